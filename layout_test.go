@@ -26,13 +26,20 @@ var layers = [][]string{
 	{"internal/skill"},
 	{"internal/mcp"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
+	{"internal/checkpoint"},
 	{"internal/record"},
 	{"internal/provider"},
 	{"internal/trust", "internal/secret", "internal/budget", "internal/screen"},
-	{"internal/textfile"},
+	{"event"},
 	{"ral"},
+	{"sandbox/guard"},
+	{"internal/proxy", "internal/protect"},
+	{"internal/walk"},
 	{"sandbox"},
+	{"internal/proctree"},
 	{"grant"},
+	{"internal/gitconfig", "internal/gitfile", "internal/state", "internal/tailbuf"},
+	{"internal/textfile"},
 }
 
 func placeOf(pkg string) (layer int, tree string) {

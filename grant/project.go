@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/exarch-go/exarch/grant/gitconfig"
+	"github.com/exarch-go/exarch/internal/gitconfig"
 )
 
 // FindProject returns the git work tree that encloses dir, else dir itself, and

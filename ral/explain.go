@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/eval"
-	"github.com/exarch-go/exarch/ral/syntax"
-	"github.com/exarch-go/exarch/ral/types"
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/internal/syntax"
+	"github.com/exarch-go/exarch/ral/internal/types"
 )
 
 // Explain describes a binding, a function, a form or a section. With "" it lists the functions.

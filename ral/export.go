@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/eval"
-	"github.com/exarch-go/exarch/ral/types"
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/internal/types"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
 )

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/eval"
-	"github.com/exarch-go/exarch/ral/types"
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/internal/types"
 )
 
 // A Group is functions that are not known until a program names one, such as

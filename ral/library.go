@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/exarch-go/exarch/ral/builtin"
-	"github.com/exarch-go/exarch/ral/eval"
-	"github.com/exarch-go/exarch/ral/types"
+	"github.com/exarch-go/exarch/ral/internal/builtin"
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/internal/types"
 )
 
 // A Section is the functions on one subject.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/eval"
-	"github.com/exarch-go/exarch/ral/syntax"
-	"github.com/exarch-go/exarch/ral/types"
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/internal/syntax"
+	"github.com/exarch-go/exarch/ral/internal/types"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/types"
+	"github.com/exarch-go/exarch/ral/internal/types"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )

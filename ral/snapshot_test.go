@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/eval"
+	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/value"
 )
 

@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/exarch-go/exarch/ral/eval"
+	"github.com/exarch-go/exarch/ral/internal/eval"
 )
 
 // A Worker describes a block that runs in the background.

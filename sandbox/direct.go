@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/exarch-go/exarch/sandbox/proctree"
+	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 

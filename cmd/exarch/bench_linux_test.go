@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // memory is the proportional set size, in MiB, of a process and its descendants.
@@ -132,7 +132,7 @@ func BenchmarkResume(b *testing.B) {
 		start := time.Now()
 		r.run("--resume", "--prompt", "Go on.")
 		events := r.record().Events
-		i := slices.IndexFunc(events, func(e record.Event) bool { return e.Type == "request" && e.Time.After(start) })
+		i := slices.IndexFunc(events, func(e event.Event) bool { return e.Type == "request" && e.Time.After(start) })
 		took = append(took, events[i].Time.Sub(start))
 		b.ReportMetric(float64(i), "events")
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/tui/termtest"
 )
 
@@ -150,7 +150,7 @@ func TestHangingUpEndsTheTask(t *testing.T) {
 	c.Close()
 	c.cmd.Wait()
 	events := c.record().Events
-	if end, ok := events[len(events)-1].Data.(*record.End); !ok || end.Stop != record.StopInterrupted {
+	if end, ok := events[len(events)-1].Data.(*event.End); !ok || end.Stop != event.StopInterrupted {
 		t.Errorf("the record ends with %+v", events[len(events)-1])
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 func reportMedian(b *testing.B, unit string, took []time.Duration) {
@@ -41,9 +41,9 @@ func (r *rig) steps() (took []time.Duration, first time.Time) {
 	var replied time.Time
 	for _, e := range r.record().Events {
 		switch e.Data.(type) {
-		case *record.Reply:
+		case *event.Reply:
 			replied = e.Time
-		case *record.Request:
+		case *event.Request:
 			if replied.IsZero() {
 				first = e.Time
 			} else {

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // A restless model never repeats a call, so an effect that happens twice was
@@ -101,7 +101,7 @@ func (r *rig) nextArguments() []string {
 	if rec == nil {
 		return []string{"--prompt", "Work."}
 	}
-	if slices.ContainsFunc(rec.Events, func(e record.Event) bool { p, ok := e.Data.(*record.Prompt); return ok && p.From == record.FromUser }) {
+	if slices.ContainsFunc(rec.Events, func(e event.Event) bool { p, ok := e.Data.(*event.Prompt); return ok && p.From == event.FromUser }) {
 		return []string{"--resume"}
 	}
 	return []string{"--resume", "--prompt", "Work."}
@@ -116,23 +116,23 @@ func (r *rig) checkSurvivor() {
 	}
 	rec, seen := r.record(), map[string]int{}
 	var commands strings.Builder
-	ends := map[string]record.Stop{}
+	ends := map[string]event.Stop{}
 	for _, e := range rec.Events {
 		seen[e.Type]++
 		switch body := e.Data.(type) {
-		case *record.Call:
+		case *event.Call:
 			commands.WriteString(body.Command)
-		case *record.Result:
+		case *event.Result:
 			if body.Status == 130 {
 				seen["interrupted"]++
 			} else if body.Status != 0 {
 				r.Errorf("a call of %q failed:\n%s", e.Agent, body.Text)
 			}
-		case *record.Epoch:
+		case *event.Epoch:
 			seen[body.Reason]++
-		case *record.Prompt:
+		case *event.Prompt:
 			ends[e.Agent] = ""
-		case *record.End:
+		case *event.End:
 			ends[e.Agent] = body.Stop
 		}
 	}
@@ -142,11 +142,11 @@ func (r *rig) checkSurvivor() {
 		}
 	}
 	for agent, stop := range ends {
-		if stop != record.StopDone {
+		if stop != event.StopDone {
 			r.Errorf("the agent %q was left %q", agent, stop)
 		}
 	}
-	if r.Log(seen); rec.Damage != nil || seen["spawn"] == 0 || seen["change"] == 0 || seen[record.EpochCompaction] == 0 {
+	if r.Log(seen); rec.Damage != nil || seen["spawn"] == 0 || seen["change"] == 0 || seen[event.EpochCompaction] == 0 {
 		r.Errorf("damage %v, or too tame a session: %v", rec.Damage, seen)
 	}
 }
@@ -165,7 +165,7 @@ func TestAFullDiskStopsTheRun(t *testing.T) {
 	if cmd.ProcessState.ExitCode() != 1 || !bytes.Contains(out, []byte("cannot write the session's record")) {
 		t.Fatalf("%v\n%s", cmd.ProcessState, out)
 	}
-	calls := slices.DeleteFunc(r.record().Events, func(e record.Event) bool { return e.Type != "call" })
+	calls := slices.DeleteFunc(r.record().Events, func(e event.Event) bool { return e.Type != "call" })
 	if effects, _ := os.ReadDir(r.project); len(calls) == 0 || len(effects) != len(calls) {
 		t.Errorf("%d effects, and %d calls on record", len(effects), len(calls))
 	}

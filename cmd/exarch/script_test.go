@@ -16,8 +16,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
-	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/sandbox/warden"
 )
@@ -122,7 +122,7 @@ var briefing = regexp.MustCompile(`^<exarch>You are now the sub-agent "(.*?)"`)
 // speaker names the child that a request is for, or gives "", and counts its turns so far.
 func speaker(r scripted.Request) (name string, turns int) {
 	for _, m := range r.Messages {
-		if m.Role == provider.Assistant {
+		if m.Role == event.Assistant {
 			turns++
 		}
 		for _, p := range m.Parts {
@@ -194,7 +194,7 @@ func printSent(ts *testscript.TestScript, _ bool, args []string) {
 		for _, p := range m.Parts {
 			fresh.WriteString(p.Text + "\n")
 		}
-		if m.Role == provider.Assistant && !whole {
+		if m.Role == event.Assistant && !whole {
 			fresh.Reset()
 		}
 	}

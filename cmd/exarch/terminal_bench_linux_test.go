@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 )
 
@@ -21,14 +21,14 @@ func storedSession(b *testing.B) *console {
 	c.must(err)
 	for i := range 2000 {
 		id := fmt.Sprint("call", i)
-		for _, body := range []record.Body{
-			&record.Task{}, &record.Prompt{From: record.FromUser, Text: fmt.Sprint("Task number ", i)}, &record.Request{Model: "test/m"},
-			&record.Reply{Message: &provider.Message{Role: provider.Assistant, Parts: []provider.Part{
-				{Kind: provider.Text, Text: strings.Repeat("Some **prose** about `code`. ", 10) + "\n\n```python\ndef f(x):\n    return x + 1\n```"}}}},
-			&record.Call{ID: id, Command: "grep-files needle ."}, &record.Result{ID: id, Text: numbered(50)},
-			&record.Change{Path: "a.go", Diff: "@@ -1,2 +1,2 @@\n func f() {\n-\treturn 1\n+\treturn 2\n"}, &record.End{Stop: record.StopDone, Verification: record.Verification{Status: record.Skipped}},
+		for _, body := range []event.Body{
+			&event.Task{}, &event.Prompt{From: event.FromUser, Text: fmt.Sprint("Task number ", i)}, &event.Request{Model: "test/m"},
+			&event.Reply{Message: &event.Message{Role: event.Assistant, Parts: []event.Part{
+				{Kind: event.TextPart, Text: strings.Repeat("Some **prose** about `code`. ", 10) + "\n\n```python\ndef f(x):\n    return x + 1\n```"}}}},
+			&event.Call{ID: id, Command: "grep-files needle ."}, &event.Result{ID: id, Text: numbered(50)},
+			&event.Change{Path: "a.go", Diff: "@@ -1,2 +1,2 @@\n func f() {\n-\treturn 1\n+\treturn 2\n"}, &event.End{Stop: event.StopDone, Verification: event.Verification{Status: event.Skipped}},
 		} {
-			_, err := log.Append(record.Root, body)
+			_, err := log.Append(event.Root, body)
 			c.must(err)
 		}
 	}

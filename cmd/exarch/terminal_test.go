@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
 )
 
@@ -250,8 +250,8 @@ func TestFilesImagesAndSkillsAreAttached(t *testing.T) {
 	c.Type("\t")
 	c.Paste("'" + shot + "'")
 	c.enter("", "seen", "attached: src/deep name.txt, 1 image")
-	if !slices.ContainsFunc(c.sent("the file's own words").Messages, func(m *provider.Message) bool {
-		return slices.ContainsFunc(m.Parts, func(p provider.Part) bool { return p.Kind == provider.Image })
+	if !slices.ContainsFunc(c.sent("the file's own words").Messages, func(m *event.Message) bool {
+		return slices.ContainsFunc(m.Parts, func(p event.Part) bool { return p.Kind == event.ImagePart })
 	}) {
 		t.Error("no image was sent")
 	}

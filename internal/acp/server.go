@@ -15,6 +15,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/session"
 )
@@ -117,7 +118,7 @@ func (s *server) takeUp(ctx context.Context, t *thread, replay bool) error {
 		return failed(err)
 	}
 	for _, e := range record.InEffect(rec.Events) {
-		if plan, ok := e.Data.(*record.Plan); ok {
+		if plan, ok := e.Data.(*event.Plan); ok {
 			t.planning = plan.On
 		}
 		if replay {
@@ -217,9 +218,9 @@ func describe(entry record.Entry) (sdk.SessionInfo, bool) {
 		return info, false
 	}
 	for _, e := range rec.Events {
-		if run, ok := e.Data.(*record.Run); ok {
+		if run, ok := e.Data.(*event.Run); ok {
 			info.Cwd = run.Dir
-		} else if prompt, ok := e.Data.(*record.Prompt); ok && prompt.From == record.FromUser {
+		} else if prompt, ok := e.Data.(*event.Prompt); ok && prompt.From == event.FromUser {
 			info.Title = sdk.Ptr(title(prompt.Text))
 			break
 		}

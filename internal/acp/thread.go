@@ -11,8 +11,8 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/session"
 )
 
@@ -92,18 +92,18 @@ func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Sto
 		return sdk.StopReasonCancelled, nil
 	case err != nil:
 		return "", failed(err)
-	case end.Stop == record.StopError:
+	case end.Stop == event.StopError:
 		return "", failed(errors.New(end.Error))
-	case end.Stop == record.StopRefused:
+	case end.Stop == event.StopRefused:
 		// The protocol's "refusal" says that the turn has left the conversation, and it has not.
 		return sdk.StopReasonEndTurn, nil
-	case end.Stop == record.StopTurns, end.Stop == record.StopSpend, end.Stop == record.StopLoop:
+	case end.Stop == event.StopTurns, end.Stop == event.StopSpend, end.Stop == event.StopLoop:
 		return sdk.StopReasonMaxTurnRequests, nil
 	}
 	return sdk.StopReasonEndTurn, nil
 }
 
-func (t *thread) work(ctx context.Context, blocks []sdk.ContentBlock) (*record.End, error) {
+func (t *thread) work(ctx context.Context, blocks []sdk.ContentBlock) (*event.End, error) {
 	if err := t.open(ctx); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (t *thread) work(ctx context.Context, blocks []sdk.ContentBlock) (*record.E
 		return nil, err
 	}
 	if handled, err := t.obey(ctx, blocks); handled {
-		return &record.End{Stop: record.StopDone}, err
+		return &event.End{Stop: event.StopDone}, err
 	}
 	message, err := t.compose(ctx, blocks)
 	if err != nil {
@@ -124,7 +124,7 @@ func (t *thread) work(ctx context.Context, blocks []sdk.ContentBlock) (*record.E
 	}
 	defer t.reportUsage()
 	end, err := s.Send(ctx, message)
-	if err != nil || end.Stop != record.StopDone || !t.planning || !t.acceptPlan(ctx) {
+	if err != nil || end.Stop != event.StopDone || !t.planning || !t.acceptPlan(ctx) {
 		return end, err
 	}
 	if err := s.Agent.SetPlanning(false); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
@@ -34,7 +35,7 @@ type call struct {
 // observe streams a reply.
 func (v *view) observe(agent string, e provider.Event) {
 	switch {
-	case agent != record.Root:
+	case agent != event.Root:
 	case e.Kind == provider.Wrote:
 		v.send(sdk.UpdateAgentMessageText(e.Text))
 	case e.Kind == provider.Thought:
@@ -45,78 +46,78 @@ func (v *view) observe(agent string, e provider.Event) {
 }
 
 // replay is watch for a past event, which shows also what the editor itself said or was streamed.
-func (v *view) replay(e record.Event) {
-	if prompt, ok := e.Data.(*record.Prompt); ok && prompt.From == record.FromUser {
+func (v *view) replay(e event.Event) {
+	if prompt, ok := e.Data.(*event.Prompt); ok && prompt.From == event.FromUser {
 		v.send(sdk.UpdateUserMessageText(prompt.Text))
 		for _, image := range prompt.Images {
 			v.send(sdk.UpdateUserMessage(imageBlock(image)))
 		}
-	} else if reply, ok := e.Data.(*record.Reply); ok && e.Agent == record.Root && reply.Message.Text() != "" {
+	} else if reply, ok := e.Data.(*event.Reply); ok && e.Agent == event.Root && reply.Message.Text() != "" {
 		v.send(sdk.UpdateAgentMessageText(reply.Message.Text()))
 	}
 	v.watch(e, nil)
 }
 
-func (v *view) watch(e record.Event, _ []byte) {
+func (v *view) watch(e event.Event, _ []byte) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.tally.Apply(e)
 	switch body := e.Data.(type) {
-	case *record.Run:
+	case *event.Run:
 		v.root = cmp.Or(body.Project, body.Dir)
-	case *record.Sandbox:
+	case *event.Sandbox:
 		if len(body.Gaps) > 0 {
 			v.note(e, "The "+body.Kind+" sandbox does not enforce everything\n"+strings.Join(body.Gaps, "\n"), true)
 		}
-	case *record.Call:
+	case *event.Call:
 		v.begin(e, cmp.Or(body.Description, body.Command), body.Command)
-	case *record.Result:
+	case *event.Result:
 		content := []sdk.ToolCallContent{verbatim("", body.Text)}
 		for _, image := range body.Images {
 			content = append(content, sdk.ToolContent(imageBlock(image)))
 		}
 		v.finish(e, body.Status == 0 && !body.Refused, content...)
-	case *record.Verify:
+	case *event.Verify:
 		v.begin(e, "Verify: "+body.Command, body.Command)
-	case *record.Verdict:
+	case *event.Verdict:
 		v.finish(e, body.Status == 0, verbatim("", cmp.Or(body.Output, fmt.Sprint("exit ", body.Status))))
-	case *record.Change:
+	case *event.Change:
 		v.change(e, body)
-	case *record.Todo:
-		if e.Agent == record.Root {
+	case *event.Todo:
+		if e.Agent == event.Root {
 			v.send(sdk.UpdatePlan(planOf(body.Items)...))
 		}
-	case *record.Decision:
-		if body.Outcome == record.Denied {
+	case *event.Decision:
+		if body.Outcome == event.Denied {
 			v.note(e, fmt.Sprintf("Denied: %s %s\n%s\n%s", body.Effect, body.Target, body.Message, body.Remedy), false)
 		}
-	case *record.Notice:
+	case *event.Notice:
 		v.note(e, body.Text, !body.Warning)
-	case *record.Epoch:
-		if body.Reason == record.EpochCompaction {
+	case *event.Epoch:
+		if body.Reason == event.EpochCompaction {
 			v.note(e, "Summarised earlier turns to make room", true)
 		}
-	case *record.End:
+	case *event.End:
 		v.finish(e, false)
-		if len(body.Value) > 0 && e.Agent == record.Root {
+		if len(body.Value) > 0 && e.Agent == event.Root {
 			v.send(sdk.UpdateAgentMessageText("\n\n" + fenced("", body.Result)))
 		}
-		if body.Stop != record.StopDone && body.Stop != record.StopInterrupted {
+		if body.Stop != event.StopDone && body.Stop != event.StopInterrupted {
 			v.note(e, "Stopped: "+cmp.Or(body.Error, string(body.Stop)), false)
 		}
 	}
 }
 
-func stepID(e record.Event) sdk.ToolCallId { return sdk.ToolCallId(fmt.Sprint("event-", e.Seq)) }
+func stepID(e event.Event) sdk.ToolCallId { return sdk.ToolCallId(fmt.Sprint("event-", e.Seq)) }
 
-func heading(e record.Event, text string) string {
-	if e.Agent != record.Root {
+func heading(e event.Event, text string) string {
+	if e.Agent != event.Root {
 		text = "[" + e.Agent + "] " + text
 	}
 	return title(text)
 }
 
-func (v *view) begin(e record.Event, name, program string) {
+func (v *view) begin(e event.Event, name, program string) {
 	v.finish(e, false) // one that was killed has no result
 	c := &call{stepID(e), []sdk.ToolCallContent{verbatim("sh", program)}}
 	v.calls[e.Agent] = c
@@ -124,14 +125,14 @@ func (v *view) begin(e record.Event, name, program string) {
 		sdk.WithStartContent(c.content), sdk.WithStartRawInput(map[string]string{"command": program})))
 }
 
-func (v *view) finish(e record.Event, ok bool, content ...sdk.ToolCallContent) {
+func (v *view) finish(e event.Event, ok bool, content ...sdk.ToolCallContent) {
 	if c := v.calls[e.Agent]; c != nil {
 		delete(v.calls, e.Agent)
 		v.send(sdk.UpdateToolCall(c.id, sdk.WithUpdateStatus(statusOf(ok)), sdk.WithUpdateContent(append(c.content, content...))))
 	}
 }
 
-func (v *view) change(e record.Event, change *record.Change) {
+func (v *view) change(e event.Event, change *event.Change) {
 	path, name := filepath.Join(v.root, change.Path), "Changed "+change.Path
 	if change.Reverted {
 		name = "Restored " + change.Path
@@ -141,7 +142,7 @@ func (v *view) change(e record.Event, change *record.Change) {
 }
 
 // note shows the host's words as a step, so that they cannot be taken for the model's, or the model's for them.
-func (v *view) note(e record.Event, text string, ok bool) {
+func (v *view) note(e event.Event, text string, ok bool) {
 	var content []sdk.ToolCallContent
 	if text = strings.TrimSpace(text); title(text) != text {
 		content = append(content, verbatim("", text))
@@ -162,16 +163,16 @@ func statusOf(ok bool) sdk.ToolCallStatus {
 	return sdk.ToolCallStatusFailed
 }
 
-func planOf(items []record.Item) []sdk.PlanEntry {
+func planOf(items []event.Item) []sdk.PlanEntry {
 	entries := []sdk.PlanEntry{}
-	for _, item := range record.Listed(items) {
-		status := map[string]sdk.PlanEntryStatus{record.ItemDoing: sdk.PlanEntryStatusInProgress, record.ItemDone: sdk.PlanEntryStatusCompleted}[item.Status]
+	for _, item := range event.Listed(items) {
+		status := map[string]sdk.PlanEntryStatus{event.ItemDoing: sdk.PlanEntryStatusInProgress, event.ItemDone: sdk.PlanEntryStatusCompleted}[item.Status]
 		entries = append(entries, sdk.PlanEntry{Content: item.Text, Priority: sdk.PlanEntryPriorityMedium, Status: cmp.Or(status, sdk.PlanEntryStatusPending)})
 	}
 	return entries
 }
 
-func imageBlock(image provider.Part) sdk.ContentBlock {
+func imageBlock(image event.Part) sdk.ContentBlock {
 	return sdk.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.MediaType)
 }
 

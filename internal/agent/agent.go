@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
@@ -27,9 +28,9 @@ import (
 // Options are the parts that a session's agents are made of.
 type Options struct {
 	Log     *record.Log
-	History []record.Event // to go on from
-	System  string         // used unless History has one
-	Opening func() string  // news for the start of a conversation; may be nil
+	History []event.Event // to go on from
+	System  string        // used unless History has one
+	Opening func() string // news for the start of a conversation; may be nil
 
 	Model    provider.Client // the root's
 	Models   Models
@@ -114,7 +115,7 @@ type Agent struct {
 func New(opts Options) *Agent {
 	t := &team{opts: opts, requests: make(chan struct{}, opts.Parallel), agents: map[string]*Agent{}}
 	t.opts.History = nil
-	a := t.add(record.Root, nil, nil)
+	a := t.add(event.Root, nil, nil)
 	t.root, a.model = a, opts.Model
 	a.occupy(opts.World, nil)
 	t.replay(opts.History)
@@ -167,12 +168,12 @@ func (a *Agent) Close() {
 }
 
 // Steer gives the agent more words of the user's, which join at its next step.
-func (a *Agent) Steer(text string, images ...provider.Part) {
-	a.post(&record.Prompt{From: record.FromUser, Text: a.opts.Redact(strings.ToValidUTF8(text, "\uFFFD")), Images: images})
+func (a *Agent) Steer(text string, images ...event.Part) {
+	a.post(&event.Prompt{From: event.FromUser, Text: a.opts.Redact(strings.ToValidUTF8(text, "\uFFFD")), Images: images})
 }
 
 // Tell gives the agent news from the host, which joins at its next step.
-func (a *Agent) Tell(news string) { a.post(hostPrompt(record.FromNews, a.admit(news))) }
+func (a *Agent) Tell(news string) { a.post(hostPrompt(event.FromNews, a.admit(news))) }
 
 // Woken receives when words or news have arrived.
 func (a *Agent) Woken() <-chan struct{} { return a.woken }
@@ -193,7 +194,7 @@ func (a *Agent) Hold() (release func()) {
 }
 
 // post is append for any goroutine. If it fails, so does the agent's next event, which ends the task.
-func (a *Agent) post(p *record.Prompt) {
+func (a *Agent) post(p *event.Prompt) {
 	a.append(p)
 	a.wake()
 }
@@ -213,12 +214,12 @@ func (a *Agent) hasMail() bool {
 
 func (a *Agent) wrote(path, diff string) {
 	if rel, err := filepath.Rel(a.opts.Project, path); err == nil && filepath.IsLocal(rel) {
-		a.append(&record.Change{Path: filepath.ToSlash(rel), Diff: a.opts.Redact(diff)})
+		a.append(&event.Change{Path: filepath.ToSlash(rel), Diff: a.opts.Redact(diff)})
 	}
 }
 
 // append is the only way that the agent's state changes, so the record can rebuild it.
-func (a *Agent) append(body record.Body) error {
+func (a *Agent) append(body event.Body) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	e, err := a.opts.Log.Append(a.name, body)
@@ -230,7 +231,7 @@ func (a *Agent) append(body record.Body) error {
 
 // notify tells the user, and not the model.
 func (a *Agent) notify(text string) error {
-	return a.append(&record.Notice{Text: a.opts.Redact(text)})
+	return a.append(&event.Notice{Text: a.opts.Redact(text)})
 }
 
 // admit prepares text from outside for the model.
@@ -239,6 +240,6 @@ func (a *Agent) admit(text string) string {
 }
 
 // hostPrompt marks text as exarch's own. Screening keeps other text from doing the same.
-func hostPrompt(from, text string) *record.Prompt {
-	return &record.Prompt{From: from, Text: "<exarch>" + text + "</exarch>"}
+func hostPrompt(from, text string) *event.Prompt {
+	return &event.Prompt{From: from, Text: "<exarch>" + text + "</exarch>"}
 }

@@ -16,7 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/record"
@@ -43,7 +43,7 @@ func newRig(t *testing.T, window int, script scripted.Script, adjust ...func(*Op
 	r.must(err)
 	model, err := router.Main(t.Context())
 	r.must(err)
-	log, err := record.Create(r.recordDir, record.Session{}, nil)
+	log, err := record.Create(r.recordDir, event.Session{}, nil)
 	r.must(err)
 	w := guard.Own(os.Environ())
 	same := func(text string) string { return text }
@@ -76,7 +76,7 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) ends(prompt string, want record.Stop) *record.End {
+func (r *rig) ends(prompt string, want event.Stop) *event.End {
 	r.Helper()
 	end, err := r.Agent.Run(context.Background(), Request{Prompt: prompt})
 	if r.must(err); end.Stop != want {
@@ -123,7 +123,7 @@ func TestMalformedCallsRunNothing(t *testing.T) {
 			{Name: "ral", Arguments: `{"command":"touch x`},
 		}, Length: true},
 		say("Done.")))
-	r.ends("Go.", record.StopDone)
+	r.ends("Go.", event.StopDone)
 	r.told(1, `no tool "bash"`, `must be {"command"`, "STDOUT:\nran", "cut off")
 	if _, err := os.Stat(filepath.Join(r.dir, "x")); err == nil {
 		t.Error("a malformed call ran")
@@ -132,7 +132,7 @@ func TestMalformedCallsRunNothing(t *testing.T) {
 
 func TestCutOffProseIsJoined(t *testing.T) {
 	r := newRig(t, 100_000, scripted.Turns(scripted.Turn{Text: "One, t", Length: true}, say("wo.")))
-	if end := r.ends("Count.", record.StopDone); end.Result != "One, two." {
+	if end := r.ends("Count.", event.StopDone); end.Result != "One, two." {
 		t.Errorf("the result is %q", end.Result)
 	}
 }
@@ -146,7 +146,7 @@ func TestSteeringJoinsAtTheNextStep(t *testing.T) {
 		}
 		return turns(req)
 	})
-	end := r.ends("Go.", record.StopDone)
+	end := r.ends("Go.", event.StopDone)
 	r.told(1, "EXIT: 0", "First.")
 	if r.told(2, "Second."); end.Result != "Done again." {
 		t.Errorf("the result is %q", end.Result)
@@ -156,7 +156,7 @@ func TestSteeringJoinsAtTheNextStep(t *testing.T) {
 func TestAWorkerThatNeverEndsDoesNotHangTheTask(t *testing.T) {
 	r := newRig(t, 100_000, scripted.Turns(calls(`let h = spawn "server" { sleep 600 }`), say("Done."), say("Done.")),
 		func(o *Options) { o.Patience = 10 * time.Millisecond })
-	r.ends("Go.", record.StopDone)
+	r.ends("Go.", event.StopDone)
 	r.told(2, "server", "cancel")
 }
 
@@ -175,25 +175,25 @@ func TestNoEffectWithoutARecord(t *testing.T) {
 func TestGoesOnFromEveryPrefixOfTheRecord(t *testing.T) {
 	first := newRig(t, 100_000, scripted.Turns(calls("touch a", "touch b"), calls("echo '<é>'"),
 		scripted.Turn{Overflow: true}, say("A summary."), calls("echo more"), say("Done.")))
-	first.ends("Go.", record.StopDone)
+	first.ends("Go.", event.StopDone)
 	stored, err := record.Read(first.recordDir)
 	first.must(err)
 	requests := 0
 	for n, e := range stored.Events {
-		request, asked := e.Data.(*record.Request)
+		request, asked := e.Data.(*event.Request)
 		if asked {
 			requests++
 		}
 		r := newRig(t, 100_000, scripted.Turns(say("Done.")), func(o *Options) { o.History = stored.Events[:n+1] })
 		if asked && request.Purpose == "" {
-			r.ends("", record.StopDone)
+			r.ends("", event.StopDone)
 			if got, want := r.server.Requests()[0].Body, first.server.Requests()[requests-1].Body; string(got) != string(want) {
 				t.Errorf("rebuilt:\n%s\nlive:\n%s", got, want)
 			}
 			continue
 		}
-		r.ends("Go on.", record.StopDone)
-		if _, ok := e.Data.(*record.Call); ok {
+		r.ends("Go on.", event.StopDone)
+		if _, ok := e.Data.(*event.Call); ok {
 			r.told(0, "was interrupted, and its output is lost")
 		}
 		if files, _ := os.ReadDir(r.dir); len(files) > 0 {
@@ -212,12 +212,12 @@ func TestChildrenAreRebuiltFromTheRecord(t *testing.T) {
 		}
 		return root(req)
 	})
-	live.ends("Go.", record.StopDone)
+	live.ends("Go.", event.StopDone)
 	live.told(4, `from your agent "a"`, "Nearly there.")
 	events, err := live.opts.Log.Events()
 	live.must(err)
 	rebuilt := newRig(t, 100_000, scripted.Turns(), func(o *Options) { o.History = events })
-	for _, name := range []string{record.Root, "a", "b"} {
+	for _, name := range []string{event.Root, "a", "b"} {
 		got, _ := json.Marshal(rebuilt.agents[name].talk)
 		if want, _ := json.Marshal(live.agents[name].talk); string(got) != string(want) {
 			t.Errorf("%q is rebuilt as\n%s\nand was\n%s", name, got, want)
@@ -240,7 +240,7 @@ func TestChildrenKeepToTheirLimits(t *testing.T) {
 		time.Sleep(200 * time.Millisecond)
 		return calls("exarch-agents `reply !{try { exarch-agents `start [name: x, prompt: 'Go.']; return started } { |e| $e[message] }}")
 	}, func(o *Options) { o.Parallel, o.Agents = 2, 5 })
-	r.ends("Go.", record.StopDone)
+	r.ends("Go.", event.StopDone)
 	r.told(6, "5 agents are running, which is the limit")
 	if r.told(7, "the worker model, which starts no agents"); most.Load() > 0 {
 		t.Errorf("%d requests were in flight", most.Load())
@@ -250,7 +250,7 @@ func TestChildrenKeepToTheirLimits(t *testing.T) {
 func TestSummarisedTurnsStayInReach(t *testing.T) {
 	r := newRig(t, 100_000, scripted.Turns(calls("echo needle-$[6 * 7]"), calls("seq 900"), scripted.Turn{Overflow: true}, say("A summary."),
 		calls("exarch-transcript `index", "exarch-transcript `grep [pattern: 'needle-4']", "exarch-transcript `read [turns: [1]]"), say("Done.")))
-	r.ends("Go.", record.StopDone)
+	r.ends("Go.", event.StopDone)
 	if strings.Contains(string(r.server.Requests()[4].Body), "needle") {
 		t.Error("nothing was summarised")
 	}
@@ -259,7 +259,7 @@ func TestSummarisedTurnsStayInReach(t *testing.T) {
 
 func TestASpentQuotaFailsAtOnce(t *testing.T) {
 	r := newRig(t, 100_000, scripted.Turns(scripted.Turn{Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}`}))
-	if end := r.ends("Go.", record.StopError); !strings.Contains(end.Error, "quota") || len(r.server.Requests()) != 1 {
+	if end := r.ends("Go.", event.StopError); !strings.Contains(end.Error, "quota") || len(r.server.Requests()) != 1 {
 		t.Errorf("after %d requests: %s", len(r.server.Requests()), end.Error)
 	}
 }
@@ -270,7 +270,7 @@ func TestARefusedImageIsDropped(t *testing.T) {
 	var picture bytes.Buffer
 	r.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))))
 	r.must(os.WriteFile(filepath.Join(r.dir, "a.png"), picture.Bytes(), 0o644))
-	r.ends("Go.", record.StopDone)
+	r.ends("Go.", event.StopDone)
 	if requests := r.server.Requests(); !bytes.Contains(requests[1].Body, []byte("image/png")) || bytes.Contains(requests[2].Body, []byte("image/png")) {
 		t.Error("the image was not sent first, and dropped after")
 	}
@@ -306,7 +306,7 @@ func longTask(steps int) func(scripted.Request) scripted.Turn {
 func TestCompactionKeepsTheUsersWords(t *testing.T) {
 	overflows := 0
 	r := newRig(t, 32_000, windowed(32_000, &overflows, longTask(150)))
-	r.ends("Leave x.go alone.", record.StopDone)
+	r.ends("Leave x.go alone.", event.StopDone)
 	requests := r.server.Requests()
 	last := string(requests[len(requests)-1].Body)
 	for _, want := range []string{"Leave x.go alone.", "So far, so good.", "kept : [Int", "made.txt"} {
@@ -330,7 +330,7 @@ func TestCompactionAfterAnOverflow(t *testing.T) {
 		}
 		return script(req)
 	})
-	if r.ends("Go.", record.StopDone); overflows == 0 {
+	if r.ends("Go.", event.StopDone); overflows == 0 {
 		t.Error("nothing overflowed")
 	}
 }
@@ -338,11 +338,11 @@ func TestCompactionAfterAnOverflow(t *testing.T) {
 func TestCompactionStopsWhenNothingShrinks(t *testing.T) {
 	overflows := 0
 	r := newRig(t, 8000, windowed(8000, &overflows, longTask(4)), func(o *Options) { o.System = strings.Repeat("rule ", 4000) })
-	if r.ends("Go.", record.StopDone); len(r.server.Requests()) > 6 {
+	if r.ends("Go.", event.StopDone); len(r.server.Requests()) > 6 {
 		t.Errorf("%d requests", len(r.server.Requests()))
 	}
 	r = newRig(t, 8000, windowed(8000, &overflows, longTask(4)))
-	if end := r.ends(strings.Repeat("word ", 9000), record.StopError); !strings.Contains(end.Error, "shorten the prompt") || len(r.server.Requests()) != 1 {
+	if end := r.ends(strings.Repeat("word ", 9000), event.StopError); !strings.Contains(end.Error, "shorten the prompt") || len(r.server.Requests()) != 1 {
 		t.Errorf("after %d requests: %s", len(r.server.Requests()), end.Error)
 	}
 }
@@ -350,8 +350,8 @@ func TestCompactionStopsWhenNothingShrinks(t *testing.T) {
 func TestRefusedReasoningIsDropped(t *testing.T) {
 	refusal := `{"type":"error","error":{"type":"invalid_request_error","message":"thinking block is bound to a different conversation"}}`
 	r := newRig(t, 100_000, scripted.Turns(calls("echo a"), scripted.Turn{Status: 400, Body: refusal}, say("Done.")))
-	r.ends("Go.", record.StopDone)
-	if requests := r.server.Requests(); requests[1].Messages[1].Join(provider.Reasoning) == "" || requests[2].Messages[1].Join(provider.Reasoning) != "" {
+	r.ends("Go.", event.StopDone)
+	if requests := r.server.Requests(); requests[1].Messages[1].Join(event.ReasoningPart) == "" || requests[2].Messages[1].Join(event.ReasoningPart) != "" {
 		t.Error("the reasoning was not sent first, and dropped after")
 	}
 }

@@ -1,13 +1,13 @@
 package agent
 
 import (
-	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/ral/builtin"
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
 // giveAnswer makes the value that the root replied with its task's result.
-func (a *Agent) giveAnswer(end *record.End) error {
+func (a *Agent) giveAnswer(end *event.End) error {
 	v, err := a.answerValue()
 	if err != nil {
 		return err
@@ -16,7 +16,7 @@ func (a *Agent) giveAnswer(end *record.End) error {
 		return err
 	}
 	v = redactValue(v, a.opts.Redact)
-	if end.Value, err = builtin.AppendJSON(nil, v); err != nil {
+	if end.Value, err = ral.AppendJSON(nil, v); err != nil {
 		return err
 	}
 	if end.Result = string(end.Value); v.TypeName() == value.String("").TypeName() {

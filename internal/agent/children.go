@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 )
 
 // A child that nothing else stops is stopped after this many turns.
@@ -17,7 +17,7 @@ const childTurns = 500
 // kin is an agent's place in the tree. The team's family lock guards what can change.
 type kin struct {
 	parent *Agent
-	spawn  *record.Spawn
+	spawn  *event.Spawn
 
 	children []*Agent
 	task     *task // while one runs
@@ -32,10 +32,10 @@ type flight struct {
 	done   chan struct{}
 }
 
-var errCancelled = &stopError{record.StopCancelled, "it was cancelled"}
+var errCancelled = &stopError{event.StopCancelled, "it was cancelled"}
 
 // add puts an agent in the tree. The caller holds the family lock and the parent's, or is alone.
-func (t *team) add(name string, parent *Agent, spawn *record.Spawn) *Agent {
+func (t *team) add(name string, parent *Agent, spawn *event.Spawn) *Agent {
 	a := &Agent{team: t, name: name, woken: make(chan struct{}, 1), kin: kin{parent: parent, spawn: spawn}}
 	if parent != nil {
 		a.talk, a.snapshot = parent.talk.Child(spawn.Inherit), spawn.Shell
@@ -106,11 +106,11 @@ func (a *Agent) launch() {
 func (a *Agent) fly(ctx context.Context, request Request) (done bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			a.append(&record.End{Stop: record.StopError, Error: a.opts.Redact(fmt.Sprint("internal error: ", cause))})
+			a.append(&event.End{Stop: event.StopError, Error: a.opts.Redact(fmt.Sprint("internal error: ", cause))})
 		}
 	}()
 	end, err := a.Run(ctx, request)
-	return err == nil && end.Stop == record.StopDone && ctx.Err() == nil
+	return err == nil && end.Stop == event.StopDone && ctx.Err() == nil
 }
 
 // land ends a flight, unless a message came just as the child finished.
@@ -177,11 +177,11 @@ func (a *Agent) status() (state, why string) {
 		return stateRunning, ""
 	}
 	switch end := a.look().end; {
-	case end == nil || end.Stop == record.StopInterrupted:
+	case end == nil || end.Stop == event.StopInterrupted:
 		return stateInterrupted, ""
-	case end.Stop == record.StopDone:
+	case end.Stop == event.StopDone:
 		return stateReplied, ""
-	case end.Stop == record.StopCancelled:
+	case end.Stop == event.StopCancelled:
 		return stateCancelled, ""
 	default:
 		return stateFailed, end.Error
@@ -216,7 +216,7 @@ func (a *Agent) announce() (running bool) {
 		lines = append(lines, child.statusLine())
 	}
 	if len(lines) > 0 {
-		a.append(hostPrompt(record.FromNews, a.admit(strings.Join(lines, "\n"))))
+		a.append(hostPrompt(event.FromNews, a.admit(strings.Join(lines, "\n"))))
 	}
 	return running
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
 )
@@ -18,12 +19,12 @@ var summarizePrompt string
 // bytesPerToken errs towards too many tokens, even for code.
 const bytesPerToken = 3
 
-func tokens(messages ...*provider.Message) int {
+func tokens(messages ...*event.Message) int {
 	size := 0
 	for _, m := range messages {
 		for _, p := range m.Parts {
 			size += len(p.Text) + len(p.Arguments) + 24
-			if p.Kind == provider.Image {
+			if p.Kind == event.ImagePart {
 				size += 2000 * bytesPerToken
 			}
 		}
@@ -65,7 +66,7 @@ func (t *task) compactAfterOverflow(ctx context.Context, overflow error, keepRec
 		recent = min(window/8, tokens(t.talk.Messages...)/4)
 	}
 	plan := t.planCompaction(window, recent)
-	if !slices.ContainsFunc(t.talk.Messages[:plan.cut], func(m *provider.Message) bool { return m.Role == provider.Assistant }) {
+	if !slices.ContainsFunc(t.talk.Messages[:plan.cut], func(m *event.Message) bool { return m.Role == event.Assistant }) {
 		return fmt.Errorf("%w\nThere is nothing left to summarise: shorten the prompt, or choose a model with a larger window", overflow)
 	}
 	return t.compact(ctx, plan)
@@ -88,7 +89,7 @@ func (a *Agent) planCompaction(window, recent int) compaction {
 		if recent -= tokens(m); recent < 0 {
 			break
 		}
-		if m.Role == provider.Assistant { // so that no call is parted from its result
+		if m.Role == event.Assistant { // so that no call is parted from its result
 			plan.cut = i
 		}
 	}
@@ -117,8 +118,8 @@ func (t *task) compact(ctx context.Context, plan compaction) error {
 		return fmt.Errorf("cannot summarise the conversation to make room: %w", err)
 	}
 	text := "Earlier turns were replaced by this summary, to make room; exarch-transcript still has them whole. Go on with your task.\n\n" + t.admit(summary+t.facts())
-	return t.append(&record.Epoch{
-		Reason: record.EpochCompaction, Carry: plan.carry,
+	return t.append(&event.Epoch{
+		Reason: event.EpochCompaction, Carry: plan.carry,
 		Summary: hostPrompt("", text).Text, Keep: [2]int{plan.cut, len(t.talk.Messages)},
 	})
 }
@@ -139,7 +140,7 @@ func (a *Agent) facts() string {
 	list("Files that you have written", a.changed)
 	a.mu.Unlock()
 	var todo []string
-	for _, item := range record.Listed(a.todo) {
+	for _, item := range event.Listed(a.todo) {
 		todo = append(todo, item.String())
 	}
 	list("Your task list", todo)
@@ -171,8 +172,8 @@ func (t *task) summarize(ctx context.Context, text string, maxTokens int) (strin
 		n := min(size, len(text))
 		prompt := fmt.Sprintf("<summary-so-far>\n%s\n</summary-so-far>\n<transcript>\n%s\n</transcript>\nWrite the new summary, in at most %d words.",
 			summary, strings.ToValidUTF8(text[:n], ""), maxTokens/2)
-		request := provider.Request{System: summarizePrompt, Messages: []*provider.Message{provider.UserText(prompt)}, Effort: provider.EffortLow}
-		reply, err := t.ask(ctx, model, record.EpochCompaction, func() provider.Request { return request })
+		request := provider.Request{System: summarizePrompt, Messages: []*event.Message{event.UserText(prompt)}, Effort: provider.EffortLow}
+		reply, err := t.ask(ctx, model, event.EpochCompaction, func() provider.Request { return request })
 		if errors.Is(err, provider.ErrOverflow) && n > minPiece {
 			size = n / 2
 			continue
@@ -190,17 +191,17 @@ func (t *task) summarize(ctx context.Context, text string, maxTokens int) (strin
 }
 
 // transcript writes messages as plain text, which any model can be sent.
-func transcript(messages []*provider.Message) string {
+func transcript(messages []*event.Message) string {
 	var b strings.Builder
 	for _, m := range messages {
 		for _, p := range m.Parts {
 			switch p.Kind {
-			case provider.Text:
+			case event.TextPart:
 				fmt.Fprintf(&b, "[%s]\n%s\n", m.Role, p.Text)
-			case provider.Call:
+			case event.CallPart:
 				args, _ := parseCall(p)
 				fmt.Fprintf(&b, "[call]\n%s\n", args.Command)
-			case provider.Result:
+			case event.ResultPart:
 				fmt.Fprintf(&b, "[result]\n%s\n", p.Text)
 			}
 		}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/agent/present"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // SetModel has another model take over from the next request.
@@ -31,7 +31,7 @@ func (a *Agent) Clear() error {
 	if err := a.closeCalls(); err != nil {
 		return err
 	}
-	if err := a.append(&record.Epoch{Reason: record.EpochClear}); err != nil {
+	if err := a.append(&event.Epoch{Reason: event.EpochClear}); err != nil {
 		return err
 	}
 	if a.Planning() {
@@ -54,12 +54,12 @@ func (a *Agent) Context() []Share {
 	talk := a.look().talk
 	shares := []Share{{"instructions", max(len(talk.System), len(a.opts.System)) / bytesPerToken},
 		{What: "prompts"}, {What: "replies"}, {What: "reasoning"}, {What: "calls"}, {What: "results"}, {What: "images"}}
-	place := map[provider.Kind]int{provider.Text: 2, provider.Reasoning: 3, provider.Call: 4, provider.Result: 5, provider.Opaque: 5, provider.Image: 6}
+	place := map[event.PartKind]int{event.TextPart: 2, event.ReasoningPart: 3, event.CallPart: 4, event.ResultPart: 5, event.OpaquePart: 5, event.ImagePart: 6}
 	estimate, counted := shares[0].Tokens, 0.0
 	for _, m := range talk.Messages {
 		for _, p := range m.Parts {
-			i, size := place[p.Kind], tokens(&provider.Message{Parts: []provider.Part{p}})
-			if p.Kind == provider.Text && m.Role == provider.User {
+			i, size := place[p.Kind], tokens(&event.Message{Parts: []event.Part{p}})
+			if p.Kind == event.TextPart && m.Role == event.User {
 				i = 1
 			}
 			shares[i].Tokens += size

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 )
 
 // beginWork takes the checkpoint before something runs. endWork must follow.
@@ -55,13 +55,13 @@ func (a *Agent) recordChanges(thorough bool) {
 }
 
 // clearDesk takes up what a call has left besides its output.
-func (a *Agent) clearDesk(result *record.Result) error {
+func (a *Agent) clearDesk(result *event.Result) error {
 	result.Images = a.views.TakeImages()
 	if text := a.views.TakeInstructions(); text != "" {
 		a.Tell("Instructions for the directories that you have just worked in:\n" + text)
 	}
 	if items := a.views.Tasks(); !slices.Equal(items, a.todo) {
-		return a.append(&record.Todo{Items: items})
+		return a.append(&event.Todo{Items: items})
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (a *Agent) clearDesk(result *record.Result) error {
 // unfinished lists the tasks that are open or under way.
 func (a *Agent) unfinished() (lines []string) {
 	for _, item := range a.todo {
-		if item.Status == record.ItemOpen || item.Status == record.ItemDoing {
+		if item.Status == event.ItemOpen || item.Status == event.ItemDoing {
 			lines = append(lines, item.String())
 		}
 	}

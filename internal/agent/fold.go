@@ -3,6 +3,7 @@ package agent
 import (
 	"slices"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 )
 
@@ -11,7 +12,7 @@ import (
 type state struct {
 	talk      record.Conversation
 	lastModel string
-	todo      []record.Item
+	todo      []event.Item
 	snapshot  string   // of the shell
 	workers   []string // running at the end of the last call
 	planning  bool
@@ -21,9 +22,9 @@ type state struct {
 	edited  bool     // since the check commands last ran
 	spent   float64
 
-	answer   *record.Answer
-	answered bool        // since it was last given work
-	end      *record.End // nil while a task is open
+	answer   *event.Answer
+	answered bool       // since it was last given work
+	end      *event.End // nil while a task is open
 }
 
 // look returns the state as it is now.
@@ -39,9 +40,9 @@ func (s state) hasWork() bool {
 	return len(said) > 0 && slices.Contains(s.talk.Waiting, said[len(said)-1].Message)
 }
 
-func (t *team) replay(history []record.Event) {
+func (t *team) replay(history []event.Event) {
 	for _, e := range history {
-		if spawn, ok := e.Data.(*record.Spawn); ok && t.agents[record.Parent(e.Agent)] != nil {
+		if spawn, ok := e.Data.(*event.Spawn); ok && t.agents[record.Parent(e.Agent)] != nil {
 			t.add(e.Agent, t.agents[record.Parent(e.Agent)], spawn)
 		} else if a := t.agents[e.Agent]; a != nil {
 			a.fold(e)
@@ -52,39 +53,39 @@ func (t *team) replay(history []record.Event) {
 	}
 }
 
-func (a *Agent) fold(e record.Event) {
+func (a *Agent) fold(e event.Event) {
 	switch body := e.Data.(type) {
-	case *record.Task:
+	case *event.Task:
 		a.end = nil
-	case *record.End:
+	case *event.End:
 		a.end = body
-	case *record.Plan:
+	case *event.Plan:
 		a.planning = body.On
-	case *record.Todo:
+	case *event.Todo:
 		a.todo = body.Items
-	case *record.Answer:
+	case *event.Answer:
 		a.answer, a.answered = body, true
-	case *record.Charge:
+	case *event.Charge:
 		if body.Cost != nil {
 			a.spent += *body.Cost
 		}
-	case *record.Request:
+	case *event.Request:
 		if body.Purpose == "" {
 			a.answered, a.lastModel = a.answered && !a.hasWork(), body.Model
 		}
-	case *record.Epoch:
+	case *event.Epoch:
 		if a.views != nil {
 			a.views.ForgetInstructions()
 		}
-	case *record.Change:
+	case *event.Change:
 		if i, found := slices.BinarySearch(a.changed, body.Path); !found {
 			a.changed = slices.Insert(a.changed, i, body.Path)
 		}
 		a.edited = true
 		a.unverified.Store(true)
-	case *record.Result:
+	case *event.Result:
 		a.foldResult(body)
-	case *record.Verdict:
+	case *event.Verdict:
 		// The commands stop at a failure, and the last has the final word.
 		last := len(a.opts.Verify) > 0 && body.Command == a.opts.Verify[len(a.opts.Verify)-1]
 		if !body.Check && (last || body.Status != 0) {
@@ -95,7 +96,7 @@ func (a *Agent) fold(e record.Event) {
 	a.talk.Apply(e)
 }
 
-func (a *Agent) foldResult(result *record.Result) {
+func (a *Agent) foldResult(result *event.Result) {
 	if result.Refused {
 		return
 	}

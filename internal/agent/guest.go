@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -34,7 +33,7 @@ func languageGuide() (guide string) {
 }
 
 // GuestTool describes the tool briefly, since other agents cut long descriptions short.
-func GuestTool(s Setting) provider.Tool {
+func GuestTool(s Setting) event.Tool {
 	tool := tools()[0]
 	basics, _, _ := strings.Cut(languageGuide(), "\n## ")
 	tool.Description = basics + "\nRun `guide` first: it teaches values, blocks, search and edits. The shell starts in " + s.Dir + ", in a sandbox."
@@ -42,10 +41,10 @@ func GuestTool(s Setting) provider.Tool {
 }
 
 // Answer runs one call, given its arguments as JSON. begin is told of it first.
-func (a *Agent) Answer(ctx context.Context, arguments string, begin func(title string) error) (*record.Result, error) {
-	args, err := parseCall(provider.Part{Name: toolName, Arguments: arguments})
+func (a *Agent) Answer(ctx context.Context, arguments string, begin func(title string) error) (*event.Result, error) {
+	args, err := parseCall(event.Part{Name: toolName, Arguments: arguments})
 	if err != nil {
-		return &record.Result{Text: "Nothing ran: " + err.Error() + ".", Status: 1, Refused: true}, nil
+		return &event.Result{Text: "Nothing ran: " + err.Error() + ".", Status: 1, Refused: true}, nil
 	}
 	if err := begin(cmp.Or(args.Description, args.Command)); err != nil {
 		return nil, err

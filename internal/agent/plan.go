@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/ral"
 )
 
@@ -11,7 +11,7 @@ const (
 	planNews      = "Plan mode: you can change nothing but your scratch directory. Investigate, then reply with a plan for the user to accept."
 )
 
-func isPlanLayer(layer record.Layer) bool { return layer.Name == planLayerName }
+func isPlanLayer(layer event.Layer) bool { return layer.Name == planLayerName }
 
 // Planning reports whether the agent may change nothing until the user accepts its plan.
 func (a *Agent) Planning() bool { return a.look().planning }
@@ -39,7 +39,7 @@ func (a *Agent) setPlanning(on bool, news string) error {
 			return err
 		}
 	}
-	if err := a.append(&record.Plan{On: on}); err != nil {
+	if err := a.append(&event.Plan{On: on}); err != nil {
 		return err
 	}
 	a.Tell(news)
@@ -54,7 +54,7 @@ func (a *Agent) confine(planning bool) (err error) {
 	if planning {
 		// Builds still need their caches, which are outside the project.
 		fs := &grant.FSSpec{Read: []grant.Place{{Anchor: "absolute", Path: "/"}}, Write: []grant.Place{{Anchor: "build-cache", Path: "."}}}
-		if at, err = at.under(record.Layer{Name: planLayerName, Spec: grant.Spec{FS: fs}}); err != nil {
+		if at, err = at.under(event.Layer{Name: planLayerName, Spec: grant.Spec{FS: fs}}); err != nil {
 			return err
 		}
 	}

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // turn gets the model's next reply into the conversation, mending the
 // conversation once for each fault that the provider finds with it.
 func (t *task) turn(ctx context.Context) (*provider.Reply, error) {
 	if t.lastModel != "" && t.lastModel != t.model.Model().Name() {
-		if err := t.append(&record.Epoch{Reason: record.EpochModel, Keep: [2]int{0, len(t.talk.Messages)}}); err != nil {
+		if err := t.append(&event.Epoch{Reason: event.EpochModel, Keep: [2]int{0, len(t.talk.Messages)}}); err != nil {
 			return nil, err
 		}
 	}
@@ -28,13 +28,13 @@ func (t *task) turn(ctx context.Context) (*provider.Reply, error) {
 		switch {
 		case err == nil:
 			t.turns++
-			return reply, t.append(&record.Reply{Message: reply.Message, Stop: reply.Stop})
+			return reply, t.append(&event.Reply{Message: reply.Message, Stop: reply.Stop})
 		case errors.Is(err, provider.ErrBoundReasoning) && !unbound:
 			unbound = true
-			err = t.append(&record.Epoch{Reason: record.EpochUnbound, Keep: [2]int{0, len(t.talk.Messages)}})
+			err = t.append(&event.Epoch{Reason: event.EpochUnbound, Keep: [2]int{0, len(t.talk.Messages)}})
 		case errors.Is(err, provider.ErrImage) && !blind:
 			blind = true
-			err = t.append(&record.Epoch{Reason: record.EpochImages, Keep: [2]int{0, len(t.talk.Messages)}})
+			err = t.append(&event.Epoch{Reason: event.EpochImages, Keep: [2]int{0, len(t.talk.Messages)}})
 		case errors.Is(err, provider.ErrOverflow) && compacted < 2:
 			compacted++
 			err = t.compactAfterOverflow(ctx, err, compacted == 1)
@@ -54,7 +54,7 @@ func (t *task) ask(ctx context.Context, model provider.Client, purpose string, b
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if err := t.append(&record.Request{Model: model.Model().Name(), Purpose: purpose}); err != nil {
+	if err := t.append(&event.Request{Model: model.Model().Name(), Purpose: purpose}); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -65,7 +65,7 @@ func (t *task) ask(ctx context.Context, model provider.Client, purpose string, b
 		var err error
 		switch e.Kind {
 		case provider.Charged:
-			charge := &record.Charge{Usage: e.Usage}
+			charge := &event.Charge{Usage: e.Usage}
 			if e.Priced {
 				charge.Cost = &e.Cost
 			}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/ral/eval"
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/ral"
 )
 
 // Resume brings back the root's shell as History left it, and runs nothing. The
@@ -22,11 +22,11 @@ func (a *Agent) Resume(ctx context.Context, news, moved string) error {
 	}
 	err := a.restore(ctx, news)
 	if rel, relErr := filepath.Rel(moved, a.shell.Dir()); moved != "" && relErr == nil && filepath.IsLocal(rel) {
-		a.shell.SetState(eval.State{Dir: filepath.Join(a.opts.Project, rel), Env: a.shell.Env()})
+		a.shell.SetState(ral.State{Dir: filepath.Join(a.opts.Project, rel), Env: a.shell.Env()})
 	}
 	if info, statErr := a.world.Stat(a.shell.Dir()); statErr != nil || !info.IsDir() {
 		a.Tell(fmt.Sprintf("%s is gone, so your shell is in %s.", a.shell.Dir(), a.opts.Dir))
-		a.shell.SetState(eval.State{Dir: a.opts.Dir, Env: a.shell.Env()})
+		a.shell.SetState(ral.State{Dir: a.opts.Dir, Env: a.shell.Env()})
 	}
 	return err
 }
@@ -34,7 +34,7 @@ func (a *Agent) Resume(ctx context.Context, news, moved string) error {
 // Unfinished reports whether the last task has more to do without a new prompt.
 func (a *Agent) Unfinished() bool {
 	s := a.look()
-	return len(s.talk.Said) > 0 && (s.end == nil || s.end.Stop != record.StopDone)
+	return len(s.talk.Said) > 0 && (s.end == nil || s.end.Stop != event.StopDone)
 }
 
 func (a *Agent) restore(ctx context.Context, news string) error {
@@ -49,7 +49,7 @@ func (a *Agent) restore(ctx context.Context, news string) error {
 		if len(lost) > 0 {
 			line := fmt.Sprintf("These bindings could not be brought back: %.2000s", strings.Join(lost, "; "))
 			lines = append(lines, line)
-			a.append(&record.Notice{Text: a.opts.Redact(line), Warning: true})
+			a.append(&event.Notice{Text: a.opts.Redact(line), Warning: true})
 		}
 	}
 	if len(a.workers) > 0 {
@@ -58,7 +58,7 @@ func (a *Agent) restore(ctx context.Context, news string) error {
 	a.family.Lock()
 	a.restored = true
 	a.family.Unlock()
-	return a.append(hostPrompt(record.FromNews, a.admit(strings.Join(lines, "\n"))))
+	return a.append(hostPrompt(event.FromNews, a.admit(strings.Join(lines, "\n"))))
 }
 
 // revive equips a child that came from the record. Its parent is at work, and so equipped.
@@ -102,10 +102,10 @@ func (t *task) reviveChildren() error {
 		if len(s.talk.Said) == 0 {
 			continue
 		}
-		cutShort := s.end == nil || s.end.Stop == record.StopInterrupted
+		cutShort := s.end == nil || s.end.Stop == event.StopInterrupted
 		switch {
 		case s.end == nil && s.answered && len(s.talk.Open)+len(s.talk.Waiting) == 0:
-			if err := child.append(&record.End{Stop: record.StopDone}); err != nil {
+			if err := child.append(&event.End{Stop: event.StopDone}); err != nil {
 				return err
 			}
 		case (cutShort || s.hasWork()) && (!t.planning || slices.ContainsFunc(child.spawn.Blocks, isPlanLayer)):
@@ -120,5 +120,5 @@ func (t *task) reviveChildren() error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return t.append(hostPrompt(record.FromNews, t.admit(strings.Join(lines, "\n"))))
+	return t.append(hostPrompt(event.FromNews, t.admit(strings.Join(lines, "\n"))))
 }

@@ -9,12 +9,11 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/eval"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -31,14 +30,14 @@ const (
 type standpoint struct {
 	*guard.World
 	agent  *Agent
-	blocks []record.Layer
+	blocks []event.Layer
 }
 
 func (s standpoint) Narrow(spec grant.Spec, dir string) (world.World, error) {
-	return s.under(record.Layer{Spec: spec, Dir: dir})
+	return s.under(event.Layer{Spec: spec, Dir: dir})
 }
 
-func (s standpoint) under(layers ...record.Layer) (_ standpoint, err error) {
+func (s standpoint) under(layers ...event.Layer) (_ standpoint, err error) {
 	for _, layer := range layers {
 		if s.World, err = s.Under(layer.Name, layer.Spec, layer.Dir); err != nil {
 			return standpoint{}, err
@@ -74,7 +73,7 @@ func (a *Agent) start(c *ral.Call, caller standpoint, options *value.Map) (err e
 	if err := a.mayStart(name, field(options, "prompt")); err != nil {
 		return err
 	}
-	spawn := &record.Spawn{Inherit: choice(options, "type", "").Tag == "mnemon", Blocks: caller.blocks}
+	spawn := &event.Spawn{Inherit: choice(options, "type", "").Tag == "mnemon", Blocks: caller.blocks}
 	if limit, given := options.Get("budget"); given {
 		if spawn.Budget = new(float64(value.AsFloat(limit))); *spawn.Budget < 0 {
 			return errors.New("a budget cannot be negative")
@@ -102,7 +101,7 @@ func (a *Agent) start(c *ral.Call, caller standpoint, options *value.Map) (err e
 	spawn.Search = a.searches() && (!given || search == value.Bool(true))
 
 	shell := a.shell.Fork(func(o *ral.Options) { o.Env = w.Env(a.opts.Env) })
-	shell.SetState(eval.State{Dir: state.Dir, Env: w.Env(state.Env)})
+	shell.SetState(ral.State{Dir: state.Dir, Env: w.Env(state.Env)})
 	if spawn.Shell, err = shell.Snapshot(a.opts.Log.Store()); err != nil {
 		return err
 	}
@@ -144,7 +143,7 @@ func (a *Agent) mayAdopt(name string) error {
 }
 
 // adopt records a child and adds it to the tree. The caller holds the family lock.
-func (a *Agent) adopt(name string, spawn *record.Spawn) (*Agent, error) {
+func (a *Agent) adopt(name string, spawn *event.Spawn) (*Agent, error) {
 	if err := a.mayAdopt(name); err != nil {
 		return nil, err
 	}
@@ -158,7 +157,7 @@ func (a *Agent) adopt(name string, spawn *record.Spawn) (*Agent, error) {
 
 // instruct gives a child its parent's words and sets it to work. The caller holds the family lock.
 func (a *Agent) instruct(preface, text string) error {
-	prompt := hostPrompt(record.FromParent, a.admit(preface))
+	prompt := hostPrompt(event.FromParent, a.admit(preface))
 	prompt.Text += "\n" + a.admit(text)
 	if err := a.append(prompt); err != nil {
 		return err
@@ -168,7 +167,7 @@ func (a *Agent) instruct(preface, text string) error {
 	return nil
 }
 
-func (a *Agent) briefing(name, dir string, spawn *record.Spawn) string {
+func (a *Agent) briefing(name, dir string, spawn *event.Spawn) string {
 	text := fmt.Sprintf("You are now the sub-agent %q, in %s, with a copy of your parent's bindings. ", name, dir)
 	if spawn.Tree != "" {
 		text += "That is your own copy of the project, and stands in for the directory named above: work only there, and your parent will merge it. "
@@ -178,7 +177,7 @@ func (a *Agent) briefing(name, dir string, spawn *record.Spawn) string {
 	return text + "Do the task below, then call exarch-agents `reply VALUE, which ends your work, so see your results first. Your parent sees nothing else, not even a closing account."
 }
 
-func (a *Agent) chooseModel(ctx context.Context, asked *value.Variant, spawn *record.Spawn) (model provider.Client, err error) {
+func (a *Agent) chooseModel(ctx context.Context, asked *value.Variant, spawn *event.Spawn) (model provider.Client, err error) {
 	if asked.Tag == "" && a.opts.Models.HasRole(workerRole) {
 		asked = &value.Variant{Tag: "role", Payload: value.String(workerRole)}
 	}
@@ -203,13 +202,13 @@ func (a *Agent) chooseModel(ctx context.Context, asked *value.Variant, spawn *re
 }
 
 // chooseGrant adds the layer that the parent asked for. In it, `project is the child's files.
-func (a *Agent) chooseGrant(ctx context.Context, asked *value.Variant, name, files, dir string, spawn *record.Spawn) (err error) {
-	layer := record.Layer{Name: "the grant of the agent " + name, Dir: dir}
+func (a *Agent) chooseGrant(ctx context.Context, asked *value.Variant, name, files, dir string, spawn *event.Spawn) (err error) {
+	layer := event.Layer{Name: "the grant of the agent " + name, Dir: dir}
 	switch asked.Tag {
 	case "inherit":
 		return nil
 	case "restrict":
-		layer.Spec = eval.GrantSpec(asked.Payload.(*value.Map))
+		layer.Spec = ral.GrantSpec(asked.Payload.(*value.Map))
 		err = layer.Spec.Check()
 	default:
 		layer.Spec, err = a.opts.Profile(ctx, asked.Tag)
@@ -222,7 +221,7 @@ func (a *Agent) chooseGrant(ctx context.Context, asked *value.Variant, name, fil
 }
 
 // childWorld is the caller's, with a scratch directory of its own, under the child's layers.
-func childWorld(caller standpoint, name string, spawn *record.Spawn) (*guard.World, error) {
+func childWorld(caller standpoint, name string, spawn *event.Spawn) (*guard.World, error) {
 	w, err := caller.ForAgent()
 	if err != nil {
 		return nil, err

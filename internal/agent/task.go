@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -20,7 +20,7 @@ const maxNudges = 3 // in a row
 type Request struct {
 	// With no Prompt, the agent goes on with what it has been told since it last ran.
 	Prompt     string
-	Images     []provider.Part
+	Images     []event.Part
 	Account    *budget.Account
 	Checkpoint string
 }
@@ -36,26 +36,26 @@ type task struct {
 	repeats       repeats
 	verification  verification
 	warnedWorkers bool
-	todoBefore    []record.Item
+	todoBefore    []event.Item
 	reminders     int // of unfinished items
 	silences      int // of a child that stopped without replying
 }
 
 // A stopError ends a task early for a reason of its own.
 type stopError struct {
-	stop record.Stop
+	stop event.Stop
 	text string
 }
 
 func (e *stopError) Error() string { return e.text }
 
-func stopf(stop record.Stop, format string, args ...any) error {
+func stopf(stop event.Stop, format string, args ...any) error {
 	return &stopError{stop, fmt.Sprintf(format, args...)}
 }
 
 // Run works until the task ends, and returns how it did. No child outlives it.
 // The error is for a record that could not be written.
-func (a *Agent) Run(ctx context.Context, request Request) (*record.End, error) {
+func (a *Agent) Run(ctx context.Context, request Request) (*event.End, error) {
 	t := &task{Agent: a, account: request.Account, todoBefore: a.todo}
 	err := t.work(ctx, request)
 	if a.shell != nil {
@@ -101,12 +101,12 @@ func (a *Agent) setTask(t *task) {
 func (t *task) begin(ctx context.Context, request Request) error {
 	fresh := t.talk.System == ""
 	if fresh {
-		if err := t.append(&record.Epoch{Reason: record.EpochStart, System: t.opts.System, Tools: tools()}); err != nil {
+		if err := t.append(&event.Epoch{Reason: event.EpochStart, System: t.opts.System, Tools: tools()}); err != nil {
 			return err
 		}
 	}
 	// A crash may have left calls open.
-	if err := cmp.Or(t.closeCalls(), t.append(&record.Task{Checkpoint: request.Checkpoint})); err != nil {
+	if err := cmp.Or(t.closeCalls(), t.append(&event.Task{Checkpoint: request.Checkpoint})); err != nil {
 		return err
 	}
 	if t.shell == nil {
@@ -138,7 +138,7 @@ func (t *task) loop(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		if limit > 0 && t.turns >= limit {
-			return stopf(record.StopTurns, "stopped at the limit of %d turns; --max-turns raises it", limit)
+			return stopf(event.StopTurns, "stopped at the limit of %d turns; --max-turns raises it", limit)
 		}
 		t.announce()
 		reply, err := t.turn(ctx)
@@ -154,8 +154,8 @@ func (t *task) loop(ctx context.Context) error {
 // act does what a reply calls for, and reports whether that ends the task.
 func (t *task) act(ctx context.Context, reply *provider.Reply) (done bool, err error) {
 	switch text := reply.Message.Text(); {
-	case reply.Stop == provider.StopRefused:
-		return false, stopf(record.StopRefused, "the model declined to go on (%s); reword the task or choose another model", reply.StopRaw)
+	case reply.Stop == event.FinishRefused:
+		return false, stopf(event.StopRefused, "the model declined to go on (%s); reword the task or choose another model", reply.StopRaw)
 	case len(t.talk.Open) > 0:
 		t.nudges, t.silences, t.prose = 0, 0, ""
 		before := t.look().answer
@@ -163,9 +163,9 @@ func (t *task) act(ctx context.Context, reply *provider.Reply) (done bool, err e
 			return false, err
 		}
 		return t.finish(ctx)
-	case reply.Stop == provider.StopPause:
+	case reply.Stop == event.FinishPause:
 		return false, nil
-	case reply.Stop == provider.StopLength:
+	case reply.Stop == event.FinishLength:
 		t.prose += text
 		return false, t.nudge("was cut off at the output limit", "Go on from exactly where it stopped, and write large files in several calls.")
 	case strings.TrimSpace(text) == "":
@@ -183,7 +183,7 @@ func (t *task) nudge(fault, advice string) error {
 	if t.nudges++; t.nudges > maxNudges {
 		return fmt.Errorf("the model's reply %s, %d times in a row; try another model, or a higher --max-tokens", fault, t.nudges)
 	}
-	return t.append(hostPrompt(record.FromNudge, "Your reply "+fault+". "+advice))
+	return t.append(hostPrompt(event.FromNudge, "Your reply "+fault+". "+advice))
 }
 
 // conclude decides whether a reply with no call is the task's end.
@@ -194,12 +194,12 @@ func (t *task) conclude(ctx context.Context) (done bool, err error) {
 	// Only of a list that this task has worked on: the user may have moved on from an older one.
 	if open := t.unfinished(); len(open) > 0 && t.reminders < maxNudges && !slices.Equal(t.todo, t.todoBefore) {
 		t.reminders++
-		return false, t.append(hostPrompt(record.FromNudge, "Your task list still has:\n"+t.admit(strings.Join(open, "\n"))+
+		return false, t.append(hostPrompt(event.FromNudge, "Your task list still has:\n"+t.admit(strings.Join(open, "\n"))+
 			"\nFinish them, or mark each done or blocked."))
 	}
 	if t.parent != nil && !t.look().answered {
 		if t.silences++; t.silences <= maxNudges {
-			return false, t.append(hostPrompt(record.FromNudge, "Your parent cannot see that. Give your result with exarch-agents `reply VALUE."))
+			return false, t.append(hostPrompt(event.FromNudge, "Your parent cannot see that. Give your result with exarch-agents `reply VALUE."))
 		}
 		if err := t.reply(value.String(t.prose)); err != nil {
 			return false, err
@@ -222,8 +222,8 @@ func (t *task) finish(ctx context.Context) (done bool, err error) {
 	return passed && !t.look().hasWork(), err
 }
 
-func (t *task) end(ctx context.Context, err error) *record.End {
-	end := &record.End{Stop: record.StopDone, Result: t.opts.Redact(strings.TrimSpace(t.prose))}
+func (t *task) end(ctx context.Context, err error) *event.End {
+	end := &event.End{Stop: event.StopDone, Result: t.opts.Redact(strings.TrimSpace(t.prose))}
 	if t.parent == nil {
 		end.Verification = t.verdict()
 		if t.turns > 0 && t.look().answered {
@@ -233,13 +233,13 @@ func (t *task) end(ctx context.Context, err error) *record.End {
 	if err == nil {
 		return end
 	}
-	end.Stop, end.Error = record.StopError, t.opts.Redact(err.Error())
+	end.Stop, end.Error = event.StopError, t.opts.Redact(err.Error())
 	if stopped, ok := errors.AsType[*stopError](cmp.Or(context.Cause(ctx), err)); ok {
 		end.Stop, end.Error = stopped.stop, t.opts.Redact(stopped.text)
 	} else if _, ok := errors.AsType[*budget.LimitError](err); ok {
-		end.Stop = record.StopSpend
+		end.Stop = event.StopSpend
 	} else if ctx.Err() != nil {
-		end.Stop, end.Error = record.StopInterrupted, "interrupted"
+		end.Stop, end.Error = event.StopInterrupted, "interrupted"
 	}
 	return end
 }

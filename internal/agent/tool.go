@@ -10,9 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/agent/present"
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -30,8 +29,8 @@ const (
 	statusInterrupted = 130
 )
 
-func tools() []provider.Tool {
-	return []provider.Tool{{
+func tools() []event.Tool {
+	return []event.Tool{{
 		Name:        toolName,
 		Description: "Run a ral program in your persistent shell.",
 		Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"},` +
@@ -46,7 +45,7 @@ type arguments struct {
 	Timeout     json.Number `json:"timeout_secs"` // small models quote it
 }
 
-func parseCall(call provider.Part) (args arguments, err error) {
+func parseCall(call event.Part) (args arguments, err error) {
 	switch {
 	case call.Name != toolName:
 		return args, fmt.Errorf("there is no tool %q. The only tool is ral, and programs and functions are called in its command", call.Name)
@@ -73,7 +72,7 @@ func (t *task) runCalls(ctx context.Context) error {
 		}
 		call := t.talk.Open[0]
 		args, err := parseCall(call)
-		result := &record.Result{ID: call.ID, Status: 1, Refused: true}
+		result := &event.Result{ID: call.ID, Status: 1, Refused: true}
 		if err != nil {
 			result.Text = "Nothing ran: " + err.Error() + "."
 		} else if result, err = t.runCall(ctx, call.ID, args); err != nil {
@@ -84,16 +83,16 @@ func (t *task) runCalls(ctx context.Context) error {
 			return err
 		}
 		if failures >= stopRepeats {
-			return stopf(record.StopLoop, "stopped, because the model made the same failing call %d times", failures)
+			return stopf(event.StopLoop, "stopped, because the model made the same failing call %d times", failures)
 		} else if failures == warnRepeats {
-			t.post(hostPrompt(record.FromNudge, fmt.Sprintf(
+			t.post(hostPrompt(event.FromNudge, fmt.Sprintf(
 				"The same call has failed %d times. Do something different, or say what blocks you. At %d the task is stopped.", failures, stopRepeats)))
 		}
 	}
 	return nil
 }
 
-func (t *task) runCall(ctx context.Context, id string, args arguments) (*record.Result, error) {
+func (t *task) runCall(ctx context.Context, id string, args arguments) (*event.Result, error) {
 	if err := t.opts.Prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -101,7 +100,7 @@ func (t *task) runCall(ctx context.Context, id string, args arguments) (*record.
 		return nil, err
 	}
 	defer t.endWork()
-	call := &record.Call{ID: id, Command: t.opts.Redact(args.Command), Description: t.opts.Redact(args.Description)}
+	call := &event.Call{ID: id, Command: t.opts.Redact(args.Command), Description: t.opts.Redact(args.Description)}
 	if err := t.append(call); err != nil {
 		return nil, err
 	}
@@ -115,12 +114,12 @@ func (t *task) runCall(ctx context.Context, id string, args arguments) (*record.
 	t.recordChanges(false)
 	failed, err := t.check(ctx)
 	out.notes = append(out.notes, failed...)
-	result := &record.Result{ID: id, Text: out.text(), Status: out.Status, Refused: out.Refused}
+	result := &event.Result{ID: id, Text: out.text(), Status: out.Status, Refused: out.Refused}
 	return result, cmp.Or(err, t.clearDesk(result), t.saveShell(result))
 }
 
 // saveShell notes in a result what a resumed shell needs.
-func (a *Agent) saveShell(result *record.Result) error {
+func (a *Agent) saveShell(result *event.Result) error {
 	id, err := a.shell.Snapshot(a.opts.Log.Store())
 	if id != a.snapshot {
 		result.Shell = id
@@ -134,7 +133,7 @@ func (a *Agent) saveShell(result *record.Result) error {
 // closeCalls answers the calls that will now never finish. None is run again.
 func (a *Agent) closeCalls() error {
 	for len(a.talk.Open) > 0 {
-		result := &record.Result{ID: a.talk.Open[0].ID, Status: statusInterrupted, Refused: !a.talk.Started,
+		result := &event.Result{ID: a.talk.Open[0].ID, Status: statusInterrupted, Refused: !a.talk.Started,
 			Text: "Nothing ran: the task was interrupted before this call."}
 		if a.talk.Started {
 			result.Text = "This call was interrupted, and its output is lost. Some of its effects may have happened: look before you repeat it."

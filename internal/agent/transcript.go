@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
@@ -71,7 +72,7 @@ func runTranscriptVerb(c *ral.Call, args []value.Value) (value.Value, error) {
 	return value.NewList(rows), nil
 }
 
-func turnsOf(events []record.Event, agent string) (turns []*pastTurn) {
+func turnsOf(events []event.Event, agent string) (turns []*pastTurn) {
 	next := new(pastTurn)
 	add := func(turn *pastTurn, who, text string, telling bool) {
 		if text = strings.TrimSpace(text); text == "" {
@@ -87,14 +88,14 @@ func turnsOf(events []record.Event, agent string) (turns []*pastTurn) {
 			continue
 		}
 		switch body := e.Data.(type) {
-		case *record.Prompt:
-			add(next, body.From, body.Text, body.From == record.FromUser)
-		case *record.Reply:
+		case *event.Prompt:
+			add(next, body.From, body.Text, body.From == event.FromUser)
+		case *event.Reply:
 			add(next, "you", body.Message.Text(), true)
 			turns, next = append(turns, next), new(pastTurn)
-		case *record.Call:
+		case *event.Call:
 			add(turns[len(turns)-1], "call", body.Command, true)
-		case *record.Result:
+		case *event.Result:
 			add(turns[len(turns)-1], "result", body.Text, false)
 		}
 	}

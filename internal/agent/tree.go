@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/worktree"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
@@ -35,7 +35,7 @@ func (a *Agent) git(w world.World) worktree.Git {
 }
 
 // makeTree copies the agent's files for a child, and returns the calling directory's twin in the copy.
-func (a *Agent) makeTree(c *ral.Call, name string, spawn *record.Spawn) (dir string, err error) {
+func (a *Agent) makeTree(c *ral.Call, name string, spawn *event.Spawn) (dir string, err error) {
 	source := a.files()
 	if _, err := c.World().Lstat(filepath.Join(source, ".git")); source == "" || err != nil {
 		return "", errors.New("an agent can have its own tree only in a git repository; leave out `tree`")
@@ -54,7 +54,7 @@ func (a *Agent) makeTree(c *ral.Call, name string, spawn *record.Spawn) (dir str
 	for _, path := range []string{source, filepath.Join(tree, ".git", "config")} {
 		closed = append(closed, grant.Place{Anchor: "absolute", Path: path})
 	}
-	spawn.Layers = append(spawn.Layers, record.Layer{Name: "having a tree of your own", Spec: grant.Spec{FS: &grant.FSSpec{Protect: closed}}})
+	spawn.Layers = append(spawn.Layers, event.Layer{Name: "having a tree of your own", Spec: grant.Spec{FS: &grant.FSSpec{Protect: closed}}})
 	if rel, err := filepath.Rel(source, c.Dir()); err == nil && filepath.IsLocal(rel) {
 		if info, err := c.World().Stat(filepath.Join(tree, rel)); err == nil && info.IsDir() {
 			return filepath.Join(tree, rel), nil

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/eval"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -25,7 +24,7 @@ const agentsDoc = "exarch-agents VERB: sub-agents, which start with a copy of yo
 
 func agentsFunction(profiles []string) ral.Function {
 	const roster = "[[name: String, state: String, error: String]]"
-	grants := "`inherit | `restrict " + eval.GrantOptions()
+	grants := "`inherit | `restrict " + ral.GrantOptions()
 	for _, profile := range profiles {
 		grants += " | `" + profile
 	}
@@ -72,7 +71,7 @@ func runAgentsVerb(c *ral.Call, args []value.Value) (value.Value, error) {
 }
 
 func (a *Agent) reply(v value.Value) error {
-	encoded, err := eval.Encode(v, nil)
+	encoded, err := ral.Encode(v)
 	if err != nil {
 		return err
 	}
@@ -85,7 +84,7 @@ func (a *Agent) reply(v value.Value) error {
 	if len(preview) > 200 {
 		preview = strings.ToValidUTF8(preview[:200], "") + "…"
 	}
-	return a.append(&record.Answer{Value: id, Preview: preview})
+	return a.append(&event.Answer{Value: id, Preview: preview})
 }
 
 func (a *Agent) answerValue() (value.Value, error) {
@@ -93,17 +92,17 @@ func (a *Agent) answerValue() (value.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the reply: %w", err)
 	}
-	return eval.Decode(encoded, nil)
+	return ral.Decode(encoded)
 }
 
 // read gives a child's reply to the last thing that it was asked.
 func (a *Agent) read() (value.Value, error) {
 	state, _ := a.status()
 	if state == stateRunning {
-		return nil, eval.Errorf("the agent %q has not replied yet", a.shortName()).WithHelp("wait for it first: exarch-agents `wait [%s]", value.Quote(a.shortName()))
+		return nil, ral.Errorf("the agent %q has not replied yet", a.shortName()).WithHelp("wait for it first: exarch-agents `wait [%s]", value.Quote(a.shortName()))
 	}
 	if a.heard(); state != stateReplied || a.look().answer == nil {
-		return nil, eval.Errorf("%s", a.statusLine()).WithHelp("a `message sets it to work again, with what it knows")
+		return nil, ral.Errorf("%s", a.statusLine()).WithHelp("a `message sets it to work again, with what it knows")
 	}
 	reply, err := a.answerValue()
 	if err != nil {
@@ -135,7 +134,7 @@ func (a *Agent) wait(ctx context.Context, names []string) (_ value.Value, err er
 			select {
 			case <-f.done:
 			case <-ctx.Done():
-				return nil, eval.StopFor(ctx)
+				return nil, ral.StopFor(ctx)
 			}
 		}
 	}
@@ -158,7 +157,7 @@ func (a *Agent) message(to, text string) error {
 		return errors.New("the message is empty")
 	}
 	if to == parentName && a.parent != nil {
-		prompt := hostPrompt(record.FromChild, a.admit(fmt.Sprintf("A message from your agent %q, which is not the user:", a.shortName())))
+		prompt := hostPrompt(event.FromChild, a.admit(fmt.Sprintf("A message from your agent %q, which is not the user:", a.shortName())))
 		prompt.Text += "\n" + a.admit(fmt.Sprintf("%.10000s", text))
 		a.parent.post(prompt)
 		return nil

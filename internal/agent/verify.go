@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -24,10 +24,10 @@ type verification struct {
 }
 
 // verdict is the host's word on the files as they are now.
-func (t *task) verdict() record.Verification {
-	v := record.Verification{Status: t.verification.status, Commands: []string{}}
-	if v.Status == "" || v.Status == record.Passed && t.unverified.Load() {
-		v.Status = record.Skipped
+func (t *task) verdict() event.Verification {
+	v := event.Verification{Status: t.verification.status, Commands: []string{}}
+	if v.Status == "" || v.Status == event.Passed && t.unverified.Load() {
+		v.Status = event.Skipped
 	}
 	for _, command := range t.opts.Verify {
 		v.Commands = append(v.Commands, t.opts.Redact(command))
@@ -39,13 +39,13 @@ func (t *task) verdict() record.Verification {
 func (t *task) verify(ctx context.Context) (bool, error) {
 	v, changed := &t.verification, t.unverified.Load()
 	switch {
-	case len(t.opts.Verify) == 0 || t.planning || !changed && v.status != record.Failed:
+	case len(t.opts.Verify) == 0 || t.planning || !changed && v.status != event.Failed:
 		return true, nil
 	case !changed:
-		return false, stopf(record.StopUnverified, "verification failed, and the model changed nothing more")
+		return false, stopf(event.StopUnverified, "verification failed, and the model changed nothing more")
 	case v.took > slowVerification && t.opts.Confirm != nil &&
 		!t.opts.Confirm(ctx, fmt.Sprintf("Verification took %v. Run it again?", v.took.Round(time.Second))):
-		return false, stopf(record.StopUnverified, "the last changes were not verified, at your wish")
+		return false, stopf(event.StopUnverified, "the last changes were not verified, at your wish")
 	}
 	defer func(start time.Time) { v.took = time.Since(start) }(time.Now())
 	if err := t.beginWork(ctx); err != nil {
@@ -61,16 +61,16 @@ func (t *task) verify(ctx context.Context) (bool, error) {
 		if verdict.Status == 0 {
 			continue
 		}
-		v.status = record.Failed
+		v.status = event.Failed
 		if v.rejections++; v.rejections > maxRejections {
-			return false, stopf(record.StopUnverified, "verification still fails after %d attempts to fix it: %s", maxRejections, command)
+			return false, stopf(event.StopUnverified, "verification still fails after %d attempts to fix it: %s", maxRejections, command)
 		}
-		return false, t.append(hostPrompt(record.FromVerification, fmt.Sprintf(
+		return false, t.append(hostPrompt(event.FromVerification, fmt.Sprintf(
 			"The task is not done: the user's verification failed.\n$ %s\n%s\n"+
 				"Fix the cause, without weakening the tests. If your change is not the cause, make no more calls and say so.",
 			t.admit(command), verdict.Output)))
 	}
-	v.status = record.Passed
+	v.status = event.Passed
 	return true, nil
 }
 
@@ -104,8 +104,8 @@ func (t *task) check(ctx context.Context) (failures []string, err error) {
 
 // judge runs a command of the user's in a shell of its own, where nothing that
 // the model bound, exported or changed directory to can sway it.
-func (t *task) judge(ctx context.Context, command string, check bool) (*record.Verdict, error) {
-	started := record.Verify{Command: t.opts.Redact(command), Check: check}
+func (t *task) judge(ctx context.Context, command string, check bool) (*event.Verdict, error) {
+	started := event.Verify{Command: t.opts.Redact(command), Check: check}
 	if err := t.append(&started); err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (t *task) judge(ctx context.Context, command string, check bool) (*record.V
 	if out.Value == value.Bool(false) { // a success to ral, but not to whoever wrote it
 		out.Status = 1
 	}
-	verdict := &record.Verdict{Verify: started, Status: out.Status}
+	verdict := &event.Verdict{Verify: started, Status: out.Status}
 	if out.Status != 0 {
 		if out.stdout+out.stderr != "" {
 			out.diagnostic = "" // it would only repeat the command and the status

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/ral"
 )
 
@@ -39,7 +39,7 @@ func (t *task) awaitWorkers(ctx context.Context) error {
 		case <-patience:
 			if running := t.runningWorkers(); len(running) > 0 {
 				t.warnedWorkers = true
-				return t.append(hostPrompt(record.FromNudge, "These workers are still running: "+t.admit(strings.Join(running, ", "))+
+				return t.append(hostPrompt(event.FromNudge, "These workers are still running: "+t.admit(strings.Join(running, ", "))+
 					". Await what you need, with a long timeout_secs. Or give your final answer, which ends the task and cancels them."))
 			}
 			return nil

@@ -12,9 +12,8 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // An Outcome is a task's grade.
@@ -29,18 +28,18 @@ const (
 
 // A Result is what came of one task.
 type Result struct {
-	ID      string         `json:"id"`
-	Task    string         `json:"task_sha256"`
-	Model   string         `json:"model"`
-	Outcome Outcome        `json:"outcome"`
-	Detail  string         `json:"detail,omitempty"`
-	Session string         `json:"session_id,omitempty"`
-	Stop    record.Stop    `json:"stop_reason,omitempty"`
-	Turns   int            `json:"turns"`
-	Usage   provider.Usage `json:"usage"`
-	Cost    *float64       `json:"cost_usd"`
-	Seconds float64        `json:"seconds"`
-	Patch   string         `json:"patch"`
+	ID      string      `json:"id"`
+	Task    string      `json:"task_sha256"`
+	Model   string      `json:"model"`
+	Outcome Outcome     `json:"outcome"`
+	Detail  string      `json:"detail,omitempty"`
+	Session string      `json:"session_id,omitempty"`
+	Stop    event.Stop  `json:"stop_reason,omitempty"`
+	Turns   int         `json:"turns"`
+	Usage   event.Usage `json:"usage"`
+	Cost    *float64    `json:"cost_usd"`
+	Seconds float64     `json:"seconds"`
+	Patch   string      `json:"patch"`
 }
 
 // digest leaves out where the repository is, which differs between the machines that run shards.
@@ -124,10 +123,10 @@ type Summary struct {
 	Suite    int             `json:"tasks_in_suite"`
 	Outcomes map[Outcome]int `json:"outcomes"`
 	// Rate is the resolved share of all that were run, errors included. It is nil if any is ungraded.
-	Rate  *float64       `json:"resolution_rate"`
-	Turns int            `json:"turns"`
-	Usage provider.Usage `json:"usage"`
-	Cost  *float64       `json:"cost_usd"` // nil if any is unknown
+	Rate  *float64    `json:"resolution_rate"`
+	Turns int         `json:"turns"`
+	Usage event.Usage `json:"usage"`
+	Cost  *float64    `json:"cost_usd"` // nil if any is unknown
 
 	run int
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/record"
@@ -127,7 +128,7 @@ func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err 
 		return err
 	}
 	var tally record.Tally
-	opts.Trust, opts.Watch = true, func(e record.Event, _ []byte) { tally.Apply(e) }
+	opts.Trust, opts.Watch = true, func(e event.Event, _ []byte) { tally.Apply(e) }
 	opts.Verify, opts.Authority.Restrict = slices.Concat(opts.Verify, task.Verify), append(slices.Clip(opts.Authority.Restrict), hiding)
 	agent, err := session.Open(ctx, opts)
 	if err != nil {
@@ -145,7 +146,7 @@ func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err 
 		return err
 	}
 	// Neither of these says anything of the agent, so the task is left to be run again.
-	if result.Stop = end.Stop; end.Stop == record.StopError || end.Stop == record.StopSpend && strings.HasPrefix(end.Error, "the "+string(budget.Day)) {
+	if result.Stop = end.Stop; end.Stop == event.StopError || end.Stop == event.StopSpend && strings.HasPrefix(end.Error, "the "+string(budget.Day)) {
 		return errors.New(end.Error)
 	}
 	return nil

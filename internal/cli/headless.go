@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/session"
@@ -34,7 +34,7 @@ func newHeadless(cmd *cobra.Command, format string) *headless {
 	return h
 }
 
-func (h *headless) watch(e record.Event, line []byte) {
+func (h *headless) watch(e event.Event, line []byte) {
 	h.progress.Apply(e)
 	h.result.Apply(e)
 	if h.format == "stream-json" {
@@ -50,7 +50,7 @@ func (h *headless) run(ctx context.Context, opts session.Options, prompt string,
 	opts.Watch = h.watch
 	s, err := session.Open(ctx, opts)
 	if ctx.Err() != nil && err != nil {
-		return h.finish(failure(record.StopInterrupted, errors.New("interrupted")), exitInterrupted)
+		return h.finish(failure(event.StopInterrupted, errors.New("interrupted")), exitInterrupted)
 	} else if err != nil {
 		return h.refuse(err)
 	}
@@ -62,7 +62,7 @@ func (h *headless) run(ctx context.Context, opts session.Options, prompt string,
 		return h.refuse(err)
 	}
 	if err != nil {
-		failed := failure(record.StopError, err)
+		failed := failure(event.StopError, err)
 		if end != nil {
 			failed.Result, failed.Verification = end.Result, end.Verification
 		}
@@ -71,18 +71,18 @@ func (h *headless) run(ctx context.Context, opts session.Options, prompt string,
 	return h.finish(*end, statusOf(end.Stop))
 }
 
-func (h *headless) work(ctx context.Context, s *session.Session, prompt string, input []byte) (*record.End, error) {
+func (h *headless) work(ctx context.Context, s *session.Session, prompt string, input []byte) (*event.End, error) {
 	if h.rewind > 0 {
 		if err := s.Rewind(ctx, h.rewind); err != nil || prompt == "" {
-			return &record.End{Stop: record.StopDone, Verification: record.Verification{Status: record.Skipped}}, err
+			return &event.End{Stop: event.StopDone, Verification: event.Verification{Status: event.Skipped}}, err
 		}
 	}
 	end, err := s.Run(ctx, prompt, bytes.NewReader(input))
 	switch {
 	case err != nil:
-	case end.Stop == record.StopDone && s.Agent.Planning():
+	case end.Stop == event.StopDone && s.Agent.Planning():
 		fmt.Fprintf(h.progress.Out, "To carry out the plan: exarch --resume %s --accept-plan\n", s.ID)
-	case end.Stop != record.StopDone:
+	case end.Stop != event.StopDone:
 		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", s.ID)
 	}
 	return end, err
@@ -90,14 +90,14 @@ func (h *headless) work(ctx context.Context, s *session.Session, prompt string, 
 
 // refuse ends a run that could not start.
 func (h *headless) refuse(err error) error {
-	return h.finish(failure(record.StopError, err), exitUsage)
+	return h.finish(failure(event.StopError, err), exitUsage)
 }
 
-func failure(stop record.Stop, err error) record.End {
-	return record.End{Stop: stop, Error: err.Error(), Verification: record.Verification{Status: record.Skipped}}
+func failure(stop event.Stop, err error) event.End {
+	return event.End{Stop: stop, Error: err.Error(), Verification: event.Verification{Status: event.Skipped}}
 }
 
-func (h *headless) finish(end record.End, status int) (err error) {
+func (h *headless) finish(end event.End, status int) (err error) {
 	if h.format == "json" || h.format == "stream-json" {
 		err = h.result.WriteJSON(h.stdout, end, time.Since(h.started))
 	} else if end.Result != "" && h.progress.Detail != report.Whole {
@@ -109,15 +109,15 @@ func (h *headless) finish(end record.End, status int) (err error) {
 	return err
 }
 
-func statusOf(stop record.Stop) int {
+func statusOf(stop event.Stop) int {
 	switch stop {
-	case record.StopDone:
+	case event.StopDone:
 		return 0
-	case record.StopUnverified:
+	case event.StopUnverified:
 		return exitUnverified
-	case record.StopTurns, record.StopSpend:
+	case event.StopTurns, event.StopSpend:
 		return exitLimit
-	case record.StopInterrupted:
+	case event.StopInterrupted:
 		return exitInterrupted
 	}
 	return exitError

@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/mcp"
 	"github.com/exarch-go/exarch/internal/provider/login"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/secret"
@@ -144,7 +144,7 @@ func mcpServeCommand() *cobra.Command {
 		defer stop()
 		progress := report.Progress{Out: cmd.ErrOrStderr()}
 		opts.Authority, opts.Env, opts.Version = *authority, secret.Capture(), buildVersion()
-		opts.Watch = func(e record.Event, _ []byte) { progress.Apply(e) }
+		opts.Watch = func(e event.Event, _ []byte) { progress.Apply(e) }
 		if opts.Place, err = session.Locate(); err != nil {
 			return exitWith(exitUsage, err)
 		}

@@ -22,10 +22,7 @@ import (
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/builtin"
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/eval"
-	"github.com/exarch-go/exarch/ral/syntax"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -80,8 +77,8 @@ func (f *ralFlags) run(cmd *cobra.Command, args []string) (err error) {
 	opts := session.ShellOptions{Authority: *f.authority, Report: showEvent, Version: buildVersion()}
 	// A script that cannot be using them does not depend on the user's config.
 	opts.Abilities = unit == nil || strings.Contains(unit.Source, "mcp") || strings.Contains(unit.Source, "skill")
-	opts.Args, opts.MaxFrames, opts.Terminal, opts.Ask = args, f.frames, eval.IsTerminal(os.Stdout), askOnTerminal
-	if eval.IsTerminal(os.Stdin) && eval.IsTerminal(os.Stderr) {
+	opts.Args, opts.MaxFrames, opts.Terminal, opts.Ask = args, f.frames, ral.IsTerminal(os.Stdout), askOnTerminal
+	if ral.IsTerminal(os.Stdin) && ral.IsTerminal(os.Stderr) {
 		opts.Asker = lineAsker{}
 	}
 	if f.capabilities != nil && !opts.Authority.Given() {
@@ -99,7 +96,7 @@ func (f *ralFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		opts.Abilities = false
 	}
-	ctx, stop := stopOn(cmd.Context(), eval.Terminated, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := stopOn(cmd.Context(), ral.Terminated, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// With SIGPIPE handled, a write to a closed stdout is an error that ends the program in good order.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -129,7 +126,7 @@ func (f *ralFlags) program(cmd *cobra.Command, args []string) (unit *ral.Unit, r
 		if unit.File, err = filepath.Abs(unit.Name); err == nil {
 			unit.Source, err = readScript(unit.Name)
 		}
-	case f.interactive || eval.IsTerminal(os.Stdin) && !f.fromStdin && !f.check && len(args) == 0:
+	case f.interactive || ral.IsTerminal(os.Stdin) && !f.fromStdin && !f.check && len(args) == 0:
 		return nil, args, nil
 	default:
 		if !f.fromStdin && len(args) > 0 {
@@ -153,7 +150,7 @@ func readScript(path string) (string, error) {
 }
 
 func decodeScript(name string, from io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(from, 2*syntax.MaxSource+4))
+	data, err := io.ReadAll(io.LimitReader(from, 2*ral.MaxSource+4))
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", name, err)
 	}
@@ -164,7 +161,7 @@ func decodeScript(name string, from io.Reader) (string, error) {
 }
 
 func (f *ralFlags) runScript(ctx context.Context, shell *ral.Shell, unit ral.Unit) error {
-	ctx, stop := stopOn(ctx, eval.Interrupted, os.Interrupt)
+	ctx, stop := stopOn(ctx, ral.Interrupted, os.Interrupt)
 	defer stop()
 	if f.check {
 		err := shell.CheckUnit(ctx, unit)
@@ -174,7 +171,7 @@ func (f *ralFlags) runScript(ctx context.Context, shell *ral.Shell, unit ral.Uni
 		return err
 	}
 	// Values are for a person at a terminal. A script's output is only what it writes.
-	showValues := unit.Name == "command" && eval.IsTerminal(os.Stdout)
+	showValues := unit.Name == "command" && ral.IsTerminal(os.Stdout)
 	if showValues {
 		unit.Show = repl.Show
 	}
@@ -185,7 +182,7 @@ func (f *ralFlags) runScript(ctx context.Context, shell *ral.Shell, unit ral.Uni
 	if showValues {
 		repl.Show(result.Value)
 	}
-	if failure, ok := errors.AsType[*eval.Failure](result.Err); ok && failure.Cause == eval.ReaderGone {
+	if failure, ok := errors.AsType[*ral.Failure](result.Err); ok && failure.Cause == ral.ReaderGone {
 		result.Err = nil
 	}
 	if result.Report != nil {
@@ -196,7 +193,7 @@ func (f *ralFlags) runScript(ctx context.Context, shell *ral.Shell, unit ral.Uni
 }
 
 func (f *ralFlags) writeAudit(report value.Value) error {
-	encoded, err := builtin.AppendJSON(nil, report)
+	encoded, err := ral.AppendJSON(nil, report)
 	if err == nil && f.pretty {
 		var indented bytes.Buffer
 		err = json.Indent(&indented, encoded, "", "  ")
@@ -213,7 +210,7 @@ func (f *ralFlags) converse(ctx context.Context, shell *ral.Shell, place session
 	if source, err := readScript(startup); err == nil && !f.noStart && place.Config != "" {
 		repl.Report(os.Stderr, shell.Run(ctx, ral.Unit{Name: startup, File: startup, Source: source, Stdout: os.Stdout, Stderr: os.Stderr}))
 	}
-	if eval.IsTerminal(os.Stdin) {
+	if ral.IsTerminal(os.Stdin) {
 		fmt.Println("ral: `help` lists the functions, `explain NAME` describes one, and Ctrl-D leaves.")
 	}
 	prompt := &repl.REPL{Shell: shell, Home: place.Home}

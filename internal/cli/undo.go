@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/workspace"
-	"github.com/exarch-go/exarch/internal/workspace/checkpoint"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
 

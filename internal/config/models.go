@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/provider/route"
+	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/types"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -61,7 +61,7 @@ func (d *document) endpoint(name string, v value.Value) route.Endpoint {
 		d.mistake([]string{name}, "there is no setting `%s`; to declare a provider, give it an endpoint: [endpoint: 'http://127.0.0.1:8000/v1']", name)
 		return route.Endpoint{}
 	}
-	if _, mismatch := types.MustSchema(endpointSchema).Conform(m); mismatch != nil {
+	if _, mismatch := ral.MustSchema(endpointSchema).Conform(m); mismatch != nil {
 		d.mistake(append([]string{name}, mismatch.Path...), "%s", strings.TrimSuffix(mismatch.Problem+"; "+mismatch.Help, "; "))
 	}
 	e := route.Endpoint{URL: text(m, "endpoint"), Protocol: text(m, "protocol"), KeyVar: text(m, "key")}

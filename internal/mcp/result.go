@@ -14,7 +14,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/builtin"
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -37,12 +36,12 @@ func decode(c *ral.Call, name string, tool *sdk.Tool, result *sdk.CallToolResult
 		return value.String(encoded), err
 	}
 	if hasRoundedNumber(result.StructuredContent) {
-		if exact, err := builtin.DecodeJSON(text); err == nil {
+		if exact, err := ral.DecodeJSON(text); err == nil {
 			return exact, nil
 		}
 		c.Note(name + " gave a number too large to keep every digit; its last digits may be wrong")
 	}
-	return builtin.DecodeJSON(string(encoded))
+	return ral.DecodeJSON(string(encoded))
 }
 
 // hasRoundedNumber finds what the SDK may have lost by reading every number as a float, such as the end of an id.

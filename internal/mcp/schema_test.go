@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/exarch-go/exarch/ral/types"
+	"github.com/exarch-go/exarch/ral"
 )
 
 var translations = map[string]string{
@@ -36,7 +36,7 @@ func FuzzSchema(f *testing.F) {
 		var decoded any
 		json.Unmarshal(text, &decoded)
 		resolve(decoded)
-		if _, err := types.ParseSignature(recordType(decoded) + " -> String"); err != nil {
+		if err := ral.CheckType(recordType(decoded) + " -> String"); err != nil {
 			t.Error(recordType(decoded), err)
 		}
 	})

@@ -11,15 +11,14 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/event"
 )
 
 // An Offer is one tool, for other agents to call.
 type Offer struct {
 	Version string
-	Tool    provider.Tool
-	Call    func(ctx context.Context, arguments string) (*record.Result, error)
+	Tool    event.Tool
+	Call    func(ctx context.Context, arguments string) (*event.Result, error)
 }
 
 // server's calls also end with ctx, so that none keeps the program from stopping.
@@ -32,7 +31,7 @@ func (o Offer) server(ctx context.Context) *sdk.Server {
 		defer context.AfterFunc(ctx, cancel)()
 		result, err := o.Call(call, string(request.Params.Arguments))
 		if err != nil {
-			result = &record.Result{Text: err.Error(), Status: 1}
+			result = &event.Result{Text: err.Error(), Status: 1}
 		}
 		answer := &sdk.CallToolResult{IsError: result.Status != 0, Content: []sdk.Content{&sdk.TextContent{Text: result.Text}}}
 		for _, image := range result.Images {

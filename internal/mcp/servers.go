@@ -14,7 +14,6 @@ import (
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/eval"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -66,7 +65,7 @@ func (all *Servers) dial(c config.Server) (*Link, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return nil, err
 	}
-	state := eval.State{Env: all.options.Env.Child(c.PassEnv)}
+	state := ral.State{Env: all.options.Env.Child(c.PassEnv)}
 	for _, entry := range append([]string{"PWD=" + dir}, c.Env...) {
 		state.Setenv(strings.Cut(entry, "="))
 	}

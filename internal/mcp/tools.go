@@ -16,7 +16,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/builtin"
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -117,7 +116,7 @@ func resolve(raw any) *jsonschema.Resolved {
 }
 
 func encode(arguments value.Value, validator *jsonschema.Resolved) (json.RawMessage, error) {
-	encoded, err := builtin.AppendJSON(nil, arguments)
+	encoded, err := ral.AppendJSON(nil, arguments)
 	if err != nil || validator == nil {
 		return encoded, err
 	}

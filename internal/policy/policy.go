@@ -16,10 +16,10 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
+	"github.com/exarch-go/exarch/internal/protect"
+	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/guard"
-	"github.com/exarch-go/exarch/sandbox/protect"
-	"github.com/exarch-go/exarch/sandbox/proxy"
 	"github.com/exarch-go/exarch/sandbox/vm"
 	"github.com/exarch-go/exarch/sandbox/world"
 )

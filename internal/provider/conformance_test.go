@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/catalog"
@@ -69,8 +70,8 @@ func startScript(t testing.TB, model string, script scripted.Script) *chat {
 		t.Fatal(err)
 	}
 	c.use(model)
-	c.req = provider.Request{System: "You fix bugs.", CacheKey: "session", Messages: []*provider.Message{provider.UserText("Fix it.")},
-		Tools: []provider.Tool{{Name: "ral", Description: "Run a program.", Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}}}`)}}}
+	c.req = provider.Request{System: "You fix bugs.", CacheKey: "session", Messages: []*event.Message{event.UserText("Fix it.")},
+		Tools: []event.Tool{{Name: "ral", Description: "Run a program.", Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}}}`)}}}
 	return c
 }
 
@@ -100,12 +101,12 @@ func (c *chat) step() *provider.Reply {
 		c.Fatalf("%v\nrejections: %q", err, c.server.Rejections())
 	}
 	for _, call := range reply.Message.Calls() {
-		c.add(&provider.Message{Role: provider.User, Parts: []provider.Part{provider.ResultOf(call, "ran "+call.Arguments, !call.Complete())}})
+		c.add(&event.Message{Role: event.User, Parts: []event.Part{event.ResultOf(call, "ran "+call.Arguments, !call.Complete())}})
 	}
 	return reply
 }
 
-func (c *chat) add(m *provider.Message) { c.req.Messages = append(c.req.Messages, m) }
+func (c *chat) add(m *event.Message) { c.req.Messages = append(c.req.Messages, m) }
 
 func (c *chat) sent() scripted.Request {
 	requests := c.server.Requests()
@@ -113,7 +114,7 @@ func (c *chat) sent() scripted.Request {
 }
 
 // parts lists the parts of one kind in the last request.
-func (c *chat) parts(kind provider.Kind) (parts []provider.Part) {
+func (c *chat) parts(kind event.PartKind) (parts []event.Part) {
 	for _, m := range c.sent().Messages {
 		for _, p := range m.Parts {
 			if p.Kind == kind {
@@ -161,7 +162,7 @@ func TestParallelCalls(t *testing.T) {
 		c := start(t, model, twoCalls, done)
 		reply := c.step()
 		calls := reply.Message.Calls()
-		if reply.Stop != provider.StopCalls || len(calls) != 2 || calls[1].Arguments != `{"command":"cat é.go"}` || calls[0].ID == calls[1].ID {
+		if reply.Stop != event.FinishCalls || len(calls) != 2 || calls[1].Arguments != `{"command":"cat é.go"}` || calls[0].ID == calls[1].ID {
 			t.Fatalf("%s with %+v", reply.Stop, calls)
 		}
 		streamed := map[provider.EventKind]string{}
@@ -171,10 +172,10 @@ func TestParallelCalls(t *testing.T) {
 		if streamed[provider.Wrote] != twoCalls.Text || streamed[provider.Thought] != twoCalls.Thinking {
 			t.Errorf("streamed %v", streamed)
 		}
-		if reply = c.step(); reply.Stop != provider.StopEnd || reply.Message.Text() != "Done." {
+		if reply = c.step(); reply.Stop != event.FinishEnd || reply.Message.Text() != "Done." {
 			t.Errorf("%s with %q", reply.Stop, reply.Message.Text())
 		}
-		if results := c.parts(provider.Result); len(results) != 2 || results[1].Text != "ran "+calls[1].Arguments {
+		if results := c.parts(event.ResultPart); len(results) != 2 || results[1].Text != "ran "+calls[1].Arguments {
 			t.Errorf("results: %+v", results)
 		}
 		if sent := c.sent(); sent.System != c.req.System || !slices.Equal(sent.Tools, []string{"ral"}) {
@@ -188,15 +189,15 @@ func TestReasoningGoesBackUnchanged(t *testing.T) {
 		c := start(t, model, twoCalls, done, done)
 		c.step()
 		c.step()
-		c.add(provider.UserText("More."))
+		c.add(event.UserText("More."))
 		c.step()
 		// The server has checked every signature; see that they were there to check.
 		if c.sent().Protocol == "gemini" {
-			texts := c.parts(provider.Text)
-			if calls := c.parts(provider.Call); calls[0].Signature == "" || calls[1].Signature != "" || texts[len(texts)-2].Signature == "" {
+			texts := c.parts(event.TextPart)
+			if calls := c.parts(event.CallPart); calls[0].Signature == "" || calls[1].Signature != "" || texts[len(texts)-2].Signature == "" {
 				t.Errorf("calls %+v, texts %+v", calls, texts)
 			}
-		} else if got := c.parts(provider.Reasoning); len(got) != 2 || got[0].Text != twoCalls.Thinking {
+		} else if got := c.parts(event.ReasoningPart); len(got) != 2 || got[0].Text != twoCalls.Thinking {
 			t.Errorf("reasoning: %+v", got)
 		}
 	})
@@ -211,7 +212,7 @@ func TestInvalidUTF8AndReplayFromJSON(t *testing.T) {
 		before := len(c.req.Messages)
 		c.step()
 		first := c.sent().Body
-		if got := c.parts(provider.Result)[0].Text; got != "caf� �� ��� \x00 \u2028" {
+		if got := c.parts(event.ResultPart)[0].Text; got != "caf� �� ��� \x00 \u2028" {
 			t.Errorf("result: %q", got)
 		}
 		c.req.Messages = c.req.Messages[:before]
@@ -234,7 +235,7 @@ func TestRequestsOnlyGrow(t *testing.T) {
 				t.Fatalf("%s\ndoes not extend\n%s", body, previous)
 			}
 			previous = strings.TrimSuffix(body, "]}")
-			c.add(provider.UserText("News."))
+			c.add(event.UserText("News."))
 		}
 		if marks := bytes.Count(c.sent().Body, []byte("cache_control")); c.sent().Protocol == "anthropic" && marks != 3 {
 			t.Errorf("%d cache marks", marks)
@@ -266,12 +267,12 @@ func TestHandOver(t *testing.T) {
 				c.step()
 				c.use(to)
 				c.step()
-				if body := c.sent().Body; bytes.Contains(body, []byte("<first>")) || len(c.parts(provider.Result)) != 4 {
+				if body := c.sent().Body; bytes.Contains(body, []byte("<first>")) || len(c.parts(event.ResultPart)) != 4 {
 					t.Errorf("foreign reasoning, or lost results: %s", body)
 				}
-				c.add(provider.UserText("And then stop."))
+				c.add(event.UserText("And then stop."))
 				c.step()
-				c.add(provider.UserText("Back again."))
+				c.add(event.UserText("Back again."))
 				c.use(from)
 				c.step()
 			})
@@ -288,8 +289,8 @@ func TestTurnsWithoutReasoning(t *testing.T) {
 		for i, m := range c.req.Messages {
 			c.req.Messages[i] = m.Unbound()
 		}
-		c.add(provider.UserText("Go on."))
-		if c.step(); len(c.parts(provider.Reasoning)) > 0 {
+		c.add(event.UserText("Go on."))
+		if c.step(); len(c.parts(event.ReasoningPart)) > 0 {
 			t.Errorf("reasoning came back: %s", c.sent().Body)
 		}
 	})
@@ -310,7 +311,7 @@ func TestSessionHeaderIsAlwaysSent(t *testing.T) {
 func TestEditedHistoryNeedsUnbound(t *testing.T) {
 	c := start(t, adapters[0], twoCalls, done)
 	c.step()
-	c.req.Messages[0] = provider.UserText("A summary.")
+	c.req.Messages[0] = event.UserText("A summary.")
 	if _, err := c.try(t.Context()); !errors.Is(err, provider.ErrBoundReasoning) {
 		t.Fatal(err)
 	}
@@ -326,7 +327,7 @@ func TestCancelInMidStream(t *testing.T) {
 		hanging.Hang = true
 		c := start(t, model, hanging, done)
 		ctx, cancel := context.WithCancel(t.Context())
-		var charged provider.Usage
+		var charged event.Usage
 		reply, err := c.client.Stream(ctx, c.req, func(e provider.Event) {
 			if charged = charged.Plus(e.Usage); e.Kind == provider.Wrote {
 				cancel()
@@ -336,7 +337,7 @@ func TestCancelInMidStream(t *testing.T) {
 		if reply != nil || !errors.Is(err, context.Canceled) || charged.Prompt() == 0 || charged.Output == 0 {
 			t.Fatalf("%v, %v, charged %+v", reply, err, charged)
 		}
-		c.add(provider.UserText("Never mind."))
+		c.add(event.UserText("Never mind."))
 		c.step()
 	})
 }
@@ -431,7 +432,7 @@ func TestCutOffArgumentsNeverRun(t *testing.T) {
 			c := start(t, model, scripted.Turn{Thinking: "Hm.", Length: true, Calls: []scripted.Call{scripted.Ral("ls"), {Name: "ral", Arguments: arguments}}}, done)
 			reply := c.step()
 			calls := reply.Message.Calls()
-			if reply.Stop != provider.StopLength || !calls[0].Complete() || len(calls) > 1 && (calls[1].Complete() || calls[1].Arguments != arguments) {
+			if reply.Stop != event.FinishLength || !calls[0].Complete() || len(calls) > 1 && (calls[1].Complete() || calls[1].Arguments != arguments) {
 				t.Fatalf("%s with %+v", reply.Stop, calls)
 			}
 			c.step()
@@ -444,7 +445,7 @@ func TestRepliesWithNothingToReplay(t *testing.T) {
 		c := start(t, model, scripted.Turn{}, scripted.Turn{Thinking: "Only this.", Length: true}, scripted.Turn{Text: " \n"}, done)
 		for range 4 {
 			c.step()
-			c.add(provider.UserText("Go on."))
+			c.add(event.UserText("Go on."))
 		}
 	})
 }
@@ -456,14 +457,14 @@ func TestImagesComeAfterAllResults(t *testing.T) {
 		c := start(t, model, twoCalls, done, done)
 		c.step()
 		first := c.req.Messages[2]
-		first.Parts = append(first.Parts, provider.Part{Kind: provider.Image, MediaType: "image/png", Data: picture.Bytes()})
+		first.Parts = append(first.Parts, event.Part{Kind: event.ImagePart, MediaType: "image/png", Data: picture.Bytes()})
 		c.step()
-		if images := c.parts(provider.Image); len(images) != 1 || !bytes.Equal(images[0].Data, picture.Bytes()) {
+		if images := c.parts(event.ImagePart); len(images) != 1 || !bytes.Equal(images[0].Data, picture.Bytes()) {
 			t.Errorf("images: %+v", images)
 		}
 		c.use("groq/openai/gpt-oss-20b")
-		c.add(provider.UserText("And you?"))
-		if c.step(); len(c.parts(provider.Image)) > 0 {
+		c.add(event.UserText("And you?"))
+		if c.step(); len(c.parts(event.ImagePart)) > 0 {
 			t.Error("an image went to a model that reads none")
 		}
 	})
@@ -523,7 +524,7 @@ func TestCacheIsPriced(t *testing.T) {
 		"anthropic/claude-haiku-5-5":  (1000*0.5 + 500*2.5 + 150_000*0.05 + 2000*0.625) / 1e6, // above its first tier
 		"openai/gpt-6.2-astra":        (1000*8 + 500*40 + 150_000*0.4 + 2000*10) / 1e6,
 	} {
-		usage := provider.Usage{Input: 1000, Output: 500, CacheRead: 150_000, CacheWrite: 2000}
+		usage := event.Usage{Input: 1000, Output: 500, CacheRead: 150_000, CacheWrite: 2000}
 		c := start(t, model, scripted.Turn{Text: "Done.", Usage: usage})
 		reply := c.step()
 		if charge := c.events[len(c.events)-1]; reply.Usage != usage || !charge.Priced || math.Abs(charge.Cost-want) > 1e-9 || reply.Message.Tokens != 153_500 {
@@ -537,7 +538,7 @@ func TestCacheIsPriced(t *testing.T) {
 func TestSpendStopsAtTheLimit(t *testing.T) {
 	for _, model := range adapters[:4] {
 		c := startScript(t, model, func(r scripted.Request) scripted.Turn {
-			return scripted.Turn{Calls: []scripted.Call{scripted.Ral("ls")}, Usage: provider.Usage{Input: len(r.Body), Output: r.MaxTokens}}
+			return scripted.Turn{Calls: []scripted.Call{scripted.Ral("ls")}, Usage: event.Usage{Input: len(r.Body), Output: r.MaxTokens}}
 		})
 		limit := c.client.Info.Price.Output * 0.15 // two whole replies and part of a third
 		governor := budget.New(budget.Options{Dir: t.TempDir(), Limits: budget.Limits{Task: limit, Session: 100, Day: 100}})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/secret"
@@ -25,38 +26,38 @@ func TestLive(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	req := provider.Request{System: "Answer each request with a tool call.", Tools: []provider.Tool{{Name: "ral", Description: "Run a command.",
+	req := provider.Request{System: "Answer each request with a tool call.", Tools: []event.Tool{{Name: "ral", Description: "Run a command.",
 		Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`)}}}
-	add := func(role provider.Role, parts ...provider.Part) {
-		req.Messages = append(req.Messages, &provider.Message{Role: role, Parts: parts})
+	add := func(role event.Role, parts ...event.Part) {
+		req.Messages = append(req.Messages, &event.Message{Role: role, Parts: parts})
 	}
 	// The smallest models make a call only by example.
 	for i, word := range []string{"ls", "pwd", "date", "whoami"} {
-		call := provider.Part{Kind: provider.Call, ID: fmt.Sprint("call_", i), Name: "ral", Arguments: fmt.Sprintf(`{"command":%q}`, word)}
-		add(provider.User, provider.Part{Kind: provider.Text, Text: "Run " + word})
-		add(provider.Assistant, call)
-		add(provider.User, provider.ResultOf(call, "ok \xff", false))
-		add(provider.Assistant, provider.Part{Kind: provider.Text, Text: "Done."})
+		call := event.Part{Kind: event.CallPart, ID: fmt.Sprint("call_", i), Name: "ral", Arguments: fmt.Sprintf(`{"command":%q}`, word)}
+		add(event.User, event.Part{Kind: event.TextPart, Text: "Run " + word})
+		add(event.Assistant, call)
+		add(event.User, event.ResultOf(call, "ok \xff", false))
+		add(event.Assistant, event.Part{Kind: event.TextPart, Text: "Done."})
 	}
-	add(provider.User, provider.Part{Kind: provider.Text, Text: "Run uname"})
+	add(event.User, event.Part{Kind: event.TextPart, Text: "Run uname"})
 	reply, err := client.Stream(t.Context(), req, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	calls := reply.Message.Calls()
-	if t.Logf("%s %+v %+v", reply.Stop, reply.Message.Parts, reply.Usage); len(calls) == 0 || !calls[0].Complete() || reply.Stop != provider.StopCalls {
+	if t.Logf("%s %+v %+v", reply.Stop, reply.Message.Parts, reply.Usage); len(calls) == 0 || !calls[0].Complete() || reply.Stop != event.FinishCalls {
 		t.Fatal("no call")
 	}
 	req.Messages = append(req.Messages, reply.Message)
 	for _, call := range calls {
-		add(provider.User, provider.ResultOf(call, "ok", false))
+		add(event.User, event.ResultOf(call, "ok", false))
 	}
 	if reply, err = client.Stream(t.Context(), req, nil); err != nil {
 		t.Fatal(err)
 	}
 	t.Logf("%s %q %+v", reply.Stop, reply.Message.Text(), reply.Usage)
 
-	add(provider.User, provider.Part{Kind: provider.Text, Text: strings.Repeat("far too long ", 4000)})
+	add(event.User, event.Part{Kind: event.TextPart, Text: strings.Repeat("far too long ", 4000)})
 	if _, err = client.Stream(t.Context(), req, nil); !errors.Is(err, provider.ErrOverflow) {
 		t.Errorf("no overflow: %v", err)
 	}

@@ -1,5 +1,7 @@
 package provider
 
+import "github.com/exarch-go/exarch/event"
+
 // A Model is what is known of one model at one provider.
 type Model struct {
 	Provider string
@@ -56,7 +58,7 @@ func (p *Price) For(prompt int) *Price {
 }
 
 // Cost is the price of some usage, in dollars.
-func (p *Price) Cost(u Usage) float64 {
+func (p *Price) Cost(u event.Usage) float64 {
 	rate := p.For(u.Prompt())
 	tokens := float64(u.Input)*rate.Input + float64(u.Output)*rate.Output +
 		float64(u.CacheRead)*rate.CacheRead + float64(u.CacheWrite)*rate.CacheWrite

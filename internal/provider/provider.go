@@ -7,11 +7,11 @@ package provider
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 )
 
@@ -28,8 +28,8 @@ type Client interface {
 // A Request is a whole conversation, to be continued.
 type Request struct {
 	System   string
-	Tools    []Tool
-	Messages []*Message
+	Tools    []event.Tool
+	Messages []*event.Message
 	// MaxTokens and Effort replace the user's choice, when set.
 	MaxTokens int
 	Effort    Effort
@@ -41,35 +41,13 @@ type Request struct {
 	Budget *budget.Account
 }
 
-// A Tool is something that the model may call.
-type Tool struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description"`
-	Schema      json.RawMessage `json:"schema"` // JSON Schema of an object
-}
-
 // A Reply is the model's turn.
 type Reply struct {
-	Message *Message
-	Stop    Stop
-	StopRaw string // the provider's own word
-	Usage   Usage  // of the attempt that succeeded
+	Message *event.Message
+	Stop    event.Finish
+	StopRaw string      // the provider's own word
+	Usage   event.Usage // of the attempt that succeeded
 }
-
-// Stop says why a reply ended.
-type Stop string
-
-const (
-	StopEnd   Stop = "end"
-	StopCalls Stop = "tool_calls"
-	// StopLength is a reply that was cut off. It may hold calls, whole or not.
-	StopLength Stop = "length"
-	// StopPause asks for the conversation to be sent again, this reply included.
-	StopPause Stop = "pause"
-	// StopRefused is a reply that the provider declined or gave up, for the
-	// reason in StopRaw. Its message has no parts.
-	StopRefused Stop = "refused"
-)
 
 // An Event is news of a request in progress.
 type Event struct {
@@ -79,9 +57,9 @@ type Event struct {
 	Err  error         // Retrying: what went wrong
 	Wait time.Duration // Retrying: how long until the next attempt
 
-	Usage  Usage   // Charged
-	Cost   float64 // Charged: dollars
-	Priced bool    // Charged: whether Cost is known
+	Usage  event.Usage // Charged
+	Cost   float64     // Charged: dollars
+	Priced bool        // Charged: whether Cost is known
 }
 
 // EventKind sorts events.
@@ -95,28 +73,6 @@ const (
 	// Charged ends every attempt that cost something, failed and cancelled ones too.
 	Charged
 )
-
-// Usage counts tokens. Input, CacheRead and CacheWrite do not overlap.
-type Usage struct {
-	Input      int `json:"input_tokens"`
-	Output     int `json:"output_tokens"` // reasoning included
-	CacheWrite int `json:"cache_creation_input_tokens"`
-	CacheRead  int `json:"cache_read_input_tokens"`
-	Reasoning  int `json:"reasoning_tokens,omitempty"`
-	Searches   int `json:"web_searches,omitempty"`
-}
-
-// Prompt is the size of the whole prompt.
-func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }
-
-// Plus adds two counts.
-func (u Usage) Plus(v Usage) Usage {
-	return Usage{
-		Input: u.Input + v.Input, Output: u.Output + v.Output,
-		CacheWrite: u.CacheWrite + v.CacheWrite, CacheRead: u.CacheRead + v.CacheRead,
-		Reasoning: u.Reasoning + v.Reasoning, Searches: u.Searches + v.Searches,
-	}
-}
 
 // Effort is how hard a model should think. Each model gets the nearest level
 // that it has. The zero value leaves it to the model.

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/anthropic"
 	completions "github.com/exarch-go/exarch/internal/provider/chat"
@@ -80,8 +81,8 @@ func summarise(t *testing.T, protocol wire.Protocol, stream io.Reader) (summary 
 	m, u := reply.Message, reply.Usage
 
 	// Blobs are taken from the message as it would be sent back, which is where they matter.
-	_, replayed := protocol.Encode(provider.Assistant, slices.DeleteFunc(slices.Clone(m.Parts), func(p provider.Part) bool { return p.Kind == provider.Opaque }))
-	thinking := len(m.Join(provider.Reasoning))
+	_, replayed := protocol.Encode(event.Assistant, slices.DeleteFunc(slices.Clone(m.Parts), func(p event.Part) bool { return p.Kind == event.OpaquePart }))
+	thinking := len(m.Join(event.ReasoningPart))
 	for _, p := range m.Parts { // less the blank line that is put between the parts of a summary
 		thinking -= 2 * max(0, strings.Count(p.Native, `"summary_text"`)-1)
 	}
@@ -111,7 +112,7 @@ func summarise(t *testing.T, protocol wire.Protocol, stream io.Reader) (summary 
 	}
 	fields := object{"text_bytes": len(m.Text()), "text_sha256": hash(m.Text()), "thinking_bytes": thinking,
 		"opaque": opaque, "tool_calls": calls, "stop": reply.Stop, "stop_raw": reply.StopRaw}
-	if u != (provider.Usage{}) {
+	if u != (event.Usage{}) {
 		fields["usage"] = object{"input_total": u.Prompt(), "cache_read": u.CacheRead, "cache_write": u.CacheWrite, "output_total": u.Output, "reasoning": u.Reasoning}
 	}
 	if fault, ok := errors.AsType[*wire.Fault](err); ok {
@@ -169,11 +170,11 @@ func TestOddStreams(t *testing.T) {
 		got := string(reply.Stop)
 		for _, p := range reply.Message.Parts {
 			switch got += " " + string(p.Kind) + ":" + p.Text; p.Kind {
-			case provider.Call:
+			case event.CallPart:
 				if got += p.Name + p.Arguments; p.ID == "" {
 					t.Errorf("%s: a call has no id", test.name)
 				}
-			case provider.Opaque:
+			case event.OpaquePart:
 				got += p.Native
 			}
 		}
@@ -206,7 +207,7 @@ func FuzzDecode(f *testing.F) {
 					t.Errorf("%s: %s", name, body)
 				}
 			})
-			client.Stream(t.Context(), provider.Request{Messages: []*provider.Message{provider.UserText("hi"), m}}, nil)
+			client.Stream(t.Context(), provider.Request{Messages: []*event.Message{event.UserText("hi"), m}}, nil)
 		}
 	})
 }
@@ -227,15 +228,15 @@ func offline(model provider.Model, protocol wire.Protocol, see func(*http.Reques
 func BenchmarkRequest400(b *testing.B) {
 	for name, protocol := range protocols {
 		b.Run(name, func(b *testing.B) {
-			step := func(n int) []*provider.Message {
-				call := provider.Part{Kind: provider.Call, ID: fmt.Sprint("call_", n), Name: "ral", Arguments: `{"command":"view-text main.go 1 60"}`}
-				return []*provider.Message{
-					{Role: provider.Assistant, Origin: "p/m", Parts: []provider.Part{{Kind: provider.Text, Text: "Reading on."}, call}},
-					{Role: provider.User, Parts: []provider.Part{provider.ResultOf(call, strings.Repeat("\tfmt.Println(\"one more line\")\n", 60), false)}},
+			step := func(n int) []*event.Message {
+				call := event.Part{Kind: event.CallPart, ID: fmt.Sprint("call_", n), Name: "ral", Arguments: `{"command":"view-text main.go 1 60"}`}
+				return []*event.Message{
+					{Role: event.Assistant, Origin: "p/m", Parts: []event.Part{{Kind: event.TextPart, Text: "Reading on."}, call}},
+					{Role: event.User, Parts: []event.Part{event.ResultOf(call, strings.Repeat("\tfmt.Println(\"one more line\")\n", 60), false)}},
 				}
 			}
-			req := provider.Request{System: strings.Repeat("A line of the prompt.\n", 600), Messages: []*provider.Message{provider.UserText("Fix it.")},
-				Tools: []provider.Tool{{Name: "ral", Schema: json.RawMessage(`{"type":"object"}`)}}}
+			req := provider.Request{System: strings.Repeat("A line of the prompt.\n", 600), Messages: []*event.Message{event.UserText("Fix it.")},
+				Tools: []event.Tool{{Name: "ral", Schema: json.RawMessage(`{"type":"object"}`)}}}
 			for n := range 398 {
 				req.Messages = append(req.Messages, step(n)...)
 			}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/exarch-go/exarch/event"
 )
 
 // A line ends in hashKey, a hash and lineEnd. The hash is the SHA-256, in hex, of
@@ -30,7 +32,7 @@ func (c *chain) advance(content []byte) {
 	*c = chain{c.seq + 1, hex.AppendEncode(nil, h.Sum(nil))}
 }
 
-func (c *chain) encode(buf *bytes.Buffer, e Event) error {
+func (c *chain) encode(buf *bytes.Buffer, e event.Event) error {
 	enc := json.NewEncoder(buf)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(e); err != nil {
@@ -60,15 +62,15 @@ func (c *chain) follow(line []byte) error {
 }
 
 // decode reads a line in one pass, by finding its type first.
-func decode(line []byte) (Event, error) {
+func decode(line []byte) (event.Event, error) {
 	_, rest, _ := bytes.Cut(line, []byte(`"type":"`))
 	kind, _, _ := bytes.Cut(rest, []byte(`"`))
-	e := Event{Data: newBody(string(kind))}
+	e := event.Event{Data: event.NewBody(string(kind))}
 	if err := json.Unmarshal(line, &e); err != nil {
-		return Event{}, fmt.Errorf("it is not an event: %w", err)
+		return event.Event{}, fmt.Errorf("it is not an event: %w", err)
 	}
-	if reply, ok := e.Data.(*Reply); e.Data == nil || ok && reply.Message == nil {
-		return Event{}, errors.New("it has no data")
+	if reply, ok := e.Data.(*event.Reply); e.Data == nil || ok && reply.Message == nil {
+		return event.Event{}, errors.New("it has no data")
 	}
 	return e, nil
 }

@@ -4,20 +4,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
 // A Conversation folds one agent's events into what its model is sent. A live
 // agent and a resumed one use this same fold, so they send the same bytes.
 type Conversation struct {
 	System   string
-	Tools    []provider.Tool
-	Messages []*provider.Message
+	Tools    []event.Tool
+	Messages []*event.Message
 
 	// Waiting is the prompts that will join Messages at the next request.
-	Waiting []*provider.Message
+	Waiting []*event.Message
 	// Open is the calls that have no result yet. Started says whether the first has begun to run.
-	Open    []provider.Part
+	Open    []event.Part
 	Started bool
 	// Said is the messages that set the agent its work, as far as Messages and Waiting still have them.
 	Said []Said
@@ -28,7 +28,7 @@ type Conversation struct {
 // Said is a message from the user, or from a child's parent.
 type Said struct {
 	Seq     int
-	Message *provider.Message
+	Message *event.Message
 }
 
 // Child returns the conversation that a Spawn starts. One that inherits shares
@@ -43,56 +43,56 @@ func (c *Conversation) Child(inherit bool) Conversation {
 }
 
 // Apply takes the agent's next event.
-func (c *Conversation) Apply(e Event) {
+func (c *Conversation) Apply(e event.Event) {
 	switch body := e.Data.(type) {
-	case *Epoch:
+	case *event.Epoch:
 		c.begin(body)
-	case *Prompt:
-		m := provider.UserText(body.Text)
+	case *event.Prompt:
+		m := event.UserText(body.Text)
 		m.Parts = append(m.Parts, body.Images...)
 		c.Waiting = append(c.Waiting, m)
-		if body.From == FromUser || body.From == FromParent {
+		if body.From == event.FromUser || body.From == event.FromParent {
 			c.Said = append(c.Said, Said{e.Seq, m})
 		}
-	case *Request:
+	case *event.Request:
 		if body.Purpose == "" {
 			c.Messages, c.Waiting = append(c.Messages, c.Waiting...), nil
 			c.sent = len(c.Messages)
 		}
-	case *Reply:
+	case *event.Reply:
 		if len(body.Message.Parts) > 0 {
 			c.Messages, c.Open = append(c.Messages, body.Message), body.Message.Calls()
 		}
-	case *Call:
+	case *event.Call:
 		c.Started = true
-	case *Result:
-		if i := slices.IndexFunc(c.Open, func(call provider.Part) bool { return call.ID == body.ID }); i >= 0 {
-			result := provider.ResultOf(c.Open[i], body.Text, body.Status != 0)
-			c.Messages = append(c.Messages, &provider.Message{Role: provider.User, Parts: append([]provider.Part{result}, body.Images...)})
+	case *event.Result:
+		if i := slices.IndexFunc(c.Open, func(call event.Part) bool { return call.ID == body.ID }); i >= 0 {
+			result := event.ResultOf(c.Open[i], body.Text, body.Status != 0)
+			c.Messages = append(c.Messages, &event.Message{Role: event.User, Parts: append([]event.Part{result}, body.Images...)})
 			c.Open, c.Started = slices.Delete(c.Open, i, i+1), false
 		}
 	}
 }
 
-func (c *Conversation) begin(epoch *Epoch) {
+func (c *Conversation) begin(epoch *event.Epoch) {
 	if epoch.System != "" {
 		c.System = epoch.System
 	}
 	if epoch.Tools != nil {
 		c.Tools = epoch.Tools
 	}
-	var messages []*provider.Message
+	var messages []*event.Message
 	for _, said := range c.Said {
 		if slices.Contains(epoch.Carry, said.Seq) {
 			messages = append(messages, said.Message)
 		}
 	}
 	if epoch.Summary != "" {
-		messages = append(messages, provider.UserText(epoch.Summary))
+		messages = append(messages, event.UserText(epoch.Summary))
 	}
 	for i, m := range c.Messages {
 		if epoch.Keep[0] <= i && i < epoch.Keep[1] {
-			if epoch.Reason == EpochImages {
+			if epoch.Reason == event.EpochImages {
 				m = m.WithoutImages()
 			}
 			messages = append(messages, m.Unbound())
@@ -105,12 +105,12 @@ func (c *Conversation) begin(epoch *Epoch) {
 }
 
 // InEffect returns the events that no Rewind has taken back.
-func InEffect(events []Event) []Event {
-	kept := make([]Event, 0, len(events))
+func InEffect(events []event.Event) []event.Event {
+	kept := make([]event.Event, 0, len(events))
 	for _, e := range events {
-		if rewind, ok := e.Data.(*Rewind); ok {
-			kept = slices.DeleteFunc(kept, func(e Event) bool {
-				_, terms := e.Data.(*Run) // going back never widens the grant
+		if rewind, ok := e.Data.(*event.Rewind); ok {
+			kept = slices.DeleteFunc(kept, func(e event.Event) bool {
+				_, terms := e.Data.(*event.Run) // going back never widens the grant
 				return e.Seq >= rewind.To && !terms
 			})
 		}

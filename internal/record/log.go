@@ -1,3 +1,7 @@
+// Package record keeps a session as one append-only, hash-chained file of JSON
+// lines, and folds it into what the model is sent and the user is shown.
+// docs/record.md describes the format. Adding a field or a type of event keeps
+// the version, unless an older reader would rebuild the wrong conversation.
 package record
 
 import (
@@ -10,7 +14,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/exarch-go/exarch/event"
 )
+
+// Format is the version that this package writes, and the newest that it reads.
+const Format = 1
 
 // FileName is the record's name in its session's directory.
 const FileName = "record.jsonl"
@@ -20,7 +29,7 @@ var ErrRunning = errors.New("the session is running in another process")
 
 // A Watcher sees each event once it is written, in order. It must not append,
 // block for long, or keep line.
-type Watcher func(e Event, line []byte)
+type Watcher func(e event.Event, line []byte)
 
 // A Log appends to one session's record. It is safe for concurrent use.
 type Log struct {
@@ -41,7 +50,7 @@ type Log struct {
 const syncDelay = time.Second
 
 // Create starts a record in a new directory. watch may be nil.
-func Create(dir string, head Session, watch Watcher) (*Log, error) {
+func Create(dir string, head event.Session, watch Watcher) (*Log, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot start the session's record: %w; XDG_STATE_HOME can name another place for it", err)
 	}
@@ -50,7 +59,7 @@ func Create(dir string, head Session, watch Watcher) (*Log, error) {
 		return nil, err
 	}
 	l.watch, head.Format = watch, Format
-	if _, err := l.Append(Root, &head); err != nil {
+	if _, err := l.Append(event.Root, &head); err != nil {
 		l.Close()
 		return nil, err
 	}
@@ -78,7 +87,7 @@ func Open(dir string) (*Log, *Record, error) {
 
 // Branch starts a record in a new directory with a copy of another, which may
 // be running. It returns what the new one holds.
-func Branch(dir string, head Session, fromDir string) (*Log, *Record, error) {
+func Branch(dir string, head event.Session, fromDir string) (*Log, *Record, error) {
 	rec, err := Read(fromDir)
 	if err != nil {
 		return nil, nil, err
@@ -115,7 +124,7 @@ func (l *Log) Watch(watch Watcher) {
 func (l *Log) Store() *Store { return &l.store }
 
 // Events reads back what has been written.
-func (l *Log) Events() ([]Event, error) {
+func (l *Log) Events() ([]event.Event, error) {
 	rec, err := Read(filepath.Dir(l.file.Name()))
 	if err != nil {
 		return nil, err
@@ -155,15 +164,15 @@ func (l *Log) mend(dir string, d *Damage) error {
 
 // Append writes an event. The caller must not have the event's effect unless it
 // succeeds, nor change the body afterwards. After one failure, all fail.
-func (l *Log) Append(agent string, body Body) (Event, error) {
-	return l.append(Event{Type: body.kind(), Time: time.Now().UTC().Truncate(time.Microsecond), Agent: agent, Data: body})
+func (l *Log) Append(agent string, body event.Body) (event.Event, error) {
+	return l.append(event.Event{Type: body.Type(), Time: time.Now().UTC().Truncate(time.Microsecond), Agent: agent, Data: body})
 }
 
-func (l *Log) append(e Event) (Event, error) {
+func (l *Log) append(e event.Event) (event.Event, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.failed != nil {
-		return Event{}, l.failed
+		return event.Event{}, l.failed
 	}
 	e.Seq = l.chain.seq + 1
 	l.buf.Reset()
@@ -172,7 +181,7 @@ func (l *Log) append(e Event) (Event, error) {
 		_, err = l.file.Write(l.buf.Bytes())
 	}
 	if err != nil {
-		return Event{}, l.fail(err)
+		return event.Event{}, l.fail(err)
 	}
 	if l.syncing == nil {
 		l.syncing = time.AfterFunc(syncDelay, func() { l.Sync() })

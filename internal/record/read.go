@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+
+	"github.com/exarch-go/exarch/event"
 )
 
 // A Record is a session's events, as far as they are whole.
 type Record struct {
-	Session Session
-	Events  []Event // Events[i].Seq is i+1
-	Damage  *Damage // nil if the file is whole
+	Session event.Session
+	Events  []event.Event // Events[i].Seq is i+1
+	Damage  *Damage       // nil if the file is whole
 
 	chain chain
 }
@@ -85,24 +87,24 @@ func parse(data []byte) (*Record, error) {
 }
 
 // parseHead reads the version before anything that a later version might change.
-func parseHead(line []byte) (Session, error) {
+func parseHead(line []byte) (event.Session, error) {
 	var e struct {
-		Type string  `json:"type"`
-		Data Session `json:"data"`
+		Type string        `json:"type"`
+		Data event.Session `json:"data"`
 	}
 	err := json.Unmarshal(line, &e)
 	if e.Data.Format > Format {
 		return e.Data, fmt.Errorf("exarch %s wrote this record in format %d, and this one reads up to %d; upgrade exarch", e.Data.Version, e.Data.Format, Format)
 	}
-	if err != nil || e.Type != e.Data.kind() || e.Data.Format < 1 {
-		return Session{}, fmt.Errorf("this is not a session's record, or its first line is damaged")
+	if err != nil || e.Type != e.Data.Type() || e.Data.Format < 1 {
+		return event.Session{}, fmt.Errorf("this is not a session's record, or its first line is damaged")
 	}
 	return e.Data, nil
 }
 
 // decodeAll decodes in parallel, and returns the events before the first bad line.
-func decodeAll(lines [][]byte) ([]Event, error) {
-	events, errs := make([]Event, len(lines)), make([]error, len(lines))
+func decodeAll(lines [][]byte) ([]event.Event, error) {
+	events, errs := make([]event.Event, len(lines)), make([]error, len(lines))
 	var wg sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for w := range workers {

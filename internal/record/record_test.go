@@ -10,26 +10,26 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
-func reply(id string) *Reply {
-	return &Reply{Stop: provider.StopCalls, Message: &provider.Message{Role: provider.Assistant, Origin: "p/m", Parts: []provider.Part{
-		{Kind: provider.Reasoning, Text: "hm", Signature: "sig"},
-		{Kind: provider.Call, ID: id, Name: "ral", Arguments: `{ "command" : "ls <x>" }`},
+func reply(id string) *event.Reply {
+	return &event.Reply{Stop: event.FinishCalls, Message: &event.Message{Role: event.Assistant, Origin: "p/m", Parts: []event.Part{
+		{Kind: event.ReasoningPart, Text: "hm", Signature: "sig"},
+		{Kind: event.CallPart, ID: id, Name: "ral", Arguments: `{ "command" : "ls <x>" }`},
 	}}}
 }
 
-func write(t testing.TB, bodies ...Body) (dir string, live []Event) {
+func write(t testing.TB, bodies ...event.Body) (dir string, live []event.Event) {
 	t.Helper()
 	dir = filepath.Join(t.TempDir(), "s")
-	l, err := Create(dir, Session{ID: "s", Version: "9.9"}, func(e Event, _ []byte) { live = append(live, e) })
+	l, err := Create(dir, event.Session{ID: "s", Version: "9.9"}, func(e event.Event, _ []byte) { live = append(live, e) })
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer l.Close()
 	for _, b := range bodies {
-		if _, err := l.Append(Root, b); err != nil {
+		if _, err := l.Append(event.Root, b); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -37,8 +37,8 @@ func write(t testing.TB, bodies ...Body) (dir string, live []Event) {
 }
 
 func TestReadsWhatWasWritten(t *testing.T) {
-	dir, live := write(t, &Task{}, &Prompt{From: FromUser, Text: `a "type":"call" <b>` + "\u2028\n"}, reply("1"),
-		&Verdict{Verify: Verify{Command: "make"}, Status: 2}, &End{Stop: StopDone})
+	dir, live := write(t, &event.Task{}, &event.Prompt{From: event.FromUser, Text: `a "type":"call" <b>` + "\u2028\n"}, reply("1"),
+		&event.Verdict{Verify: event.Verify{Command: "make"}, Status: 2}, &event.End{Stop: event.StopDone})
 	rec, err := Read(dir)
 	if err != nil || rec.Damage != nil || !reflect.DeepEqual(rec.Events, live) {
 		t.Fatalf("got %+v, %v\nwant %+v", rec, err, live)
@@ -63,7 +63,7 @@ func TestDamageIsKeptAside(t *testing.T) {
 		}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir, _ := write(t, &Notice{Text: "one"}, &Notice{Text: "two"}, &Notice{Text: "three"})
+			dir, _ := write(t, &event.Notice{Text: "one"}, &event.Notice{Text: "two"}, &event.Notice{Text: "three"})
 			file := filepath.Join(dir, FileName)
 			whole, _ := os.ReadFile(file)
 			damaged := c.damage(whole)
@@ -78,7 +78,7 @@ func TestDamageIsKeptAside(t *testing.T) {
 			if !bytes.Equal(append(kept, aside...), damaged) {
 				t.Error("bytes were lost")
 			}
-			l.Append(Root, &Notice{Text: "more"})
+			l.Append(event.Root, &event.Notice{Text: "more"})
 			l.Close()
 			if rec, err := Read(dir); err != nil || rec.Damage != nil || len(rec.Events) != c.good+1 {
 				t.Errorf("after mending: %+v, %v", rec, err)
@@ -111,21 +111,21 @@ func TestOneProcessAtATime(t *testing.T) {
 func TestNothingFollowsAFailedWrite(t *testing.T) {
 	dir, _ := write(t)
 	l, _, _ := Open(dir)
-	l.Watch(func(Event, []byte) { t.Error("an unwritten event was announced") })
+	l.Watch(func(event.Event, []byte) { t.Error("an unwritten event was announced") })
 	defer l.Close()
 	writable := l.file
 	l.file, _ = os.Open(writable.Name())
-	_, first := l.Append(Root, &Task{})
+	_, first := l.Append(event.Root, &event.Task{})
 	l.file.Close()
 	l.file = writable
-	if _, second := l.Append(Root, &Task{}); first == nil || second == nil {
+	if _, second := l.Append(event.Root, &event.Task{}); first == nil || second == nil {
 		t.Errorf("got %v, then %v", first, second)
 	}
 }
 
 func TestEpochs(t *testing.T) {
-	_, events := write(t, &Epoch{System: "system"}, &Prompt{From: FromUser, Text: "task"}, &Request{}, reply("1"), &Result{ID: "1", Text: "old"},
-		reply("2"), &Result{ID: "2", Text: "new"}, &Epoch{Carry: []int{3}, Summary: "summary", Keep: [2]int{3, 5}}, reply("3"), &Call{ID: "3"})
+	_, events := write(t, &event.Epoch{System: "system"}, &event.Prompt{From: event.FromUser, Text: "task"}, &event.Request{}, reply("1"), &event.Result{ID: "1", Text: "old"},
+		reply("2"), &event.Result{ID: "2", Text: "new"}, &event.Epoch{Carry: []int{3}, Summary: "summary", Keep: [2]int{3, 5}}, reply("3"), &event.Call{ID: "3"})
 	var c Conversation
 	for _, e := range events {
 		c.Apply(e)
@@ -143,7 +143,7 @@ func TestEpochs(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	dir, _ := write(f, reply("1"), &Result{ID: "1"})
+	dir, _ := write(f, reply("1"), &event.Result{ID: "1"})
 	data, _ := os.ReadFile(filepath.Join(dir, FileName))
 	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -154,11 +154,11 @@ func FuzzParse(f *testing.F) {
 }
 
 func BenchmarkRead10000(b *testing.B) {
-	var bodies []Body
+	var bodies []event.Body
 	for i := range 2000 {
 		id := fmt.Sprint(i)
-		bodies = append(bodies, &Request{Model: "p/m"}, &Charge{}, reply(id), &Call{ID: id, Command: "ls"},
-			&Result{ID: id, Text: strings.Repeat("The quick brown fox jumps over the lazy dog.\n", 45)})
+		bodies = append(bodies, &event.Request{Model: "p/m"}, &event.Charge{}, reply(id), &event.Call{ID: id, Command: "ls"},
+			&event.Result{ID: id, Text: strings.Repeat("The quick brown fox jumps over the lazy dog.\n", 45)})
 	}
 	dir, _ := write(b, bodies...)
 	for b.Loop() {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/exarch-go/exarch/event"
 )
 
 // Sessions is the directory that holds one directory for each session.
@@ -18,7 +20,7 @@ type Sessions string
 
 // An Entry is a stored session.
 type Entry struct {
-	Session
+	event.Session
 	Dir     string
 	Changed time.Time
 	Err     error // why its first line could not be read

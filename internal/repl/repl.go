@@ -15,7 +15,6 @@ import (
 
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/builtin"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -65,7 +64,7 @@ func (r *REPL) Run(ctx context.Context) (status int, err error) {
 
 // read takes lines until they make a whole program.
 func (r *REPL) read(ctx context.Context, status int) (source string, err error) {
-	prompt := screen.ForTerminal(builtin.AbbreviateHome(r.Shell.Dir(), r.Home))
+	prompt := screen.ForTerminal(ral.AbbreviateHome(r.Shell.Dir(), r.Home))
 	if prompt = strings.Join(strings.Fields(prompt), " "); status != 0 {
 		prompt += fmt.Sprintf(" [%d]", status)
 	}

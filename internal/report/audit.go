@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
@@ -51,74 +52,74 @@ func (b *branch) open() *node { return cmp.Or(b.command, b.task, b.top) }
 // Audit writes every request, cost, command and decision as a tree.
 func Audit(out io.Writer, rec *record.Record) error {
 	root := &node{text: "session " + rec.Session.ID}
-	agents := map[string]*branch{record.Root: {top: root}}
+	agents := map[string]*branch{event.Root: {top: root}}
 	var tally record.Tally
 	for _, e := range rec.Events {
 		tally.Apply(e)
 		b := agents[e.Agent]
-		if _, spawned := e.Data.(*record.Spawn); spawned || b == nil {
-			b = &branch{top: cmp.Or(agents[record.Parent(e.Agent)], agents[record.Root]).open().add("agent %s", e.Agent)}
+		if _, spawned := e.Data.(*event.Spawn); spawned || b == nil {
+			b = &branch{top: cmp.Or(agents[record.Parent(e.Agent)], agents[event.Root]).open().add("agent %s", e.Agent)}
 			agents[e.Agent] = b
 		}
 		switch body := e.Data.(type) {
-		case *record.Run:
+		case *event.Run:
 			*b = branch{top: root.add("run at %s · exarch %s · trust %s\n%s",
 				e.Time.Local().Format(time.DateTime), body.Version, body.Trust, terms(body))}
-		case *record.Sandbox:
+		case *event.Sandbox:
 			b.top.text += "\n" + enforcement(body)
-		case *record.Spawn:
+		case *event.Spawn:
 			b.top.text += spawnTerms(body)
-		case *record.Answer:
+		case *event.Answer:
 			b.open().add("replied %s", firstLine(body.Preview))
-		case *record.Plan:
+		case *event.Plan:
 			b.open().add("plan mode: %v", body.On)
-		case *record.Rewind:
+		case *event.Rewind:
 			b.open().add("rewound to before event %d", body.To)
-		case *record.Task:
+		case *event.Task:
 			b.task, b.command = b.top.add("task, from event %d", e.Seq), nil
-		case *record.Prompt:
+		case *event.Prompt:
 			b.open().add("%s: %s", body.From, firstLine(HostText(body.Text)))
-		case *record.Request:
+		case *event.Request:
 			b.request = b.open().add("%s", strings.TrimSpace("request to "+body.Model+" "+body.Purpose))
-		case *record.Charge:
+		case *event.Charge:
 			price := "cost unknown"
 			if body.Cost != nil {
 				price = budget.Dollars(*body.Cost)
 			}
 			cmp.Or(b.request, b.top).text += fmt.Sprintf(" · %d tokens in, %d out · %s", body.Usage.Prompt(), body.Usage.Output, price)
-		case *record.Call:
+		case *event.Call:
 			b.command, b.started = cmp.Or(b.task, b.top).add("call: %s", strings.TrimSpace(body.Command)), e.Time
-		case *record.Verify:
+		case *event.Verify:
 			b.open().add("%s: %s", Verb(*body), body.Command)
-		case *record.Verdict:
+		case *event.Verdict:
 			b.open().add("%s exit %d", Verb(body.Verify), body.Status)
-		case *record.Result:
+		case *event.Result:
 			if body.Refused {
 				b.open().add("refused: %s", firstLine(body.Text))
 			} else {
 				b.open().add("exit %d after %s", body.Status, span(b.started, e.Time))
 			}
 			b.command = nil
-		case *record.Decision:
+		case *event.Decision:
 			n := b.open().add("%s", Decision(body))
 			if body.Rule != "" {
 				n.text += fmt.Sprintf("\nrule %s, of %s", body.Rule, body.Layer)
 			}
-		case *record.Change:
+		case *event.Change:
 			if body.Reverted {
 				b.open().add("put back %s", body.Path)
 			} else {
 				b.open().add("wrote %s%s", body.Path, diffSize(body.Diff))
 			}
-		case *record.Epoch:
-			if body.Reason != record.EpochStart {
+		case *event.Epoch:
+			if body.Reason != event.EpochStart {
 				b.open().add("context rewritten: %s", body.Reason)
 			}
-		case *record.Notice:
+		case *event.Notice:
 			b.open().add("notice: %s", body.Text)
-		case *record.End:
+		case *event.End:
 			n := b.open().add("ended: %s", body.Stop)
-			if e.Agent == record.Root {
+			if e.Agent == event.Root {
 				n.text += " · verification " + body.Verification.Status
 			}
 			n.text = strings.TrimSpace(n.text + "\n" + body.Error)
@@ -131,7 +132,7 @@ func Audit(out io.Writer, rec *record.Record) error {
 	return w.Flush()
 }
 
-func spawnTerms(s *record.Spawn) string {
+func spawnTerms(s *event.Spawn) string {
 	text := " · " + s.Model
 	if n := len(s.Blocks) + len(s.Layers); n > 0 {
 		text += " · under " + Count(n, "more layer")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
 )
@@ -36,39 +37,39 @@ func Markdown(out io.Writer, rec *record.Record) error {
 	for _, e := range byAgent(record.InEffect(rec.Events)) {
 		agent := strings.TrimSpace("Agent " + e.Agent)
 		switch body := e.Data.(type) {
-		case *record.Run:
+		case *event.Run:
 			block(fenced("", body.Model+"\n"+terms(body)))
-		case *record.Prompt:
-			if body.From == record.FromUser {
+		case *event.Prompt:
+			if body.From == event.FromUser {
 				heading("User")
 				block(body.Text)
-			} else if body.From == record.FromParent {
+			} else if body.From == event.FromParent {
 				heading("To agent " + e.Agent)
 				block(HostText(body.Text))
-			} else if body.From != record.FromVerification {
+			} else if body.From != event.FromVerification {
 				heading("exarch")
 				block(fenced("", HostText(body.Text)))
 			}
-		case *record.Reply:
+		case *event.Reply:
 			heading(agent)
 			block(body.Message.Text())
-		case *record.Call:
+		case *event.Call:
 			heading(agent)
 			block(fenced("ral", body.Command))
-		case *record.Result:
+		case *event.Result:
 			heading(agent)
 			block(fenced("", body.Text))
-		case *record.Verdict:
+		case *event.Verdict:
 			if !body.Check {
 				heading("exarch")
 				block(fenced("", fmt.Sprintf("verify: %s\n%s", body.Command, cmp.Or(body.Output, "passed"))))
 			}
-		case *record.Epoch:
+		case *event.Epoch:
 			if body.Summary != "" {
 				heading("exarch")
 				block(fenced("", HostText(body.Summary)))
 			}
-		case *record.End:
+		case *event.End:
 			if body.Error != "" {
 				heading("exarch")
 				block(fenced("", body.Error))
@@ -80,8 +81,8 @@ func Markdown(out io.Writer, rec *record.Record) error {
 }
 
 // byAgent puts the root's events first, and then each child's together.
-func byAgent(events []record.Event) []record.Event {
-	slices.SortStableFunc(events, func(a, b record.Event) int { return strings.Compare(a.Agent, b.Agent) })
+func byAgent(events []event.Event) []event.Event {
+	slices.SortStableFunc(events, func(a, b event.Event) int { return strings.Compare(a.Agent, b.Agent) })
 	return events
 }
 

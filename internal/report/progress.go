@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/record"
 )
@@ -30,7 +31,7 @@ type Progress struct {
 
 	tally   record.Tally
 	started map[string]time.Time // each agent's running command
-	todo    map[string][]record.Item
+	todo    map[string][]event.Item
 	changes int // since the last call began
 }
 
@@ -38,9 +39,9 @@ type Progress struct {
 const maxChanges = 20
 
 // Apply takes the next event.
-func (p *Progress) Apply(e record.Event) {
+func (p *Progress) Apply(e event.Event) {
 	if p.tally.Apply(e); p.started == nil {
-		p.started, p.todo = map[string]time.Time{}, map[string][]record.Item{}
+		p.started, p.todo = map[string]time.Time{}, map[string][]event.Item{}
 	}
 	var b strings.Builder
 	hue := paint.Hue(e.Agent)
@@ -49,7 +50,7 @@ func (p *Progress) Apply(e record.Event) {
 			return
 		}
 		line := paint.Line{ink.Of(text)}
-		if e.Agent != record.Root {
+		if e.Agent != event.Root {
 			line = slices.Insert(line, 0, hue.Of("["+e.Agent+"] "))
 		}
 		if mark.Text != "" {
@@ -61,51 +62,51 @@ func (p *Progress) Apply(e record.Event) {
 	}
 	none, notice, failed := paint.Span{}, paint.Faint.Of(paint.MarkNotice), paint.Bad.Bold("  "+paint.MarkError)
 	switch body := e.Data.(type) {
-	case *record.Spawn:
+	case *event.Spawn:
 		say(Steps, hue.Of(paint.MarkChild), paint.Plain, "started on "+body.Model)
-	case *record.Answer:
+	case *event.Answer:
 		say(Steps, hue.Of(paint.MarkChild), paint.Plain, "replied "+firstLine(body.Preview))
-	case *record.Run:
+	case *event.Run:
 		say(Terms, none, paint.Faint, fmt.Sprintf("exarch %s · %s · session %s", body.Version, body.Model, body.Session))
 		say(Terms, none, paint.Faint, terms(body))
-	case *record.Sandbox:
+	case *event.Sandbox:
 		say(Terms, none, paint.Faint, enforcement(body))
-	case *record.Notice:
+	case *event.Notice:
 		if body.Warning {
 			say(Terms, paint.Warn.Bold(paint.MarkWarning), paint.Warn, "warning: "+body.Text)
 		} else {
 			say(Terms, notice, paint.Faint, body.Text)
 		}
-	case *record.Decision:
+	case *event.Decision:
 		mark := paint.Warn.Bold("  " + paint.MarkWarning)
-		if body.Outcome == record.Denied {
+		if body.Outcome == event.Denied {
 			mark = failed
 		}
 		if body.Outcome != "allowed" {
 			say(Terms, mark, paint.Plain, Decision(body)+"\n"+body.Remedy)
 		}
-	case *record.Prompt:
-		if body.From == record.FromUser {
+	case *event.Prompt:
+		if body.From == event.FromUser {
 			say(Whole, hue.Bold(paint.MarkPrompt), paint.Plain, body.Text)
-		} else if body.From == record.FromParent || body.From == record.FromChild {
+		} else if body.From == event.FromParent || body.From == event.FromChild {
 			say(Steps, hue.Bold(paint.MarkPrompt), paint.Plain, firstLine(HostText(body.Text)))
-		} else if body.From == record.FromNudge {
+		} else if body.From == event.FromNudge {
 			say(Steps, notice, paint.Faint, firstLine(HostText(body.Text)))
 		}
-	case *record.Reply:
+	case *event.Reply:
 		if len(body.Message.Calls()) > 0 {
 			say(Steps, hue.Of(paint.MarkProse), paint.Plain, strings.TrimSpace(body.Message.Text()))
 		} else {
 			say(Whole, hue.Of(paint.MarkProse), paint.Plain, strings.TrimSpace(body.Message.Text()))
 		}
-	case *record.Call:
+	case *event.Call:
 		p.started[e.Agent], p.changes = e.Time, 0
 		if p.Detail == Whole {
 			say(Whole, hue.Of(paint.MarkCalls), paint.Plain, body.Command)
 		} else {
 			say(Steps, hue.Of(paint.MarkCalls), paint.Plain, Summary(body))
 		}
-	case *record.Change:
+	case *event.Change:
 		if p.changes++; p.changes == maxChanges {
 			say(Steps, hue.Of("  "+paint.MarkChange), paint.Plain, "and more")
 		} else if p.changes < maxChanges && body.Reverted {
@@ -113,8 +114,8 @@ func (p *Progress) Apply(e record.Event) {
 		} else if p.changes < maxChanges {
 			say(Steps, hue.Of("  "+paint.MarkChange), paint.Plain, body.Path+diffSize(body.Diff))
 		}
-	case *record.Todo:
-		for _, item := range record.Listed(body.Items) {
+	case *event.Todo:
+		for _, item := range event.Listed(body.Items) {
 			if !slices.Contains(p.todo[e.Agent], item) {
 				line := Item(item)
 				line[0].Text = "  " + strings.TrimSpace(line[0].Text)
@@ -122,7 +123,7 @@ func (p *Progress) Apply(e record.Event) {
 			}
 		}
 		p.todo[e.Agent] = body.Items
-	case *record.Result:
+	case *event.Result:
 		if p.Detail == Whole {
 			say(Whole, paint.Plain.Of("   "), paint.Faint, body.Text)
 		} else if body.Refused {
@@ -132,23 +133,23 @@ func (p *Progress) Apply(e record.Event) {
 		} else if body.Status != 0 {
 			say(Steps, failed, paint.Plain, fmt.Sprintf("exit %d after %s", body.Status, span(p.started[e.Agent], e.Time)))
 		}
-	case *record.Epoch:
-		if body.Reason == record.EpochCompaction {
+	case *event.Epoch:
+		if body.Reason == event.EpochCompaction {
 			say(Steps, notice, paint.Faint, "summarised earlier turns to make room")
 		}
-	case *record.Verify:
+	case *event.Verify:
 		p.started[e.Agent] = e.Time
 		say(Steps, hue.Of(paint.MarkVerify), paint.Plain, Verb(*body)+": "+body.Command)
-	case *record.Verdict:
+	case *event.Verdict:
 		if took := span(p.started[e.Agent], e.Time); body.Status == 0 {
 			say(Steps, paint.Good.Bold("  "+paint.MarkPassed), paint.Plain, "passed in "+took)
 		} else {
 			say(Steps, failed, paint.Plain, "failed in "+took+"\n"+lastLines(body.Output, 12))
 		}
-	case *record.End:
-		if e.Agent == record.Root {
+	case *event.End:
+		if e.Agent == event.Root {
 			say(Steps, none, paint.Faint, fmt.Sprintf("%s · %s · verification %s", totals(&p.tally), span(p.tally.First, e.Time), body.Verification.Status))
-		} else if body.Stop != record.StopDone {
+		} else if body.Stop != event.StopDone {
 			say(Steps, hue.Of(paint.MarkChild), paint.Plain, "stopped: "+firstLine(body.Error))
 		}
 	}

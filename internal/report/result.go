@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 )
 
@@ -16,36 +16,36 @@ type Result struct {
 }
 
 // Apply takes the next event.
-func (r *Result) Apply(e record.Event) {
+func (r *Result) Apply(e event.Event) {
 	r.tally.Apply(e)
 	switch body := e.Data.(type) {
-	case *record.Run:
+	case *event.Run:
 		r.session = body.Session
-	case *record.Sandbox:
+	case *event.Sandbox:
 		r.sandbox = body.Kind
 	}
 }
 
 // WriteJSON writes the result on one line. end is the task's, or one made for
 // a failure that the record could not hold.
-func (r *Result) WriteJSON(w io.Writer, end record.End, took time.Duration) error {
+func (r *Result) WriteJSON(w io.Writer, end event.End, took time.Duration) error {
 	out := struct {
-		Type         string              `json:"type"`
-		IsError      bool                `json:"is_error"`
-		Result       any                 `json:"result"`
-		Error        *string             `json:"error"`
-		Stop         record.Stop         `json:"stop_reason"`
-		Turns        int                 `json:"num_turns"`
-		Duration     int64               `json:"duration_ms"`
-		Cost         *float64            `json:"total_cost_usd"`
-		Usage        provider.Usage      `json:"usage"`
-		Session      string              `json:"session_id"`
-		Sandbox      string              `json:"sandbox"`
-		Files        []string            `json:"files_changed"`
-		Denials      []record.Decision   `json:"denials"`
-		Verification record.Verification `json:"verification"`
+		Type         string             `json:"type"`
+		IsError      bool               `json:"is_error"`
+		Result       any                `json:"result"`
+		Error        *string            `json:"error"`
+		Stop         event.Stop         `json:"stop_reason"`
+		Turns        int                `json:"num_turns"`
+		Duration     int64              `json:"duration_ms"`
+		Cost         *float64           `json:"total_cost_usd"`
+		Usage        event.Usage        `json:"usage"`
+		Session      string             `json:"session_id"`
+		Sandbox      string             `json:"sandbox"`
+		Files        []string           `json:"files_changed"`
+		Denials      []event.Decision   `json:"denials"`
+		Verification event.Verification `json:"verification"`
 	}{
-		Type: "result", IsError: end.Stop != record.StopDone, Result: end.Result, Stop: end.Stop,
+		Type: "result", IsError: end.Stop != event.StopDone, Result: end.Result, Stop: end.Stop,
 		Turns: r.tally.Turns, Duration: took.Milliseconds(), Usage: r.tally.Usage,
 		Session: r.session, Sandbox: r.sandbox,
 		Files: orEmpty(r.tally.Files), Denials: orEmpty(r.tally.Denials), Verification: end.Verification,

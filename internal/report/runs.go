@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
 )
@@ -44,14 +45,14 @@ func About(entry record.Entry) Outline {
 	task := ""
 	for _, e := range rec.Events {
 		tally.Apply(e)
-		if p, ok := e.Data.(*record.Prompt); ok && task == "" && p.From == record.FromUser {
+		if p, ok := e.Data.(*event.Prompt); ok && task == "" && p.From == event.FromUser {
 			task = firstLine(p.Text)
 		}
 	}
 	return Outline{state(entry, rec, tally.End), fmt.Sprint(tally.Turns), Cost(&tally), task}
 }
 
-func state(entry record.Entry, rec *record.Record, end *record.End) string {
+func state(entry record.Entry, rec *record.Record, end *event.End) string {
 	switch {
 	case entry.Running():
 		return "running"
@@ -59,9 +60,9 @@ func state(entry record.Entry, rec *record.Record, end *record.End) string {
 		return "damaged"
 	case end == nil:
 		return "unfinished"
-	case end.Stop != record.StopDone:
+	case end.Stop != event.StopDone:
 		return string(end.Stop)
-	case end.Verification.Status == record.Passed:
+	case end.Verification.Status == event.Passed:
 		return "verified"
 	}
 	return "done"

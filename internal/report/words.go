@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/record"
@@ -12,7 +13,7 @@ import (
 
 // These are the words for events, which every front end shares.
 
-func terms(run *record.Run) string {
+func terms(run *event.Run) string {
 	project := "project " + run.Project
 	if run.Project == "" {
 		project = "no project"
@@ -20,7 +21,7 @@ func terms(run *record.Run) string {
 	return project + " · grant " + run.Profile
 }
 
-func enforcement(s *record.Sandbox) string {
+func enforcement(s *event.Sandbox) string {
 	text := "sandbox " + s.Kind + ": " + s.Summary
 	for _, gap := range s.Gaps {
 		text += "\nnot enforced: " + gap
@@ -29,7 +30,7 @@ func enforcement(s *record.Sandbox) string {
 }
 
 // Decision says what became of an effect.
-func Decision(d *record.Decision) string {
+func Decision(d *event.Decision) string {
 	if d.Message != "" {
 		return d.Outcome + ": " + d.Message
 	}
@@ -37,7 +38,7 @@ func Decision(d *record.Decision) string {
 }
 
 // Summary is one line for a call.
-func Summary(call *record.Call) string {
+func Summary(call *event.Call) string {
 	if call.Description != "" {
 		return firstLine(call.Description)
 	}
@@ -45,7 +46,7 @@ func Summary(call *record.Call) string {
 }
 
 // Verb says what a command of the user's is for.
-func Verb(v record.Verify) string {
+func Verb(v event.Verify) string {
 	if v.Check {
 		return "check"
 	}
@@ -90,20 +91,20 @@ func Closing(t *record.Tally) string {
 	if len(t.Files) > 0 {
 		parts = append(parts, Count(len(t.Files), "file")+" changed")
 	}
-	if status := t.End.Verification.Status; status != record.Skipped || len(t.Files) > 0 {
+	if status := t.End.Verification.Status; status != event.Skipped || len(t.Files) > 0 {
 		parts = append(parts, "verification "+status)
 	}
 	return strings.Join(parts, " · ")
 }
 
 // Item is a mark for an item's status, and then its text.
-func Item(item record.Item) paint.Line {
+func Item(item event.Item) paint.Line {
 	switch item.Status {
-	case record.ItemDone:
+	case event.ItemDone:
 		return paint.Line{paint.Good.Of(paint.MarkPassed + " "), paint.Faint.Of(item.Text)}
-	case record.ItemDoing:
+	case event.ItemDoing:
 		return paint.Line{paint.Accent.Bold("■ "), paint.Plain.Bold(item.Text)}
-	case record.ItemBlocked:
+	case event.ItemBlocked:
 		return paint.Line{paint.Warn.Bold(paint.MarkWarning + " "), paint.Plain.Of(item.Text + " (blocked)")}
 	}
 	return paint.Line{paint.Faint.Of("□ "), paint.Plain.Of(item.Text)}

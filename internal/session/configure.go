@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/provider/route"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/trust"
 )
 
@@ -76,7 +76,7 @@ func (s *Session) acceptProposal(ctx context.Context, own *route.Router, source 
 		return client.Model().Provider
 	})
 	if applied := append(models.Applied, review.Applied...); len(applied) > 0 {
-		s.report(&record.Notice{Text: s.redact(fmt.Sprintf("from %s: %s", trust.ConfigPath, strings.Join(applied, "; ")))})
+		s.report(&event.Notice{Text: s.redact(fmt.Sprintf("from %s: %s", trust.ConfigPath, strings.Join(applied, "; ")))})
 	}
 	for _, reason := range append(models.Ignored, review.Ignored...) {
 		s.warnf("%s: %s", trust.ConfigPath, reason)

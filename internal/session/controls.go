@@ -7,11 +7,12 @@ import (
 	"os"
 	"slices"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
+	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/workspace/checkpoint"
 )
 
 // These are what a user can do to a session besides giving it tasks.
@@ -39,7 +40,7 @@ func (s *Session) SwitchModel(ctx context.Context, name string) error {
 	}
 	s.model = model
 	s.Agent.SetModel(model)
-	s.report(&record.Notice{Text: "the model is now " + model.Model().Name()})
+	s.report(&event.Notice{Text: "the model is now " + model.Model().Name()})
 	return nil
 }
 
@@ -55,7 +56,7 @@ func (s *Session) Policy() string { return s.authority.Show() }
 func (s *Session) Expose(ctx context.Context, port int) (string, error) {
 	address, err := s.authority.World.Expose(ctx, port)
 	if err == nil {
-		s.report(&record.Notice{Text: fmt.Sprintf("port %d is open to you at http://%s", port, address)})
+		s.report(&event.Notice{Text: fmt.Sprintf("port %d is open to you at http://%s", port, address)})
 	}
 	return address, err
 }
@@ -66,7 +67,7 @@ func (s *Session) Spend() ([]budget.Standing, error) { return s.governor.Standin
 // SetLimit changes a limit until the session is closed.
 func (s *Session) SetLimit(scope budget.Scope, dollars float64) {
 	s.governor.SetLimit(scope, dollars)
-	s.report(&record.Notice{Text: fmt.Sprintf("the %s limit is now %s", scope, budget.Dollars(dollars))})
+	s.report(&event.Notice{Text: fmt.Sprintf("the %s limit is now %s", scope, budget.Dollars(dollars))})
 }
 
 var errNoCheckpoints = errors.New("this session takes no checkpoints, since it has no project or was started with --no-undo")
@@ -84,14 +85,14 @@ func (s *Session) Undo(ctx context.Context, redo, preview bool) (*checkpoint.Out
 	}
 	outcome, err := travel(ctx, preview)
 	if outcome != nil && !preview {
-		s.report(&record.Notice{Text: s.redact(outcome.Describe())})
+		s.report(&event.Notice{Text: s.redact(outcome.Describe())})
 		s.Agent.Tell(fmt.Sprintf("The user has put files back. Look at them again before you rely on them.\n%.4000s", outcome.Describe()))
 	}
 	return outcome, err
 }
 
 // Diff gives what this session's tasks have changed and not had undone: all of them, or the last that changed anything.
-func (s *Session) Diff(ctx context.Context, all bool) ([]record.Change, error) {
+func (s *Session) Diff(ctx context.Context, all bool) ([]event.Change, error) {
 	if s.workspace.Checkpoints == nil {
 		return nil, errNoCheckpoints
 	}
@@ -101,7 +102,7 @@ func (s *Session) Diff(ctx context.Context, all bool) ([]record.Change, error) {
 	}
 	var ids []string
 	for _, e := range events {
-		if task, ok := e.Data.(*record.Task); ok && task.Checkpoint != "" {
+		if task, ok := e.Data.(*event.Task); ok && task.Checkpoint != "" {
 			ids = append(ids, task.Checkpoint)
 		}
 	}
@@ -131,11 +132,11 @@ func (s *Session) Leave() (kept bool, err error) {
 }
 
 // lastModel is the model that a record's root agent last ran with.
-func lastModel(events []record.Event) string {
+func lastModel(events []event.Event) string {
 	for _, e := range slices.Backward(events) {
-		if run, ok := e.Data.(*record.Run); ok {
+		if run, ok := e.Data.(*event.Run); ok {
 			return run.Model
-		} else if request, ok := e.Data.(*record.Request); ok && e.Agent == record.Root && request.Purpose == "" {
+		} else if request, ok := e.Data.(*event.Request); ok && e.Agent == event.Root && request.Purpose == "" {
 			return request.Model
 		}
 	}

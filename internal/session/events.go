@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
@@ -23,7 +24,7 @@ func (s *Session) recordRun(level trust.Level) (err error) {
 		}
 	}
 	log.Watch(s.watch)
-	run := &record.Run{
+	run := &event.Run{
 		Session: s.ID, Version: s.opts.Version, Project: s.place.Project, Dir: s.place.Dir,
 		Trust: string(level), Profile: s.authority.Base, Offline: s.opts.Model.Offline,
 	}
@@ -31,7 +32,7 @@ func (s *Session) recordRun(level trust.Level) (err error) {
 		run.Model = s.model.Model().Name()
 	}
 	for _, layer := range s.authority.Terms().Layers {
-		run.Layers = append(run.Layers, record.Layer{Name: layer.Name, Spec: layer.Spec, Base: layer.Base})
+		run.Layers = append(run.Layers, event.Layer{Name: layer.Name, Spec: layer.Spec, Base: layer.Base})
 	}
 	for _, command := range s.config.Verify {
 		run.Verify = append(run.Verify, s.redact(command))
@@ -39,14 +40,14 @@ func (s *Session) recordRun(level trust.Level) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.log, s.past.log = log, nil
-	for _, body := range append([]record.Body{run}, s.early...) {
-		if _, err := log.Append(record.Root, body); err != nil {
+	for _, body := range append([]event.Body{run}, s.early...) {
+		if _, err := log.Append(event.Root, body); err != nil {
 			return err
 		}
 	}
 	s.announcing.Go(func() {
 		level := s.authority.Level()
-		s.report(&record.Sandbox{Kind: level.Name, Summary: level.Summary, Gaps: level.Gaps})
+		s.report(&event.Sandbox{Kind: level.Name, Summary: level.Summary, Gaps: level.Gaps})
 	})
 	return nil
 }
@@ -66,15 +67,15 @@ func (s *Session) prepare(ctx context.Context) error {
 	return cmp.Or(s.hidden(ctx), s.awaitBaseline(ctx))
 }
 
-func (s *Session) head() record.Session {
-	return record.Session{ID: s.ID, Version: s.opts.Version, Project: s.opts.Place.Project}
+func (s *Session) head() event.Session {
+	return event.Session{ID: s.ID, Version: s.opts.Version, Project: s.opts.Place.Project}
 }
 
 // report records news from a part that cannot stop the run. If it cannot be
 // written, neither can the agent's next event, which does stop it.
-func (s *Session) report(body record.Body) { s.reportFor(record.Root, body) }
+func (s *Session) report(body event.Body) { s.reportFor(event.Root, body) }
 
-func (s *Session) reportFor(agent string, body record.Body) {
+func (s *Session) reportFor(agent string, body event.Body) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.log == nil {
@@ -85,7 +86,7 @@ func (s *Session) reportFor(agent string, body record.Body) {
 }
 
 func (s *Session) warnf(format string, args ...any) {
-	s.report(&record.Notice{Text: s.redact(fmt.Sprintf(format, args...)), Warning: true})
+	s.report(&event.Notice{Text: s.redact(fmt.Sprintf(format, args...)), Warning: true})
 }
 
 func (s *Session) warnOfSpend(scope budget.Scope, spent, limit float64) {
@@ -94,10 +95,10 @@ func (s *Session) warnOfSpend(scope budget.Scope, spent, limit float64) {
 
 func (s *Session) decided(e world.Event) {
 	if e.Kind == world.Notice {
-		s.report(&record.Notice{Text: s.redact(strings.TrimSpace(e.Message + "\n" + e.Remedy))})
+		s.report(&event.Notice{Text: s.redact(strings.TrimSpace(e.Message + "\n" + e.Remedy))})
 		return
 	}
-	s.reportFor(e.Agent, &record.Decision{
+	s.reportFor(e.Agent, &event.Decision{
 		Outcome: string(e.Kind), Effect: e.Effect.Kind.String(), Target: s.redact(e.Effect.Target),
 		Message: s.redact(e.Message), Rule: e.Rule, Layer: e.Layer, Remedy: s.redact(e.Remedy),
 	})

@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/agent"
 	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/trust"
 )
@@ -45,10 +45,10 @@ func OpenGuest(ctx context.Context, opts Options) (_ *Guest, err error) {
 }
 
 // Tool describes the tool to the other program's model.
-func (g *Guest) Tool() provider.Tool { return agent.GuestTool(g.session.setting()) }
+func (g *Guest) Tool() event.Tool { return agent.GuestTool(g.session.setting()) }
 
 // Call runs the tool on its arguments, as JSON. Calls run one at a time, and each is a task for `exarch undo`.
-func (g *Guest) Call(ctx context.Context, arguments string) (*record.Result, error) {
+func (g *Guest) Call(ctx context.Context, arguments string) (*event.Result, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.session.Agent.Answer(ctx, arguments, func(title string) error {

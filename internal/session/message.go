@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -19,7 +19,7 @@ import (
 // A Message is what the user says, with what they attach.
 type Message struct {
 	Text   string
-	Images []provider.Part
+	Images []event.Part
 }
 
 const (

@@ -10,17 +10,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/agent"
+	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/workspace/checkpoint"
 )
 
 // past is what a resumed session brings with it. For a new one it is zero.
 type past struct {
-	log    *record.Log    // until this run's terms are written to it
-	events []record.Event // until the agent has them
-	run    *record.Run    // the last
+	log    *record.Log   // until this run's terms are written to it
+	events []event.Event // until the agent has them
+	run    *event.Run    // the last
 	spent  float64
 }
 
@@ -61,7 +62,7 @@ func (s *Session) openPast() error {
 	var tally record.Tally
 	for _, e := range rec.Events {
 		tally.Apply(e)
-		if run, ok := e.Data.(*record.Run); ok {
+		if run, ok := e.Data.(*event.Run); ok {
 			s.past.run = run
 		}
 	}
@@ -76,7 +77,7 @@ func (s *Session) openPast() error {
 }
 
 // returnTo goes back to where a run started, which its grant's `cwd depends on.
-func (s *Session) returnTo(run *record.Run) error {
+func (s *Session) returnTo(run *event.Run) error {
 	place, err := PlaceAt(s.place.Dirs, run.Dir)
 	if err == nil && place.Project != run.Project {
 		err = errors.New("it belongs to another project now")
@@ -141,31 +142,31 @@ func (s *Session) Rewind(ctx context.Context, n int) error {
 		return err
 	}
 	events = record.InEffect(events)
-	tasks := slices.DeleteFunc(slices.Clone(events), func(e record.Event) bool {
-		_, task := e.Data.(*record.Task)
-		return !task || e.Agent != record.Root
+	tasks := slices.DeleteFunc(slices.Clone(events), func(e event.Event) bool {
+		_, task := e.Data.(*event.Task)
+		return !task || e.Agent != event.Root
 	})
 	if n < 1 || n > len(tasks) {
 		return fmt.Errorf("%w: the number of its tasks is %d", ErrTooFarBack, len(tasks))
 	}
 	tasks = tasks[len(tasks)-n:]
-	if _, err := s.log.Append(record.Root, &record.Notice{Text: fmt.Sprintf("taking back %d of the session's tasks", n)}); err != nil {
+	if _, err := s.log.Append(event.Root, &event.Notice{Text: fmt.Sprintf("taking back %d of the session's tasks", n)}); err != nil {
 		return err
 	}
 	s.Agent.Close()
 	// The files go first, so that if this is cut short, doing it again finishes it.
 	for i, task := range slices.Backward(tasks) {
-		changed := slices.ContainsFunc(events, func(e record.Event) bool {
-			_, change := e.Data.(*record.Change)
+		changed := slices.ContainsFunc(events, func(e event.Event) bool {
+			_, change := e.Data.(*event.Change)
 			return change && e.Seq > task.Seq && (i == n-1 || e.Seq < tasks[i+1].Seq)
 		})
-		if err = s.undo(ctx, task.Data.(*record.Task).Checkpoint, changed); err != nil {
+		if err = s.undo(ctx, task.Data.(*event.Task).Checkpoint, changed); err != nil {
 			break
 		}
 	}
 	if err == nil {
-		var e record.Event
-		if e, err = s.log.Append(record.Root, &record.Rewind{To: tasks[0].Seq}); err == nil {
+		var e event.Event
+		if e, err = s.log.Append(event.Root, &event.Rewind{To: tasks[0].Seq}); err == nil {
 			events = record.InEffect(append(events, e))
 		}
 	}
@@ -194,7 +195,7 @@ func (s *Session) undo(ctx context.Context, id string, changed bool) error {
 		if path := filepath.FromSlash(string(step.Path)); step.Left != "" {
 			s.warnf("%s was left as it is: %s", path, step.Left)
 		} else if step.IsFile() {
-			s.report(&record.Notice{Text: s.redact("put back " + path)})
+			s.report(&event.Notice{Text: s.redact("put back " + path)})
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/agent"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/config"
@@ -60,7 +61,7 @@ type Options struct {
 
 	Watch   record.Watcher                       // sees this run's events
 	Observe func(agent string, e provider.Event) // may be nil
-	Recall  func([]record.Event)                 // is given the earlier ones, which it must not change; may be nil
+	Recall  func([]event.Event)                  // is given the earlier ones, which it must not change; may be nil
 	// Both are nil when headless.
 	Asker   world.Asker
 	Confirm func(ctx context.Context, question string) bool
@@ -97,7 +98,7 @@ type Session struct {
 
 	mu    sync.Mutex
 	log   *record.Log
-	early []record.Body // reported before the record was open
+	early []event.Body // reported before the record was open
 }
 
 // Open starts or resumes a session. Before trust is settled it evaluates nothing from
@@ -269,16 +270,16 @@ var ErrFinished = errors.New("the session has no unfinished task; say what to do
 
 // Run works on one task, under a spending limit of its own. input, if there is any,
 // is attached as data. With no prompt, the last task goes on.
-func (s *Session) Run(ctx context.Context, prompt string, input io.Reader) (*record.End, error) {
+func (s *Session) Run(ctx context.Context, prompt string, input io.Reader) (*event.End, error) {
 	return s.run(ctx, Message{Text: prompt}, input)
 }
 
 // Send is Run for a message that Compose has made.
-func (s *Session) Send(ctx context.Context, message Message) (*record.End, error) {
+func (s *Session) Send(ctx context.Context, message Message) (*event.End, error) {
 	return s.run(ctx, message, nil)
 }
 
-func (s *Session) run(ctx context.Context, message Message, input io.Reader) (*record.End, error) {
+func (s *Session) run(ctx context.Context, message Message, input io.Reader) (*event.End, error) {
 	prompt := message.Text
 	s.worked.Store(true)
 	if prompt == "" && s.opts.Asker == nil && !s.opts.AcceptPlan && !s.Agent.Unfinished() {
@@ -296,7 +297,7 @@ func (s *Session) run(ctx context.Context, message Message, input io.Reader) (*r
 }
 
 // History reads back every event, those of earlier runs included.
-func (s *Session) History() ([]record.Event, error) { return s.log.Events() }
+func (s *Session) History() ([]event.Event, error) { return s.log.Events() }
 
 // Close ends every program that the session started, and finishes its record.
 func (s *Session) Close() (err error) {

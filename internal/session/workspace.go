@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -32,8 +32,8 @@ func (s *Session) openWorkspace() {
 }
 
 // watch passes events on. The first checkpoint, and the copy of the history, are made while the model thinks.
-func (s *Session) watch(e record.Event, line []byte) {
-	if _, ok := e.Data.(*record.Request); ok {
+func (s *Session) watch(e event.Event, line []byte) {
+	if _, ok := e.Data.(*event.Request); ok {
 		s.workspace.Start()
 		s.startHistory()
 	}
@@ -77,7 +77,7 @@ func (s *Session) awaitBaseline(ctx context.Context) error {
 		return nil
 	}
 	checkpoints.Wait(ctx, func(files int) {
-		s.report(&record.Notice{Text: fmt.Sprintf("saving the first checkpoint: %d files so far", files)})
+		s.report(&event.Notice{Text: fmt.Sprintf("saving the first checkpoint: %d files so far", files)})
 	})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -90,7 +90,7 @@ func (s *Session) awaitBaseline(ctx context.Context) error {
 		if more := len(left) - len(names); more > 0 {
 			names = append(names, fmt.Sprintf("and %d more", more))
 		}
-		s.report(&record.Notice{Text: "undo does not cover " + strings.Join(names, ", ")})
+		s.report(&event.Notice{Text: "undo does not cover " + strings.Join(names, ", ")})
 	}
 	return nil
 }

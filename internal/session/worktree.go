@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/trust"
 	"github.com/exarch-go/exarch/internal/worktree"
 )
@@ -58,6 +58,6 @@ func (s *Session) enterWorktree(ctx context.Context, level trust.Level) (err err
 	}
 	s.place = place
 	quoted := "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
-	s.report(&record.Notice{Text: fmt.Sprintf("working on the branch %s; when you are done with it: git worktree remove %s", branch, quoted)})
+	s.report(&event.Notice{Text: fmt.Sprintf("working on the branch %s; when you are done with it: git worktree remove %s", branch, quoted)})
 	return err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/eval"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -45,14 +44,14 @@ func loadManifest(ctx context.Context, files Files, name, dir string) (*manifest
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
-	doc, err := ral.Load(ctx, name, source, "[grant?: "+eval.GrantOptions()+", secrets?: [String], tools?: Map String, server?: [command: String, args?: [String]]]")
+	doc, err := ral.Load(ctx, name, source, "[grant?: "+ral.GrantOptions()+", secrets?: [String], tools?: Map String, server?: [command: String, args?: [String]]]")
 	if err != nil {
 		return nil, err
 	}
 	top, empty := doc.Value.(*value.Map), value.NewRecord(nil)
 	asked := cmp.Or(value.Field[*value.Map](top, "grant"), empty)
 	m := &manifest{
-		Document: doc, grant: closed(eval.GrantSpec(asked), dir), asked: value.Source(asked, 2000),
+		Document: doc, grant: closed(ral.GrantSpec(asked), dir), asked: value.Source(asked, 2000),
 		secrets: texts(top, "secrets"), tools: cmp.Or(value.Field[*value.Map](top, "tools"), empty),
 	}
 	if err := m.grant.Check(); err != nil {

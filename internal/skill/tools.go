@@ -10,7 +10,6 @@ import (
 
 	"github.com/exarch-go/exarch/internal/mcp"
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/eval"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -110,7 +109,7 @@ func (s *loaded) approve(ctx context.Context) error {
 // enter returns the world and the environment that a tool has when it is called from w.
 func (s *loaded) enter(w world.World) (world.World, []string, error) {
 	c, _ := s.content()
-	state := eval.State{Env: s.options.Env()}
+	state := ral.State{Env: s.options.Env()}
 	state.Setenv("SKILL_DIR", c.copy, true)
 	for _, name := range s.tools.manifest.secrets {
 		if !s.Own {

@@ -14,9 +14,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/session"
@@ -222,7 +222,7 @@ func (m *model) chooseRewind(string) {
 func (m *model) rewind(n int) {
 	tasks := m.transcript.Tasks
 	m.begin("rewinding", func(ctx context.Context, s *session.Session) (func(), error) {
-		m.mail.post(func() { m.held = new([]record.Event) })
+		m.mail.post(func() { m.held = new([]event.Event) })
 		err := s.Rewind(ctx, n)
 		events, loadErr := s.History()
 		t := transcript.Load(events)

@@ -15,9 +15,9 @@ import (
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/editor"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
@@ -39,8 +39,8 @@ type model struct {
 	modelName  string
 	window     int
 	transcript *transcript.Transcript
-	held       *[]record.Event // that came while the record was being read back
-	job        *job            // that has the agent
+	held       *[]event.Event // that came while the record was being read back
+	job        *job           // that has the agent
 	outbox     []outgoing
 	composing  bool
 	limits     map[budget.Scope]float64 // that the user has set
@@ -183,7 +183,7 @@ func (m *model) view() *transcript.View {
 
 // home goes back to the end of the root's view.
 func (m *model) home() {
-	m.agent, m.page = record.Root, nil
+	m.agent, m.page = event.Root, nil
 	m.view().Pick(0)
 	m.view().Follow()
 }

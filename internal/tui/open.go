@@ -6,9 +6,9 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/trust"
 	"github.com/exarch-go/exarch/internal/tui/markup"
@@ -26,7 +26,7 @@ func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func
 	}
 	old, opts := m.session, m.opts.Session
 	opts.Flags, opts.Asker, opts.Confirm = flags, m, m.confirm
-	opts.Watch = func(e record.Event, _ []byte) { m.mail.post(func() { m.apply(e) }) }
+	opts.Watch = func(e event.Event, _ []byte) { m.mail.post(func() { m.apply(e) }) }
 	opts.Observe = func(agent string, e provider.Event) { m.mail.post(func() { m.transcript.Observe(agent, e) }) }
 	m.session, m.completion = nil, completion{}
 	m.spawn(func() func() {
@@ -34,9 +34,9 @@ func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func
 		if old != nil {
 			_, leaveErr = old.Leave()
 		}
-		m.mail.post(func() { m.held = new([]record.Event) })
+		m.mail.post(func() { m.held = new([]event.Event) })
 		t := transcript.New()
-		opts.Recall = func(events []record.Event) { t = transcript.Load(events) }
+		opts.Recall = func(events []event.Event) { t = transcript.Load(events) }
 		s, err := session.Open(m.ctx, opts)
 		if err != nil {
 			return func() { m.cannotOpen(err, flags, fallback) }
@@ -57,7 +57,7 @@ func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func
 	})
 }
 
-func (m *model) apply(e record.Event) {
+func (m *model) apply(e event.Event) {
 	if m.held != nil {
 		*m.held = append(*m.held, e)
 	} else {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
@@ -92,7 +92,7 @@ func (m *model) running() (children int) {
 // it takes rows from the transcript, each is there only while something in it is under way.
 func (m *model) panel(width, height int, side bool) (rows []paint.Row, agents map[int]string) {
 	t, viewed := m.transcript, m.viewed()
-	tasks := slices.ContainsFunc(viewed.Todo, func(item record.Item) bool { return item.Status != record.ItemDone }) || side && len(viewed.Todo) > 0
+	tasks := slices.ContainsFunc(viewed.Todo, func(item event.Item) bool { return item.Status != event.ItemDone }) || side && len(viewed.Todo) > 0
 	if running := m.running(); len(t.Agents) > 1 && (side || running > 0 || viewed != t.Root()) && height > 2 {
 		room := height - 1
 		if tasks {
@@ -108,8 +108,8 @@ func (m *model) panel(width, height int, side bool) (rows []paint.Row, agents ma
 		}
 	}
 	if room := height - len(rows) - 1; tasks && room > 0 {
-		done := len(slices.DeleteFunc(slices.Clone(viewed.Todo), func(item record.Item) bool { return item.Status != record.ItemDone }))
-		next := slices.IndexFunc(viewed.Todo, func(item record.Item) bool { return item.Status != record.ItemDone })
+		done := len(slices.DeleteFunc(slices.Clone(viewed.Todo), func(item event.Item) bool { return item.Status != event.ItemDone }))
+		next := slices.IndexFunc(viewed.Todo, func(item event.Item) bool { return item.Status != event.ItemDone })
 		rows = append(rows, paint.Fit(width, paint.Plain.Bold("Tasks"), paint.Faint.Of(fmt.Sprintf("  %d of %d done", done, len(viewed.Todo)))))
 		for _, item := range around(viewed.Todo, next, room) {
 			rows = append(rows, paint.Fit(width, report.Item(item)...))
@@ -126,7 +126,7 @@ func around[T any](items []T, at, n int) []T {
 
 func agentRow(width int, a *transcript.Agent, viewed bool) paint.Row {
 	hue, name, depth := paint.Hue(a.Name), "main", 0
-	if a.Name != record.Root {
+	if a.Name != event.Root {
 		name, depth = path.Base(a.Name), 1+strings.Count(a.Name, "/")
 	}
 	pointer, label := "  ", hue.Of(name)
@@ -136,9 +136,9 @@ func agentRow(width int, a *transcript.Agent, viewed bool) paint.Row {
 	mark, state := hue.Of(paint.MarkChild), a.Doing
 	switch {
 	case a.Doing != "":
-	case a.End == nil || a.Name == record.Root:
+	case a.End == nil || a.Name == event.Root:
 		mark = hue.Of(paint.MarkNotice)
-	case a.End.Stop == record.StopDone:
+	case a.End.Stop == event.StopDone:
 		mark = paint.Good.Of(paint.MarkPassed)
 	default:
 		mark, state = paint.Bad.Of(paint.MarkError), string(a.End.Stop)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
@@ -134,16 +134,16 @@ func (m *model) run(message session.Message) {
 	m.job.task = true
 }
 
-func (m *model) ended(end *record.End) {
+func (m *model) ended(end *event.End) {
 	switch {
-	case end.Stop == record.StopInterrupted:
+	case end.Stop == event.StopInterrupted:
 		return
-	case end.Stop == record.StopDone && m.session.Agent.Unread(): // it came just as the task ended
+	case end.Stop == event.StopDone && m.session.Agent.Unread(): // it came just as the task ended
 		m.run(session.Message{})
 		return
-	case end.Stop == record.StopDone && m.transcript.Planning:
+	case end.Stop == event.StopDone && m.transcript.Planning:
 		m.offerPlan(true)
-	case end.Stop == record.StopSpend:
+	case end.Stop == event.StopSpend:
 		m.offerMore()
 	}
 	m.alert(cmp.Or(end.Error, end.Result, "Done."))
@@ -164,7 +164,7 @@ func (m *model) unfinished() bool {
 
 // listen has a worker that finishes between tasks set the agent going again.
 func (m *model) listen() {
-	if end := m.transcript.Root().End; m.session == nil || m.job != nil || m.leaving || end == nil || end.Stop != record.StopDone {
+	if end := m.transcript.Root().End; m.session == nil || m.job != nil || m.leaving || end == nil || end.Stop != event.StopDone {
 		return
 	}
 	s, woken := m.session, m.session.Agent.Woken()

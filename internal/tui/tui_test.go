@@ -13,9 +13,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/termtest"
@@ -64,17 +63,17 @@ func TestEveryFrameFitsItsWindow(t *testing.T) {
 	const diff = "@@ -1 +1 @@\n-" + text + "+" + text
 	m := newModel(t.Context(), options(t))
 	m.leaving, m.modelName, m.job = true, "provider/a-model-with-a-long-name", &job{since: time.Now(), cancel: func() {}} // nothing is spawned
-	events := []record.Event{{Data: &record.Run{Project: text}}, {Data: &record.Sandbox{Kind: "none", Summary: text, Gaps: []string{text}}}}
-	for _, agent := range []string{record.Root, "child", "child/grandchild"} {
-		for _, body := range []record.Body{
-			&record.Spawn{}, &record.Task{}, &record.Prompt{From: record.FromUser, Text: text},
-			&record.Reply{Message: &provider.Message{Parts: []provider.Part{{Kind: provider.Reasoning, Text: text}, {Kind: provider.Text, Text: text}}}},
-			&record.Call{Command: text}, &record.Result{Text: text, Status: 1, Refused: true}, &record.Call{Description: text}, &record.Result{Text: text},
-			&record.Change{Path: text, Diff: diff}, &record.Decision{Outcome: record.Denied, Message: text, Remedy: text},
-			&record.Todo{Items: []record.Item{{Text: text}}}, &record.Verify{Command: text}, &record.Verdict{Status: 1, Output: text}, &record.End{Error: text},
+	events := []event.Event{{Data: &event.Run{Project: text}}, {Data: &event.Sandbox{Kind: "none", Summary: text, Gaps: []string{text}}}}
+	for _, agent := range []string{event.Root, "child", "child/grandchild"} {
+		for _, body := range []event.Body{
+			&event.Spawn{}, &event.Task{}, &event.Prompt{From: event.FromUser, Text: text},
+			&event.Reply{Message: &event.Message{Parts: []event.Part{{Kind: event.ReasoningPart, Text: text}, {Kind: event.TextPart, Text: text}}}},
+			&event.Call{Command: text}, &event.Result{Text: text, Status: 1, Refused: true}, &event.Call{Description: text}, &event.Result{Text: text},
+			&event.Change{Path: text, Diff: diff}, &event.Decision{Outcome: event.Denied, Message: text, Remedy: text},
+			&event.Todo{Items: []event.Item{{Text: text}}}, &event.Verify{Command: text}, &event.Verdict{Status: 1, Output: text}, &event.End{Error: text},
 		} {
-			if _, spawn := body.(*record.Spawn); !spawn || agent != record.Root {
-				events = append(events, record.Event{Agent: agent, Data: body})
+			if _, spawn := body.(*event.Spawn); !spawn || agent != event.Root {
+				events = append(events, event.Event{Agent: agent, Data: body})
 			}
 		}
 	}

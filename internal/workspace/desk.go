@@ -11,10 +11,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/workspace/checkpoint"
+	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -28,8 +27,8 @@ type Desk struct {
 
 	mu           sync.Mutex
 	written      map[checkpoint.Path]bool // by edits and redirects, since Changes; true if it was told of, with its diff
-	tasks        []record.Item
-	images       []provider.Part
+	tasks        []event.Item
+	images       []event.Part
 	instructed   map[string]bool // the directories whose instructions the agent has
 	instructions []string
 }
@@ -94,7 +93,7 @@ func (d *Desk) noteWrite(real string, hasDiff bool) (later bool) {
 // Changes reports the files that have changed since it was last called, but for
 // those whose writing was told of at the time and still stands. With thorough it
 // scans the whole project, as is worth doing once when a task is about to end.
-func (d *Desk) Changes(thorough bool) (changes []*record.Change, err error) {
+func (d *Desk) Changes(thorough bool) (changes []*event.Change, err error) {
 	const maxDiffs = 20
 	if d.checkpoints == nil {
 		return nil, nil
@@ -109,7 +108,7 @@ func (d *Desk) Changes(thorough bool) (changes []*record.Change, err error) {
 		if delete(written, r.Path); !r.IsFile() || told && !r.Reverted {
 			continue
 		}
-		change := &record.Change{Path: string(r.Path), Reverted: r.Reverted}
+		change := &event.Change{Path: string(r.Path), Reverted: r.Reverted}
 		if len(changes) < maxDiffs {
 			change.Diff = d.diff(r.Change)
 		}
@@ -118,7 +117,7 @@ func (d *Desk) Changes(thorough bool) (changes []*record.Change, err error) {
 	// These were written, and are now as they were before, or are where checkpoints do not look.
 	for _, path := range slices.Sorted(maps.Keys(written)) {
 		if untouched := d.checkpoints.Untouched(path); untouched || !written[path] {
-			changes = append(changes, &record.Change{Path: string(path), Reverted: untouched})
+			changes = append(changes, &event.Change{Path: string(path), Reverted: untouched})
 		}
 	}
 	return changes, err

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sahilm/fuzzy"
 
-	"github.com/exarch-go/exarch/internal/workspace/walk"
+	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/ral/value"
 )
 

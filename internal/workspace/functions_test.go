@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/types"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -29,7 +28,7 @@ func (b *bench) gives(source, want string) {
 func TestEveryTypeParses(t *testing.T) {
 	for _, section := range newBench(t, nil).shell.Sections() {
 		for _, f := range section.Functions {
-			if _, err := types.ParseSignature(f.Type); err != nil {
+			if err := ral.CheckType(f.Type); err != nil {
 				t.Errorf("%s: %v", f.Name, err)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
 // What every provider takes. An image stays in the conversation, so one that is
@@ -50,7 +50,7 @@ func (ws *Workspace) viewImage(c call, name string) error {
 }
 
 // TakeImages returns the images that have been viewed since it was last called.
-func (d *Desk) TakeImages() (images []provider.Part) {
+func (d *Desk) TakeImages() (images []event.Part) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	images, d.images = d.images, nil
@@ -58,7 +58,7 @@ func (d *Desk) TakeImages() (images []provider.Part) {
 }
 
 // FitImage checks an image by decoding it, and makes it small enough to send.
-func FitImage(content []byte) (part provider.Part, description string, err error) {
+func FitImage(content []byte) (part event.Part, description string, err error) {
 	size, format, err := image.DecodeConfig(bytes.NewReader(content))
 	switch {
 	case err != nil:
@@ -73,14 +73,14 @@ func FitImage(content []byte) (part provider.Part, description string, err error
 	description = fmt.Sprintf("%dx%d", size.Width, size.Height)
 	longest := max(size.Width, size.Height)
 	if longest <= maxImageSide && len(content) <= maxImageBytes && (format == "png" || format == "jpeg") {
-		return provider.Part{Kind: provider.Image, MediaType: "image/" + format, Data: content}, description, nil
+		return event.Part{Kind: event.ImagePart, MediaType: "image/" + format, Data: content}, description, nil
 	}
 	for side := min(longest, maxImageSide); ; side = side * 3 / 4 {
 		small := image.NewRGBA(image.Rect(0, 0, max(1, size.Width*side/longest), max(1, size.Height*side/longest)))
 		draw.Draw(small, small.Rect, image.White, image.Point{}, draw.Src)
 		draw.BiLinear.Scale(small, small.Rect, picture, picture.Bounds(), draw.Over, nil)
 		var out bytes.Buffer
-		part = provider.Part{Kind: provider.Image, MediaType: "image/png"}
+		part = event.Part{Kind: event.ImagePart, MediaType: "image/png"}
 		if format != "jpeg" { // keeps the text of a screenshot sharp
 			png.Encode(&out, small)
 		}

@@ -14,9 +14,9 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"github.com/exarch-go/exarch/internal/workspace/checkpoint"
+	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/workspace/symbols"
-	"github.com/exarch-go/exarch/internal/workspace/walk"
 	"github.com/exarch-go/exarch/ral/value"
 )
 

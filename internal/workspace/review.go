@@ -6,17 +6,17 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/workspace/walk"
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/walk"
 )
 
 // Diff gives the files that some tasks have changed: all of them, or the last that changed any.
-func (ws *Workspace) Diff(ctx context.Context, tasks []string, all bool) (changes []record.Change, err error) {
+func (ws *Workspace) Diff(ctx context.Context, tasks []string, all bool) (changes []event.Change, err error) {
 	sum, err := ws.Checkpoints.ChangesOf(ctx, tasks, all)
 	desk := Desk{ws: ws}
 	for _, change := range sum {
 		if change.IsFile() {
-			changes = append(changes, record.Change{Path: string(change.Path), Diff: desk.diff(change)})
+			changes = append(changes, event.Change{Path: string(change.Path), Diff: desk.diff(change)})
 		}
 	}
 	return changes, err

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/workspace/grep"
-	"github.com/exarch-go/exarch/internal/workspace/walk"
 	"github.com/exarch-go/exarch/ral/value"
 )
 

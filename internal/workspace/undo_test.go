@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/workspace/checkpoint"
+	"github.com/exarch-go/exarch/internal/checkpoint"
 )
 
 func picture(root string) map[string]string {

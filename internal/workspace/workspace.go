@@ -15,8 +15,8 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/workspace/checkpoint"
-	"github.com/exarch-go/exarch/internal/workspace/walk"
+	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
-	"github.com/exarch-go/exarch/sandbox/proctree"
 )
 
 // containersConf suits machines that have no systemd, and on which root cannot raise its limits.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/sandbox/proctree"
+	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 

@@ -21,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exarch-go/exarch/sandbox/proxy"
+	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 

@@ -15,9 +15,9 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/protect"
+	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox"
-	"github.com/exarch-go/exarch/sandbox/protect"
-	"github.com/exarch-go/exarch/sandbox/proxy"
 	"github.com/exarch-go/exarch/sandbox/seatbelt"
 	"github.com/exarch-go/exarch/sandbox/warden"
 	"github.com/exarch-go/exarch/sandbox/world"

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/sandbox"
-	"github.com/exarch-go/exarch/sandbox/protect"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 

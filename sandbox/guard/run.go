@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/sandbox"
-	"github.com/exarch-go/exarch/sandbox/protect"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/sandbox"
-	"github.com/exarch-go/exarch/sandbox/proctree"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/sandbox"
-	"github.com/exarch-go/exarch/sandbox/proctree"
 )
 
 // socket makes an internet socket for a program that shares the machine's network.

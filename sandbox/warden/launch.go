@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/exarch-go/exarch/sandbox/proctree"
+	"github.com/exarch-go/exarch/internal/proctree"
 )
 
 // launch starts a warden as a child of this process.

@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/exarch-go/exarch/sandbox/proctree"
+	"github.com/exarch-go/exarch/internal/proctree"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/sandbox/proctree"
+	"github.com/exarch-go/exarch/internal/proctree"
 )
 
 // A program can change its memory and its descriptors after they were judged.

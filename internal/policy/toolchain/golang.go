@@ -8,7 +8,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
-	"github.com/exarch-go/exarch/sandbox/proxy"
+	"github.com/exarch-go/exarch/internal/proxy"
 )
 
 func (t *Toolchains) goEnvFile() string { return cmp.Or(t.getenv("GOENV"), t.config("go/env")) }

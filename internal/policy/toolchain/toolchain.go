@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/grant/gitconfig"
+	"github.com/exarch-go/exarch/internal/gitconfig"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )

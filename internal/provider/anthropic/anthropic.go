@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/wire"
 )
@@ -21,26 +22,26 @@ func (Protocol) Header(h http.Header, key string) {
 	}
 }
 
-func (Protocol) Encode(_ provider.Role, parts []provider.Part) (results, rest []any) {
+func (Protocol) Encode(_ event.Role, parts []event.Part) (results, rest []any) {
 	for _, p := range parts {
 		switch {
-		case p.Kind == provider.Result:
+		case p.Kind == event.ResultPart:
 			block := wire.Object{"type": "tool_result", "tool_use_id": p.ID, "content": p.Text}
 			if p.IsError {
 				block["is_error"] = true
 			}
 			results = append(results, block)
-		case p.Kind == provider.Text:
+		case p.Kind == event.TextPart:
 			block := wire.Object{"type": "text", "text": p.Text}
 			if p.Native != "" {
 				block["citations"] = json.RawMessage(p.Native)
 			}
 			rest = append(rest, block)
-		case p.Kind == provider.Image:
+		case p.Kind == event.ImagePart:
 			rest = append(rest, wire.Object{"type": "image", "source": wire.Object{"type": "base64", "media_type": p.MediaType, "data": p.Data}})
-		case p.Kind == provider.Call:
+		case p.Kind == event.CallPart:
 			rest = append(rest, wire.Object{"type": "tool_use", "id": p.ID, "name": p.Name, "input": json.RawMessage(p.Arguments)})
-		case p.Kind == provider.Opaque:
+		case p.Kind == event.OpaquePart:
 			rest = append(rest, json.RawMessage(p.Native))
 		case p.Name == redacted:
 			rest = append(rest, wire.Object{"type": redacted, "data": p.Signature})
@@ -81,18 +82,18 @@ func (Protocol) Write(body *wire.Body, call *wire.Call) string {
 	// request: a mark looks back only 20 blocks, and a turn can have more.
 	last, previous := len(call.Turns)-1, -1
 	for i := last; i > 0 && previous < 0; i-- {
-		if call.Turns[i].Role == provider.Assistant {
+		if call.Turns[i].Role == event.Assistant {
 			previous = i - 1
 		}
 	}
 	body.Open(fields, "messages")
 	for i, turn := range call.Turns {
-		if turn.Role == provider.Assistant {
+		if turn.Role == event.Assistant {
 			body.OpenWith(assistantStart)
 		} else {
 			body.OpenWith(userStart)
 		}
-		if n := len(turn.Pieces) - 1; turn.Role == provider.User && (i == last || i == previous) {
+		if n := len(turn.Pieces) - 1; turn.Role == event.User && (i == last || i == previous) {
 			body.Add(turn.Pieces[:n]...)
 			body.Add(turn.Pieces[n][:len(turn.Pieces[n])-1])
 			body.Extend(cacheMark)
@@ -158,7 +159,7 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 		if err != nil {
 			return err
 		}
-		var event struct {
+		var chunk struct {
 			Type    string
 			Index   int
 			Block   json.RawMessage `json:"content_block"`
@@ -167,36 +168,36 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 			Usage   *usage
 			Message struct{ Usage *usage }
 		}
-		event.Usage, event.Message.Usage = &used, &used
-		if err := wire.Unmarshal(data, &event); err != nil {
+		chunk.Usage, chunk.Message.Usage = &used, &used
+		if err := wire.Unmarshal(data, &chunk); err != nil {
 			return err
 		}
-		reply.Usage = provider.Usage{Input: used.Input, Output: used.Output, CacheWrite: used.CacheWrite, CacheRead: used.CacheRead,
+		reply.Usage = event.Usage{Input: used.Input, Output: used.Output, CacheWrite: used.CacheWrite, CacheRead: used.CacheRead,
 			Reasoning: used.Details.Thinking, Searches: used.Server.Searches}
-		switch b := blocks[event.Index]; {
-		case event.Type == "error" || wire.Present(event.Error):
+		switch b := blocks[chunk.Index]; {
+		case chunk.Type == "error" || wire.Present(chunk.Error):
 			return wire.ParseFault(data)
-		case event.Type == "content_block_start":
-			blocks[event.Index] = start(reply, event.Block)
-		case event.Type == "content_block_delta" && b != nil:
-			b.Write(event.Delta.Text + event.Delta.Thinking + event.Delta.PartialJSON)
-			b.Signature += event.Delta.Signature
-			if wire.Present(event.Delta.Citation) {
-				b.citations = append(b.citations, event.Delta.Citation)
+		case chunk.Type == "content_block_start":
+			blocks[chunk.Index] = start(reply, chunk.Block)
+		case chunk.Type == "content_block_delta" && b != nil:
+			b.Write(chunk.Delta.Text + chunk.Delta.Thinking + chunk.Delta.PartialJSON)
+			b.Signature += chunk.Delta.Signature
+			if wire.Present(chunk.Delta.Citation) {
+				b.citations = append(b.citations, chunk.Delta.Citation)
 			}
-		case event.Type == "message_delta":
-			reply.StopRaw = cmp.Or(event.Delta.StopReason, reply.StopRaw)
-		case event.Type == "message_stop":
+		case chunk.Type == "message_delta":
+			reply.StopRaw = cmp.Or(chunk.Delta.StopReason, reply.StopRaw)
+		case chunk.Type == "message_stop":
 			for _, b := range blocks {
 				b.finish()
 			}
 			switch reply.StopRaw {
 			case "max_tokens", "model_context_window_exceeded":
-				reply.Stop = provider.StopLength
+				reply.Stop = event.FinishLength
 			case "pause_turn":
-				reply.Stop = provider.StopPause
+				reply.Stop = event.FinishPause
 			case "refusal":
-				reply.Stop = provider.StopRefused
+				reply.Stop = event.FinishRefused
 			}
 			return nil
 		}
@@ -207,19 +208,19 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 func start(reply *wire.Draft, raw json.RawMessage) *block {
 	var c content
 	wire.Unmarshal(raw, &c)
-	part := provider.Part{Kind: provider.Opaque, Native: string(raw)}
+	part := event.Part{Kind: event.OpaquePart, Native: string(raw)}
 	switch c.Type {
 	case "text":
-		part = provider.Part{Kind: provider.Text}
+		part = event.Part{Kind: event.TextPart}
 	case "thinking":
-		part = provider.Part{Kind: provider.Reasoning, Signature: c.Signature}
+		part = event.Part{Kind: event.ReasoningPart, Signature: c.Signature}
 	case redacted:
-		part = provider.Part{Kind: provider.Reasoning, Name: redacted, Signature: c.Data}
+		part = event.Part{Kind: event.ReasoningPart, Name: redacted, Signature: c.Data}
 	case "tool_use":
-		part = provider.Part{Kind: provider.Call, ID: c.ID, Name: c.Name}
+		part = event.Part{Kind: event.CallPart, ID: c.ID, Name: c.Name}
 	}
 	b := &block{Block: reply.Add(part), input: c.Input}
-	if part.Kind != provider.Opaque {
+	if part.Kind != event.OpaquePart {
 		b.Write(c.Text + c.Thinking)
 	}
 	return b
@@ -227,11 +228,11 @@ func start(reply *wire.Draft, raw json.RawMessage) *block {
 
 func (b *block) finish() {
 	switch streamed := b.Content(); {
-	case b.Kind == provider.Text && b.citations != nil:
+	case b.Kind == event.TextPart && b.citations != nil:
 		b.Native = string(wire.JSON(b.citations))
-	case b.Kind == provider.Call && streamed == "" && wire.Present(b.input) && string(b.input) != "{}":
+	case b.Kind == event.CallPart && streamed == "" && wire.Present(b.input) && string(b.input) != "{}":
 		b.Write(string(b.input))
-	case b.Kind == provider.Opaque && streamed != "": // a server's own tool, whose input streams too
+	case b.Kind == event.OpaquePart && streamed != "": // a server's own tool, whose input streams too
 		var fields map[string]json.RawMessage
 		if json.Unmarshal([]byte(b.Native), &fields) != nil || fields == nil || !json.Valid([]byte(streamed)) {
 			b.Native = ""

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/wire"
 )
@@ -44,20 +45,20 @@ const (
 
 func (Protocol) Header(h http.Header, key string) { wire.Bearer(h, key) }
 
-func (d Protocol) Encode(role provider.Role, parts []provider.Part) (results, rest []any) {
-	if role == provider.Assistant {
+func (d Protocol) Encode(role event.Role, parts []event.Part) (results, rest []any) {
+	if role == event.Assistant {
 		return nil, d.assistant(parts)
 	}
 	var texts []string
 	var content []any
 	for _, p := range parts {
 		switch p.Kind {
-		case provider.Result:
+		case event.ResultPart:
 			results = append(results, wire.Object{"role": "tool", "tool_call_id": p.ID, "content": p.Text})
-		case provider.Text:
+		case event.TextPart:
 			texts = append(texts, p.Text)
 			content = append(content, wire.Object{"type": "text", "text": p.Text})
-		case provider.Image:
+		case event.ImagePart:
 			content = append(content, wire.Object{"type": "image_url", "image_url": wire.Object{"url": wire.DataURL(p)}})
 		}
 	}
@@ -70,21 +71,21 @@ func (d Protocol) Encode(role provider.Role, parts []provider.Part) (results, re
 	return results, rest
 }
 
-func (d Protocol) assistant(parts []provider.Part) []any {
+func (d Protocol) assistant(parts []event.Part) []any {
 	message := wire.Object{"role": "assistant"}
 	var text strings.Builder
 	var calls, chunks []any
 	for _, p := range parts {
 		switch {
-		case p.Kind == provider.Text:
+		case p.Kind == event.TextPart:
 			text.WriteString(p.Text)
-		case p.Kind == provider.Call:
+		case p.Kind == event.CallPart:
 			call := wire.Object{"id": p.ID, "type": "function", "function": wire.Object{"name": p.Name, "arguments": p.Arguments}}
 			if p.Native != "" {
 				call["extra_content"] = json.RawMessage(p.Native)
 			}
 			calls = append(calls, call)
-		case p.Kind != provider.Reasoning:
+		case p.Kind != event.ReasoningPart:
 		case p.Native != "":
 			message["reasoning_details"] = json.RawMessage(p.Native)
 		case p.Name == reasoningChunk:
@@ -143,7 +144,7 @@ func (d Protocol) Write(body *wire.Body, call *wire.Call) string {
 		body.Add(turn.Pieces[:turn.Results]...)
 		afterResults = afterResults || turn.Results > 0
 		if rest := turn.Pieces[turn.Results:]; len(rest) > 0 {
-			if d.Strict && afterResults && turn.Role == provider.User {
+			if d.Strict && afterResults && turn.Role == event.User {
 				body.Add(bridge)
 			}
 			body.Add(rest...)
@@ -155,7 +156,7 @@ func (d Protocol) Write(body *wire.Body, call *wire.Call) string {
 }
 
 // Tools writes tools in this protocol's form, which Ollama's shares.
-func Tools(tools []provider.Tool) []any {
+func Tools(tools []event.Tool) []any {
 	var list []any
 	for _, t := range tools {
 		list = append(list, wire.Object{"type": "function", "function": wire.Object{"name": t.Name, "description": t.Description, "parameters": t.Schema}})

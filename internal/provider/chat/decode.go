@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/wire"
 )
 
@@ -56,9 +56,9 @@ type usage struct {
 	} `json:"completion_tokens_details"`
 }
 
-func (u *usage) count() provider.Usage {
+func (u *usage) count() event.Usage {
 	read, written := max(u.PromptDetails.Cached, u.CacheHits), u.PromptDetails.Written
-	return provider.Usage{
+	return event.Usage{
 		Input: max(0, u.Prompt-read-written), CacheRead: read, CacheWrite: written,
 		// xAI leaves reasoning out of the completion, but not out of the total.
 		Output: max(u.Completion, u.Total-u.Prompt), Reasoning: u.CompletionDetails.Reasoning,
@@ -149,14 +149,14 @@ func (d *decoder) write(piece string) {
 		return
 	}
 	if d.text == nil {
-		d.text = d.reply.Add(provider.Part{Kind: provider.Text})
+		d.text = d.reply.Add(event.Part{Kind: event.TextPart})
 	}
 	d.text.Write(piece)
 }
 
 func (d *decoder) thought(field string) *wire.Block {
 	if d.reasoning == nil {
-		d.reasoning = d.reply.Add(provider.Part{Kind: provider.Reasoning, Name: field})
+		d.reasoning = d.reply.Add(event.Part{Kind: event.ReasoningPart, Name: field})
 	}
 	return d.reasoning
 }
@@ -178,7 +178,7 @@ func (d *decoder) addToCall(piece callDelta) {
 	}
 	if call == nil || id != "" && call.ID != "" && id != call.ID ||
 		name != "" && (id == "" || arguments != "") && isWhole(call.Content()) {
-		call = d.reply.Add(provider.Part{Kind: provider.Call})
+		call = d.reply.Add(event.Part{Kind: event.CallPart})
 	}
 	if d.lastCall = call; piece.Index != nil {
 		d.calls[*piece.Index] = call
@@ -232,9 +232,9 @@ func (d *decoder) finish() error {
 	}
 	switch d.reply.StopRaw {
 	case "length", "model_length":
-		d.reply.Stop = provider.StopLength
+		d.reply.Stop = event.FinishLength
 	case "content_filter":
-		d.reply.Stop = provider.StopRefused
+		d.reply.Stop = event.FinishRefused
 	case "error", "insufficient_system_resource", "network_error":
 		return &wire.Fault{Code: d.reply.StopRaw, Message: "the model gave up: " + d.reply.StopRaw, Passing: true}
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/wire"
 )
@@ -24,7 +25,7 @@ func (Protocol) Header(h http.Header, key string) {
 // unsigned stands in for the signature that a turn's first call must have, when another model made it.
 const unsigned = "skip_thought_signature_validator"
 
-func (Protocol) Encode(_ provider.Role, parts []provider.Part) (results, rest []any) {
+func (Protocol) Encode(_ event.Role, parts []event.Part) (results, rest []any) {
 	firstCall := true
 	for _, p := range parts {
 		function := wire.Object{"name": p.Name}
@@ -33,22 +34,22 @@ func (Protocol) Encode(_ provider.Role, parts []provider.Part) (results, rest []
 		}
 		var part wire.Object
 		switch p.Kind {
-		case provider.Result:
+		case event.ResultPart:
 			function["response"] = wire.Object{map[bool]string{false: "output", true: "error"}[p.IsError]: p.Text}
 			results = append(results, wire.Object{"functionResponse": function})
 			continue
-		case provider.Opaque:
+		case event.OpaquePart:
 			rest = append(rest, json.RawMessage(p.Native))
 			continue
-		case provider.Call:
+		case event.CallPart:
 			function["args"] = json.RawMessage(p.Arguments)
 			part = wire.Object{"functionCall": function}
 			if firstCall {
 				p.Signature, firstCall = cmp.Or(p.Signature, unsigned), false
 			}
-		case provider.Image:
+		case event.ImagePart:
 			part = wire.Object{"inlineData": wire.Object{"mimeType": p.MediaType, "data": p.Data}}
-		case provider.Reasoning:
+		case event.ReasoningPart:
 			if p.Signature == "" {
 				continue // only a summary for the user
 			}
@@ -64,9 +65,9 @@ func (Protocol) Encode(_ provider.Role, parts []provider.Part) (results, rest []
 	return results, rest
 }
 
-var starts = map[provider.Role][]byte{
-	provider.User:      []byte(`{"role":"user","parts":[`),
-	provider.Assistant: []byte(`{"role":"model","parts":[`),
+var starts = map[event.Role][]byte{
+	event.User:      []byte(`{"role":"user","parts":[`),
+	event.Assistant: []byte(`{"role":"model","parts":[`),
 }
 
 func (Protocol) Write(body *wire.Body, call *wire.Call) string {
@@ -143,7 +144,7 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 			return wire.ParseFault(data)
 		}
 		if u := c.UsageMetadata; u.PromptTokenCount > 0 {
-			reply.Usage = provider.Usage{
+			reply.Usage = event.Usage{
 				Input: max(0, u.PromptTokenCount-u.CachedContentTokenCount) + u.ToolUsePromptTokenCount, CacheRead: u.CachedContentTokenCount,
 				Output: u.CandidatesTokenCount + u.ThoughtsTokenCount, Reasoning: u.ThoughtsTokenCount, Searches: reply.Usage.Searches,
 			}
@@ -162,11 +163,11 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 		return wire.ErrCut
 	case "STOP":
 	case "MAX_TOKENS":
-		reply.Stop = provider.StopLength
+		reply.Stop = event.FinishLength
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE": // the next sample is usually sound
 		return &wire.Fault{Code: reply.StopRaw, Message: "the model's reply was malformed: " + reply.StopRaw, Passing: true}
 	default:
-		reply.Stop = provider.StopRefused
+		reply.Stop = event.FinishRefused
 	}
 	return nil
 }
@@ -184,20 +185,20 @@ func readPart(reply *wire.Draft, raw json.RawMessage) {
 	wire.Unmarshal(raw, &p)
 	switch {
 	case p.FunctionCall != nil:
-		call := reply.Add(provider.Part{Kind: provider.Call, ID: p.FunctionCall.ID, Name: p.FunctionCall.Name, Signature: p.ThoughtSignature})
+		call := reply.Add(event.Part{Kind: event.CallPart, ID: p.FunctionCall.ID, Name: p.FunctionCall.Name, Signature: p.ThoughtSignature})
 		if !wire.Present(p.FunctionCall.Args) {
 			p.FunctionCall.Args = []byte("{}")
 		}
 		call.Write(string(p.FunctionCall.Args))
 	case p.Text == nil:
-		reply.Add(provider.Part{Kind: provider.Opaque, Native: string(raw)})
+		reply.Add(event.Part{Kind: event.OpaquePart, Native: string(raw)})
 	default:
-		kind := provider.Text
+		kind := event.TextPart
 		if p.Thought {
-			kind = provider.Reasoning
+			kind = event.ReasoningPart
 		}
 		if p.ThoughtSignature != "" { // it goes back on this very part
-			reply.Add(provider.Part{Kind: kind, Signature: p.ThoughtSignature}).Write(*p.Text)
+			reply.Add(event.Part{Kind: kind, Signature: p.ThoughtSignature}).Write(*p.Text)
 		} else {
 			reply.Continue(kind).Write(*p.Text)
 		}

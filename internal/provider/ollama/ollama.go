@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/chat"
 	"github.com/exarch-go/exarch/internal/provider/wire"
@@ -40,20 +41,20 @@ type call struct {
 	} `json:"function"`
 }
 
-func (Protocol) Encode(role provider.Role, parts []provider.Part) (results, rest []any) {
+func (Protocol) Encode(role event.Role, parts []event.Part) (results, rest []any) {
 	m := message{Role: string(role)}
 	var texts []string
 	for _, p := range parts {
 		switch p.Kind {
-		case provider.Result:
+		case event.ResultPart:
 			results = append(results, message{Role: "tool", Content: p.Text, ToolName: p.Name, CallID: p.ID})
-		case provider.Text:
+		case event.TextPart:
 			texts = append(texts, p.Text)
-		case provider.Reasoning:
+		case event.ReasoningPart:
 			m.Thinking += p.Text
-		case provider.Image:
+		case event.ImagePart:
 			m.Images = append(m.Images, p.Data)
-		case provider.Call:
+		case event.CallPart:
 			c := call{ID: p.ID}
 			c.Function.Name, c.Function.Arguments = p.Name, json.RawMessage(p.Arguments)
 			m.Calls = append(m.Calls, c)
@@ -114,21 +115,21 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 		}
 		m := chunk.Message
 		if m.Thinking != "" {
-			reply.Continue(provider.Reasoning).Write(m.Thinking)
+			reply.Continue(event.ReasoningPart).Write(m.Thinking)
 		}
 		if m.Content != "" {
-			reply.Continue(provider.Text).Write(m.Content)
+			reply.Continue(event.TextPart).Write(m.Content)
 		}
 		for _, c := range m.Calls {
 			if !wire.Present(c.Function.Arguments) {
 				c.Function.Arguments = []byte("{}")
 			}
-			reply.Add(provider.Part{Kind: provider.Call, ID: c.ID, Name: c.Function.Name}).Write(string(c.Function.Arguments))
+			reply.Add(event.Part{Kind: event.CallPart, ID: c.ID, Name: c.Function.Name}).Write(string(c.Function.Arguments))
 		}
 		if chunk.Done {
-			reply.Usage = provider.Usage{Input: chunk.Prompt, Output: chunk.Output}
+			reply.Usage = event.Usage{Input: chunk.Prompt, Output: chunk.Output}
 			if reply.StopRaw = chunk.DoneReason; reply.StopRaw == "length" {
-				reply.Stop = provider.StopLength
+				reply.Stop = event.FinishLength
 			}
 			return nil
 		}

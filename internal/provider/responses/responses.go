@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider/wire"
 )
 
@@ -39,18 +39,18 @@ type native struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-func (p Protocol) Encode(role provider.Role, parts []provider.Part) (results, rest []any) {
-	if role == provider.Assistant {
+func (p Protocol) Encode(role event.Role, parts []event.Part) (results, rest []any) {
+	if role == event.Assistant {
 		return nil, p.assistant(parts)
 	}
 	var content []any
 	for _, part := range parts {
 		switch part.Kind {
-		case provider.Result:
+		case event.ResultPart:
 			results = append(results, wire.Object{"type": "function_call_output", "call_id": part.ID, "output": part.Text})
-		case provider.Text:
+		case event.TextPart:
 			content = append(content, wire.Object{"type": "input_text", "text": part.Text})
-		case provider.Image:
+		case event.ImagePart:
 			content = append(content, wire.Object{"type": "input_image", "image_url": wire.DataURL(part), "detail": "auto"})
 		}
 	}
@@ -62,25 +62,25 @@ func (p Protocol) Encode(role provider.Role, parts []provider.Part) (results, re
 
 // assistant replays items. The server looks an id up unless the reasoning that
 // goes with it is there too, so they are sent together or not at all.
-func (p Protocol) assistant(parts []provider.Part) (items []any) {
-	for len(parts) > 0 && parts[len(parts)-1].Kind == provider.Reasoning {
+func (p Protocol) assistant(parts []event.Part) (items []any) {
+	for len(parts) > 0 && parts[len(parts)-1].Kind == event.ReasoningPart {
 		parts = parts[:len(parts)-1] // reasoning needs the item that followed it
 	}
-	isReasoning := func(p provider.Part) bool { return p.Kind == provider.Reasoning }
+	isReasoning := func(p event.Part) bool { return p.Kind == event.ReasoningPart }
 	linked := slices.ContainsFunc(parts, isReasoning) &&
-		!slices.ContainsFunc(parts, func(p provider.Part) bool { return isReasoning(p) && p.Native == "" })
+		!slices.ContainsFunc(parts, func(p event.Part) bool { return isReasoning(p) && p.Native == "" })
 
 	for _, part := range parts {
 		var kept native
 		wire.Unmarshal([]byte(part.Native), &kept)
 		var fields wire.Object
 		switch part.Kind {
-		case provider.Reasoning, provider.Opaque:
+		case event.ReasoningPart, event.OpaquePart:
 			if linked {
 				items = append(items, json.RawMessage(part.Native))
 			}
 			continue
-		case provider.Call:
+		case event.CallPart:
 			fields = wire.Object{"type": "function_call", "call_id": part.ID, "name": part.Name, "arguments": part.Arguments}
 			if p.Plan {
 				fields["namespace"] = cmp.Or(kept.Namespace, namespace)
@@ -148,7 +148,7 @@ func (p Protocol) Write(body *wire.Body, call *wire.Call) string {
 	return "/responses"
 }
 
-type event struct {
+type chunk struct {
 	Type, Delta  string
 	OutputIndex  *int   `json:"output_index"`
 	ItemID       string `json:"item_id"`
@@ -186,7 +186,7 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 		if err != nil {
 			return err
 		}
-		var e event
+		var e chunk
 		if err := wire.Unmarshal(data, &e); err != nil {
 			return err
 		}
@@ -228,11 +228,11 @@ func (d *decoder) item(index *int, raw json.RawMessage, done bool) {
 	at := key(index, cmp.Or(it.ID, it.CallID))
 	b := d.items[at]
 	if b == nil {
-		kind := map[string]provider.Kind{"message": provider.Text, "reasoning": provider.Reasoning, "function_call": provider.Call}[it.Type]
-		b = d.reply.Add(provider.Part{Kind: cmp.Or(kind, provider.Opaque)})
+		kind := map[string]event.PartKind{"message": event.TextPart, "reasoning": event.ReasoningPart, "function_call": event.CallPart}[it.Type]
+		b = d.reply.Add(event.Part{Kind: cmp.Or(kind, event.OpaquePart)})
 		d.items[at] = b
 	}
-	if b.Kind == provider.Call {
+	if b.Kind == event.CallPart {
 		b.ID, b.Name = cmp.Or(it.CallID, b.ID), cmp.Or(it.Name, b.Name)
 	}
 	if !done {
@@ -247,9 +247,9 @@ func (d *decoder) item(index *int, raw json.RawMessage, done bool) {
 	}
 	b.Set(cmp.Or(it.Arguments, strings.Join(summary, summaryBreak), strings.Join(content, ""), b.Content()))
 	switch {
-	case b.Kind == provider.Text || b.Kind == provider.Call:
+	case b.Kind == event.TextPart || b.Kind == event.CallPart:
 		b.Native = string(wire.JSON(native{it.ID, it.Phase, it.Namespace}))
-	case b.Kind == provider.Opaque || it.Encrypted != "":
+	case b.Kind == event.OpaquePart || it.Encrypted != "":
 		b.Native = string(raw)
 	}
 	if it.Type == "web_search_call" {
@@ -257,7 +257,7 @@ func (d *decoder) item(index *int, raw json.RawMessage, done bool) {
 	}
 }
 
-func (d *decoder) finish(e *event, name string) error {
+func (d *decoder) finish(e *chunk, name string) error {
 	r, u := &e.Response, &e.Response.Usage
 	if len(d.items) == 0 { // the items themselves come first: this list can be empty
 		for i, raw := range r.Output {
@@ -265,7 +265,7 @@ func (d *decoder) finish(e *event, name string) error {
 		}
 	}
 	read, written := u.InputDetails.Cached, u.InputDetails.Written
-	d.reply.Usage = provider.Usage{Input: max(0, u.Input-read-written), CacheRead: read, CacheWrite: written,
+	d.reply.Usage = event.Usage{Input: max(0, u.Input-read-written), CacheRead: read, CacheWrite: written,
 		Output: u.Output, Reasoning: u.OutputDetails.Reasoning, Searches: d.searches}
 	d.reply.StopRaw = cmp.Or(r.Incomplete.Reason, r.Status, name)
 	switch {
@@ -274,9 +274,9 @@ func (d *decoder) finish(e *event, name string) error {
 	case name == "failed":
 		return &wire.Fault{Code: name, Message: "the response failed, and the server gave no reason"}
 	case r.Incomplete.Reason == "content_filter":
-		d.reply.Stop = provider.StopRefused
+		d.reply.Stop = event.FinishRefused
 	case name == "incomplete" || r.Status == "incomplete":
-		d.reply.Stop = provider.StopLength
+		d.reply.Stop = event.FinishLength
 	}
 	return nil
 }

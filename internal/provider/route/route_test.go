@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/catalog"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
@@ -104,7 +105,7 @@ func TestStoredKeyAndSavedChoice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	client.Stream(t.Context(), provider.Request{Messages: []*provider.Message{provider.UserText("Hello.")}}, nil)
+	client.Stream(t.Context(), provider.Request{Messages: []*event.Message{event.UserText("Hello.")}}, nil)
 	if sent := server.Requests()[0]; sent.Model != "claude-haiku-5-5" || sent.Header.Get("X-Api-Key") != key || r.options.Env.Redactor().Redact(key) == key {
 		t.Errorf("%s with %v", sent.Model, sent.Header)
 	}
@@ -128,7 +129,7 @@ func TestPlanRefreshesARefusedToken(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	req := provider.Request{Tools: []provider.Tool{{Name: "ral", Schema: []byte("{}")}}, Messages: []*provider.Message{provider.UserText("Hello.")}}
+	req := provider.Request{Tools: []event.Tool{{Name: "ral", Schema: []byte("{}")}}, Messages: []*event.Message{event.UserText("Hello.")}}
 	if _, err := client.Stream(t.Context(), req, nil); err != nil || client.Model().Metered() {
 		t.Fatal(err)
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
 type cacheControl *struct{ Type, TTL string }
@@ -42,7 +42,7 @@ func readAnthropic(r *Request) error {
 		}
 		Output   struct{ Effort string } `json:"output_config"`
 		Messages []struct {
-			Role    provider.Role
+			Role    event.Role
 			Content []anthropicBlock
 		}
 	}
@@ -96,18 +96,18 @@ func readAnthropic(r *Request) error {
 			if err != nil {
 				return fmt.Errorf("messages.%d: %w", i, err)
 			}
-			if part.Kind == provider.Call {
+			if part.Kind == event.CallPart {
 				if ids[b.ID] || !isPlainName(b.ID) {
 					return fmt.Errorf("messages.%d: tool_use ids must be unique and plain, and %q is not", i, b.ID)
 				}
 				ids[b.ID] = true
 				unanswered++
-			} else if part.Kind == provider.Result {
+			} else if part.Kind == event.ResultPart {
 				unanswered--
 			}
 			r.Messages[i].Parts = append(r.Messages[i].Parts, part)
 		}
-		if m.Role == provider.User && unanswered > 0 {
+		if m.Role == event.User && unanswered > 0 {
 			return fmt.Errorf("messages.%d: every tool_result must be in the message after its tool_use", i)
 		}
 		bind(m.Content)
@@ -118,29 +118,29 @@ func readAnthropic(r *Request) error {
 	return nil
 }
 
-func anthropicPart(b anthropicBlock, prefix string) (provider.Part, error) {
+func anthropicPart(b anthropicBlock, prefix string) (event.Part, error) {
 	switch b.Type {
 	case "text":
 		if strings.TrimSpace(b.Text) == "" {
-			return provider.Part{}, errors.New("text content blocks must contain non-whitespace text")
+			return event.Part{}, errors.New("text content blocks must contain non-whitespace text")
 		}
 		return textPart(b.Text), nil
 	case "image":
 		return imagePart(b.Source.MediaType + ";base64," + b.Source.Data)
 	case "tool_use":
-		return provider.Part{Kind: provider.Call, ID: b.ID, Name: b.Name, Arguments: string(b.Input)}, nil
+		return event.Part{Kind: event.CallPart, ID: b.ID, Name: b.Name, Arguments: string(b.Input)}, nil
 	case "tool_result":
-		return provider.Part{Kind: provider.Result, ID: b.ToolUseID, Text: b.Content, IsError: b.IsError}, nil
+		return event.Part{Kind: event.ResultPart, ID: b.ToolUseID, Text: b.Content, IsError: b.IsError}, nil
 	case "thinking":
 		if b.Thinking == nil || b.Cache != nil || !strings.HasPrefix(b.Signature, sign("anthropic", *b.Thinking)) {
-			return provider.Part{}, errors.New("invalid `signature` in `thinking` block")
+			return event.Part{}, errors.New("invalid `signature` in `thinking` block")
 		}
 		if !strings.HasSuffix(b.Signature, prefix) {
-			return provider.Part{}, errors.New("the `thinking` block is bound to a different conversation")
+			return event.Part{}, errors.New("the `thinking` block is bound to a different conversation")
 		}
-		return provider.Part{Kind: provider.Reasoning, Text: *b.Thinking, Signature: b.Signature}, nil
+		return event.Part{Kind: event.ReasoningPart, Text: *b.Thinking, Signature: b.Signature}, nil
 	}
-	return provider.Part{}, fmt.Errorf("unexpected block type %q", b.Type)
+	return event.Part{}, fmt.Errorf("unexpected block type %q", b.Type)
 }
 
 func writeAnthropic(r Request, t Turn) (events, ending []string) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
 type geminiContent struct {
@@ -72,13 +72,13 @@ func readGemini(r *Request) error {
 	}
 	unanswered := 0
 	for i, c := range body.Contents {
-		role := map[string]provider.Role{"user": provider.User, "model": provider.Assistant}[c.Role]
+		role := map[string]event.Role{"user": event.User, "model": event.Assistant}[c.Role]
 		if role == "" || len(c.Parts) == 0 {
 			return fmt.Errorf("contents[%d] needs parts, and the role user or model", i)
 		}
-		var parts []provider.Part
+		var parts []event.Part
 		for _, p := range c.Parts {
-			var part provider.Part
+			var part event.Part
 			var err error
 			signed := p.ThoughtSignature == sign("gemini", r.Model)
 			switch {
@@ -88,11 +88,11 @@ func readGemini(r *Request) error {
 				err = errors.New("the function call is missing a thought_signature")
 			case p.FunctionCall != nil:
 				unanswered++
-				part = provider.Part{Kind: provider.Call, ID: cmp.Or(p.FunctionCall.ID, p.FunctionCall.Name), Name: p.FunctionCall.Name, Arguments: string(p.FunctionCall.Args)}
+				part = event.Part{Kind: event.CallPart, ID: cmp.Or(p.FunctionCall.ID, p.FunctionCall.Name), Name: p.FunctionCall.Name, Arguments: string(p.FunctionCall.Args)}
 			case p.FunctionResponse != nil && p.FunctionResponse.Name != "":
 				unanswered--
 				f := p.FunctionResponse
-				part = provider.Part{Kind: provider.Result, ID: cmp.Or(f.ID, f.Name), Name: f.Name, Text: f.Response.Output + f.Response.Error, IsError: f.Response.Error != ""}
+				part = event.Part{Kind: event.ResultPart, ID: cmp.Or(f.ID, f.Name), Name: f.Name, Text: f.Response.Output + f.Response.Error, IsError: f.Response.Error != ""}
 			case p.InlineData != nil:
 				part, err = imagePart(p.InlineData.MimeType + ";base64," + p.InlineData.Data)
 			case p.Text != nil && (*p.Text != "" || signed):
@@ -108,7 +108,7 @@ func readGemini(r *Request) error {
 			}
 			parts = append(parts, part)
 		}
-		if role == provider.User && unanswered != 0 {
+		if role == event.User && unanswered != 0 {
 			return fmt.Errorf("contents[%d]: there must be as many function responses as calls", i)
 		}
 		r.add(role, parts...)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
 func readOllama(r *Request) error {
@@ -46,26 +46,26 @@ func readOllama(r *Request) error {
 		r.Tools = append(r.Tools, t.Function.Name)
 	}
 	for i, m := range body.Messages {
-		var parts []provider.Part
+		var parts []event.Part
 		if m.Thinking != "" {
-			parts = append(parts, provider.Part{Kind: provider.Reasoning, Text: m.Thinking})
+			parts = append(parts, event.Part{Kind: event.ReasoningPart, Text: m.Thinking})
 		}
 		if m.Content != "" {
 			parts = append(parts, textPart(m.Content))
 		}
 		for _, image := range m.Images {
-			parts = append(parts, provider.Part{Kind: provider.Image, MediaType: http.DetectContentType(image), Data: image})
+			parts = append(parts, event.Part{Kind: event.ImagePart, MediaType: http.DetectContentType(image), Data: image})
 		}
 		for _, c := range m.Calls {
-			parts = append(parts, provider.Part{Kind: provider.Call, ID: c.ID, Name: c.Function.Name, Arguments: string(c.Function.Arguments)})
+			parts = append(parts, event.Part{Kind: event.CallPart, ID: c.ID, Name: c.Function.Name, Arguments: string(c.Function.Arguments)})
 		}
 		switch {
 		case m.Role == "system":
 			r.System += m.Content
 		case m.Role == "tool" && m.ToolName != "":
-			r.add(provider.User, provider.Part{Kind: provider.Result, ID: m.CallID, Name: m.ToolName, Text: m.Content})
+			r.add(event.User, event.Part{Kind: event.ResultPart, ID: m.CallID, Name: m.ToolName, Text: m.Content})
 		case m.Role == "user" || m.Role == "assistant":
-			r.add(provider.Role(m.Role), parts...)
+			r.add(event.Role(m.Role), parts...)
 		default:
 			return fmt.Errorf("messages.%d: the role %q is wrong, or lacks its tool_name", i, m.Role)
 		}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
 type chatTool struct {
@@ -63,17 +63,17 @@ func readChat(r *Request) error {
 		if err != nil {
 			return fmt.Errorf("messages.%d: %w", i, err)
 		}
-		text := (&provider.Message{Parts: parts}).Text()
+		text := (&event.Message{Parts: parts}).Text()
 		switch {
 		case m.Role == "system" && i == 0:
 			r.System = text
 		case m.Role == "tool":
-			r.add(provider.User, provider.Part{Kind: provider.Result, ID: m.CallID, Text: text})
+			r.add(event.User, event.Part{Kind: event.ResultPart, ID: m.CallID, Text: text})
 		case m.Role == "user" && (!mistral || i == 0 || body.Messages[i-1].Role != "tool"):
-			r.add(provider.User, parts...)
+			r.add(event.User, parts...)
 		case m.Role == "assistant" && len(parts)+len(m.Calls) > 0:
 			if m.Reasoning != nil && *m.Reasoning != "" {
-				parts = append([]provider.Part{{Kind: provider.Reasoning, Text: *m.Reasoning}}, parts...)
+				parts = append([]event.Part{{Kind: event.ReasoningPart, Text: *m.Reasoning}}, parts...)
 			}
 			if strings.HasPrefix(r.Model, "deepseek-") && m.Reasoning == nil && len(m.Calls)+len(body.Tools) > 0 {
 				return fmt.Errorf("messages.%d: reasoning_content must be passed back", i)
@@ -82,9 +82,9 @@ func readChat(r *Request) error {
 				if c.Type != "function" || len(c.ID) > 40 || mistral && len(c.ID) != 9 {
 					return fmt.Errorf("messages.%d: the call %q has the wrong type or id", i, c.ID)
 				}
-				parts = append(parts, provider.Part{Kind: provider.Call, ID: c.ID, Name: c.Function.Name, Arguments: c.Function.Arguments})
+				parts = append(parts, event.Part{Kind: event.CallPart, ID: c.ID, Name: c.Function.Name, Arguments: c.Function.Arguments})
 			}
-			r.add(provider.Assistant, parts...)
+			r.add(event.Assistant, parts...)
 		default:
 			return fmt.Errorf("messages.%d: a %s message is empty or out of place", i, m.Role)
 		}
@@ -93,7 +93,7 @@ func readChat(r *Request) error {
 }
 
 // openAIContent reads a message's content in either of OpenAI's protocols.
-func openAIContent(raw json.RawMessage) (parts []provider.Part, err error) {
+func openAIContent(raw json.RawMessage) (parts []event.Part, err error) {
 	var text string
 	if json.Unmarshal(raw, &text) == nil {
 		if text != "" {
@@ -209,7 +209,7 @@ func readResponses(r *Request) error {
 	}
 	reasoned := false
 	for i, it := range body.Input {
-		var parts []provider.Part
+		var parts []event.Part
 		var err error
 		switch it.Type {
 		case "message":
@@ -217,9 +217,9 @@ func readResponses(r *Request) error {
 				err = errors.New("use instructions, not a system message")
 			}
 		case "function_call":
-			parts = []provider.Part{{Kind: provider.Call, ID: it.CallID, Name: it.Name, Arguments: it.Arguments}}
+			parts = []event.Part{{Kind: event.CallPart, ID: it.CallID, Name: it.Name, Arguments: it.Arguments}}
 		case "function_call_output":
-			it.Role, parts = "user", []provider.Part{{Kind: provider.Result, ID: it.CallID, Text: it.Output}}
+			it.Role, parts = "user", []event.Part{{Kind: event.ResultPart, ID: it.CallID, Text: it.Output}}
 		case "reasoning":
 			if len(it.Summary) != 1 || it.Encrypted != sign("responses", r.Model, it.Summary[0].Text) {
 				return fmt.Errorf("input.%d: invalid_encrypted_content", i)
@@ -227,7 +227,7 @@ func readResponses(r *Request) error {
 			if i+1 == len(body.Input) || body.Input[i+1].ID == "" {
 				err = errors.New("reasoning was provided without its required following item")
 			}
-			reasoned, parts = true, []provider.Part{{Kind: provider.Reasoning, Text: it.Summary[0].Text, Signature: it.Encrypted}}
+			reasoned, parts = true, []event.Part{{Kind: event.ReasoningPart, Text: it.Summary[0].Text, Signature: it.Encrypted}}
 		default:
 			err = fmt.Errorf("unexpected item type %q", it.Type)
 		}
@@ -239,11 +239,11 @@ func readResponses(r *Request) error {
 		}
 		if n := len(r.Messages); it.Role == "user" {
 			reasoned = false
-			r.add(provider.User, parts...)
-		} else if n > 0 && r.Messages[n-1].Role == provider.Assistant {
+			r.add(event.User, parts...)
+		} else if n > 0 && r.Messages[n-1].Role == event.Assistant {
 			r.Messages[n-1].Parts = append(r.Messages[n-1].Parts, parts...)
 		} else {
-			r.add(provider.Assistant, parts...)
+			r.add(event.Assistant, parts...)
 		}
 	}
 	return nil

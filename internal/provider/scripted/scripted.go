@@ -21,7 +21,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 )
 
 // A Turn is the model's answer to one request.
@@ -29,7 +29,7 @@ type Turn struct {
 	Thinking, Text string
 	Calls          []Call
 	// Usage, if zero, is a token for every four bytes.
-	Usage provider.Usage
+	Usage event.Usage
 	// Length ends the reply as if it had reached its cap.
 	Length bool
 
@@ -59,7 +59,7 @@ type Request struct {
 	Tools                   []string
 	// Messages has one entry for each of the protocol's own, but calls and what
 	// they come with are always one message.
-	Messages  []*provider.Message
+	Messages  []*event.Message
 	MaxTokens int
 	Header    http.Header
 	Body      []byte
@@ -75,7 +75,7 @@ func (r Request) Last() string {
 		for _, p := range m.Parts {
 			texts = append(texts, p.Text)
 		}
-		if m.Role == provider.Assistant {
+		if m.Role == event.Assistant {
 			texts = nil
 		}
 	}
@@ -241,8 +241,8 @@ func complete(turn Turn, req Request) Turn {
 		turn.Calls[i].ID = cmp.Or(call.ID, fmt.Sprintf("call_%.6x_%d", sha256.Sum224(req.Body), i))
 		output += len(call.Arguments)
 	}
-	if turn.Usage == (provider.Usage{}) {
-		turn.Usage = provider.Usage{Input: len(req.Body) / 4, Output: output/4 + 1}
+	if turn.Usage == (event.Usage{}) {
+		turn.Usage = event.Usage{Input: len(req.Body) / 4, Output: output/4 + 1}
 	}
 	return turn
 }
@@ -254,7 +254,7 @@ func isPlainName(name string) bool {
 
 // checkTurns holds a conversation to what every protocol demands.
 func checkTurns(req Request) error {
-	if req.Model == "" || len(req.Messages) == 0 || req.Messages[0].Role != provider.User {
+	if req.Model == "" || len(req.Messages) == 0 || req.Messages[0].Role != event.User {
 		return errors.New("a request needs a model, and a conversation that the user starts")
 	}
 	for _, name := range req.Tools {
@@ -266,15 +266,15 @@ func checkTurns(req Request) error {
 	for _, m := range req.Messages {
 		for i, p := range m.Parts {
 			switch at := slices.Index(open, p.ID); {
-			case p.Kind == provider.Result && at < 0:
+			case p.Kind == event.ResultPart && at < 0:
 				return fmt.Errorf("the result %q answers no call", p.ID)
-			case p.Kind == provider.Result:
+			case p.Kind == event.ResultPart:
 				open = slices.Delete(open, at, at+1)
-			case len(open) > 0 && (m.Role == provider.User || i == 0):
+			case len(open) > 0 && (m.Role == event.User || i == 0):
 				return fmt.Errorf("the call %q must be followed by its result", open[0])
-			case p.Kind == provider.Call && !p.Complete():
+			case p.Kind == event.CallPart && !p.Complete():
 				return fmt.Errorf("the arguments of %q are not a JSON object", p.ID)
-			case p.Kind == provider.Call:
+			case p.Kind == event.CallPart:
 				open = append(open, p.ID)
 			}
 		}
@@ -282,7 +282,7 @@ func checkTurns(req Request) error {
 	if len(open) > 0 {
 		return fmt.Errorf("the call %q has no result", open[0])
 	}
-	if req.Messages[len(req.Messages)-1].Role != provider.User {
+	if req.Messages[len(req.Messages)-1].Role != event.User {
 		return errors.New("the conversation must end with the user's turn")
 	}
 	return nil
@@ -331,17 +331,17 @@ func sign(things ...string) string {
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
-func (r *Request) add(role provider.Role, parts ...provider.Part) {
-	r.Messages = append(r.Messages, &provider.Message{Role: role, Parts: parts})
+func (r *Request) add(role event.Role, parts ...event.Part) {
+	r.Messages = append(r.Messages, &event.Message{Role: role, Parts: parts})
 }
 
-func textPart(text string) provider.Part { return provider.Part{Kind: provider.Text, Text: text} }
+func textPart(text string) event.Part { return event.Part{Kind: event.TextPart, Text: text} }
 
-func imagePart(dataURL string) (provider.Part, error) {
+func imagePart(dataURL string) (event.Part, error) {
 	mediaType, encoded, _ := strings.Cut(strings.TrimPrefix(dataURL, "data:"), ";base64,")
 	image, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || http.DetectContentType(image) != mediaType {
-		return provider.Part{}, errors.New("the image is not of its media type")
+		return event.Part{}, errors.New("the image is not of its media type")
 	}
-	return provider.Part{Kind: provider.Image, MediaType: mediaType, Data: image}, nil
+	return event.Part{Kind: event.ImagePart, MediaType: mediaType, Data: image}, nil
 }

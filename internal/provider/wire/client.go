@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/secret"
@@ -155,7 +156,7 @@ func (x *exchange) attempt(ctx context.Context) (*provider.Reply, error) {
 	}
 	// A reply that is paid for is worth keeping. If the ledger is broken, the next reservation says so.
 	_ = hold.Settle(charge.Cost)
-	if x.observe != nil && (err == nil || draft.Usage != provider.Usage{}) {
+	if x.observe != nil && (err == nil || draft.Usage != event.Usage{}) {
 		x.observe(charge)
 	}
 	if err != nil {
@@ -168,7 +169,7 @@ func (x *exchange) attempt(ctx context.Context) (*provider.Reply, error) {
 	if n := reply.Usage.Searches; n > 0 { // the prompt was counted once for each search
 		reply.Message.Tokens = min(reply.Message.Tokens, x.prompt.most+n*searchTokens+reply.Usage.Output)
 	}
-	if reply.Stop == provider.StopRefused {
+	if reply.Stop == event.FinishRefused {
 		reply.Message.Parts = nil
 	}
 	return reply, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 )
 
@@ -34,7 +35,7 @@ func (c *Client) history(req *provider.Request) ([]Turn, size) {
 	turns := make([]Turn, 0, len(req.Messages))
 	pieces := make([][]byte, 0, 2*len(req.Messages))
 	var later [][]byte // what must wait until the turn's last result is in
-	role, start := provider.User, 0
+	role, start := event.User, 0
 	endTurn := func() {
 		results := len(pieces) - start
 		pieces, later = append(pieces, later...), later[:0]
@@ -48,15 +49,15 @@ func (c *Client) history(req *provider.Request) ([]Turn, size) {
 	foreignIDs := map[string]bool{}
 	for i, m := range req.Messages {
 		own := m.Origin == key.Model
-		if m.Role == provider.Assistant {
+		if m.Role == event.Assistant {
 			if key.Rename = 0; !own && c.needsNewIDs(m, foreignIDs) {
 				key.Rename = i + 1
 			}
 		}
-		e := m.Encoded(key)
+		e := provider.Encoded(m, key)
 		if e == nil {
 			e = c.encode(m, key)
-			m.Keep(e)
+			m.Encoding().Store(e)
 		}
 		if m.Role != role || len(e.Results) == 0 {
 			endTurn()
@@ -80,10 +81,10 @@ func (c *Client) history(req *provider.Request) ([]Turn, size) {
 
 // needsNewIDs reports whether another model's call ids could be refused: some
 // servers number calls afresh in each turn, or put punctuation in them.
-func (c *Client) needsNewIDs(m *provider.Message, seen map[string]bool) bool {
+func (c *Client) needsNewIDs(m *event.Message, seen map[string]bool) bool {
 	needs := false
 	for _, p := range m.Parts {
-		if p.Kind == provider.Call {
+		if p.Kind == event.CallPart {
 			needs = needs || c.ShortIDs || seen[p.ID] || !isPlainID(p.ID)
 			seen[p.ID] = true
 		}
@@ -104,13 +105,13 @@ func newID(id string, salt int) string {
 	return base32.StdEncoding.EncodeToString(sum[:])[:9]
 }
 
-func (c *Client) encode(m *provider.Message, key provider.EncodingKey) *provider.Encoding {
+func (c *Client) encode(m *event.Message, key provider.EncodingKey) *provider.Encoding {
 	parts := c.prepare(m, key)
 	results, rest := c.Protocol.Encode(m.Role, parts)
 	e := &provider.Encoding{For: key, Results: joined(results), Rest: joined(rest)}
 	text, images := len(e.Results)+len(e.Rest), 0
 	for _, p := range parts {
-		if p.Kind == provider.Image {
+		if p.Kind == event.ImagePart {
 			text -= base64.StdEncoding.EncodedLen(len(p.Data))
 			images++
 		}
@@ -130,11 +131,11 @@ func joined(values []any) []byte {
 // prepare makes a message's parts fit to send: all text is UTF-8, nothing of
 // another model's is left, Native is JSON, arguments are an object, a result is
 // not blank, and there are images only if the model reads them.
-func (c *Client) prepare(m *provider.Message, key provider.EncodingKey) []provider.Part {
+func (c *Client) prepare(m *event.Message, key provider.EncodingKey) []event.Part {
 	if m.Origin != key.Model {
 		m = m.Unbound()
 	}
-	parts := make([]provider.Part, 0, len(m.Parts))
+	parts := make([]event.Part, 0, len(m.Parts))
 	for _, p := range m.Parts {
 		p.Text, p.Arguments = validUTF8(p.Text), validUTF8(p.Arguments)
 		if p.Native = validUTF8(p.Native); p.Native != "" && !json.Valid([]byte(p.Native)) {
@@ -145,13 +146,13 @@ func (c *Client) prepare(m *provider.Message, key provider.EncodingKey) []provid
 		}
 		blank := strings.TrimSpace(p.Text) == ""
 		switch {
-		case p.Kind == provider.Call && !p.Complete():
+		case p.Kind == event.CallPart && !p.Complete():
 			p.Arguments = "{}" // servers parse it again; the call's result says that it was cut off
-		case p.Kind == provider.Result && blank:
+		case p.Kind == event.ResultPart && blank:
 			p.Text = "(no output)"
-		case p.Kind == provider.Image && !c.Info.Images:
-			p = provider.Part{Kind: provider.Text, Text: "(an image, which this model cannot see)"}
-		case p.Kind == provider.Text && blank && p.Signature == "", p.Kind == provider.Opaque && p.Native == "":
+		case p.Kind == event.ImagePart && !c.Info.Images:
+			p = event.Part{Kind: event.TextPart, Text: "(an image, which this model cannot see)"}
+		case p.Kind == event.TextPart && blank && p.Signature == "", p.Kind == event.OpaquePart && p.Native == "":
 			continue
 		}
 		parts = append(parts, p)
@@ -169,6 +170,6 @@ func validUTF8(s string) string {
 }
 
 // DataURL writes an image as OpenAI's protocols take it.
-func DataURL(image provider.Part) string {
+func DataURL(image event.Part) string {
 	return "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
 }

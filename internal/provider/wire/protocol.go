@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 )
 
@@ -17,7 +18,7 @@ import (
 type Protocol interface {
 	// Encode writes a message as the JSON values of its results and of the rest.
 	// The parts are fit to send: see prepare.
-	Encode(role provider.Role, parts []provider.Part) (results, rest []any)
+	Encode(role event.Role, parts []event.Part) (results, rest []any)
 	// Write makes the body of a request, and returns its path below the endpoint.
 	Write(body *Body, call *Call) (path string)
 	// Header sets what the protocol needs. key may be empty.
@@ -31,7 +32,7 @@ type Protocol interface {
 type Call struct {
 	Model  provider.Model
 	System string
-	Tools  []provider.Tool
+	Tools  []event.Tool
 	Turns  []Turn
 	// MaxTokens is 0 where the server may choose.
 	MaxTokens int
@@ -45,7 +46,7 @@ const MaxSearches = 5
 
 // A Turn is one side's part of the conversation. It is never empty.
 type Turn struct {
-	Role provider.Role
+	Role event.Role
 	// Pieces are JSON values joined by commas. The first Results of them hold results.
 	Pieces  [][]byte
 	Results int

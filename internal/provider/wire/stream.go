@@ -10,6 +10,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 )
 
@@ -92,9 +93,9 @@ func Unmarshal(data []byte, event any) error {
 // A Draft is a reply being decoded.
 type Draft struct {
 	// Stop may be left unset for an ordinary end, with or without calls.
-	Stop    provider.Stop
+	Stop    event.Finish
 	StopRaw string
-	Usage   provider.Usage
+	Usage   event.Usage
 	// Cost is what the provider says that it charged, in dollars, or 0.
 	Cost float64
 
@@ -105,24 +106,24 @@ type Draft struct {
 
 // A Block is a part being decoded.
 type Block struct {
-	provider.Part
+	event.Part
 	content strings.Builder
 	draft   *Draft
 }
 
 // Add starts a part.
-func (d *Draft) Add(part provider.Part) *Block {
+func (d *Draft) Add(part event.Part) *Block {
 	b := &Block{Part: part, draft: d}
 	d.blocks = append(d.blocks, b)
 	return b
 }
 
 // Continue returns the last part if it is of this kind and not yet signed, and otherwise starts one.
-func (d *Draft) Continue(kind provider.Kind) *Block {
+func (d *Draft) Continue(kind event.PartKind) *Block {
 	if n := len(d.blocks); n > 0 && d.blocks[n-1].Kind == kind && d.blocks[n-1].Signature == "" {
 		return d.blocks[n-1]
 	}
-	return d.Add(provider.Part{Kind: kind})
+	return d.Add(event.Part{Kind: kind})
 }
 
 // Write appends to a part's text, or to a call's arguments.
@@ -132,9 +133,9 @@ func (b *Block) Write(piece string) {
 	}
 	b.content.WriteString(piece)
 	b.draft.streamed += len(piece)
-	if observe := b.draft.observe; observe != nil && b.Kind == provider.Text {
+	if observe := b.draft.observe; observe != nil && b.Kind == event.TextPart {
 		observe(provider.Event{Kind: provider.Wrote, Text: piece})
-	} else if observe != nil && b.Kind == provider.Reasoning {
+	} else if observe != nil && b.Kind == event.ReasoningPart {
 		observe(provider.Event{Kind: provider.Thought, Text: piece})
 	}
 }
@@ -160,22 +161,22 @@ func IsInvented(id string) bool { return strings.HasPrefix(id, inventedID) }
 
 // Reply is what has been decoded so far.
 func (d *Draft) Reply() *provider.Reply {
-	r := &provider.Reply{Message: &provider.Message{Role: provider.Assistant}, Stop: d.Stop, StopRaw: d.StopRaw, Usage: d.Usage}
+	r := &provider.Reply{Message: &event.Message{Role: event.Assistant}, Stop: d.Stop, StopRaw: d.StopRaw, Usage: d.Usage}
 	ids := map[string]bool{}
 	for i, b := range d.blocks {
 		p := b.Part
 		switch p.Kind {
-		case provider.Call:
+		case event.CallPart:
 			if p.ID == "" || ids[p.ID] {
 				p.ID = inventedID + rand.Text()[:16]
 			}
 			ids[p.ID] = true
 			// No arguments is an empty object, unless the reply ran out just here.
-			cut := d.Stop == provider.StopLength && i == len(d.blocks)-1
+			cut := d.Stop == event.FinishLength && i == len(d.blocks)-1
 			if p.Arguments = b.Content(); strings.TrimSpace(p.Arguments) == "" && !cut {
 				p.Arguments = "{}"
 			}
-		case provider.Text, provider.Reasoning:
+		case event.TextPart, event.ReasoningPart:
 			if p.Text = b.Content(); p.Text == "" && p.Signature == "" && p.Native == "" {
 				continue
 			}
@@ -183,8 +184,8 @@ func (d *Draft) Reply() *provider.Reply {
 		r.Message.Parts = append(r.Message.Parts, p)
 	}
 	if r.Stop == "" {
-		if r.Stop = provider.StopEnd; len(ids) > 0 {
-			r.Stop = provider.StopCalls
+		if r.Stop = event.FinishEnd; len(ids) > 0 {
+			r.Stop = event.FinishCalls
 		}
 	}
 	return r

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/tui/markup"
 )
@@ -64,9 +64,9 @@ var attachment = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?s)\n\n<(?:file path|skill name)=("[^\n]*")>\n.*?\n</(?:file|skill)>`)
 })
 
-func newPrompt(p *record.Prompt) *prompt {
+func newPrompt(p *event.Prompt) *prompt {
 	said := &prompt{text: p.Text}
-	if p.From != record.FromUser {
+	if p.From != event.FromUser {
 		said.text = report.HostText(p.Text)
 	} else if strings.HasSuffix(p.Text, "\n</file>") || strings.HasSuffix(p.Text, "\n</skill>") {
 		said.text = attachment().ReplaceAllStringFunc(p.Text, func(whole string) string {
@@ -178,8 +178,8 @@ func (d Drawing) Rows(width int, _ Detail) []paint.Row { return d(width) }
 
 // A banner gives a run's terms.
 type banner struct {
-	run     record.Run
-	sandbox *record.Sandbox
+	run     event.Run
+	sandbox *event.Sandbox
 	again   bool
 }
 
@@ -238,12 +238,12 @@ func (c *closing) Rows(width int, _ Detail) []paint.Row {
 
 // changes are the files that changed in a row.
 type changes struct {
-	files []record.Change
+	files []event.Change
 	whole bool
 }
 
 // Change is one file's whole diff.
-func Change(file record.Change) Content { return &changes{[]record.Change{file}, true} }
+func Change(file event.Change) Content { return &changes{[]event.Change{file}, true} }
 
 func (c *changes) Mark(hue paint.Ink, _ Detail) paint.Span {
 	bytes := 0
@@ -276,7 +276,7 @@ func (c *changes) Rows(width int, d Detail) (rows []paint.Row) {
 }
 
 // diffStart lays out only the lines that it shows.
-func diffStart(width int, file record.Change) []paint.Row {
+func diffStart(width int, file event.Change) []paint.Row {
 	const most = 14
 	lines := strings.SplitAfter(strings.TrimSuffix(file.Diff, "\n"), "\n")
 	if len(lines) <= most+1 {
@@ -306,7 +306,7 @@ func (s *started) Rows(width int, d Detail) []paint.Row {
 
 type childResult struct {
 	name, reply string
-	end         *record.End
+	end         *event.End
 }
 
 func (c *childResult) Mark(paint.Ink, Detail) paint.Span {
@@ -315,7 +315,7 @@ func (c *childResult) Mark(paint.Ink, Detail) paint.Span {
 
 func (c *childResult) Rows(width int, d Detail) []paint.Row {
 	line := paint.Line{paint.Hue(c.name).Bold(path.Base(c.name)), paint.Faint.Of(" replied "), paint.Plain.Of(c.reply)}
-	if c.end.Stop != record.StopDone {
+	if c.end.Stop != event.StopDone {
 		line = append(line[:1], paint.Bad.Of(" stopped: "+c.end.Error))
 	}
 	if d < Whole {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/tui/markup"
 )
@@ -24,10 +24,10 @@ type group struct {
 }
 
 type call struct {
-	record.Call
+	event.Call
 	started time.Time
 	took    time.Duration
-	result  *record.Result // nil while it runs
+	result  *event.Result // nil while it runs
 	recent  string
 }
 
@@ -149,7 +149,7 @@ func bare(result string, status int) string {
 
 // A verdict is a verify command, or a check that failed.
 type verdict struct {
-	record.Verdict
+	event.Verdict
 	running bool
 	took    time.Duration
 }

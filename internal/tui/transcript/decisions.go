@@ -4,19 +4,19 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 )
 
-func (t *Transcript) decision(a *Agent, d *record.Decision) {
+func (t *Transcript) decision(a *Agent, d *event.Decision) {
 	text := strings.TrimPrefix(report.Decision(d), d.Outcome+": ")
 	if project := t.Run.Project; project != "" {
 		text = strings.ReplaceAll(text, "'"+project+string(filepath.Separator), "'")
 	}
 	switch d.Outcome {
 	case "allowed":
-	case record.Denied:
+	case event.Denied:
 		if a.call != nil {
 			t.Denied = a.call.Command
 		}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 )
@@ -20,8 +20,8 @@ type Transcript struct {
 	Agents   []*Agent // each before its descendants, so the root is first
 	Seq      int      // of the last event
 	Total    record.Tally
-	Run      record.Run
-	Sandbox  record.Sandbox
+	Run      event.Run
+	Sandbox  event.Sandbox
 	Planning bool
 	Tasks    []string // the first prompt of each of the root's
 	Denied   string   // the last command that the grant refused
@@ -37,11 +37,11 @@ type Agent struct {
 	View
 	Name    string
 	Model   string
-	Todo    []record.Item
+	Todo    []event.Item
 	Context int // tokens, as of its last reply
 	Cost    float64
-	Answer  string      // its last prose
-	End     *record.End // nil if it has not ended its last task
+	Answer  string     // its last prose
+	End     *event.End // nil if it has not ended its last task
 	// Doing says what it has been waiting for Since when, and is empty when it has no task.
 	Doing string
 	Since time.Time
@@ -58,18 +58,18 @@ type Agent struct {
 // New makes an empty transcript.
 func New() *Transcript {
 	root := &Agent{}
-	return &Transcript{Agents: []*Agent{root}, named: map[string]*Agent{record.Root: root}, refused: map[string]bool{}}
+	return &Transcript{Agents: []*Agent{root}, named: map[string]*Agent{event.Root: root}, refused: map[string]bool{}}
 }
 
 // Load folds a whole record. What a rewind took back is not shown, but its cost counts.
-func Load(events []record.Event) *Transcript {
+func Load(events []event.Event) *Transcript {
 	t := New()
 	for _, e := range record.InEffect(events) {
 		t.Apply(e)
 	}
 	t.Total = record.Tally{}
 	for _, e := range events {
-		if sandbox, ok := e.Data.(*record.Sandbox); ok {
+		if sandbox, ok := e.Data.(*event.Sandbox); ok {
 			t.Sandbox = *sandbox
 		}
 		t.Total.Apply(e)
@@ -87,46 +87,46 @@ func (t *Transcript) Root() *Agent { return t.Agents[0] }
 func (t *Transcript) Agent(name string) *Agent { return t.named[name] }
 
 // Apply takes the next event. One that it has had already is passed over.
-func (t *Transcript) Apply(e record.Event) {
+func (t *Transcript) Apply(e event.Event) {
 	if e.Seq <= t.Seq {
 		return
 	}
 	t.Seq = e.Seq
-	if spawn, ok := e.Data.(*record.Spawn); ok {
+	if spawn, ok := e.Data.(*event.Spawn); ok {
 		t.spawn(e.Agent, spawn)
 	}
 	a := cmp.Or(t.named[e.Agent], t.Root())
-	if _, begins := e.Data.(*record.Task); begins && a == t.Root() {
+	if _, begins := e.Data.(*event.Task); begins && a == t.Root() {
 		t.task, t.Tasks = record.Tally{}, append(t.Tasks, "")
 	}
 	t.Total.Apply(e)
 	t.task.Apply(e)
 	switch body := e.Data.(type) {
-	case *record.Run:
-		t.Run, t.Sandbox, a.Model = *body, record.Sandbox{}, body.Model
+	case *event.Run:
+		t.Run, t.Sandbox, a.Model = *body, event.Sandbox{}, body.Model
 		if last, ok := lastOf[*banner](&a.View); ok && last.again {
 			a.Remove(t.banner) // that run did nothing
 		}
 		t.banner = a.Add(&banner{run: *body, again: t.banner != nil})
-	case *record.Sandbox:
+	case *event.Sandbox:
 		if t.Sandbox = *body; t.banner != nil {
 			t.banner.Change().(*banner).sandbox = body
 		}
-	case *record.Plan:
+	case *event.Plan:
 		t.Planning = body.On
 		a.Add(Notice(map[bool]string{true: "plan mode: nothing is written until you accept a plan", false: "plan mode is off"}[body.On]))
-	case *record.Prompt:
+	case *event.Prompt:
 		t.prompt(a, body)
-	case *record.Decision:
+	case *event.Decision:
 		t.decision(a, body)
-	case *record.End:
+	case *event.End:
 		t.end(a, body)
 	default:
 		a.apply(e)
 	}
 }
 
-func (t *Transcript) spawn(name string, spawn *record.Spawn) {
+func (t *Transcript) spawn(name string, spawn *event.Spawn) {
 	parent := cmp.Or(t.named[record.Parent(name)], t.Root())
 	child := &Agent{Name: name, Model: spawn.Model, View: View{Hue: paint.Hue(name), detail: parent.detail}}
 	at := slices.Index(t.Agents, parent) + 1
@@ -142,9 +142,9 @@ func (t *Transcript) spawn(name string, spawn *record.Spawn) {
 	burst.names = append(burst.names, name)
 }
 
-func (t *Transcript) prompt(a *Agent, p *record.Prompt) {
+func (t *Transcript) prompt(a *Agent, p *event.Prompt) {
 	switch p.From {
-	case record.FromUser, record.FromParent:
+	case event.FromUser, event.FromParent:
 		said := newPrompt(p)
 		if n := len(t.Tasks); a == t.Root() && n > 0 && t.Tasks[n-1] == "" {
 			t.Tasks[n-1] = said.text
@@ -153,22 +153,22 @@ func (t *Transcript) prompt(a *Agent, p *record.Prompt) {
 		if said.queued = a.Doing != "" && a.Doing != starting; said.queued {
 			a.queued = append(a.queued, block)
 		}
-	case record.FromChild:
+	case event.FromChild:
 		a.Add(&note{mark: paint.Plain.Of(paint.MarkChild), text: report.HostText(p.Text)})
-	case record.FromNudge:
+	case event.FromNudge:
 		first, _, _ := strings.Cut(report.HostText(p.Text), "\n")
 		a.Add(Notice("to the model: " + first))
 	}
 }
 
-func (t *Transcript) end(a *Agent, end *record.End) {
+func (t *Transcript) end(a *Agent, end *event.End) {
 	a.End = end
 	a.rest()
 	if end.Value != nil {
 		a.Answer = end.Result
 		a.Add(&prose{end.Result})
 	}
-	if end.Stop == record.StopInterrupted || end.Stop == record.StopCancelled {
+	if end.Stop == event.StopInterrupted || end.Stop == event.StopCancelled {
 		a.Add(Warning(string(end.Stop)))
 	} else if end.Error != "" {
 		a.Add(Problem(end.Error))
@@ -185,12 +185,12 @@ const starting = "starting"
 
 func (a *Agent) await(what string, since time.Time) { a.Doing, a.Since = what, since }
 
-func (a *Agent) apply(e record.Event) {
+func (a *Agent) apply(e event.Event) {
 	switch body := e.Data.(type) {
-	case *record.Task:
+	case *event.Task:
 		a.End, a.reply = nil, ""
 		a.await(starting, e.Time)
-	case *record.Request:
+	case *event.Request:
 		if body.Purpose != "" {
 			a.await("summarising", e.Time)
 			break
@@ -199,36 +199,36 @@ func (a *Agent) apply(e record.Event) {
 		a.await("waiting for the model", e.Time)
 		a.dropDraft()
 		a.unqueue()
-	case *record.Charge:
+	case *event.Charge:
 		if body.Cost != nil {
 			a.Cost += *body.Cost
 		}
-	case *record.Reply:
+	case *event.Reply:
 		a.replied(body.Message)
 		a.await("working", e.Time)
-	case *record.Call:
+	case *event.Call:
 		a.begin(&call{Call: *body, started: e.Time})
-	case *record.Result:
+	case *event.Result:
 		if a.call == nil || a.call.ID != body.ID {
-			a.begin(&call{Call: record.Call{Description: "a call that did not run"}, started: e.Time})
+			a.begin(&call{Call: event.Call{Description: "a call that did not run"}, started: e.Time})
 		}
 		a.holder.Change()
 		a.call.result, a.call.took, a.call = body, e.Time.Sub(a.call.started), nil
-	case *record.Change:
+	case *event.Change:
 		files, ok := lastOf[*changes](&a.View)
 		if !ok {
 			files = &changes{}
 			a.Add(files)
 		}
 		files.files = append(files.files, *body)
-	case *record.Todo:
-		a.Todo = record.Listed(body.Items)
-	case *record.Verify:
+	case *event.Todo:
+		a.Todo = event.Listed(body.Items)
+	case *event.Verify:
 		if a.await(report.Verb(*body)+": "+body.Command, e.Time); !body.Check {
 			a.fold()
-			a.holder = a.Add(&verdict{Verdict: record.Verdict{Verify: *body}, running: true})
+			a.holder = a.Add(&verdict{Verdict: event.Verdict{Verify: *body}, running: true})
 		}
-	case *record.Verdict:
+	case *event.Verdict:
 		done := verdict{Verdict: *body, took: e.Time.Sub(a.Since)}
 		if v, ok := a.holder.Change().(*verdict); ok && v.running {
 			*v = done
@@ -236,23 +236,23 @@ func (a *Agent) apply(e record.Event) {
 			a.Add(&done)
 		}
 		a.await("working", e.Time)
-	case *record.Answer:
+	case *event.Answer:
 		a.reply = body.Preview
-		if a.Name != record.Root {
-			a.Add(&childResult{name: a.Name, reply: body.Preview, end: &record.End{Stop: record.StopDone}})
+		if a.Name != event.Root {
+			a.Add(&childResult{name: a.Name, reply: body.Preview, end: &event.End{Stop: event.StopDone}})
 		}
-	case *record.Notice:
+	case *event.Notice:
 		if body.Warning {
 			a.Add(Warning(body.Text))
 		} else {
 			a.Add(Notice(body.Text))
 		}
-	case *record.Epoch:
-		if body.Reason == record.EpochClear {
+	case *event.Epoch:
+		if body.Reason == event.EpochClear {
 			a.Clear()
 			a.Context, a.Answer = 0, ""
 			a.Add(Notice("the model has forgotten the conversation; its shell and your files are as they were"))
-		} else if body.Reason == record.EpochCompaction {
+		} else if body.Reason == event.EpochCompaction {
 			a.Context = 0
 			a.Add(&note{mark: paint.Faint.Of(paint.MarkNotice), ink: paint.Faint, text: "summarised earlier turns to make room", more: report.HostText(body.Summary)})
 		}
@@ -283,10 +283,10 @@ func (a *Agent) fold() {
 	}
 }
 
-func (a *Agent) replied(m *provider.Message) {
+func (a *Agent) replied(m *event.Message) {
 	var thought []string
 	for _, part := range m.Parts {
-		if part.Kind == provider.Reasoning && strings.TrimSpace(part.Text) != "" {
+		if part.Kind == event.ReasoningPart && strings.TrimSpace(part.Text) != "" {
 			thought = append(thought, strings.TrimSpace(part.Text))
 		}
 	}
@@ -346,11 +346,11 @@ func (a *Agent) rest() {
 func (t *Transcript) Rest() { t.Root().rest() }
 
 // Recall shows what a rewind had to say about files, which it takes back along with the rest.
-func (t *Transcript) Recall(events []record.Event) {
+func (t *Transcript) Recall(events []event.Event) {
 	for _, e := range events {
-		if _, ok := e.Data.(*record.Rewind); ok {
+		if _, ok := e.Data.(*event.Rewind); ok {
 			return
-		} else if _, ok := e.Data.(*record.Notice); ok {
+		} else if _, ok := e.Data.(*event.Notice); ok {
 			t.Root().apply(e)
 		}
 	}

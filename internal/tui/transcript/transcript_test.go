@@ -5,18 +5,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
-func (t *Transcript) feed(bodies ...record.Body) {
+func (t *Transcript) feed(bodies ...event.Body) {
 	for _, body := range bodies {
-		t.Apply(record.Event{Seq: t.Seq + 1, Data: body})
+		t.Apply(event.Event{Seq: t.Seq + 1, Data: body})
 	}
 }
 
-func reply(parts ...provider.Part) *record.Reply {
-	return &record.Reply{Message: &provider.Message{Role: provider.Assistant, Parts: parts}}
+func reply(parts ...event.Part) *event.Reply {
+	return &event.Reply{Message: &event.Message{Role: event.Assistant, Parts: parts}}
 }
 
 func (t *Transcript) shows(test *testing.T, height int, want string) {
@@ -32,17 +32,17 @@ func (t *Transcript) shows(test *testing.T, height int, want string) {
 
 func TestProseComesAParagraphAtATime(t *testing.T) {
 	tr := New()
-	tr.feed(&record.Task{}, &record.Request{})
-	write := func(text string) { tr.Observe(record.Root, provider.Event{Kind: provider.Wrote, Text: text}) }
+	tr.feed(&event.Task{}, &event.Request{})
+	write := func(text string) { tr.Observe(event.Root, provider.Event{Kind: provider.Wrote, Text: text}) }
 	write("A false ")
 	tr.shows(t, 10, "")
 	write("start.\n\nAnd")
 	tr.shows(t, 10, "● A false start.")
-	tr.Observe(record.Root, provider.Event{Kind: provider.Retrying})
-	tr.feed(&record.Prompt{From: record.FromUser, Text: "meanwhile"})
+	tr.Observe(event.Root, provider.Event{Kind: provider.Retrying})
+	tr.feed(&event.Prompt{From: event.FromUser, Text: "meanwhile"})
 	write("One.\n\nTw")
 	tr.shows(t, 10, "● One.\n\n❯ meanwhile\n│ joins at the next step")
-	tr.feed(reply(provider.Part{Kind: provider.Text, Text: "One.\n\nTwo."}), &record.Request{})
+	tr.feed(reply(event.Part{Kind: event.TextPart, Text: "One.\n\nTwo."}), &event.Request{})
 	tr.shows(t, 10, "● One.\n│\n│ Two.\n\n❯ meanwhile")
 }
 
@@ -50,17 +50,17 @@ func TestThinkingDoesNotSplitABurst(t *testing.T) {
 	tr := New()
 	for i := range 3 {
 		id := fmt.Sprint(i)
-		tr.feed(reply(provider.Part{Kind: provider.Reasoning, Text: "hm " + id}, provider.Part{Kind: provider.Call}),
-			&record.Call{ID: id, Command: "step " + id}, &record.Result{ID: id, Status: i % 2})
+		tr.feed(reply(event.Part{Kind: event.ReasoningPart, Text: "hm " + id}, event.Part{Kind: event.CallPart}),
+			&event.Call{ID: id, Command: "step " + id}, &event.Result{ID: id, Status: i % 2})
 	}
 	tr.shows(t, 10, "○ hm 0\n▾ 3 calls, 1 failed\n│ ✓ step 0\n│ ✗ step 1  exit 1\n│ ✓ step 2")
-	tr.feed(reply(provider.Part{Kind: provider.Text, Text: "Done."}))
+	tr.feed(reply(event.Part{Kind: event.TextPart, Text: "Done."}))
 	tr.shows(t, 10, "○ hm 0\n▸ 3 calls, 1 failed: step 0, step 1, st…\n\n● Done.")
 }
 
 func TestAScrolledViewHoldsStill(t *testing.T) {
 	tr := New()
-	notice := func(i int) { tr.feed(&record.Notice{Text: fmt.Sprint(i)}) }
+	notice := func(i int) { tr.feed(&event.Notice{Text: fmt.Sprint(i)}) }
 	for i := range 10 {
 		notice(i)
 	}

@@ -1,0 +1,237 @@
+package builtin
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/value"
+)
+
+func codecs() []eval.Function {
+	return []eval.Function{
+		row("from-string", "String", "All of stdin as text: from-string < FILE reads a file.", decoder(strictText)),
+		row("from-line", "String", "All of stdin as text, less one final line ending.",
+			decoder(func(s string) (value.Value, error) { return strictText(value.TrimLineEnd(s)) })),
+		row("from-lines", "[String]", "The lines of stdin. What is not UTF-8 is replaced.",
+			decoder(func(s string) (value.Value, error) { return splitLines(lossy(s)) })),
+		row("from-words", "[String]", "The words of stdin.",
+			decoder(func(s string) (value.Value, error) { return pieces(strings.Fields(lossy(s))) })),
+		row("from-bytes", "Bytes", "All of stdin, exactly.", decoder(func(s string) (value.Value, error) { return value.Bytes(s), nil })),
+		row("from-json", "_a", "Decodes stdin as JSON, and checks it against the way that the program uses it. Null is ().", decoder(DecodeJSON)),
+		row("from-json-at", "[String] -> _a", "Decodes the part of stdin's JSON at a path of keys and positions.", fromJSONAt),
+		row("from-jsonl", "[_a]", "Decodes one JSON value from each line of stdin that is not blank.", decoder(decodeJSONLines)),
+		row("from-csv", "[_a]", "Decodes stdin as CSV with a header row. Every cell is a String.", decoder(decodeCSV)),
+		row("json-or", "_a -> [String] -> b:data -> _a", "Reads decoded data that may be missing or null: json-or DEFAULT [KEYS] VALUE.",
+			pure(func(args values) value.Value {
+				if v, missing := follow(args[2], args[1].(*value.List).Strings()); missing < 0 && v != (value.Unit{}) {
+					return v
+				}
+				return args[0]
+			})),
+		row("to-string", "a:data -> Command", "Writes a value as text, with no newline: to-string $text > FILE writes a file.", encoder(appendText, "")),
+		row("to-line", "a:data -> Command", "Writes a value as text, and a newline.", encoder(appendText, "\n")),
+		row("to-lines", "[a:data] -> Command", "Writes each item on a line.", lineEncoder(appendText)),
+		row("to-json", "a:json -> Command", "Writes a value as compact JSON, keys sorted, with no newline.", encoder(AppendJSON, "")),
+		row("to-json-pretty", "a:json -> Command", "Writes a value as indented JSON, and a newline.", encoder(appendIndentedJSON, "\n")),
+		row("to-jsonl", "[a:json] -> Command", "Writes each item as JSON on a line.", lineEncoder(AppendJSON)),
+		row("to-csv", "[a:data] -> Command", "Writes records as CSV, under a sorted header.", toCSV),
+		row("to-bytes", "Bytes -> Command", "Writes bytes exactly.",
+			func(t thread, args values) (value.Value, error) { return write(t, string(args[0].(value.Bytes))) }),
+		row("ints-to-bytes", "[Int] -> Command", "Writes one byte for each number from 0 to 255.", intsToBytes),
+		row("fold-lines", "{a -> String -> a} -> a -> a", "A fold over the lines of stdin, as they arrive.",
+			func(t thread, args values) (value.Value, error) {
+				sofar := args[1]
+				err := eachLine(t, func(line value.Value) (err error) {
+					sofar, err = t.Apply(args[0], sofar, line)
+					return err
+				})
+				return sofar, err
+			}),
+		row("each-line", "{String -> a} -> ()", "Runs a block for each line of stdin, as it arrives.",
+			lineFilter(func(_, _ value.Value) value.Value { return nil })),
+		row("map-lines", "{String -> a:data} -> Command", "Writes the block's answer for each line of stdin.",
+			lineFilter(func(_, answer value.Value) value.Value {
+				if answer == (value.Unit{}) {
+					return nil
+				}
+				return answer
+			})),
+		row("filter-lines", "{String -> Bool} -> Command", "Writes the lines of stdin for which the block is true.",
+			lineFilter(func(line, answer value.Value) value.Value {
+				if answer.(value.Bool) {
+					return line
+				}
+				return nil
+			})),
+	}
+}
+
+func lossy(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+
+func readStdin(t thread) (string, error) {
+	in, err := t.Stdin()
+	if err != nil {
+		return "", err
+	}
+	all := eval.NewBuffer(value.MaxBytes, nil)
+	if _, err := io.CopyBuffer(all, io.LimitReader(in, value.MaxBytes+1), make([]byte, 64<<10)); err != nil {
+		return "", err
+	}
+	if all.Overflowed() {
+		return "", eval.Errorf("the input is larger than 256 MiB").WithHelp("`fold-lines` and `each-line` read any amount, a line at a time")
+	}
+	return all.String(), nil
+}
+
+func decoder(decode func(string) (value.Value, error)) body {
+	return func(t thread, _ values) (value.Value, error) {
+		s, err := readStdin(t)
+		if err != nil {
+			return nil, err
+		}
+		return decode(s)
+	}
+}
+
+func write(t thread, s string) (value.Value, error) {
+	_, err := io.WriteString(t.Stdout(), s)
+	return nil, err
+}
+
+type appender = func([]byte, value.Value) ([]byte, error)
+
+func appendText(to []byte, v value.Value) ([]byte, error) {
+	s, err := value.Format(v)
+	return append(to, s...), err
+}
+
+func encoder(encode appender, ending string) body {
+	return func(t thread, args values) (value.Value, error) {
+		encoded, err := encode(nil, args[0])
+		if err == nil {
+			_, err = t.Stdout().Write(append(encoded, ending...))
+		}
+		return nil, err
+	}
+}
+
+func lineEncoder(encode appender) body {
+	return func(t thread, args values) (_ value.Value, err error) {
+		var pending []byte
+		list := items(args[0])
+		for i := 0; i < len(list) && err == nil; i++ {
+			pending, err = encode(pending, list[i])
+			if pending = append(pending, '\n'); err == nil && (len(pending) > 32<<10 || i == len(list)-1) {
+				_, err = t.Stdout().Write(pending)
+				pending, err = pending[:0], cmp.Or(err, t.Poll())
+			}
+		}
+		return nil, err
+	}
+}
+
+func intsToBytes(t thread, args values) (value.Value, error) {
+	var encoded []byte
+	for _, item := range items(args[0]) {
+		if n := integer(item); n < 0 || n > 255 {
+			return nil, eval.Errorf("%d is not a byte", n)
+		}
+		encoded = append(encoded, byte(integer(item)))
+	}
+	return write(t, string(encoded))
+}
+
+// eachLine keeps stdin to itself, so that a program in the block cannot eat the lines.
+func eachLine(t thread, visit func(line value.Value) error) error {
+	in, err := t.Stdin()
+	if err != nil {
+		return err
+	}
+	defer t.WithoutStdin()()
+	lines := bufio.NewScanner(in)
+	lines.Buffer(make([]byte, 64<<10), value.MaxBytes)
+	for lines.Scan() {
+		if err := visit(value.String(lossy(lines.Text()))); err != nil {
+			return err
+		}
+	}
+	if lines.Err() == bufio.ErrTooLong {
+		return value.ErrTooLarge
+	}
+	return lines.Err()
+}
+
+// lineFilter writes, for each line, what choose makes of the block's answer, unless that is nil.
+func lineFilter(choose func(line, answer value.Value) value.Value) body {
+	return func(t thread, args values) (value.Value, error) {
+		return nil, eachLine(t, func(line value.Value) error {
+			answer, err := t.Apply(args[0], line)
+			if err != nil {
+				return err
+			}
+			if chosen := choose(line, answer); chosen != nil {
+				_, err = encoder(appendText, "\n")(t, values{chosen})
+			}
+			return err
+		})
+	}
+}
+
+func decodeCSV(s string) (value.Value, error) {
+	if _, err := strictText(s); err != nil {
+		return nil, err
+	}
+	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(s, "\uFEFF"))).ReadAll()
+	if err != nil || len(rows) == 0 {
+		return value.NewList(nil), err
+	}
+	header := rows[0]
+	keys := slices.Compact(slices.Sorted(slices.Values(header)))
+	if len(keys) < len(header) {
+		return nil, eval.Errorf("two columns of the header have the same name")
+	}
+	return value.ListOf(rows[1:], func(row []string) value.Value {
+		cells := make(values, len(row))
+		for i, cell := range row {
+			place, _ := slices.BinarySearch(keys, header[i])
+			cells[place] = value.String(cell)
+		}
+		return value.NewSorted(keys, cells)
+	}), nil
+}
+
+func toCSV(t thread, args values) (value.Value, error) {
+	columns := value.NewRecord(nil)
+	for _, item := range items(args[0]) {
+		m, ok := item.(*value.Map)
+		if !ok {
+			return nil, eval.Errorf("each row must be a record or a Map, not %s", item.TypeName())
+		}
+		if !slices.Equal(m.Keys(), columns.Keys()) {
+			columns = columns.Union(m)
+		}
+	}
+	if columns.Len() == 0 {
+		return nil, nil
+	}
+	rows := [][]string{columns.Keys()}
+	for _, item := range items(args[0]) {
+		row := make([]string, columns.Len())
+		for i, column := range columns.Keys() {
+			switch cell, _ := table(item).Get(column); cell.(type) {
+			case nil, value.Unit:
+			case value.String, value.Int, value.Float, value.Bool:
+				row[i] = value.Text(cell)
+			default:
+				return nil, eval.Errorf("the column `%s` holds a %s; a cell must be text, a number or a Bool", column, cell.TypeName())
+			}
+		}
+		rows = append(rows, row)
+	}
+	return nil, csv.NewWriter(t.Stdout()).WriteAll(rows)
+}

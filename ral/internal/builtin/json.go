@@ -1,0 +1,260 @@
+package builtin
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/value"
+)
+
+// DecodeJSON reads one JSON value. Null becomes (), and an object a record.
+func DecodeJSON(s string) (value.Value, error) { return newJSONReader().read(s, 1) }
+
+func decodeJSONLines(s string) (value.Value, error) {
+	var list values
+	r, number := newJSONReader(), 0
+	for line := range strings.Lines(s) {
+		if number++; strings.TrimSpace(line) == "" {
+			continue
+		}
+		v, err := r.read(value.TrimLineEnd(line), number)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, v)
+	}
+	return value.NewList(list), nil
+}
+
+type jsonReader struct {
+	*jsontext.Decoder
+	names   []byte // of the objects being read, each as it was written
+	members values // of the arrays and objects being read
+	shapes  map[string]*objectShape
+	ints    value.Boxer[value.Int]
+	texts   value.Boxer[value.String]
+}
+
+// An objectShape is shared by the objects that have the same names in the same
+// order, as the rows of a table do, so that their keys are sorted and stored once.
+type objectShape struct {
+	keys   []string
+	places []int // of each member among the keys
+}
+
+func newJSONReader() *jsonReader {
+	return &jsonReader{Decoder: new(jsontext.Decoder), shapes: map[string]*objectShape{}}
+}
+
+func (r *jsonReader) read(s string, firstLine int) (value.Value, error) {
+	s = strings.TrimPrefix(s, "\uFEFF")
+	r.Reset(bytes.NewBufferString(s), jsontext.AllowDuplicateNames(true))
+	v, err := r.value()
+	if err == nil {
+		if _, err = r.ReadToken(); err == io.EOF {
+			return v, nil
+		} else if err == nil {
+			return nil, eval.Errorf("there is more than one JSON value").WithHelp("`from-jsonl` reads one from each line")
+		}
+	}
+	offset := r.InputOffset()
+	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, err = syntactic.ByteOffset, syntactic.Err
+	} else if err == io.EOF {
+		return nil, eval.Errorf("there is no JSON: the input is empty")
+	}
+	return nil, eval.Errorf("malformed JSON on line %d: %v", firstLine+strings.Count(s[:offset], "\n"), err)
+}
+
+func (r *jsonReader) value() (value.Value, error) {
+	if kind := r.PeekKind(); kind == '[' || kind == '{' {
+		return r.collection(kind)
+	}
+	raw, err := r.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	switch raw[0] {
+	case 'n':
+		return value.Unit{}, nil
+	case 't', 'f':
+		return value.Bool(raw[0] == 't'), nil
+	case '"':
+		return r.texts.Box(value.String(unquote(raw))), nil
+	}
+	if n, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
+		return r.ints.Box(value.Int(n)), nil
+	}
+	f, err := strconv.ParseFloat(string(raw), 64)
+	if err != nil || !bytes.ContainsAny(raw, ".eE") {
+		return nil, errors.New("the number " + string(raw[:min(len(raw), 40)]) + " is out of range")
+	}
+	return value.Float(f), nil
+}
+
+func unquote(raw []byte) string {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return string(raw[1 : len(raw)-1])
+	}
+	unquoted, _ := jsontext.AppendUnquote(nil, raw)
+	return string(unquoted)
+}
+
+func (r *jsonReader) collection(kind jsontext.Kind) (value.Value, error) {
+	firstName, firstMember := len(r.names), len(r.members)
+	_, err := r.ReadToken()
+	for err == nil && r.PeekKind() != kind+2 { // each closer is two after its opener
+		if kind == '{' {
+			var name jsontext.Value
+			if name, err = r.ReadValue(); err != nil {
+				break
+			}
+			r.names = append(append(r.names, name...), 0)
+		}
+		var member value.Value
+		member, err = r.value()
+		r.members = append(r.members, member)
+	}
+	if err == nil {
+		_, err = r.ReadToken()
+	}
+	names, members := r.names[firstName:], r.members[firstMember:]
+	r.names, r.members = r.names[:firstName], r.members[:firstMember]
+	switch {
+	case err != nil:
+		return nil, err
+	case kind == '[':
+		return value.NewList(slices.Clone(members)), nil
+	}
+	shape := r.shape(names)
+	fields := make(values, len(shape.keys))
+	for i, member := range members {
+		fields[shape.places[i]] = member
+	}
+	return value.NewSorted(shape.keys, fields), nil
+}
+
+func (r *jsonReader) shape(names []byte) *objectShape {
+	if shape := r.shapes[string(names)]; shape != nil {
+		return shape
+	}
+	var written []string
+	for name := range bytes.SplitSeq(names, []byte{0}) {
+		if len(name) > 0 {
+			written = append(written, unquote(name))
+		}
+	}
+	shape := &objectShape{keys: slices.Compact(slices.Sorted(slices.Values(written))), places: make([]int, len(written))}
+	for i, name := range written {
+		shape.places[i], _ = slices.BinarySearch(shape.keys, name)
+	}
+	r.shapes[string(names)] = shape
+	return shape
+}
+
+func fromJSONAt(t thread, args values) (value.Value, error) {
+	whole, err := decoder(DecodeJSON)(t, nil)
+	if err != nil {
+		return nil, err
+	}
+	path := args[0].(*value.List).Strings()
+	v, missing := follow(whole, path)
+	if missing >= 0 {
+		return nil, eval.Errorf("the JSON has nothing at /%s", strings.Join(path[:missing+1], "/"))
+	}
+	return v, nil
+}
+
+// follow walks a path of keys and positions. It returns the step that is missing, or -1.
+func follow(v value.Value, path []string) (_ value.Value, missing int) {
+	for i, step := range path {
+		var next value.Value
+		switch v := v.(type) {
+		case *value.Map:
+			next, _ = v.Get(step)
+		case *value.List:
+			if n, err := strconv.Atoi(step); err == nil && 0 <= n && n < v.Len() {
+				next = v.Items()[n]
+			}
+		}
+		if v = next; v == nil {
+			return nil, i
+		}
+	}
+	return v, -1
+}
+
+// AppendJSON appends a value as compact JSON. () is null, Bytes are an array of
+// numbers, and a variant is {"tag", "payload"}.
+func AppendJSON(to []byte, v value.Value) ([]byte, error) {
+	w := jsonWriter{to, nil}
+	w.write(v, 0)
+	return w.encoded, w.err
+}
+
+func appendIndentedJSON(to []byte, v value.Value) ([]byte, error) {
+	compact, err := AppendJSON(nil, v)
+	if err != nil {
+		return nil, err
+	}
+	return jsontext.AppendFormat(to, compact, jsontext.WithIndent("  "))
+}
+
+type jsonWriter struct {
+	encoded []byte
+	err     error
+}
+
+func (w *jsonWriter) raw(s string) { w.encoded = append(w.encoded, s...) }
+
+// quoted replaces what is not UTF-8, which is the only thing that AppendQuote complains of.
+func (w *jsonWriter) quoted(s string) { w.encoded, _ = jsontext.AppendQuote(w.encoded, s) }
+
+func (w *jsonWriter) write(v value.Value, depth int) {
+	if len(w.encoded) > value.MaxBytes || depth > value.MaxDepth {
+		w.err = value.ErrTooLarge
+		return
+	}
+	switch v := v.(type) {
+	case value.Unit:
+		w.raw("null")
+	case value.String:
+		w.quoted(string(v))
+	case value.Bytes:
+		w.raw("[")
+		for i := range len(v) {
+			w.raw(","[:min(i, 1)])
+			w.encoded = strconv.AppendInt(w.encoded, int64(v[i]), 10)
+		}
+		w.raw("]")
+	case *value.List:
+		w.collection("[]", nil, v.Items(), depth)
+	case *value.Map:
+		w.collection("{}", v.Keys(), v.Values(), depth)
+	case *value.Variant:
+		w.collection("{}", []string{"tag", "payload"}, values{value.String(v.Tag), v.Payload}, depth)
+	case value.Opaque:
+		w.quoted(v.Describe())
+	default:
+		w.encoded = value.AppendText(w.encoded, v)
+	}
+}
+
+func (w *jsonWriter) collection(brackets string, keys []string, members values, depth int) {
+	w.raw(brackets[:1])
+	for i := 0; i < len(members) && w.err == nil; i++ {
+		if w.raw(","[:min(i, 1)]); keys != nil {
+			w.quoted(keys[i])
+			w.raw(":")
+		}
+		w.write(members[i], depth+1)
+	}
+	w.raw(brackets[1:])
+}

@@ -1,0 +1,146 @@
+package builtin
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/value"
+)
+
+func order() []eval.Function {
+	const two, list = "a:comparable -> a -> ", "[a:comparable] -> "
+	return []eval.Function{
+		row("sort-list", list+"[a]", "Sorts numbers, or Strings by their bytes, ascending.",
+			func(t thread, args values) (value.Value, error) { return sortBy(t, nil, items(args[0])) }),
+		row("sort-list-by", "{a -> b:comparable} -> [a] -> [a]", "Sorts by the block's answer, ascending; equal items keep their order.",
+			func(t thread, args values) (value.Value, error) { return sortBy(t, args[0], items(args[1])) }),
+		row("lt", two+"Bool", "Whether the first is less than the second.", ordered(-1)),
+		row("gt", two+"Bool", "Whether the first is greater than the second.", ordered(1)),
+		row("min", two+"a", "The lesser of two.", func(_ thread, args values) (value.Value, error) { return extreme(args, -1) }),
+		row("max", two+"a", "The greater of two.", func(_ thread, args values) (value.Value, error) { return extreme(args, 1) }),
+		row("minimum", list+"a", "The least item. Fails on an empty list.",
+			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), -1) }),
+		row("maximum", list+"a", "The greatest item. Fails on an empty list.",
+			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), 1) }),
+		row("median", list+"a", "The middle item, or the lower of the two. Fails on an empty list.",
+			func(t thread, args values) (value.Value, error) { return median(t, nil, items(args[0])) }),
+		row("median-by", "{a -> b:comparable} -> [a] -> a", "The median by the block's answer.",
+			func(t thread, args values) (value.Value, error) { return median(t, args[0], items(args[1])) }),
+	}
+}
+
+func ordered(wanted int) body {
+	return func(_ thread, args values) (value.Value, error) {
+		order, err := value.Compare(args[0], args[1])
+		return value.Bool(order == wanted), err
+	}
+}
+
+func extreme(list values, direction int) (value.Value, error) {
+	if len(list) == 0 {
+		return nil, errEmpty()
+	}
+	best := list[0]
+	for _, item := range list {
+		if order, err := value.Compare(item, best); err != nil {
+			return nil, err
+		} else if order == direction {
+			best = item
+		}
+	}
+	return best, nil
+}
+
+func median(t thread, key value.Value, list values) (value.Value, error) {
+	if len(list) == 0 {
+		return nil, errEmpty()
+	}
+	sorted, err := sortBy(t, key, list)
+	if err != nil {
+		return nil, err
+	}
+	return items(sorted)[(len(list)-1)/2], nil
+}
+
+// sortBy sorts by the items themselves if key is nil.
+func sortBy(t thread, key value.Value, list values) (_ value.Value, err error) {
+	keys := list
+	if key != nil {
+		if keys, err = mapItems(t, key, value.NewList(list)); err != nil {
+			return nil, err
+		}
+	}
+	ints, texts := 0, 0
+	for _, k := range keys {
+		switch k.(type) {
+		case value.Int:
+			ints++
+		case value.String:
+			texts++
+		}
+	}
+	switch {
+	case ints == len(keys) && key == nil:
+		return sortInts(list), nil
+	case ints == len(keys):
+		return sortKeyed(t, list, keys, integer)
+	case texts == len(keys):
+		return sortKeyed(t, list, keys, text)
+	case texts == 0:
+		return sortKeyed(t, list, keys, value.AsFloat)
+	}
+	return nil, eval.Errorf("cannot order Strings among numbers")
+}
+
+// sortInts is a radix sort, which is linear.
+func sortInts(list values) value.Value {
+	least, numbers, spare := math.MaxInt, make([]uint, len(list)), make([]uint, len(list))
+	for _, item := range list {
+		least = min(least, integer(item))
+	}
+	var used uint
+	for i, item := range list {
+		numbers[i] = uint(integer(item) - least)
+		used |= numbers[i]
+	}
+	for shift := 0; used>>shift != 0; shift += 8 {
+		var starts [257]int
+		for _, n := range numbers {
+			starts[n>>shift&255+1]++
+		}
+		for digit := range 256 {
+			starts[digit+1] += starts[digit]
+		}
+		for _, n := range numbers {
+			spare[starts[n>>shift&255]] = n
+			starts[n>>shift&255]++
+		}
+		numbers, spare = spare, numbers
+	}
+	var ints value.Boxer[value.Int]
+	return value.ListOf(numbers, func(n uint) value.Value { return ints.Box(value.Int(int(n) + least)) })
+}
+
+// sortKeyed unboxes the keys once, so that comparing them is cheap.
+func sortKeyed[K cmp.Ordered](t thread, list, keys values, unbox func(value.Value) K) (value.Value, error) {
+	type keyed struct {
+		key      K
+		position int
+	}
+	entries := make([]keyed, len(list))
+	for i, key := range keys {
+		entries[i] = keyed{unbox(key), i}
+	}
+	slices.SortFunc(entries, func(a, b keyed) int {
+		switch order := cmp.Compare(a.key, b.key); {
+		case t.Stopped():
+			return 0 // with everything equal, the sort ends at once
+		case order != 0:
+			return order
+		}
+		return a.position - b.position
+	})
+	return value.ListOf(entries, func(entry keyed) value.Value { return list[entry.position] }), t.Poll()
+}

@@ -1,0 +1,245 @@
+package builtin
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/value"
+)
+
+func texts() []eval.Function {
+	const change, test = "String -> String", "String -> String -> Bool"
+	return []eval.Function{
+		row("str", "a:data -> String", "Any value as text.",
+			func(_ thread, args values) (value.Value, error) {
+				s, err := value.Format(args[0])
+				return value.String(s), err
+			}),
+		row("lines", "String -> [String]", "Splits text into lines.",
+			func(_ thread, args values) (value.Value, error) { return splitLines(text(args[0])) }),
+		row("words", "String -> [String]", "Splits text at white space.",
+			func(_ thread, args values) (value.Value, error) { return pieces(strings.Fields(text(args[0]))) }),
+		row("split", "String -> String -> [String]", "Splits at a literal separator: split SEPARATOR TEXT.",
+			func(_ thread, args values) (value.Value, error) {
+				return pieces(strings.SplitN(text(args[1]), text(args[0]), min(strings.Count(text(args[1]), text(args[0])), value.MaxItems)+1))
+			}),
+		row("intercalate", "String -> [a:data] -> String", "Joins items into text: intercalate SEPARATOR LIST.", intercalate),
+		row("trim", change, "Removes white space from both ends.", transform(strings.TrimSpace)),
+		row("upper", change, "In upper case.", transform(strings.ToUpper)),
+		row("lower", change, "In lower case.", transform(strings.ToLower)),
+		row("starts-with", test, "starts-with PREFIX TEXT.", textTest(strings.HasPrefix)),
+		row("ends-with", test, "ends-with SUFFIX TEXT.", textTest(strings.HasSuffix)),
+		row("has-text", test, "Whether the text holds a literal part: has-text PART TEXT.", textTest(strings.Contains)),
+		row("replace-all", "String -> String -> String -> String", "Replaces every literal match: replace-all OLD NEW TEXT.", replace(false)),
+		row("string-replace", "String -> String -> String -> String", "Replaces the one literal match, and fails on none or several: string-replace OLD NEW TEXT.", replace(true)),
+		row("slice", "String -> Int -> Int -> String", "Characters of text: slice TEXT START COUNT, from 0, clamped.", slice),
+		row("repeat", "Int -> String -> String", "Text N times over.",
+			func(_ thread, args values) (value.Value, error) {
+				s, err := repeat(text(args[1]), integer(args[0]))
+				return value.String(s), err
+			}),
+		row("pad-left", "Int -> String -> String -> String", "Fills text to a width on the left: pad-left WIDTH FILLER TEXT.", pad(true)),
+		row("pad-right", "Int -> String -> String -> String", "Fills text to a width on the right.", pad(false)),
+		row("indent", "Int -> String -> String", "Puts N spaces before each line that is not empty.", indent),
+		row("dedent", change, "Removes the indent that all lines share, and blank lines at both ends.", transform(dedent)),
+		row("styled", "String -> String -> String", "Text in bold, dim, red, green, yellow, blue, magenta or cyan, on a terminal that has colour.", styled),
+		row("ral-quote", change, "Text as one word of ral source.", transform(value.Quote)),
+		row("posix-quote", change, "Text as one word of sh source.", transform(posixQuote)),
+		row("posix-split", "String -> [String]", "Splits text into words by sh's quoting rules, expanding nothing.", posixSplit),
+		row("bytes-to-string", "Bytes -> String", "Bytes as text. Fails unless they are UTF-8.",
+			func(_ thread, args values) (value.Value, error) { return strictText(string(args[0].(value.Bytes))) }),
+	}
+}
+
+func transform(change func(string) string) body {
+	return pure(func(args values) value.Value { return value.String(change(text(args[0]))) })
+}
+
+func textTest(test func(text, part string) bool) body {
+	return pure(func(args values) value.Value { return value.Bool(test(text(args[1]), text(args[0]))) })
+}
+
+func pieces(texts []string) (value.Value, error) {
+	if len(texts) > value.MaxItems {
+		return nil, value.ErrTooLarge
+	}
+	return value.Strings(texts), nil
+}
+
+func splitLines(s string) (value.Value, error) {
+	lines := strings.SplitAfterN(s, "\n", min(strings.Count(s, "\n")+1, value.MaxItems+2))
+	for i, line := range lines {
+		lines[i] = value.TrimLineEnd(line)
+	}
+	if s == "" || s[len(s)-1] == '\n' {
+		lines = lines[:len(lines)-1]
+	}
+	return pieces(lines)
+}
+
+func strictText(s string) (value.Value, error) {
+	if !utf8.ValidString(s) {
+		return nil, eval.Errorf("the data is not UTF-8 text").WithHelp("`from-bytes` keeps it exactly, and `from-lines` replaces what is not text")
+	}
+	return value.String(s), nil
+}
+
+func intercalate(_ thread, args values) (value.Value, error) {
+	parts, size := make([]string, len(items(args[1]))), 0
+	for i, item := range items(args[1]) {
+		parts[i] = value.Text(item)
+		if size += len(parts[i]) + len(text(args[0])); size > value.MaxBytes {
+			return nil, value.ErrTooLarge
+		}
+	}
+	return value.String(strings.Join(parts, text(args[0]))), nil
+}
+
+func replace(once bool) body {
+	return func(_ thread, args values) (value.Value, error) {
+		old, replacement, s := text(args[0]), text(args[1]), text(args[2])
+		matches := strings.Count(s, old)
+		switch {
+		case old == "":
+			return nil, eval.Errorf("the text to replace is empty")
+		case once && matches != 1:
+			return nil, notOneMatch(args[0], matches, "replace-all")
+		case fits(matches, len(replacement), value.MaxBytes) != nil:
+			return nil, value.ErrTooLarge
+		}
+		return value.String(strings.ReplaceAll(s, old, replacement)), nil
+	}
+}
+
+func notOneMatch(pattern value.Value, matches int, alternative string) error {
+	return eval.Errorf("%s must match once, but matches %d times", value.Source(pattern, 100), matches).
+		WithHelp("`%s` replaces any number of matches", alternative)
+}
+
+func slice(_ thread, args values) (value.Value, error) {
+	start, count := integer(args[1]), integer(args[2])
+	if start < 0 || count < 0 {
+		return nil, eval.Errorf("the start and the count cannot be negative").WithHelp("`length` gives the number of characters")
+	}
+	s := text(args[0])
+	s = s[offsetOf(s, start):]
+	return value.String(s[:offsetOf(s, count)]), nil
+}
+
+// offsetOf returns where the nth character starts, or the end.
+func offsetOf(s string, n int) int {
+	for offset := range s {
+		if n--; n < 0 {
+			return offset
+		}
+	}
+	return len(s)
+}
+
+func repeat(s string, count int) (string, error) {
+	if err := fits(count, len(s), value.MaxBytes); err != nil {
+		return "", err
+	}
+	return strings.Repeat(s, max(count, 0)), nil
+}
+
+func pad(left bool) body {
+	return func(_ thread, args values) (value.Value, error) {
+		s := text(args[2])
+		missing := max(integer(args[0]), 0) - utf8.RuneCountInString(s)
+		filling, err := repeat(text(args[1]), missing)
+		if filling = filling[:offsetOf(filling, missing)]; left {
+			return value.String(filling + s), err
+		}
+		return value.String(s + filling), err
+	}
+}
+
+func indent(_ thread, args values) (value.Value, error) {
+	s, width := text(args[1]), max(integer(args[0]), 0)
+	if err := fits(strings.Count(s, "\n")+1, width, value.MaxBytes); err != nil {
+		return nil, err
+	}
+	var b strings.Builder
+	for line := range strings.Lines(s) {
+		if value.TrimLineEnd(line) != "" {
+			b.WriteString(strings.Repeat(" ", width))
+		}
+		b.WriteString(line)
+	}
+	return value.String(b.String()), nil
+}
+
+func dedent(s string) string {
+	if !strings.Contains(s, "\n") {
+		return s
+	}
+	lines := strings.Split(s, "\n")
+	first, last, margin := -1, -1, ""
+	for i, line := range lines {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		if last = i; first < 0 {
+			first, margin = i, line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+		}
+		for !strings.HasPrefix(line, margin) {
+			margin = margin[:len(margin)-1]
+		}
+	}
+	lines = lines[max(first, 0) : last+1]
+	for i, line := range lines {
+		lines[i] = line[min(len(margin), len(line)):]
+	}
+	return strings.Join(lines, "\n")
+}
+
+func styled(t thread, args values) (value.Value, error) {
+	code := map[string]string{"reset": "0", "bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "magenta": "35", "cyan": "36"}[text(args[0])]
+	noColour, _ := t.Getenv("NO_COLOR")
+	switch terminal, _ := t.Getenv("TERM"); {
+	case code == "":
+		return nil, eval.Errorf("unknown style %s", value.Source(args[0], 40)).WithHelp("the styles are bold, dim, reset, red, green, yellow, blue, magenta and cyan")
+	case !t.Host().Terminal || noColour != "" || terminal == "dumb":
+		return args[1], nil
+	}
+	return value.String("\x1b[" + code + "m" + text(args[1]) + "\x1b[0m"), nil
+}
+
+func posixQuote(s string) string {
+	if s != "" && strings.Trim(strings.ToLower(s), "abcdefghijklmnopqrstuvwxyz0123456789_-+./:,@%") == "" && len(s) == utf8.RuneCountInString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+func posixSplit(_ thread, args values) (value.Value, error) {
+	var words []string
+	var word []byte // nil between words
+	s, quote := text(args[0])+" ", byte(0)
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case quote == 0 && strings.IndexByte(" \t\n", c) >= 0:
+			if word != nil {
+				words, word = append(words, string(word)), nil
+			}
+		case c == '\\' && i+2 < len(s) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\\n", s[i+1]) >= 0):
+			if i++; s[i] != '\n' {
+				word = append(word, s[i])
+			}
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			if quote = c; word == nil {
+				word = []byte{}
+			}
+		default:
+			word = append(word, c)
+		}
+	}
+	if quote != 0 {
+		return nil, eval.Errorf("a %c is never closed", quote)
+	}
+	return value.Strings(words), nil
+}

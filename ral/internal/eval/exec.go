@@ -1,0 +1,183 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/exarch-go/exarch/ral/diag"
+	"github.com/exarch-go/exarch/ral/internal/syntax"
+	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/world"
+)
+
+// A handlerFrame is the handlers of one `within`.
+type handlerFrame struct {
+	named *value.Map
+	any   value.Value
+}
+
+const escapesNote = "in double quotes ral itself reads \\n, \\t, \\r, \\e, \\xNN, \\!, and a leading ~/, which sh passes on as written. " +
+	"To give a program those characters, use single quotes, #'…'# or a quoted here-document."
+
+func (c *compiler) exec(s *syntax.Exec) code {
+	head, args, spreads := c.expr(s.Head), make([]code, len(s.Args)), make([]bool, len(s.Args))
+	for i, arg := range s.Args {
+		if spread, ok := arg.(*syntax.Spread); ok {
+			arg, spreads[i] = spread.List, true
+		}
+		args[i], spreads[i] = c.expr(arg), spreads[i] || isGlob(arg)
+	}
+	at := c.site(s, "")
+	return then(head, func(t *Thread, name value.Value) (value.Value, error) {
+		values, err := evalAll(t, args)
+		if err != nil {
+			return nil, err
+		}
+		here := &site{at.source, at.span, string(name.(value.String))}
+		t.site = here
+		argv, err := buildArgv(here.frame, values, spreads, here.frame == "echo" && !s.External)
+		if err == nil {
+			err = t.dispatch(s, argv)
+		}
+		if s.Escapes && (!t.host.explainedEscapes.Swap(true) || err != nil) {
+			t.Note("About the arguments of " + here.frame + ": " + escapesNote)
+		}
+		if err != nil {
+			return nil, t.fail(here, err)
+		}
+		return value.Unit{}, nil
+	})
+}
+
+func buildArgv(name string, values []value.Value, spreads []bool, isEcho bool) ([]string, error) {
+	argv := append(make([]string, 0, len(values)+1), name)
+	for i := range values {
+		items := values[i : i+1]
+		if spreads[i] {
+			items = values[i].(*value.List).Items()
+		}
+		for _, v := range items {
+			switch v.(type) {
+			case value.String, value.Int, value.Float, value.Bool, *value.Variant:
+			default:
+				if !isEcho || v == (value.Unit{}) {
+					return nil, Errorf("%s %s cannot be a command's argument", v.TypeName(), value.Source(v, 100)).
+						WithHelp("`...` gives each item of a list as an argument, and `str` turns any value into text")
+				}
+			}
+			text, err := value.Format(v)
+			if err != nil {
+				return nil, err
+			}
+			argv = append(argv, text)
+		}
+	}
+	return argv, nil
+}
+
+// dispatch runs the innermost handler of that name, else echo, else the innermost handler of any name, else the program.
+func (t *Thread) dispatch(s *syntax.Exec, argv []string) error {
+	if err := t.Poll(); err != nil {
+		return err
+	}
+	if s.External {
+		return t.runProgram(argv)
+	}
+	for i, frame := range slices.Backward(t.handlers) {
+		if frame.named == nil {
+			continue
+		}
+		if handler, found := frame.named.Get(argv[0]); found {
+			return t.handle(i, handler, value.Strings(argv[1:]))
+		}
+	}
+	if argv[0] == "echo" {
+		_, err := io.WriteString(t.streams.Stdout, echo(strings.Join(argv[1:1+s.EchoFlags], ""), argv[1+s.EchoFlags:]))
+		return err
+	}
+	for i, frame := range slices.Backward(t.handlers) {
+		if frame.any != nil {
+			return t.handle(i, frame.any, value.String(argv[0]), value.Strings(argv[1:]))
+		}
+	}
+	return t.runProgram(argv)
+}
+
+// handle hides a handler's own frame while it runs, so that calling the same name forwards.
+func (t *Thread) handle(frame int, handler value.Value, args ...value.Value) error {
+	all := t.handlers
+	t.handlers = slices.Delete(slices.Clone(all), frame, frame+1)
+	_, err := t.Apply(handler, args...)
+	t.handlers = all
+	return err
+}
+
+func (t *Thread) command(argv []string) (world.Command, error) {
+	if slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
+		return world.Command{}, Errorf("an argument holds a NUL, which no program can be given").WithHelp("feed such data on stdin")
+	}
+	return world.Command{Argv: argv, Dir: t.state.Dir, Env: t.state.Env}, nil
+}
+
+func (t *Thread) runProgram(argv []string) error {
+	cmd, err := t.command(argv)
+	if err != nil {
+		return err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.streams.Stdin, t.streams.Stdout, t.streams.Stderr
+	finish := t.observeCommand(&cmd, "external")
+	exit, err := t.world.Run(t.ctx, cmd)
+	for _, note := range exit.Notes {
+		t.Note(note)
+	}
+	switch {
+	case err != nil:
+		err = startFailure(argv[0], err)
+	case exit.Code == 0:
+	case t.ctx.Err() != nil:
+		err = StopFor(t.ctx)
+	case exit.Signal != 0:
+		f := exitStatus(argv[0], exit.Code)
+		f.Message, f.Explained = fmt.Sprintf("%s: killed by signal %d (%v)", argv[0], exit.Signal, syscall.Signal(exit.Signal)), false
+		err = f
+	default:
+		err = exitStatus(argv[0], exit.Code)
+	}
+	finish(err)
+	return err
+}
+
+// Detach starts a program that outlives the session, and returns its process id.
+func (t *Thread) Detach(argv []string) (int, error) {
+	cmd, err := t.command(argv)
+	if err != nil {
+		return 0, err
+	}
+	finish := t.observeCommand(&world.Command{Argv: argv}, "detached")
+	pid, err := t.world.Detach(t.ctx, cmd)
+	if err != nil {
+		err = startFailure(argv[0], err)
+	}
+	finish(err)
+	return pid, err
+}
+
+func exitStatus(name string, status int) *Failure {
+	return &Failure{Status: status, Message: fmt.Sprintf("%s: exited with status %d", name, status), Explained: true}
+}
+
+func startFailure(name string, err error) error {
+	if _, denied := errors.AsType[*world.Denial](err); denied {
+		return err
+	}
+	f := &Failure{Status: 126, Message: diag.Clip(name, 300) + ": " + err.Error(), cause: err}
+	if errors.Is(err, world.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		f.Status, f.Message = 127, diag.Clip(name, 300)+": command not found"
+	}
+	return f
+}

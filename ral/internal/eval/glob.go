@@ -1,0 +1,179 @@
+package eval
+
+import (
+	"errors"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/pattern"
+
+	"github.com/exarch-go/exarch/ral/internal/syntax"
+	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/world"
+)
+
+func isGlob(e syntax.Expr) bool {
+	w, ok := e.(*syntax.Word)
+	return ok && w.Glob
+}
+
+// globWord compiles a word that expands to a list of arguments. Only its unquoted source text is a pattern.
+func (c *compiler) globWord(at *site, w *syntax.Word) code {
+	parts := make([]code, len(w.Parts))
+	for i, part := range w.Parts {
+		if parts[i] = constant(value.String(part.Text)); part.Expr != nil {
+			parts[i] = c.expr(part.Expr)
+		}
+	}
+	return func(t *Thread) (value.Value, error) {
+		values, err := evalAll(t, parts)
+		if err != nil {
+			return nil, err
+		}
+		var written, glob string
+		for i, part := range w.Parts {
+			text := value.Text(values[i])
+			if written += text; part.Quoted || part.Expr != nil {
+				text = quoteGlob(text)
+			}
+			glob += text
+		}
+		matches, _ := t.Glob(glob)
+		if err := t.Poll(); err != nil {
+			return nil, t.fail(at, err)
+		}
+		if matches == nil {
+			matches = []string{written}
+		}
+		return value.ListOf(matches, func(match string) value.Value {
+			if match[0] == '-' && written[0] != '-' {
+				match = "./" + match
+			}
+			return value.String(match)
+		}), nil
+	}
+}
+
+func quoteGlob(text string) string {
+	var b strings.Builder
+	for i := range len(text) {
+		if strings.IndexByte(`*?[]\!^-`, text[i]) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}
+
+// Glob returns the sorted paths that match a pattern of sh, in which ** is any
+// depth of directories. Wildcards skip hidden names. Directories that cannot
+// be read are passed over; if nothing matches, the error is the grant's denial
+// of one, if there was one.
+func (t *Thread) Glob(glob string) ([]string, error) {
+	g := &globber{t: t, compiled: map[string]*regexp.Regexp{}}
+	g.expand("", strings.Split(glob, "/"))
+	slices.Sort(g.matches)
+	if g.matches == nil {
+		return nil, g.denial
+	}
+	return slices.Compact(g.matches), nil
+}
+
+type globber struct {
+	t        *Thread
+	compiled map[string]*regexp.Regexp
+	matches  []string
+	denial   error
+}
+
+// expand matches the remaining segments below prefix, which is empty or ends in a slash.
+func (g *globber) expand(prefix string, segments []string) {
+	segment, rest := segments[0], segments[1:]
+	matcher := g.matcher(segment)
+	switch {
+	case g.t.Poll() != nil:
+	case segment == "**":
+		if len(rest) > 0 {
+			g.expand(prefix, rest)
+		}
+		for _, entry := range g.list(prefix) {
+			if entry.Name()[0] == '.' {
+				continue
+			}
+			if len(rest) == 0 {
+				g.matches = append(g.matches, prefix+entry.Name())
+			}
+			if entry.IsDir() {
+				g.expand(prefix+entry.Name()+"/", segments)
+			}
+		}
+	case matcher != nil:
+		for _, entry := range g.list(prefix) {
+			switch name := entry.Name(); {
+			case name[0] == '.' && segment[0] != '.', !matcher.MatchString(name):
+			case len(rest) == 0:
+				g.matches = append(g.matches, prefix+name)
+			case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0:
+				g.expand(prefix+name+"/", rest)
+			}
+		}
+	case len(rest) > 0:
+		g.expand(prefix+unquoteGlob(segment)+"/", rest)
+	case segment == "":
+		if info, err := g.t.world.Stat(g.t.Path(prefix)); prefix != "" && err == nil && info.IsDir() {
+			g.matches = append(g.matches, prefix)
+		}
+	default:
+		if _, err := g.t.world.Lstat(g.t.Path(prefix + unquoteGlob(segment))); err == nil {
+			g.matches = append(g.matches, prefix+unquoteGlob(segment))
+		}
+	}
+}
+
+// matcher returns nil for a segment that is plain text, or is not a well-formed pattern.
+func (g *globber) matcher(segment string) *regexp.Regexp {
+	matcher, seen := g.compiled[segment]
+	if !seen && pattern.HasMeta(segment, 0) {
+		if expression, err := pattern.Regexp(segment, pattern.EntireString); err == nil {
+			matcher, _ = regexp.Compile(expression)
+		}
+	}
+	g.compiled[segment] = matcher
+	return matcher
+}
+
+func unquoteGlob(segment string) string {
+	var b strings.Builder
+	for i := 0; i < len(segment); i++ {
+		if segment[i] == '\\' && i+1 < len(segment) {
+			i++
+		}
+		b.WriteByte(segment[i])
+	}
+	return b.String()
+}
+
+func (g *globber) list(prefix string) []fs.DirEntry {
+	entries, err := g.t.ReadDir(prefix + ".")
+	if _, denied := errors.AsType[*world.Denial](err); denied {
+		g.denial = err
+	}
+	return entries
+}
+
+// ReadDir lists a directory, in no order.
+func (t *Thread) ReadDir(path string) ([]fs.DirEntry, error) {
+	if info, err := t.world.Stat(t.Path(path)); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return nil, errors.New("it is not a directory")
+	}
+	dir, err := t.world.Open(t.ctx, t.Path(path))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.ReadDir(-1)
+}
