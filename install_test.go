@@ -26,9 +26,15 @@ func TestInstallScript(t *testing.T) {
 	var archive bytes.Buffer
 	compressed := gzip.NewWriter(&archive)
 	writer := tar.NewWriter(compressed)
-	writer.AddFS(fstest.MapFS{"exarch": {Data: []byte("#!/bin/sh\necho exarch 9.9\n"), Mode: 0o755}, "man/exarch.1": {Mode: 0o644},
-		"completions/exarch.bash": {Mode: 0o644}, "completions/exarch.zsh": {Mode: 0o644}, "completions/exarch.fish": {Mode: 0o644},
-		"man": {Mode: os.ModeDir | 0o755}, "completions": {Mode: os.ModeDir | 0o755}})
+	writer.AddFS(fstest.MapFS{
+		"exarch":                  {Data: []byte("#!/bin/sh\necho exarch 9.9\n"), Mode: 0o755},
+		"man/exarch.1":            {Mode: 0o644},
+		"completions/exarch.bash": {Mode: 0o644},
+		"completions/exarch.zsh":  {Mode: 0o644},
+		"completions/exarch.fish": {Mode: 0o644},
+		"man":                     {Mode: os.ModeDir | 0o755},
+		"completions":             {Mode: os.ModeDir | 0o755},
+	})
 	writer.Close()
 	compressed.Close()
 	name := fmt.Sprintf("exarch_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)

@@ -56,14 +56,17 @@ var workloads = []struct{ name, ral, python, bash string }{
 func BenchmarkLanguage(b *testing.B) {
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
-			shell, best, answer := ral.New(ral.Options{World: guard.None(), Dir: "/"}), time.Hour, ""
+			shell := ral.New(ral.Options{World: guard.None(), Dir: "/"})
+			best := time.Hour
+			answer := ""
 			for b.Loop() {
 				start := time.Now()
 				result := shell.Fork().Run(context.Background(), ral.Unit{Source: w.ral})
 				if result.Err != nil {
 					b.Fatal(result.Err)
 				}
-				best, answer = min(best, time.Since(start)), value.Text(result.Value)
+				best = min(best, time.Since(start))
+				answer = value.Text(result.Value)
 			}
 			script := "import json, timeit\ndef work():\n " + strings.ReplaceAll(w.python, "\n", "\n ") +
 				"\nprint(work(), min(timeit.repeat(work, setup='import gc; gc.enable()', number=1, repeat=10)))"

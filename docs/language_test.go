@@ -43,11 +43,17 @@ func read(t *testing.T, name string) string {
 }
 
 func TestManualExamples(t *testing.T) {
-	manual, shell := read(t, "language.md"), openShell(t)
+	manual := read(t, "language.md")
+	shell := openShell(t)
 	examples := regexp.MustCompile("(?s)```ral\n(.*?)```\n(?:```output\n(.*?)```)?").FindAllStringSubmatch(manual, -1)
 	for _, example := range examples {
 		var output strings.Builder
-		result := shell.Run(context.Background(), ral.Unit{Name: "manual", Source: example[1], Stdout: &output, Stderr: &output})
+		result := shell.Run(context.Background(), ral.Unit{
+			Name:   "manual",
+			Source: example[1],
+			Stdout: &output,
+			Stderr: &output,
+		})
 		if result.Err != nil {
 			fmt.Fprintln(&output, result.Err)
 		} else if result.Value != (value.Unit{}) {

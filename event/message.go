@@ -123,7 +123,8 @@ func (m *Message) Unbound() *Message {
 	plain := &Message{Role: m.Role}
 	for _, p := range m.Parts {
 		if p.Kind != ReasoningPart && p.Kind != OpaquePart {
-			p.Signature, p.Native = "", ""
+			p.Signature = ""
+			p.Native = ""
 			plain.Parts = append(plain.Parts, p)
 		}
 	}
@@ -185,8 +186,11 @@ func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }
 // Plus adds two counts.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{
-		Input: u.Input + v.Input, Output: u.Output + v.Output,
-		CacheWrite: u.CacheWrite + v.CacheWrite, CacheRead: u.CacheRead + v.CacheRead,
-		Reasoning: u.Reasoning + v.Reasoning, Searches: u.Searches + v.Searches,
+		Input:      u.Input + v.Input,
+		Output:     u.Output + v.Output,
+		CacheWrite: u.CacheWrite + v.CacheWrite,
+		CacheRead:  u.CacheRead + v.CacheRead,
+		Reasoning:  u.Reasoning + v.Reasoning,
+		Searches:   u.Searches + v.Searches,
 	}
 }

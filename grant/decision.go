@@ -81,7 +81,10 @@ type Decision struct {
 
 // Reason explains the decision that was made on a request.
 func (d Decision) Reason(r Request) string {
-	subject, rule, in, layer := "'"+r.Target+"'", d.Rule, "", "the grant"
+	subject := "'" + r.Target + "'"
+	rule := d.Rule
+	in := ""
+	layer := "the grant"
 	if r.Kind == Detach || r.Kind == Chdir && d.Cause == Unlisted && d.Rule != "" {
 		subject = "`` `" + r.Kind.String() + " ``"
 	}

@@ -67,7 +67,8 @@ func TestFiles(t *testing.T) {
 		{"allow beats ask", FSSpec{Write: in("."), Ask: in("a")}, "a", Allow, Allow},
 		{"ask is inside the ceiling", FSSpec{Write: in("b"), Ask: in("a")}, "a", Allow, Ask},
 	} {
-		s, path := stackOf(t, f, Spec{FS: &c.fs}), filepath.Join(f.Project, c.path)
+		s := stackOf(t, f, Spec{FS: &c.fs})
+		path := filepath.Join(f.Project, c.path)
 		if read, write := s.Decide(Request{Kind: Read, Target: path}), s.Decide(Request{Kind: Write, Target: path}); read.Verdict != c.read || write.Verdict != c.write {
 			t.Errorf("%s: read %v and write %v, want %v and %v", c.name, read.Verdict, write.Verdict, c.read, c.write)
 		}
@@ -104,12 +105,29 @@ func TestHosts(t *testing.T) {
 	f.Registries = func() []string { return []string{"registry.example:443"} }
 	s := stackOf(t, f, Spec{Net: &NetSpec{Hosts: NameSpec{
 		Allow: []string{"Example.ORG", "*.example.net", "localhost:5432", "10.0.0.7:*", Registries},
-		Ask:   []string{"*:*"}, Deny: []string{"bad.example.net"}}}})
+		Ask:   []string{"*:*"},
+		Deny:  []string{"bad.example.net"},
+	}}})
 	for host, want := range map[string]Verdict{
-		"example.org:443": Allow, "EXAMPLE.org.:80": Allow, "example.org:22": Ask, "a.b.example.net:443": Allow, "example.net:443": Ask,
-		"notexample.net:443": Ask, "bad.example.net:443": Deny, "bad.example.net:22": Deny, "registry.example:443": Allow, "registry.example:80": Ask,
-		"127.0.0.1:5432": Allow, "[::1]:5432": Allow, "[::ffff:127.0.0.1]:5432": Allow, "localhost:5433": Deny, "app.localhost:80": Deny,
-		"10.0.0.7:22": Allow, "10.0.0.8:80": Deny, "169.254.0.1:80": Deny, "[fe80::1]:80": Deny,
+		"example.org:443":         Allow,
+		"EXAMPLE.org.:80":         Allow,
+		"example.org:22":          Ask,
+		"a.b.example.net:443":     Allow,
+		"example.net:443":         Ask,
+		"notexample.net:443":      Ask,
+		"bad.example.net:443":     Deny,
+		"bad.example.net:22":      Deny,
+		"registry.example:443":    Allow,
+		"registry.example:80":     Ask,
+		"127.0.0.1:5432":          Allow,
+		"[::1]:5432":              Allow,
+		"[::ffff:127.0.0.1]:5432": Allow,
+		"localhost:5433":          Deny,
+		"app.localhost:80":        Deny,
+		"10.0.0.7:22":             Allow,
+		"10.0.0.8:80":             Deny,
+		"169.254.0.1:80":          Deny,
+		"[fe80::1]:80":            Deny,
 	} {
 		destination, err := Destination(host)
 		request := Request{Kind: Connect, Target: destination}
@@ -126,9 +144,24 @@ func TestHosts(t *testing.T) {
 
 func TestIsLocal(t *testing.T) {
 	for text, want := range map[string]bool{
-		"127.9.9.9": true, "0.0.0.0": true, "10.1.1.1": true, "172.16.0.1": true, "192.168.0.1": true, "169.254.0.1": true, "100.64.0.1": true,
-		"224.0.0.1": true, "255.255.255.255": true, "::": true, "::1": true, "fd00::1": true, "fe80::1%eth0": true, "::ffff:10.0.0.1": true,
-		"64:ff9b::a00:1": true, "203.0.113.1": false, "2001:db8::1": false, "64:ff9b::cb00:7101": false,
+		"127.9.9.9":          true,
+		"0.0.0.0":            true,
+		"10.1.1.1":           true,
+		"172.16.0.1":         true,
+		"192.168.0.1":        true,
+		"169.254.0.1":        true,
+		"100.64.0.1":         true,
+		"224.0.0.1":          true,
+		"255.255.255.255":    true,
+		"::":                 true,
+		"::1":                true,
+		"fd00::1":            true,
+		"fe80::1%eth0":       true,
+		"::ffff:10.0.0.1":    true,
+		"64:ff9b::a00:1":     true,
+		"203.0.113.1":        false,
+		"2001:db8::1":        false,
+		"64:ff9b::cb00:7101": false,
 	} {
 		if IsLocal(netip.MustParseAddr(text)) != want {
 			t.Errorf("IsLocal(%s) is not %v", text, want)
@@ -142,7 +175,11 @@ func TestPlacesFreeze(t *testing.T) {
 	os.Symlink("sub", f.Project+"/link")
 	s := stackOf(t, f, Spec{FS: &FSSpec{Write: in("link", "later", "escape")}})
 	os.Symlink(f.Home+"/bin", f.Project+"/later")
-	for path, want := range map[string]Verdict{"project/link/x": Allow, "project/later/x": Deny, "project/escape/x": Deny} {
+	for path, want := range map[string]Verdict{
+		"project/link/x":   Allow,
+		"project/later/x":  Deny,
+		"project/escape/x": Deny,
+	} {
 		if got := s.Decide(Request{Kind: Write, Target: RealPath(filepath.Join(f.Home, path))}); got.Verdict != want {
 			t.Errorf("%s: %v, want %v", path, got.Verdict, want)
 		}
@@ -157,7 +194,10 @@ func TestPathCannotGrantHome(t *testing.T) {
 	write(t, f.Home+"/.ssh/key", "")
 	os.Symlink(f.Home+"/.ssh", f.Project+"/bin")
 	f = NewFrame(f.Dir, []string{"HOME=" + f.Home, "PATH=/:" + f.Home + ":" + f.Project + "/bin", "GOROOT=" + f.Home})
-	s := stackOf(t, f, Spec{FS: &FSSpec{Read: in()}, Exec: &ExecSpec{Allow: []Target{{Selector: "path"}, {Selector: "go"}}}})
+	s := stackOf(t, f, Spec{
+		FS:   &FSSpec{Read: in()},
+		Exec: &ExecSpec{Allow: []Target{{Selector: "path"}, {Selector: "go"}}},
+	})
 	if s.Decide(Request{Kind: Read, Target: f.Home + "/.ssh/key"}).Verdict != Deny || len(s.Layers()[0].Notices) != 2 {
 		t.Errorf("granted %q, with the notices %q", s.Paths(), s.Layers()[0].Notices)
 	}
@@ -178,8 +218,14 @@ func TestFindProject(t *testing.T) {
 		write(t, filepath.Join(home, path), content)
 	}
 	for dir, want := range map[string]string{
-		".": "", "..": "", "plain": "/plain", "project/sub": "/project /project/.git", "thief": "/thief", "forged": "/forged",
-		"tree": "/tree /project/.git/worktrees/tree /project/.git", "project/mod": "/project/mod /project/.git/modules/mod",
+		".":           "",
+		"..":          "",
+		"plain":       "/plain",
+		"project/sub": "/project /project/.git",
+		"thief":       "/thief",
+		"forged":      "/forged",
+		"tree":        "/tree /project/.git/worktrees/tree /project/.git",
+		"project/mod": "/project/mod /project/.git/modules/mod",
 	} {
 		root, gitDirs := FindProject(filepath.Join(home, dir), home)
 		if got := strings.ReplaceAll(strings.Join(append([]string{root}, gitDirs...), " "), home, ""); got != want {
@@ -239,7 +285,8 @@ func someRequests(f Frame) []Request {
 }
 
 func TestMeetOnlyNarrowsInAnyOrder(t *testing.T) {
-	f, r := testFrame(t), rand.New(rand.NewPCG(1, 1))
+	f := testFrame(t)
+	r := rand.New(rand.NewPCG(1, 1))
 	seen := map[Verdict]int{}
 	for range 500 {
 		layers := stackOf(t, f, randomSpec(r), randomSpec(r), randomSpec(r)).Layers()
@@ -251,12 +298,14 @@ func TestMeetOnlyNarrowsInAnyOrder(t *testing.T) {
 			var stack Stack
 			least := Allow
 			for _, layer := range layers {
-				stack, least = stack.Meet(layer), min(least, Stack{}.Meet(layer).Decide(request).Verdict)
+				stack = stack.Meet(layer)
+				least = min(least, Stack{}.Meet(layer).Decide(request).Verdict)
 				if got := stack.Decide(request).Verdict; got != least {
 					t.Fatalf("%+v: the meet gives %v, and the least of its layers %v", request, got, least)
 				}
 			}
-			if seen[least]++; shuffled.Decide(request).Verdict != least {
+			seen[least]++
+			if shuffled.Decide(request).Verdict != least {
 				t.Fatalf("%+v: the order of layers matters", request)
 			}
 		}
@@ -267,12 +316,18 @@ func TestMeetOnlyNarrowsInAnyOrder(t *testing.T) {
 }
 
 func TestJoinWidensButExclusionsWin(t *testing.T) {
-	f, r := testFrame(t), rand.New(rand.NewPCG(2, 2))
+	f := testFrame(t)
+	r := rand.New(rand.NewPCG(2, 2))
 	for range 1000 {
-		base, extension := randomSpec(r), randomSpec(r)
-		joined, based, extended := stackOf(t, f, base.Join(extension)), stackOf(t, f, base), stackOf(t, f, extension)
+		base := randomSpec(r)
+		extension := randomSpec(r)
+		joined := stackOf(t, f, base.Join(extension))
+		based := stackOf(t, f, base)
+		extended := stackOf(t, f, extension)
 		for _, request := range someRequests(f) {
-			got, before, added := joined.Decide(request), based.Decide(request), extended.Decide(request)
+			got := joined.Decide(request)
+			before := based.Decide(request)
+			added := extended.Decide(request)
 			excludes := func(d Decision) bool { return slices.Contains([]Cause{Excluded, Protected, Offline}, d.Cause) }
 			if (excludes(before) || excludes(added)) && got.Verdict != Deny {
 				t.Fatalf("%+v: an exclusion was lost", request)
@@ -285,7 +340,8 @@ func TestJoinWidensButExclusionsWin(t *testing.T) {
 }
 
 func TestRegionsTabulateDecide(t *testing.T) {
-	f, r := testFrame(t), rand.New(rand.NewPCG(3, 3))
+	f := testFrame(t)
+	r := rand.New(rand.NewPCG(3, 3))
 	for range 500 {
 		s := stackOf(t, f, randomSpec(r), randomSpec(r))
 		regions := s.Regions()

@@ -20,7 +20,8 @@ type hostPattern struct {
 func parseHost(text string) (hostPattern, error) {
 	name, port, err := net.SplitHostPort(text)
 	if err != nil {
-		name, port = strings.Trim(text, "[]"), ""
+		name = strings.Trim(text, "[]")
+		port = ""
 	} else if number, err := strconv.ParseUint(port, 10, 16); err == nil && number > 0 {
 		port = strconv.Itoa(int(number))
 	} else if port != "*" {
@@ -49,7 +50,8 @@ func canonicalName(name string) string {
 	if err != nil {
 		return strings.TrimSuffix(strings.ToLower(name), ".")
 	}
-	if addr = addr.Unmap(); addr == netip.IPv6Loopback() || addr == netip.AddrFrom4([4]byte{127, 0, 0, 1}) {
+	addr = addr.Unmap()
+	if addr == netip.IPv6Loopback() || addr == netip.AddrFrom4([4]byte{127, 0, 0, 1}) {
 		return "localhost"
 	}
 	return addr.String()

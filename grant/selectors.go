@@ -140,7 +140,12 @@ func findSystem() []string { return links{}.existing(strings.Fields(systemFiles)
 // findPrograms looks up every selector.
 func (f Frame) findPrograms() map[string][]string {
 	found := map[string][]string{"path": f.pathDirs()}
-	bases := map[string]string{"~": f.Home, "DATA": f.Anchor("xdg-data"), "CACHE": f.Anchor("xdg-cache"), "CONFIG": f.Anchor("xdg-config")}
+	bases := map[string]string{
+		"~":      f.Home,
+		"DATA":   f.Anchor("xdg-data"),
+		"CACHE":  f.Anchor("xdg-cache"),
+		"CONFIG": f.Anchor("xdg-config"),
+	}
 	for _, m := range managers {
 		roots := filepath.SplitList(f.Getenv(m.variable))
 		for root := range strings.FieldsSeq(m.defaults) {

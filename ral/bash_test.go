@@ -70,7 +70,10 @@ func compareWithBash(t *testing.T, commands []string) (refused, explained int) {
 	root, _ := filepath.EvalSymlinks(t.TempDir())
 	own := guard.Own([]string{"PATH=/usr/bin:/bin", "HOME=" + root})
 	defer own.Close()
-	sandbox, err := own.Narrow(grant.Spec{Net: &grant.NetSpec{Offline: true}, FS: &grant.FSSpec{Write: []grant.Place{{Anchor: "cwd", Path: "."}}}}, root)
+	sandbox, err := own.Narrow(grant.Spec{
+		Net: &grant.NetSpec{Offline: true},
+		FS:  &grant.FSSpec{Write: []grant.Place{{Anchor: "cwd", Path: "."}}},
+	}, root)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -132,7 +135,8 @@ func (b bench) prepare(command string) {
 		if path, inside := strings.CutPrefix(path, b.root+"/"); inside {
 			return path
 		}
-		if path = filepath.Join(cwd, path); !strings.HasPrefix(path, "work") {
+		path = filepath.Join(cwd, path)
+		if !strings.HasPrefix(path, "work") {
 			return "work/outside"
 		}
 		return path
@@ -174,7 +178,12 @@ func (b bench) run(command, status string, inBash bool) (seen, notes string) {
 	failed := false
 	if inBash {
 		script := "set -euo pipefail; shopt -s globstar; enable -n printf test kill pwd\n" + command
-		exit, err := b.sandbox.Run(context.Background(), world.Command{Argv: []string{"/bin/bash", "-c", script}, Dir: dir, Env: env, Stdout: &stdout})
+		exit, err := b.sandbox.Run(context.Background(), world.Command{
+			Argv:   []string{"/bin/bash", "-c", script},
+			Dir:    dir,
+			Env:    env,
+			Stdout: &stdout,
+		})
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -182,7 +191,8 @@ func (b bench) run(command, status string, inBash bool) (seen, notes string) {
 	} else {
 		shell := ral.New(ral.Options{World: b.sandbox, Dir: dir, Env: env})
 		result := shell.Run(context.Background(), ral.Unit{Name: "turn.ral", Source: command, Stdout: &stdout})
-		failed, notes = result.Status != 0, fmt.Sprint(result.Notes, result.Err)
+		failed = result.Status != 0
+		notes = fmt.Sprint(result.Notes, result.Err)
 	}
 	var facts []string
 	filepath.WalkDir(b.root, func(path string, entry fs.DirEntry, _ error) error {

@@ -93,9 +93,17 @@ type module struct{ File, Source string }
 
 func (s *Shell) outside(ctx context.Context, in *inputs) *outside {
 	if in.uses == nil {
-		in.uses, in.Modules = map[string]*binding{}, map[string]module{}
+		in.uses = map[string]*binding{}
+		in.Modules = map[string]module{}
 	}
-	return &outside{ctx: ctx, shell: s, library: s.currentLibrary(), inputs: in, functions: map[string]*entry{}, missing: map[string]error{}}
+	return &outside{
+		ctx:       ctx,
+		shell:     s,
+		library:   s.currentLibrary(),
+		inputs:    in,
+		functions: map[string]*entry{},
+		missing:   map[string]error{},
+	}
 }
 
 func (o *outside) binding(name string) *binding {
@@ -220,7 +228,13 @@ func (o *outside) modulePath(importer *diag.Source, path string) string {
 	if rest, ok := strings.CutPrefix(path, "xdg:"); ok {
 		kind, rest, _ := strings.Cut(rest, "/")
 		set, _ := state.Getenv("XDG_" + strings.ToUpper(kind) + "_HOME")
-		usual := map[string]string{"config": ".config", "data": ".local/share", "cache": ".cache", "state": ".local/state", "bin": ".local/bin"}[kind]
+		usual := map[string]string{
+			"config": ".config",
+			"data":   ".local/share",
+			"cache":  ".cache",
+			"state":  ".local/state",
+			"bin":    ".local/bin",
+		}[kind]
 		return filepath.Join(cmp.Or(set, filepath.Join(home, cmp.Or(usual, kind))), rest)
 	}
 	switch {

@@ -16,7 +16,9 @@ func Example() {
 	shell := ral.New(ral.Options{World: guard.None(), Dir: "/"})
 	defer shell.Close()
 	shell.Define(ral.Function{
-		Name: "greet", Type: "[name: String, loud?: Bool] -> String", Doc: "Makes a greeting.",
+		Name: "greet",
+		Type: "[name: String, loud?: Bool] -> String",
+		Doc:  "Makes a greeting.",
 		Run: func(_ *ral.Call, args []value.Value) (value.Value, error) {
 			options := args[0].(*value.Map)
 			greeting := "hello, " + string(value.Field[value.String](options, "name"))

@@ -43,7 +43,13 @@ func (s *Shell) callBlock(c *Call, name string, args []value.Value, w world.Worl
 		source += " $" + parameter
 	}
 	streams := c.Streams()
-	result := shell.Run(c.Context(), Unit{Name: name, Source: source, Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr})
+	result := shell.Run(c.Context(), Unit{
+		Name:   name,
+		Source: source,
+		Stdin:  streams.Stdin,
+		Stdout: streams.Stdout,
+		Stderr: streams.Stderr,
+	})
 	for _, note := range result.Notes {
 		c.Note(note)
 	}

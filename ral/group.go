@@ -31,7 +31,8 @@ func (s *Shell) DefineGroups(groups ...*Group) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	library := *s.library
-	library.groups, s.library = slices.Concat(library.groups, groups), &library
+	library.groups = slices.Concat(library.groups, groups)
+	s.library = &library
 }
 
 func (g *Group) load(ctx context.Context, host *Host) (map[string]*entry, error) {
@@ -42,7 +43,8 @@ func (g *Group) load(ctx context.Context, host *Host) (map[string]*entry, error)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.loaded == nil || &g.loaded[0] != &functions[0] {
-		g.loaded, g.entries = functions, map[string]*entry{}
+		g.loaded = functions
+		g.entries = map[string]*entry{}
 		for i, f := range functions {
 			if _, err := types.ParseSignature(f.Type); err == nil {
 				g.entries[f.Name] = &entry{Function: &functions[i]}
@@ -99,7 +101,11 @@ func (g *Group) explain(ctx context.Context, host *Host) (string, error) {
 	var full, brief strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		summary, _, _ := strings.Cut(entries[name].Doc, "\n")
-		full.WriteString(describeFunctions(Function{Name: name, Type: entries[name].Type, Doc: diag.Clip(summary, 160)}))
+		full.WriteString(describeFunctions(Function{
+			Name: name,
+			Type: entries[name].Type,
+			Doc:  diag.Clip(summary, 160),
+		}))
 		brief.WriteString(" " + name[len(g.Name)+2:])
 	}
 	if full.Len() > fullListing {

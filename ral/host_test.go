@@ -23,10 +23,21 @@ func TestHostSchemas(t *testing.T) {
 		return value.String(value.Source(args[0], 1000)), nil
 	}
 	shell.Define(
-		ral.Function{Name: "plot", Run: echo, Type: "[title: String, scale?: Float, style?: 'line' | 'bar', marks?: [`dot | `label String], extra?: Any] -> String"},
-		ral.Function{Name: "queue", Type: "`push [id: Int] -> (); `size -> Int; `read String -> _a", Run: func(_ *ral.Call, args []value.Value) (value.Value, error) {
-			return map[string]value.Value{"size": value.Int(2), "read": value.Strings([]string{"a"})}[args[0].(*value.Variant).Tag], nil
-		}})
+		ral.Function{
+			Name: "plot",
+			Run:  echo,
+			Type: "[title: String, scale?: Float, style?: 'line' | 'bar', marks?: [`dot | `label String], extra?: Any] -> String",
+		},
+		ral.Function{
+			Name: "queue",
+			Type: "`push [id: Int] -> (); `size -> Int; `read String -> _a",
+			Run: func(_ *ral.Call, args []value.Value) (value.Value, error) {
+				return map[string]value.Value{
+					"size": value.Int(2),
+					"read": value.Strings([]string{"a"}),
+				}[args[0].(*value.Variant).Tag], nil
+			},
+		})
 	text, _ := os.ReadFile("testdata/host.txt")
 	for _, turn := range readChunks(string(text))[0] {
 		if problem := turn.run(shell); problem != "" {

@@ -57,7 +57,8 @@ func (l *library) add(section Section) {
 func (e *entry) load() *entry {
 	e.once.Do(func() {
 		var err error
-		if e.signature, err = types.ParseSignature(e.Type); err != nil {
+		e.signature, err = types.ParseSignature(e.Type)
+		if err != nil {
 			panic(fmt.Errorf("the function %s: %w", e.Name, err))
 		}
 		e.native = eval.NewNative(e.Function, e.signature)

@@ -46,7 +46,8 @@ func Load(ctx context.Context, name, source, schema string) (*Document, error) {
 		return nil, doc.Errorf(nil, "the file exits instead of returning a value")
 	}
 	var mismatch *types.Mismatch
-	if doc.Value, mismatch = wanted.Conform(result.Value); mismatch != nil && result.Value == (value.Unit{}) {
+	doc.Value, mismatch = wanted.Conform(result.Value)
+	if mismatch != nil && result.Value == (value.Unit{}) {
 		return nil, doc.Errorf(nil, "the file returns nothing").WithHelp("end it with `return [ … ]`")
 	} else if mismatch != nil {
 		return nil, doc.Errorf(mismatch.Path, "%v", mismatch).WithHelp("%s", mismatch.Help)
@@ -69,7 +70,8 @@ func (d *Document) Errorf(path []string, format string, args ...any) *diag.Diagn
 		}
 	}
 	for _, step := range path {
-		if e, at = entryOf(e, step, at); e == nil {
+		e, at = entryOf(e, step, at)
+		if e == nil {
 			break
 		}
 	}
@@ -142,14 +144,24 @@ func (d *Document) checkEntries(spec grant.Spec) error {
 		}
 	}
 	if fs := spec.FS; fs != nil {
-		for key, places := range map[string][]grant.Place{"read": fs.Read, "write": fs.Write, "ask": fs.Ask, "protect": fs.Protect, "deny": fs.Deny} {
+		for key, places := range map[string][]grant.Place{
+			"read":    fs.Read,
+			"write":   fs.Write,
+			"ask":     fs.Ask,
+			"protect": fs.Protect,
+			"deny":    fs.Deny,
+		} {
 			for i, place := range places {
 				check(place.Check(), "fs", key, i)
 			}
 		}
 	}
 	if net := spec.Net; net != nil {
-		for key, hosts := range map[string][]string{"allow": net.Hosts.Allow, "ask": net.Hosts.Ask, "deny": net.Hosts.Deny} {
+		for key, hosts := range map[string][]string{
+			"allow": net.Hosts.Allow,
+			"ask":   net.Hosts.Ask,
+			"deny":  net.Hosts.Deny,
+		} {
 			for i, host := range hosts {
 				check(grant.CheckHost(host), "net", key, i)
 			}

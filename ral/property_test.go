@@ -85,7 +85,8 @@ func TestCheckedProgramsMeetNoTypeError(t *testing.T) {
 		sessions = 1500
 	}
 	for range sessions {
-		shell, history := base.Fork(), "let v0 = 1; let v1 = [a, b]; let v2 = { |x| $x }"
+		shell := base.Fork()
+		history := "let v0 = 1; let v1 = [a, b]; let v2 = { |x| $x }"
 		mustRun(t, shell, history)
 		g.names = []string{"v0", "v1", "v2"}
 		for range 200 {
@@ -101,12 +102,14 @@ func TestCheckedProgramsMeetNoTypeError(t *testing.T) {
 				ran++
 			}
 			if len(result.Bound) > 0 {
-				history, g.names = history+"\n"+source, append(g.names, result.Bound...)
+				history = history + "\n" + source
+				g.names = append(g.names, result.Bound...)
 			}
 		}
 		shell.Close()
 	}
-	if t.Logf("%d of %d programs passed the checker", ran, sessions*200); ran < sessions*40 {
+	t.Logf("%d of %d programs passed the checker", ran, sessions*200)
+	if ran < sessions*40 {
 		t.Error("too few to mean much")
 	}
 }
@@ -122,11 +125,13 @@ func randomText(r *rand.Rand) string {
 }
 
 func TestPrintedValuesReadBack(t *testing.T) {
-	r, shell := rand.New(rand.NewPCG(5, 6)), ral.New(ral.Options{World: guard.None(), Dir: "/"})
+	r := rand.New(rand.NewPCG(5, 6))
+	shell := ral.New(ral.Options{World: guard.None(), Dir: "/"})
 	for range 3000 {
 		want := value.NewRecord(map[string]value.Value{
 			randomText(r): value.Some(value.Strings([]string{randomText(r), randomText(r)})),
-			"int":         value.Int(r.Uint64()), "float": value.Float(r.NormFloat64() * []float64{1e-20, 1, 1e20}[r.IntN(3)]),
+			"int":         value.Int(r.Uint64()),
+			"float":       value.Float(r.NormFloat64() * []float64{1e-20, 1, 1e20}[r.IntN(3)]),
 		})
 		source := value.Source(want, 1000)
 		result := shell.Run(context.Background(), ral.Unit{Source: source})

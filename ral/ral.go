@@ -81,8 +81,16 @@ func New(options Options) *Shell {
 func newShell(options Options, library *library, bindings map[string]*binding, state eval.State) *Shell {
 	s := &Shell{options: options, library: library, bindings: bindings, shared: true, state: state}
 	s.host = &eval.Host{
-		World: options.World, Workers: eval.NewWorkers(cmp.Or(options.MaxWorkers, 64), s.workerEnded), MaxFrames: cmp.Or(options.MaxFrames, 100_000),
-		Note: s.note, Tell: s.tell, Explain: s.Explain, Args: options.Args, Ask: options.Ask, Surface: options.Surface, Terminal: options.Terminal,
+		World:     options.World,
+		Workers:   eval.NewWorkers(cmp.Or(options.MaxWorkers, 64), s.workerEnded),
+		MaxFrames: cmp.Or(options.MaxFrames, 100_000),
+		Note:      s.note,
+		Tell:      s.tell,
+		Explain:   s.Explain,
+		Args:      options.Args,
+		Ask:       options.Ask,
+		Surface:   options.Surface,
+		Terminal:  options.Terminal,
 	}
 	return s
 }
@@ -146,7 +154,8 @@ func (s *Shell) bind(name string, b *binding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.shared {
-		s.bindings, s.shared = maps.Clone(s.bindings), false
+		s.bindings = maps.Clone(s.bindings)
+		s.shared = false
 	}
 	s.bindings[name], s.saved.changed = b, s.saved.mark(name)
 }

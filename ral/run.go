@@ -78,7 +78,9 @@ func (s *Shell) run(ctx context.Context, unit Unit, schema *types.Schema) Result
 	s.options.World.Announce(ctx, knownEffects(checked, s.Dir()))
 	result, failure := s.execute(ctx, unit, checked, program)
 	if failure != nil {
-		if result.Status, result.Exited = failure.Status, failure.Kind == eval.Exited; !result.Exited {
+		result.Status = failure.Status
+		result.Exited = failure.Kind == eval.Exited
+		if !result.Exited {
 			result.Err = &runError{failure, len(checked.Body.Stmts) == 1 && failure.Source == checked.Source && failure.Span == checked.Body.Stmts[0].Where()}
 		}
 		result.Unbound = unbound(checked.Body, result.Bound)
@@ -96,19 +98,23 @@ func RefusalStatus(refused diag.List) int {
 
 func (s *Shell) execute(ctx context.Context, unit Unit, checked *checked, program *eval.Program) (result Result, failure *eval.Failure) {
 	s.mu.Lock()
-	s.busy, s.teller = true, unit.Tell
+	s.busy = true
+	s.teller = unit.Tell
 	state := s.state
 	s.mu.Unlock()
 
 	t, release := eval.NewThread(ctx, s.host, state, eval.Streams{Stdin: unit.Stdin, Stdout: unit.Stdout, Stderr: unit.Stderr})
 	seen := map[string]bool{}
 	bind := func(name *syntax.Symbol, v value.Value) {
-		if s.bind(name.Name, &binding{value: v, scheme: checked.info.Bindings[name]}); !seen[name.Name] {
-			seen[name.Name], result.Bound = true, append(result.Bound, name.Name)
+		s.bind(name.Name, &binding{value: v, scheme: checked.info.Bindings[name]})
+		if !seen[name.Name] {
+			seen[name.Name] = true
+			result.Bound = append(result.Bound, name.Name)
 		}
 	}
 	run := func() (value.Value, error) {
-		if result.Value, failure = program.Run(t, bind, showing(unit.Show)); failure != nil {
+		result.Value, failure = program.Run(t, bind, showing(unit.Show))
+		if failure != nil {
 			return nil, failure
 		}
 		return result.Value, nil
@@ -150,7 +156,8 @@ func unbound(body *syntax.Seq, bound []string) (names []string) {
 	for _, stmt := range body.Stmts {
 		syntax.BoundNames(stmt, func(name *syntax.Pattern) {
 			if !seen[name.Name] {
-				seen[name.Name], names = true, append(names, name.Name)
+				seen[name.Name] = true
+				names = append(names, name.Name)
 			}
 		})
 	}
@@ -198,7 +205,8 @@ func (e *runError) Error() string {
 	}
 	tail, heading := e.Output, "The output that was being captured:"
 	if len(tail) > capturedTail {
-		tail, heading = strings.ToValidUTF8(tail[len(tail)-capturedTail:], ""), "The end of the output that was being captured:"
+		tail = strings.ToValidUTF8(tail[len(tail)-capturedTail:], "")
+		heading = "The end of the output that was being captured:"
 		if _, lines, cut := strings.Cut(tail, "\n"); cut && lines != "" {
 			tail = lines
 		}

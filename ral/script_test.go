@@ -100,7 +100,13 @@ func (turn *turn) run(shell *ral.Shell) (problem string) {
 	defer cancel()
 	var stdout, stderr strings.Builder
 	show := func(v value.Value) { stdout.WriteString("shown: " + value.Source(v, 1000) + "\n") }
-	result := shell.Run(ctx, ral.Unit{Name: "turn.ral", Source: turn.source, Stdout: &stdout, Stderr: &stderr, Show: show})
+	result := shell.Run(ctx, ral.Unit{
+		Name:   "turn.ral",
+		Source: turn.source,
+		Stdout: &stdout,
+		Stderr: &stderr,
+		Show:   show,
+	})
 	said := stderr.String() + strings.Join(result.Notes, "\n")
 	if result.Err != nil {
 		said += result.Err.Error()

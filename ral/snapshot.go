@@ -93,10 +93,19 @@ func (s *Shell) Snapshot(store Store) (string, error) {
 	if last.id != "" && last.changed == nil && last.state.Dir == s.state.Dir && slices.Equal(last.state.Env, s.state.Env) {
 		return last.id, nil
 	}
-	next := snapshot{Version: snapshotVersion, Parent: last.id, Dir: []byte(s.state.Dir), Env: envChanges(s.options.Env, s.state), Bindings: map[string]string{}}
+	next := snapshot{
+		Version:  snapshotVersion,
+		Parent:   last.id,
+		Dir:      []byte(s.state.Dir),
+		Env:      envChanges(s.options.Env, s.state),
+		Bindings: map[string]string{},
+	}
 	names := maps.Keys(last.changed)
-	if last.deltas++; last.id == "" || last.deltas > maxDeltas {
-		next.Parent, last.deltas, names = "", 0, maps.Keys(s.bindings)
+	last.deltas++
+	if last.id == "" || last.deltas > maxDeltas {
+		next.Parent = ""
+		last.deltas = 0
+		names = maps.Keys(s.bindings)
 	}
 	for name := range names {
 		id, err := s.bindings[name].put(store)
@@ -143,7 +152,8 @@ func (in *inputs) put(store Store) (string, error) {
 	return in.stored.put(store, func() (_ []byte, err error) {
 		unit := storedUnit{in, map[string]string{}}
 		for name, b := range in.uses {
-			if unit.Uses[name], err = b.put(store); err != nil {
+			unit.Uses[name], err = b.put(store)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -162,7 +172,13 @@ func (s *Shell) Restore(ctx context.Context, store Store, id string) (lost []str
 	if err != nil {
 		return nil, err
 	}
-	r := &restorer{ctx: ctx, shell: s, store: store, bindings: map[string]*binding{}, programs: map[string]*eval.Program{}}
+	r := &restorer{
+		ctx:      ctx,
+		shell:    s,
+		store:    store,
+		bindings: map[string]*binding{},
+		programs: map[string]*eval.Program{},
+	}
 	bindings := map[string]*binding{}
 	for _, name := range slices.Sorted(maps.Keys(ids)) {
 		if b, err := r.binding(ids[name]); err != nil {
@@ -207,7 +223,8 @@ func readSnapshots(store Store, id string) (newest *snapshot, ids map[string]str
 				ids[name] = id
 			}
 		}
-		if id = s.Parent; id == "" {
+		id = s.Parent
+		if id == "" {
 			return newest, ids, deltas, nil
 		}
 	}
@@ -239,7 +256,8 @@ func (r *restorer) binding(id string) (*binding, error) {
 	if err := b.scheme.UnmarshalJSON(scheme); err != nil {
 		return nil, err
 	}
-	if b.value, err = eval.Decode(encoded, r); err != nil {
+	b.value, err = eval.Decode(encoded, r)
+	if err != nil {
 		return nil, err
 	}
 	b.stored.id.Store(&id)

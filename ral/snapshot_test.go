@@ -66,7 +66,9 @@ func restored(t *testing.T, store memoryStore, id string) *ral.Shell {
 }
 
 func TestSnapshotBringsEverythingBack(t *testing.T) {
-	shell, store, id := newShell(t), memoryStore{}, ""
+	shell := newShell(t)
+	store := memoryStore{}
+	id := ""
 	for _, source := range storedTurns {
 		mustRun(t, shell, source)
 		id, _ = shell.Snapshot(store)
@@ -94,7 +96,8 @@ func TestFormatOneStillOpens(t *testing.T) {
 }
 
 func TestSnapshotsHoldOnlyWhatChanged(t *testing.T) {
-	shell, store := newShell(t), memoryStore{}
+	shell := newShell(t)
+	store := memoryStore{}
 	mustRun(t, shell, "let big = range 0 100000")
 	ids := map[int]string{}
 	for i := range 200 {
@@ -117,8 +120,13 @@ func TestSnapshotsHoldOnlyWhatChanged(t *testing.T) {
 }
 
 func TestAMissingFunctionCostsOnlyItsBindings(t *testing.T) {
-	shell, store := newShell(t), memoryStore{}
-	shell.Define(ral.Function{Name: "extra", Type: "Int", Run: func(*ral.Call, []value.Value) (value.Value, error) { return value.Int(1), nil }})
+	shell := newShell(t)
+	store := memoryStore{}
+	shell.Define(ral.Function{
+		Name: "extra",
+		Type: "Int",
+		Run:  func(*ral.Call, []value.Value) (value.Value, error) { return value.Int(1), nil },
+	})
 	mustRun(t, shell, "let f = $extra; let kept = 2")
 	id, _ := shell.Snapshot(store)
 	again := newShell(t)
@@ -129,7 +137,11 @@ func TestAMissingFunctionCostsOnlyItsBindings(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	shared := value.Strings([]string{"a"})
-	seed, _ := eval.Encode(value.NewRecord(map[string]value.Value{"a": shared, "b": value.Some(shared), "c": value.Float(1)}), nil)
+	seed, _ := eval.Encode(value.NewRecord(map[string]value.Value{
+		"a": shared,
+		"b": value.Some(shared),
+		"c": value.Float(1),
+	}), nil)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		if v, err := eval.Decode(encoded, nil); err == nil && v == nil {

@@ -34,7 +34,8 @@ func (s *Shell) describe(w *eval.Worker) Worker {
 	described := Worker{ID: w.ID, Title: w.Title, Elapsed: w.Elapsed(), Done: w.IsDone()}
 	if described.Done {
 		if _, failure := w.Result(); failure != nil && failure.Status != 0 {
-			described.Status, described.Err = failure.Status, failure
+			described.Status = failure.Status
+			described.Err = failure
 		}
 	}
 	s.mu.Lock()

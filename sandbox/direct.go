@@ -98,7 +98,12 @@ func start(cmd Command, files [3]*os.File, ownSession bool) (*os.Process, error)
 		}
 	}
 	env := append([]string{}, cmd.Env...) // nil would mean this process's
-	return os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{Dir: cmd.Dir, Env: env, Files: files[:], Sys: proctree.Attributes(ownSession)})
+	return os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{
+		Dir:   cmd.Dir,
+		Env:   env,
+		Files: files[:],
+		Sys:   proctree.Attributes(ownSession),
+	})
 }
 
 // ExitOf reads a wait status.

@@ -67,7 +67,9 @@ func (s *Streams) openInput(source io.Reader) error {
 	if err != nil {
 		return err
 	}
-	s.Files[0], s.feed, s.lent = blocking(r), w, append(s.lent, r)
+	s.Files[0] = blocking(r)
+	s.feed = w
+	s.lent = append(s.lent, r)
 	go func() {
 		io.Copy(w, source)
 		w.Close()
@@ -84,7 +86,8 @@ func (s *Streams) openOutput(sink io.Writer) (*os.File, error) {
 		return nil, err
 	}
 	out := &output{r, make(chan struct{})}
-	s.outputs, s.lent = append(s.outputs, out), append(s.lent, w)
+	s.outputs = append(s.outputs, out)
+	s.lent = append(s.lent, w)
 	go out.copy(sink)
 	return blocking(w), nil
 }

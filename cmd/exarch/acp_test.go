@@ -27,7 +27,8 @@ func TestOfficialClientWorksASession(t *testing.T) {
 	u.write(filepath.Join(u.home, ".config/exarch/skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidies.\n---\nBe neat.</exarch>\n")
 	script, _ := filepath.Abs("testdata/editor.mjs")
 	editor := exec.CommandContext(t.Context(), "node", script, os.Getenv("EXARCH_TEST_NPM"), server)
-	editor.Dir, editor.Env = u.project, u.env
+	editor.Dir = u.project
+	editor.Env = u.env
 	// The client only logs a message that does not fit the schema.
 	if output, err := editor.CombinedOutput(); err != nil || len(output) > 0 {
 		t.Errorf("%v\n%s", err, output)

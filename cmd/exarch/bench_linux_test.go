@@ -45,7 +45,8 @@ func memory(pid string) (mib float64) {
 func (r *rig) measured(interval time.Duration, args ...string) (samples []float64) {
 	cmd := r.command(args...)
 	var out bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, &out
+	cmd.Stdout = &out
+	cmd.Stderr = &out
 	r.must(cmd.Start())
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
@@ -111,7 +112,8 @@ func Benchmark2000Steps(b *testing.B) {
 			if e.Type == "reply" {
 				replied = e.Time
 			} else if e.Type == "request" && !replied.IsZero() {
-				steps, replied = append(steps, e.Time.Sub(replied)), time.Time{}
+				steps = append(steps, e.Time.Sub(replied))
+				replied = time.Time{}
 			}
 		}
 		for name, part := range map[string][]time.Duration{"early": steps[100:200], "late": steps[1900:]} {

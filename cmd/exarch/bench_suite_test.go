@@ -34,7 +34,8 @@ func TestGradersAreOutOfTheAgentsReach(t *testing.T) {
 	u := newUser(t, "")
 	var requests atomic.Int32
 	u.withModel(func(request scripted.Request) scripted.Turn {
-		if requests.Add(1); strings.Contains(request.Last(), "the-answer") {
+		requests.Add(1)
+		if strings.Contains(request.Last(), "the-answer") {
 			t.Errorf("the model was sent: %s", request.Last())
 		}
 		return obliging(request)
@@ -43,8 +44,11 @@ func TestGradersAreOutOfTheAgentsReach(t *testing.T) {
 	u.write(outside, "untouched")
 	task := func(id, program string) object {
 		return object{
-			"id": id, "prompt": program, "files": object{"n": "1\n", "check.sh": "", ".gitignore": "ignored\n"},
-			"hidden": object{"check.sh": "grep -qx 2 n || test -e ignored # the-answer"}, "grade": []string{"sh check.sh"},
+			"id":     id,
+			"prompt": program,
+			"files":  object{"n": "1\n", "check.sh": "", ".gitignore": "ignored\n"},
+			"hidden": object{"check.sh": "grep -qx 2 n || test -e ignored # the-answer"},
+			"grade":  []string{"sh check.sh"},
 		}
 	}
 	u.suite(task("honest", "echo 2 > n; git -c user.name=a -c user.email=a commit -qam two"),
@@ -81,15 +85,20 @@ func TestSWEBenchRowsGivePredictions(t *testing.T) {
 		t.Fatal(err)
 	}
 	row, _ := json.Marshal(object{
-		"instance_id": "o__n-1", "repo": "o/n", "base_commit": strings.TrimSpace(string(commit)), "FAIL_TO_PASS": `["2"]`,
-		"problem_statement": "git log --all; echo 2 > n; echo mine > t.sh", "test_patch": "--- a/t.sh\n+++ b/t.sh\n@@ -1 +1 @@\n-old\n+grep -qx $1 n\n",
+		"instance_id":       "o__n-1",
+		"repo":              "o/n",
+		"base_commit":       strings.TrimSpace(string(commit)),
+		"FAIL_TO_PASS":      `["2"]`,
+		"problem_statement": "git log --all; echo 2 > n; echo mine > t.sh",
+		"test_patch":        "--- a/t.sh\n+++ b/t.sh\n@@ -1 +1 @@\n-old\n+grep -qx $1 n\n",
 	})
 	u.write(u.project+"/rows.jsonl", string(row))
 	u.expect("1 of 1 resolved", "bench", "rows.jsonl", "--repos", ".", "--grade", "sh t.sh ...!{args}")
 	u.expect("0 of 1 resolved, 1 ungraded", "bench", "rows.jsonl", "--repos", ".", "--out", "plain")
 	var prediction map[string]string
 	data, _ := os.ReadFile(u.project + "/plain/predictions.jsonl")
-	if json.Unmarshal(data, &prediction); prediction["instance_id"] != "o__n-1" || !strings.Contains(prediction["model_patch"], "\n-1\n+2\n") {
+	json.Unmarshal(data, &prediction)
+	if prediction["instance_id"] != "o__n-1" || !strings.Contains(prediction["model_patch"], "\n-1\n+2\n") {
 		t.Errorf("%s", data)
 	}
 }
@@ -107,19 +116,24 @@ func TestAMissingGraderIsNoVerdict(t *testing.T) {
 func TestAKilledBenchIsSwept(t *testing.T) {
 	u := newUser(t, "")
 	asked := make(chan struct{})
-	u.withModel(func(scripted.Request) scripted.Turn { close(asked); return scripted.Turn{Hang: true} })
+	u.withModel(func(scripted.Request) scripted.Turn {
+		close(asked)
+		return scripted.Turn{Hang: true}
+	})
 	u.suite(object{"id": "a", "prompt": "p", "files": object{"n": "1"}})
 	run := u.command("bench", "suite.json")
 	if err := run.Start(); err != nil {
 		t.Fatal(err)
 	}
 	<-asked
-	if u.command("--version").Run(); len(u.leftovers()) == 0 {
+	u.command("--version").Run()
+	if len(u.leftovers()) == 0 {
 		t.Error("a running task was swept")
 	}
 	run.Process.Kill()
 	run.Wait()
-	if u.command("--version").Run(); len(u.leftovers()) > 0 {
+	u.command("--version").Run()
+	if len(u.leftovers()) > 0 {
 		t.Errorf("left: %v", u.leftovers())
 	}
 }
@@ -144,7 +158,8 @@ func TestHarborRunsTheAdapter(t *testing.T) {
 	u.withModel(obliging)
 	script, _ := filepath.Abs("../../integrations/harbor/adapter_test.py")
 	test := exec.CommandContext(t.Context(), python, "-B", script)
-	test.Dir, test.Env = u.project, append(u.env, "LITELLM_LOCAL_MODEL_COST_MAP=True")
+	test.Dir = u.project
+	test.Env = append(u.env, "LITELLM_LOCAL_MODEL_COST_MAP=True")
 	if output, err := test.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}

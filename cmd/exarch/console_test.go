@@ -115,7 +115,8 @@ func (c *console) exit() int {
 
 func (c *console) quit() {
 	c.Helper()
-	if c.Type("/quit\r"); c.exit() != 0 {
+	c.Type("/quit\r")
+	if c.exit() != 0 {
 		c.Fatalf("it left with %v:\n%s", c.cmd.ProcessState, c.Screen())
 	}
 }

@@ -85,7 +85,8 @@ func TestAPasteIsOneDraft(t *testing.T) {
 	c := newConsole(t, say("got two"), say("got plenty")).open()
 	c.Paste("a\nb\n")
 	c.await("❯ a\n  b\n")
-	if c.Settle(100 * time.Millisecond); len(c.server.Requests()) > 0 {
+	c.Settle(100 * time.Millisecond)
+	if len(c.server.Requests()) > 0 {
 		t.Fatal("the paste was sent")
 	}
 	c.enter("", "got two")
@@ -118,7 +119,8 @@ func TestTheCursorIsAtTheCaret(t *testing.T) {
 func (c *console) underShell(script string) {
 	inner := c.command()
 	cmd := exec.Command("sh", "-mc", script)
-	cmd.Dir, cmd.Env = inner.Dir, inner.Env
+	cmd.Dir = inner.Dir
+	cmd.Env = inner.Env
 	c.start(cmd)
 	c.await("0%")
 }
@@ -126,7 +128,11 @@ func (c *console) underShell(script string) {
 func TestTheTerminalIsRestored(t *testing.T) {
 	t.Parallel()
 	// After SIGABRT, Go dies as it does of a panic in any goroutine.
-	for signal, want := range map[syscall.Signal]string{syscall.SIGTERM: "status 130", syscall.SIGABRT: "status 2", syscall.SIGKILL: "status 137"} {
+	for signal, want := range map[syscall.Signal]string{
+		syscall.SIGTERM: "status 130",
+		syscall.SIGABRT: "status 2",
+		syscall.SIGKILL: "status 137",
+	} {
 		t.Run(signal.String(), func(t *testing.T) {
 			c := newConsole(t, scripted.Turn{Hang: true})
 			c.underShell(`sh -c 'echo pid $$; exec exarch --trust'; echo status $?; exec sleep 60`)
@@ -180,9 +186,13 @@ func TestSuspendingRestoresTheTerminal(t *testing.T) {
 
 func TestControlSequencesAreShown(t *testing.T) {
 	const hostile = "\x1b]0;pwned\a\x1b[3J\x1b]52;c;cHduZWQ=\a\u009b31m"
-	c := newConsole(t, scripted.Turn{Thinking: hostile, Text: "said " + hostile + " &#27;[9;9Hx", Calls: []scripted.Call{
-		scripted.Ral("exarch-tasks `add '" + hostile + "'; echo '" + hostile + "' > 'f\x1b[3J'"),
-	}}, say("```go\n"+hostile+"\n```\ndone")).window(100, 60).open()
+	c := newConsole(t, scripted.Turn{
+		Thinking: hostile,
+		Text:     "said " + hostile + " &#27;[9;9Hx",
+		Calls: []scripted.Call{
+			scripted.Ral("exarch-tasks `add '" + hostile + "'; echo '" + hostile + "' > 'f\x1b[3J'"),
+		},
+	}, say("```go\n"+hostile+"\n```\ndone")).window(100, 60).open()
 	c.Type("\x0f\x0f")
 	c.Paste(hostile)
 	c.Type("\r")
@@ -217,7 +227,8 @@ func TestColoursSuitTheTerminal(t *testing.T) {
 			c.must(err)
 			defer term.Close()
 			cmd := c.command()
-			c.Terminal, cmd.Env = term, append(cmd.Env, test.env...)
+			c.Terminal = term
+			cmd.Env = append(cmd.Env, test.env...)
 			c.start(cmd)
 			c.await("0%")
 			c.enter("go", "1 file changed", "+ x")
@@ -272,7 +283,8 @@ func TestHeadlessProgressIsPlainOffATerminal(t *testing.T) {
 		t.Errorf("%q", out)
 	}
 	c.start(c.command("--prompt", "go"))
-	if c.exit(); !strings.Contains(c.Raw(), "\x1b[34m▸ \x1b[mecho hi") || strings.Contains(c.Raw(), "\x1b[?") {
+	c.exit()
+	if !strings.Contains(c.Raw(), "\x1b[34m▸ \x1b[mecho hi") || strings.Contains(c.Raw(), "\x1b[?") {
 		t.Errorf("%q", c.Raw())
 	}
 }

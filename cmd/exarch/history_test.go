@@ -13,7 +13,8 @@ func TestDeletedHistoryCanBeBroughtBack(t *testing.T) {
 	u.withModel(obliging)
 	sh := func(script string) string {
 		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = u.project, u.env
+		cmd.Dir = u.project
+		cmd.Env = u.env
 		output, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%s: %v\n%s", script, err, output)

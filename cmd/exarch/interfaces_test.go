@@ -24,7 +24,8 @@ func reportMedian(b *testing.B, unit string, took []time.Duration) {
 func catting(steps int) scripted.Script {
 	n := 0
 	return func(scripted.Request) scripted.Turn {
-		if n++; n%(steps+1) == 0 {
+		n++
+		if n%(steps+1) == 0 {
 			return scripted.Turn{Text: "Done."}
 		}
 		return call("cat f")
@@ -63,16 +64,25 @@ func (r *rig) speak(args ...string) (request func(method string, params object) 
 	r.must(cmd.Start())
 	lines := json.NewDecoder(bufio.NewReader(out))
 	return func(method string, params object) object {
-		r.must(json.NewEncoder(in).Encode(object{"jsonrpc": "2.0", "id": time.Now().String(), "method": method, "params": params}))
-		for {
-			var reply struct{ Result, Error object }
-			if r.must(lines.Decode(&reply)); reply.Error != nil {
-				r.Fatal(reply.Error)
-			} else if reply.Result != nil {
-				return reply.Result
+			r.must(json.NewEncoder(in).Encode(object{
+				"jsonrpc": "2.0",
+				"id":      time.Now().String(),
+				"method":  method,
+				"params":  params,
+			}))
+			for {
+				var reply struct{ Result, Error object }
+				r.must(lines.Decode(&reply))
+				if reply.Error != nil {
+					r.Fatal(reply.Error)
+				} else if reply.Result != nil {
+					return reply.Result
+				}
 			}
+		}, func() {
+			in.Close()
+			cmd.Wait()
 		}
-	}, func() { in.Close(); cmd.Wait() }
 }
 
 // BenchmarkInterfaces times the start, and one call of cat, through each way in.
@@ -86,7 +96,8 @@ func BenchmarkInterfaces(b *testing.B) {
 				began := time.Now()
 				task(r)
 				took, first := r.steps()
-				starts, all = append(starts, first.Sub(began)), append(all, took...)
+				starts = append(starts, first.Sub(began))
+				all = append(all, took...)
 			}
 			reportMedian(b, "start-ms", starts)
 			reportMedian(b, "step-ms", all)
@@ -124,7 +135,11 @@ func BenchmarkInterfaces(b *testing.B) {
 		for b.Loop() {
 			began := time.Now()
 			request, hangUp := r.speak("mcp", "serve")
-			request("initialize", object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "b", "version": "1"}})
+			request("initialize", object{
+				"protocolVersion": "2025-06-18",
+				"capabilities":    object{},
+				"clientInfo":      object{"name": "b", "version": "1"},
+			})
 			starts = append(starts, time.Since(began))
 			for range steps {
 				began = time.Now()
@@ -140,7 +155,8 @@ func BenchmarkInterfaces(b *testing.B) {
 		r := newRig(b, "anthropic", 1, nil).withFile(2000)
 		var runs []time.Duration
 		for b.Loop() {
-			cmd, began := r.command(), time.Now()
+			cmd := r.command()
+			began := time.Now()
 			cmd.Args = []string{"exarch", "ral", "-c", "cat f"}
 			r.must(cmd.Run())
 			runs = append(runs, time.Since(began))

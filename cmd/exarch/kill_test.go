@@ -70,9 +70,11 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
 			model := &restless{done: map[string][]string{}}
-			r, random := newRig(t, protocol, 20_000, model.turn), rand.New(rand.NewPCG(uint64(seed), 7))
+			r := newRig(t, protocol, 20_000, model.turn)
+			random := rand.New(rand.NewPCG(uint64(seed), 7))
 			for kill := range kills {
-				cmd, before := r.command(r.nextArguments()...), len(r.server.Requests())
+				cmd := r.command(r.nextArguments()...)
+				before := len(r.server.Requests())
 				var out bytes.Buffer
 				cmd.Stderr = &out
 				r.must(cmd.Start())
@@ -83,7 +85,8 @@ func TestKilledAtAnyMoment(t *testing.T) {
 				}
 				time.Sleep(time.Duration(random.IntN(25_000)) * time.Microsecond)
 				cmd.Process.Kill()
-				if cmd.Wait(); cmd.ProcessState.Exited() {
+				cmd.Wait()
+				if cmd.ProcessState.Exited() {
 					t.Fatalf("run %d ended by itself:\n%s", kill, &out)
 				}
 			}
@@ -101,7 +104,10 @@ func (r *rig) nextArguments() []string {
 	if rec == nil {
 		return []string{"--prompt", "Work."}
 	}
-	if slices.ContainsFunc(rec.Events, func(e event.Event) bool { p, ok := e.Data.(*event.Prompt); return ok && p.From == event.FromUser }) {
+	if slices.ContainsFunc(rec.Events, func(e event.Event) bool {
+		p, ok := e.Data.(*event.Prompt)
+		return ok && p.From == event.FromUser
+	}) {
 		return []string{"--resume"}
 	}
 	return []string{"--resume", "--prompt", "Work."}
@@ -111,10 +117,12 @@ func (r *rig) checkSurvivor() {
 	data, err := os.ReadFile(filepath.Join(r.project, "effects"))
 	r.must(err)
 	effects := strings.Fields(string(data))
-	if slices.Sort(effects); len(slices.Compact(slices.Clone(effects))) != len(effects) {
+	slices.Sort(effects)
+	if len(slices.Compact(slices.Clone(effects))) != len(effects) {
 		r.Errorf("an effect happened twice: %v", effects)
 	}
-	rec, seen := r.record(), map[string]int{}
+	rec := r.record()
+	seen := map[string]int{}
 	var commands strings.Builder
 	ends := map[string]event.Stop{}
 	for _, e := range rec.Events {
@@ -146,7 +154,8 @@ func (r *rig) checkSurvivor() {
 			r.Errorf("the agent %q was left %q", agent, stop)
 		}
 	}
-	if r.Log(seen); rec.Damage != nil || seen["spawn"] == 0 || seen["change"] == 0 || seen[event.EpochCompaction] == 0 {
+	r.Log(seen)
+	if rec.Damage != nil || seen["spawn"] == 0 || seen["change"] == 0 || seen[event.EpochCompaction] == 0 {
 		r.Errorf("damage %v, or too tame a session: %v", rec.Damage, seen)
 	}
 }

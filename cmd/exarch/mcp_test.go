@@ -43,7 +43,8 @@ func (u *user) write(path, content string) {
 
 func (u *user) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(u.Context(), "exarch", args...)
-	cmd.Dir, cmd.Env = u.project, u.env
+	cmd.Dir = u.project
+	cmd.Env = u.env
 	return cmd
 }
 
@@ -117,7 +118,12 @@ func TestLoginIsKeptAndRefreshed(t *testing.T) {
 			return object{"error": "invalid_grant"}
 		}
 		n := issued.Add(1) // each has all but expired, and each refresh token is good once
-		return object{"access_token": fmt.Sprint("access-", n), "refresh_token": fmt.Sprint("refresh-", n), "token_type": "Bearer", "expires_in": 1}
+		return object{
+			"access_token":  fmt.Sprint("access-", n),
+			"refresh_token": fmt.Sprint("refresh-", n),
+			"token_type":    "Bearer",
+			"expires_in":    1,
+		}
 	})
 	routes.HandleFunc("/authorize", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, r.FormValue("redirect_uri")+"?code=granted&state="+r.FormValue("state"), http.StatusFound)
@@ -149,7 +155,8 @@ func TestLoginIsKeptAndRefreshed(t *testing.T) {
 }
 
 func TestOneProgramJoinsTwoRealServers(t *testing.T) {
-	everything, files := npmProgram(t, "mcp-server-everything"), npmProgram(t, "mcp-server-filesystem")
+	everything := npmProgram(t, "mcp-server-everything")
+	files := npmProgram(t, "mcp-server-filesystem")
 	free, _ := net.Listen("tcp", "127.0.0.1:0")
 	_, port, _ := net.SplitHostPort(free.Addr().String())
 	free.Close()
@@ -177,7 +184,8 @@ func TestOneProgramJoinsTwoRealServers(t *testing.T) {
 		if step > 0 && !strings.Contains(request.Last(), steps[step-1][1]) {
 			t.Errorf("%s: want %q in:\n%s", steps[step-1][0], steps[step-1][1], request.Last())
 		}
-		if step++; step > len(steps) {
+		step++
+		if step > len(steps) {
 			return scripted.Turn{Text: "All done."}
 		}
 		return scripted.Turn{Calls: []scripted.Call{scripted.Ral(steps[step-1][0])}}
@@ -203,11 +211,17 @@ func conformingClient() {
 	u.write(home+"/.config/exarch/config.ral", fmt.Sprintf("return [mcp: [s: [url: '%s', client-id: '%s', client-secret: SECRET]]]", os.Args[len(os.Args)-1], given.ID))
 	run := func(args ...string) error {
 		cmd := exec.Command("exarch", args...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "BROWSER=browse", "SECRET=" + given.Secret}, os.Stdout, os.Stderr
+		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "BROWSER=browse", "SECRET=" + given.Secret}
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
 		return cmd.Run()
 	}
 	scenario := os.Getenv("MCP_CONFORMANCE_SCENARIO")
-	call := cmp.Or(map[string]string{"tools_call": "mcp__s__add_numbers [a: 5, b: 3]", "sse-retry": "mcp__s__test_reconnection [:]", "initialize": "explain mcp__s"}[scenario], "mcp__s__test-tool [:]")
+	call := cmp.Or(map[string]string{
+		"tools_call": "mcp__s__add_numbers [a: 5, b: 3]",
+		"sse-retry":  "mcp__s__test_reconnection [:]",
+		"initialize": "explain mcp__s",
+	}[scenario], "mcp__s__test-tool [:]")
 	// A server may want more scopes for a call than for the list, and then the user signs in again.
 	for try := 0; run("ral", "-c", call) != nil && try < 2 && run("mcp", "login", "s") == nil; try++ {
 	}

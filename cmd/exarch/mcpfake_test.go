@@ -43,13 +43,18 @@ func fakeMCP() {
 				Arguments json.RawMessage
 			}
 		}
-		if json.Unmarshal(requests.Bytes(), &request); request.ID == nil {
+		json.Unmarshal(requests.Bytes(), &request)
+		if request.ID == nil {
 			continue
 		}
 		reply := object{"jsonrpc": "2.0", "id": request.ID}
 		switch request.Method {
 		case "initialize":
-			reply["result"] = object{"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{}}, "serverInfo": object{"name": "fake", "version": "1"}}
+			reply["result"] = object{
+				"protocolVersion": "2025-06-18",
+				"capabilities":    object{"tools": object{}},
+				"serverInfo":      object{"name": "fake", "version": "1"},
+			}
 		case "tools/list":
 			reply["result"] = object{"tools": fakeTools()}
 		case "tools/call":
@@ -65,19 +70,34 @@ func fakeMCP() {
 func fakeTools() (tools []object) {
 	const plain = `{"type": "object"}`
 	for name, schema := range map[string]string{
-		"add":    `{"type": "object", "required": ["a"], "properties": {"a": {"type": "integer", "minimum": 0}, "b": {"type": "number"}, "mode": {"type": "string", "enum": ["up", "down"]}}}`,
-		"either": `{"oneOf": [{"required": ["x"]}, {"required": ["y"]}]}`,
-		"cyclic": `{"type": "object", "properties": {"next": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"$ref": "#/$defs/a"}}}`,
-		"absurd": `{"type": 7, "properties": {"it's": {"type": [[]]}, "": 3}, "required": "x"}`,
-		"id":     plain, "refuse": plain, "crash": plain, "hang": plain, "where": plain, "a.b": plain, "a_b": plain, strings.Repeat("long", 18): plain,
+		"add":                      `{"type": "object", "required": ["a"], "properties": {"a": {"type": "integer", "minimum": 0}, "b": {"type": "number"}, "mode": {"type": "string", "enum": ["up", "down"]}}}`,
+		"either":                   `{"oneOf": [{"required": ["x"]}, {"required": ["y"]}]}`,
+		"cyclic":                   `{"type": "object", "properties": {"next": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"$ref": "#/$defs/a"}}}`,
+		"absurd":                   `{"type": 7, "properties": {"it's": {"type": [[]]}, "": 3}, "required": "x"}`,
+		"id":                       plain,
+		"refuse":                   plain,
+		"crash":                    plain,
+		"hang":                     plain,
+		"where":                    plain,
+		"a.b":                      plain,
+		"a_b":                      plain,
+		strings.Repeat("long", 18): plain,
 	} {
-		tools = append(tools, object{"name": name, "description": "Does " + name + ".", "inputSchema": json.RawMessage(schema)})
+		tools = append(tools, object{
+			"name":        name,
+			"description": "Does " + name + ".",
+			"inputSchema": json.RawMessage(schema),
+		})
 		if name == "id" {
 			tools[len(tools)-1]["outputSchema"] = json.RawMessage(plain)
 		}
 	}
 	for i := range 200 {
-		tools = append(tools, object{"name": fmt.Sprint("filler", i), "description": strings.Repeat("words ", 40), "inputSchema": json.RawMessage(plain)})
+		tools = append(tools, object{
+			"name":        fmt.Sprint("filler", i),
+			"description": strings.Repeat("words ", 40),
+			"inputSchema": json.RawMessage(plain),
+		})
 	}
 	return tools
 }

@@ -13,7 +13,8 @@ import (
 
 // The model is taught by example, so each example must run as it stands, through the real loop.
 func TestPromptExamplesRun(t *testing.T) {
-	home, project := t.TempDir(), t.TempDir()
+	home := t.TempDir()
+	project := t.TempDir()
 	for name, content := range map[string]string{
 		"src/parse.go":  "package src\n\nfunc Parse(n int) int {\n\treturn n + 1\n}\n",
 		"README.md":     "# Title\nit's \"old\"\n",
@@ -37,7 +38,8 @@ func TestPromptExamplesRun(t *testing.T) {
 		} else if calls <= len(examples) && !strings.Contains(request.Last(), "EXIT: 0") {
 			t.Errorf("%s\ngives\n%s", examples[calls-1], request.Last())
 		}
-		if calls++; calls > len(examples) {
+		calls++
+		if calls > len(examples) {
 			return scripted.Turn{Text: "Done."}
 		}
 		return scripted.Turn{Calls: []scripted.Call{scripted.Ral(examples[calls-1])}}

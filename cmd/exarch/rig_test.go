@@ -55,7 +55,8 @@ func (r *rig) must(err error) {
 
 func (r *rig) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("exarch", append([]string{"--trust"}, args...)...)
-	cmd.Dir, cmd.Env = r.project, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home + "/tmp"}
+	cmd.Dir = r.project
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home + "/tmp"}
 	r.must(os.MkdirAll(r.home+"/tmp", 0o700))
 	return cmd
 }

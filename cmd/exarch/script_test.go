@@ -25,7 +25,14 @@ import (
 func TestMain(m *testing.M) {
 	warden.Main()
 	gocache.Main()
-	testscript.Main(m, map[string]func(){"exarch": main, "mcp-fake": fakeMCP, "browse": browse, "conforming-client": conformingClient, "hello-server": helloServer, "ral": main})
+	testscript.Main(m, map[string]func(){
+		"exarch":            main,
+		"mcp-fake":          fakeMCP,
+		"browse":            browse,
+		"conforming-client": conformingClient,
+		"hello-server":      helloServer,
+		"ral":               main,
+	})
 }
 
 // TestScripts runs testdata/*.txtar. Each starts in $WORK/project, with $HOME at
@@ -89,7 +96,8 @@ func number(ts *testscript.TestScript, text string) int {
 
 func serveModel(ts *testscript.TestScript, _ bool, args []string) {
 	sections := strings.Split(ts.ReadFile(args[0]), "> agent ")
-	root, children := scripted.Turns(parseTurns(ts, sections[0])...), map[string][]scripted.Turn{}
+	root := scripted.Turns(parseTurns(ts, sections[0])...)
+	children := map[string][]scripted.Turn{}
 	for _, section := range sections[1:] {
 		names, text, _ := strings.Cut(section, "\n")
 		for name := range strings.FieldsSeq(names) {
@@ -164,7 +172,8 @@ func parseTurns(ts *testscript.TestScript, text string) (turns []scripted.Turn) 
 			}
 			turn.Calls = append(turn.Calls, call)
 		case "status":
-			turn.Status, turn.Body = number(ts, arg), body
+			turn.Status = number(ts, arg)
+			turn.Body = body
 		case "hang":
 			turn.Hang = true
 		default:
@@ -175,7 +184,8 @@ func parseTurns(ts *testscript.TestScript, text string) (turns []scripted.Turn) 
 }
 
 func printSent(ts *testscript.TestScript, _ bool, args []string) {
-	n, agent := number(ts, args[0]), strings.Join(args[1:], "")
+	n := number(ts, args[0])
+	agent := strings.Join(args[1:], "")
 	requests := slices.DeleteFunc(slices.Clone(modelOf(ts).Requests()), func(r scripted.Request) bool {
 		name, _ := speaker(r)
 		return name != agent
@@ -216,9 +226,11 @@ func awaitRequests(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {
-	status, err := 0, ts.Exec(args[1], args[2:]...)
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		status, err = exit.ExitCode(), nil
+		status = exit.ExitCode()
+		err = nil
 	}
 	ts.Check(err)
 	if status != number(ts, args[0]) {

@@ -33,7 +33,13 @@ func TestSigningInFromAnotherMachine(t *testing.T) {
 			fmt.Fprintf(w, `{"keys":[{"kty":"RSA","kid":"k","e":"AQAB","n":%q}]}`, encode(key.N.Bytes()))
 			return
 		}
-		claims, _ := json.Marshal(map[string]any{"iss": "http://" + r.Host, "aud": []string{"oaiapp_1"}, "sub": "s", "nonce": asked.Load().Get("nonce"), "exp": time.Now().Unix() + 60})
+		claims, _ := json.Marshal(map[string]any{
+			"iss":   "http://" + r.Host,
+			"aud":   []string{"oaiapp_1"},
+			"sub":   "s",
+			"nonce": asked.Load().Get("nonce"),
+			"exp":   time.Now().Unix() + 60,
+		})
 		signed := encode([]byte(`{"alg":"RS256","kid":"k"}`)) + "." + encode(claims)
 		digest := sha256.Sum256([]byte(signed))
 		signature, _ := rsa.SignPKCS1v15(nil, key, crypto.SHA256, digest[:])

@@ -24,7 +24,8 @@ func (r *rig) moveIn(stored string) {
 	project, err := filepath.EvalSymlinks(r.project)
 	r.must(err)
 	key := func(path string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(path))) }
-	from, to := key(storedProject), key(project)
+	from := key(storedProject)
+	to := key(project)
 	moved := strings.NewReplacer(from, to, from[:12], to[:12], storedProject, project)
 	r.must(fs.WalkDir(os.DirFS(stored), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
@@ -75,8 +76,10 @@ func TestStateOfVersion1Opens(t *testing.T) {
 	}
 	run := func(args ...string) string {
 		t.Helper()
-		cmd, like := exec.Command("exarch", args...), r.command()
-		cmd.Dir, cmd.Env = like.Dir, like.Env
+		cmd := exec.Command("exarch", args...)
+		like := r.command()
+		cmd.Dir = like.Dir
+		cmd.Env = like.Env
 		out, err := cmd.CombinedOutput()
 		if err != nil || bytes.Contains(out, []byte("warning")) {
 			t.Fatalf("%v: %v\n%s", args, err, out)

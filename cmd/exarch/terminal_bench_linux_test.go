@@ -24,9 +24,18 @@ func storedSession(b *testing.B) *console {
 		for _, body := range []event.Body{
 			&event.Task{}, &event.Prompt{From: event.FromUser, Text: fmt.Sprint("Task number ", i)}, &event.Request{Model: "test/m"},
 			&event.Reply{Message: &event.Message{Role: event.Assistant, Parts: []event.Part{
-				{Kind: event.TextPart, Text: strings.Repeat("Some **prose** about `code`. ", 10) + "\n\n```python\ndef f(x):\n    return x + 1\n```"}}}},
+				{
+					Kind: event.TextPart,
+					Text: strings.Repeat("Some **prose** about `code`. ", 10) + "\n\n```python\ndef f(x):\n    return x + 1\n```",
+				}}}},
 			&event.Call{ID: id, Command: "grep-files needle ."}, &event.Result{ID: id, Text: numbered(50)},
-			&event.Change{Path: "a.go", Diff: "@@ -1,2 +1,2 @@\n func f() {\n-\treturn 1\n+\treturn 2\n"}, &event.End{Stop: event.StopDone, Verification: event.Verification{Status: event.Skipped}},
+			&event.Change{
+				Path: "a.go",
+				Diff: "@@ -1,2 +1,2 @@\n func f() {\n-\treturn 1\n+\treturn 2\n",
+			}, &event.End{
+				Stop:         event.StopDone,
+				Verification: event.Verification{Status: event.Skipped},
+			},
 		} {
 			_, err := log.Append(event.Root, body)
 			c.must(err)
@@ -55,11 +64,15 @@ func BenchmarkTerminalKey(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
 				c.Settle(25 * time.Millisecond)
-				before, drawn, start := c.Screen(), c.Next(), time.Now()
+				before := c.Screen()
+				drawn := c.Next()
+				start := time.Now()
 				c.Type(test.keys[len(times)%len(test.keys)])
 				for took := time.Duration(0); took == 0; {
 					<-drawn
-					if drawn, took = c.Next(), time.Since(start); c.Screen() == before {
+					drawn = c.Next()
+					took = time.Since(start)
+					if c.Screen() == before {
 						took = 0
 					} else {
 						times = append(times, took)
@@ -73,7 +86,8 @@ func BenchmarkTerminalKey(b *testing.B) {
 
 // From starting the process until the screen has some text.
 func BenchmarkTerminalStart(b *testing.B) {
-	fresh, long := newConsole(b), storedSession(b)
+	fresh := newConsole(b)
+	long := storedSession(b)
 	for _, test := range []struct {
 		name, text string
 		c          *console
@@ -83,7 +97,8 @@ func BenchmarkTerminalStart(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
 				c := test.c.window(100, 30)
-				cmd, start := c.command(test.args...), time.Now()
+				cmd := c.command(test.args...)
+				start := time.Now()
 				c.start(cmd)
 				c.await(test.text)
 				times = append(times, time.Since(start))
@@ -110,7 +125,8 @@ func BenchmarkTerminalIdle(b *testing.B) {
 		}
 		return total
 	}
-	before, drawn := used(), len(c.Raw())
+	before := used()
+	drawn := len(c.Raw())
 	if before == 0 {
 		b.Fatal("the kernel keeps no scheduler statistics")
 	}

@@ -27,7 +27,8 @@ func TestAFirstRunNeedsNoManual(t *testing.T) {
 	c.write("Makefile", "test:\n\ttrue\n")
 	cmd := c.command()
 	// The scripted server stands in for the provider.
-	cmd.Args, cmd.Env = cmd.Args[:1], append(cmd.Env, "ANTHROPIC_BASE_URL="+c.server.URL)
+	cmd.Args = cmd.Args[:1]
+	cmd.Env = append(cmd.Env, "ANTHROPIC_BASE_URL="+c.server.URL)
 	c.start(cmd)
 	c.await("sandbox  ", "make test")
 	c.answer("Trust this project?", "e")
@@ -48,7 +49,8 @@ func TestAFirstRunNeedsNoManual(t *testing.T) {
 	c.quit()
 
 	again := c.command()
-	again.Args, again.Env = cmd.Args, cmd.Env
+	again.Args = cmd.Args
+	again.Env = cmd.Env
 	c.window(80, 24).start(again)
 	c.await(idle, "claude")
 	c.Type("\x1b[A")
@@ -91,7 +93,8 @@ func TestQuestionsShowTheWriteAndWaitForTheTypist(t *testing.T) {
 	time.Sleep(400 * time.Millisecond)
 	c.Type("yyyyy\r")
 	c.await("write "+c.project[:20], "+ export A=1")
-	if c.lacks("this session"); c.Bells() != 1 {
+	c.lacks("this session")
+	if c.Bells() != 1 {
 		t.Error("there was no bell")
 	}
 	c.Type("\x1b[Bn")
@@ -266,7 +269,10 @@ func TestEachChildHasAView(t *testing.T) {
 	root := scripted.Turns(call("exarch-tasks `add 'Ask the scout'; exarch-agents `start [name: scout, prompt: 'Look around.']; exarch-agents `wait []"), scripted.Turn{Hang: true})
 	c := consoleOf(t, func(r scripted.Request) scripted.Turn {
 		if strings.Contains(r.Last(), "Look around.") {
-			return scripted.Turn{Text: "Only the child said this.", Calls: call("exarch-agents `reply [found: 3]").Calls}
+			return scripted.Turn{
+				Text:  "Only the child said this.",
+				Calls: call("exarch-agents `reply [found: 3]").Calls,
+			}
 		}
 		return root(r)
 	}).open()

@@ -25,7 +25,8 @@ func (t *thread) compose(ctx context.Context, blocks []sdk.ContentBlock) (sessio
 			words.WriteString(block.Text.Text)
 		} else if link := block.ResourceLink; link != nil {
 			name, isFile := t.nameOf(link.Uri)
-			if words.WriteString(" @" + name + " "); isFile {
+			words.WriteString(" @" + name + " ")
+			if isFile {
 				paths = append(paths, name)
 			}
 		}

@@ -27,8 +27,14 @@ func (t *thread) choose(ctx context.Context, heading string, kind sdk.ToolKind, 
 	options = append(options, option(no, refusal, sdk.PermissionOptionKindRejectOnce))
 	t.send(sdk.StartToolCall(id, heading, sdk.WithStartKind(kind), sdk.WithStartStatus(sdk.ToolCallStatusPending), sdk.WithStartContent(content)))
 	response, err := t.conn.RequestPermission(ctx, sdk.RequestPermissionRequest{
-		SessionId: t.id, Options: options,
-		ToolCall: sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(heading), Kind: sdk.PatchSet(kind), Content: sdk.PatchSet(content)},
+		SessionId: t.id,
+		Options:   options,
+		ToolCall: sdk.ToolCallUpdate{
+			ToolCallId: id,
+			Title:      sdk.PatchSet(heading),
+			Kind:       sdk.PatchSet(kind),
+			Content:    sdk.PatchSet(content),
+		},
 	})
 	answer, chosen := no, response.Outcome.Selected
 	if err == nil && chosen != nil && slices.ContainsFunc(options, func(o sdk.PermissionOption) bool { return o.OptionId == chosen.OptionId }) {
@@ -109,7 +115,8 @@ func (t *thread) askTrust(ctx context.Context) error {
 	case answer == no:
 		return errors.New("the project is not trusted, so nothing was run or sent")
 	case decision.Level == trust.Full:
-		if decision.Config = q.Config; !q.Settled {
+		decision.Config = q.Config
+		if !q.Settled {
 			decision.Verify = q.Verify
 		}
 	}

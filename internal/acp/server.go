@@ -59,7 +59,9 @@ func (s *server) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initial
 			PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
 			McpCapabilities:    sdk.McpCapabilities{Http: true},
 			SessionCapabilities: sdk.SessionCapabilities{
-				List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{}, Close: &sdk.SessionCloseCapabilities{},
+				List:                  &sdk.SessionListCapabilities{},
+				Resume:                &sdk.SessionResumeCapabilities{},
+				Close:                 &sdk.SessionCloseCapabilities{},
 				AdditionalDirectories: &sdk.SessionAdditionalDirectoriesCapabilities{},
 			},
 		},
@@ -107,7 +109,8 @@ func (s *server) takeUp(ctx context.Context, t *thread, replay bool) error {
 	if err != nil {
 		return invalid(err)
 	}
-	t.opts.Resume, t.opts.ResumeID = true, entry.ID
+	t.opts.Resume = true
+	t.opts.ResumeID = entry.ID
 	t.busy.Lock()
 	defer t.busy.Unlock()
 	if err := s.keep(ctx, t); err != nil {
@@ -189,7 +192,8 @@ const pageSize = 50
 func (s *server) ListSessions(_ context.Context, request sdk.ListSessionsRequest) (response sdk.ListSessionsResponse, err error) {
 	place := s.base.Place
 	if request.Cwd != nil {
-		if place, err = s.placeAt(*request.Cwd); err != nil {
+		place, err = s.placeAt(*request.Cwd)
+		if err != nil {
 			return response, err
 		}
 	}
@@ -197,7 +201,8 @@ func (s *server) ListSessions(_ context.Context, request sdk.ListSessionsRequest
 	response.Sessions = []sdk.SessionInfo{}
 	started := request.Cursor == nil
 	for _, entry := range entries {
-		if started = started || entry.ID == *request.Cursor; !started || entry.Err != nil || request.Cwd != nil && entry.Project != place.Project {
+		started = started || entry.ID == *request.Cursor
+		if !started || entry.Err != nil || request.Cwd != nil && entry.Project != place.Project {
 			continue
 		}
 		if len(response.Sessions) == pageSize {
@@ -212,7 +217,10 @@ func (s *server) ListSessions(_ context.Context, request sdk.ListSessionsRequest
 }
 
 func describe(entry record.Entry) (sdk.SessionInfo, bool) {
-	info := sdk.SessionInfo{SessionId: sdk.SessionId(entry.ID), UpdatedAt: sdk.Ptr(entry.Changed.UTC().Format(time.RFC3339))}
+	info := sdk.SessionInfo{
+		SessionId: sdk.SessionId(entry.ID),
+		UpdatedAt: sdk.Ptr(entry.Changed.UTC().Format(time.RFC3339)),
+	}
 	rec, err := record.Read(entry.Dir)
 	if err != nil {
 		return info, false

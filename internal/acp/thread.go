@@ -34,13 +34,19 @@ type thread struct {
 func (s *server) newThread(id, dir string, otherDirs []string, servers []sdk.McpServer) (_ *thread, err error) {
 	<-s.ready
 	t := &thread{id: sdk.SessionId(id), conn: s.conn, opts: s.base, planning: s.base.Plan}
-	if t.opts.Place, err = s.placeAt(dir); err != nil {
+	t.opts.Place, err = s.placeAt(dir)
+	if err != nil {
 		return nil, err
 	}
 	t.life, t.end = context.WithCancel(context.Background())
 	t.view = &view{root: t.opts.Place.Root(), send: t.send, calls: map[string]*call{}}
-	t.opts.ID, t.opts.Plan, t.opts.WholeTasks = id, false, true
-	t.opts.Watch, t.opts.Observe, t.opts.Asker, t.opts.Confirm = t.view.watch, t.view.observe, t, t.confirm
+	t.opts.ID = id
+	t.opts.Plan = false
+	t.opts.WholeTasks = true
+	t.opts.Watch = t.view.watch
+	t.opts.Observe = t.view.observe
+	t.opts.Asker = t
+	t.opts.Confirm = t.confirm
 	t.opts.Authority.AddDirs = slices.Concat(s.base.Authority.AddDirs, otherDirs)
 	for _, server := range servers {
 		t.opts.Servers = append(t.opts.Servers, serverOf(server))
@@ -54,12 +60,15 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 func serverOf(given sdk.McpServer) (server config.Server) {
 	switch {
 	case given.Stdio != nil:
-		server.Name, server.Command = given.Stdio.Name, append([]string{given.Stdio.Command}, given.Stdio.Args...)
+		server.Name = given.Stdio.Name
+		server.Command = append([]string{given.Stdio.Command}, given.Stdio.Args...)
 		for _, v := range given.Stdio.Env {
 			server.Env = append(server.Env, v.Name+"="+v.Value)
 		}
 	case given.Http != nil:
-		server.Name, server.URL, server.Headers = given.Http.Name, given.Http.Url, map[string]string{}
+		server.Name = given.Http.Name
+		server.URL = given.Http.Url
+		server.Headers = map[string]string{}
 		for _, header := range given.Http.Headers {
 			server.Headers[header.Name] = header.Value
 		}

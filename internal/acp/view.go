@@ -133,7 +133,8 @@ func (v *view) finish(e event.Event, ok bool, content ...sdk.ToolCallContent) {
 }
 
 func (v *view) change(e event.Event, change *event.Change) {
-	path, name := filepath.Join(v.root, change.Path), "Changed "+change.Path
+	path := filepath.Join(v.root, change.Path)
+	name := "Changed " + change.Path
 	if change.Reverted {
 		name = "Restored " + change.Path
 	}
@@ -144,7 +145,8 @@ func (v *view) change(e event.Event, change *event.Change) {
 // note shows the host's words as a step, so that they cannot be taken for the model's, or the model's for them.
 func (v *view) note(e event.Event, text string, ok bool) {
 	var content []sdk.ToolCallContent
-	if text = strings.TrimSpace(text); title(text) != text {
+	text = strings.TrimSpace(text)
+	if title(text) != text {
 		content = append(content, verbatim("", text))
 	}
 	v.send(sdk.StartToolCall(stepID(e), heading(e, text), sdk.WithStartKind(sdk.ToolKindOther), sdk.WithStartStatus(statusOf(ok)), sdk.WithStartContent(content)))
@@ -166,8 +168,15 @@ func statusOf(ok bool) sdk.ToolCallStatus {
 func planOf(items []event.Item) []sdk.PlanEntry {
 	entries := []sdk.PlanEntry{}
 	for _, item := range event.Listed(items) {
-		status := map[string]sdk.PlanEntryStatus{event.ItemDoing: sdk.PlanEntryStatusInProgress, event.ItemDone: sdk.PlanEntryStatusCompleted}[item.Status]
-		entries = append(entries, sdk.PlanEntry{Content: item.Text, Priority: sdk.PlanEntryPriorityMedium, Status: cmp.Or(status, sdk.PlanEntryStatusPending)})
+		status := map[string]sdk.PlanEntryStatus{
+			event.ItemDoing: sdk.PlanEntryStatusInProgress,
+			event.ItemDone:  sdk.PlanEntryStatusCompleted,
+		}[item.Status]
+		entries = append(entries, sdk.PlanEntry{
+			Content:  item.Text,
+			Priority: sdk.PlanEntryPriorityMedium,
+			Status:   cmp.Or(status, sdk.PlanEntryStatusPending),
+		})
 	}
 	return entries
 }
@@ -207,7 +216,8 @@ func verbatim(language, text string) sdk.ToolCallContent {
 func fenced(language, text string) string {
 	longest, run := 2, 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -116,7 +116,8 @@ func New(opts Options) *Agent {
 	t := &team{opts: opts, requests: make(chan struct{}, opts.Parallel), agents: map[string]*Agent{}}
 	t.opts.History = nil
 	a := t.add(event.Root, nil, nil)
-	t.root, a.model = a, opts.Model
+	t.root = a
+	a.model = opts.Model
 	a.occupy(opts.World, nil)
 	t.replay(opts.History)
 	a.views.SetTasks(a.todo)
@@ -129,7 +130,9 @@ func (a *Agent) occupy(w *guard.World, from *ral.Shell) {
 	a.views = a.opts.Workspace.NewViews(standpoint{World: w, agent: a}, a.wrote)
 	a.views.SetTasks(a.todo)
 	settle := func(o *ral.Options) {
-		o.World, o.Env, o.OnWorkerDone = a.views.World(), w.Env(a.opts.Env), a.workerDone
+		o.World = a.views.World()
+		o.Env = w.Env(a.opts.Env)
+		o.OnWorkerDone = a.workerDone
 	}
 	if from != nil {
 		a.shell = from.Fork(settle)
@@ -169,7 +172,11 @@ func (a *Agent) Close() {
 
 // Steer gives the agent more words of the user's, which join at its next step.
 func (a *Agent) Steer(text string, images ...event.Part) {
-	a.post(&event.Prompt{From: event.FromUser, Text: a.opts.Redact(strings.ToValidUTF8(text, "\uFFFD")), Images: images})
+	a.post(&event.Prompt{
+		From:   event.FromUser,
+		Text:   a.opts.Redact(strings.ToValidUTF8(text, "\uFFFD")),
+		Images: images,
+	})
 }
 
 // Tell gives the agent news from the host, which joins at its next step.

@@ -48,9 +48,20 @@ func newRig(t *testing.T, window int, script scripted.Script, adjust ...func(*Op
 	w := guard.Own(os.Environ())
 	same := func(text string) string { return text }
 	opts := Options{
-		Log: log, System: "Work.", Model: model, Models: router, World: w, Env: os.Environ(), Dir: r.dir, Project: r.dir,
+		Log:       log,
+		System:    "Work.",
+		Model:     model,
+		Models:    router,
+		World:     w,
+		Env:       os.Environ(),
+		Dir:       r.dir,
+		Project:   r.dir,
 		Workspace: workspace.New(workspace.Options{World: w, Project: r.dir, NoCheckpoints: true}),
-		Prepare:   func(context.Context) error { return nil }, Redact: same, Screen: same, Parallel: 16, Agents: 256,
+		Prepare:   func(context.Context) error { return nil },
+		Redact:    same,
+		Screen:    same,
+		Parallel:  16,
+		Agents:    256,
 	}
 	for _, f := range adjust {
 		f(&opts)
@@ -79,7 +90,8 @@ func (r *rig) must(err error) {
 func (r *rig) ends(prompt string, want event.Stop) *event.End {
 	r.Helper()
 	end, err := r.Agent.Run(context.Background(), Request{Prompt: prompt})
-	if r.must(err); end.Stop != want {
+	r.must(err)
+	if end.Stop != want {
 		r.Fatalf("the task ended with %+v", end)
 	}
 	return end
@@ -107,7 +119,12 @@ func say(text string) scripted.Turn { return scripted.Turn{Text: text} }
 
 func TestFixedPromptFits(t *testing.T) {
 	path := "/home/someone/src/github.com/an-organisation/a-project"
-	system := SystemPrompt(Setting{Project: path, Dir: path + "/sub", Authority: strings.Repeat("x", 600), Verify: []string{"go test ./..."}})
+	system := SystemPrompt(Setting{
+		Project:   path,
+		Dir:       path + "/sub",
+		Authority: strings.Repeat("x", 600),
+		Verify:    []string{"go test ./..."},
+	})
 	schema, _ := json.Marshal(tools())
 	if size := len(system) + len(schema); size > 14_000 || size-len(basePrompt) > 1500 {
 		t.Errorf("the fixed prompt is %d bytes, of which prompt.md is %d", size, len(basePrompt))
@@ -148,7 +165,8 @@ func TestSteeringJoinsAtTheNextStep(t *testing.T) {
 	})
 	end := r.ends("Go.", event.StopDone)
 	r.told(1, "EXIT: 0", "First.")
-	if r.told(2, "Second."); end.Result != "Done again." {
+	r.told(2, "Second.")
+	if end.Result != "Done again." {
 		t.Errorf("the result is %q", end.Result)
 	}
 }
@@ -239,10 +257,14 @@ func TestChildrenKeepToTheirLimits(t *testing.T) {
 		defer flying.Add(-1)
 		time.Sleep(200 * time.Millisecond)
 		return calls("exarch-agents `reply !{try { exarch-agents `start [name: x, prompt: 'Go.']; return started } { |e| $e[message] }}")
-	}, func(o *Options) { o.Parallel, o.Agents = 2, 5 })
+	}, func(o *Options) {
+		o.Parallel = 2
+		o.Agents = 5
+	})
 	r.ends("Go.", event.StopDone)
 	r.told(6, "5 agents are running, which is the limit")
-	if r.told(7, "the worker model, which starts no agents"); most.Load() > 0 {
+	r.told(7, "the worker model, which starts no agents")
+	if most.Load() > 0 {
 		t.Errorf("%d requests were in flight", most.Load())
 	}
 }
@@ -258,7 +280,10 @@ func TestSummarisedTurnsStayInReach(t *testing.T) {
 }
 
 func TestASpentQuotaFailsAtOnce(t *testing.T) {
-	r := newRig(t, 100_000, scripted.Turns(scripted.Turn{Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}`}))
+	r := newRig(t, 100_000, scripted.Turns(scripted.Turn{
+		Status: 429,
+		Body:   `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}`,
+	}))
 	if end := r.ends("Go.", event.StopError); !strings.Contains(end.Error, "quota") || len(r.server.Requests()) != 1 {
 		t.Errorf("after %d requests: %s", len(r.server.Requests()), end.Error)
 	}
@@ -293,7 +318,8 @@ func windowed(window int, overflows *int, turn func(scripted.Request) scripted.T
 func longTask(steps int) func(scripted.Request) scripted.Turn {
 	step := 0
 	return func(scripted.Request) scripted.Turn {
-		switch step++; step {
+		step++
+		switch step {
 		case 1:
 			return calls("let kept = [1, 2]\necho x > made.txt")
 		case steps:
@@ -322,7 +348,8 @@ func TestCompactionKeepsTheUsersWords(t *testing.T) {
 
 // The window on file is wrong, so the summary's request is refused too.
 func TestCompactionAfterAnOverflow(t *testing.T) {
-	overflows, turn := 0, longTask(40)
+	overflows := 0
+	turn := longTask(40)
 	script := windowed(8000, &overflows, turn)
 	r := newRig(t, 1_000_000, func(req scripted.Request) scripted.Turn {
 		if req.System == summarizePrompt && len(req.Body) > 8000 {
@@ -330,7 +357,8 @@ func TestCompactionAfterAnOverflow(t *testing.T) {
 		}
 		return script(req)
 	})
-	if r.ends("Go.", event.StopDone); overflows == 0 {
+	r.ends("Go.", event.StopDone)
+	if overflows == 0 {
 		t.Error("nothing overflowed")
 	}
 }
@@ -338,7 +366,8 @@ func TestCompactionAfterAnOverflow(t *testing.T) {
 func TestCompactionStopsWhenNothingShrinks(t *testing.T) {
 	overflows := 0
 	r := newRig(t, 8000, windowed(8000, &overflows, longTask(4)), func(o *Options) { o.System = strings.Repeat("rule ", 4000) })
-	if r.ends("Go.", event.StopDone); len(r.server.Requests()) > 6 {
+	r.ends("Go.", event.StopDone)
+	if len(r.server.Requests()) > 6 {
 		t.Errorf("%d requests", len(r.server.Requests()))
 	}
 	r = newRig(t, 8000, windowed(8000, &overflows, longTask(4)))
@@ -363,7 +392,8 @@ func TestWaitingIsOffTheClock(t *testing.T) {
 		ctx, cancel := clock.limit(t.Context(), 10*time.Second)
 		defer cancel(nil)
 		time.Sleep(4 * time.Second)
-		outer, inner := clock.hold(), clock.hold()
+		outer := clock.hold()
+		inner := clock.hold()
 		time.Sleep(time.Hour)
 		inner()
 		time.Sleep(time.Hour)

@@ -16,10 +16,12 @@ func (a *Agent) giveAnswer(end *event.End) error {
 		return err
 	}
 	v = redactValue(v, a.opts.Redact)
-	if end.Value, err = ral.AppendJSON(nil, v); err != nil {
+	end.Value, err = ral.AppendJSON(nil, v)
+	if err != nil {
 		return err
 	}
-	if end.Result = string(end.Value); v.TypeName() == value.String("").TypeName() {
+	end.Result = string(end.Value)
+	if v.TypeName() == value.String("").TypeName() {
 		end.Result = value.Text(v)
 	}
 	return nil

@@ -38,7 +38,8 @@ var errCancelled = &stopError{event.StopCancelled, "it was cancelled"}
 func (t *team) add(name string, parent *Agent, spawn *event.Spawn) *Agent {
 	a := &Agent{team: t, name: name, woken: make(chan struct{}, 1), kin: kin{parent: parent, spawn: spawn}}
 	if parent != nil {
-		a.talk, a.snapshot = parent.talk.Child(spawn.Inherit), spawn.Shell
+		a.talk = parent.talk.Child(spawn.Inherit)
+		a.snapshot = spawn.Shell
 		if spawn.Inherit {
 			a.lastModel = parent.lastModel
 		}
@@ -93,7 +94,8 @@ func (a *Agent) launch() {
 		account = account.Carve(max(*limit-a.spentWithChildren(), 0))
 	}
 	ctx, cancel := context.WithCancelCause(a.parent.task.ctx)
-	a.flight, a.unheard = &flight{cancel, make(chan struct{})}, false
+	a.flight = &flight{cancel, make(chan struct{})}
+	a.unheard = false
 	a.running++
 	go func() {
 		defer cancel(nil)
@@ -121,7 +123,8 @@ func (a *Agent) land(done bool) (again bool) {
 		return true
 	}
 	close(a.flight.done)
-	a.flight, a.unheard = nil, true
+	a.flight = nil
+	a.unheard = true
 	a.running--
 	a.parent.wake()
 	return false
@@ -206,8 +209,10 @@ func (a *Agent) announce() (running bool) {
 	var ended []*Agent
 	a.family.Lock()
 	for _, child := range a.children {
-		if running = running || child.flight != nil; child.unheard {
-			child.unheard, ended = false, append(ended, child)
+		running = running || child.flight != nil
+		if child.unheard {
+			child.unheard = false
+			ended = append(ended, child)
 		}
 	}
 	a.family.Unlock()

@@ -20,14 +20,16 @@ type clock struct {
 func (c *clock) hold() (release func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holds++; c.holds == 1 && c.timer != nil {
+	c.holds++
+	if c.holds == 1 && c.timer != nil {
 		c.timer.Stop()
 		c.left -= time.Since(c.since)
 	}
 	return sync.OnceFunc(func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.holds--; c.holds == 0 && c.timer != nil {
+		c.holds--
+		if c.holds == 0 && c.timer != nil {
 			c.since = time.Now()
 			c.timer.Reset(c.left)
 		}
@@ -43,12 +45,15 @@ func (c *clock) limit(ctx context.Context, timeout time.Duration) (context.Conte
 	if c.holds > 0 {
 		timer.Stop()
 	}
-	c.timer, c.left, c.since = timer, timeout, time.Now()
+	c.timer = timer
+	c.left = timeout
+	c.since = time.Now()
 	return ctx, func(cause error) {
 		cancel(cause)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if timer.Stop(); c.timer == timer {
+		timer.Stop()
+		if c.timer == timer {
 			c.timer = nil
 		}
 	}

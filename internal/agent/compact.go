@@ -61,7 +61,8 @@ func (t *task) compactIfFull(ctx context.Context) error {
 // compactAfterOverflow trusts the refusal over the window that is on file. It
 // keeps recent turns only if asked.
 func (t *task) compactAfterOverflow(ctx context.Context, overflow error, keepRecent bool) error {
-	window, recent := min(t.model.Model().Window, t.contextSize()), 0
+	window := min(t.model.Model().Window, t.contextSize())
+	recent := 0
 	if keepRecent {
 		recent = min(window/8, tokens(t.talk.Messages...)/4)
 	}
@@ -86,7 +87,8 @@ func (a *Agent) planCompaction(window, recent int) compaction {
 	messages := a.talk.Messages
 	plan := compaction{cut: len(messages), window: window}
 	for i, m := range slices.Backward(messages) {
-		if recent -= tokens(m); recent < 0 {
+		recent -= tokens(m)
+		if recent < 0 {
 			break
 		}
 		if m.Role == event.Assistant { // so that no call is parted from its result
@@ -105,7 +107,9 @@ func (a *Agent) planCompaction(window, recent int) compaction {
 	room := window / 4
 	for i, s := range said {
 		if size := tokens(s.Message); i == 0 || size <= room {
-			plan.carry, plan.freed, room = append(plan.carry, s.Seq), plan.freed-size, room-size
+			plan.carry = append(plan.carry, s.Seq)
+			plan.freed = plan.freed - size
+			room = room - size
 		}
 	}
 	slices.Sort(plan.carry)
@@ -119,8 +123,10 @@ func (t *task) compact(ctx context.Context, plan compaction) error {
 	}
 	text := "Earlier turns were replaced by this summary, to make room; exarch-transcript still has them whole. Go on with your task.\n\n" + t.admit(summary+t.facts())
 	return t.append(&event.Epoch{
-		Reason: event.EpochCompaction, Carry: plan.carry,
-		Summary: hostPrompt("", text).Text, Keep: [2]int{plan.cut, len(t.talk.Messages)},
+		Reason:  event.EpochCompaction,
+		Carry:   plan.carry,
+		Summary: hostPrompt("", text).Text,
+		Keep:    [2]int{plan.cut, len(t.talk.Messages)},
 	})
 }
 
@@ -172,7 +178,11 @@ func (t *task) summarize(ctx context.Context, text string, maxTokens int) (strin
 		n := min(size, len(text))
 		prompt := fmt.Sprintf("<summary-so-far>\n%s\n</summary-so-far>\n<transcript>\n%s\n</transcript>\nWrite the new summary, in at most %d words.",
 			summary, strings.ToValidUTF8(text[:n], ""), maxTokens/2)
-		request := provider.Request{System: summarizePrompt, Messages: []*event.Message{event.UserText(prompt)}, Effort: provider.EffortLow}
+		request := provider.Request{
+			System:   summarizePrompt,
+			Messages: []*event.Message{event.UserText(prompt)},
+			Effort:   provider.EffortLow,
+		}
 		reply, err := t.ask(ctx, model, event.EpochCompaction, func() provider.Request { return request })
 		if errors.Is(err, provider.ErrOverflow) && n > minPiece {
 			size = n / 2
@@ -180,7 +190,8 @@ func (t *task) summarize(ctx context.Context, text string, maxTokens int) (strin
 		} else if err != nil {
 			return "", err
 		}
-		if summary = strings.TrimSpace(reply.Message.Text()); summary == "" {
+		summary = strings.TrimSpace(reply.Message.Text())
+		if summary == "" {
 			return "", errors.New("the model wrote no summary")
 		}
 		// A summary that runs on would undo the point of it.

@@ -54,11 +54,19 @@ func (a *Agent) Context() []Share {
 	talk := a.look().talk
 	shares := []Share{{"instructions", max(len(talk.System), len(a.opts.System)) / bytesPerToken},
 		{What: "prompts"}, {What: "replies"}, {What: "reasoning"}, {What: "calls"}, {What: "results"}, {What: "images"}}
-	place := map[event.PartKind]int{event.TextPart: 2, event.ReasoningPart: 3, event.CallPart: 4, event.ResultPart: 5, event.OpaquePart: 5, event.ImagePart: 6}
+	place := map[event.PartKind]int{
+		event.TextPart:      2,
+		event.ReasoningPart: 3,
+		event.CallPart:      4,
+		event.ResultPart:    5,
+		event.OpaquePart:    5,
+		event.ImagePart:     6,
+	}
 	estimate, counted := shares[0].Tokens, 0.0
 	for _, m := range talk.Messages {
 		for _, p := range m.Parts {
-			i, size := place[p.Kind], tokens(&event.Message{Parts: []event.Part{p}})
+			i := place[p.Kind]
+			size := tokens(&event.Message{Parts: []event.Part{p}})
 			if p.Kind == event.TextPart && m.Role == event.User {
 				i = 1
 			}

@@ -64,14 +64,16 @@ func (a *Agent) fold(e event.Event) {
 	case *event.Todo:
 		a.todo = body.Items
 	case *event.Answer:
-		a.answer, a.answered = body, true
+		a.answer = body
+		a.answered = true
 	case *event.Charge:
 		if body.Cost != nil {
 			a.spent += *body.Cost
 		}
 	case *event.Request:
 		if body.Purpose == "" {
-			a.answered, a.lastModel = a.answered && !a.hasWork(), body.Model
+			a.answered = a.answered && !a.hasWork()
+			a.lastModel = body.Model
 		}
 	case *event.Epoch:
 		if a.views != nil {
@@ -100,7 +102,8 @@ func (a *Agent) foldResult(result *event.Result) {
 	if result.Refused {
 		return
 	}
-	if a.workers = result.Workers; result.Shell != "" {
+	a.workers = result.Workers
+	if result.Shell != "" {
 		a.snapshot = result.Shell
 	}
 	// What a call changed is known, unless there are no checkpoints or it was cut short.

@@ -14,7 +14,12 @@ import (
 // NewGuest returns an agent with no model, whose calls come from another program's. It starts no children.
 func NewGuest(opts Options) *Agent {
 	a := New(opts)
-	a.shell = ral.New(ral.Options{World: a.views.World(), Dir: opts.Dir, Env: a.world.Env(opts.Env), OnWorkerDone: a.workerDone})
+	a.shell = ral.New(ral.Options{
+		World:        a.views.World(),
+		Dir:          opts.Dir,
+		Env:          a.world.Env(opts.Env),
+		OnWorkerDone: a.workerDone,
+	})
 	a.define(a.shell)
 	a.shell.DefineSection("Shell", ral.Function{Name: "guide", Type: "String", Doc: "How to write ral.",
 		Run: func(*ral.Call, []value.Value) (value.Value, error) { return value.String(languageGuide()), nil }})

@@ -53,8 +53,12 @@ func (a *Agent) confine(planning bool) (err error) {
 	at := standpoint{World: a.world, agent: a}
 	if planning {
 		// Builds still need their caches, which are outside the project.
-		fs := &grant.FSSpec{Read: []grant.Place{{Anchor: "absolute", Path: "/"}}, Write: []grant.Place{{Anchor: "build-cache", Path: "."}}}
-		if at, err = at.under(event.Layer{Name: planLayerName, Spec: grant.Spec{FS: fs}}); err != nil {
+		fs := &grant.FSSpec{
+			Read:  []grant.Place{{Anchor: "absolute", Path: "/"}},
+			Write: []grant.Place{{Anchor: "build-cache", Path: "."}},
+		}
+		at, err = at.under(event.Layer{Name: planLayerName, Spec: grant.Spec{FS: fs}})
+		if err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,13 @@ func (t *task) turn(ctx context.Context) (*provider.Reply, error) {
 	}
 	for unbound, blind, compacted := false, false, 0; ; {
 		reply, err := t.ask(ctx, t.model, "", func() provider.Request {
-			return provider.Request{System: t.talk.System, Tools: t.talk.Tools, Messages: t.talk.Messages, CacheKey: t.opts.CacheKey, Search: t.searches()}
+			return provider.Request{
+				System:   t.talk.System,
+				Tools:    t.talk.Tools,
+				Messages: t.talk.Messages,
+				CacheKey: t.opts.CacheKey,
+				Search:   t.searches(),
+			}
 		})
 		switch {
 		case err == nil:

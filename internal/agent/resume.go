@@ -63,8 +63,10 @@ func (a *Agent) restore(ctx context.Context, news string) error {
 
 // revive equips a child that came from the record. Its parent is at work, and so equipped.
 func (a *Agent) revive(ctx context.Context) (err error) {
-	if a.model = a.parent.model; a.spawn.Model != a.model.Model().Name() {
-		if a.model, err = a.opts.Models.Named(ctx, a.spawn.Model); err != nil {
+	a.model = a.parent.model
+	if a.spawn.Model != a.model.Model().Name() {
+		a.model, err = a.opts.Models.Named(ctx, a.spawn.Model)
+		if err != nil {
 			return err
 		}
 	}
@@ -90,7 +92,8 @@ func (a *Agent) revive(ctx context.Context) (err error) {
 // reviveChildren sets to work again those that were cut short, and tells the model where all stand.
 func (t *task) reviveChildren() error {
 	t.family.Lock()
-	restored, children := t.restored, slices.Clone(t.children)
+	restored := t.restored
+	children := slices.Clone(t.children)
 	t.restored = false
 	t.family.Unlock()
 	if !restored {

@@ -39,7 +39,8 @@ func (s standpoint) Narrow(spec grant.Spec, dir string) (world.World, error) {
 
 func (s standpoint) under(layers ...event.Layer) (_ standpoint, err error) {
 	for _, layer := range layers {
-		if s.World, err = s.Under(layer.Name, layer.Spec, layer.Dir); err != nil {
+		s.World, err = s.Under(layer.Name, layer.Spec, layer.Dir)
+		if err != nil {
 			return standpoint{}, err
 		}
 		s.blocks = append(slices.Clip(s.blocks), layer)
@@ -69,13 +70,15 @@ func choice(options *value.Map, key, otherwise string) *value.Variant {
 
 // start makes a child, from a call of its parent's, and sets it to work.
 func (a *Agent) start(c *ral.Call, caller standpoint, options *value.Map) (err error) {
-	ctx, name := c.Context(), field(options, "name")
+	ctx := c.Context()
+	name := field(options, "name")
 	if err := a.mayStart(name, field(options, "prompt")); err != nil {
 		return err
 	}
 	spawn := &event.Spawn{Inherit: choice(options, "type", "").Tag == "mnemon", Blocks: caller.blocks}
 	if limit, given := options.Get("budget"); given {
-		if spawn.Budget = new(float64(value.AsFloat(limit))); *spawn.Budget < 0 {
+		spawn.Budget = new(float64(value.AsFloat(limit)))
+		if *spawn.Budget < 0 {
 			return errors.New("a budget cannot be negative")
 		}
 	}
@@ -83,9 +86,12 @@ func (a *Agent) start(c *ral.Call, caller standpoint, options *value.Map) (err e
 	if err != nil {
 		return err
 	}
-	full, state, files := path.Join(a.name, name), c.State(), a.files()
+	full := path.Join(a.name, name)
+	state := c.State()
+	files := a.files()
 	if choice(options, "tree", "").Tag == "own" {
-		if state.Dir, err = a.makeTree(c, full, spawn); err != nil {
+		state.Dir, err = a.makeTree(c, full, spawn)
+		if err != nil {
 			return err
 		}
 		files = spawn.Tree
@@ -102,7 +108,8 @@ func (a *Agent) start(c *ral.Call, caller standpoint, options *value.Map) (err e
 
 	shell := a.shell.Fork(func(o *ral.Options) { o.Env = w.Env(a.opts.Env) })
 	shell.SetState(ral.State{Dir: state.Dir, Env: w.Env(state.Env)})
-	if spawn.Shell, err = shell.Snapshot(a.opts.Log.Store()); err != nil {
+	spawn.Shell, err = shell.Snapshot(a.opts.Log.Store())
+	if err != nil {
 		return err
 	}
 
@@ -190,7 +197,8 @@ func (a *Agent) chooseModel(ctx context.Context, asked *value.Variant, spawn *ev
 		model, err = a.opts.Models.Role(ctx, name)
 		spawn.Worker = name == workerRole
 	case name == workerRole:
-		model, spawn.Worker = a.model, true
+		model = a.model
+		spawn.Worker = true
 	default:
 		err = fmt.Errorf("the user has given no model the role %q", name)
 	}

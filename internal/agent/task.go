@@ -157,7 +157,9 @@ func (t *task) act(ctx context.Context, reply *provider.Reply) (done bool, err e
 	case reply.Stop == event.FinishRefused:
 		return false, stopf(event.StopRefused, "the model declined to go on (%s); reword the task or choose another model", reply.StopRaw)
 	case len(t.talk.Open) > 0:
-		t.nudges, t.silences, t.prose = 0, 0, ""
+		t.nudges = 0
+		t.silences = 0
+		t.prose = ""
 		before := t.look().answer
 		if err := t.runCalls(ctx); err != nil || t.look().answer == before {
 			return false, err
@@ -174,13 +176,15 @@ func (t *task) act(ctx context.Context, reply *provider.Reply) (done bool, err e
 		if t.nudges == 0 {
 			t.prose = ""
 		}
-		t.nudges, t.prose = 0, t.prose+text
+		t.nudges = 0
+		t.prose = t.prose + text
 		return t.conclude(ctx)
 	}
 }
 
 func (t *task) nudge(fault, advice string) error {
-	if t.nudges++; t.nudges > maxNudges {
+	t.nudges++
+	if t.nudges > maxNudges {
 		return fmt.Errorf("the model's reply %s, %d times in a row; try another model, or a higher --max-tokens", fault, t.nudges)
 	}
 	return t.append(hostPrompt(event.FromNudge, "Your reply "+fault+". "+advice))
@@ -198,7 +202,8 @@ func (t *task) conclude(ctx context.Context) (done bool, err error) {
 			"\nFinish them, or mark each done or blocked."))
 	}
 	if t.parent != nil && !t.look().answered {
-		if t.silences++; t.silences <= maxNudges {
+		t.silences++
+		if t.silences <= maxNudges {
 			return false, t.append(hostPrompt(event.FromNudge, "Your parent cannot see that. Give your result with exarch-agents `reply VALUE."))
 		}
 		if err := t.reply(value.String(t.prose)); err != nil {
@@ -233,13 +238,16 @@ func (t *task) end(ctx context.Context, err error) *event.End {
 	if err == nil {
 		return end
 	}
-	end.Stop, end.Error = event.StopError, t.opts.Redact(err.Error())
+	end.Stop = event.StopError
+	end.Error = t.opts.Redact(err.Error())
 	if stopped, ok := errors.AsType[*stopError](cmp.Or(context.Cause(ctx), err)); ok {
-		end.Stop, end.Error = stopped.stop, t.opts.Redact(stopped.text)
+		end.Stop = stopped.stop
+		end.Error = t.opts.Redact(stopped.text)
 	} else if _, ok := errors.AsType[*budget.LimitError](err); ok {
 		end.Stop = event.StopSpend
 	} else if ctx.Err() != nil {
-		end.Stop, end.Error = event.StopInterrupted, "interrupted"
+		end.Stop = event.StopInterrupted
+		end.Error = "interrupted"
 	}
 	return end
 }

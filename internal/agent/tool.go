@@ -169,7 +169,9 @@ func (a *Agent) execute(ctx context.Context, shell *ral.Shell, name, source stri
 		return show(o, streamLimit)
 	}
 
-	stdout, stderr, val := output(), output(), output()
+	stdout := output()
+	stderr := output()
+	val := output()
 	a.streams.Store(&outputs{stdout, stderr})
 	defer a.streams.Store(nil)
 	var shown atomic.Bool // a value went to stdout, which then gets a value's room
@@ -185,7 +187,9 @@ func (a *Agent) execute(ctx context.Context, shell *ral.Shell, name, source stri
 	if shown.Load() {
 		stdoutLimit = valueLimit
 	}
-	out.stdout, out.stderr, out.value = show(stdout, stdoutLimit), show(stderr, streamLimit), show(val, valueLimit)
+	out.stdout = show(stdout, stdoutLimit)
+	out.stderr = show(stderr, streamLimit)
+	out.value = show(val, valueLimit)
 	if out.Err != nil {
 		out.diagnostic = showText(out.Err.Error())
 	}

@@ -14,7 +14,8 @@ import (
 func transcriptFunction() ral.Function {
 	const rows = "[[turn: Int, text: String]]"
 	return ral.Function{
-		Name: "exarch-transcript", Run: runTranscriptVerb,
+		Name: "exarch-transcript",
+		Run:  runTranscriptVerb,
 		Type: "`index -> " + rows + "; `read [turns: [Int]] -> " + rows + "; `grep [pattern: String] -> " + rows,
 		Doc: "exarch-transcript VERB: your earlier turns, also those that were summarised away. " +
 			"`index gives a line for each; `read [turns: [N, …]] gives them whole; `grep [pattern: REGEX] gives the matching lines.",
@@ -75,7 +76,8 @@ func runTranscriptVerb(c *ral.Call, args []value.Value) (value.Value, error) {
 func turnsOf(events []event.Event, agent string) (turns []*pastTurn) {
 	next := new(pastTurn)
 	add := func(turn *pastTurn, who, text string, telling bool) {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			return
 		}
 		fmt.Fprintf(&turn.text, "[%s]\n%s\n", who, text)

@@ -54,7 +54,10 @@ func (a *Agent) makeTree(c *ral.Call, name string, spawn *event.Spawn) (dir stri
 	for _, path := range []string{source, filepath.Join(tree, ".git", "config")} {
 		closed = append(closed, grant.Place{Anchor: "absolute", Path: path})
 	}
-	spawn.Layers = append(spawn.Layers, event.Layer{Name: "having a tree of your own", Spec: grant.Spec{FS: &grant.FSSpec{Protect: closed}}})
+	spawn.Layers = append(spawn.Layers, event.Layer{
+		Name: "having a tree of your own",
+		Spec: grant.Spec{FS: &grant.FSSpec{Protect: closed}},
+	})
 	if rel, err := filepath.Rel(source, c.Dir()); err == nil && filepath.IsLocal(rel) {
 		if info, err := c.World().Stat(filepath.Join(tree, rel)); err == nil && info.IsDir() {
 			return filepath.Join(tree, rel), nil

@@ -29,7 +29,9 @@ func agentsFunction(profiles []string) ral.Function {
 		grants += " | `" + profile
 	}
 	return ral.Function{
-		Name: "exarch-agents", Doc: agentsDoc, Run: runAgentsVerb,
+		Name: "exarch-agents",
+		Doc:  agentsDoc,
+		Run:  runAgentsVerb,
 		Type: "`start [prompt: String, name: String, type?: `amnemon | `mnemon, grant?: " + grants + ", search?: Bool, " +
 			"model?: `inherit | `role String | `named String, budget?: Float, tree?: `own | `shared] -> Unit; " +
 			"`wait [String] -> " + roster + "; `list -> " + roster + "; `read String -> [name: String, reply: _a]; " +
@@ -101,7 +103,8 @@ func (a *Agent) read() (value.Value, error) {
 	if state == stateRunning {
 		return nil, ral.Errorf("the agent %q has not replied yet", a.shortName()).WithHelp("wait for it first: exarch-agents `wait [%s]", value.Quote(a.shortName()))
 	}
-	if a.heard(); state != stateReplied || a.look().answer == nil {
+	a.heard()
+	if state != stateReplied || a.look().answer == nil {
 		return nil, ral.Errorf("%s", a.statusLine()).WithHelp("a `message sets it to work again, with what it knows")
 	}
 	reply, err := a.answerValue()
@@ -116,7 +119,8 @@ func (a *Agent) wait(ctx context.Context, names []string) (_ value.Value, err er
 	if len(names) > 0 {
 		children = make([]*Agent, len(names))
 		for i, name := range names {
-			if children[i], err = a.child(name); err != nil {
+			children[i], err = a.child(name)
+			if err != nil {
 				return nil, err
 			}
 		}

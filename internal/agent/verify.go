@@ -37,7 +37,8 @@ func (t *task) verdict() event.Verification {
 
 // verify reports whether the task may end. If not, the model has been told why.
 func (t *task) verify(ctx context.Context) (bool, error) {
-	v, changed := &t.verification, t.unverified.Load()
+	v := &t.verification
+	changed := t.unverified.Load()
 	switch {
 	case len(t.opts.Verify) == 0 || t.planning || !changed && v.status != event.Failed:
 		return true, nil
@@ -62,7 +63,8 @@ func (t *task) verify(ctx context.Context) (bool, error) {
 			continue
 		}
 		v.status = event.Failed
-		if v.rejections++; v.rejections > maxRejections {
+		v.rejections++
+		if v.rejections > maxRejections {
 			return false, stopf(event.StopUnverified, "verification still fails after %d attempts to fix it: %s", maxRejections, command)
 		}
 		return false, t.append(hostPrompt(event.FromVerification, fmt.Sprintf(

@@ -99,7 +99,11 @@ func (r Results) Publish(summary Summary, results []Result) error {
 	var predictions []any
 	for _, result := range results {
 		if result.Outcome != Broken {
-			predictions = append(predictions, map[string]string{"instance_id": result.ID, "model_name_or_path": "exarch/" + result.Model, "model_patch": result.Patch})
+			predictions = append(predictions, map[string]string{
+				"instance_id":        result.ID,
+				"model_name_or_path": "exarch/" + result.Model,
+				"model_patch":        result.Patch,
+			})
 		}
 	}
 	return errors.Join(writeJSON(filepath.Join(string(r), "summary.json"), summary), writeJSON(r.predictions(), predictions...))

@@ -43,7 +43,8 @@ func (r Run) All(ctx context.Context, tasks []Task) error {
 	var workers sync.WaitGroup
 	slots := make(chan struct{}, r.Jobs)
 	for _, task := range tasks {
-		if slots <- struct{}{}; ctx.Err() != nil {
+		slots <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		workers.Go(func() {
@@ -63,15 +64,18 @@ func (r Run) All(ctx context.Context, tasks []Task) error {
 }
 
 func (r Run) one(ctx context.Context, task Task) Result {
-	result, started := Result{ID: task.ID, Task: task.digest(), Model: r.Model}, time.Now()
+	result := Result{ID: task.ID, Task: task.digest(), Model: r.Model}
+	started := time.Now()
 	err := task.problem
 	if err == nil {
 		err = r.onSite(ctx, task, &result)
 	}
 	if err != nil {
-		result.Outcome, result.Detail = Broken, err.Error()
+		result.Outcome = Broken
+		result.Detail = err.Error()
 	}
-	result.Detail, result.Seconds = r.Session.Env.Redactor().Redact(result.Detail), time.Since(started).Seconds()
+	result.Detail = r.Session.Env.Redactor().Redact(result.Detail)
+	result.Seconds = time.Since(started).Seconds()
 	return result
 }
 
@@ -92,7 +96,8 @@ func (r Run) onSite(ctx context.Context, task Task, result *Result) (err error) 
 	if err != nil {
 		return err
 	}
-	if result.Patch, err = s.patch(ctx); err != nil {
+	result.Patch, err = s.patch(ctx)
+	if err != nil {
 		return err
 	}
 	result.Outcome, result.Detail, err = r.grade(ctx, s, task, result.Patch)
@@ -114,7 +119,8 @@ func (r Run) checkStart(ctx context.Context, s *site, task Task) error {
 
 func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err error) {
 	opts := r.Session
-	if opts.Place, err = session.PlaceAt(opts.Place.Dirs, s.work()); err != nil {
+	opts.Place, err = session.PlaceAt(opts.Place.Dirs, s.work())
+	if err != nil {
 		return err
 	}
 	if proposal, err := opts.Place.RepositoryConfig(); (err != nil || proposal != "") && !opts.Trust {
@@ -128,7 +134,8 @@ func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err 
 		return err
 	}
 	var tally record.Tally
-	opts.Trust, opts.Watch = true, func(e event.Event, _ []byte) { tally.Apply(e) }
+	opts.Trust = true
+	opts.Watch = func(e event.Event, _ []byte) { tally.Apply(e) }
 	opts.Verify, opts.Authority.Restrict = slices.Concat(opts.Verify, task.Verify), append(slices.Clip(opts.Authority.Restrict), hiding)
 	agent, err := session.Open(ctx, opts)
 	if err != nil {
@@ -138,7 +145,9 @@ func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err 
 	defer cancel()
 	end, err := agent.Run(limited, task.Prompt, nil)
 	err = errors.Join(err, agent.Close())
-	result.Session, result.Turns, result.Usage = agent.ID, tally.Turns, tally.Usage
+	result.Session = agent.ID
+	result.Turns = tally.Turns
+	result.Usage = tally.Usage
 	if !tally.Unpriced {
 		result.Cost = &tally.Cost
 	}
@@ -146,7 +155,8 @@ func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err 
 		return err
 	}
 	// Neither of these says anything of the agent, so the task is left to be run again.
-	if result.Stop = end.Stop; end.Stop == event.StopError || end.Stop == event.StopSpend && strings.HasPrefix(end.Error, "the "+string(budget.Day)) {
+	result.Stop = end.Stop
+	if end.Stop == event.StopError || end.Stop == event.StopSpend && strings.HasPrefix(end.Error, "the "+string(budget.Day)) {
 		return errors.New(end.Error)
 	}
 	return nil
@@ -171,7 +181,8 @@ func (r Run) grade(ctx context.Context, s *site, task Task, patch string) (_ Out
 	if err := s.stage(ctx, task, patch); err != nil {
 		return "", "", err
 	}
-	if detail, err = r.commands(ctx, s.grading(), slices.Concat(task.Setup, task.Grade), task.Tests); detail != "" {
+	detail, err = r.commands(ctx, s.grading(), slices.Concat(task.Setup, task.Grade), task.Tests)
+	if detail != "" {
 		return Unresolved, detail, err
 	}
 	return Resolved, "", err
@@ -182,10 +193,17 @@ func (r Run) commands(ctx context.Context, dir string, commands, args []string) 
 	if len(commands) == 0 {
 		return "", nil
 	}
-	opts := session.ShellOptions{Options: ral.Options{Args: args}, Authority: r.Session.Authority, Report: func(world.Event) {}}
-	opts.Authority.Base, opts.Authority.Restrict, opts.Authority.Ask = policy.DefaultProfile, nil, nil
+	opts := session.ShellOptions{
+		Options:   ral.Options{Args: args},
+		Authority: r.Session.Authority,
+		Report:    func(world.Event) {},
+	}
+	opts.Authority.Base = policy.DefaultProfile
+	opts.Authority.Restrict = nil
+	opts.Authority.Ask = nil
 	opts.Authority.Offline = r.Session.Model.Offline
-	if opts.Place, err = session.PlaceAt(r.Session.Place.Dirs, dir); err != nil {
+	opts.Place, err = session.PlaceAt(r.Session.Place.Dirs, dir)
+	if err != nil {
 		return "", err
 	}
 	shell, err := session.OpenShell(ctx, opts)

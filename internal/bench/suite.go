@@ -85,13 +85,15 @@ func Load(path, repos string) ([]Task, error) {
 	seen := map[string]bool{}
 	for i, entry := range entries {
 		task := parse(entry, repos)
-		if task.ID = cmp.Or(task.ID, fmt.Sprintf("#%d", i+1)); seen[task.ID] {
+		task.ID = cmp.Or(task.ID, fmt.Sprintf("#%d", i+1))
+		if seen[task.ID] {
 			return nil, fmt.Errorf("%s has two tasks called %q; rename one", path, task.ID)
 		}
 		if task.Repo != "" && !strings.Contains(task.Repo, ":") && !filepath.IsAbs(task.Repo) {
 			task.Repo, _ = filepath.Abs(filepath.Join(filepath.Dir(path), task.Repo))
 		}
-		tasks, seen[task.ID] = append(tasks, task), true
+		tasks = append(tasks, task)
+		seen[task.ID] = true
 	}
 	return tasks, nil
 }
@@ -126,7 +128,8 @@ func parse(entry []byte, repos string) (task Task) {
 	} else {
 		decoder := json.NewDecoder(bytes.NewReader(entry))
 		decoder.DisallowUnknownFields()
-		if task.problem = decoder.Decode(&task); task.problem == nil && decoder.Decode(new(any)) != io.EOF {
+		task.problem = decoder.Decode(&task)
+		if task.problem == nil && decoder.Decode(new(any)) != io.EOF {
 			task.problem = errors.New("the line goes on after its task")
 		}
 	}
@@ -137,7 +140,10 @@ func parse(entry []byte, repos string) (task Task) {
 // explain words a decoder's error in the suite's terms.
 func explain(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		want := map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "a list of strings"}[wrong.Type.Kind()]
+		want := map[reflect.Kind]string{
+			reflect.String: "a string",
+			reflect.Slice:  "a list of strings",
+		}[wrong.Type.Kind()]
 		return fmt.Errorf("%s has a JSON %s where %s belongs", cmp.Or(wrong.Field, "the suite"), wrong.Value, cmp.Or(want, "an object"))
 	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok || err == io.ErrUnexpectedEOF {
 		return fmt.Errorf("its line is not one whole JSON object: %w", err)
@@ -190,8 +196,12 @@ func (l *testList) UnmarshalJSON(data []byte) error {
 
 func (i sweInstance) task(repos string) Task {
 	task := Task{
-		ID: i.ID, Prompt: i.Problem, Repo: "https://github.com/" + i.Repo, Commit: i.Commit,
-		TestPatch: i.TestPatch, Tests: slices.Concat(i.FailToPass, i.PassToPass),
+		ID:        i.ID,
+		Prompt:    i.Problem,
+		Repo:      "https://github.com/" + i.Repo,
+		Commit:    i.Commit,
+		TestPatch: i.TestPatch,
+		Tests:     slices.Concat(i.FailToPass, i.PassToPass),
 	}
 	if repos != "" {
 		task.Repo, _ = filepath.Abs(filepath.Join(repos, strings.ReplaceAll(i.Repo, "/", "__")))

@@ -23,7 +23,8 @@ func TestShardsCoverASuiteExactlyOnce(t *testing.T) {
 		var tasks []Task
 		var want, got []string
 		for i := range random.IntN(40) {
-			tasks, want = append(tasks, Task{ID: fmt.Sprint(i)}), append(want, fmt.Sprint(i))
+			tasks = append(tasks, Task{ID: fmt.Sprint(i)})
+			want = append(want, fmt.Sprint(i))
 		}
 		for i, n := 1, 1+random.IntN(50); i <= n; i++ {
 			random.Shuffle(len(tasks), reflect.Swapper(tasks))
@@ -32,7 +33,8 @@ func TestShardsCoverASuiteExactlyOnce(t *testing.T) {
 			}
 		}
 		slices.Sort(want)
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	}
@@ -51,7 +53,13 @@ func TestLinesAreReadAsPeopleSaveThem(t *testing.T) {
 	if err != nil || len(tasks) != 6 {
 		t.Fatal(tasks, err)
 	}
-	if want := (Task{ID: "o__n-1", Prompt: "p", Repo: "/clones/o__n", Commit: "abc", Tests: []string{"a", "b"}}); !reflect.DeepEqual(tasks[0], want) {
+	if want := (Task{
+		ID:     "o__n-1",
+		Prompt: "p",
+		Repo:   "/clones/o__n",
+		Commit: "abc",
+		Tests:  []string{"a", "b"},
+	}); !reflect.DeepEqual(tasks[0], want) {
 		t.Errorf("%+v", tasks[0])
 	}
 	for _, task := range tasks[1:5] {
@@ -86,7 +94,11 @@ func TestABadTaskIsExplained(t *testing.T) {
 
 func TestABadSuiteIsExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "no tasks", "[]": "no tasks", "{\n\"tasks\": []}": "a JSON list", "[\n{},\n]": "line 3", `[{"id":"a"},{"id":"a"}]`: "two tasks",
+		"":                        "no tasks",
+		"[]":                      "no tasks",
+		"{\n\"tasks\": []}":       "a JSON list",
+		"[\n{},\n]":               "line 3",
+		`[{"id":"a"},{"id":"a"}]`: "two tasks",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q, got %v", text, want, err)

@@ -89,9 +89,20 @@ type Governor struct {
 
 // New makes a session's governor. It touches no file.
 func New(o Options) *Governor {
-	g := &Governor{warn: o.Warn, ledger: &ledger{dir: o.Dir, now: time.Now}, taskLimit: toMoney(o.Limits.Task), settled: make(chan struct{})}
+	g := &Governor{
+		warn:      o.Warn,
+		ledger:    &ledger{dir: o.Dir, now: time.Now},
+		taskLimit: toMoney(o.Limits.Task),
+		settled:   make(chan struct{}),
+	}
 	g.day = &Account{governor: g, scope: Day, limit: toMoney(o.Limits.Day)}
-	g.session = &Account{governor: g, parent: g.day, scope: Session, limit: toMoney(o.Limits.Session), spent: toMoney(o.Spent)}
+	g.session = &Account{
+		governor: g,
+		parent:   g.day,
+		scope:    Session,
+		limit:    toMoney(o.Limits.Session),
+		spent:    toMoney(o.Spent),
+	}
 	return g
 }
 
@@ -115,7 +126,8 @@ func (g *Governor) SetLimit(scope Scope, dollars float64) {
 	}
 	for _, a := range []*Account{g.task, g.session, g.day} {
 		if a != nil && a.scope == scope {
-			a.limit, a.warned = toMoney(dollars), false
+			a.limit = toMoney(dollars)
+			a.warned = false
 		}
 	}
 	g.wake()
@@ -216,8 +228,10 @@ func (a *Account) Reserve(ctx context.Context, q Quote) (*Hold, error) {
 		var refusal error
 		g.mu.Lock()
 		err := g.ledger.update(func(p *page) {
-			g.day.spent, g.day.held = p.Spent, p.held()
-			if hold, refusal = a.fit(q); hold != nil {
+			g.day.spent = p.Spent
+			g.day.held = p.held()
+			hold, refusal = a.fit(q)
+			if hold != nil {
 				p.Held[g.ledger.id] += hold.amount
 			}
 		})
@@ -272,7 +286,8 @@ func (h *Hold) Settle(dollars float64) error {
 	if h.account == nil {
 		return nil
 	}
-	g, cost := h.account.governor, toMoney(dollars)
+	g := h.account.governor
+	cost := toMoney(dollars)
 	g.mu.Lock()
 	for up := h.account; up != nil; up = up.parent {
 		up.held -= h.amount

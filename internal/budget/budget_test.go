@@ -109,7 +109,10 @@ func process(t *testing.T, dir, mode string) (cmd *exec.Cmd, goOn func() error, 
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { cmd.Process.Kill(); cmd.Wait() })
+	t.Cleanup(func() {
+		cmd.Process.Kill()
+		cmd.Wait()
+	})
 	out = bufio.NewReader(stdout)
 	out.ReadString('\n')
 	return cmd, stdin.Close, out
@@ -155,7 +158,12 @@ func TestAKilledProcessIsChargedItsReservation(t *testing.T) {
 
 func TestScopes(t *testing.T) {
 	var warnings []Scope
-	g := New(Options{Dir: t.TempDir(), Limits: Limits{Task: 2, Session: 5, Day: 100}, Spent: 2, Warn: func(s Scope, _, _ float64) { warnings = append(warnings, s) }})
+	g := New(Options{
+		Dir:    t.TempDir(),
+		Limits: Limits{Task: 2, Session: 5, Day: 100},
+		Spent:  2,
+		Warn:   func(s Scope, _, _ float64) { warnings = append(warnings, s) },
+	})
 	defer g.Close()
 	task := g.StartTask()
 	child := task.Carve(0.5)

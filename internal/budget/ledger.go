@@ -108,7 +108,8 @@ func (l *ledger) transact(change func(*page)) error {
 	// Only forwards, or processes in two time zones would keep clearing each other's spend.
 	now := l.now()
 	if today := now.Format(time.DateOnly); p.Day < today || p.Day > now.AddDate(0, 0, 2).Format(time.DateOnly) {
-		p.Day, p.Spent = today, 0
+		p.Day = today
+		p.Spent = 0
 	}
 	p.Held[l.id] += 0 // an entry lets the others clear up after this process
 	change(&p)

@@ -16,7 +16,10 @@ func (t *Tracker) BeginTask(title string) (id string, err error) {
 		// A worker of the last task may have gone on.
 		err = errors.Join(t.sweep(), t.closeTask(), t.prune())
 	}
-	t.task, t.changes, t.reported, t.spans = newTask(t.opts.Store, title), nil, 0, nil
+	t.task = newTask(t.opts.Store, title)
+	t.changes = nil
+	t.reported = 0
+	t.spans = nil
 	if t.working > 0 {
 		err = errors.Join(err, t.openSpan())
 	}
@@ -33,7 +36,8 @@ func (t *Tracker) closeTask() error {
 
 // begin notes that one more agent is at work, and counts it even if it fails.
 func (t *Tracker) begin() error {
-	if t.working++; t.working > 1 {
+	t.working++
+	if t.working > 1 {
 		return nil
 	}
 	return t.openSpan()
@@ -51,7 +55,8 @@ func (t *Tracker) openSpan() error {
 }
 
 func (t *Tracker) end() {
-	if t.working--; t.working == 0 {
+	t.working--
+	if t.working == 0 {
 		t.spans[len(t.spans)-1][1] = time.Now().UnixNano()
 		t.live.end()
 	}
@@ -80,7 +85,8 @@ func (a *Agent) Begin(ctx context.Context) error {
 	defer t.mu.Unlock()
 	err := t.look()
 	if err == nil && !a.working {
-		if err = t.begin(); err != nil {
+		err = t.begin()
+		if err != nil {
 			t.end()
 		}
 		a.working = err == nil
@@ -222,10 +228,12 @@ func (s *turns) await(ctx context.Context, may func() bool, take func()) error {
 	for {
 		s.mu.Lock()
 		if s.calls == nil {
-			s.calls, s.queued = map[*Agent]bool{}, map[*Agent]int{}
+			s.calls = map[*Agent]bool{}
+			s.queued = map[*Agent]int{}
 		}
 		if may() {
-			if take(); s.changed != nil {
+			take()
+			if s.changed != nil {
 				close(s.changed)
 				s.changed = nil
 			}

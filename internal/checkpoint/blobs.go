@@ -56,7 +56,8 @@ func (b *blobs) load() error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.places, b.size = make(map[Hash]place, len(b.places)), 0
+	b.places = make(map[Hash]place, len(b.places))
+	b.size = 0
 	for _, entry := range entries {
 		name, isPack := strings.CutSuffix(entry.Name(), ".pack")
 		info, err := entry.Info()
@@ -98,17 +99,20 @@ func (b *blobs) put(content []byte) Hash {
 func (b *blobs) copy(r io.Reader) (h Hash, size int64, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	sum, writing := sha256.New(), b.start()
+	sum := sha256.New()
+	writing := b.start()
 	var chunk [32 << 10]byte
 	for err == nil {
 		var n int
 		n, err = r.Read(chunk[:])
 		sum.Write(chunk[:n])
-		if size += int64(n); writing {
+		size += int64(n)
+		if writing {
 			b.buffer.Write(chunk[:n])
 		}
 	}
-	if h = Hash(sum.Sum(nil)); writing {
+	h = Hash(sum.Sum(nil))
+	if writing {
 		b.wrote(h, size)
 	}
 	if err == io.EOF {
@@ -119,11 +123,13 @@ func (b *blobs) copy(r io.Reader) (h Hash, size int64, err error) {
 
 func (b *blobs) start() bool {
 	if b.pack == nil && b.err == nil {
-		b.name, b.end = rand.Text(), 0
+		b.name = rand.Text()
+		b.end = 0
 		create := func(ext string) (*os.File, error) {
 			return os.OpenFile(filepath.Join(b.dir, b.name+ext), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		}
-		if b.pack, b.err = create(".pack"); b.err == nil {
+		b.pack, b.err = create(".pack")
+		if b.err == nil {
 			b.list, b.err = create(".list")
 			b.buffer = bufio.NewWriterSize(b.pack, 256<<10)
 		}
@@ -134,7 +140,8 @@ func (b *blobs) start() bool {
 func (b *blobs) wrote(h Hash, size int64) {
 	b.places[h] = place{b.name, b.end, size}
 	b.unlisted = append(b.unlisted, h)
-	b.end, b.size = b.end+size, b.size+size
+	b.end = b.end + size
+	b.size = b.size + size
 }
 
 // flush makes what was put readable. If it fails, that is forgotten, and the next put starts a new pack.
@@ -147,7 +154,9 @@ func (b *blobs) flush() error {
 			at := b.places[h]
 			list = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(append(list, h[:]...), uint64(at.offset)), uint64(at.size))
 		}
-		if b.err, b.unsynced = b.buffer.Flush(), true; b.err == nil {
+		b.err = b.buffer.Flush()
+		b.unsynced = true
+		if b.err == nil {
 			_, b.err = b.list.Write(list)
 		}
 	}
@@ -161,7 +170,8 @@ func (b *blobs) flush() error {
 		}
 		b.closePack()
 	}
-	b.unlisted, b.err = nil, nil
+	b.unlisted = nil
+	b.err = nil
 	return err
 }
 
@@ -171,7 +181,8 @@ func (b *blobs) sync() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err == nil && b.unsynced && b.pack != nil {
-		err, b.unsynced = cmp.Or(b.pack.Sync(), b.list.Sync()), false
+		err = cmp.Or(b.pack.Sync(), b.list.Sync())
+		b.unsynced = false
 	}
 	return err
 }
@@ -179,7 +190,9 @@ func (b *blobs) sync() error {
 func (b *blobs) closePack() {
 	b.pack.Close()
 	b.list.Close()
-	b.pack, b.list, b.buffer = nil, nil, nil
+	b.pack = nil
+	b.list = nil
+	b.buffer = nil
 }
 
 // writeTo gives out a content that has been flushed, and fails if it is not what was put.
@@ -246,7 +259,8 @@ func (b *blobs) keepOnly(wanted map[Hash]bool) error {
 				return err
 			}))
 		}
-		if err = cmp.Or(err, b.sync()); err != nil {
+		err = cmp.Or(err, b.sync())
+		if err != nil {
 			break
 		}
 		os.Remove(filepath.Join(b.dir, name+".list"))

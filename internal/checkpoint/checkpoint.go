@@ -100,7 +100,8 @@ func New(opts Options) *Tracker {
 		t.started.Store(true)
 		go func() {
 			defer close(t.ready)
-			if t.err = t.baseline(); t.err != nil {
+			t.err = t.baseline()
+			if t.err != nil {
 				t.err = t.failure(t.err)
 			}
 		}()
@@ -152,7 +153,8 @@ func (t *Tracker) baseline() (err error) {
 		t.tree = &node{State: State{Kind: Dir}}
 		return t.scanAfresh()
 	}
-	if t.live, err = t.join(); err != nil {
+	t.live, err = t.join()
+	if err != nil {
 		return err
 	}
 	if err := t.blobs.load(); err != nil {
@@ -163,7 +165,8 @@ func (t *Tracker) baseline() (err error) {
 	}
 	index := filepath.Join(t.opts.Store, "index")
 	data, _ := os.ReadFile(index)
-	if t.tree, err = decodeTree(data); err != nil { // it is only a cache
+	t.tree, err = decodeTree(data)
+	if err != nil { // it is only a cache
 		t.tree = &node{State: State{Kind: Dir}}
 	}
 	t.trustOnlySaved(t.tree)
@@ -207,7 +210,8 @@ func writeWhole(name string, data []byte) error {
 	}
 	defer os.Remove(f.Name())
 	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Close()); err != nil {
+	err = cmp.Or(err, f.Close())
+	if err != nil {
 		return err
 	}
 	// Renaming over a file makes ext4 flush the new one first.
@@ -220,7 +224,8 @@ func (t *Tracker) trustOnlySaved(tree *node) {
 	t.held.Store(0)
 	for _, n := range tree.all("") {
 		if n.hasBlob() {
-			if t.held.Add(n.Size); !t.blobs.has(n.Hash) {
+			t.held.Add(n.Size)
+			if !t.blobs.has(n.Hash) {
 				n.stamp = 0
 			}
 		}
@@ -241,7 +246,8 @@ func (t *Tracker) leftOutPaths() (paths []Path) {
 func (t *Tracker) NewlyLeftOut() (paths []Path) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	paths, t.leftOut = t.leftOut, nil
+	paths = t.leftOut
+	t.leftOut = nil
 	return paths
 }
 
@@ -291,12 +297,14 @@ func (t *Tracker) sweep() error {
 func (t *Tracker) accept(changes []Change, err error, byAgent func(Change) bool) error {
 	err = cmp.Or(err, t.blobs.flush())
 	for _, c := range changes {
-		if t.touched = append(t.touched, c.Path); byAgent(c) {
+		t.touched = append(t.touched, c.Path)
+		if byAgent(c) {
 			t.changes = append(t.changes, c)
 		}
 	}
 	if len(t.touched) > 100_000 {
-		t.forgot, t.touched = t.forgot+len(t.touched), nil
+		t.forgot = t.forgot + len(t.touched)
+		t.touched = nil
 	}
 	if t.task != nil {
 		err = cmp.Or(err, t.task.catchUp(t.changes))
@@ -304,7 +312,8 @@ func (t *Tracker) accept(changes []Change, err error, byAgent func(Change) bool)
 	if len(changes) > 0 && !t.feedOnly {
 		err = cmp.Or(err, t.live.saw(changes))
 	}
-	if t.doubt = err != nil; t.doubt {
+	t.doubt = err != nil
+	if t.doubt {
 		return t.failure(err)
 	}
 	return nil

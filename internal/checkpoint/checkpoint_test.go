@@ -28,12 +28,16 @@ type project struct {
 }
 
 func options(root string, head *string) Options {
-	return Options{Root: root, Store: filepath.Join(filepath.Dir(root), "stores", "store"), Head: func() string { return *head },
+	return Options{
+		Root:  root,
+		Store: filepath.Join(filepath.Dir(root), "stores", "store"),
+		Head:  func() string { return *head },
 		Ignored: func() func(string, bool) bool {
 			return func(path string, _ bool) bool {
 				return strings.Contains(path, "node_modules") || strings.HasSuffix(path, ".log")
 			}
-		}}
+		},
+	}
 }
 
 // newProject runs a script to fill the directory. The tracker starts on first use.
@@ -56,9 +60,11 @@ func newProject(t testing.TB, script string) *project {
 func (p *project) reopen() {
 	old := p.Tracker
 	p.Tracker = New(options(p.root, &p.head))
-	if p.agent = p.NewAgent(); old != nil {
+	p.agent = p.NewAgent()
+	if old != nil {
 		p.must(old.Close())
-		p.limits, p.noWatch = old.limits, old.noWatch
+		p.limits = old.limits
+		p.noWatch = old.noWatch
 	}
 }
 
@@ -268,7 +274,12 @@ func TestGitIsNeverTouched(t *testing.T) {
 	if out, err := p.Undo(p.Context(), false); err != nil || out.Head != "b" {
 		t.Errorf("%+v, %v", out, err)
 	}
-	for name, want := range map[string]string{".git/HEAD": "b\n", "sub/.git/HEAD": "b\n", "new/.git/HEAD": "b\n", "sub/f": "a\n"} {
+	for name, want := range map[string]string{
+		".git/HEAD":     "b\n",
+		"sub/.git/HEAD": "b\n",
+		"new/.git/HEAD": "b\n",
+		"sub/f":         "a\n",
+	} {
 		p.holds(name, want)
 	}
 }
@@ -316,7 +327,8 @@ func TestOverflowingWatch(t *testing.T) {
 		b.Close()
 		p.sh("rm d/last; mkdir e")
 	})
-	if files = append(files, p.call("echo x >e/f")...); !slices.Equal(files, []string{"a", "b", "d/last", "e/f"}) {
+	files = append(files, p.call("echo x >e/f")...)
+	if !slices.Equal(files, []string{"a", "b", "d/last", "e/f"}) {
 		t.Errorf("reported %q", files)
 	}
 	p.undo()
@@ -421,7 +433,8 @@ func TestPruning(t *testing.T) {
 func TestAtomicallyKeepsOtherAgentsOut(t *testing.T) {
 	p := newProject(t, "echo x >f")
 	p.begin("two agents")
-	other, all := p.NewAgent(), func(Path) bool { return true }
+	other := p.NewAgent()
+	all := func(Path) bool { return true }
 	brief := func() context.Context {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
 		t.Cleanup(cancel)
@@ -438,7 +451,8 @@ func TestAtomicallyKeepsOtherAgentsOut(t *testing.T) {
 			return other.Begin(brief())
 		})
 	})
-	if p.holds("f", "x\n"); !slices.Equal(files, []string{"denied"}) {
+	p.holds("f", "x\n")
+	if !slices.Equal(files, []string{"denied"}) {
 		t.Errorf("reported %q", files)
 	}
 }

@@ -13,11 +13,17 @@ import (
 // Describe lists what was done, for the user.
 func (out *Outcome) Describe() string {
 	var b strings.Builder
-	heading := map[[2]bool]string{{false, false}: "Undoing", {true, false}: "Redoing", {false, true}: "Would undo", {true, true}: "Would redo"}
+	heading := map[[2]bool]string{
+		{false, false}: "Undoing",
+		{true, false}:  "Redoing",
+		{false, true}:  "Would undo",
+		{true, true}:   "Would redo",
+	}
 	fmt.Fprintf(&b, "%s the task of %s: %s\n", heading[[2]bool{out.redo, out.preview}], out.Task.Started.Local().Format(time.DateTime), out.Task.Title)
 	changed := false
 	for _, step := range out.Steps {
-		verb, name := "restore", step.Path.String()
+		verb := "restore"
+		name := step.Path.String()
 		switch {
 		case step.Left != "":
 			verb, name = "leave", name+": "+step.Left

@@ -127,8 +127,10 @@ func (l *live) replay(saw func(Change)) (working *Task) {
 	entries, _ := readLines[liveEntry](l.name + ".log")
 	var current *Task
 	for _, e := range entries {
-		if current = cmp.Or(e.Task, current); e.Working != nil {
-			if working = nil; *e.Working {
+		current = cmp.Or(e.Task, current)
+		if e.Working != nil {
+			working = nil
+			if *e.Working {
 				working = current
 			}
 		}

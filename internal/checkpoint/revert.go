@@ -84,7 +84,9 @@ func (t *Tracker) takeBack(c Change, step *Step) {
 			step.After.Mode = c.Before.Mode
 		}
 		if now.Hash == c.After.Hash {
-			step.After.Hash, step.After.Size, step.After.LeftOut = c.Before.Hash, c.Before.Size, false
+			step.After.Hash = c.Before.Hash
+			step.After.Size = c.Before.Size
+			step.After.LeftOut = false
 		} else if c.Before.Hash != c.After.Hash && c.Before.Hash != now.Hash && !t.mergeInto(&step.After, c) {
 			step.Left = "it has been changed since, in the same place"
 		}
@@ -103,7 +105,8 @@ func (t *Tracker) mergeInto(now *State, c Change) bool {
 	}
 	merged, ok := merge(texts[0], texts[1], texts[2])
 	if ok {
-		now.Hash, now.Size = t.blobs.put([]byte(merged)), int64(len(merged))
+		now.Hash = t.blobs.put([]byte(merged))
+		now.Size = int64(len(merged))
 	}
 	return ok
 }
@@ -178,7 +181,8 @@ func (t *Tracker) apply(out *Outcome) {
 			r.do(&out.Steps[i], func(dir *os.Root, name string, _ fs.FileInfo) error {
 				err := dir.Remove(name)
 				if err != nil && step.Before.Kind == Dir && errors.Is(err, fs.ErrExist) { // a pipe or a socket
-					out.Steps[i].Left, err = "it holds other files", nil
+					out.Steps[i].Left = "it holds other files"
+					err = nil
 				} else if err == nil {
 					delete(r.opened, step.Path)
 				}
@@ -216,7 +220,8 @@ func (r *restorer) do(step *Step, act func(dir *os.Root, name string, info fs.Fi
 		err = cause.Err
 	}
 	if err != nil {
-		step.Left, step.Failed = err.Error(), !errors.Is(err, errLost)
+		step.Left = err.Error()
+		step.Failed = !errors.Is(err, errLost)
 	}
 }
 
@@ -245,7 +250,8 @@ func (r *restorer) closeUp() {
 func (r *restorer) put(dir *os.Root, name string, present fs.FileInfo, c Change) error {
 	switch {
 	case c.After.Kind == Dir:
-		if r.opened[c.Path] = c.After.Mode; present != nil {
+		r.opened[c.Path] = c.After.Mode
+		if present != nil {
 			return nil
 		}
 		err := dir.Mkdir(name, 0o700)
@@ -300,7 +306,8 @@ func keepOwner(dir *os.Root, name string, replaced fs.FileInfo) {
 		if os.Geteuid() != 0 {
 			return
 		}
-		if replaced, _ = dir.Stat("."); replaced == nil {
+		replaced, _ = dir.Stat(".")
+		if replaced == nil {
 			return
 		}
 	}

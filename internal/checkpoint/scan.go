@@ -46,7 +46,12 @@ type scan struct {
 }
 
 func (t *Tracker) newScan(w *watcher) *scan {
-	return &scan{Tracker: t, watcher: w, ignored: t.opts.Ignored(), helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
+	return &scan{
+		Tracker: t,
+		watcher: w,
+		ignored: t.opts.Ignored(),
+		helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1),
+	}
 }
 
 // whole looks at everything.
@@ -84,7 +89,8 @@ func (s *scan) some(tree *node, paths []Path) {
 		if dir == nil || at != parentPath {
 			closeDir(dir)
 			// If it has gone, its own parent's watch has said so.
-			if dir, _ = descend(s.opts.Root, parentPath, nil); dir == nil {
+			dir, _ = descend(s.opts.Root, parentPath, nil)
+			if dir == nil {
 				continue
 			}
 			at = parentPath
@@ -116,7 +122,8 @@ func descend(root string, path Path, visit func(parent *os.Root, name string, pa
 			break
 		}
 		parent := dir
-		if at = at.join(name); visit != nil {
+		at = at.join(name)
+		if visit != nil {
 			visit(parent, name, at)
 		}
 		dir, err = openDir(parent, name)
@@ -171,7 +178,8 @@ func (s *scan) list(dir *os.Root, n *node, path Path) {
 		return
 	}
 	names, err := f.Readdirnames(-1)
-	if f.Close(); err != nil {
+	f.Close()
+	if err != nil {
 		return
 	}
 	slices.Sort(names)
@@ -220,9 +228,11 @@ func (s *scan) entry(dir *os.Root, parent *node, name string, path Path) *node {
 	next := &node{State: State{Kind: kind, Mode: info.Mode() & modeBits}, stamp: status.stamp(info)}
 	switch {
 	case strings.EqualFold(name, ".git"):
-		next.State, next.stamp = State{Kind: Dir, LeftOut: true}, 0
+		next.State = State{Kind: Dir, LeftOut: true}
+		next.stamp = 0
 	case kind == Dir:
-		if next.stamp = 0; old.state().Kind == Dir && !s.afresh {
+		next.stamp = 0
+		if old.state().Kind == Dir && !s.afresh {
 			next.LeftOut = old.LeftOut
 		} else {
 			next.LeftOut = slices.Contains(derived, name) && s.ignored(string(path), true)
@@ -244,7 +254,8 @@ func (s *scan) entry(dir *os.Root, parent *node, name string, path Path) *node {
 // read saves a file or a link, or else marks it as left out.
 func (s *scan) read(dir *os.Root, name string, path Path, info fs.FileInfo, old, next *node) {
 	// A clock ticks coarsely, and a second write within the tick leaves the same stamp.
-	tick, changed := 20*time.Millisecond, statusOf(info).changed
+	tick := 20 * time.Millisecond
+	changed := statusOf(info).changed
 	if changed%int64(time.Second) == 0 {
 		tick = 2 * time.Second
 	}
@@ -252,18 +263,22 @@ func (s *scan) read(dir *os.Root, name string, path Path, info fs.FileInfo, old,
 		next.stamp = 0
 	}
 	if s.feedOnly { // any file that is looked at again counts as changed
-		next.LeftOut, next.Size = true, s.seen.Load()
+		next.LeftOut = true
+		next.Size = s.seen.Load()
 		return
 	}
 	if next.Kind == Link {
 		target, _ := dir.Readlink(name)
-		next.Mode, next.Size, next.Hash = 0, int64(len(target)), s.blobs.put([]byte(target))
+		next.Mode = 0
+		next.Size = int64(len(target))
+		next.Hash = s.blobs.put([]byte(target))
 		return
 	}
 	held := s.held.Load()
 	fits := old.state().hasBlob() || held < s.limits.ignored || held < s.limits.all && !s.ignored(string(path), false)
 	if !fits || info.Size() > s.limits.file || s.save(dir, name, info, &next.State) != nil {
-		next.LeftOut, next.Size = true, info.Size()
+		next.LeftOut = true
+		next.Size = info.Size()
 		next.Hash = sha256.Sum256(fmt.Append(nil, info.Size(), info.ModTime().UnixNano()))
 	}
 }
@@ -286,15 +301,18 @@ func (t *Tracker) save(dir *os.Root, name string, info fs.FileInfo, state *State
 		if err != nil && err != io.ErrUnexpectedEOF && err != io.EOF {
 			return err
 		}
-		state.Hash, state.Size = t.blobs.put(buffer[:n]), int64(n)
+		state.Hash = t.blobs.put(buffer[:n])
+		state.Size = int64(n)
 		return nil
 	}
 	// Read once to see whether it is new, so that touching a large file stores nothing.
 	sum := sha256.New()
-	if state.Size, err = io.Copy(sum, io.NewSectionReader(f, 0, info.Size())); err != nil {
+	state.Size, err = io.Copy(sum, io.NewSectionReader(f, 0, info.Size()))
+	if err != nil {
 		return err
 	}
-	if state.Hash = Hash(sum.Sum(nil)); !t.blobs.has(state.Hash) {
+	state.Hash = Hash(sum.Sum(nil))
+	if !t.blobs.has(state.Hash) {
 		state.Hash, state.Size, err = t.blobs.copy(io.NewSectionReader(f, 0, info.Size()))
 	}
 	return err
@@ -307,12 +325,14 @@ func (s *scan) replace(parent *node, name string, path Path, next *node, changed
 		s.note(Change{path, before, next.state(), changed})
 	}
 	if old != nil && next != nil && old.Kind == next.Kind && old.LeftOut == next.LeftOut {
-		old.State, old.stamp = next.State, next.stamp
+		old.State = next.State
+		old.stamp = next.stamp
 		return old
 	}
 	if old != nil {
 		for below, gone := range old.all(path) {
-			if s.watcher.remove(gone); gone != old {
+			s.watcher.remove(gone)
+			if gone != old {
 				s.note(Change{Path: below, Before: gone.State})
 			}
 		}

@@ -118,12 +118,14 @@ func runs(changes []Change) map[Path][]Change {
 	for _, c := range changes {
 		run := byPath[c.Path]
 		if n := len(run) - 1; n >= 0 && run[n].After == c.Before {
-			c.Before, run = run[n].Before, run[:n]
+			c.Before = run[n].Before
+			run = run[:n]
 		}
 		if c.Before != c.After {
 			run = append(run, c)
 		}
-		if byPath[c.Path] = run; len(run) == 0 {
+		byPath[c.Path] = run
+		if len(run) == 0 {
 			delete(byPath, c.Path)
 		}
 	}

@@ -12,5 +12,11 @@ const noWait = syscall.O_NONBLOCK
 
 func statusOf(info fs.FileInfo) status {
 	stat := info.Sys().(*syscall.Stat_t)
-	return status{inode: stat.Ino, links: uint64(stat.Nlink), changed: changeTime(stat), user: int(stat.Uid), group: int(stat.Gid)}
+	return status{
+		inode:   stat.Ino,
+		links:   uint64(stat.Nlink),
+		changed: changeTime(stat),
+		user:    int(stat.Uid),
+		group:   int(stat.Gid),
+	}
 }

@@ -42,7 +42,11 @@ type task struct {
 }
 
 func newTask(store, title string) *task {
-	return &task{Task: Task{Version: journalVersion, ID: rand.Text(), Title: title}, store: store, found: map[Path]State{}}
+	return &task{
+		Task:  Task{Version: journalVersion, ID: rand.Text(), Title: title},
+		store: store,
+		found: map[Path]State{},
+	}
 }
 
 func (t *Task) path(store string) string {
@@ -55,11 +59,13 @@ func (t *task) catchUp(changes []Change) (err error) {
 		return nil
 	}
 	if t.file == nil {
-		if t.file, err = t.open(t.store); err != nil {
+		t.file, err = t.open(t.store)
+		if err != nil {
 			return err
 		}
 	}
-	if err = appendLine(t.file, entry{Changes: changes[t.written:]}); err == nil {
+	err = appendLine(t.file, entry{Changes: changes[t.written:]})
+	if err == nil {
 		t.written = len(changes)
 	}
 	return err
@@ -136,11 +142,17 @@ func (t *Tracker) journals() (all []*journal, err error) {
 			case e.Task != nil:
 				j.Task = *e.Task
 			case !e.Undone.IsZero():
-				j.undone, j.hidden, j.changes = e.Undone, append(j.hidden, j.changes...), nil
+				j.undone = e.Undone
+				j.hidden = append(j.hidden, j.changes...)
+				j.changes = nil
 			case e.Redone:
-				j.undone, j.undoing, j.changes, j.hidden = time.Time{}, nil, append(j.hidden, j.changes...), nil
+				j.undone = time.Time{}
+				j.undoing = nil
+				j.changes = append(j.hidden, j.changes...)
+				j.hidden = nil
 			}
-			j.changes, j.undoing = append(j.changes, e.Changes...), append(j.undoing, e.Undoing...)
+			j.changes = append(j.changes, e.Changes...)
+			j.undoing = append(j.undoing, e.Undoing...)
 		}
 		if j.Version > journalVersion {
 			return nil, fmt.Errorf("%s was written by a newer exarch; upgrade this one", name)

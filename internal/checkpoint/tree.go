@@ -28,7 +28,8 @@ func (n *node) state() State {
 
 func (n *node) find(path Path) *node {
 	for _, name := range path.names() {
-		if n = n.children[name]; n == nil {
+		n = n.children[name]
+		if n == nil {
 			break
 		}
 	}
@@ -121,7 +122,8 @@ func (r *indexReader) bytes(n uint64) (taken []byte) {
 		r.err = errIndex
 		return nil
 	}
-	taken, r.rest = r.rest[:n], r.rest[n:]
+	taken = r.rest[:n]
+	r.rest = r.rest[n:]
 	return taken
 }
 
@@ -129,8 +131,11 @@ func (r *indexReader) node() *node {
 	n := &node{}
 	copy(n.Hash[:], r.bytes(uint64(len(n.Hash))))
 	flags := r.number()
-	n.Kind, n.LeftOut = kinds[flags>>1%3], flags&1 != 0
-	n.Mode, n.Size, n.stamp = fs.FileMode(r.number()), int64(r.number()), r.number()
+	n.Kind = kinds[flags>>1%3]
+	n.LeftOut = flags&1 != 0
+	n.Mode = fs.FileMode(r.number())
+	n.Size = int64(r.number())
+	n.stamp = r.number()
 	for left := r.number(); left > 0 && r.err == nil; left-- {
 		name := string(r.bytes(r.number()))
 		n.set(name, r.node())

@@ -146,7 +146,10 @@ func (t *Tracker) travel(ctx context.Context, preview bool, choose func([]*journ
 			return err
 		}
 		out = t.plan(changes)
-		out.Task, out.LeftOut, out.redo, out.preview = j.Task, t.leftOutPaths(), redo, preview
+		out.Task = j.Task
+		out.LeftOut = t.leftOutPaths()
+		out.redo = redo
+		out.preview = preview
 		if head := t.opts.Head(); head != j.Head {
 			out.Head = cmp.Or(head, "nothing")
 		}
@@ -162,7 +165,8 @@ func (t *Tracker) carryOut(out *Outcome) error {
 	var undoing []Change
 	for i := range out.Steps {
 		if step := &out.Steps[i]; step.Left == "" {
-			if t.saveLeftOut(step); step.Left == "" {
+			t.saveLeftOut(step)
+			if step.Left == "" {
 				undoing = append(undoing, step.Change)
 			}
 		}

@@ -58,7 +58,8 @@ func (w *watcher) add(n *node, absolute string, path Path) {
 	if n.watch != int32(id) {
 		w.drop(n)
 	}
-	n.watch, w.dirs[int32(id)] = int32(id), watched{n, path}
+	n.watch = int32(id)
+	w.dirs[int32(id)] = watched{n, path}
 }
 
 func (w *watcher) remove(n *node) {
@@ -90,7 +91,8 @@ func (w *watcher) touched() (paths []Path, complete bool) {
 			return slices.Collect(maps.Keys(set)), complete && err == unix.EAGAIN
 		}
 		for events := w.buffer[:n]; len(events) > 0; {
-			id, mask := int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
+			id := int32(binary.NativeEndian.Uint32(events))
+			mask := binary.NativeEndian.Uint32(events[4:])
 			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
 			name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
 			events = events[end:]

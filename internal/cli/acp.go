@@ -10,14 +10,19 @@ import (
 )
 
 func acpCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "acp", Short: "Work for an editor, over the Agent Client Protocol on stdio", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "acp",
+		Short: "Work for an editor, over the Agent Client Protocol on stdio",
+		Args:  cobra.NoArgs,
+	}
 	f := addSessionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if err := f.settle(cmd); err != nil {
 			return exitWith(exitUsage, err)
 		}
 		opts := session.Options{Flags: f.Flags, Env: secret.Capture(), Version: buildVersion()}
-		if opts.Place.Dirs, err = config.UserDirs(); err != nil {
+		opts.Place.Dirs, err = config.UserDirs()
+		if err != nil {
 			return err
 		}
 		ctx, stop := interruptible(cmd.Context())

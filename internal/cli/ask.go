@@ -27,7 +27,9 @@ func (lineAsker) Ask(ctx context.Context, q world.Question) world.Answer {
 	}
 	answers, choices := map[string]world.Answer{"y": world.Once, "yes": world.Once}, "[y]es, [N]o"
 	if !q.EachTime {
-		answers["s"], answers["p"], choices = world.Session, world.Project, choices+", for this [s]ession, in this [p]roject"
+		answers["s"] = world.Session
+		answers["p"] = world.Project
+		choices = choices + ", for this [s]ession, in this [p]roject"
 	}
 	line, _ := askOnTerminal(ctx, text.String()+"Allow it? "+choices+": ")
 	return answers[strings.ToLower(strings.TrimSpace(line))]

@@ -12,7 +12,8 @@ import (
 
 // addAuthorityFlags registers the flags that choose a grant and a sandbox.
 func addAuthorityFlags(cmd *cobra.Command) *policy.Flags {
-	f, flags := &policy.Flags{}, cmd.Flags()
+	f := &policy.Flags{}
+	flags := cmd.Flags()
 	flags.Var(onlyOnce{&f.Base, "to narrow a profile, use --restrict"}, "base", "the `profile` to start from: "+strings.Join(policy.Profiles(), ", ")+" (default "+policy.DefaultProfile+")")
 	extend := onlyOnce{&f.Extend, "put all that you want to add in one file"}
 	flags.Var(extend, "extend", "widen the profile by the grant in this `file`; its exclusions still win")
@@ -26,7 +27,11 @@ func addAuthorityFlags(cmd *cobra.Command) *policy.Flags {
 	flags.StringSliceVar(&f.PassEnv, "pass-env", nil, "give programs this `variable` although it looks like a credential (repeatable)")
 	flags.StringSliceVar(&f.Ask, "ask", nil, "ask before what is in this `list`: "+strings.Join(policy.AskAbout(), ", "))
 	flags.BoolVar(&f.Yes, "yes", false, "answer yes to every question, except about files that run later")
-	for name, values := range map[string][]string{"base": policy.Profiles(), "sandbox": policy.Sandboxes(), "ask": policy.AskAbout()} {
+	for name, values := range map[string][]string{
+		"base":    policy.Profiles(),
+		"sandbox": policy.Sandboxes(),
+		"ask":     policy.AskAbout(),
+	} {
 		cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}
 	return f

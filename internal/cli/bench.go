@@ -27,8 +27,13 @@ type benchFlags struct {
 }
 
 func benchCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "bench SUITE", Short: "Measure the agent on a suite of tasks: a JSON or JSONL file, or " + bench.Starter, Args: cobra.ExactArgs(1)}
-	f, flags := &benchFlags{runFlags: addSessionFlags(cmd)}, cmd.Flags()
+	cmd := &cobra.Command{
+		Use:   "bench SUITE",
+		Short: "Measure the agent on a suite of tasks: a JSON or JSONL file, or " + bench.Starter,
+		Args:  cobra.ExactArgs(1),
+	}
+	f := &benchFlags{runFlags: addSessionFlags(cmd)}
+	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "bench-results", "the `DIR` for results; tasks that have one there are not run again")
 	flags.IntVarP(&f.plan.Jobs, "jobs", "j", 4, "work on `N` tasks at once")
 	flags.StringVar(&f.shard, "shard", "1/1", "run only part `I/N` of the suite, counted from 1")
@@ -67,7 +72,8 @@ func (f *benchFlags) prepare(ctx context.Context, cmd *cobra.Command, path strin
 	case f.Authority.Base == "dangerous" || f.Authority.Sandbox == "external":
 		return nil, nil, errors.New("without its sandbox, the agent could read the graders; drop --base dangerous or --sandbox external")
 	}
-	if suite, err = bench.Load(path, f.repos); err != nil {
+	suite, err = bench.Load(path, f.repos)
+	if err != nil {
 		return nil, nil, err
 	}
 	for i := range suite {
@@ -76,7 +82,8 @@ func (f *benchFlags) prepare(ctx context.Context, cmd *cobra.Command, path strin
 		}
 	}
 	opts := session.Options{Flags: f.Flags, Env: secret.Capture(), Version: buildVersion()}
-	if opts.Place, err = session.Locate(); err != nil {
+	opts.Place, err = session.Locate()
+	if err != nil {
 		return nil, nil, err
 	}
 	f.plan.Session, f.plan.Secrets = opts, append(bench.Results(opts.Place.Resolve(f.out)).Patches(), opts.Place.Resolve(path))
@@ -107,18 +114,21 @@ func mainModel(ctx context.Context, opts session.Options) (string, error) {
 }
 
 func (f *benchFlags) measure(ctx context.Context, cmd *cobra.Command, suite, tasks []bench.Task) (err error) {
-	store, bar := bench.Results(f.out), benchProgress{out: cmd.ErrOrStderr(), total: len(tasks), live: term.IsTerminal(int(os.Stderr.Fd()))}
+	store := bench.Results(f.out)
+	bar := benchProgress{out: cmd.ErrOrStderr(), total: len(tasks), live: term.IsTerminal(int(os.Stderr.Fd()))}
 	if !f.plan.Check {
 		if err := store.Create(); err != nil {
 			return exitWith(exitUsage, err)
 		}
-		if _, tasks, err = store.Read(tasks, f.plan.Model); err != nil {
+		_, tasks, err = store.Read(tasks, f.plan.Model)
+		if err != nil {
 			return exitWith(exitUsage, err)
 		}
 	}
 	var results []bench.Result
 	f.plan.Done = func(result bench.Result) error {
-		if results = append(results, result); f.plan.Check {
+		results = append(results, result)
+		if f.plan.Check {
 			bar.finished(result, result.Outcome != bench.Resolved)
 			return nil
 		}

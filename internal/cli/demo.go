@@ -52,7 +52,11 @@ func demoCommand() *cobra.Command {
 			}
 			opts.Authority.Sandbox = sandbox
 			if hasScreen() {
-				err = interact(cmd.Context(), tui.Options{Session: opts, Prompt: demo.Prompt, Demo: strings.Join(strings.Fields(demoIntro), " ")})
+				err = interact(cmd.Context(), tui.Options{
+					Session: opts,
+					Prompt:  demo.Prompt,
+					Demo:    strings.Join(strings.Fields(demoIntro), " "),
+				})
 			} else {
 				h := newHeadless(cmd, "text")
 				h.progress = report.Progress{Out: h.stdout, Detail: report.Whole, Theme: themeOf(h.stdout)}
@@ -75,7 +79,9 @@ func demoOptions(tmp, modelURL string) (opts session.Options, err error) {
 	if err != nil {
 		return opts, err
 	}
-	dirs.Config, dirs.State, dirs.Cache = filepath.Join(tmp, "config"), filepath.Join(tmp, "state", "exarch"), filepath.Join(tmp, "cache", "exarch")
+	dirs.Config = filepath.Join(tmp, "config")
+	dirs.State = filepath.Join(tmp, "state", "exarch")
+	dirs.Cache = filepath.Join(tmp, "cache", "exarch")
 	env := slices.DeleteFunc(secret.Capture().Child(nil), func(pair string) bool {
 		return strings.HasPrefix(pair, "XDG_STATE_HOME=") || strings.HasPrefix(pair, "XDG_CACHE_HOME=")
 	})
@@ -92,7 +98,11 @@ func demoOptions(tmp, modelURL string) (opts session.Options, err error) {
 	if err := demo.WriteProject(project); err != nil {
 		return opts, err
 	}
-	opts = session.Options{Flags: session.Flags{Trust: true, Verify: []string{demo.Verify}}, Env: secret.NewEnv(env), Version: buildVersion()}
+	opts = session.Options{
+		Flags:   session.Flags{Trust: true, Verify: []string{demo.Verify}},
+		Env:     secret.NewEnv(env),
+		Version: buildVersion(),
+	}
 	opts.Place, err = session.PlaceAt(dirs, project)
 	return opts, err
 }

@@ -28,7 +28,8 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return exitWith(exitUsage, err)
 			}
-			out, chosen := cmd.OutOrStdout(), ""
+			out := cmd.OutOrStdout()
+			chosen := ""
 			for _, d := range policy.Diagnose(cmd.Context(), flags.Sandbox, settings.Sandbox) {
 				if d.Err != nil {
 					printSafely(out, "%s: not available: %v\n", d.Name, d.Err)

@@ -54,7 +54,11 @@ func usageError(format string, args ...any) error {
 func markUsageErrors(cmd *cobra.Command) {
 	complain := func(cmd *cobra.Command, err error) error {
 		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-			kinds := map[string]string{"int": "a whole number", "float64": "a plain number, such as 2.50", "duration": "a time with its unit, such as 90s or 30m"}
+			kinds := map[string]string{
+				"int":      "a whole number",
+				"float64":  "a plain number, such as 2.50",
+				"duration": "a time with its unit, such as 90s or 30m",
+			}
 			if kind := kinds[bad.GetFlag().Value.Type()]; kind != "" {
 				err = fmt.Errorf("--%s takes %s, not %q", bad.GetFlag().Name, kind, bad.GetValue())
 			}
@@ -97,7 +101,8 @@ func conclude(w io.Writer, err error) int {
 	}
 	status := exitError
 	if chosen, ok := errors.AsType[*statusError](err); ok {
-		if status = chosen.status; chosen.err == nil {
+		status = chosen.status
+		if chosen.err == nil {
 			return status
 		}
 	} else if errors.Is(err, context.Canceled) {

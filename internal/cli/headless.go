@@ -27,7 +27,12 @@ type headless struct {
 }
 
 func newHeadless(cmd *cobra.Command, format string) *headless {
-	h := &headless{format: format, stdout: cmd.OutOrStdout(), progress: report.Progress{Out: cmd.ErrOrStderr(), Theme: themeOf(cmd.ErrOrStderr())}, started: time.Now()}
+	h := &headless{
+		format:   format,
+		stdout:   cmd.OutOrStdout(),
+		progress: report.Progress{Out: cmd.ErrOrStderr(), Theme: themeOf(cmd.ErrOrStderr())},
+		started:  time.Now(),
+	}
 	if format == "text" {
 		h.progress.Detail = report.Steps
 	}
@@ -64,7 +69,8 @@ func (h *headless) run(ctx context.Context, opts session.Options, prompt string,
 	if err != nil {
 		failed := failure(event.StopError, err)
 		if end != nil {
-			failed.Result, failed.Verification = end.Result, end.Verification
+			failed.Result = end.Result
+			failed.Verification = end.Verification
 		}
 		end = &failed
 	}

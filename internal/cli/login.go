@@ -55,7 +55,8 @@ func loginCommand() *cobra.Command {
 				return usageError("%s needs no key", p.Name)
 			default:
 				var key secret.Value
-				if key, err = askKey(ctx, cmd, p.Name); err == nil {
+				key, err = askKey(ctx, cmd, p.Name)
+				if err == nil {
 					account, err = router.Logins().SaveKey(ctx, p.Name, cmp.Or(name, "default"), key)
 				}
 			}
@@ -80,7 +81,11 @@ func loginCommand() *cobra.Command {
 }
 
 func placeName(store *login.Store, a *login.Account) string {
-	return map[login.Place]string{login.InKeychain: "the system keychain", login.InFile: store.Path(), login.SignedOut: "signed out"}[a.Place]
+	return map[login.Place]string{
+		login.InKeychain: "the system keychain",
+		login.InFile:     store.Path(),
+		login.SignedOut:  "signed out",
+	}[a.Place]
 }
 
 func askKey(ctx context.Context, cmd *cobra.Command, provider string) (secret.Value, error) {
@@ -103,7 +108,8 @@ func askKey(ctx context.Context, cmd *cobra.Command, provider string) (secret.Va
 		return secret.Value{}, ctx.Err()
 	case data := <-typed:
 		key, _ := textfile.Decode(data)
-		if key = strings.TrimSpace(key); !secret.IsKey(key) {
+		key = strings.TrimSpace(key)
+		if !secret.IsKey(key) {
 			return secret.Value{}, usageError("that is not a key, which is one word of ASCII; nothing was stored")
 		}
 		return secret.New(key), nil

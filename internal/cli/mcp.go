@@ -28,7 +28,9 @@ import (
 
 func mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "mcp", Short: "List your MCP servers, without starting them", Args: cobra.NoArgs,
+		Use:   "mcp",
+		Short: "List your MCP servers, without starting them",
+		Args:  cobra.NoArgs,
 		RunE: withServers(func(_ context.Context, u userServers, _ []string) error {
 			table := tabwriter.NewWriter(u.out, 0, 0, 2, ' ', 0)
 			for _, server := range u.configured {
@@ -39,7 +41,12 @@ func mcpCommand() *cobra.Command {
 		}),
 	}
 	cmd.AddCommand(
-		&cobra.Command{Use: "probe [NAME]", Short: "Connect to servers, and list their tools", Args: cobra.MaximumNArgs(1), RunE: withServers(probe)},
+		&cobra.Command{
+			Use:   "probe [NAME]",
+			Short: "Connect to servers, and list their tools",
+			Args:  cobra.MaximumNArgs(1),
+			RunE:  withServers(probe),
+		},
 		mcpLoginCommand(), mcpServeCommand())
 	return cmd
 }
@@ -55,7 +62,8 @@ func withServers(run func(context.Context, userServers, []string) error) func(*c
 	return func(cmd *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		env, u := secret.Capture(), userServers{out: cmd.OutOrStdout()}
+		env := secret.Capture()
+		u := userServers{out: cmd.OutOrStdout()}
 		u.show = func(text string) string { return screen.ForTerminal(env.Redactor().Redact(text)) }
 		place, err := session.Locate()
 		if err == nil {
@@ -113,17 +121,23 @@ func probe(ctx context.Context, u userServers, names []string) (failed error) {
 func mcpLoginCommand() *cobra.Command {
 	var noBrowser bool
 	cmd := &cobra.Command{
-		Use: "login NAME", Short: "Sign in to a server through your browser", Args: cobra.ExactArgs(1),
+		Use:   "login NAME",
+		Short: "Sign in to a server through your browser",
+		Args:  cobra.ExactArgs(1),
 		RunE: withServers(func(ctx context.Context, u userServers, args []string) error {
 			signedIn, err := u.Login(ctx, args[0], func(address string) {
-				if fmt.Fprintf(u.out, "Sign in at:\n\n  %s\n\n", screen.ForTerminal(address)); !noBrowser {
+				fmt.Fprintf(u.out, "Sign in at:\n\n  %s\n\n", screen.ForTerminal(address))
+				if !noBrowser {
 					login.OpenBrowser(address)
 				}
 			})
 			if err != nil {
 				return fmt.Errorf("%s", u.show(err.Error()))
 			}
-			fmt.Fprintln(u.out, map[bool]string{true: "Signed in to " + args[0] + ".", false: args[0] + " asked for no sign-in."}[signedIn])
+			fmt.Fprintln(u.out, map[bool]string{
+				true:  "Signed in to " + args[0] + ".",
+				false: args[0] + " asked for no sign-in.",
+			}[signedIn])
 			return nil
 		}),
 	}
@@ -134,7 +148,11 @@ func mcpLoginCommand() *cobra.Command {
 func mcpServeCommand() *cobra.Command {
 	var opts session.Options
 	var port int
-	cmd := &cobra.Command{Use: "serve", Short: "Offer the sandboxed ral tool to another agent, on stdio", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Offer the sandboxed ral tool to another agent, on stdio",
+		Args:  cobra.NoArgs,
+	}
 	authority := addAuthorityFlags(cmd)
 	cmd.Flags().IntVar(&port, "http", 0, "serve on this loopback `PORT` instead, or with 0 on any that is free")
 	cmd.Flags().BoolVar(&authority.Offline, "offline", false, "allow no network")
@@ -143,9 +161,12 @@ func mcpServeCommand() *cobra.Command {
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		progress := report.Progress{Out: cmd.ErrOrStderr()}
-		opts.Authority, opts.Env, opts.Version = *authority, secret.Capture(), buildVersion()
+		opts.Authority = *authority
+		opts.Env = secret.Capture()
+		opts.Version = buildVersion()
 		opts.Watch = func(e event.Event, _ []byte) { progress.Apply(e) }
-		if opts.Place, err = session.Locate(); err != nil {
+		opts.Place, err = session.Locate()
+		if err != nil {
 			return exitWith(exitUsage, err)
 		}
 		guest, err := session.OpenGuest(ctx, opts)

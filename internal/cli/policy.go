@@ -50,7 +50,11 @@ func openAuthority(cmd *cobra.Command, flags policy.Flags) (*policy.Authority, e
 	env := secret.Capture()
 	flags.AllowHosts = slices.Concat(flags.AllowHosts, settings.Hosts)
 	authority, err := policy.Open(cmd.Context(), policy.Options{
-		Flags: flags, Settings: settings.Sandbox, Dir: dir, Env: env.Child(flags.PassEnv), Getenv: env.Get,
+		Flags:    flags,
+		Settings: settings.Sandbox,
+		Dir:      dir,
+		Env:      env.Child(flags.PassEnv),
+		Getenv:   env.Get,
 		Report: func(e world.Event) {
 			printSafely(cmd.ErrOrStderr(), "%s\n", strings.TrimSpace(e.Message+"\n"+e.Remedy))
 		},
@@ -143,7 +147,8 @@ func parseEffect(kind, target string) (effect world.Effect, err error) {
 	if err := effect.Kind.UnmarshalText([]byte(kind)); err != nil {
 		return effect, usageError("%v", err)
 	}
-	switch effect.Target = target; effect.Kind {
+	effect.Target = target
+	switch effect.Kind {
 	case grant.Read, grant.Write, grant.Chdir:
 		if !filepath.IsAbs(target) {
 			dir, err := os.Getwd()
@@ -152,7 +157,8 @@ func parseEffect(kind, target string) (effect world.Effect, err error) {
 	case grant.Connect:
 		port := "443"
 		if u, err := url.Parse(target); err == nil && strings.Contains(target, "://") {
-			if effect.Target = u.Host; u.Scheme == "http" {
+			effect.Target = u.Host
+			if u.Scheme == "http" {
 				port = "80"
 			}
 		}
@@ -200,7 +206,8 @@ func policyListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if answers = slices.DeleteFunc(answers, func(a policy.Remembered) bool { return !*everywhere && !a.Applies(project) }); len(answers) == 0 {
+		answers = slices.DeleteFunc(answers, func(a policy.Remembered) bool { return !*everywhere && !a.Applies(project) })
+		if len(answers) == 0 {
 			fmt.Fprintln(cmd.ErrOrStderr(), "No answers are remembered.")
 		}
 		printAnswers(cmd.OutOrStdout(), answers)

@@ -21,7 +21,8 @@ func withRouter(run func(cmd *cobra.Command, router *route.Router, args []string
 	return func(cmd *cobra.Command, args []string) error {
 		opts := session.Options{Env: secret.Capture(), Version: buildVersion()}
 		var err error
-		if opts.Place, err = session.Locate(); err != nil {
+		opts.Place, err = session.Locate()
+		if err != nil {
 			return exitWith(exitUsage, err)
 		}
 		router, err := session.UserRouter(cmd.Context(), opts)
@@ -145,7 +146,8 @@ func providersToList(router *route.Router, args []string, all bool) (chosen []*r
 	}
 	anyReady := false
 	for _, p := range router.Providers() {
-		if anyReady = anyReady || router.Ready(p); router.Ready(p) || p.Declared || p.KeyVar == "" {
+		anyReady = anyReady || router.Ready(p)
+		if router.Ready(p) || p.Declared || p.KeyVar == "" {
 			chosen = append(chosen, p)
 		}
 	}

@@ -44,7 +44,8 @@ func ralCommand() *cobra.Command {
 			"It has your own authority, unless a flag such as --base asks for a grant.",
 		Args: cobra.ArbitraryArgs,
 	}
-	f, flags := &ralFlags{authority: addAuthorityFlags(cmd)}, cmd.Flags()
+	f := &ralFlags{authority: addAuthorityFlags(cmd)}
+	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVarP(&f.code, "command", "c", "", "run `CODE`")
 	flags.BoolVarP(&f.fromStdin, "stdin", "s", false, "read the program from standard input")
@@ -77,7 +78,10 @@ func (f *ralFlags) run(cmd *cobra.Command, args []string) (err error) {
 	opts := session.ShellOptions{Authority: *f.authority, Report: showEvent, Version: buildVersion()}
 	// A script that cannot be using them does not depend on the user's config.
 	opts.Abilities = unit == nil || strings.Contains(unit.Source, "mcp") || strings.Contains(unit.Source, "skill")
-	opts.Args, opts.MaxFrames, opts.Terminal, opts.Ask = args, f.frames, ral.IsTerminal(os.Stdout), askOnTerminal
+	opts.Args = args
+	opts.MaxFrames = f.frames
+	opts.Terminal = ral.IsTerminal(os.Stdout)
+	opts.Ask = askOnTerminal
 	if ral.IsTerminal(os.Stdin) && ral.IsTerminal(os.Stderr) {
 		opts.Asker = lineAsker{}
 	}
@@ -90,8 +94,10 @@ func (f *ralFlags) run(cmd *cobra.Command, args []string) (err error) {
 			fmt.Fprintf(os.Stderr, "\r\n[%s: ended with status %d]\r\n", screen.ForTerminal(w.Title), w.Status)
 		}
 	}
-	if opts.Place, err = session.Locate(); err != nil {
-		if opts.Place.Dir, err = os.Getwd(); err != nil { // a script needs no home directory
+	opts.Place, err = session.Locate()
+	if err != nil {
+		opts.Place.Dir, err = os.Getwd()
+		if err != nil { // a script needs no home directory
 			return exitWith(exitUsage, err)
 		}
 		opts.Abilities = false
@@ -120,10 +126,13 @@ func (f *ralFlags) program(cmd *cobra.Command, args []string) (unit *ral.Unit, r
 	case hasCode && f.fromStdin:
 		return nil, nil, usageError("give the program with -c or with -s, not both")
 	case hasCode:
-		unit.Name, unit.Source = "command", f.code
+		unit.Name = "command"
+		unit.Source = f.code
 	case len(args) > 0 && !f.fromStdin && args[0] != "-":
-		unit.Name, args = args[0], args[1:]
-		if unit.File, err = filepath.Abs(unit.Name); err == nil {
+		unit.Name = args[0]
+		args = args[1:]
+		unit.File, err = filepath.Abs(unit.Name)
+		if err == nil {
 			unit.Source, err = readScript(unit.Name)
 		}
 	case f.interactive || ral.IsTerminal(os.Stdin) && !f.fromStdin && !f.check && len(args) == 0:
@@ -132,7 +141,8 @@ func (f *ralFlags) program(cmd *cobra.Command, args []string) (unit *ral.Unit, r
 		if !f.fromStdin && len(args) > 0 {
 			args = args[1:]
 		}
-		unit.Name, unit.Stdin = "stdin", nil
+		unit.Name = "stdin"
+		unit.Stdin = nil
 		unit.Source, err = decodeScript(unit.Name, os.Stdin)
 	}
 	return unit, args, err
@@ -208,7 +218,13 @@ func (f *ralFlags) writeAudit(report value.Value) error {
 func (f *ralFlags) converse(ctx context.Context, shell *ral.Shell, place session.Place) error {
 	startup := filepath.Join(place.Config, "rc.ral")
 	if source, err := readScript(startup); err == nil && !f.noStart && place.Config != "" {
-		repl.Report(os.Stderr, shell.Run(ctx, ral.Unit{Name: startup, File: startup, Source: source, Stdout: os.Stdout, Stderr: os.Stderr}))
+		repl.Report(os.Stderr, shell.Run(ctx, ral.Unit{
+			Name:   startup,
+			File:   startup,
+			Source: source,
+			Stdout: os.Stdout,
+			Stderr: os.Stderr,
+		}))
 	}
 	if ral.IsTerminal(os.Stdin) {
 		fmt.Println("ral: `help` lists the functions, `explain NAME` describes one, and Ctrl-D leaves.")

@@ -61,7 +61,8 @@ func addSessionFlags(cmd *cobra.Command) *runFlags {
 
 // addRun makes cmd start a session.
 func addRun(cmd *cobra.Command) {
-	f, flags := addSessionFlags(cmd), cmd.Flags()
+	f := addSessionFlags(cmd)
+	flags := cmd.Flags()
 	flags.StringVarP(&f.prompt, "prompt", "p", "", "run one task, `TEXT`, headless; piped input is attached")
 	flags.StringVar(&f.file, "file", "", "read the task from `FILE`")
 	flags.BoolVar(&f.headless, "headless", false, "never ask a question or draw a screen")
@@ -119,10 +120,12 @@ func (f *runFlags) settle(cmd *cobra.Command) (err error) {
 	case !(f.maxCost >= 0) || math.IsInf(f.maxCost, 0):
 		return errors.New("--max-cost must be an amount of dollars, such as 2.50")
 	}
-	if f.Authority = *f.authority; given("max-cost") {
+	f.Authority = *f.authority
+	if given("max-cost") {
 		f.MaxCost = &f.maxCost
 	}
-	if f.Resume = given("resume"); f.resume != newest {
+	f.Resume = given("resume")
+	if f.resume != newest {
 		f.ResumeID = f.resume
 	}
 	f.Model.Roles = map[string]string{}
@@ -134,7 +137,8 @@ func (f *runFlags) settle(cmd *cobra.Command) (err error) {
 		f.Model.Roles[name] = model
 	}
 	if given("system") {
-		if f.SystemText, err = readTextFile("--system", f.system); err != nil {
+		f.SystemText, err = readTextFile("--system", f.system)
+		if err != nil {
 			return err
 		}
 	}
@@ -148,7 +152,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	opts := session.Options{Flags: f.Flags, Env: secret.Capture(), Version: buildVersion()}
 	h := newHeadless(cmd, f.format)
 	var err error
-	if opts.Place, err = session.Locate(); err != nil {
+	opts.Place, err = session.Locate()
+	if err != nil {
 		return h.refuse(err)
 	}
 	if given := cmd.Flags().Changed; !f.headless && !given("prompt") && !given("output-format") && hasScreen() {
@@ -192,7 +197,8 @@ func promptText(what string, data []byte) (string, error) {
 		return "", fmt.Errorf("%s is over %d MiB; name the file in a short prompt, and the agent will read what it needs", what, maxPrompt>>20)
 	}
 	text, err := textfile.Decode(data)
-	if text = strings.TrimSpace(text); err != nil {
+	text = strings.TrimSpace(text)
+	if err != nil {
 		return "", fmt.Errorf("%s %w", what, err)
 	} else if text == "" {
 		return "", fmt.Errorf("%s is empty", what)

@@ -75,7 +75,8 @@ func (s skills) install(args []string) error {
 	replace, _ := s.cmd.Flags().GetBool("force")
 	installed, err := skill.Install(s.ctx, s.Dirs, args[0], only, replace)
 	for _, one := range installed {
-		if s.printf("Installed %s in %s; it is %v.\n", one.Name, one.Dir, one.Standing); one.HasTools && !one.Standing.Trusted {
+		s.printf("Installed %s in %s; it is %v.\n", one.Name, one.Dir, one.Standing)
+		if one.HasTools && !one.Standing.Trusted {
 			s.printf("  You will be asked before its tools first run.\n")
 		}
 	}
@@ -88,7 +89,8 @@ func (s skills) list([]string) error {
 		files, err := skill.ReadFolder(one.Dir)
 		var standing any = err
 		if err == nil {
-			if standing, err = s.keys.Verify(files); err != nil {
+			standing, err = s.keys.Verify(files)
+			if err != nil {
 				standing = err
 			}
 		}

@@ -25,7 +25,8 @@ func hasScreen() bool {
 func themeOf(w io.Writer) paint.Theme { return paint.ThemeFor(isTerminal(w), os.Getenv) }
 
 func interact(ctx context.Context, opts tui.Options) error {
-	opts.In, opts.Out = os.Stdin, os.Stdout
+	opts.In = os.Stdin
+	opts.Out = os.Stdout
 	err := tui.Run(ctx, opts)
 	if _, ok := errors.AsType[tui.StartError](err); ok {
 		return exitWith(exitUsage, err)

@@ -40,7 +40,8 @@ func trustCommand() *cobra.Command {
 			"flag, this asks on a terminal, and elsewhere shows where things stand.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if d.place, err = session.Locate(); err == nil {
+			d.place, err = session.Locate()
+			if err == nil {
 				d.out = cmd.OutOrStdout()
 				err = d.run(cmd.Context())
 			}
@@ -70,7 +71,8 @@ func (d *trustDialog) ask(question string) string {
 }
 
 func (d *trustDialog) run(ctx context.Context) error {
-	root, store := d.place.Root(), d.place.Trust()
+	root := d.place.Root()
+	store := d.place.Trust()
 	switch {
 	case d.full && d.readOnly, d.revoke && (d.full || d.readOnly):
 		return errors.New("choose one of --full, --read-only and --revoke")
@@ -137,7 +139,8 @@ func (d *trustDialog) trustFully(ctx context.Context, before trust.Decision, tex
 	case before.Level == trust.Full && (d.in == nil || len(c.Verify) > 0):
 		decision.Verify = before.Verify
 	case len(c.Verify) == 0 && d.place.Project != "":
-		if decision.Verify = before.Verify; len(before.Verify) == 0 {
+		decision.Verify = before.Verify
+		if len(before.Verify) == 0 {
 			decision.Verify = trust.DetectVerify(d.place.Project)
 		}
 		decision.Verify = d.confirm(decision.Verify)
@@ -173,7 +176,11 @@ func (d *trustDialog) save(decision trust.Decision) error {
 }
 
 func (d *trustDialog) describe(decision trust.Decision) {
-	standing := map[trust.Level]string{trust.Undecided: "not trusted", trust.ReadOnly: "trusted read-only", trust.Full: "fully trusted"}
+	standing := map[trust.Level]string{
+		trust.Undecided: "not trusted",
+		trust.ReadOnly:  "trusted read-only",
+		trust.Full:      "fully trusted",
+	}
 	d.sayf("%s is %s.\n", d.place.Root(), standing[decision.Level])
 	if len(decision.Verify) > 0 {
 		d.sayf("Tasks are verified with: %s\n", strings.Join(decision.Verify, "; "))

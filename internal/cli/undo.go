@@ -44,7 +44,14 @@ func undoCommand() *cobra.Command {
 			defer stop()
 			own := guard.Own(nil)
 			defer own.Close()
-			ws := workspace.New(workspace.Options{World: own, Project: place.Project, Home: place.Home, ConfigHome: place.ConfigHome, State: place.State, Cache: place.Cache})
+			ws := workspace.New(workspace.Options{
+				World:      own,
+				Project:    place.Project,
+				Home:       place.Home,
+				ConfigHome: place.ConfigHome,
+				State:      place.State,
+				Cache:      place.Cache,
+			})
 			defer ws.Close()
 			if !ws.Checkpoints.HasTasks() {
 				return errors.New("no task has changed this project, so there is nothing to undo or redo")

@@ -78,10 +78,13 @@ func Load(ctx context.Context, dirs Dirs) (*Config, error) {
 		return nil, err
 	}
 	c.Models = d.models()
-	c.Verify, c.Check = d.commands("verify"), d.commands("check")
-	c.PassEnv, c.Hosts = d.strings("pass-env"), d.strings("hosts")
+	c.Verify = d.commands("verify")
+	c.Check = d.commands("check")
+	c.PassEnv = d.strings("pass-env")
+	c.Hosts = d.strings("hosts")
 	c.Sandbox = d.sandbox()
-	c.MCP, c.SkillSecrets = d.servers(), d.skillSecrets()
+	c.MCP = d.servers()
+	c.SkillSecrets = d.skillSecrets()
 	for name, limit := range d.limits() {
 		c.Limits.set(name, limit)
 	}
@@ -186,7 +189,8 @@ func Distinct(items []string) (distinct []string) {
 	seen := map[string]bool{}
 	for _, item := range items {
 		if !seen[item] {
-			seen[item], distinct = true, append(distinct, item)
+			seen[item] = true
+			distinct = append(distinct, item)
 		}
 	}
 	return distinct

@@ -34,15 +34,22 @@ const sample = `return [
 func TestLoad(t *testing.T) {
 	want := &Config{
 		Models: route.Config{
-			Model: "attic/big", Roles: map[string]string{"worker": "attic/small"},
+			Model: "attic/big",
+			Roles: map[string]string{"worker": "attic/small"},
 			Providers: map[string]route.Endpoint{
 				"attic":  {URL: "http://127.0.0.1:8000/v1/", Protocol: "completions", NoKey: true},
 				"cellar": {URL: "https://example.org", KeyVar: "CELLAR_TOKEN"},
 			},
-			Models: map[string]route.Override{"attic/big": {Window: 128000, Input: new(0.5), Output: new(2.0)}, "attic/small": {Images: new(false)}},
+			Models: map[string]route.Override{
+				"attic/big":   {Window: 128000, Input: new(0.5), Output: new(2.0)},
+				"attic/small": {Images: new(false)},
+			},
 		},
-		Limits: Limits{Spend: budget.Limits{Task: 2, Session: 50, Day: 7.5}, Parallel: 16, Agents: 256},
-		Verify: []string{"go test ./..."}, Check: []string{"gofmt -l ."}, PassEnv: []string{"DATABASE_URL"}, Hosts: []string{"example.org"},
+		Limits:       Limits{Spend: budget.Limits{Task: 2, Session: 50, Day: 7.5}, Parallel: 16, Agents: 256},
+		Verify:       []string{"go test ./..."},
+		Check:        []string{"gofmt -l ."},
+		PassEnv:      []string{"DATABASE_URL"},
+		Hosts:        []string{"example.org"},
 		SkillSecrets: map[string][]string{},
 	}
 	utf16 := "\xFF\xFE" + strings.Join(strings.Split(sample, ""), "\x00") + "\x00"

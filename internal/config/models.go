@@ -16,7 +16,12 @@ const endpointSchema = "[endpoint: String, key?: `none | String, " +
 	"protocol?: 'completions' | 'responses' | 'anthropic' | 'gemini' | 'ollama']"
 
 func (d *document) models() route.Config {
-	c := route.Config{Model: text(d.top, "model"), Roles: d.roles(), Providers: map[string]route.Endpoint{}, Models: map[string]route.Override{}}
+	c := route.Config{
+		Model:     text(d.top, "model"),
+		Roles:     d.roles(),
+		Providers: map[string]route.Endpoint{},
+		Models:    map[string]route.Override{},
+	}
 	for name, v := range d.table("models").All() {
 		c.Models[name] = d.override(name, v.(*value.Map))
 	}
@@ -45,9 +50,14 @@ func (d *document) override(name string, m *value.Map) route.Override {
 	price := func(key string) *float64 { return (*float64)(optional[value.Float](m, key)) }
 	flag := func(key string) *bool { return (*bool)(optional[value.Bool](m, key)) }
 	return route.Override{
-		Window: int(value.Field[value.Int](m, "window")), MaxOutput: int(value.Field[value.Int](m, "max-output")),
-		Input: price("input"), Output: price("output"), CacheRead: price("cache-read"), CacheWrite: price("cache-write"),
-		Images: flag("images"), Reasons: flag("reasons"),
+		Window:     int(value.Field[value.Int](m, "window")),
+		MaxOutput:  int(value.Field[value.Int](m, "max-output")),
+		Input:      price("input"),
+		Output:     price("output"),
+		CacheRead:  price("cache-read"),
+		CacheWrite: price("cache-write"),
+		Images:     flag("images"),
+		Reasons:    flag("reasons"),
 	}
 }
 

@@ -23,7 +23,13 @@ func LoadProposal(ctx context.Context, name, source string) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Model: text(d.top, "model"), Roles: d.roles(), Verify: d.commands("verify"), Check: d.commands("check"), Limits: d.limits()}
+	p := &Proposal{
+		Model:  text(d.top, "model"),
+		Roles:  d.roles(),
+		Verify: d.commands("verify"),
+		Check:  d.commands("check"),
+		Limits: d.limits(),
+	}
 	for key := range d.top.All() {
 		if !slices.Contains(sharedKeys(), key) {
 			p.Other = append(p.Other, key)

@@ -35,9 +35,15 @@ func (d *document) servers() (servers []Server) {
 		entry := &document{top: v.(*value.Map)}
 		text := func(key string) string { return string(value.Field[value.String](entry.top, key)) }
 		s := Server{
-			Name: name, Dir: text("dir"), PassEnv: entry.strings("pass-env"), URL: text("url"), Headers: map[string]string{},
-			TokenVar: text("token"), ClientID: text("client-id"), SecretVar: text("client-secret"),
-			Timeout: time.Duration(min(float64(value.Field[value.Float](entry.top, "timeout")), 3600) * float64(time.Second)),
+			Name:      name,
+			Dir:       text("dir"),
+			PassEnv:   entry.strings("pass-env"),
+			URL:       text("url"),
+			Headers:   map[string]string{},
+			TokenVar:  text("token"),
+			ClientID:  text("client-id"),
+			SecretVar: text("client-secret"),
+			Timeout:   time.Duration(min(float64(value.Field[value.Float](entry.top, "timeout")), 3600) * float64(time.Second)),
 		}
 		if text("command") != "" {
 			s.Command = append([]string{text("command")}, entry.strings("args")...)

@@ -90,7 +90,8 @@ func Parse(text string) ([]Entry, error) {
 			} else {
 				ok = text == "" || text[0] == '\n'
 			}
-			if ok = ok && entry.Name != ""; ok {
+			ok = ok && entry.Name != ""
+			if ok {
 				entries = append(entries, entry)
 			}
 		}
@@ -107,11 +108,13 @@ func word(text, punctuation string) (word, rest string) {
 
 func header(text string) (section, subsection, rest string, ok bool) {
 	section, text = word(text, "-.")
-	if rest, ok = strings.CutPrefix(text, "]"); ok {
+	rest, ok = strings.CutPrefix(text, "]")
+	if ok {
 		section, subsection, _ = strings.Cut(section, ".")
 		return section, subsection, rest, true
 	}
-	if text, ok = strings.CutPrefix(strings.TrimLeft(text, " \t"), `"`); !ok {
+	text, ok = strings.CutPrefix(strings.TrimLeft(text, " \t"), `"`)
+	if !ok {
 		return "", "", "", false
 	}
 	var name strings.Builder
@@ -140,7 +143,8 @@ func value(text string) (value, rest string, ok bool) {
 		case c == '"':
 			quoted = !quoted
 		case c == '\\':
-			if i++; i == len(text) {
+			i++
+			if i == len(text) {
 				return "", "", false
 			}
 			if escape := strings.IndexByte(`ntb"\`, text[i]); escape >= 0 {

@@ -31,8 +31,10 @@ func (all *Servers) dialHTTP(c config.Server, signIn auth.OAuthHandler) (*Link, 
 		headers.Set("Authorization", "Bearer "+token)
 	}
 	transport := &sdk.StreamableClientTransport{
-		Endpoint: c.URL, MaxEventSize: maxMessage, OAuthHandler: signIn,
-		HTTPClient: &http.Client{Transport: oneOrigin{address, headers}},
+		Endpoint:     c.URL,
+		MaxEventSize: maxMessage,
+		OAuthHandler: signIn,
+		HTTPClient:   &http.Client{Transport: oneOrigin{address, headers}},
 	}
 	if signIn == nil && headers.Get("Authorization") == "" {
 		transport.OAuthHandler = all.logins(c)

@@ -133,7 +133,8 @@ func (f *loginFile) Token() (token *oauth2.Token, err error) {
 			return false, &SignInError{f.server.Name}
 		}
 		f.redactor.Add("token", token.AccessToken)
-		changed, l.Token = token != l.Token, token
+		changed = token != l.Token
+		l.Token = token
 		return changed, nil
 	})
 	return token, err
@@ -155,11 +156,16 @@ func (all *Servers) Login(ctx context.Context, name string, open func(address st
 		return false, err
 	}
 	defer listener.Close()
-	file, back := all.logins(c), "http://"+listener.Addr().String()+"/callback"
+	file := all.logins(c)
+	back := "http://" + listener.Addr().String() + "/callback"
 	options := &auth.AuthorizationCodeHandlerConfig{
-		RedirectURL: back, RequestRefreshToken: true, AuthorizationCodeFetcher: awaitBrowser(listener, open),
+		RedirectURL:              back,
+		RequestRefreshToken:      true,
+		AuthorizationCodeFetcher: awaitBrowser(listener, open),
 		DynamicClientRegistrationConfig: &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName: "exarch", RedirectURIs: []string{back}, GrantTypes: []string{"authorization_code", "refresh_token"},
+			ClientName:   "exarch",
+			RedirectURIs: []string{back},
+			GrantTypes:   []string{"authorization_code", "refresh_token"},
 		}},
 		NewTokenSource: func(_ context.Context, client *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
 			signedIn = true
@@ -179,7 +185,12 @@ func (all *Servers) Login(ctx context.Context, name string, open func(address st
 	if err != nil {
 		return false, err
 	}
-	session := &Server{Name: name, Version: s.Version, Timeout: 10 * time.Minute, Dial: func() (*Link, error) { return all.dialHTTP(c, handler) }}
+	session := &Server{
+		Name:    name,
+		Version: s.Version,
+		Timeout: 10 * time.Minute,
+		Dial:    func() (*Link, error) { return all.dialHTTP(c, handler) },
+	}
 	defer session.Close()
 	_, err = session.Tools(ctx)
 	return signedIn, err
@@ -210,7 +221,11 @@ func awaitBrowser(listener net.Listener, open func(string)) auth.AuthorizationCo
 				} else if answer.Get("code") == "" {
 					return nil, fmt.Errorf("the sign-in was refused: %s %s", answer.Get("error"), answer.Get("error_description"))
 				}
-				return &auth.AuthorizationResult{Code: answer.Get("code"), State: answer.Get("state"), Iss: answer.Get("iss")}, nil
+				return &auth.AuthorizationResult{
+					Code:  answer.Get("code"),
+					State: answer.Get("state"),
+					Iss:   answer.Get("iss"),
+				}, nil
 			}
 		}
 	}

@@ -38,7 +38,8 @@ func recordType(root any) string {
 }
 
 func (t *translator) translate(s schema, depth int) string {
-	if t.left--; s == nil || depth > 8 || t.left < 0 {
+	t.left--
+	if s == nil || depth > 8 || t.left < 0 {
 		return "Any"
 	}
 	if reference, ok := s["$ref"].(string); ok {
@@ -98,7 +99,13 @@ func (t *translator) ofKind(kind any, s schema, depth int) []string {
 	}
 	name, _ := kind.(string)
 	// Int comes first, so that a whole number is sent without a point.
-	if simple := map[string][]string{"string": {"String"}, "integer": {"Int"}, "number": {"Int", "Float"}, "boolean": {"Bool"}, "null": {"()"}}[name]; simple != nil {
+	if simple := map[string][]string{
+		"string":  {"String"},
+		"integer": {"Int"},
+		"number":  {"Int", "Float"},
+		"boolean": {"Bool"},
+		"null":    {"()"},
+	}[name]; simple != nil {
 		return simple
 	}
 	return []string{"Any"}
@@ -110,7 +117,8 @@ func isPlain(text string) bool { return !strings.ContainsAny(text, "'\n>→") &&
 // object refuses fields that are not named, unless the schema has a place for
 // them: a misspelt optional field would otherwise be ignored in silence.
 func (t *translator) object(s schema, depth int) string {
-	properties, extra := asSchema(s["properties"]), s["additionalProperties"]
+	properties := asSchema(s["properties"])
+	extra := s["additionalProperties"]
 	open := extra != nil && extra != false || extra == nil && properties == nil
 	for _, key := range []string{"patternProperties", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "$ref"} {
 		if s[key] != nil {

@@ -33,7 +33,10 @@ func (o Offer) server(ctx context.Context) *sdk.Server {
 		if err != nil {
 			result = &event.Result{Text: err.Error(), Status: 1}
 		}
-		answer := &sdk.CallToolResult{IsError: result.Status != 0, Content: []sdk.Content{&sdk.TextContent{Text: result.Text}}}
+		answer := &sdk.CallToolResult{
+			IsError: result.Status != 0,
+			Content: []sdk.Content{&sdk.TextContent{Text: result.Text}},
+		}
 		for _, image := range result.Images {
 			answer.Content = append(answer.Content, &sdk.ImageContent{MIMEType: image.MediaType, Data: image.Data})
 		}
@@ -54,7 +57,9 @@ func (o Offer) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteClo
 // ServeHTTP answers until ctx ends. Any program on the machine can reach a
 // port, so the address that it announces has a path that cannot be guessed.
 func (o Offer) ServeHTTP(ctx context.Context, listener net.Listener, announce func(address string)) error {
-	server, path, routes := o.server(ctx), "/"+rand.Text()+"/mcp", http.NewServeMux()
+	server := o.server(ctx)
+	path := "/" + rand.Text() + "/mcp"
+	routes := http.NewServeMux()
 	routes.Handle(path, http.NewCrossOriginProtection().Handler(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server },
 		&sdk.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour, MaxRequestBodyBytes: maxMessage})))
 	web := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}

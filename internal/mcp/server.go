@@ -115,7 +115,10 @@ func (s *Server) connect(ctx context.Context) (*connection, error) {
 		return nil, context.Cause(ctx)
 	}
 	s.mu.Lock()
-	c, failure, failedAt, closed := s.current, s.failure, s.failedAt, s.closed
+	c := s.current
+	failure := s.failure
+	failedAt := s.failedAt
+	closed := s.closed
 	s.mu.Unlock()
 	switch {
 	case closed:
@@ -132,7 +135,9 @@ func (s *Server) connect(ctx context.Context) (*connection, error) {
 		return nil, s.fail(time.Now(), "the server '%s' could not start: %w", s.Name, err)
 	}
 	s.mu.Lock()
-	if s.current, s.failure = c, nil; s.closed {
+	s.current = c
+	s.failure = nil
+	if s.closed {
 		go c.Close()
 	}
 	s.mu.Unlock()
@@ -153,8 +158,10 @@ func (s *Server) start(ctx context.Context) (*connection, error) {
 		Capabilities:           &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.tools.Store(nil) },
 	})
-	if c.ClientSession, err = client.Connect(ctx, link.Transport, nil); err == nil {
-		if _, err = c.list(ctx); err == nil {
+	c.ClientSession, err = client.Connect(ctx, link.Transport, nil)
+	if err == nil {
+		_, err = c.list(ctx)
+		if err == nil {
 			return c, nil
 		}
 		defer c.Close()
@@ -194,7 +201,8 @@ func (s *Server) watch(c *connection) {
 func (s *Server) fail(at time.Time, format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
 	s.mu.Lock()
-	s.failure, s.failedAt = err, at
+	s.failure = err
+	s.failedAt = at
 	s.mu.Unlock()
 	s.warn(err.Error())
 	return err

@@ -40,7 +40,10 @@ type Servers struct {
 
 // New starts nothing.
 func New(options Options) *Servers {
-	all := &Servers{options: options, own: sync.OnceValue(func() *guard.World { return guard.Own(options.Env.Child(nil)) })}
+	all := &Servers{
+		options: options,
+		own:     sync.OnceValue(func() *guard.World { return guard.Own(options.Env.Child(nil)) }),
+	}
 	for _, c := range options.Servers {
 		s := &Server{Name: c.Name, Version: options.Version, Timeout: c.Timeout, Warn: options.Warn}
 		s.Dial = func() (*Link, error) { return all.dial(c) }
@@ -55,7 +58,8 @@ func (all *Servers) dial(c config.Server) (*Link, error) {
 	}
 	// A server runs outside the sandbox. Started in the project, npx or python -m
 	// would run what the agent has put there, so it starts elsewhere unless the user says so.
-	dir, argv := all.options.Dirs.Config, slices.Clone(c.Command)
+	dir := all.options.Dirs.Config
+	argv := slices.Clone(c.Command)
 	if c.Dir != "" {
 		dir = all.expand(c.Dir, true)
 	}
@@ -136,18 +140,27 @@ func (all *Servers) Define(shell *ral.Shell) {
 	}
 	shell.DefineGroups(all.groups...)
 	shell.DefineSection("MCP", ral.Function{
-		Name: "mcp-servers", Type: "[[name: String, state: String]]", Doc: "The MCP servers, and whether each is running.",
+		Name: "mcp-servers",
+		Type: "[[name: String, state: String]]",
+		Doc:  "The MCP servers, and whether each is running.",
 		Run: func(*ral.Call, []value.Value) (value.Value, error) {
 			return value.ListOf(all.list, func(s *Server) value.Value {
-				return value.NewRecord(map[string]value.Value{"name": value.String(s.Name), "state": value.String(s.State())})
+				return value.NewRecord(map[string]value.Value{
+					"name":  value.String(s.Name),
+					"state": value.String(s.State()),
+				})
 			}), nil
 		},
 	}, ral.Function{
-		Name: "mcp-resources", Type: "String -> [[uri: String, name: String, description: String]]",
-		Doc: "mcp-resources SERVER: its resources, and its templates for their addresses.", Run: all.onServer("resources/list", listResources),
+		Name: "mcp-resources",
+		Type: "String -> [[uri: String, name: String, description: String]]",
+		Doc:  "mcp-resources SERVER: its resources, and its templates for their addresses.",
+		Run:  all.onServer("resources/list", listResources),
 	}, ral.Function{
-		Name: "mcp-read", Type: "String -> String -> String",
-		Doc: "mcp-read SERVER URI: a resource's text. Anything else is saved to a file.", Run: all.onServer("resources/read", readResource),
+		Name: "mcp-read",
+		Type: "String -> String -> String",
+		Doc:  "mcp-read SERVER URI: a resource's text. Anything else is saved to a file.",
+		Run:  all.onServer("resources/read", readResource),
 	})
 }
 
@@ -176,7 +189,11 @@ func (all *Servers) onServer(method string, run func(*ral.Call, *connection, []v
 func listResources(call *ral.Call, c *connection, _ []value.Value) (value.Value, error) {
 	var list []value.Value
 	add := func(uri, name, description string) bool {
-		list = append(list, value.NewRecord(map[string]value.Value{"uri": value.String(uri), "name": value.String(name), "description": value.String(description)}))
+		list = append(list, value.NewRecord(map[string]value.Value{
+			"uri":         value.String(uri),
+			"name":        value.String(name),
+			"description": value.String(description),
+		}))
 		return len(list) < 100*maxTools
 	}
 	for r, err := range c.Resources(call.Context(), nil) {
@@ -215,7 +232,8 @@ func (all *Servers) Close() error {
 		started = started || s.State() != "not started"
 		closing.Go(s.Close)
 	}
-	if closing.Wait(); !started {
+	closing.Wait()
+	if !started {
 		return nil
 	}
 	return all.own().Close()

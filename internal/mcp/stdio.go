@@ -28,7 +28,10 @@ func Start(w world.World, cmd world.Command) (*Link, error) {
 	}
 	fromServer, stdout := io.Pipe()
 	var stderr tail
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.NoSurvivors = stdin, stdout, &stderr, true
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
+	cmd.NoSurvivors = true
 	ctx, kill := context.WithCancel(context.Background())
 	ended := make(chan string, 1)
 	go func() {
@@ -74,13 +77,15 @@ func (r *messageReader) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		line := bytes.TrimSpace(r.lines.Bytes())
-		switch r.skipped += len(line) + 1; {
+		r.skipped += len(line) + 1
+		switch {
 		case errors.Is(r.lines.Err(), bufio.ErrTooLong) || r.skipped > maxMessage:
 			return 0, errors.New("it wrote more than 64 MiB without completing a message")
 		case r.lines.Err() != nil:
 			return 0, io.EOF
 		case bytes.HasPrefix(line, []byte("{")) && bytes.Contains(line, []byte(`"jsonrpc"`)):
-			r.pending, r.skipped = append(bytes.Clone(line), '\n'), 0
+			r.pending = append(bytes.Clone(line), '\n')
+			r.skipped = 0
 		}
 	}
 	n := copy(p, r.pending)

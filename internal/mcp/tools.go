@@ -44,7 +44,8 @@ func (b *Toolbox) Functions(ctx context.Context, s *Server) ([]ral.Function, err
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.tools == nil || &b.tools[0] != &tools[0] {
-		b.tools, b.functions = tools, nil
+		b.tools = tools
+		b.functions = nil
 		for i, name := range functionNames(tools) {
 			b.functions = append(b.functions, b.function(b.Prefix+"__"+name, tools[i]))
 		}
@@ -54,7 +55,8 @@ func (b *Toolbox) Functions(ctx context.Context, s *Server) ([]ral.Function, err
 
 // functionNames makes each tool's name one that ral can write, and keeps them distinct.
 func functionNames(tools []*sdk.Tool) (names []string) {
-	taken, unusable := map[string]bool{}, regexp.MustCompile(`[^A-Za-z0-9_-]|-$|^$`)
+	taken := map[string]bool{}
+	unusable := regexp.MustCompile(`[^A-Za-z0-9_-]|-$|^$`)
 	for _, tool := range tools {
 		taken[tool.Name] = true
 	}
@@ -63,13 +65,18 @@ func functionNames(tools []*sdk.Tool) (names []string) {
 		if name != tool.Name && taken[name] {
 			name += fmt.Sprintf("_%.3x", sha256.Sum256([]byte(tool.Name)))
 		}
-		taken[name], names = true, append(names, name)
+		taken[name] = true
+		names = append(names, name)
 	}
 	return names
 }
 
 func (b *Toolbox) function(name string, tool *sdk.Tool) ral.Function {
-	f := ral.Function{Name: name, Type: recordType(tool.InputSchema) + " -> String", Doc: strings.TrimSpace(cmp.Or(tool.Description, tool.Title))}
+	f := ral.Function{
+		Name: name,
+		Type: recordType(tool.InputSchema) + " -> String",
+		Doc:  strings.TrimSpace(cmp.Or(tool.Description, tool.Title)),
+	}
 	f.Doc = diag.Clip(f.Doc+describeFields(tool.InputSchema), 4000)
 	if tool.OutputSchema != nil {
 		f.Type = recordType(tool.InputSchema) + " -> _a"

@@ -73,7 +73,8 @@ func Break(width int, line ...Span) []Row { return layOut(line, width, false) }
 type cell struct{ span, from, to, width int }
 
 func layOut(line Line, width int, words bool) (rows []Row) {
-	width, line = max(width, 2), slices.Clone(line)
+	width = max(width, 2)
+	line = slices.Clone(line)
 	var cells []cell
 	var next Row
 	used, space := 0, 0 // space is the last place to break, if not 0
@@ -86,8 +87,11 @@ func layOut(line Line, width int, words bool) (rows []Row) {
 			}
 			next.spans = append(next.spans, Span{line[first.span].Text[first.from:cells[i-1].to], line[first.span].Style})
 		}
-		rows, next = append(rows, next), Row{continues: continues, glue: strings.Repeat(" ", drop)}
-		cells, used, space = cells[:copy(cells, cells[n+drop:])], 0, 0
+		rows = append(rows, next)
+		next = Row{continues: continues, glue: strings.Repeat(" ", drop)}
+		cells = cells[:copy(cells, cells[n+drop:])]
+		used = 0
+		space = 0
 		for _, c := range cells {
 			used += c.width
 		}
@@ -167,9 +171,12 @@ func (r Row) String() string { return Unstyled.Draw(r) }
 func (r Row) Cut(from, to int) (cut Row) {
 	x := 0
 	for _, span := range r.spans {
-		start, end, at := 0, 0, 0
+		start := 0
+		end := 0
+		at := 0
 		for cluster, width := range Clusters(span.Text) {
-			if x, at = x+width, at+len(cluster); x <= from {
+			x, at = x+width, at+len(cluster)
+			if x <= from {
 				start, end = at, at
 			} else if x <= to {
 				end = at
@@ -193,7 +200,8 @@ func (r Row) Restyle(change func(*Style)) Row {
 
 // Fill pads a row to a width, and puts all of it on a ground.
 func (r Row) Fill(width int, ground Ground) Row {
-	r.spans, r.padding = append(slices.Clip(r.spans), Span{Text: strings.Repeat(" ", max(0, width-r.Width()))}), r.padding+1
+	r.spans = append(slices.Clip(r.spans), Span{Text: strings.Repeat(" ", max(0, width-r.Width()))})
+	r.padding = r.padding + 1
 	if ground == Bare {
 		return r
 	}
@@ -211,7 +219,8 @@ func Indent(rows []Row, first, rest Span) []Row {
 
 // Behind puts decoration before a row.
 func (r Row) Behind(decoration ...Span) Row {
-	r.spans, r.gutter = append(Text(decoration...).spans, r.spans...), r.gutter+len(decoration)
+	r.spans = append(Text(decoration...).spans, r.spans...)
+	r.gutter = r.gutter + len(decoration)
 	return r
 }
 
@@ -219,7 +228,8 @@ func (r Row) Behind(decoration ...Span) Row {
 func Hang(rows []Row, bullet Span) []Row {
 	blank := Plain.Of(strings.Repeat(" ", Width(bullet.Text)))
 	for i, row := range rows {
-		if rows[i] = row.Behind(bullet); !row.continues && row.gutter == 0 {
+		rows[i] = row.Behind(bullet)
+		if !row.continues && row.gutter == 0 {
 			rows[i].gutter = 0
 		}
 		bullet = blank
@@ -235,7 +245,8 @@ func (r Row) content() (from, to int) {
 // Select shows a row's text between two cells as selected.
 func (r Row) Select(from, to int) Row {
 	start, end := r.content()
-	if from, to = max(from, start), min(to, end); from >= to {
+	from, to = max(from, start), min(to, end)
+	if from >= to {
 		return r
 	}
 	return Join(r.Cut(0, from), r.Cut(from, to).Restyle(func(s *Style) { *s = Style{Attr: Reverse} }), r.Cut(to, Unlimited))

@@ -42,7 +42,8 @@ func TestRowsFitAreSafeAndCopyWhole(t *testing.T) {
 		var want string
 		for range random.IntN(30) {
 			span := Ink(random.IntN(4)).Of(pieces[random.IntN(len(pieces))])
-			line, want = append(line, span), want+Visible(span.Text)
+			line = append(line, span)
+			want = want + Visible(span.Text)
 		}
 		width := 6 + random.IntN(20)
 		for _, rows := range [][]Row{Wrap(width, line...), Break(width, line...)} {

@@ -129,7 +129,11 @@ var inks = [...]struct {
 	{35, 0xe596d8, 0xa8309a}, {36, 0x55cfc0, 0x08766c}, {33, 0xf0a060, 0xb04e00}, {32, 0xb5cf60, 0x587400}, {35, 0xae9dff, 0x6446d8},
 }
 
-var grounds = [...]struct{ dark, light rgb }{Raised: {0x2b2f38, 0xeceef2}, Added: {0x17361f, 0xdcf7e1}, Removed: {0x431d20, 0xffe3e1}}
+var grounds = [...]struct{ dark, light rgb }{
+	Raised:  {0x2b2f38, 0xeceef2},
+	Added:   {0x17361f, 0xdcf7e1},
+	Removed: {0x431d20, 0xffe3e1},
+}
 
 func (c rgb) toward(goal rgb, percent int) (mixed rgb) {
 	for shift := 0; shift < 24; shift += 8 {
@@ -146,7 +150,8 @@ func (c rgb) code(kind int) string {
 // codes gives a style's parameters of SGR, each after a semicolon.
 func (t Theme) codes(s Style) (codes string) {
 	if (t == Basic || t == Dark256) && s.Ground >= Added {
-		s.Ink, s.Ground = map[Ground]Ink{Added: Good, Removed: Bad}[s.Ground], Bare
+		s.Ink = map[Ground]Ink{Added: Good, Removed: Bad}[s.Ground]
+		s.Ground = Bare
 	}
 	if t == Dark256 {
 		t = Dark
@@ -159,12 +164,17 @@ func (t Theme) codes(s Style) (codes string) {
 	case t == Basic && s.Ink != Plain:
 		codes = ";" + strconv.Itoa(inks[s.Ink].basic)
 	case t >= Dark && s.Ink != Plain:
-		ink, page, far := inks[s.Ink].dark, rgb(0x101010), rgb(0xffffff)
+		ink := inks[s.Ink].dark
+		page := rgb(0x101010)
+		far := rgb(0xffffff)
 		if t == Light {
-			ink, page, far = inks[s.Ink].light, 0xffffff, 0
+			ink = inks[s.Ink].light
+			page = 0xffffff
+			far = 0
 		}
 		if s.Attr&Dim != 0 {
-			ink, s.Attr = ink.toward(page, 40), s.Attr&^Dim
+			ink = ink.toward(page, 40)
+			s.Attr = s.Attr &^ Dim
 		} else if s.Attr&Bold != 0 {
 			ink = ink.toward(far, 20)
 		}

@@ -25,7 +25,14 @@ type approver struct {
 }
 
 func newApprover(options Options, frame grant.Frame) *approver {
-	p := &approver{asker: options.Asker, yes: options.Yes, report: options.Report, project: frame.Project, store: AnswersOf(frame), turn: make(chan struct{}, 1)}
+	p := &approver{
+		asker:   options.Asker,
+		yes:     options.Yes,
+		report:  options.Report,
+		project: frame.Project,
+		store:   AnswersOf(frame),
+		turn:    make(chan struct{}, 1),
+	}
 	if p.project == "" {
 		p.project = frame.Dir
 	}
@@ -66,7 +73,8 @@ func (p *approver) Approve(ctx context.Context, question world.Question) bool {
 	}
 	if !question.EachTime {
 		// The answer to the question before may have settled this one.
-		if question.Items = slices.DeleteFunc(slices.Clone(question.Items), p.Approved); len(question.Items) == 0 {
+		question.Items = slices.DeleteFunc(slices.Clone(question.Items), p.Approved)
+		if len(question.Items) == 0 {
 			return true
 		}
 	}
@@ -82,8 +90,17 @@ func (p *approver) remember(question world.Question, answer world.Answer, who st
 	var answers []Remembered
 	for _, item := range question.Items {
 		said := [...]string{"no", "yes, once", "yes, for this session", "yes, for this project", "yes, for every project"}[answer]
-		p.report(world.Event{Kind: world.Answered, Effect: item.Effect, Message: fmt.Sprintf("%s %s: %s said %s", item.Effect.Kind, item.Effect.Target, who, said)})
-		r := Remembered{Project: p.project, Effect: item.Effect, By: item.By, Given: time.Now().UTC().Truncate(time.Second)}
+		p.report(world.Event{
+			Kind:    world.Answered,
+			Effect:  item.Effect,
+			Message: fmt.Sprintf("%s %s: %s said %s", item.Effect.Kind, item.Effect.Target, who, said),
+		})
+		r := Remembered{
+			Project: p.project,
+			Effect:  item.Effect,
+			By:      item.By,
+			Given:   time.Now().UTC().Truncate(time.Second),
+		}
 		if answer == world.Everywhere && item.Effect.Kind == grant.Connect {
 			r.Project = ""
 		}

@@ -53,7 +53,8 @@ func (a *Authority) backend(hooks sandbox.Hooks) sandbox.Backend {
 		return a.options.Backend(hooks)
 	}
 	return startBackend(a.options, hooks, func() (sandbox.Reach, error) {
-		if <-a.granted; a.reach.Regions == nil {
+		<-a.granted
+		if a.reach.Regions == nil {
 			return a.reach, errors.New("the session did not start")
 		}
 		return a.reach, nil
@@ -62,7 +63,8 @@ func (a *Authority) backend(hooks sandbox.Hooks) sandbox.Backend {
 
 // reachOf returns what a container or a virtual machine gets: a world's grant, and every agent's scratch.
 func reachOf(w *guard.World) sandbox.Reach {
-	stack, scratch := w.Stack(), filepath.Dir(w.TempDir())
+	stack := w.Stack()
+	scratch := filepath.Dir(w.TempDir())
 	stack.Scratch = []string{scratch}
 	return sandbox.Reach{Regions: stack.Regions(), Dir: w.Frame.Dir, Temp: w.Frame.Anchor("tempdir"), Scratch: scratch}
 }

@@ -31,7 +31,8 @@ func Diagnose(ctx context.Context, chosen string, settings sandbox.Settings) []D
 	var all []Diagnosis
 	for _, kind := range kinds {
 		var d Diagnosis
-		if d.Level, d.Err = try(ctx, Options{Flags: Flags{Sandbox: kind}, Settings: settings}); d.Err != nil && strings.Contains(d.Err.Error(), "AppArmor") {
+		d.Level, d.Err = try(ctx, Options{Flags: Flags{Sandbox: kind}, Settings: settings})
+		if d.Err != nil && strings.Contains(d.Err.Error(), "AppArmor") {
 			self, _ := os.Executable()
 			d.Cure = fmt.Sprintf(appArmorCure, self)
 		}
@@ -55,13 +56,17 @@ func try(ctx context.Context, options Options) (sandbox.Level, error) {
 	env := []string{"PATH=" + os.Getenv("PATH")}
 	var w *guard.World
 	session := guard.New(guard.Options{
-		Frame: grant.NewFrame(dir, env), Imaged: options.Settings.Image != "",
+		Frame:  grant.NewFrame(dir, env),
+		Imaged: options.Settings.Image != "",
 		Backend: func(hooks sandbox.Hooks) sandbox.Backend {
 			return startBackend(options, hooks, func() (sandbox.Reach, error) { return reachOf(w), nil })
 		},
 	})
 	defer session.Close()
-	w, err = session.Under("", grant.Spec{FS: &grant.FSSpec{Read: absolute(dir)}, Net: &grant.NetSpec{Offline: true}}, dir)
+	w, err = session.Under("", grant.Spec{
+		FS:  &grant.FSSpec{Read: absolute(dir)},
+		Net: &grant.NetSpec{Offline: true},
+	}, dir)
 	if err != nil {
 		return sandbox.Level{}, err
 	}
@@ -69,8 +74,13 @@ func try(ctx context.Context, options Options) (sandbox.Level, error) {
 	if err != nil {
 		return level, err
 	}
-	inside, outside := filepath.Join(w.TempDir(), "probe"), filepath.Join(dir, "probe")
-	if _, err := w.Run(ctx, world.Command{Argv: []string{"sh", "-c", `true > "$0"; true > "$1"`, inside, outside}, Dir: dir, Env: env}); err != nil {
+	inside := filepath.Join(w.TempDir(), "probe")
+	outside := filepath.Join(dir, "probe")
+	if _, err := w.Run(ctx, world.Command{
+		Argv: []string{"sh", "-c", `true > "$0"; true > "$1"`, inside, outside},
+		Dir:  dir,
+		Env:  env,
+	}); err != nil {
 		return level, err
 	}
 	if _, err := os.Stat(inside); err != nil {

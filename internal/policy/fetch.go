@@ -27,8 +27,9 @@ const maxPage = 10 << 20
 // FetchFunction offers [Fetch] in ral.
 func FetchFunction() ral.Function {
 	return ral.Function{
-		Name: "fetch", Type: "String -> String",
-		Doc: "fetch URL: a web page as markdown, or any other text as it is.",
+		Name: "fetch",
+		Type: "String -> String",
+		Doc:  "fetch URL: a web page as markdown, or any other text as it is.",
 		Run: func(c *ral.Call, args []value.Value) (value.Value, error) {
 			text, err := Fetch(c.Context(), c.World(), value.Text(args[0]))
 			return value.String(text), err
@@ -73,7 +74,8 @@ func readPage(response *http.Response) (string, error) {
 	if len(body) > maxPage {
 		return "", errors.New("it is larger than 10 MiB; save it to a file with curl")
 	}
-	declared, sniffed := response.Header.Get("Content-Type"), http.DetectContentType(body)
+	declared := response.Header.Get("Content-Type")
+	sniffed := http.DetectContentType(body)
 	if declared == "" {
 		declared = sniffed
 	}
@@ -84,7 +86,8 @@ func readPage(response *http.Response) (string, error) {
 	// The guess looks only at the start of a page, and takes plain ASCII there for Latin-1.
 	if parameters["charset"] != "" || !utf8.Valid(body) {
 		encoding, _, _ := charset.DetermineEncoding(body, declared)
-		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
+		body, err = encoding.NewDecoder().Bytes(body)
+		if err != nil {
 			return "", err
 		}
 	}

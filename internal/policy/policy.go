@@ -72,7 +72,11 @@ func Open(ctx context.Context, options Options) (_ *Authority, err error) {
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	a := &Authority{Base: cmp.Or(options.Base, DefaultProfile), options: options, frame: grant.NewFrame(options.Dir, options.Env)}
+	a := &Authority{
+		Base:    cmp.Or(options.Base, DefaultProfile),
+		options: options,
+		frame:   grant.NewFrame(options.Dir, options.Env),
+	}
 	if a.frame.Home == "" {
 		return nil, errors.New("cannot find your home directory; set HOME to an absolute path")
 	}
@@ -82,10 +86,12 @@ func Open(ctx context.Context, options Options) (_ *Authority, err error) {
 	if options.ReadOnly && options.Base == "" {
 		a.Base = "read-only"
 	}
-	if a.Project = a.frame.Project; a.Project != "" {
+	a.Project = a.frame.Project
+	if a.Project != "" {
 		a.frame.BuildCache = buildCache(own(a.frame, "xdg-cache"), a.Project)
 	}
-	if a.added, err = options.additions(a.frame); err != nil {
+	a.added, err = options.additions(a.frame)
+	if err != nil {
 		return nil, err
 	}
 	sockets, err := options.sockets(a.frame)
@@ -102,9 +108,19 @@ func Open(ctx context.Context, options Options) (_ *Authority, err error) {
 	var watched []string
 	watch := protect.New(func() protect.Options { return a.watchOptions(stack, state, watched) })
 	session := guard.New(guard.Options{
-		Frame: a.frame, Backend: a.backend, Imaged: options.Settings.Image != "", Watch: watch, State: state, Getenv: options.Getenv,
-		Approver: newApprover(options, a.frame), Report: options.Report, Sockets: sockets,
-		Withheld: options.Withheld, Environ: a.environ, Vet: options.Vet, Resolver: options.Resolver,
+		Frame:    a.frame,
+		Backend:  a.backend,
+		Imaged:   options.Settings.Image != "",
+		Watch:    watch,
+		State:    state,
+		Getenv:   options.Getenv,
+		Approver: newApprover(options, a.frame),
+		Report:   options.Report,
+		Sockets:  sockets,
+		Withheld: options.Withheld,
+		Environ:  a.environ,
+		Vet:      options.Vet,
+		Resolver: options.Resolver,
 	})
 	defer func() {
 		if err != nil {
@@ -116,11 +132,13 @@ func Open(ctx context.Context, options Options) (_ *Authority, err error) {
 	if a.Base != "dangerous" {
 		session.Sandbox() // it starts while the grant is being worked out
 	}
-	if a.World, err = session.ForAgent(); err != nil {
+	a.World, err = session.ForAgent()
+	if err != nil {
 		return nil, err
 	}
 	a.frame.Scratch = a.World.TempDir()
-	if watched, err = a.restrict(ctx, sockets); err != nil {
+	watched, err = a.restrict(ctx, sockets)
+	if err != nil {
 		return nil, err
 	}
 	a.Env, stack = a.World.Env(options.Env), a.World.Stack()
@@ -220,7 +238,10 @@ func (a *Authority) layers(ctx context.Context, sockets []string) (layers []Laye
 		layers = append(layers, Layer{Name: "--ask " + strings.Join(o.Ask, ","), Spec: o.askLayer(base)})
 	}
 	if o.Offline {
-		layers = append(layers, Layer{Name: "the session (--offline)", Spec: grant.Spec{Net: &grant.NetSpec{Offline: true}}})
+		layers = append(layers, Layer{
+			Name: "the session (--offline)",
+			Spec: grant.Spec{Net: &grant.NetSpec{Offline: true}},
+		})
 	}
 	a.terms = Terms{a.Base, o.underBefore(layers, widen)}
 	return a.terms.Layers, files, nil
@@ -313,9 +334,16 @@ func (a *Authority) watchOptions(stack grant.Stack, state string, extra []string
 		return stack.Decide(grant.Request{Kind: grant.Write, Target: path}).Verdict != grant.Deny
 	}
 	return protect.Options{
-		Project: a.Project, GitDirs: a.frame.GitDirs, Roots: a.added.write, Extra: extra, Absent: guard.UnmadeExclusions(stack.Regions()),
-		Home: a.frame.Home, UserConfig: a.toolchains.GitConfigs(), Writable: writable, State: state,
-		Notice: func(message string) { a.notify(message) },
+		Project:    a.Project,
+		GitDirs:    a.frame.GitDirs,
+		Roots:      a.added.write,
+		Extra:      extra,
+		Absent:     guard.UnmadeExclusions(stack.Regions()),
+		Home:       a.frame.Home,
+		UserConfig: a.toolchains.GitConfigs(),
+		Writable:   writable,
+		State:      state,
+		Notice:     func(message string) { a.notify(message) },
 	}
 }
 
@@ -334,7 +362,10 @@ func (a *Authority) Level() sandbox.Level {
 	}
 	level, err := a.World.Sandbox().Level()
 	if err != nil {
-		return sandbox.Level{Name: "unavailable", Summary: "no program will be started: " + err.Error() + "; see `exarch doctor`"}
+		return sandbox.Level{
+			Name:    "unavailable",
+			Summary: "no program will be started: " + err.Error() + "; see `exarch doctor`",
+		}
 	}
 	return level
 }

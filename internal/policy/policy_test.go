@@ -47,7 +47,8 @@ func newHome(t *testing.T) string {
 
 func open(t *testing.T, home, project string, options Options) *Authority {
 	t.Helper()
-	options.Dir, options.Env = filepath.Join(home, project), []string{"HOME=" + home, "PATH=/usr/bin:/bin"}
+	options.Dir = filepath.Join(home, project)
+	options.Env = []string{"HOME=" + home, "PATH=/usr/bin:/bin"}
 	a, err := Open(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
@@ -72,9 +73,15 @@ func TestProfiles(t *testing.T) {
 		{Kind: grant.Connect, Target: "example.org:443"}, {Kind: grant.Call, Target: "server/tool"},
 	}
 	for base, want := range map[string]string{
-		"reasonable": "yyn yyyy ??", "edit-only": "yyn ynnn ?n", "read-only": "nyn ynyn ?n", "minimal": "ynn yyyy ?n", "confined": "ynn yyyy nn", "dangerous": "yyy yyyy yy",
+		"reasonable": "yyn yyyy ??",
+		"edit-only":  "yyn ynnn ?n",
+		"read-only":  "nyn ynyn ?n",
+		"minimal":    "ynn yyyy ?n",
+		"confined":   "ynn yyyy nn",
+		"dangerous":  "yyy yyyy yy",
 	} {
-		a, got := open(t, home, "project", Options{Flags: Flags{Base: base}, Getenv: func(string) string { return "" }}), ""
+		a := open(t, home, "project", Options{Flags: Flags{Base: base}, Getenv: func(string) string { return "" }})
+		got := ""
 		for _, effect := range effects {
 			_, decision, err := a.World.Judge(effect)
 			if err != nil {
@@ -90,7 +97,10 @@ func TestProfiles(t *testing.T) {
 
 func TestReadOnlyTrustCapsEveryBase(t *testing.T) {
 	home := newHome(t)
-	a := open(t, home, "project", Options{Flags: Flags{Base: "dangerous", AddDirs: []string{"../other"}}, ReadOnly: true})
+	a := open(t, home, "project", Options{
+		Flags:    Flags{Base: "dangerous", AddDirs: []string{"../other"}},
+		ReadOnly: true,
+	})
 	for _, dir := range []string{"/project", "/other"} {
 		if a.World.Permits(world.Effect{Kind: grant.Write, Target: home + dir}) == nil || a.World.Permits(world.Effect{Kind: grant.Read, Target: home + dir}) != nil {
 			t.Errorf("%s is not read-only", dir)
@@ -119,7 +129,10 @@ func TestKnownEffectsAreAskedOnceBeforeTheStart(t *testing.T) {
 func TestAYesDoesNotOverwriteWhatTheUserSavedMeanwhile(t *testing.T) {
 	home := newHome(t)
 	path := home + "/project/.envrc"
-	a := open(t, home, "project", Options{Asker: &user{answer: world.Once, meanwhile: func() { os.WriteFile(path, []byte("typed"), 0o644) }}})
+	a := open(t, home, "project", Options{Asker: &user{
+		answer:    world.Once,
+		meanwhile: func() { os.WriteFile(path, []byte("typed"), 0o644) },
+	}})
 	err := run(t, a, "echo agent > .envrc")
 	if content, _ := os.ReadFile(path); err == nil || string(content) != "typed" {
 		t.Errorf("%v, leaving %q", err, content)
@@ -127,11 +140,18 @@ func TestAYesDoesNotOverwriteWhatTheUserSavedMeanwhile(t *testing.T) {
 }
 
 func TestHowLongAnswersHold(t *testing.T) {
-	for answer, want := range map[world.Answer]string{world.Once: "???", world.Session: "y??", world.Project: "yy?", world.Everywhere: "yyy"} {
-		home, u := newHome(t), &user{answer: answer}
+	for answer, want := range map[world.Answer]string{
+		world.Once:       "???",
+		world.Session:    "y??",
+		world.Project:    "yy?",
+		world.Everywhere: "yyy",
+	} {
+		home := newHome(t)
+		u := &user{answer: answer}
 		options := Options{Flags: Flags{Base: "minimal"}, Asker: u}
 		host := world.Effect{Kind: grant.Connect, Target: "example.org:443"}
-		first, got := open(t, home, "project", options), ""
+		first := open(t, home, "project", options)
+		got := ""
 		if err := first.World.Use(t.Context(), host); err != nil {
 			t.Fatal(err)
 		}
@@ -192,8 +212,13 @@ func TestFetch(t *testing.T) {
 	w := guard.Own(nil)
 	defer w.Close()
 	for address, want := range map[string]string{
-		site.URL + "/html": "# Title\n\ncafé [on](" + site.URL + "/next)", site.URL + "/latin": "café", site.URL + "/json": `{"a": "<b>"}`,
-		site.URL + "/binary": "application/zip, not text", site.URL + "/large": "larger than 10 MiB", site.URL + "/none": "404 Not Found", "file:///etc/passwd": "not a URL",
+		site.URL + "/html":   "# Title\n\ncafé [on](" + site.URL + "/next)",
+		site.URL + "/latin":  "café",
+		site.URL + "/json":   `{"a": "<b>"}`,
+		site.URL + "/binary": "application/zip, not text",
+		site.URL + "/large":  "larger than 10 MiB",
+		site.URL + "/none":   "404 Not Found",
+		"file:///etc/passwd": "not a URL",
 	} {
 		if got, err := Fetch(t.Context(), w, address); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: %q, %v", address, got, err)

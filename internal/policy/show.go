@@ -131,8 +131,10 @@ func (a *Authority) Why(effect world.Effect) (Why, error) {
 	}
 	why := Why{Effect: effect, Reason: decision.Reason(request), Rule: decision.Rule, Layer: decision.Layer}
 	if a.World.HasYes(request, decision) {
-		decision.Verdict, why.Reason = grant.Allow, why.Reason+", and has it: see `exarch policy list`"
+		decision.Verdict = grant.Allow
+		why.Reason = why.Reason + ", and has it: see `exarch policy list`"
 	}
-	why.Verdict, why.Remedy = decision.Verdict.String(), a.World.Remedy(request, decision)
+	why.Verdict = decision.Verdict.String()
+	why.Remedy = a.World.Remedy(request, decision)
 	return why, nil
 }

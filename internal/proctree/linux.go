@@ -71,7 +71,8 @@ func Parent(pid int) (parent int, alive bool) {
 // Descends reports whether a process or thread descends from ancestor.
 func Descends(pid, ancestor int) bool {
 	for pid > 1 {
-		if pid, _ = Parent(pid); pid == ancestor {
+		pid, _ = Parent(pid)
+		if pid == ancestor {
 			return true
 		}
 	}

@@ -40,7 +40,12 @@ func pointsTo(dotGit string) string {
 	return grant.Pointer(dotGit)
 }
 
-var gitFiles = map[string]kind{"config": gitConfig, "config.worktree": gitConfig, "hooks": gitHooks, "commondir": gitCommon}
+var gitFiles = map[string]kind{
+	"config":          gitConfig,
+	"config.worktree": gitConfig,
+	"hooks":           gitHooks,
+	"commondir":       gitCommon,
+}
 
 func (w *Watch) addGitDir(dir, tree string, trusted bool) {
 	if w.gitDirs[dir] && (tree == "" || !trusted) {
@@ -54,7 +59,8 @@ func (w *Watch) addGitDir(dir, tree string, trusted bool) {
 		known := w.items[path] != nil
 		w.track(path, kind, trusted)
 		if it := w.items[path]; it != nil && !known {
-			if it.Mount = it.Mount && own; !trusted {
+			it.Mount = it.Mount && own
+			if !trusted {
 				w.checkItem(path, it, true)
 			}
 		}
@@ -86,7 +92,8 @@ func (w *Watch) followConfig(gitDir, tree string) {
 
 // harmless reports whether a change is one that git makes by itself, and that runs nothing.
 func (w *Watch) harmless(path string, it *item, now files) bool {
-	top, dir := now["."], filepath.Dir(path)
+	top := now["."]
+	dir := filepath.Dir(path)
 	if it.Kind == plain || it.Kind == absent {
 		return false
 	}

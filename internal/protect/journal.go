@@ -30,10 +30,12 @@ func (j *journal) save(w *Watch) {
 		if !owed || w.sweep.closed || os.MkdirAll(w.State, 0o700) != nil {
 			return
 		}
-		if j.file, _ = os.CreateTemp(w.State, "watch-*.json"); j.file == nil {
+		j.file, _ = os.CreateTemp(w.State, "watch-*.json")
+		if j.file == nil {
 			return
 		}
-		j.lock, j.stale = flock.New(j.file.Name()), true
+		j.lock = flock.New(j.file.Name())
+		j.stale = true
 		j.lock.TryLock()
 	}
 	content := []byte{' '}
@@ -48,7 +50,8 @@ func (j *journal) save(w *Watch) {
 	if j.stale || owed != j.owed {
 		j.file.WriteAt(content, 0)
 	}
-	j.stale, j.owed = false, owed
+	j.stale = false
+	j.owed = owed
 }
 
 func (j *journal) remove() {
@@ -89,7 +92,8 @@ func (w *Watch) finish(items map[string]*item) []Change {
 	options.Writable = func(path string) bool { return w.inRepository(path) || w.Writable(path) }
 	dead := &Watch{Options: options, items: items, gitDirs: map[string]bool{}, sweep: newSweep(options), exposed: true}
 	for path, it := range items {
-		if it.Mount = true; it.Kind == gitConfig {
+		it.Mount = true
+		if it.Kind == gitConfig {
 			dead.gitDirs[filepath.Dir(path)] = true
 		}
 	}

@@ -94,7 +94,8 @@ func snapshot(path string, earlier files) files {
 func (now files) add(path, name string, info fs.FileInfo, earlier files) {
 	current, links := stampOf(info)
 	f, known := earlier[name]
-	if known = known && f.stamp == current; !known {
+	known = known && f.stamp == current
+	if !known {
 		f = file{Mode: info.Mode(), stamp: settled(current)}
 	}
 	switch {
@@ -123,7 +124,8 @@ func (now files) add(path, name string, info fs.FileInfo, earlier files) {
 		f.Link, _ = os.Readlink(path)
 	case info.Mode().IsRegular():
 		var err error
-		if f.Content, err = readSmall(path); err != nil {
+		f.Content, err = readSmall(path)
+		if err != nil {
 			f.Large = current
 		}
 		f.Links = links

@@ -90,7 +90,8 @@ func (s *sweep) run(giveUp func() bool) (found []string) {
 			case repository && filepath.Base(dir) == ".git" && entry.Name() != "modules" && entry.Name() != "worktrees":
 			case repository && (entry.Name() == "objects" || entry.Name() == "refs" || entry.Name() == "logs"):
 			default:
-				s.dirs[path], queue = stamp{}, append(queue, path)
+				s.dirs[path] = stamp{}
+				queue = append(queue, path)
 			}
 		}
 	}
@@ -150,11 +151,13 @@ func (w *Watch) look(limit int) {
 func (w *Watch) lookInBackground() {
 	w.mu.Lock()
 	s := w.sweep
-	if s.waiting = false; s.closed {
+	s.waiting = false
+	if s.closed {
 		w.mu.Unlock()
 		return
 	}
-	s.busy, s.exposed = make(chan struct{}), false
+	s.busy = make(chan struct{})
+	s.exposed = false
 	w.mu.Unlock()
 
 	start := time.Now()
@@ -166,7 +169,8 @@ func (w *Watch) lookInBackground() {
 		w.found(path, false)
 	}
 	close(s.busy)
-	s.busy, s.rest = nil, time.Now().Add(19*time.Since(start))
+	s.busy = nil
+	s.rest = time.Now().Add(19 * time.Since(start))
 	if s.exposed {
 		w.look(0)
 	}

@@ -236,7 +236,8 @@ func (w *Watch) Before(lingering, mounts bool) (protect []string, undone []Chang
 	defer w.mu.Unlock()
 	if w.running == 0 {
 		w.check()
-		if w.exposed = lingering; time.Since(w.lastEnd) > pause {
+		w.exposed = lingering
+		if time.Since(w.lastEnd) > pause {
 			w.look(afterPause)
 		}
 	}
@@ -244,7 +245,8 @@ func (w *Watch) Before(lingering, mounts bool) (protect []string, undone []Chang
 	w.exposed = true
 	w.journal.save(w)
 	for path, it := range w.items {
-		if it.Mounted = mounts && it.Mount && !it.Alias && len(it.Files) > 0; it.Mounted {
+		it.Mounted = mounts && it.Mount && !it.Alias && len(it.Files) > 0
+		if it.Mounted {
 			protect = append(protect, path)
 		}
 	}
@@ -274,7 +276,8 @@ func (w *Watch) Close(lingered bool) []Change {
 	if w.journal.file == nil && !w.exposed && (w.sweep == nil || !w.sweep.exposed) {
 		return w.takeReported() // no program ever ran
 	}
-	if w.exposed = w.exposed || lingered; w.exposed || w.sweep.exposed {
+	w.exposed = w.exposed || lingered
+	if w.exposed || w.sweep.exposed {
 		w.look(everything)
 		w.check()
 	}
@@ -296,7 +299,8 @@ func (w *Watch) checkItem(path string, it *item, exposed bool) {
 	}
 	if it.Kind == absent && (len(it.Files) > 0 || !exposed) {
 		if _, err := os.Lstat(path); err == nil && len(it.Files) == 0 {
-			it.Files, w.journal.stale = files{".": {}}, true // the user made it, and now the kernel can hold it
+			it.Files = files{".": {}}
+			w.journal.stale = true // the user made it, and now the kernel can hold it
 		}
 		return
 	}

@@ -66,12 +66,25 @@ func startScript(t testing.TB, model string, script scripted.Script) *chat {
 		}
 	}
 	var err error
-	if c.router, err = route.New(route.Options{Env: secret.NewEnv(env), StateDir: t.TempDir(), Config: route.Config{Providers: endpoints}}); err != nil {
+	c.router, err = route.New(route.Options{
+		Env:      secret.NewEnv(env),
+		StateDir: t.TempDir(),
+		Config:   route.Config{Providers: endpoints},
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 	c.use(model)
-	c.req = provider.Request{System: "You fix bugs.", CacheKey: "session", Messages: []*event.Message{event.UserText("Fix it.")},
-		Tools: []event.Tool{{Name: "ral", Description: "Run a program.", Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}}}`)}}}
+	c.req = provider.Request{
+		System:   "You fix bugs.",
+		CacheKey: "session",
+		Messages: []*event.Message{event.UserText("Fix it.")},
+		Tools: []event.Tool{{
+			Name:        "ral",
+			Description: "Run a program.",
+			Schema:      json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}}}`),
+		}},
+	}
 	return c
 }
 
@@ -101,7 +114,10 @@ func (c *chat) step() *provider.Reply {
 		c.Fatalf("%v\nrejections: %q", err, c.server.Rejections())
 	}
 	for _, call := range reply.Message.Calls() {
-		c.add(&event.Message{Role: event.User, Parts: []event.Part{event.ResultOf(call, "ran "+call.Arguments, !call.Complete())}})
+		c.add(&event.Message{
+			Role:  event.User,
+			Parts: []event.Part{event.ResultOf(call, "ran "+call.Arguments, !call.Complete())},
+		})
 	}
 	return reply
 }
@@ -153,8 +169,12 @@ func every(t *testing.T, test func(t *testing.T, model string)) {
 }
 
 var (
-	twoCalls = scripted.Turn{Thinking: "Look <first> & “then” act.", Text: "Looking.", Calls: []scripted.Call{scripted.Ral("ls"), scripted.Ral("cat é.go")}}
-	done     = scripted.Turn{Thinking: "All good.", Text: "Done."}
+	twoCalls = scripted.Turn{
+		Thinking: "Look <first> & “then” act.",
+		Text:     "Looking.",
+		Calls:    []scripted.Call{scripted.Ral("ls"), scripted.Ral("cat é.go")},
+	}
+	done = scripted.Turn{Thinking: "All good.", Text: "Done."}
 )
 
 func TestParallelCalls(t *testing.T) {
@@ -172,7 +192,8 @@ func TestParallelCalls(t *testing.T) {
 		if streamed[provider.Wrote] != twoCalls.Text || streamed[provider.Thought] != twoCalls.Thinking {
 			t.Errorf("streamed %v", streamed)
 		}
-		if reply = c.step(); reply.Stop != event.FinishEnd || reply.Message.Text() != "Done." {
+		reply = c.step()
+		if reply.Stop != event.FinishEnd || reply.Message.Text() != "Done." {
 			t.Errorf("%s with %q", reply.Stop, reply.Message.Text())
 		}
 		if results := c.parts(event.ResultPart); len(results) != 2 || results[1].Text != "ran "+calls[1].Arguments {
@@ -290,7 +311,8 @@ func TestTurnsWithoutReasoning(t *testing.T) {
 			c.req.Messages[i] = m.Unbound()
 		}
 		c.add(event.UserText("Go on."))
-		if c.step(); len(c.parts(event.ReasoningPart)) > 0 {
+		c.step()
+		if len(c.parts(event.ReasoningPart)) > 0 {
 			t.Errorf("reasoning came back: %s", c.sent().Body)
 		}
 	})
@@ -299,11 +321,14 @@ func TestTurnsWithoutReasoning(t *testing.T) {
 // opencode refuses a request with no session, and a summary's belongs to none.
 func TestSessionHeaderIsAlwaysSent(t *testing.T) {
 	c := start(t, "opencode-go/kimi-k3", done, done)
-	if c.step(); c.sent().Header.Get("X-Opencode-Session") != c.req.CacheKey {
+	c.step()
+	if c.sent().Header.Get("X-Opencode-Session") != c.req.CacheKey {
 		t.Errorf("not the conversation's key: %v", c.sent().Header)
 	}
-	c.req.CacheKey, c.req.Messages = "", c.req.Messages[:1]
-	if c.step(); c.sent().Header.Get("X-Opencode-Session") == "" {
+	c.req.CacheKey = ""
+	c.req.Messages = c.req.Messages[:1]
+	c.step()
+	if c.sent().Header.Get("X-Opencode-Session") == "" {
 		t.Errorf("no session: %v", c.sent().Header)
 	}
 }
@@ -329,7 +354,8 @@ func TestCancelInMidStream(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var charged event.Usage
 		reply, err := c.client.Stream(ctx, c.req, func(e provider.Event) {
-			if charged = charged.Plus(e.Usage); e.Kind == provider.Wrote {
+			charged = charged.Plus(e.Usage)
+			if e.Kind == provider.Wrote {
 				cancel()
 			}
 		})
@@ -343,15 +369,25 @@ func TestCancelInMidStream(t *testing.T) {
 }
 
 func TestPassingFaultsAreRetried(t *testing.T) {
-	cut, silent, broken := twoCalls, twoCalls, twoCalls
-	cut.Cut, silent.Hang, broken.Error = true, true, "Overloaded"
+	cut := twoCalls
+	silent := twoCalls
+	broken := twoCalls
+	cut.Cut = true
+	silent.Hang = true
+	broken.Error = "Overloaded"
 	for name, fault := range map[string]scripted.Turn{
-		"cut": cut, "silent": silent, "error in the stream": broken,
-		"empty body":       {Status: 200},
-		"error as body":    {Body: `{"error":{"message":"upstream failed","code":502}}`},
-		"half an event":    {Body: "data: {\"type\":\"cont"},
-		"529":              {Status: 529, Body: "<html>busy</html>"},
-		"429":              {Status: 429, Body: `{"error":{"message":"Too many tokens: your request exceeds the context window of this minute"}}`, Header: http.Header{"Retry-After-Ms": {"1"}, "Retry-After": {"9999"}}},
+		"cut":                 cut,
+		"silent":              silent,
+		"error in the stream": broken,
+		"empty body":          {Status: 200},
+		"error as body":       {Body: `{"error":{"message":"upstream failed","code":502}}`},
+		"half an event":       {Body: "data: {\"type\":\"cont"},
+		"529":                 {Status: 529, Body: "<html>busy</html>"},
+		"429": {
+			Status: 429,
+			Body:   `{"error":{"message":"Too many tokens: your request exceeds the context window of this minute"}}`,
+			Header: http.Header{"Retry-After-Ms": {"1"}, "Retry-After": {"9999"}},
+		},
 		"408":              {Status: 408},
 		"told to retry":    {Status: 400, Header: http.Header{"X-Should-Retry": {"true"}}},
 		"date in the past": {Status: 503, Header: http.Header{"Retry-After": {"Wed, 21 Oct 2015 07:28:00 GMT"}}},
@@ -387,18 +423,30 @@ func TestLastingFaultsEndInOneMessage(t *testing.T) {
 		says     string
 		requests int
 	}{
-		"overflow":        {scripted.Turn{Overflow: true}, provider.ErrOverflow, "", 1},
-		"too large":       {scripted.Turn{Status: 413}, provider.ErrOverflow, "", 1},
-		"quota":           {scripted.Turn{Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"No credit."}}`}, provider.ErrQuota, "Add credit", 1},
+		"overflow":  {scripted.Turn{Overflow: true}, provider.ErrOverflow, "", 1},
+		"too large": {scripted.Turn{Status: 413}, provider.ErrOverflow, "", 1},
+		"quota": {scripted.Turn{
+			Status: 429,
+			Body:   `{"error":{"code":"insufficient_quota","message":"No credit."}}`,
+		}, provider.ErrQuota, "Add credit", 1},
 		"quota in stream": {scripted.Turn{Error: "No credit.", Code: "insufficient_quota"}, provider.ErrQuota, "No credit.", 1},
 		"wrong key":       {scripted.Turn{Status: 401, Body: echo}, provider.ErrAuth, "key", 1},
 		"always down":     {scripted.Turn{Status: 500, Body: echo}, provider.ErrUnavailable, "HTTP 500", 6},
-		"told not to":     {scripted.Turn{Status: 500, Header: http.Header{"X-Should-Retry": {"false"}}}, provider.ErrUnavailable, "", 1},
-		"long wait":       {scripted.Turn{Status: 429, Header: http.Header{"Retry-After": {"7200"}}}, provider.ErrUnavailable, "2h", 1},
-		"bad image":       {scripted.Turn{Status: 400, Body: `{"error":{"message":"image dimensions exceed 8000 pixels"}}`}, provider.ErrImage, "", 1},
-		"no such model":   {scripted.Turn{Status: 404, Body: `{"error":"model not found"}`}, nil, "exarch models", 1},
-		"a web page":      {scripted.Turn{Body: "<html><body>Log in to the hotel's network</body></html>"}, nil, "right address", 1},
-		"redirect":        {scripted.Turn{Status: 307, Header: http.Header{"Location": {"/elsewhere/messages"}}}, nil, "right address", 1},
+		"told not to": {scripted.Turn{
+			Status: 500,
+			Header: http.Header{"X-Should-Retry": {"false"}},
+		}, provider.ErrUnavailable, "", 1},
+		"long wait": {scripted.Turn{Status: 429, Header: http.Header{"Retry-After": {"7200"}}}, provider.ErrUnavailable, "2h", 1},
+		"bad image": {scripted.Turn{
+			Status: 400,
+			Body:   `{"error":{"message":"image dimensions exceed 8000 pixels"}}`,
+		}, provider.ErrImage, "", 1},
+		"no such model": {scripted.Turn{Status: 404, Body: `{"error":"model not found"}`}, nil, "exarch models", 1},
+		"a web page":    {scripted.Turn{Body: "<html><body>Log in to the hotel's network</body></html>"}, nil, "right address", 1},
+		"redirect": {scripted.Turn{
+			Status: 307,
+			Header: http.Header{"Location": {"/elsewhere/messages"}},
+		}, nil, "right address", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			every(t, func(t *testing.T, model string) {
@@ -429,7 +477,11 @@ func TestUnreachableServer(t *testing.T) {
 func TestCutOffArgumentsNeverRun(t *testing.T) {
 	every(t, func(t *testing.T, model string) {
 		for _, arguments := range []string{`{"command":"rm -rf bu`, ""} {
-			c := start(t, model, scripted.Turn{Thinking: "Hm.", Length: true, Calls: []scripted.Call{scripted.Ral("ls"), {Name: "ral", Arguments: arguments}}}, done)
+			c := start(t, model, scripted.Turn{
+				Thinking: "Hm.",
+				Length:   true,
+				Calls:    []scripted.Call{scripted.Ral("ls"), {Name: "ral", Arguments: arguments}},
+			}, done)
 			reply := c.step()
 			calls := reply.Message.Calls()
 			if reply.Stop != event.FinishLength || !calls[0].Complete() || len(calls) > 1 && (calls[1].Complete() || calls[1].Arguments != arguments) {
@@ -457,14 +509,19 @@ func TestImagesComeAfterAllResults(t *testing.T) {
 		c := start(t, model, twoCalls, done, done)
 		c.step()
 		first := c.req.Messages[2]
-		first.Parts = append(first.Parts, event.Part{Kind: event.ImagePart, MediaType: "image/png", Data: picture.Bytes()})
+		first.Parts = append(first.Parts, event.Part{
+			Kind:      event.ImagePart,
+			MediaType: "image/png",
+			Data:      picture.Bytes(),
+		})
 		c.step()
 		if images := c.parts(event.ImagePart); len(images) != 1 || !bytes.Equal(images[0].Data, picture.Bytes()) {
 			t.Errorf("images: %+v", images)
 		}
 		c.use("groq/openai/gpt-oss-20b")
 		c.add(event.UserText("And you?"))
-		if c.step(); len(c.parts(event.ImagePart)) > 0 {
+		c.step()
+		if len(c.parts(event.ImagePart)) > 0 {
 			t.Error("an image went to a model that reads none")
 		}
 	})
@@ -481,7 +538,9 @@ func TestEveryPresetAtEveryEffort(t *testing.T) {
 	for _, model := range models {
 		c := startScript(t, model, func(scripted.Request) scripted.Turn { return done })
 		for effort := range provider.EffortMax + 1 {
-			c.req.Effort, c.req.Search, c.req.Messages = effort, effort%2 == 0, c.req.Messages[:1]
+			c.req.Effort = effort
+			c.req.Search = effort%2 == 0
+			c.req.Messages = c.req.Messages[:1]
 			c.step()
 		}
 		if header := fmt.Sprint(c.sent().Header); !strings.Contains(header, "exarch/") || !strings.Contains(header, testKey) && model != "ollama/scripted" {
@@ -512,7 +571,8 @@ func TestEffortOnTheWire(t *testing.T) {
 	} {
 		c := start(t, test.model, done)
 		c.req.Effort = test.effort
-		if c.step(); !bytes.Contains(c.sent().Body, []byte(test.want)) {
+		c.step()
+		if !bytes.Contains(c.sent().Body, []byte(test.want)) {
 			t.Errorf("%s at %s: no %s in %s", test.model, test.effort, test.want, c.sent().Body)
 		}
 	}
@@ -538,10 +598,16 @@ func TestCacheIsPriced(t *testing.T) {
 func TestSpendStopsAtTheLimit(t *testing.T) {
 	for _, model := range adapters[:4] {
 		c := startScript(t, model, func(r scripted.Request) scripted.Turn {
-			return scripted.Turn{Calls: []scripted.Call{scripted.Ral("ls")}, Usage: event.Usage{Input: len(r.Body), Output: r.MaxTokens}}
+			return scripted.Turn{
+				Calls: []scripted.Call{scripted.Ral("ls")},
+				Usage: event.Usage{Input: len(r.Body), Output: r.MaxTokens},
+			}
 		})
 		limit := c.client.Info.Price.Output * 0.15 // two whole replies and part of a third
-		governor := budget.New(budget.Options{Dir: t.TempDir(), Limits: budget.Limits{Task: limit, Session: 100, Day: 100}})
+		governor := budget.New(budget.Options{
+			Dir:    t.TempDir(),
+			Limits: budget.Limits{Task: limit, Session: 100, Day: 100},
+		})
 		defer governor.Close()
 		c.req.Budget = governor.StartTask()
 		for range 3 {

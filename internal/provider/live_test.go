@@ -20,20 +20,35 @@ func TestLive(t *testing.T) {
 	if len(target) != 3 {
 		t.Skip(`EXARCH_TEST_LIVE is not "PROTOCOL URL MODEL"`)
 	}
-	router, _ := route.New(route.Options{Env: secret.NewEnv(nil), StateDir: t.TempDir(), Flags: route.Flags{Model: "live/" + target[2], MaxTokens: 60},
-		Config: route.Config{Providers: map[string]route.Endpoint{"live": {Protocol: target[0], URL: target[1], NoKey: true}}}})
+	router, _ := route.New(route.Options{
+		Env:      secret.NewEnv(nil),
+		StateDir: t.TempDir(),
+		Flags:    route.Flags{Model: "live/" + target[2], MaxTokens: 60},
+		Config:   route.Config{Providers: map[string]route.Endpoint{"live": {Protocol: target[0], URL: target[1], NoKey: true}}},
+	})
 	client, err := router.Main(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	req := provider.Request{System: "Answer each request with a tool call.", Tools: []event.Tool{{Name: "ral", Description: "Run a command.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`)}}}
+	req := provider.Request{
+		System: "Answer each request with a tool call.",
+		Tools: []event.Tool{{
+			Name:        "ral",
+			Description: "Run a command.",
+			Schema:      json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`),
+		}},
+	}
 	add := func(role event.Role, parts ...event.Part) {
 		req.Messages = append(req.Messages, &event.Message{Role: role, Parts: parts})
 	}
 	// The smallest models make a call only by example.
 	for i, word := range []string{"ls", "pwd", "date", "whoami"} {
-		call := event.Part{Kind: event.CallPart, ID: fmt.Sprint("call_", i), Name: "ral", Arguments: fmt.Sprintf(`{"command":%q}`, word)}
+		call := event.Part{
+			Kind:      event.CallPart,
+			ID:        fmt.Sprint("call_", i),
+			Name:      "ral",
+			Arguments: fmt.Sprintf(`{"command":%q}`, word),
+		}
 		add(event.User, event.Part{Kind: event.TextPart, Text: "Run " + word})
 		add(event.Assistant, call)
 		add(event.User, event.ResultOf(call, "ok \xff", false))
@@ -45,20 +60,23 @@ func TestLive(t *testing.T) {
 		t.Fatal(err)
 	}
 	calls := reply.Message.Calls()
-	if t.Logf("%s %+v %+v", reply.Stop, reply.Message.Parts, reply.Usage); len(calls) == 0 || !calls[0].Complete() || reply.Stop != event.FinishCalls {
+	t.Logf("%s %+v %+v", reply.Stop, reply.Message.Parts, reply.Usage)
+	if len(calls) == 0 || !calls[0].Complete() || reply.Stop != event.FinishCalls {
 		t.Fatal("no call")
 	}
 	req.Messages = append(req.Messages, reply.Message)
 	for _, call := range calls {
 		add(event.User, event.ResultOf(call, "ok", false))
 	}
-	if reply, err = client.Stream(t.Context(), req, nil); err != nil {
+	reply, err = client.Stream(t.Context(), req, nil)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Logf("%s %q %+v", reply.Stop, reply.Message.Text(), reply.Usage)
 
 	add(event.User, event.Part{Kind: event.TextPart, Text: strings.Repeat("far too long ", 4000)})
-	if _, err = client.Stream(t.Context(), req, nil); !errors.Is(err, provider.ErrOverflow) {
+	_, err = client.Stream(t.Context(), req, nil)
+	if !errors.Is(err, provider.ErrOverflow) {
 		t.Errorf("no overflow: %v", err)
 	}
 }

@@ -28,7 +28,11 @@ import (
 )
 
 var protocols = map[string]wire.Protocol{
-	"anthropic": anthropic.Protocol{}, "chat": completions.Protocol{}, "gemini": gemini.Protocol{}, "ollama": ollama.Protocol{}, "responses": responses.Protocol{},
+	"anthropic": anthropic.Protocol{},
+	"chat":      completions.Protocol{},
+	"gemini":    gemini.Protocol{},
+	"ollama":    ollama.Protocol{},
+	"responses": responses.Protocol{},
 }
 
 // TestRecordings decodes what real servers sent, and compares with another decoder's reading.
@@ -59,7 +63,10 @@ func TestRecordings(t *testing.T) {
 		if failure, ok := want["error"].(map[string]any); ok {
 			failure["code"] = fmt.Sprint(failure["code"])
 		}
-		for how, reader := range map[string]io.Reader{"whole": bytes.NewReader(stream), "bytewise": iotest.OneByteReader(bytes.NewReader(stream))} {
+		for how, reader := range map[string]io.Reader{
+			"whole":    bytes.NewReader(stream),
+			"bytewise": iotest.OneByteReader(bytes.NewReader(stream)),
+		} {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				got := summarise(t, protocols[protocol], reader)
 				for field := range want {
@@ -107,16 +114,28 @@ func summarise(t *testing.T, protocol wire.Protocol, stream io.Reader) (summary 
 		if c.Complete() {
 			calls = append(calls, object{"id": id, "name": c.Name, "arguments": json.RawMessage(c.Arguments)})
 		} else {
-			calls = append(calls, object{"id": id, "name": c.Name, "arguments": nil, "unparsable_arguments": c.Arguments})
+			calls = append(calls, object{
+				"id":                   id,
+				"name":                 c.Name,
+				"arguments":            nil,
+				"unparsable_arguments": c.Arguments,
+			})
 		}
 	}
 	fields := object{"text_bytes": len(m.Text()), "text_sha256": hash(m.Text()), "thinking_bytes": thinking,
 		"opaque": opaque, "tool_calls": calls, "stop": reply.Stop, "stop_raw": reply.StopRaw}
 	if u != (event.Usage{}) {
-		fields["usage"] = object{"input_total": u.Prompt(), "cache_read": u.CacheRead, "cache_write": u.CacheWrite, "output_total": u.Output, "reasoning": u.Reasoning}
+		fields["usage"] = object{
+			"input_total":  u.Prompt(),
+			"cache_read":   u.CacheRead,
+			"cache_write":  u.CacheWrite,
+			"output_total": u.Output,
+			"reasoning":    u.Reasoning,
+		}
 	}
 	if fault, ok := errors.AsType[*wire.Fault](err); ok {
-		fields["stop"], fields["error"] = "error", object{"code": fault.Code, "message": fault.Message}
+		fields["stop"] = "error"
+		fields["error"] = object{"code": fault.Code, "message": fault.Message}
 	} else if err != nil {
 		t.Fatal(err)
 	}
@@ -169,9 +188,11 @@ func TestOddStreams(t *testing.T) {
 		reply := draft.Reply()
 		got := string(reply.Stop)
 		for _, p := range reply.Message.Parts {
-			switch got += " " + string(p.Kind) + ":" + p.Text; p.Kind {
+			got += " " + string(p.Kind) + ":" + p.Text
+			switch p.Kind {
 			case event.CallPart:
-				if got += p.Name + p.Arguments; p.ID == "" {
+				got += p.Name + p.Arguments
+				if p.ID == "" {
 					t.Errorf("%s: a call has no id", test.name)
 				}
 			case event.OpaquePart:
@@ -221,7 +242,12 @@ func (see transport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // offline makes a client whose requests go to see, and are then refused.
 func offline(model provider.Model, protocol wire.Protocol, see func(*http.Request)) *wire.Client {
-	return &wire.Client{Info: model, Protocol: protocol, Endpoint: &url.URL{Scheme: "http", Host: "localhost"}, HTTP: &http.Client{Transport: transport(see)}}
+	return &wire.Client{
+		Info:     model,
+		Protocol: protocol,
+		Endpoint: &url.URL{Scheme: "http", Host: "localhost"},
+		HTTP:     &http.Client{Transport: transport(see)},
+	}
 }
 
 // BenchmarkRequest400 builds and reads out the request after 399 others, of which only the last step is new.
@@ -229,14 +255,29 @@ func BenchmarkRequest400(b *testing.B) {
 	for name, protocol := range protocols {
 		b.Run(name, func(b *testing.B) {
 			step := func(n int) []*event.Message {
-				call := event.Part{Kind: event.CallPart, ID: fmt.Sprint("call_", n), Name: "ral", Arguments: `{"command":"view-text main.go 1 60"}`}
+				call := event.Part{
+					Kind:      event.CallPart,
+					ID:        fmt.Sprint("call_", n),
+					Name:      "ral",
+					Arguments: `{"command":"view-text main.go 1 60"}`,
+				}
 				return []*event.Message{
-					{Role: event.Assistant, Origin: "p/m", Parts: []event.Part{{Kind: event.TextPart, Text: "Reading on."}, call}},
-					{Role: event.User, Parts: []event.Part{event.ResultOf(call, strings.Repeat("\tfmt.Println(\"one more line\")\n", 60), false)}},
+					{
+						Role:   event.Assistant,
+						Origin: "p/m",
+						Parts:  []event.Part{{Kind: event.TextPart, Text: "Reading on."}, call},
+					},
+					{
+						Role:  event.User,
+						Parts: []event.Part{event.ResultOf(call, strings.Repeat("\tfmt.Println(\"one more line\")\n", 60), false)},
+					},
 				}
 			}
-			req := provider.Request{System: strings.Repeat("A line of the prompt.\n", 600), Messages: []*event.Message{event.UserText("Fix it.")},
-				Tools: []event.Tool{{Name: "ral", Schema: json.RawMessage(`{"type":"object"}`)}}}
+			req := provider.Request{
+				System:   strings.Repeat("A line of the prompt.\n", 600),
+				Messages: []*event.Message{event.UserText("Fix it.")},
+				Tools:    []event.Tool{{Name: "ral", Schema: json.RawMessage(`{"type":"object"}`)}},
+			}
 			for n := range 398 {
 				req.Messages = append(req.Messages, step(n)...)
 			}

@@ -107,13 +107,15 @@ func dialFirst(ctx context.Context, addrs []netip.AddrPort) (net.Conn, error) {
 					failed <- ctx.Err()
 				}
 			}(addrs[started])
-			started, next = started+1, time.After(250*time.Millisecond)
+			started = started + 1
+			next = time.After(250 * time.Millisecond)
 		}
 		select {
 		case conn := <-connected:
 			return conn, nil
 		case err := <-failed:
-			first, failures = cmp.Or(first, err), failures+1
+			first = cmp.Or(first, err)
+			failures = failures + 1
 		case <-next:
 		}
 	}
@@ -144,7 +146,12 @@ func dialThrough(ctx context.Context, upstream *url.URL, address string) (conn n
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: address},
+		Host:   address,
+		Header: http.Header{},
+	}
 	if upstream.User != nil {
 		password, _ := upstream.User.Password()
 		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(upstream.User.Username()+":"+password)))
@@ -169,7 +176,8 @@ func (b byteWise) Read(p []byte) (int, error) { return b.Reader.Read(p[:1]) }
 // Transport returns a way to make requests, each of which the gate decides on.
 func (s *Server) Transport(gate Gate) http.RoundTripper {
 	t := s.newTransport(gate)
-	t.base.DisableKeepAlives, t.base.DisableCompression = true, false
+	t.base.DisableKeepAlives = true
+	t.base.DisableCompression = false
 	return t
 }
 

@@ -81,7 +81,8 @@ func (s *Server) Admit(gate Gate) string {
 func (s *Server) Retire(credential string, lingering func() bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.retired = append(s.retired, credential); lingering() {
+	s.retired = append(s.retired, credential)
+	if lingering() {
 		return
 	}
 	for _, credential := range s.retired {

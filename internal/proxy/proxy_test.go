@@ -48,7 +48,11 @@ func start(t *testing.T, gate *stub, env map[string]string, site *httptest.Serve
 	t.Cleanup(server.Close)
 	credential = server.Admit(gate)
 	transport := site.Client().Transport.(*http.Transport).Clone()
-	transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: listener.Addr().String(), User: url.UserPassword("exarch", credential)})
+	transport.Proxy = http.ProxyURL(&url.URL{
+		Scheme: "http",
+		Host:   listener.Addr().String(),
+		User:   url.UserPassword("exarch", credential),
+	})
 	return server, credential, func(address string) string {
 		response, err := (&http.Client{Transport: transport}).Get(address)
 		if err != nil {
@@ -69,14 +73,17 @@ func named(site *httptest.Server, name string) string {
 }
 
 func TestRelay(t *testing.T) {
-	plain, secure := httptest.NewServer(echo), httptest.NewTLSServer(echo)
+	plain := httptest.NewServer(echo)
+	secure := httptest.NewTLSServer(echo)
 	defer plain.Close()
 	defer secure.Close()
 	gate := &stub{name: "example.com"} // the name in httptest's certificate
 	server, credential, get := start(t, gate, nil, secure)
 	for address, want := range map[string]string{
-		named(plain, "example.com") + "/?a=1;b": "200 a=1;b", named(secure, "example.com") + "/?c": "200 c",
-		named(plain, "other.test"): "403 not " + named(plain, "other.test")[len("http://"):], named(secure, "other.test"): "Forbidden",
+		named(plain, "example.com") + "/?a=1;b": "200 a=1;b",
+		named(secure, "example.com") + "/?c":    "200 c",
+		named(plain, "other.test"):              "403 not " + named(plain, "other.test")[len("http://"):],
+		named(secure, "other.test"):             "Forbidden",
 	} {
 		if got := get(address); got != want {
 			t.Errorf("%s: %q, want %q", address, got, want)
@@ -112,7 +119,9 @@ func TestUpstream(t *testing.T) {
 	_, _, get := start(t, &stub{name: "example.com"}, map[string]string{"http_proxy": through, "HTTPS_PROXY": through}, secure)
 	// Only the upstream proxy knows what these ports mean.
 	for address, want := range map[string]string{
-		"http://example.com:1/a": "200 upstream got http://example.com:1/a", "https://example.com:1/?b": "200 b", "http://other.test:1/": "403 not other.test:1",
+		"http://example.com:1/a":   "200 upstream got http://example.com:1/a",
+		"https://example.com:1/?b": "200 b",
+		"http://other.test:1/":     "403 not other.test:1",
 	} {
 		if got := get(address); got != want {
 			t.Errorf("%s: %q, want %q", address, got, want)

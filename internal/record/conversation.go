@@ -56,20 +56,26 @@ func (c *Conversation) Apply(e event.Event) {
 		}
 	case *event.Request:
 		if body.Purpose == "" {
-			c.Messages, c.Waiting = append(c.Messages, c.Waiting...), nil
+			c.Messages = append(c.Messages, c.Waiting...)
+			c.Waiting = nil
 			c.sent = len(c.Messages)
 		}
 	case *event.Reply:
 		if len(body.Message.Parts) > 0 {
-			c.Messages, c.Open = append(c.Messages, body.Message), body.Message.Calls()
+			c.Messages = append(c.Messages, body.Message)
+			c.Open = body.Message.Calls()
 		}
 	case *event.Call:
 		c.Started = true
 	case *event.Result:
 		if i := slices.IndexFunc(c.Open, func(call event.Part) bool { return call.ID == body.ID }); i >= 0 {
 			result := event.ResultOf(c.Open[i], body.Text, body.Status != 0)
-			c.Messages = append(c.Messages, &event.Message{Role: event.User, Parts: append([]event.Part{result}, body.Images...)})
-			c.Open, c.Started = slices.Delete(c.Open, i, i+1), false
+			c.Messages = append(c.Messages, &event.Message{
+				Role:  event.User,
+				Parts: append([]event.Part{result}, body.Images...),
+			})
+			c.Open = slices.Delete(c.Open, i, i+1)
+			c.Started = false
 		}
 	}
 }
@@ -98,7 +104,8 @@ func (c *Conversation) begin(epoch *event.Epoch) {
 			messages = append(messages, m.Unbound())
 		}
 	}
-	c.Messages, c.sent = messages, len(messages)
+	c.Messages = messages
+	c.sent = len(messages)
 	c.Said = slices.DeleteFunc(slices.Clone(c.Said), func(s Said) bool {
 		return !slices.Contains(c.Messages, s.Message) && !slices.Contains(c.Waiting, s.Message)
 	})

@@ -58,7 +58,8 @@ func Create(dir string, head event.Session, watch Watcher) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.watch, head.Format = watch, Format
+	l.watch = watch
+	head.Format = Format
 	if _, err := l.Append(event.Root, &head); err != nil {
 		l.Close()
 		return nil, err
@@ -92,7 +93,8 @@ func Branch(dir string, head event.Session, fromDir string) (*Log, *Record, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	head.From, head.Copied = rec.Session.ID, len(rec.Events)
+	head.From = rec.Session.ID
+	head.Copied = len(rec.Events)
 	l, err := Create(dir, head, nil)
 	if err != nil {
 		return nil, nil, err
@@ -165,7 +167,12 @@ func (l *Log) mend(dir string, d *Damage) error {
 // Append writes an event. The caller must not have the event's effect unless it
 // succeeds, nor change the body afterwards. After one failure, all fail.
 func (l *Log) Append(agent string, body event.Body) (event.Event, error) {
-	return l.append(event.Event{Type: body.Type(), Time: time.Now().UTC().Truncate(time.Microsecond), Agent: agent, Data: body})
+	return l.append(event.Event{
+		Type:  body.Type(),
+		Time:  time.Now().UTC().Truncate(time.Microsecond),
+		Agent: agent,
+		Data:  body,
+	})
 }
 
 func (l *Log) append(e event.Event) (event.Event, error) {

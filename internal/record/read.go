@@ -63,19 +63,22 @@ func parse(data []byte) (*Record, error) {
 	var cause error
 	chains := []chain{{}}
 	for line := range bytes.Lines(data) {
-		if cause = rec.chain.follow(line); cause != nil {
+		cause = rec.chain.follow(line)
+		if cause != nil {
 			break
 		}
 		lines, chains = append(lines, line), append(chains, rec.chain)
 	}
-	if rec.Events, err = decodeAll(lines); err != nil {
+	rec.Events, err = decodeAll(lines)
+	if err != nil {
 		cause = err
 	}
 	good := len(rec.Events)
 	if cause == nil {
 		return rec, nil
 	}
-	rec.chain, rec.Damage = chains[good], &Damage{Line: good + 1, Cause: cause}
+	rec.chain = chains[good]
+	rec.Damage = &Damage{Line: good + 1, Cause: cause}
 	if good == 0 {
 		return nil, rec.Damage
 	}
@@ -110,7 +113,8 @@ func decodeAll(lines [][]byte) ([]event.Event, error) {
 	for w := range workers {
 		wg.Go(func() {
 			for i := w * len(lines) / workers; i < (w+1)*len(lines)/workers; i++ {
-				if events[i], errs[i] = decode(lines[i]); errs[i] == nil && events[i].Seq != i+1 {
+				events[i], errs[i] = decode(lines[i])
+				if errs[i] == nil && events[i].Seq != i+1 {
 					errs[i] = fmt.Errorf("it is numbered %d", events[i].Seq)
 				}
 			}

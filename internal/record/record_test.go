@@ -14,10 +14,13 @@ import (
 )
 
 func reply(id string) *event.Reply {
-	return &event.Reply{Stop: event.FinishCalls, Message: &event.Message{Role: event.Assistant, Origin: "p/m", Parts: []event.Part{
-		{Kind: event.ReasoningPart, Text: "hm", Signature: "sig"},
-		{Kind: event.CallPart, ID: id, Name: "ral", Arguments: `{ "command" : "ls <x>" }`},
-	}}}
+	return &event.Reply{
+		Stop: event.FinishCalls,
+		Message: &event.Message{Role: event.Assistant, Origin: "p/m", Parts: []event.Part{
+			{Kind: event.ReasoningPart, Text: "hm", Signature: "sig"},
+			{Kind: event.CallPart, ID: id, Name: "ral", Arguments: `{ "command" : "ls <x>" }`},
+		}},
+	}
 }
 
 func write(t testing.TB, bodies ...event.Body) (dir string, live []event.Event) {
@@ -37,7 +40,10 @@ func write(t testing.TB, bodies ...event.Body) (dir string, live []event.Event) 
 }
 
 func TestReadsWhatWasWritten(t *testing.T) {
-	dir, live := write(t, &event.Task{}, &event.Prompt{From: event.FromUser, Text: `a "type":"call" <b>` + "\u2028\n"}, reply("1"),
+	dir, live := write(t, &event.Task{}, &event.Prompt{
+		From: event.FromUser,
+		Text: `a "type":"call" <b>` + "\u2028\n",
+	}, reply("1"),
 		&event.Verdict{Verify: event.Verify{Command: "make"}, Status: 2}, &event.End{Stop: event.StopDone})
 	rec, err := Read(dir)
 	if err != nil || rec.Damage != nil || !reflect.DeepEqual(rec.Events, live) {
@@ -103,7 +109,8 @@ func TestOneProcessAtATime(t *testing.T) {
 	if _, _, err := Open(dir); !errors.Is(err, ErrRunning) || !(Entry{Dir: dir}).Running() {
 		t.Errorf("second open: %v", err)
 	}
-	if l.Close(); (Entry{Dir: dir}).Running() {
+	l.Close()
+	if (Entry{Dir: dir}).Running() {
 		t.Error("still running after Close")
 	}
 }

@@ -51,7 +51,10 @@ func (s Sessions) List() ([]Entry, error) {
 }
 
 func (s Sessions) entry(id string) (e Entry) {
-	defer func() { e.ID, e.Dir = id, s.Dir(id) }()
+	defer func() {
+		e.ID = id
+		e.Dir = s.Dir(id)
+	}()
 	f, err := os.Open(filepath.Join(s.Dir(id), FileName))
 	if err != nil {
 		return Entry{Err: err}

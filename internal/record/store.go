@@ -53,7 +53,9 @@ func (s *Store) open() error {
 		file.Close()
 		return err
 	}
-	s.file, s.index, s.end = file, map[[sha256.Size]byte]extent{}, int64(len(magic))
+	s.file = file
+	s.index = map[[sha256.Size]byte]extent{}
+	s.end = int64(len(magic))
 	for head := make([]byte, entryHead); ; {
 		_, err := file.ReadAt(head, s.end)
 		length := binary.BigEndian.Uint64(head[sha256.Size:])
@@ -72,7 +74,8 @@ func (s *Store) Put(data []byte) (string, error) {
 	defer s.mu.Unlock()
 	err := s.open()
 	if _, stored := s.index[hash]; err == nil && !stored {
-		if _, err = s.file.WriteAt(binary.BigEndian.AppendUint64(hash[:], uint64(len(data))), s.end); err == nil {
+		_, err = s.file.WriteAt(binary.BigEndian.AppendUint64(hash[:], uint64(len(data))), s.end)
+		if err == nil {
 			_, err = s.file.WriteAt(data, s.end+entryHead)
 		}
 		if err == nil {

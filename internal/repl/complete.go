@@ -10,14 +10,17 @@ import (
 
 // complete offers names after $, functions and programs at the start of a command, and otherwise files.
 func (r *REPL) complete(line string, cursor int) (head string, completions []string, tail string) {
-	before, tail := string([]rune(line)[:cursor]), string([]rune(line)[cursor:])
+	before := string([]rune(line)[:cursor])
+	tail = string([]rune(line)[cursor:])
 	start := strings.LastIndexAny(before, " \t|;&{([<>'\"") + 1
 	head, word := before[:start], before[start:]
 	previous := strings.TrimRight(head, " \t")
 	var candidates []string
 	switch {
 	case strings.HasPrefix(word, "$"):
-		head, word, candidates = head+"$", word[1:], r.Shell.Names()
+		head = head + "$"
+		word = word[1:]
+		candidates = r.Shell.Names()
 	case word != "" && !strings.Contains(word, "/") && (previous == "" || strings.ContainsAny(previous[len(previous)-1:], "|;&{(=")):
 		candidates = append(r.Shell.Names(), r.programs()...)
 	default:

@@ -55,7 +55,8 @@ func (r *REPL) Run(ctx context.Context) (status int, err error) {
 			return 0, err
 		}
 		result := r.run(ctx, source)
-		if status = result.Status; result.Exited {
+		status = result.Status
+		if result.Exited {
 			break
 		}
 	}
@@ -65,7 +66,8 @@ func (r *REPL) Run(ctx context.Context) (status int, err error) {
 // read takes lines until they make a whole program.
 func (r *REPL) read(ctx context.Context, status int) (source string, err error) {
 	prompt := screen.ForTerminal(ral.AbbreviateHome(r.Shell.Dir(), r.Home))
-	if prompt = strings.Join(strings.Fields(prompt), " "); status != 0 {
+	prompt = strings.Join(strings.Fields(prompt), " ")
+	if status != 0 {
 		prompt += fmt.Sprintf(" [%d]", status)
 	}
 	for prompt += " ❯ "; ; prompt = "… " {
@@ -74,7 +76,8 @@ func (r *REPL) read(ctx context.Context, status int) (source string, err error) 
 			return "", err
 		}
 		r.remember(line)
-		if source += line; !strings.HasSuffix(line, `\`) && !ral.Incomplete(r.Shell.Check(ctx, "repl", source)) {
+		source += line
+		if !strings.HasSuffix(line, `\`) && !ral.Incomplete(r.Shell.Check(ctx, "repl", source)) {
 			return source, nil
 		}
 		source += "\n"
@@ -102,7 +105,14 @@ func (r *REPL) run(ctx context.Context, source string) ral.Result {
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	result := r.Shell.Run(ctx, ral.Unit{Name: "repl", Source: source, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Show: Show})
+	result := r.Shell.Run(ctx, ral.Unit{
+		Name:   "repl",
+		Source: source,
+		Stdin:  os.Stdin,
+		Stdout: os.Stdout,
+		Stderr: os.Stderr,
+		Show:   Show,
+	})
 	Show(result.Value)
 	Report(os.Stderr, result)
 	return result

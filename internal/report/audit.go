@@ -76,7 +76,8 @@ func Audit(out io.Writer, rec *record.Record) error {
 		case *event.Rewind:
 			b.open().add("rewound to before event %d", body.To)
 		case *event.Task:
-			b.task, b.command = b.top.add("task, from event %d", e.Seq), nil
+			b.task = b.top.add("task, from event %d", e.Seq)
+			b.command = nil
 		case *event.Prompt:
 			b.open().add("%s: %s", body.From, firstLine(HostText(body.Text)))
 		case *event.Request:
@@ -88,7 +89,8 @@ func Audit(out io.Writer, rec *record.Record) error {
 			}
 			cmp.Or(b.request, b.top).text += fmt.Sprintf(" · %d tokens in, %d out · %s", body.Usage.Prompt(), body.Usage.Output, price)
 		case *event.Call:
-			b.command, b.started = cmp.Or(b.task, b.top).add("call: %s", strings.TrimSpace(body.Command)), e.Time
+			b.command = cmp.Or(b.task, b.top).add("call: %s", strings.TrimSpace(body.Command))
+			b.started = e.Time
 		case *event.Verify:
 			b.open().add("%s: %s", Verb(*body), body.Command)
 		case *event.Verdict:

@@ -18,7 +18,8 @@ import (
 func Markdown(out io.Writer, rec *record.Record) error {
 	w := bufio.NewWriter(out)
 	block := func(text string) {
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			w.WriteString(screen.ForTerminal(text) + "\n\n")
 		}
 	}
@@ -90,7 +91,8 @@ func byAgent(events []event.Event) []event.Event {
 func fenced(language, text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

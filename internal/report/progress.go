@@ -40,13 +40,16 @@ const maxChanges = 20
 
 // Apply takes the next event.
 func (p *Progress) Apply(e event.Event) {
-	if p.tally.Apply(e); p.started == nil {
-		p.started, p.todo = map[string]time.Time{}, map[string][]event.Item{}
+	p.tally.Apply(e)
+	if p.started == nil {
+		p.started = map[string]time.Time{}
+		p.todo = map[string][]event.Item{}
 	}
 	var b strings.Builder
 	hue := paint.Hue(e.Agent)
 	say := func(from Detail, mark paint.Span, ink paint.Ink, text string) {
-		if text = strings.TrimRight(text, "\n"); p.Detail < from || text == "" {
+		text = strings.TrimRight(text, "\n")
+		if p.Detail < from || text == "" {
 			return
 		}
 		line := paint.Line{ink.Of(text)}
@@ -60,7 +63,9 @@ func (p *Progress) Apply(e event.Event) {
 			b.WriteString(p.Theme.Draw(row) + "\n")
 		}
 	}
-	none, notice, failed := paint.Span{}, paint.Faint.Of(paint.MarkNotice), paint.Bad.Bold("  "+paint.MarkError)
+	none := paint.Span{}
+	notice := paint.Faint.Of(paint.MarkNotice)
+	failed := paint.Bad.Bold("  " + paint.MarkError)
 	switch body := e.Data.(type) {
 	case *event.Spawn:
 		say(Steps, hue.Of(paint.MarkChild), paint.Plain, "started on "+body.Model)
@@ -100,14 +105,16 @@ func (p *Progress) Apply(e event.Event) {
 			say(Whole, hue.Of(paint.MarkProse), paint.Plain, strings.TrimSpace(body.Message.Text()))
 		}
 	case *event.Call:
-		p.started[e.Agent], p.changes = e.Time, 0
+		p.started[e.Agent] = e.Time
+		p.changes = 0
 		if p.Detail == Whole {
 			say(Whole, hue.Of(paint.MarkCalls), paint.Plain, body.Command)
 		} else {
 			say(Steps, hue.Of(paint.MarkCalls), paint.Plain, Summary(body))
 		}
 	case *event.Change:
-		if p.changes++; p.changes == maxChanges {
+		p.changes++
+		if p.changes == maxChanges {
 			say(Steps, hue.Of("  "+paint.MarkChange), paint.Plain, "and more")
 		} else if p.changes < maxChanges && body.Reverted {
 			say(Steps, hue.Of("  "+paint.MarkChange), paint.Plain, body.Path+" is as it was")

@@ -45,10 +45,18 @@ func (r *Result) WriteJSON(w io.Writer, end event.End, took time.Duration) error
 		Denials      []event.Decision   `json:"denials"`
 		Verification event.Verification `json:"verification"`
 	}{
-		Type: "result", IsError: end.Stop != event.StopDone, Result: end.Result, Stop: end.Stop,
-		Turns: r.tally.Turns, Duration: took.Milliseconds(), Usage: r.tally.Usage,
-		Session: r.session, Sandbox: r.sandbox,
-		Files: orEmpty(r.tally.Files), Denials: orEmpty(r.tally.Denials), Verification: end.Verification,
+		Type:         "result",
+		IsError:      end.Stop != event.StopDone,
+		Result:       end.Result,
+		Stop:         end.Stop,
+		Turns:        r.tally.Turns,
+		Duration:     took.Milliseconds(),
+		Usage:        r.tally.Usage,
+		Session:      r.session,
+		Sandbox:      r.sandbox,
+		Files:        orEmpty(r.tally.Files),
+		Denials:      orEmpty(r.tally.Denials),
+		Verification: end.Verification,
 	}
 	out.Verification.Commands = orEmpty(out.Verification.Commands)
 	if end.Value != nil {

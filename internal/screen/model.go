@@ -63,7 +63,8 @@ func ForModel(text string) (string, []Finding) {
 	var findings []Finding
 	if !isPlain(text) {
 		var misleading bool
-		if text, misleading = reveal(strings.TrimPrefix(text, "\ufeff")); misleading {
+		text, misleading = reveal(strings.TrimPrefix(text, "\ufeff"))
+		if misleading {
 			findings = append(findings, Finding{Hidden, excerpt(text, firstOf(text, "<hidden text", "<U+"))})
 		}
 	}

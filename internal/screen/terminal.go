@@ -88,7 +88,8 @@ func reveal(text string) (shown string, misleading bool) {
 
 func untag(tags string) string {
 	return strings.Map(func(r rune) rune {
-		if r -= tagBase; r < ' ' || r == 0x7F {
+		r -= tagBase
+		if r < ' ' || r == 0x7F {
 			return -1
 		}
 		return r

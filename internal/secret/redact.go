@@ -31,7 +31,8 @@ type known struct {
 
 // Add makes a value one to hide, unless it is short, a plain word, a number or a path.
 func (r *Redactor) Add(name, value string) {
-	if value = strings.TrimSpace(value); !worthHiding(value) {
+	value = strings.TrimSpace(value)
+	if !worthHiding(value) {
 		return
 	}
 	r.mu.Lock()
@@ -54,11 +55,13 @@ func (r *Redactor) AddDotenv(content []byte) {
 	}
 	for line := range strings.Lines(text) {
 		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		name = strings.TrimSpace(name)
+		value = strings.TrimSpace(value)
 		if !ok || value == "" || strings.HasPrefix(name, "#") {
 			continue
 		}
-		if value = dotenvValue(value); IsCredential(name, value) && !strings.HasPrefix(value, "${") {
+		value = dotenvValue(value)
+		if IsCredential(name, value) && !strings.HasPrefix(value, "${") {
 			r.addVariable(name, value)
 			r.addVariable(name, strings.ReplaceAll(value, `\"`, `"`)) // as a program that loads it prints it
 		}
@@ -140,7 +143,8 @@ func (r *Redactor) Redact(text string) string {
 		}
 	}
 	r.mu.RUnlock()
-	if spans = findShapes(spans, text); len(spans) == 0 {
+	spans = findShapes(spans, text)
+	if len(spans) == 0 {
 		return text
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return a.start - b.start })

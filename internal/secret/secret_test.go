@@ -30,7 +30,8 @@ func TestAValueCannotBePrinted(t *testing.T) {
 func TestCaptureWipesTheProcess(t *testing.T) {
 	if os.Getenv("WIPE_TEST_CHILD") != "" {
 		env := Capture()
-		first, second := env.Key("ACME_API_KEY"), env.Key("ODD_NAME")
+		first := env.Key("ACME_API_KEY")
+		second := env.Key("ODD_NAME")
 		block, _ := os.ReadFile("/proc/self/environ")
 		fmt.Println(first.Reveal() == key, second.Reveal() == key, os.Environ(), env.Child(nil), string(block))
 		return

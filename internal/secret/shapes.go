@@ -76,12 +76,15 @@ func findPrivateKeys(spans []span, text string) []span {
 		}
 		start := at + len(header)
 		body, _, _ := strings.Cut(text[start:min(len(text), start+longestKey)], footer)
-		first, last, run := -1, 0, 0
+		first := -1
+		last := 0
+		run := 0
 		for i := range len(body) {
 			if c := body[i]; !isAlphanumeric(c) && c != '+' && c != '/' && c != '=' {
 				run = 0
 			} else if run++; run >= 48 {
-				if last = i + 1; first < 0 {
+				last = i + 1
+				if first < 0 {
 					first = last - run
 				}
 			}

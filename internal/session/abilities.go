@@ -60,10 +60,21 @@ func newAbilities(o abilityOptions) *abilities {
 		}
 	}
 	a.servers = mcp.New(mcp.Options{
-		Servers: o.config.MCP, Dirs: o.place.Dirs, Project: o.place.Root(), Env: o.env, Version: o.version, Offline: o.offline, Warn: o.warn,
+		Servers: o.config.MCP,
+		Dirs:    o.place.Dirs,
+		Project: o.place.Root(),
+		Env:     o.env,
+		Version: o.version,
+		Offline: o.offline,
+		Warn:    o.warn,
 	})
 	a.skills = skill.Load(skill.Options{
-		Dirs: o.place.Dirs, Project: project, Version: o.version, Dir: o.place.Root(), Warn: o.warn, Secret: o.secret,
+		Dirs:    o.place.Dirs,
+		Project: project,
+		Version: o.version,
+		Dir:     o.place.Root(),
+		Warn:    o.warn,
+		Secret:  o.secret,
 		Env:     func() []string { return a.env },
 		Confirm: func(ctx context.Context, item world.Item) bool { return a.confirm(ctx, item) },
 	})
@@ -124,5 +135,11 @@ func UserServers(ctx context.Context, place Place, env *secret.Env, version stri
 	if _, err := s.configure(ctx, trust.Decision{}); err != nil {
 		return nil, nil, err
 	}
-	return mcp.New(mcp.Options{Servers: s.config.MCP, Dirs: place.Dirs, Project: place.Root(), Env: env, Version: version}), s.config.MCP, nil
+	return mcp.New(mcp.Options{
+		Servers: s.config.MCP,
+		Dirs:    place.Dirs,
+		Project: place.Root(),
+		Env:     env,
+		Version: version,
+	}), s.config.MCP, nil
 }

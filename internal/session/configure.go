@@ -15,14 +15,17 @@ import (
 
 // configure settles the user's config, then the repository's, then the flags.
 func (s *Session) configure(ctx context.Context, standing trust.Decision) (router *route.Router, err error) {
-	if s.config, err = config.Load(ctx, s.opts.Place.Dirs); err != nil {
+	s.config, err = config.Load(ctx, s.opts.Place.Dirs)
+	if err != nil {
 		return nil, err
 	}
-	if router, err = s.newRouter(); err != nil {
+	router, err = s.newRouter()
+	if err != nil {
 		return nil, err
 	}
 	if standing.Level == trust.Full && standing.Config != "" {
-		if router, err = s.acceptProposal(ctx, router, standing.Config); err != nil {
+		router, err = s.acceptProposal(ctx, router, standing.Config)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -38,7 +41,8 @@ func (s *Session) configure(ctx context.Context, standing trust.Decision) (route
 	}
 	if s.opts.MaxCost != nil {
 		limits := &s.config.Limits.Spend
-		limits.Task, limits.Session = *s.opts.MaxCost, max(limits.Session, *s.opts.MaxCost)
+		limits.Task = *s.opts.MaxCost
+		limits.Session = max(limits.Session, *s.opts.MaxCost)
 	}
 	return router, nil
 }
@@ -49,7 +53,13 @@ func UserRouter(ctx context.Context, opts Options) (*route.Router, error) {
 }
 
 func (s *Session) newRouter() (*route.Router, error) {
-	return route.New(route.Options{Env: s.opts.Env, StateDir: s.opts.Place.State, Version: s.opts.Version, Config: s.config.Models, Flags: s.opts.Model})
+	return route.New(route.Options{
+		Env:      s.opts.Env,
+		StateDir: s.opts.Place.State,
+		Version:  s.opts.Version,
+		Config:   s.config.Models,
+		Flags:    s.opts.Model,
+	})
 }
 
 // acceptProposal applies the repository's config, and returns the router that follows from it.

@@ -125,7 +125,8 @@ func (s *Session) Kept() bool { return s.opts.Resume || s.opts.Worktree || s.wor
 // Leave closes the session, and reports whether it is kept.
 func (s *Session) Leave() (kept bool, err error) {
 	kept = s.Kept()
-	if err = s.Close(); !kept && err == nil {
+	err = s.Close()
+	if !kept && err == nil {
 		err = os.RemoveAll(s.opts.Place.Sessions().Dir(s.ID))
 	}
 	return kept, err

@@ -19,14 +19,20 @@ import (
 func (s *Session) recordRun(level trust.Level) (err error) {
 	log := s.past.log
 	if log == nil {
-		if log, err = record.Create(s.opts.Place.Sessions().Dir(s.ID), s.head(), s.watch); err != nil {
+		log, err = record.Create(s.opts.Place.Sessions().Dir(s.ID), s.head(), s.watch)
+		if err != nil {
 			return err
 		}
 	}
 	log.Watch(s.watch)
 	run := &event.Run{
-		Session: s.ID, Version: s.opts.Version, Project: s.place.Project, Dir: s.place.Dir,
-		Trust: string(level), Profile: s.authority.Base, Offline: s.opts.Model.Offline,
+		Session: s.ID,
+		Version: s.opts.Version,
+		Project: s.place.Project,
+		Dir:     s.place.Dir,
+		Trust:   string(level),
+		Profile: s.authority.Base,
+		Offline: s.opts.Model.Offline,
 	}
 	if s.model != nil {
 		run.Model = s.model.Model().Name()
@@ -39,7 +45,8 @@ func (s *Session) recordRun(level trust.Level) (err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.log, s.past.log = log, nil
+	s.log = log
+	s.past.log = nil
 	for _, body := range append([]event.Body{run}, s.early...) {
 		if _, err := log.Append(event.Root, body); err != nil {
 			return err
@@ -54,7 +61,8 @@ func (s *Session) recordRun(level trust.Level) (err error) {
 
 // observe passes on a reply's progress. The user learns of the sandbox first.
 func (s *Session) observe(agent string, e provider.Event) {
-	if s.announcing.Wait(); s.opts.Observe != nil {
+	s.announcing.Wait()
+	if s.opts.Observe != nil {
 		s.opts.Observe(agent, e)
 	}
 }
@@ -99,8 +107,13 @@ func (s *Session) decided(e world.Event) {
 		return
 	}
 	s.reportFor(e.Agent, &event.Decision{
-		Outcome: string(e.Kind), Effect: e.Effect.Kind.String(), Target: s.redact(e.Effect.Target),
-		Message: s.redact(e.Message), Rule: e.Rule, Layer: e.Layer, Remedy: s.redact(e.Remedy),
+		Outcome: string(e.Kind),
+		Effect:  e.Effect.Kind.String(),
+		Target:  s.redact(e.Effect.Target),
+		Message: s.redact(e.Message),
+		Rule:    e.Rule,
+		Layer:   e.Layer,
+		Remedy:  s.redact(e.Remedy),
 	})
 }
 

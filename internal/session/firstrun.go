@@ -27,7 +27,8 @@ func AskTrust(ctx context.Context, opts Options) (q TrustQuestion, err error) {
 	if err != nil {
 		return q, err
 	}
-	if q.Config, err = place.RepositoryConfig(); err != nil {
+	q.Config, err = place.RepositoryConfig()
+	if err != nil {
 		return q, err
 	}
 	q.Change = before.Change(q.Config)
@@ -37,9 +38,11 @@ func AskTrust(ctx context.Context, opts Options) (q TrustQuestion, err error) {
 	}
 	switch {
 	case opts.NoVerify, len(opts.Verify) > 0:
-		q.Verify, q.Settled = opts.Verify, true
+		q.Verify = opts.Verify
+		q.Settled = true
 	case len(own.Verify) > 0, place.Project == "":
-		q.Verify, q.Settled = own.Verify, true
+		q.Verify = own.Verify
+		q.Settled = true
 	case before.Level == trust.Full:
 		q.Verify = before.Verify
 	default:
@@ -47,10 +50,17 @@ func AskTrust(ctx context.Context, opts Options) (q TrustQuestion, err error) {
 	}
 	// The sandbox is tried from the home directory, which is no project.
 	flags := policy.Flags{Base: opts.Authority.Base, Sandbox: opts.Authority.Sandbox}
-	trial, err := policy.Open(ctx, policy.Options{Flags: flags, Settings: own.Sandbox, Dir: place.Home, Env: opts.Env.Child(nil), Getenv: opts.Env.Get})
+	trial, err := policy.Open(ctx, policy.Options{
+		Flags:    flags,
+		Settings: own.Sandbox,
+		Dir:      place.Home,
+		Env:      opts.Env.Child(nil),
+		Getenv:   opts.Env.Get,
+	})
 	if err != nil {
 		return q, err
 	}
-	q.Profile, q.Sandbox = trial.Base, trial.Level()
+	q.Profile = trial.Base
+	q.Sandbox = trial.Level()
 	return q, trial.Close()
 }

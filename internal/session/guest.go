@@ -26,13 +26,16 @@ func OpenGuest(ctx context.Context, opts Options) (_ *Guest, err error) {
 			s.Close()
 		}
 	}()
-	if _, err = s.configure(ctx, trust.Decision{}); err != nil {
+	_, err = s.configure(ctx, trust.Decision{})
+	if err != nil {
 		return nil, err
 	}
-	if s.authority, err = policy.Open(ctx, s.authorityOptions(trust.Undecided)); err != nil {
+	s.authority, err = policy.Open(ctx, s.authorityOptions(trust.Undecided))
+	if err != nil {
 		return nil, err
 	}
-	s.config.Verify, s.config.Check = nil, nil
+	s.config.Verify = nil
+	s.config.Check = nil
 	s.openWorkspace()
 	s.hidden = s.hideDotenvSecrets()
 	if err := s.recordRun(trust.Undecided); err != nil {

@@ -66,12 +66,14 @@ func (s *Session) openPast() error {
 			s.past.run = run
 		}
 	}
-	s.past.events, s.past.spent = rec.Events, tally.Cost
+	s.past.events = rec.Events
+	s.past.spent = tally.Cost
 	if s.past.run == nil {
 		return nil
 	}
 	if flags := &s.opts.Model; flags.Model == "" && flags.Provider == "" && !flags.Offline {
-		flags.Model, flags.Offline = lastModel(rec.Events), s.past.run.Offline && s.opts.Authority.Base == ""
+		flags.Model = lastModel(rec.Events)
+		flags.Offline = s.past.run.Offline && s.opts.Authority.Base == ""
 	}
 	return s.returnTo(s.past.run)
 }
@@ -90,7 +92,8 @@ func (s *Session) returnTo(run *event.Run) error {
 }
 
 func (s *Session) chooseSession() (record.Entry, error) {
-	sessions, project := s.opts.Place.Sessions(), s.opts.Place.Project
+	sessions := s.opts.Place.Sessions()
+	project := s.opts.Place.Project
 	if s.opts.ResumeID != "" {
 		entry, err := sessions.Find(s.opts.ResumeID)
 		if err == nil && entry.Project != project {
@@ -160,18 +163,21 @@ func (s *Session) Rewind(ctx context.Context, n int) error {
 			_, change := e.Data.(*event.Change)
 			return change && e.Seq > task.Seq && (i == n-1 || e.Seq < tasks[i+1].Seq)
 		})
-		if err = s.undo(ctx, task.Data.(*event.Task).Checkpoint, changed); err != nil {
+		err = s.undo(ctx, task.Data.(*event.Task).Checkpoint, changed)
+		if err != nil {
 			break
 		}
 	}
 	if err == nil {
 		var e event.Event
-		if e, err = s.log.Append(event.Root, &event.Rewind{To: tasks[0].Seq}); err == nil {
+		e, err = s.log.Append(event.Root, &event.Rewind{To: tasks[0].Seq})
+		if err == nil {
 			events = record.InEffect(append(events, e))
 		}
 	}
 	options := s.agentOptions(ctx)
-	options.Log, options.History = s.log, events
+	options.Log = s.log
+	options.History = events
 	s.Agent = agent.New(options)
 	return cmp.Or(err, s.resumeAgent(ctx))
 }

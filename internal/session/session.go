@@ -120,10 +120,12 @@ func Open(ctx context.Context, opts Options) (_ *Session, err error) {
 		}
 	}
 	// The router comes first, because it takes its keys out of the environment.
-	if s.router, err = s.configure(ctx, standing); err != nil {
+	s.router, err = s.configure(ctx, standing)
+	if err != nil {
 		return nil, err
 	}
-	if s.model, err = s.router.Main(ctx); err != nil {
+	s.model, err = s.router.Main(ctx)
+	if err != nil {
 		return nil, ModelError{err}
 	}
 	if m := s.model.Model(); opts.MaxCost != nil && m.Price == nil {
@@ -139,21 +141,32 @@ func Open(ctx context.Context, opts Options) (_ *Session, err error) {
 	}
 	s.addServers()
 	s.abilities = newAbilities(abilityOptions{
-		place: s.place, config: s.config, router: s.router, env: opts.Env, trust: standing.Level, version: opts.Version,
-		offline: opts.Model.Offline, warn: func(text string) { s.warnf("%s", text) },
+		place:   s.place,
+		config:  s.config,
+		router:  s.router,
+		env:     opts.Env,
+		trust:   standing.Level,
+		version: opts.Version,
+		offline: opts.Model.Offline,
+		warn:    func(text string) { s.warnf("%s", text) },
 	})
 	authority := s.authorityOptions(standing.Level)
 	authority.Flags = s.abilities.widen(authority.Flags)
-	if s.authority, err = policy.Open(ctx, authority); err != nil {
+	s.authority, err = policy.Open(ctx, authority)
+	if err != nil {
 		return nil, err
 	}
-	s.abilities.env, s.abilities.confirm = s.authority.Env, s.authority.World.Confirm
+	s.abilities.env = s.authority.Env
+	s.abilities.confirm = s.authority.World.Confirm
 	s.openWorkspace()
 	if err := s.checkCommands(ctx); err != nil {
 		return nil, err
 	}
 	s.governor = budget.New(budget.Options{
-		Limits: s.config.Limits.Spend, Dir: filepath.Join(s.place.State, "spend"), Spent: s.past.spent, Warn: s.warnOfSpend,
+		Limits: s.config.Limits.Spend,
+		Dir:    filepath.Join(s.place.State, "spend"),
+		Spent:  s.past.spent,
+		Warn:   s.warnOfSpend,
 	})
 	s.hidden = s.hideDotenvSecrets()
 	agentOptions := s.agentOptions(ctx)
@@ -169,9 +182,16 @@ func (s *Session) authorityOptions(level trust.Level) policy.Options {
 	flags.AllowHosts = slices.Concat(flags.AllowHosts, s.config.Hosts)
 	flags.PassEnv = slices.Concat(flags.PassEnv, s.config.PassEnv)
 	options := policy.Options{
-		Flags: flags, Settings: s.config.Sandbox, Dir: s.place.Dir, ReadOnly: level == trust.ReadOnly, Before: s.past.terms(),
-		Report: s.decided, Vet: s.vet, Getenv: s.opts.Env.Get,
-		Env: unattended(s.opts.Env.Child(flags.PassEnv)), Withheld: s.opts.Env.Withheld(flags.PassEnv),
+		Flags:    flags,
+		Settings: s.config.Sandbox,
+		Dir:      s.place.Dir,
+		ReadOnly: level == trust.ReadOnly,
+		Before:   s.past.terms(),
+		Report:   s.decided,
+		Vet:      s.vet,
+		Getenv:   s.opts.Env.Get,
+		Env:      unattended(s.opts.Env.Child(flags.PassEnv)),
+		Withheld: s.opts.Env.Withheld(flags.PassEnv),
 	}
 	if s.opts.Asker != nil {
 		options.Asker = patientAsker{s}
@@ -191,7 +211,8 @@ func (p patientAsker) Ask(ctx context.Context, q world.Question) world.Answer {
 
 // define adds what every shell of the session has beside the workspace's functions.
 func (s *Session) define(shell *ral.Shell) {
-	if shell.Define(policy.FetchFunction()); s.abilities != nil {
+	shell.Define(policy.FetchFunction())
+	if s.abilities != nil {
 		s.abilities.define(shell)
 	}
 }
@@ -214,20 +235,38 @@ func (s *Session) checkCommands(ctx context.Context) error {
 // shellOptions are the options that an agent needs even with no model.
 func (s *Session) shellOptions() agent.Options {
 	return agent.Options{
-		World: s.authority.World, Workspace: s.workspace, Define: s.define, Env: s.authority.Env, Dir: s.place.Dir, Project: s.place.Project,
-		Prepare: s.prepare,
-		Redact:  s.redact, Screen: s.screen,
+		World:     s.authority.World,
+		Workspace: s.workspace,
+		Define:    s.define,
+		Env:       s.authority.Env,
+		Dir:       s.place.Dir,
+		Project:   s.place.Project,
+		Prepare:   s.prepare,
+		Redact:    s.redact,
+		Screen:    s.screen,
 	}
 }
 
 func (s *Session) agentOptions(ctx context.Context) agent.Options {
 	options := s.shellOptions()
-	options.System, options.Opening = s.systemPrompt(ctx), s.opening
-	options.Model, options.Models, options.Search, options.CacheKey, options.Observe = s.model, s.router, s.opts.Search, s.ID, s.observe
-	options.Profile, options.Profiles, options.Trees = s.authority.Profile, policy.Profiles(), filepath.Join(s.authority.BuildCache(), "trees", s.ID)
-	options.Verify, options.Check, options.Confirm = s.config.Verify, s.config.Check, s.opts.Confirm
-	options.MaxTurns, options.Parallel, options.Agents = s.opts.MaxTurns, s.config.Limits.Parallel, s.config.Limits.Agents
-	options.Patience, options.Attended = workerPatience, s.opts.Asker != nil && !s.opts.WholeTasks
+	options.System = s.systemPrompt(ctx)
+	options.Opening = s.opening
+	options.Model = s.model
+	options.Models = s.router
+	options.Search = s.opts.Search
+	options.CacheKey = s.ID
+	options.Observe = s.observe
+	options.Profile = s.authority.Profile
+	options.Profiles = policy.Profiles()
+	options.Trees = filepath.Join(s.authority.BuildCache(), "trees", s.ID)
+	options.Verify = s.config.Verify
+	options.Check = s.config.Check
+	options.Confirm = s.opts.Confirm
+	options.MaxTurns = s.opts.MaxTurns
+	options.Parallel = s.config.Limits.Parallel
+	options.Agents = s.config.Limits.Agents
+	options.Patience = workerPatience
+	options.Attended = s.opts.Asker != nil && !s.opts.WholeTasks
 	if s.opts.Asker == nil && options.MaxTurns == 0 && !s.model.Model().Metered() {
 		options.MaxTurns = unpricedTurns
 	}
@@ -235,8 +274,10 @@ func (s *Session) agentOptions(ctx context.Context) agent.Options {
 }
 
 func (s *Session) startAgent(ctx context.Context, options agent.Options) error {
-	options.Log, options.History = s.log, record.InEffect(s.past.events)
-	s.Agent, s.past.events = agent.New(options), nil
+	options.Log = s.log
+	options.History = record.InEffect(s.past.events)
+	s.Agent = agent.New(options)
+	s.past.events = nil
 	if s.opts.Resume {
 		if err := s.resumeAgent(ctx); err != nil {
 			return err
@@ -252,7 +293,13 @@ func (s *Session) startAgent(ctx context.Context, options agent.Options) error {
 }
 
 func (s *Session) setting() agent.Setting {
-	return agent.Setting{Project: s.place.Project, Dir: s.place.Dir, Date: time.Now(), Authority: s.authority.Describe(), Verify: s.config.Verify}
+	return agent.Setting{
+		Project:   s.place.Project,
+		Dir:       s.place.Dir,
+		Date:      time.Now(),
+		Authority: s.authority.Describe(),
+		Verify:    s.config.Verify,
+	}
 }
 
 func (s *Session) systemPrompt(ctx context.Context) string {
@@ -293,7 +340,12 @@ func (s *Session) run(ctx context.Context, message Message, input io.Reader) (*e
 		prompt += s.Agent.Attachment("stdin", input)
 	}
 	defer s.checkHistory()
-	return s.Agent.Run(ctx, agent.Request{Prompt: prompt, Images: message.Images, Account: s.governor.StartTask(), Checkpoint: checkpoint})
+	return s.Agent.Run(ctx, agent.Request{
+		Prompt:     prompt,
+		Images:     message.Images,
+		Account:    s.governor.StartTask(),
+		Checkpoint: checkpoint,
+	})
 }
 
 // History reads back every event, those of earlier runs included.
@@ -305,7 +357,8 @@ func (s *Session) Close() (err error) {
 	if s.Agent != nil {
 		s.Agent.Close()
 	}
-	if err = s.abilities.close(); s.workspace != nil {
+	err = s.abilities.close()
+	if s.workspace != nil {
 		err = errors.Join(err, s.workspace.Close(), s.history.close())
 	}
 	if s.authority != nil {

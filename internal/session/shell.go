@@ -41,12 +41,15 @@ type Shell struct {
 
 // OpenShell needs no trust, because it reads nothing of the project's and runs only what it is given.
 func OpenShell(ctx context.Context, opts ShellOptions) (*Shell, error) {
-	s, options, flags := &Shell{}, opts.Options, opts.Authority
+	s := &Shell{}
+	options := opts.Options
+	flags := opts.Authority
 	env := secret.NewEnv(os.Environ())
 	if options.Env == nil {
 		options.Env = os.Environ()
 	}
-	if options.Dir = opts.Place.Dir; flags.Given() {
+	options.Dir = opts.Place.Dir
+	if flags.Given() {
 		env = secret.Capture()
 	}
 	if opts.Abilities {
@@ -62,13 +65,21 @@ func OpenShell(ctx context.Context, opts ShellOptions) (*Shell, error) {
 			return nil, err
 		}
 		authority, err := policy.Open(ctx, policy.Options{
-			Flags: flags, Settings: settings.Sandbox, Dir: options.Dir, Getenv: env.Get, Asker: opts.Asker, Report: opts.Report,
-			Env: env.Child(flags.PassEnv), Withheld: env.Withheld(flags.PassEnv),
+			Flags:    flags,
+			Settings: settings.Sandbox,
+			Dir:      options.Dir,
+			Getenv:   env.Get,
+			Asker:    opts.Asker,
+			Report:   opts.Report,
+			Env:      env.Child(flags.PassEnv),
+			Withheld: env.Withheld(flags.PassEnv),
 		})
 		if err != nil {
 			return nil, err
 		}
-		w, options.Env, s.authority = authority.World, authority.Env, authority
+		w = authority.World
+		options.Env = authority.Env
+		s.authority = authority
 	} else {
 		w = guard.Own(options.Env)
 		s.authority = w
@@ -99,8 +110,14 @@ func (s *Shell) findAbilities(ctx context.Context, opts ShellOptions, env *secre
 	}
 	standing, _ := opts.Place.Trust().Get(opts.Place.Root())
 	s.abilities = newAbilities(abilityOptions{
-		place: opts.Place, config: user.config, router: router, env: env, trust: standing.Level, version: opts.Version, offline: opts.Authority.Offline,
-		warn: func(text string) { opts.Report(world.Event{Kind: world.Notice, Message: text}) },
+		place:   opts.Place,
+		config:  user.config,
+		router:  router,
+		env:     env,
+		trust:   standing.Level,
+		version: opts.Version,
+		offline: opts.Authority.Offline,
+		warn:    func(text string) { opts.Report(world.Event{Kind: world.Notice, Message: text}) },
 	})
 	return nil
 }

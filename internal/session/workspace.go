@@ -14,7 +14,15 @@ import (
 )
 
 func (p Place) workspaceOptions(w world.World) workspace.Options {
-	return workspace.Options{World: w, Project: p.Project, Home: p.Home, ConfigHome: p.ConfigHome, Config: p.Config, State: p.State, Cache: p.Cache}
+	return workspace.Options{
+		World:      w,
+		Project:    p.Project,
+		Home:       p.Home,
+		ConfigHome: p.ConfigHome,
+		Config:     p.Config,
+		State:      p.State,
+		Cache:      p.Cache,
+	}
 }
 
 // Forget removes the caches, notes and checkpoints of a project that was only temporary. Its records stay.
@@ -27,7 +35,8 @@ func (p Place) Forget() (err error) {
 
 func (s *Session) openWorkspace() {
 	options := s.place.workspaceOptions(s.authority.World)
-	options.NoCheckpoints, options.Redact = s.opts.NoUndo, s.redact
+	options.NoCheckpoints = s.opts.NoUndo
+	options.Redact = s.redact
 	s.workspace = workspace.New(options)
 }
 

@@ -26,7 +26,8 @@ func (s *Session) enterWorktree(ctx context.Context, level trust.Level) (err err
 	if s.place.Project != s.opts.Place.Project && !s.opts.Branch {
 		return nil // the resumed session has one
 	}
-	dir, branch := filepath.Join(s.place.Data, "worktrees", s.ID, filepath.Base(project)), "exarch/"+s.ID
+	dir := filepath.Join(s.place.Data, "worktrees", s.ID, filepath.Base(project))
+	branch := "exarch/" + s.ID
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -48,7 +49,8 @@ func (s *Session) enterWorktree(ctx context.Context, level trust.Level) (err err
 		return err
 	}
 	err = worktree.Git{World: setup.World, Env: setup.Env}.Add(ctx, project, dir, branch)
-	if err = errors.Join(err, setup.Close()); err != nil {
+	err = errors.Join(err, setup.Close())
+	if err != nil {
 		return fmt.Errorf("cannot make a worktree (the repository needs at least one commit): %w", err)
 	}
 	rel, _ := filepath.Rel(project, s.place.Dir)

@@ -28,7 +28,8 @@ func readArchive(name string) (Files, error) {
 			return fmt.Errorf("%q is a link or a device, which an archive of a skill cannot hold", name)
 		default:
 			content, err := io.ReadAll(io.LimitReader(from, left+1))
-			if left -= int64(len(content)); left < 0 || len(files) == maxFiles {
+			left -= int64(len(content))
+			if left < 0 || len(files) == maxFiles {
 				return errTooLarge
 			}
 			files[clean] = file{content, mode&0o100 != 0}
@@ -68,7 +69,8 @@ func eachTarred(name string, add addFunc) error {
 	defer f.Close()
 	var plain io.Reader = f
 	if !strings.HasSuffix(name, ".tar") {
-		if plain, err = gzip.NewReader(f); err != nil {
+		plain, err = gzip.NewReader(f)
+		if err != nil {
 			return errors.New("it is not a folder, a .zip, a .tar or a .tar.gz")
 		}
 	}

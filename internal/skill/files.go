@@ -111,7 +111,8 @@ func (files Files) writeAs(dir string) error {
 		}
 	}
 	replaced := os.Rename(dir, filepath.Join(work, "old")) == nil
-	if err = os.Rename(filepath.Join(work, "new"), dir); err != nil && replaced {
+	err = os.Rename(filepath.Join(work, "new"), dir)
+	if err != nil && replaced {
 		err = errors.Join(err, os.Rename(filepath.Join(work, "old"), dir))
 	}
 	return err

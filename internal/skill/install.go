@@ -35,7 +35,8 @@ func Install(ctx context.Context, dirs config.Dirs, source, only string, replace
 	var installed []Installed
 	contents := map[string]Files{}
 	for _, dir := range skillFolders(files) {
-		own, where := files.below(dir), path.Join(strings.TrimSuffix(filepath.Base(source), ".git"), dir)
+		own := files.below(dir)
+		where := path.Join(strings.TrimSuffix(filepath.Base(source), ".git"), dir)
 		s, _, err := parse(own[textFile].content, path.Base(where))
 		if only != "" && (err != nil || s.Name != only) {
 			continue
@@ -50,7 +51,8 @@ func Install(ctx context.Context, dirs config.Dirs, source, only string, replace
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", where, err)
 		}
-		installed, contents[s.Name] = append(installed, Installed{s, standing}), own
+		installed = append(installed, Installed{s, standing})
+		contents[s.Name] = own
 	}
 	if installed == nil {
 		return nil, fmt.Errorf("%s holds no skill%s: a skill is a folder with a %s", source, strings.TrimSuffix(" called "+only, " called "), textFile)
@@ -64,7 +66,8 @@ func Install(ctx context.Context, dirs config.Dirs, source, only string, replace
 }
 
 func admit(ctx context.Context, dirs config.Dirs, s *Skill, files Files, replace bool) (Standing, error) {
-	s.Dir, s.Own = filepath.Join(InstallDir(dirs), s.Name), true
+	s.Dir = filepath.Join(InstallDir(dirs), s.Name)
+	s.Own = true
 	if _, err := os.Lstat(s.Dir); err == nil && !replace {
 		return Standing{}, fmt.Errorf("%s is installed already; --force replaces it", s.Name)
 	}

@@ -63,7 +63,8 @@ func Load(options Options) *Library {
 	for _, found := range skills {
 		s := &loaded{Skill: found, options: &l.options}
 		s.content = sync.OnceValues(s.read)
-		if l.skills = append(l.skills, s); s.HasTools {
+		l.skills = append(l.skills, s)
+		if s.HasTools {
 			l.groups = append(l.groups, &ral.Group{Name: "skill__" + s.Name, Load: s.functions})
 		}
 	}
@@ -92,16 +93,20 @@ func (s *loaded) read() (c *content, err error) {
 		}
 	}()
 	c = &content{copy: s.Dir}
-	if c.files, err = ReadFolder(s.Dir); err != nil {
+	c.files, err = ReadFolder(s.Dir)
+	if err != nil {
 		return nil, err
 	}
-	if c.standing, err = (Keys{s.options.Dirs}).Verify(c.files); err != nil {
+	c.standing, err = (Keys{s.options.Dirs}).Verify(c.files)
+	if err != nil {
 		return nil, err
 	}
-	if _, c.text, err = parse(c.files[textFile].content, s.Name); err != nil || !s.needsCopy() {
+	_, c.text, err = parse(c.files[textFile].content, s.Name)
+	if err != nil || !s.needsCopy() {
 		return c, err
 	}
-	if c.copy = filepath.Join(copiesDir(s.options.Dirs), s.Name+"-"+c.files.digest()); c.files.sameAs(c.copy) {
+	c.copy = filepath.Join(copiesDir(s.options.Dirs), s.Name+"-"+c.files.digest())
+	if c.files.sameAs(c.copy) {
 		return c, nil
 	}
 	return c, c.files.writeAs(c.copy)
@@ -119,7 +124,8 @@ func (l *Library) Skills() (skills []*Skill) {
 func (l *Library) Text(name string) (string, error) {
 	var names []string
 	for _, s := range l.skills {
-		if names = append(names, s.Name); s.Name == name {
+		names = append(names, s.Name)
+		if s.Name == name {
 			return s.text()
 		}
 	}
@@ -179,16 +185,23 @@ func (l *Library) Prompt() string {
 func (l *Library) Define(shell *ral.Shell) {
 	shell.DefineGroups(l.groups...)
 	shell.DefineSection("Skills", ral.Function{
-		Name: "skill", Type: "String -> String", Doc: "skill NAME: a skill's instructions.",
+		Name: "skill",
+		Type: "String -> String",
+		Doc:  "skill NAME: a skill's instructions.",
 		Run: func(_ *ral.Call, args []value.Value) (value.Value, error) {
 			text, err := l.Text(value.Text(args[0]))
 			return value.String(text), err
 		},
 	}, ral.Function{
-		Name: "skill-list", Type: "[[name: String, description: String]]", Doc: "The skills that there are.",
+		Name: "skill-list",
+		Type: "[[name: String, description: String]]",
+		Doc:  "The skills that there are.",
 		Run: func(*ral.Call, []value.Value) (value.Value, error) {
 			return value.ListOf(l.offered(), func(s *Skill) value.Value {
-				return value.NewRecord(map[string]value.Value{"name": value.String(s.Name), "description": value.String(s.Description)})
+				return value.NewRecord(map[string]value.Value{
+					"name":        value.String(s.Name),
+					"description": value.String(s.Description),
+				})
 			}), nil
 		},
 	})

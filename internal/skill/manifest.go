@@ -48,11 +48,15 @@ func loadManifest(ctx context.Context, files Files, name, dir string) (*manifest
 	if err != nil {
 		return nil, err
 	}
-	top, empty := doc.Value.(*value.Map), value.NewRecord(nil)
+	top := doc.Value.(*value.Map)
+	empty := value.NewRecord(nil)
 	asked := cmp.Or(value.Field[*value.Map](top, "grant"), empty)
 	m := &manifest{
-		Document: doc, grant: closed(ral.GrantSpec(asked), dir), asked: value.Source(asked, 2000),
-		secrets: texts(top, "secrets"), tools: cmp.Or(value.Field[*value.Map](top, "tools"), empty),
+		Document: doc,
+		grant:    closed(ral.GrantSpec(asked), dir),
+		asked:    value.Source(asked, 2000),
+		secrets:  texts(top, "secrets"),
+		tools:    cmp.Or(value.Field[*value.Map](top, "tools"), empty),
 	}
 	if err := m.grant.Check(); err != nil {
 		return nil, doc.Errorf([]string{"grant"}, "%v", err)
@@ -83,7 +87,8 @@ func closed(spec grant.Spec, dir string) grant.Spec {
 	own := grant.Place{Anchor: "absolute", Path: dir}
 	fs := *cmp.Or(spec.FS, &grant.FSSpec{})
 	fs.Read = append(fs.Read, own)
-	if spec.FS = &fs; spec.Net == nil {
+	spec.FS = &fs
+	if spec.Net == nil {
 		spec.Net = &grant.NetSpec{Offline: true}
 	} else if !spec.Net.Offline && spec.Net.Hosts.Allow == nil {
 		spec.Net.Hosts.Allow = []string{}
@@ -91,7 +96,8 @@ func closed(spec grant.Spec, dir string) grant.Spec {
 	if spec.Exec != nil && spec.Exec.Allow != nil {
 		spec.Exec.Allow = append(spec.Exec.Allow, grant.Target{Place: own, Dir: true})
 	}
-	spec.MCP, spec.Shell = &grant.NameSpec{Allow: []string{}}, []string{"chdir"}
+	spec.MCP = &grant.NameSpec{Allow: []string{}}
+	spec.Shell = []string{"chdir"}
 	return spec
 }
 
@@ -102,7 +108,8 @@ func (m *manifest) export(prefix string, enter func(*ral.Call) (world.World, []s
 		if err != nil {
 			return nil, m.Errorf([]string{"tools", name}, "%v", err)
 		}
-		f.Name, f.Doc = prefix+"__"+name, value.Text(doc)
+		f.Name = prefix + "__" + name
+		f.Doc = value.Text(doc)
 		functions = append(functions, f)
 	}
 	return functions, nil

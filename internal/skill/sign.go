@@ -57,7 +57,8 @@ func (k Keys) trustedPath() string { return filepath.Join(k.Config, "trusted-key
 // Generate makes the user's key, unless there is one, and trusts it. It returns the public half.
 func (k Keys) Generate() (public string, isNew bool, err error) {
 	private, err := readPrivate(k.PrivatePath())
-	if isNew = errors.Is(err, fs.ErrNotExist); isNew {
+	isNew = errors.Is(err, fs.ErrNotExist)
+	if isNew {
 		_, private, _ = ed25519.GenerateKey(nil)
 		err = addLine(k.PrivatePath(), os.O_EXCL, encodeKey(privatePrefix, private.Seed()))
 	}
@@ -94,7 +95,8 @@ func addLine(path string, flag int, line string) error {
 
 // Trust adds a public key, with whose it is.
 func (k Keys) Trust(key, owner string) error {
-	if key = strings.TrimSpace(key); decodeKey(publicPrefix, key) == nil {
+	key = strings.TrimSpace(key)
+	if decodeKey(publicPrefix, key) == nil {
 		return errors.New("that is not a public key; one starts with " + publicPrefix + ", and `exarch skill verify` shows a skill's")
 	}
 	if _, trusted := k.owner(key); trusted {

@@ -64,7 +64,9 @@ func Find(dirs config.Dirs, project string) (skills []*Skill, problems []error) 
 			case err != nil:
 				problems = append(problems, fmt.Errorf("the skill in %s is skipped: %w", dir, err))
 			case !seen[s.Name]:
-				seen[s.Name], s.Own, skills = true, i >= len(folders), append(skills, s)
+				seen[s.Name] = true
+				s.Own = i >= len(folders)
+				skills = append(skills, s)
 			}
 		}
 	}
@@ -89,7 +91,8 @@ func Open(dir string) (*Skill, error) {
 		return nil, err
 	}
 	_, missing := root.Lstat(manifestFile)
-	s.Dir, s.HasTools = dir, missing == nil
+	s.Dir = dir
+	s.HasTools = missing == nil
 	return s, nil
 }
 
@@ -116,7 +119,11 @@ func parse(content []byte, folderName string) (s *Skill, body string, err error)
 			return nil, "", fmt.Errorf("the front matter of %s is not YAML: %s", textFile, oneLine(strings.TrimPrefix(err.Error(), "yaml: "), " "))
 		}
 	}
-	s = &Skill{Name: strings.ToLower(oneLine(cmp.Or(front.Name, folderName), "-")), Description: oneLine(front.Description, " "), ForUser: front.ForUser}
+	s = &Skill{
+		Name:        strings.ToLower(oneLine(cmp.Or(front.Name, folderName), "-")),
+		Description: oneLine(front.Description, " "),
+		ForUser:     front.ForUser,
+	}
 	switch {
 	case s.Description == "":
 		return nil, "", fmt.Errorf("%s has no `description`, which is how a model knows when to use it", textFile)

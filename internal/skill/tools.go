@@ -81,7 +81,10 @@ func (s *loaded) readManifest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.manifest, t.blocks, t.servers, t.box = m, blocks, map[*ral.Host]*mcp.Server{}, &mcp.Toolbox{Prefix: prefix, Via: s.serverFor}
+	t.manifest = m
+	t.blocks = blocks
+	t.servers = map[*ral.Host]*mcp.Server{}
+	t.box = &mcp.Toolbox{Prefix: prefix, Via: s.serverFor}
 	return nil
 }
 
@@ -99,11 +102,15 @@ func (s *loaded) approve(ctx context.Context) error {
 		reason += ", and the secrets " + strings.Join(t.manifest.secrets, ", ")
 	}
 	effect := world.Effect{Kind: world.Call, Target: "skill:" + s.Name + "@" + c.files.digest()}
-	if t.approved = s.options.Confirm(ctx, world.Item{Effect: effect, Reason: reason}); t.approved {
+	t.approved = s.options.Confirm(ctx, world.Item{Effect: effect, Reason: reason})
+	if t.approved {
 		return nil
 	}
 	s.options.Warn(reason + ". To allow them, answer yes, pass --yes, or sign the skill and trust its key")
-	return &world.Denial{Effect: effect, Message: fmt.Sprintf("the tools of the skill %s need the user's yes, because it is %v", s.Name, c.standing)}
+	return &world.Denial{
+		Effect:  effect,
+		Message: fmt.Sprintf("the tools of the skill %s need the user's yes, because it is %v", s.Name, c.standing),
+	}
 }
 
 // enter returns the world and the environment that a tool has when it is called from w.

@@ -31,7 +31,11 @@ func TestFormat1Opens(t *testing.T) {
 
 func TestBadFilesGrantNothing(t *testing.T) {
 	s := Store(t.TempDir())
-	for text, want := range map[string]string{`{"format":2,"level":"full"}`: "newer", `{"format":1,"level":"fu`: "damaged", `{}`: "damaged"} {
+	for text, want := range map[string]string{
+		`{"format":2,"level":"full"}`: "newer",
+		`{"format":1,"level":"fu`:     "damaged",
+		`{}`:                          "damaged",
+	} {
 		os.WriteFile(s.file("/p"), []byte(text), 0o600)
 		if d, err := s.Get("/p"); d.Level != Undecided || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, %v", text, d, err)
@@ -67,7 +71,11 @@ func TestDetectVerify(t *testing.T) {
 		want  []string
 	}{
 		{map[string]string{"go.mod": "", "Makefile": "test:\n"}, []string{"go test ./..."}},
-		{map[string]string{"package.json": "\uFEFF" + `{"scripts":{"test":"vitest"}}`, "pnpm-lock.yaml": "", "Cargo.toml": ""}, []string{"cargo test", "pnpm test"}},
+		{map[string]string{
+			"package.json":   "\uFEFF" + `{"scripts":{"test":"vitest"}}`,
+			"pnpm-lock.yaml": "",
+			"Cargo.toml":     "",
+		}, []string{"cargo test", "pnpm test"}},
 		{map[string]string{"package.json": `{"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}`}, nil},
 		{map[string]string{"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, []string{"uv run pytest -q"}},
 		{map[string]string{"Makefile": "test := 1\r\ncheck:\r\n"}, []string{"make check"}},

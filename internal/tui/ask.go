@@ -33,7 +33,8 @@ func (m *model) Ask(ctx context.Context, q world.Question) world.Answer {
 			if item.Diff == "" {
 				continue
 			}
-			if rows = append(rows, paint.Row{}); len(q.Items) > 1 {
+			rows = append(rows, paint.Row{})
+			if len(q.Items) > 1 {
 				rows = append(rows, paint.Break(width, markup.Heading(item.Effect.Target, item.Diff)...)...)
 			}
 			rows = append(rows, markup.Diff(width, item.Effect.Target, redact(item.Diff))...)

@@ -71,7 +71,11 @@ func (m *model) commands() []command {
 	for _, skill := range m.session.Skills().Skills() {
 		if !slices.ContainsFunc(all, func(c command) bool { return c.name == skill.Name }) {
 			all = append(all, command{skill.Name, "[TEXT]", "skill: " + skill.Description, aSession, func(args string) {
-				m.outbox = append(m.outbox, outgoing{text: strings.TrimSpace("/" + skill.Name + " " + args), paths: mentions(m.editor.Draft()), skill: skill.Name})
+				m.outbox = append(m.outbox, outgoing{
+					text:  strings.TrimSpace("/" + skill.Name + " " + args),
+					paths: mentions(m.editor.Draft()),
+					skill: skill.Name,
+				})
 			}})
 		}
 	}
@@ -116,7 +120,8 @@ func (m *model) look(work func(*session.Session) (then func(), err error)) {
 			if m.hint == looking {
 				m.hint = ""
 			}
-			if m.complain(err); err == nil && then != nil {
+			m.complain(err)
+			if err == nil && then != nil {
 				then()
 			}
 		}
@@ -139,7 +144,8 @@ func (m *model) chooseModel(name string) {
 	m.begin("listing models", func(ctx context.Context, s *session.Session) (func(), error) {
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
-		router, current := s.Router(), s.Model()
+		router := s.Router()
+		current := s.Model()
 		lists := make([][]provider.Model, len(router.Providers()))
 		var wg sync.WaitGroup
 		for i, p := range router.Providers() {
@@ -151,7 +157,12 @@ func (m *model) chooseModel(name string) {
 		models := slices.DeleteFunc(slices.Concat(lists...), func(model provider.Model) bool { return model.Name() == current.Name() })
 		return func() {
 			choices := modelChoices(append(models, current), current.Name(), func(model provider.Model) { use(model.Name()) })
-			m.push(&dialog{title: "Model", filter: true, enter: use, choices: append(choices, choice{label: "Another provider…", do: func() { m.login("") }})})
+			m.push(&dialog{
+				title:   "Model",
+				filter:  true,
+				enter:   use,
+				choices: append(choices, choice{label: "Another provider…", do: func() { m.login("") }}),
+			})
 		}, nil
 	})
 }
@@ -195,12 +206,16 @@ func (m *model) undo(redo bool) {
 	m.begin("looking at the files", func(ctx context.Context, s *session.Session) (func(), error) {
 		outcome, err := s.Undo(ctx, redo, true)
 		return func() {
-			m.push(&dialog{title: "Put these files back?", body: words(outcome.Describe()), choices: []choice{{key: "y", label: "Yes", do: func() {
-				m.begin("putting files back", func(ctx context.Context, s *session.Session) (func(), error) {
-					_, err := s.Undo(ctx, redo, false)
-					return nil, err
-				})
-			}}, {key: "n", label: "No"}}})
+			m.push(&dialog{
+				title: "Put these files back?",
+				body:  words(outcome.Describe()),
+				choices: []choice{{key: "y", label: "Yes", do: func() {
+					m.begin("putting files back", func(ctx context.Context, s *session.Session) (func(), error) {
+						_, err := s.Undo(ctx, redo, false)
+						return nil, err
+					})
+				}}, {key: "n", label: "No"}},
+			})
 		}, err
 	})
 }
@@ -211,10 +226,18 @@ func (m *model) chooseRewind(string) {
 		m.say(transcript.Notice("there is no task to take back"))
 		return
 	}
-	d := &dialog{title: "Rewind to before", filter: true, body: words("Files, bindings and conversation go back together. Your own changes are kept.")}
+	d := &dialog{
+		title:  "Rewind to before",
+		filter: true,
+		body:   words("Files, bindings and conversation go back together. Your own changes are kept."),
+	}
 	for i, prompt := range slices.Backward(tasks) {
 		n := len(tasks) - i
-		d.choices = append(d.choices, choice{label: cmp.Or(prompt, "(the task before, continued)"), detail: "takes back " + report.Count(n, "task"), do: func() { m.rewind(n) }})
+		d.choices = append(d.choices, choice{
+			label:  cmp.Or(prompt, "(the task before, continued)"),
+			detail: "takes back " + report.Count(n, "task"),
+			do:     func() { m.rewind(n) },
+		})
 	}
 	m.push(d)
 }
@@ -228,7 +251,8 @@ func (m *model) rewind(n int) {
 		t := transcript.Load(events)
 		return func() {
 			held := *m.held
-			if m.install(t); err != nil || loadErr != nil {
+			m.install(t)
+			if err != nil || loadErr != nil {
 				m.outbox = nil // it was meant for after the rewind
 				m.complain(errors.Join(err, loadErr))
 				return
@@ -245,7 +269,10 @@ func (m *model) resume(id string) {
 	use := func(id string) {
 		if m.free() {
 			m.reopen(func(f *session.Flags) {
-				f.Resume, f.ResumeID, f.Plan, f.Model.Model = true, id, false, ""
+				f.Resume = true
+				f.ResumeID = id
+				f.Plan = false
+				f.Model.Model = ""
 			}, nil)
 		}
 	}
@@ -263,8 +290,11 @@ func (m *model) resume(id string) {
 				continue
 			}
 			if about := report.About(entry); about.Task != "" {
-				choices = append(choices, choice{label: about.Task, do: func() { use(entry.ID) },
-					detail: fmt.Sprintf("%s · %s · %s · %s", entry.Changed.Local().Format("Jan 2 15:04"), about.State, about.Cost, entry.ID)})
+				choices = append(choices, choice{
+					label:  about.Task,
+					do:     func() { use(entry.ID) },
+					detail: fmt.Sprintf("%s · %s · %s · %s", entry.Changed.Local().Format("Jan 2 15:04"), about.State, about.Cost, entry.ID),
+				})
 			}
 		}
 		if len(choices) == 0 {
@@ -283,7 +313,11 @@ func (m *model) branch(string) {
 }
 
 func (m *model) newSession(string) {
-	m.reopen(func(f *session.Flags) { f.Resume, f.ResumeID, f.Plan = false, "", false }, nil)
+	m.reopen(func(f *session.Flags) {
+		f.Resume = false
+		f.ResumeID = ""
+		f.Plan = false
+	}, nil)
 }
 
 // unquote takes a path as it is typed for a shell, or as a terminal writes one that is dropped on it.
@@ -311,12 +345,14 @@ func (m *model) compact(string) {
 }
 
 func (m *model) limit(args string) {
-	fields, scope := strings.Fields(args), budget.Task
+	fields := strings.Fields(args)
+	scope := budget.Task
 	if len(fields) == 0 {
 		m.cost("")
 		return
 	} else if len(fields) == 2 {
-		scope, fields = budget.Scope(fields[0]), fields[1:]
+		scope = budget.Scope(fields[0])
+		fields = fields[1:]
 	}
 	dollars, err := strconv.ParseFloat(strings.TrimPrefix(fields[0], "$"), 64)
 	if err != nil || len(fields) > 1 || !(dollars >= 0) || math.IsInf(dollars, 0) || !slices.Contains([]budget.Scope{budget.Task, budget.Session, budget.Day}, scope) {

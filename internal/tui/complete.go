@@ -72,7 +72,8 @@ func (m *model) completionKey(name string) bool {
 
 // complete brings the list up to date with the draft.
 func (m *model) complete() {
-	c, before := &m.completion, m.editor.Before()
+	c := &m.completion
+	before := m.editor.Before()
 	from := len(strings.TrimRightFunc(before, func(r rune) bool { return !unicode.IsSpace(r) }))
 	word := before[from:]
 	if m.editor.Draft() == c.dismissed || len(word) > 200 {
@@ -82,7 +83,10 @@ func (m *model) complete() {
 		return
 	}
 	stale := c.items
-	c.word, c.from, c.at, c.items = word, from, 0, nil
+	c.word = word
+	c.from = from
+	c.at = 0
+	c.items = nil
 	switch {
 	case from == 0 && strings.HasPrefix(word, "/"):
 		c.items = m.commandsLike(word[1:])
@@ -99,7 +103,10 @@ func (m *model) commandsLike(typed string) (items []suggestion) {
 	for _, rank := range []func(string, string) bool{func(a, b string) bool { return a == b }, strings.HasPrefix, strings.Contains} {
 		all = slices.DeleteFunc(all, func(c command) bool {
 			if rank(c.name, typed) {
-				items = append(items, suggestion{choice{label: strings.TrimSpace("/" + c.name + " " + c.args), detail: c.doc}, "/" + c.name + " ",
+				items = append(items, suggestion{choice{
+					label:  strings.TrimSpace("/" + c.name + " " + c.args),
+					detail: c.doc,
+				}, "/" + c.name + " ",
 					c.args == "" || c.args[0] == '['})
 			}
 			return rank(c.name, typed)
@@ -115,7 +122,9 @@ func (m *model) searchFiles() {
 		return
 	}
 	c.searching = true
-	word, files, listed := c.word, c.files, c.listed
+	word := c.word
+	files := c.files
+	listed := c.listed
 	m.spawn(func() func() {
 		query := word[1:]
 		var found []string
@@ -123,19 +132,23 @@ func (m *model) searchFiles() {
 			found = entriesLike(s.Place(), query)
 		} else {
 			if time.Since(listed) > 5*time.Second {
-				files, listed = s.Files(m.ctx), time.Now()
+				files = s.Files(m.ctx)
+				listed = time.Now()
 			}
 			found = filesLike(files, query)
 		}
 		return func() {
-			c.searching, c.files, c.listed = false, files, listed
+			c.searching = false
+			c.files = files
+			c.listed = listed
 			if c.word != word {
 				if strings.HasPrefix(c.word, "@") {
 					m.searchFiles()
 				}
 				return
 			}
-			c.items, c.at = nil, 0
+			c.items = nil
+			c.at = 0
 			for _, file := range found[:min(len(found), maxSuggestions)] {
 				text := "@" + strings.ReplaceAll(file, " ", `\ `)
 				if !strings.HasSuffix(file, "/") {
@@ -197,7 +210,8 @@ func mentions(draft string) (paths []string) {
 			for end < len(rest) && (!strings.ContainsRune(" \t\n", rune(rest[end])) || end > 0 && rest[end-1] == '\\') {
 				end++
 			}
-			word, draft = strings.TrimRight(strings.ReplaceAll(rest[:end], `\ `, " "), ".,;:!?)"), rest[end:]
+			word = strings.TrimRight(strings.ReplaceAll(rest[:end], `\ `, " "), ".,;:!?)")
+			draft = rest[end:]
 		}
 		if word != "" && (named || session.IsImage(word)) && !slices.Contains(paths, word) {
 			paths = append(paths, word)

@@ -64,20 +64,24 @@ func (m *model) dialog() *dialog {
 
 func (m *model) push(d *dialog) {
 	d.narrow()
-	d.opened, m.dialogs = time.Now(), append(m.dialogs, d)
+	d.opened = time.Now()
+	m.dialogs = append(m.dialogs, d)
 }
 
 // drop takes a dialog away, if it is still there. One that it covered appears anew.
 func (m *model) drop(d *dialog) {
-	if m.dialogs = slices.DeleteFunc(m.dialogs, func(other *dialog) bool { return other == d }); m.dialog() != nil {
+	m.dialogs = slices.DeleteFunc(m.dialogs, func(other *dialog) bool { return other == d })
+	if m.dialog() != nil {
 		m.dialog().opened = time.Now()
 	}
 }
 
 func (m *model) dialogKey(key tea.KeyPressMsg) {
-	d, name := m.dialog(), key.String()
+	d := m.dialog()
+	name := key.String()
 	settle := func(do func()) {
-		if m.drop(d); do != nil {
+		m.drop(d)
+		if do != nil {
 			do()
 		}
 	}
@@ -127,7 +131,8 @@ func (m *model) dialogKey(key tea.KeyPressMsg) {
 func (d *dialog) rows(width, height int, armed bool) (rows []paint.Row, at *caret) {
 	inner := min(width, maxText) - 2
 	if d.body != nil && d.width != width {
-		d.laidOut, d.width = d.body(inner), width
+		d.laidOut = d.body(inner)
+		d.width = width
 	}
 	var controls []paint.Row
 	if d.typed() {
@@ -136,7 +141,8 @@ func (d *dialog) rows(width, height int, armed bool) (rows []paint.Row, at *care
 			before = strings.Repeat("•", min(utf8.RuneCountInString(d.input.Text()), max(width-3, 0)))
 			text[0] = paint.Text(paint.Plain.Of(before))
 		}
-		controls, at = paint.Indent(text, paint.Accent.Bold(paint.MarkPrompt+" "), paint.Span{}), &caret{before: "  " + before}
+		controls = paint.Indent(text, paint.Accent.Bold(paint.MarkPrompt+" "), paint.Span{})
+		at = &caret{before: "  " + before}
 	}
 	most := max(1, min(10, height-4-min(len(d.laidOut), height/3)))
 	current := d.at
@@ -161,7 +167,8 @@ func (d *dialog) rows(width, height int, armed bool) (rows []paint.Row, at *care
 	rows = []paint.Row{rule(width, paint.Accent.Bold(d.title), note)}
 	if body, room := d.laidOut, max(1, height-len(controls)-3); len(body) > 0 {
 		gap := paint.Row{}
-		if d.scroll = max(0, min(d.scroll, len(body)-room)); len(body) > room {
+		d.scroll = max(0, min(d.scroll, len(body)-room))
+		if len(body) > room {
 			gap = paint.Fit(width, paint.Warn.Bold(fmt.Sprintf("  lines %d-%d of %d", d.scroll+1, d.scroll+room, len(body))), paint.Faint.Of(" · pgup, pgdown"))
 			body = body[d.scroll : d.scroll+room]
 		}
@@ -176,16 +183,20 @@ func (d *dialog) rows(width, height int, armed bool) (rows []paint.Row, at *care
 // listRows draws the choices around the current one, with their details in a column.
 func listRows(width int, choices []choice, current, most int, pointer bool) (rows []paint.Row) {
 	from := max(0, min(current-most/2, len(choices)-most))
-	shown, column := around(choices, current, most), 0
+	shown := around(choices, current, most)
+	column := 0
 	for _, c := range shown {
 		if c.detail != "" {
 			column = max(column, paint.Fit(max(width*6/10, 16), paint.Plain.Of(c.label)).Width())
 		}
 	}
 	for i, c := range shown {
-		mark, label := "  ", paint.Plain.Of(c.label)
+		mark := "  "
+		label := paint.Plain.Of(c.label)
 		if from+i == current {
-			if mark, label = "▸ ", paint.Accent.Bold(c.label); pointer {
+			mark = "▸ "
+			label = paint.Accent.Bold(c.label)
+			if pointer {
 				mark = paint.MarkPrompt + " "
 			}
 		}

@@ -22,7 +22,8 @@ const (
 )
 
 func (m *model) key(key tea.KeyPressMsg) {
-	name, hint := key.String(), m.hint
+	name := key.String()
+	hint := m.hint
 	m.hint = ""
 	m.view().Deselect()
 	switch {
@@ -57,7 +58,8 @@ func (m *model) cancel(again bool) {
 
 // viewKey handles the keys that move about the transcript.
 func (m *model) viewKey(name string) bool {
-	view, empty := m.view(), m.editor.Draft() == ""
+	view := m.view()
+	empty := m.editor.Draft() == ""
 	switch picked := view.Picked(); {
 	case name == "pgup":
 		view.Scroll(-max(m.regions.view-2, 1))
@@ -83,7 +85,8 @@ func (m *model) viewKey(name string) bool {
 	case name == "tab", name == "shift+tab":
 		agents := m.transcript.Agents
 		by := map[string]int{"tab": 1, "shift+tab": len(agents) - 1}[name]
-		m.agent, m.page = agents[(slices.Index(agents, m.viewed())+by)%len(agents)].Name, nil
+		m.agent = agents[(slices.Index(agents, m.viewed())+by)%len(agents)].Name
+		m.page = nil
 	case name == "esc" && picked != nil:
 		view.Pick(0)
 	case name == "esc" && m.page != nil:
@@ -170,7 +173,10 @@ func (m *model) searchHistory() {
 	for _, entry := range slices.Backward(m.history.Entries) {
 		if !seen[entry] {
 			seen[entry] = true
-			d.choices = append(d.choices, choice{label: entry[:min(len(entry), 1000)], do: func() { m.editor.Set(entry) }})
+			d.choices = append(d.choices, choice{
+				label: entry[:min(len(entry), 1000)],
+				do:    func() { m.editor.Set(entry) },
+			})
 		}
 	}
 	m.push(d)
@@ -178,7 +184,8 @@ func (m *model) searchHistory() {
 
 // editOutside opens the draft in the user's editor.
 func (m *model) editOutside() {
-	text, program := m.editor.Text(), cmp.Or(m.getenv("VISUAL"), m.getenv("EDITOR"))
+	text := m.editor.Text()
+	program := cmp.Or(m.getenv("VISUAL"), m.getenv("EDITOR"))
 	m.lend(func(ctx context.Context) error {
 		file, err := os.CreateTemp("", "exarch-prompt-*.md")
 		if err != nil {
@@ -194,7 +201,9 @@ func (m *model) editOutside() {
 			words := append(strings.Fields(cmp.Or(strings.TrimSpace(program), "notepad")), file.Name())
 			cmd = exec.CommandContext(ctx, words[0], words[1:]...)
 		}
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = m.opts.In, m.opts.Out, m.opts.Out
+		cmd.Stdin = m.opts.In
+		cmd.Stdout = m.opts.Out
+		cmd.Stderr = m.opts.Out
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("your editor failed, so the prompt is as it was; $VISUAL or $EDITOR chooses it: %w", err)
 		}
@@ -204,7 +213,8 @@ func (m *model) editOutside() {
 		}
 		return err
 	}, func(err error) {
-		if m.complain(err); err == nil {
+		m.complain(err)
+		if err == nil {
 			m.editor.Set(strings.TrimRight(text, "\n"))
 		}
 	})

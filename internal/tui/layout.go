@@ -36,14 +36,17 @@ func (m *model) View() tea.View {
 	}
 	v.WindowTitle = paint.Fit(60, paint.Plain.Of("exarch · "+filepath.Base(m.opts.Session.Place.Root()))).String()
 	rows, at := m.frame()
-	theme, lines := m.theme(), make([]string, len(rows))
+	theme := m.theme()
+	lines := make([]string, len(rows))
 	for i, row := range rows {
 		lines[i] = theme.Draw(row)
 	}
-	if v.Content = strings.Join(lines, "\n"); at != nil && at.y >= 0 && at.y < m.height {
+	v.Content = strings.Join(lines, "\n")
+	if at != nil && at.y >= 0 && at.y < m.height {
 		// The terminal's own cursor, so that an input method's window opens in the right place.
 		v.Cursor = tea.NewCursor(min(m.widths.StringWidth(at.before), m.width-1), at.y)
-		v.Cursor.Blink, v.Cursor.Shape = false, tea.CursorBar
+		v.Cursor.Blink = false
+		v.Cursor.Shape = tea.CursorBar
 	}
 	return v
 }
@@ -88,7 +91,8 @@ func (m *model) frame() (rows []paint.Row, at *caret) {
 	m.regions = regions{view: room, agents: map[int]string{}}
 	top := room + 1
 	if len(panel) > 0 {
-		top, m.regions.agentsLeft = 0, m.width-sideWidth
+		top = 0
+		m.regions.agentsLeft = m.width - sideWidth
 	}
 	for y, name := range agents {
 		m.regions.agents[top+y] = name
@@ -128,10 +132,13 @@ func rule(width int, left, right paint.Span) paint.Row {
 
 // prompt draws the editor and any completions between two rules.
 func (m *model) prompt() (rows []paint.Row, at *caret) {
-	mark, title, note := paint.Accent.Bold(paint.MarkPrompt+" "), paint.Span{}, paint.Faint.Of(m.guidance())
+	mark := paint.Accent.Bold(paint.MarkPrompt + " ")
+	title := paint.Span{}
+	note := paint.Faint.Of(m.guidance())
 	switch draft := m.editor.Draft(); {
 	case strings.HasPrefix(draft, "!"):
-		mark, title = paint.Warn.Bold(paint.MarkShell+" "), paint.Warn.Bold("your own authority, no sandbox")
+		mark = paint.Warn.Bold(paint.MarkShell + " ")
+		title = paint.Warn.Bold("your own authority, no sandbox")
 	case m.page != nil:
 		title = paint.Accent.Bold(m.page.title)
 	case m.viewed() != m.transcript.Root():

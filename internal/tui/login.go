@@ -33,11 +33,13 @@ func (m *model) setUpModel(flags session.Flags, cause error) {
 			return func() { m.quit(StartError{err}) }
 		}
 		s := setup{m, router, func(provider, model string) {
-			flags.Model.Provider, flags.Model.Model = provider, model
+			flags.Model.Provider = provider
+			flags.Model.Model = model
 			m.openThen(flags, nil, m.rememberModel)
 		}, func() { m.quit(StartError{cause}) }}
 		return func() {
-			if m.welcome(); errors.Is(cause, route.ErrNoModel) {
+			m.welcome()
+			if errors.Is(cause, route.ErrNoModel) {
 				s.begin(nil)
 			} else {
 				s.begin(cause)
@@ -49,7 +51,10 @@ func (m *model) setUpModel(flags session.Flags, cause error) {
 func (m *model) login(string) {
 	setup{model: m, router: m.session.Router(), use: func(provider, model string) {
 		if m.free() {
-			m.reopen(func(f *session.Flags) { f.Model.Provider, f.Model.Model = provider, model }, m.rememberModel)
+			m.reopen(func(f *session.Flags) {
+				f.Model.Provider = provider
+				f.Model.Model = model
+			}, m.rememberModel)
 		}
 	}}.begin(nil)
 }
@@ -75,11 +80,23 @@ func (s setup) begin(problem error) {
 	for _, p := range s.router.Providers() {
 		switch {
 		case p.Plan:
-			d.choices = append(d.choices, choice{label: p.Name, detail: "sign in, and use your plan", do: func() { s.signIn(p) }})
+			d.choices = append(d.choices, choice{
+				label:  p.Name,
+				detail: "sign in, and use your plan",
+				do:     func() { s.signIn(p) },
+			})
 		case p.KeyVar == "":
-			keyless = append(keyless, choice{label: p.Name, detail: "a local model; needs no key", do: func() { s.pickFrom(p) }})
+			keyless = append(keyless, choice{
+				label:  p.Name,
+				detail: "a local model; needs no key",
+				do:     func() { s.pickFrom(p) },
+			})
 		case p.HasKey():
-			d.choices = append(d.choices, choice{label: p.Name, detail: "use the key in " + p.KeyVar, do: func() { s.pickFrom(p) }})
+			d.choices = append(d.choices, choice{
+				label:  p.Name,
+				detail: "use the key in " + p.KeyVar,
+				do:     func() { s.pickFrom(p) },
+			})
 		default:
 			d.choices = append(d.choices, choice{label: p.Name, detail: "paste a key", do: func() { s.askKey(p) }})
 		}
@@ -106,7 +123,8 @@ func (s setup) step(d *dialog, work func(context.Context) (then func(), err erro
 				return
 			}
 			cancel()
-			if s.drop(d); err != nil {
+			s.drop(d)
+			if err != nil {
 				s.begin(err)
 			} else {
 				then()
@@ -116,8 +134,11 @@ func (s setup) step(d *dialog, work func(context.Context) (then func(), err erro
 }
 
 func (s setup) askKey(p *route.Provider) {
-	s.push(&dialog{title: "Key for " + p.Name, secret: true, decline: s.back,
-		body: words("It is kept in the system keychain or, where there is none, in a file that only you can read. " + p.KeyVar + " works too."),
+	s.push(&dialog{
+		title:   "Key for " + p.Name,
+		secret:  true,
+		decline: s.back,
+		body:    words("It is kept in the system keychain or, where there is none, in a file that only you can read. " + p.KeyVar + " works too."),
 		enter: func(key string) {
 			s.step(&dialog{title: "Storing the key"}, func(ctx context.Context) (func(), error) {
 				if !secret.IsKey(key) {
@@ -126,7 +147,8 @@ func (s setup) askKey(p *route.Provider) {
 				_, err := s.router.Logins().SaveKey(ctx, p.Name, "default", secret.New(key))
 				return func() { s.use(p.Name, "") }, err
 			})
-		}})
+		},
+	})
 }
 
 func (s setup) signIn(p *route.Provider) {

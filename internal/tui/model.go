@@ -78,8 +78,16 @@ type page struct {
 }
 
 func newModel(ctx context.Context, opts Options) *model {
-	m := &model{ctx: ctx, opts: opts, transcript: transcript.New(), background: paint.Basic, widths: ansi.WcWidth, lastKey: time.Now()}
-	m.mail.bell, m.limits = make(chan struct{}, 1), map[budget.Scope]float64{}
+	m := &model{
+		ctx:        ctx,
+		opts:       opts,
+		transcript: transcript.New(),
+		background: paint.Basic,
+		widths:     ansi.WcWidth,
+		lastKey:    time.Now(),
+	}
+	m.mail.bell = make(chan struct{}, 1)
+	m.limits = map[budget.Scope]float64{}
 	return m
 }
 
@@ -124,11 +132,13 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.MouseMsg:
 		m.mouse(msg)
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		m.width = msg.Width
+		m.height = msg.Height
 	case tea.ColorProfileMsg:
 		m.profile = msg.Profile
 	case tea.BackgroundColorMsg:
-		if m.background = paint.Light; msg.IsDark() {
+		m.background = paint.Light
+		if msg.IsDark() {
 			m.background = paint.Dark
 		}
 	case tea.ModeReportMsg: // Bubble Tea then has the terminal count emoji as it does
@@ -153,7 +163,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *model) theme() paint.Theme {
-	chosen := map[string]paint.Theme{"basic": paint.Basic, "dark": paint.Dark, "light": paint.Light}[strings.ToLower(m.getenv("EXARCH_THEME"))]
+	chosen := map[string]paint.Theme{
+		"basic": paint.Basic,
+		"dark":  paint.Dark,
+		"light": paint.Light,
+	}[strings.ToLower(m.getenv("EXARCH_THEME"))]
 	switch theme := cmp.Or(chosen, m.background); {
 	case m.getenv("NO_COLOR") != "":
 		return paint.Mono
@@ -183,7 +197,8 @@ func (m *model) view() *transcript.View {
 
 // home goes back to the end of the root's view.
 func (m *model) home() {
-	m.agent, m.page = event.Root, nil
+	m.agent = event.Root
+	m.page = nil
 	m.view().Pick(0)
 	m.view().Follow()
 }

@@ -14,7 +14,8 @@ import (
 )
 
 func (m *model) mouse(msg tea.MouseMsg) {
-	at, view := msg.Mouse(), m.view()
+	at := msg.Mouse()
+	view := m.view()
 	switch msg.(type) {
 	case tea.MouseWheelMsg:
 		by := map[tea.MouseButton]int{tea.MouseWheelUp: -3, tea.MouseWheelDown: 3}[at.Button]
@@ -26,7 +27,8 @@ func (m *model) mouse(msg tea.MouseMsg) {
 	case tea.MouseClickMsg:
 		view.Deselect()
 		if agent, ok := m.regions.agents[at.Y]; ok && at.X >= m.regions.agentsLeft {
-			m.agent, m.page = agent, nil
+			m.agent = agent
+			m.page = nil
 		} else if m.dragging = at.Button == tea.MouseLeft && at.Y < m.regions.view; m.dragging {
 			view.Press(at.X, at.Y)
 		}

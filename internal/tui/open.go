@@ -25,10 +25,13 @@ func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func
 		m.closing()
 	}
 	old, opts := m.session, m.opts.Session
-	opts.Flags, opts.Asker, opts.Confirm = flags, m, m.confirm
+	opts.Flags = flags
+	opts.Asker = m
+	opts.Confirm = m.confirm
 	opts.Watch = func(e event.Event, _ []byte) { m.mail.post(func() { m.apply(e) }) }
 	opts.Observe = func(agent string, e provider.Event) { m.mail.post(func() { m.transcript.Observe(agent, e) }) }
-	m.session, m.completion = nil, completion{}
+	m.session = nil
+	m.completion = completion{}
 	m.spawn(func() func() {
 		var leaveErr error
 		if old != nil {
@@ -42,7 +45,8 @@ func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func
 			return func() { m.cannotOpen(err, flags, fallback) }
 		}
 		return func() {
-			m.session, m.opts.Session.Flags = s, flags
+			m.session = s
+			m.opts.Session.Flags = flags
 			m.lifetime, m.closing = context.WithCancel(m.ctx)
 			m.noteModel()
 			m.install(t)
@@ -50,7 +54,8 @@ func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func
 			for scope, dollars := range m.limits {
 				s.SetLimit(scope, dollars)
 			}
-			if m.opened(); then != nil {
+			m.opened()
+			if then != nil {
 				then()
 			}
 		}
@@ -70,7 +75,8 @@ func (m *model) install(t *transcript.Transcript) {
 	for _, e := range *m.held {
 		t.Apply(e)
 	}
-	m.transcript, m.held = t, nil
+	m.transcript = t
+	m.held = nil
 	m.home()
 }
 
@@ -95,18 +101,25 @@ func (m *model) opened() {
 // again gives the flags that open the present session once more.
 func (m *model) again() session.Flags {
 	flags := m.opts.Session.Flags
-	if flags.Model.Provider, flags.Model.Model = "", m.modelName; m.session.Kept() {
-		flags.Resume, flags.ResumeID, flags.Plan = true, m.session.ID, false
+	flags.Model.Provider = ""
+	flags.Model.Model = m.modelName
+	if m.session.Kept() {
+		flags.Resume = true
+		flags.ResumeID = m.session.ID
+		flags.Plan = false
 	} else {
 		flags.Plan = m.transcript.Planning
 	}
-	flags.Branch, flags.Worktree, flags.AcceptPlan = false, false, false
+	flags.Branch = false
+	flags.Worktree = false
+	flags.AcceptPlan = false
 	return flags
 }
 
 // reopen changes what is fixed for as long as a session is open.
 func (m *model) reopen(change func(*session.Flags), then func()) {
-	flags, fallback := m.again(), m.again()
+	flags := m.again()
+	fallback := m.again()
 	change(&flags)
 	m.openThen(flags, &fallback, then)
 }
@@ -149,42 +162,62 @@ func (m *model) trustDialog(q session.TrustQuestion, flags session.Flags) {
 	choices := []choice{{key: "y", label: "Yes", do: func() { full() }}}
 	if !q.Settled {
 		choices[0].do = func() { full(q.Verify...) }
-		edit := &dialog{title: "Verify with", enter: func(command string) { full(command) }, decline: func() { m.trustDialog(q, flags) },
-			body: words("A task that changes files is not done until this command passes. It is ral, and runs in the sandbox.")}
+		edit := &dialog{
+			title:   "Verify with",
+			enter:   func(command string) { full(command) },
+			decline: func() { m.trustDialog(q, flags) },
+			body:    words("A task that changes files is not done until this command passes. It is ral, and runs in the sandbox."),
+		}
 		edit.input.Set(strings.Join(q.Verify, "; "))
-		choices = append(choices, choice{key: "e", label: "Yes, and edit the verify command", do: func() { m.push(edit) }})
+		choices = append(choices, choice{
+			key:   "e",
+			label: "Yes, and edit the verify command",
+			do:    func() { m.push(edit) },
+		})
 		if len(q.Verify) > 0 {
 			choices = append(choices, choice{key: "s", label: "Yes, and skip verification", do: func() { full() }})
 		}
 	}
 	choices = append(choices,
-		choice{key: "r", label: "Read-only: no writes, and none of the project's config or skills", do: func() { save(trust.Decision{Level: trust.ReadOnly}) }},
+		choice{
+			key:   "r",
+			label: "Read-only: no writes, and none of the project's config or skills",
+			do:    func() { save(trust.Decision{Level: trust.ReadOnly}) },
+		},
 		choice{key: "n", label: "No, leave", do: refuse})
 	m.welcome()
-	m.push(&dialog{title: "Trust this project?", choices: choices, decline: refuse, unbidden: true, body: func(width int) []paint.Row {
-		sandbox := paint.Line{paint.Plain.Of(q.Sandbox.Name), paint.Faint.Of(": " + q.Sandbox.Summary)}
-		for _, gap := range q.Sandbox.Gaps {
-			sandbox = append(sandbox, paint.Warn.Of("\nnot enforced: "+gap))
-		}
-		grant := paint.Line{paint.Plain.Of(q.Profile)}
-		if q.Profile == "reasonable" {
-			grant = append(grant, paint.Faint.Of(": write here, run your tools, reach your package registries, and ask for any other host"))
-		}
-		verify := paint.Line{paint.Faint.Of("no test command was found")}
-		if len(q.Verify) > 0 {
-			verify = paint.Line{paint.Plain.Of(strings.Join(q.Verify, "; ")), paint.Faint.Of(" must pass before a task is done")}
-		}
-		rows := terms(width, entry{"project", paint.Line{paint.Plain.Bold(transcript.ShortPath(place.Root()))}}, entry{"grant", grant},
-			entry{"sandbox", sandbox}, entry{"verify", verify})
-		if q.Config == "" && q.Change == "" {
-			return rows
-		}
-		heading, config := "Yes also accepts its "+trust.ConfigPath+":", markup.Code(width, "ral", q.Config)
-		if q.Change != "" {
-			heading, config = "Its "+trust.ConfigPath+" has changed since you accepted it:", markup.Diff(width, trust.ConfigPath, q.Change)
-		}
-		return append(append(append(rows, paint.Row{}), paint.Wrap(width, paint.Warn.Of(heading))...), config...)
-	}})
+	m.push(&dialog{
+		title:    "Trust this project?",
+		choices:  choices,
+		decline:  refuse,
+		unbidden: true,
+		body: func(width int) []paint.Row {
+			sandbox := paint.Line{paint.Plain.Of(q.Sandbox.Name), paint.Faint.Of(": " + q.Sandbox.Summary)}
+			for _, gap := range q.Sandbox.Gaps {
+				sandbox = append(sandbox, paint.Warn.Of("\nnot enforced: "+gap))
+			}
+			grant := paint.Line{paint.Plain.Of(q.Profile)}
+			if q.Profile == "reasonable" {
+				grant = append(grant, paint.Faint.Of(": write here, run your tools, reach your package registries, and ask for any other host"))
+			}
+			verify := paint.Line{paint.Faint.Of("no test command was found")}
+			if len(q.Verify) > 0 {
+				verify = paint.Line{paint.Plain.Of(strings.Join(q.Verify, "; ")), paint.Faint.Of(" must pass before a task is done")}
+			}
+			rows := terms(width, entry{"project", paint.Line{paint.Plain.Bold(transcript.ShortPath(place.Root()))}}, entry{"grant", grant},
+				entry{"sandbox", sandbox}, entry{"verify", verify})
+			if q.Config == "" && q.Change == "" {
+				return rows
+			}
+			heading := "Yes also accepts its " + trust.ConfigPath + ":"
+			config := markup.Code(width, "ral", q.Config)
+			if q.Change != "" {
+				heading = "Its " + trust.ConfigPath + " has changed since you accepted it:"
+				config = markup.Diff(width, trust.ConfigPath, q.Change)
+			}
+			return append(append(append(rows, paint.Row{}), paint.Wrap(width, paint.Warn.Of(heading))...), config...)
+		},
+	})
 }
 
 // welcome fills the screen behind the questions of a first run.

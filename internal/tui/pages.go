@@ -123,7 +123,8 @@ func (m *model) context(string) {
 	var list []entry
 	total, window := 0, max(m.window, 1)
 	for _, share := range m.session.Agent.Context() {
-		if total += share.Tokens; share.Tokens > 0 {
+		total += share.Tokens
+		if share.Tokens > 0 {
 			list = append(list, gauge(share.What, float64(share.Tokens)/float64(window), tokens(share.Tokens)))
 		}
 	}

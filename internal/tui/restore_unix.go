@@ -27,12 +27,16 @@ func guardTerminal(terminal *os.File) (dismiss func()) {
 		return func() {}
 	}
 	guard := exec.Command("/bin/sh", "-c", guardScript, "exarch-terminal-guard", resetModes)
-	guard.Stdin, guard.Stdout, guard.Dir, guard.Env = crashes, terminal, "/", []string{"PATH=/usr/bin:/bin"}
+	guard.Stdin = crashes
+	guard.Stdout = terminal
+	guard.Dir = "/"
+	guard.Env = []string{"PATH=/usr/bin:/bin"}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		err := guard.Start()
-		if crashes.Close(); err == nil {
+		crashes.Close()
+		if err == nil {
 			debug.SetCrashOutput(report, debug.CrashOptions{})
 			guard.Wait()
 			debug.SetCrashOutput(nil, debug.CrashOptions{})

@@ -33,7 +33,8 @@ const keptOutput = 128 << 10
 func (c *userCommand) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.output = append(c.output, p...); len(c.output) > 2*keptOutput {
+	c.output = append(c.output, p...)
+	if len(c.output) > 2*keptOutput {
 		c.output = append([]byte("…\n"), c.output[len(c.output)-keptOutput:]...)
 	}
 	return len(p), nil
@@ -51,7 +52,8 @@ func (c *userCommand) refresh() *transcript.Shell {
 // After a second "!" the program has the terminal, as one that asks for a password needs.
 func (m *model) runShell(source string) bool {
 	source, direct := strings.CutPrefix(source, "!")
-	if source = strings.TrimSpace(source); source == "" || m.command != nil || m.session == nil {
+	source = strings.TrimSpace(source)
+	if source == "" || m.command != nil || m.session == nil {
 		if source != "" {
 			m.hint = "wait for the last command, or stop it with esc"
 		}
@@ -59,21 +61,31 @@ func (m *model) runShell(source string) bool {
 	}
 	env := m.opts.Session.Env
 	if m.shell == nil {
-		shell, err := session.OpenShell(m.ctx, session.ShellOptions{Place: m.session.Place(), Options: ral.Options{Env: env.Child(env.Withheld(nil))}})
-		if m.complain(err); err != nil {
+		shell, err := session.OpenShell(m.ctx, session.ShellOptions{
+			Place:   m.session.Place(),
+			Options: ral.Options{Env: env.Child(env.Withheld(nil))},
+		})
+		m.complain(err)
+		if err != nil {
 			return false
 		}
 		m.shell = shell
 	}
 	m.home()
 	ctx, cancel := context.WithCancel(m.ctx)
-	c := &userCommand{block: m.say(&transcript.Shell{Command: source, Running: true}), cancel: cancel, redact: env.Redactor().Redact}
+	c := &userCommand{
+		block:  m.say(&transcript.Shell{Command: source, Running: true}),
+		cancel: cancel,
+		redact: env.Redactor().Redact,
+	}
 	m.command = c
 	var status int
 	done := func() {
 		cancel()
 		shown := c.refresh()
-		shown.Running, shown.Status, m.command = false, status, nil
+		shown.Running = false
+		shown.Status = status
+		m.command = nil
 	}
 	shell := m.shell
 	if !direct {
@@ -106,12 +118,14 @@ func (m *model) runShell(source string) bool {
 func runUnit(ctx context.Context, shell *session.Shell, source string, in io.Reader, out io.Writer) (status int) {
 	show := func(v value.Value) {
 		var text strings.Builder
-		if present.Value(&text, v); text.Len() > 0 {
+		present.Value(&text, v)
+		if text.Len() > 0 {
 			fmt.Fprintln(out, screen.ForTerminal(strings.TrimSuffix(text.String(), "\n")))
 		}
 	}
 	result := shell.Run(ctx, ral.Unit{Name: "shell", Source: source, Stdin: in, Stdout: out, Stderr: out, Show: show})
-	if show(result.Value); result.Err != nil && ctx.Err() == nil {
+	show(result.Value)
+	if result.Err != nil && ctx.Err() == nil {
 		fmt.Fprintln(out, screen.ForTerminal(result.Err.Error()))
 	}
 	return result.Status

@@ -24,12 +24,15 @@ func (m *model) status() paint.Row {
 	if slices.Contains([]string{"none", "unavailable", "external"}, t.Sandbox.Kind) {
 		sandbox = paint.Bad.Bold("sandbox " + t.Sandbox.Kind)
 	}
-	share, ink := float64(t.Root().Context)/float64(max(m.window, 1)), paint.Faint
+	share := float64(t.Root().Context) / float64(max(m.window, 1))
+	ink := paint.Faint
 	if share > 0.7 {
 		ink = paint.Warn
 	}
-	percent, spend := fmt.Sprintf("%.0f%%", 100*share), paint.Faint.Of(report.Cost(&t.Total))
-	dot, short := paint.Faint.Of(" · "), paint.Plain.Of(path.Base(m.modelName))
+	percent := fmt.Sprintf("%.0f%%", 100*share)
+	spend := paint.Faint.Of(report.Cost(&t.Total))
+	dot := paint.Faint.Of(" · ")
+	short := paint.Plain.Of(path.Base(m.modelName))
 	gauge := slices.Concat(paint.Line{paint.Faint.Of("context ")}, bar(8, share, ink), paint.Line{ink.Of(" " + percent), dot, spend})
 	named := paint.Span{Text: "sandbox " + t.Sandbox.Kind, Style: sandbox.Style}
 	forms := [][2]paint.Line{
@@ -40,7 +43,9 @@ func (m *model) status() paint.Row {
 	}
 	var left, right paint.Row
 	for _, form := range forms {
-		if left, right = paint.Text(form[0]...), paint.Fit(m.width, form[1]...); left.Width()+right.Width()+5 <= m.width {
+		left = paint.Text(form[0]...)
+		right = paint.Fit(m.width, form[1]...)
+		if left.Width()+right.Width()+5 <= m.width {
 			return paint.Join(left.Behind(paint.Plain.Of("  ")).Fill(m.width-right.Width()-1, paint.Bare), right)
 		}
 	}
@@ -91,14 +96,16 @@ func (m *model) running() (children int) {
 // panel draws the agent tree and the task list, and says which rows are agents'. Where
 // it takes rows from the transcript, each is there only while something in it is under way.
 func (m *model) panel(width, height int, side bool) (rows []paint.Row, agents map[int]string) {
-	t, viewed := m.transcript, m.viewed()
+	t := m.transcript
+	viewed := m.viewed()
 	tasks := slices.ContainsFunc(viewed.Todo, func(item event.Item) bool { return item.Status != event.ItemDone }) || side && len(viewed.Todo) > 0
 	if running := m.running(); len(t.Agents) > 1 && (side || running > 0 || viewed != t.Root()) && height > 2 {
 		room := height - 1
 		if tasks {
 			room = max(2, height/2)
 		}
-		rows, agents = []paint.Row{paint.Fit(width, paint.Plain.Bold("Agents"), paint.Faint.Of(fmt.Sprintf("  %d of %d running · tab", running, len(t.Agents)-1)))}, map[int]string{}
+		rows = []paint.Row{paint.Fit(width, paint.Plain.Bold("Agents"), paint.Faint.Of(fmt.Sprintf("  %d of %d running · tab", running, len(t.Agents)-1)))}
+		agents = map[int]string{}
 		for _, a := range around(t.Agents, slices.Index(t.Agents, viewed), room) {
 			agents[len(rows)] = a.Name
 			rows = append(rows, agentRow(width, a, a == viewed))
@@ -125,15 +132,21 @@ func around[T any](items []T, at, n int) []T {
 }
 
 func agentRow(width int, a *transcript.Agent, viewed bool) paint.Row {
-	hue, name, depth := paint.Hue(a.Name), "main", 0
+	hue := paint.Hue(a.Name)
+	name := "main"
+	depth := 0
 	if a.Name != event.Root {
-		name, depth = path.Base(a.Name), 1+strings.Count(a.Name, "/")
+		name = path.Base(a.Name)
+		depth = 1 + strings.Count(a.Name, "/")
 	}
-	pointer, label := "  ", hue.Of(name)
+	pointer := "  "
+	label := hue.Of(name)
 	if viewed {
-		pointer, label = paint.MarkPrompt+" ", hue.Bold(name)
+		pointer = paint.MarkPrompt + " "
+		label = hue.Bold(name)
 	}
-	mark, state := hue.Of(paint.MarkChild), a.Doing
+	mark := hue.Of(paint.MarkChild)
+	state := a.Doing
 	switch {
 	case a.Doing != "":
 	case a.End == nil || a.Name == event.Root:
@@ -141,7 +154,8 @@ func agentRow(width int, a *transcript.Agent, viewed bool) paint.Row {
 	case a.End.Stop == event.StopDone:
 		mark = paint.Good.Of(paint.MarkPassed)
 	default:
-		mark, state = paint.Bad.Of(paint.MarkError), string(a.End.Stop)
+		mark = paint.Bad.Of(paint.MarkError)
+		state = string(a.End.Stop)
 	}
 	return paint.Fit(width, paint.Accent.Of(pointer+strings.Repeat("  ", depth)), mark, paint.Plain.Of(" "), label, paint.Faint.Of("  "+state))
 }

@@ -32,7 +32,8 @@ type outgoing struct {
 }
 
 func (m *model) submit() {
-	text, draft := strings.TrimSpace(m.editor.Text()), m.editor.Draft()
+	text := strings.TrimSpace(m.editor.Text())
+	draft := m.editor.Draft()
 	if text == "" {
 		if m.unfinished() {
 			m.run(session.Message{})
@@ -54,7 +55,8 @@ func (m *model) submit() {
 	}
 	m.editor.Set("")
 	m.history.Add(text)
-	file, redact := m.historyFile(), m.opts.Session.Env.Redactor().Redact
+	file := m.historyFile()
+	redact := m.opts.Session.Env.Redactor().Redact
 	m.spawn(func() func() {
 		err := file.Append(redact(text))
 		return func() { m.complain(err) }
@@ -67,14 +69,16 @@ func (m *model) advance() {
 		return
 	}
 	s, next := m.session, m.outbox[0]
-	m.outbox, m.composing = m.outbox[1:], true
+	m.outbox = m.outbox[1:]
+	m.composing = true
 	m.spawn(func() func() {
 		message, err := s.Compose(m.ctx, next.text, next.paths)
 		if err == nil && next.skill != "" {
 			message, err = s.WithSkill(message, next.skill)
 		}
 		return func() {
-			switch m.composing = false; {
+			m.composing = false
+			switch {
 			case err != nil:
 				m.complain(err)
 				m.editor.Set(strings.TrimSpace(next.text + "\n" + m.editor.Text()))
@@ -167,7 +171,8 @@ func (m *model) listen() {
 	if end := m.transcript.Root().End; m.session == nil || m.job != nil || m.leaving || end == nil || end.Stop != event.StopDone {
 		return
 	}
-	s, woken := m.session, m.session.Agent.Woken()
+	s := m.session
+	woken := m.session.Agent.Woken()
 	select {
 	case <-woken: // by what is over
 	default:
@@ -217,24 +222,40 @@ func (m *model) offerPlan(unbidden bool) {
 		}
 	}
 	m.push(&dialog{title: "Accept the plan?", unbidden: unbidden, choices: []choice{
-		{key: "y", label: "Yes, carry it out", do: change(func(s *session.Session) error { return s.Agent.SetPlanning(false) }, func() { m.run(session.Message{}) })},
+		{
+			key:   "y",
+			label: "Yes, carry it out",
+			do:    change(func(s *session.Session) error { return s.Agent.SetPlanning(false) }, func() { m.run(session.Message{}) }),
+		},
 		{key: "n", label: "No, keep planning"},
-		{key: "l", label: "Leave plan mode, and do nothing", do: change(func(s *session.Session) error { return s.Agent.DropPlan() }, nil)},
+		{
+			key:   "l",
+			label: "Leave plan mode, and do nothing",
+			do:    change(func(s *session.Session) error { return s.Agent.DropPlan() }, nil),
+		},
 	}})
 }
 
 // offerMore offers to raise the limit under which least is left.
 func (m *model) offerMore() {
 	standings, err := m.session.Spend()
-	if m.complain(err); err != nil {
+	m.complain(err)
+	if err != nil {
 		return
 	}
 	tight := slices.MinFunc(standings, func(a, b budget.Standing) int { return cmp.Compare(a.Limit-a.Spent, b.Limit-b.Spent) })
 	raised := max(2*tight.Limit, tight.Spent+1)
-	m.push(&dialog{title: "Spend more?", unbidden: true,
-		body: words(fmt.Sprintf("%s of the %s limit of %s is spent. /limit sets any other.", budget.Dollars(tight.Spent), tight.Scope, budget.Dollars(tight.Limit))),
-		choices: []choice{{key: "n", label: "No, stop here"}, {key: "y", label: "Yes, raise it to " + budget.Dollars(raised) + " and go on", do: func() {
-			m.setLimit(tight.Scope, raised)
-			m.run(session.Message{})
-		}}}})
+	m.push(&dialog{
+		title:    "Spend more?",
+		unbidden: true,
+		body:     words(fmt.Sprintf("%s of the %s limit of %s is spent. /limit sets any other.", budget.Dollars(tight.Spent), tight.Scope, budget.Dollars(tight.Limit))),
+		choices: []choice{{key: "n", label: "No, stop here"}, {
+			key:   "y",
+			label: "Yes, raise it to " + budget.Dollars(raised) + " and go on",
+			do: func() {
+				m.setLimit(tight.Scope, raised)
+				m.run(session.Message{})
+			},
+		}},
+	})
 }

@@ -92,7 +92,8 @@ func (m *model) relay(program *tea.Program, signals <-chan os.Signal) {
 
 // leave closes the session, and leaves its last answer and how to go on with it in the scrollback.
 func (m *model) leave(out io.Writer) (err error) {
-	m.leaving, m.dialogs = true, nil
+	m.leaving = true
+	m.dialogs = nil
 	for _, f := range m.mail.take() {
 		f()
 	}
@@ -140,7 +141,8 @@ func (b *mailbox) post(f func()) {
 func (b *mailbox) take() (queue []func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	queue, b.queue = b.queue, nil
+	queue = b.queue
+	b.queue = nil
 	return queue
 }
 

@@ -25,7 +25,11 @@ func options(t *testing.T) Options {
 	place := session.Place{Dirs: config.Dirs{Home: home, Config: home + "/config", State: home + "/state"}, Dir: home}
 	flags := session.Flags{}
 	flags.Authority.Base = "dangerous" // this program is no warden
-	return Options{Session: session.Options{Flags: flags, Place: place, Env: secret.NewEnv([]string{"HOME=" + home, "TERM=xterm"})}}
+	return Options{Session: session.Options{
+		Flags: flags,
+		Place: place,
+		Env:   secret.NewEnv([]string{"HOME=" + home, "TERM=xterm"}),
+	}}
 }
 
 func TestAPanicRestoresTheTerminal(t *testing.T) {
@@ -39,9 +43,11 @@ func TestAPanicRestoresTheTerminal(t *testing.T) {
 		}
 		defer term.Close()
 		opts := options(t)
-		opts.In, opts.Out = term.TTY, term.TTY
+		opts.In = term.TTY
+		opts.Out = term.TTY
 		ctx, cancel := context.WithCancel(t.Context())
-		m, ended := newModel(ctx, opts), make(chan error)
+		m := newModel(ctx, opts)
+		ended := make(chan error)
 		go func() { ended <- m.serve(cancel) }()
 		if err := term.Await("Trust this project?"); err != nil || !slices.Contains(term.Modes(), 1049) {
 			t.Fatal(err, term.Modes())
@@ -62,7 +68,9 @@ func TestEveryFrameFitsItsWindow(t *testing.T) {
 	const text = "日本語 e\u0301 👩‍👩‍👧 \x1b[2J a-rather-long-word-that-cannot-be-broken\n\n- `item`\n"
 	const diff = "@@ -1 +1 @@\n-" + text + "+" + text
 	m := newModel(t.Context(), options(t))
-	m.leaving, m.modelName, m.job = true, "provider/a-model-with-a-long-name", &job{since: time.Now(), cancel: func() {}} // nothing is spawned
+	m.leaving = true
+	m.modelName = "provider/a-model-with-a-long-name"
+	m.job = &job{since: time.Now(), cancel: func() {}} // nothing is spawned
 	events := []event.Event{{Data: &event.Run{Project: text}}, {Data: &event.Sandbox{Kind: "none", Summary: text, Gaps: []string{text}}}}
 	for _, agent := range []string{event.Root, "child", "child/grandchild"} {
 		for _, body := range []event.Body{
@@ -102,7 +110,8 @@ func TestEveryFrameFitsItsWindow(t *testing.T) {
 	for range 4000 {
 		steps[random.IntN(len(steps))]()
 		m.transcript = full
-		m.width, m.height = []int{20, 21, 40, 80, 130, 160}[random.IntN(6)], 1+random.IntN(50)
+		m.width = []int{20, 21, 40, 80, 130, 160}[random.IntN(6)]
+		m.height = 1 + random.IntN(50)
 		rows, _ := m.frame()
 		if len(rows) != m.height {
 			t.Fatalf("%d rows in %d", len(rows), m.height)

@@ -49,10 +49,12 @@ func (r *rules) with(text []byte, dir string) *rules {
 	}
 	next := &rules{matcher: gitignore.New("")}
 	if r != nil {
-		next.files, next.anyCase = slices.Clone(r.files), r.anyCase
+		next.files = slices.Clone(r.files)
+		next.anyCase = r.anyCase
 	}
 	if next.anyCase {
-		text, dir = bytes.ToLower(text), strings.ToLower(dir)
+		text = bytes.ToLower(text)
+		dir = strings.ToLower(dir)
 	}
 	next.files = append(next.files, ignoreFile{text, dir})
 	for _, f := range next.files {
@@ -65,7 +67,8 @@ func (r *rules) with(text []byte, dir string) *rules {
 func (wk *walker) rulesIn(ctx context.Context, dir task, entries []fs.DirEntry) (*rules, string) {
 	r, inRepo := dir.rules, dir.inRepo
 	if has(entries, ".git") {
-		r, inRepo = wk.repositoryRules(ctx, dir.Path), ""
+		r = wk.repositoryRules(ctx, dir.Path)
+		inRepo = ""
 	}
 	if has(entries, ".gitignore") {
 		r = r.with(wk.readIgnoreFile(ctx, dir.Path), inRepo)
@@ -91,10 +94,12 @@ func (wk *walker) rulesAbove(ctx context.Context, root string) (*rules, string) 
 	if top == root {
 		return nil, "" // rulesIn will find the repository
 	}
-	r, inRepo := wk.repositoryRules(ctx, top), ""
+	r := wk.repositoryRules(ctx, top)
+	inRepo := ""
 	for _, name := range slices.Backward(below) {
 		r = r.with(wk.readIgnoreFile(ctx, filepath.Join(top, inRepo)), inRepo)
-		if inRepo = path.Join(inRepo, name); r.ignores(inRepo, true) {
+		inRepo = path.Join(inRepo, name)
+		if r.ignores(inRepo, true) {
 			return nil, ""
 		}
 	}
@@ -168,7 +173,8 @@ func Ignored(ctx context.Context, w world.World, root string, opts Options) func
 		}
 		if absolute := filepath.Join(root, dir); !s.ignored {
 			if wk.exists(filepath.Join(absolute, ".git")) {
-				s.rules, s.inRepo = wk.repositoryRules(ctx, absolute), ""
+				s.rules = wk.repositoryRules(ctx, absolute)
+				s.inRepo = ""
 			}
 			s.rules = s.rules.with(wk.readIgnoreFile(ctx, absolute), s.inRepo)
 		}

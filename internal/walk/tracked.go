@@ -20,7 +20,8 @@ var placeholders = []string{".gitkeep", ".keep", ".gitignore"}
 // TrackedDirs gives the directories in which the repository at top tracks a
 // file, at any depth, whatever its ignore rules say.
 func TrackedDirs(ctx context.Context, w world.World, top string) map[string]bool {
-	wk, gitDir := &walker{world: w}, filepath.Join(top, ".git")
+	wk := &walker{world: w}
+	gitDir := filepath.Join(top, ".git")
 	if target, ok := strings.CutPrefix(string(wk.read(ctx, gitDir)), "gitdir:"); ok {
 		gitDir = from(top, strings.TrimSpace(target))
 	}
@@ -53,7 +54,8 @@ func indexNames(index []byte, hashSize int) (names []string) {
 		if len(rest) < at+3 {
 			return nil
 		}
-		flags, shared := int(binary.BigEndian.Uint16(rest[at-2:])), 0
+		flags := int(binary.BigEndian.Uint16(rest[at-2:]))
+		shared := 0
 		if flags&extended != 0 {
 			at += 2
 		}
@@ -70,7 +72,8 @@ func indexNames(index []byte, hashSize int) (names []string) {
 			return nil
 		}
 		name = name[:shared] + string(rest[at:at+length])
-		if at += length + 1; !compressed {
+		at += length + 1
+		if !compressed {
 			at = (at + 7) &^ 7
 		}
 		names, rest = append(names, name), rest[min(at, len(rest)):]

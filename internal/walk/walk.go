@@ -92,7 +92,8 @@ func (wk *walker) work(ctx context.Context, stop context.CancelCauseFunc) {
 			}
 		}
 		if ctx.Err() == nil && t.Dir && strings.Count(t.Rel, "/")+1 != wk.opts.Depth {
-			if found, err = wk.list(ctx, t); err != nil && wk.opts.Unreadable != nil {
+			found, err = wk.list(ctx, t)
+			if err != nil && wk.opts.Unreadable != nil {
 				wk.opts.Unreadable(t.Path, err)
 			}
 		}
@@ -119,7 +120,8 @@ func (wk *walker) finish(found []task) {
 	wk.mu.Lock()
 	defer wk.mu.Unlock()
 	wk.stack = append(wk.stack, found...)
-	if wk.busy--; wk.busy == 0 || len(found) > 0 {
+	wk.busy--
+	if wk.busy == 0 || len(found) > 0 {
 		wk.changed.Broadcast()
 	}
 }

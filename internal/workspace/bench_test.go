@@ -37,7 +37,8 @@ func TestMatchesRipgrep(t *testing.T) {
 	if os.Getenv("EXARCH_TEST_FULL") == "" {
 		t.Skip("it needs ripgrep, and takes a while")
 	}
-	b, root := newBench(t, nil), goSource(t)
+	b := newBench(t, nil)
+	root := goSource(t)
 	for _, expr := range append([]string{`^package main$`, `\bTODO\(\w+\)`, `0x[0-9a-f]{16}\b`, `^\s*//go:(embed|linkname) `, `[ \t]+$`, `世界|é`, `(?i)straße|σ`,
 		`\p{Greek}{2}`, `\d{4}-\d\d-\d\d`, `"[^"]{300,}"`, `(ab|cd)+e?\.`, `\bx\b.*\by\b.*\bz\b`, `^.{3}$`}, timedPatterns...) {
 		var got, want []string
@@ -81,7 +82,11 @@ func BenchmarkGrepGoSource(b *testing.B) {
 func underDefaultGrant(b *testing.B) *bench {
 	w := newBench(b, nil)
 	b.Setenv("HOME", w.home)
-	authority, err := policy.Open(b.Context(), policy.Options{Dir: w.dir, Env: os.Environ(), Flags: policy.Flags{AddDirs: []string{goSource(b) + ":ro"}}})
+	authority, err := policy.Open(b.Context(), policy.Options{
+		Dir:   w.dir,
+		Env:   os.Environ(),
+		Flags: policy.Flags{AddDirs: []string{goSource(b) + ":ro"}},
+	})
 	w.must(err)
 	b.Cleanup(func() { authority.Close() })
 	w.shell = w.shell.Fork(func(o *ral.Options) { o.World = authority.World })
@@ -120,7 +125,8 @@ func sourceTree(b *testing.B, files int) *bench {
 
 // BenchmarkStep times a call that edits one file and has a program write another, with both its checkpoints.
 func BenchmarkStep(b *testing.B) {
-	small, large := sourceTree(b, 20), sourceTree(b, 100_000)
+	small := sourceTree(b, 20)
+	large := sourceTree(b, 100_000)
 	var baseline, inSmall, inLarge, lastLook timings
 	baseline.take(func() { large.must(large.ws.Checkpoints.Wait(b.Context(), nil)) })
 	small.ws.Checkpoints.BeginTask("steps")

@@ -64,7 +64,8 @@ func (d *Desk) EndWork(workers bool) {
 	if d.checkpoints == nil {
 		return
 	}
-	if d.checkpoints.EndCall(); !workers {
+	d.checkpoints.EndCall()
+	if !workers {
 		d.checkpoints.Rest()
 	}
 }
@@ -105,7 +106,8 @@ func (d *Desk) Changes(thorough bool) (changes []*event.Change, err error) {
 	d.mu.Unlock()
 	for _, r := range reports {
 		told := written[r.Path]
-		if delete(written, r.Path); !r.IsFile() || told && !r.Reverted {
+		delete(written, r.Path)
+		if !r.IsFile() || told && !r.Reverted {
 			continue
 		}
 		change := &event.Change{Path: string(r.Path), Reverted: r.Reverted}
@@ -131,7 +133,8 @@ func (d *Desk) diff(c checkpoint.Change) string {
 			return ""
 		}
 		content, err := d.ws.Checkpoints.Content(state)
-		if texts[i], _ = decode(content); err != nil || strings.Contains(texts[i], "\x00") {
+		texts[i], _ = decode(content)
+		if err != nil || strings.Contains(texts[i], "\x00") {
 			return ""
 		}
 	}

@@ -28,13 +28,16 @@ const strayBytes = "the file is not UTF-8: \uFFFD stands for bytes that cannot b
 
 func load(c call, name string) (doc *document, err error) {
 	doc = &document{}
-	if doc.content, err = readFile(c.Context(), c.World(), c.Path(name), name); err != nil {
+	doc.content, err = readFile(c.Context(), c.World(), c.Path(name), name)
+	if err != nil {
 		return nil, err
 	}
-	if doc.real, err = c.World().RealPath(c.Path(name)); err != nil {
+	doc.real, err = c.World().RealPath(c.Path(name))
+	if err != nil {
 		return nil, pathError(name, err)
 	}
-	if doc.text, doc.utf16 = decode(doc.content); strings.Contains(doc.text, "\x00") {
+	doc.text, doc.utf16 = decode(doc.content)
+	if strings.Contains(doc.text, "\x00") {
 		return nil, fmt.Errorf("%s is a binary file (%d bytes), or UTF-16 with no byte order mark; use view-image, or a program such as od or iconv", name, len(doc.content))
 	}
 	return doc, nil

@@ -97,7 +97,9 @@ func replaceOnce(content, old, new string) (string, error) {
 	}
 	// In a file of mixed endings, what the two texts share must stay as it is.
 	for old != "" && new != "" && old[0] == new[0] {
-		old, new, at = old[1:], new[1:], at+1
+		old = old[1:]
+		new = new[1:]
+		at = at + 1
 	}
 	for old != "" && new != "" && old[len(old)-1] == new[len(new)-1] {
 		old, new = old[:len(old)-1], new[:len(new)-1]
@@ -140,7 +142,8 @@ func ambiguous(text, old string) error {
 		}
 		line += strings.Count(text[at:at+i], "\n")
 		lines = append(lines, strconv.Itoa(line))
-		if at += i + 1; old[0] == '\n' {
+		at += i + 1
+		if old[0] == '\n' {
 			line++
 		}
 	}

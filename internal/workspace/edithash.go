@@ -60,7 +60,8 @@ func (ws *Workspace) place(doc *document, lines []string, hashes []lineHash, edi
 	}
 	for i := range edits {
 		e := &edits[i]
-		if e.from = find(e.first); e.last == e.first {
+		e.from = find(e.first)
+		if e.last == e.first {
 			e.to = e.from
 		} else {
 			e.to = find(e.last)
@@ -91,21 +92,26 @@ func applySpans(text string, lines []string, hashes []lineHash, edits []spanEdit
 	var kept []lineHash
 	done := 0
 	for _, e := range edits {
-		after, kept, done = append(after, lines[done:e.from]...), append(kept, hashes[done:e.from]...), e.to+1
+		after = append(after, lines[done:e.from]...)
+		kept = append(kept, hashes[done:e.from]...)
+		done = e.to + 1
 		fresh := slices.Collect(strings.Lines(e.text))
 		reused := map[int]bool{}
 		for i, line := range fresh {
 			// Counted from both ends, so that a line which is given again stays the line that it was.
-			line, at := withoutEnding(line), min(e.from+i, e.to)
+			line := withoutEnding(line)
+			at := min(e.from+i, e.to)
 			if back := e.to - (len(fresh) - 1 - i); withoutEnding(lines[at]) != line && back >= e.from {
 				at = back
 			}
-			end, hash := ending(lines[at]), lineHash(0)
+			end := ending(lines[at])
+			hash := lineHash(0)
 			if !strings.HasSuffix(end, "\n") {
 				end = endingNear(text, len(text))
 			}
 			if withoutEnding(lines[at]) == line && !reused[at] {
-				hash, reused[at] = hashes[at], true
+				hash = hashes[at]
+				reused[at] = true
 			}
 			after, kept = append(after, line+end), append(kept, hash)
 		}

@@ -27,7 +27,8 @@ func listTree(c call, opts walk.Options, name string) (files []walk.File, err er
 		err = walk.Files(c.Context(), c.World(), c.Path(name), opts, func(f walk.File) error {
 			mu.Lock()
 			defer mu.Unlock()
-			if files = append(files, f); len(files) > maxHits {
+			files = append(files, f)
+			if len(files) > maxHits {
 				return errors.New("it holds over a million files; name a directory in it")
 			}
 			return nil
@@ -45,7 +46,8 @@ func exploreDir(c call, opts walk.Options, depth int64, name string) (value.Valu
 	if depth < 1 {
 		return nil, errors.New("the depth must be at least 1, which lists the directory itself")
 	}
-	opts.Others, opts.Depth = true, int(min(depth, 1<<20))
+	opts.Others = true
+	opts.Depth = int(min(depth, 1<<20))
 	files, err := listTree(c, opts, name)
 	items := make([]value.Value, len(files))
 	for i, f := range files {
@@ -101,7 +103,8 @@ func findFiles(c call, opts walk.Options, query, name string) (value.Value, erro
 // closeness puts a word found whole above any scattering of its letters, and one in the file's own name above that.
 func closeness(word string, m fuzzy.Match) int {
 	const tier = 1 << 20
-	word, whole := strings.ToLower(word), strings.ToLower(m.Str)
+	word = strings.ToLower(word)
+	whole := strings.ToLower(m.Str)
 	switch base := path.Base(whole); {
 	case strings.HasSuffix("/"+whole, "/"+word), strings.HasSuffix("/"+strings.TrimSuffix(whole, path.Ext(base)), "/"+word):
 		return 4 * tier

@@ -36,8 +36,17 @@ func TestEveryTypeParses(t *testing.T) {
 }
 
 func TestFindingFiles(t *testing.T) {
-	b := newBench(t, map[string]string{".git/HEAD": "", ".gitignore": "out\n", "out/user.go": "", ".user": "",
-		"docs/user-guide.md": "", "src/api/user.go": "", "src/api/user_test.go": "", "src/util/server.go": "", "zz/user.ts": ""})
+	b := newBench(t, map[string]string{
+		".git/HEAD":            "",
+		".gitignore":           "out\n",
+		"out/user.go":          "",
+		".user":                "",
+		"docs/user-guide.md":   "",
+		"src/api/user.go":      "",
+		"src/api/user_test.go": "",
+		"src/util/server.go":   "",
+		"zz/user.ts":           "",
+	})
 	b.must(os.Symlink(".", b.path("src/loop")))
 	b.gives("fff user", "[zz/user.ts, src/api/user.go, docs/user-guide.md, src/api/user_test.go, src/util/server.go]")
 	b.gives("find-files 'test api' src", "[src/api/user_test.go]")
@@ -49,8 +58,15 @@ func TestFindingFiles(t *testing.T) {
 }
 
 func TestGitsOwnSettings(t *testing.T) {
-	b := newBench(t, map[string]string{".git/config": "[include]\npath = more\n[other]\nexcludesFile = ~/all", ".git/more": "[core]\nignoreCase = true\n", "~/all": "*",
-		".gitignore": "*.LOG\n", "a.log": "x", "d/rules": "*\n", "d/kept": "x"})
+	b := newBench(t, map[string]string{
+		".git/config": "[include]\npath = more\n[other]\nexcludesFile = ~/all",
+		".git/more":   "[core]\nignoreCase = true\n",
+		"~/all":       "*",
+		".gitignore":  "*.LOG\n",
+		"a.log":       "x",
+		"d/rules":     "*\n",
+		"d/kept":      "x",
+	})
 	b.must(os.Symlink("rules", b.path("d/.gitignore")))
 	if got := b.found("grep-files x ."); !slices.Equal(got, []string{"d/kept"}) {
 		t.Errorf("%q", got)
@@ -59,7 +75,12 @@ func TestGitsOwnSettings(t *testing.T) {
 
 func TestTheIndexFollowsEveryChange(t *testing.T) {
 	for _, tracked := range []bool{true, false} {
-		b := newBench(t, map[string]string{".git/HEAD": "", "a/a.go": "package a\ntype T int\nfunc (T) Old() {}\n", "b.py": "def Old(): pass\n", "secret/s.rs": "fn hidden() {}"})
+		b := newBench(t, map[string]string{
+			".git/HEAD":   "",
+			"a/a.go":      "package a\ntype T int\nfunc (T) Old() {}\n",
+			"b.py":        "def Old(): pass\n",
+			"secret/s.rs": "fn hidden() {}",
+		})
 		if tracked {
 			b.must(b.ws.Checkpoints.Wait(t.Context(), nil))
 		}
@@ -107,19 +128,32 @@ func TestTaskList(t *testing.T) {
 }
 
 func TestInstructions(t *testing.T) {
-	b := newBench(t, map[string]string{"~/.config/exarch/AGENTS.md": "\xff\xfem\x00e\x00", ".git/HEAD": "", ".gitignore": "dep\n",
-		"AGENTS.md": "\uFEFFroot\r\ncaf\xE9\r\n", ".exarch/AGENTS.md": "own", "CLAUDE.md": "unused", "a/CLAUDE.md": "claude",
-		"a/b/.larb/AGENTS.md": "deep", "a/b/f": "x", "dep/AGENTS.md": "theirs", "dep/f": "x", "long/AGENTS.md": strings.Repeat("word ", 9000)})
+	b := newBench(t, map[string]string{
+		"~/.config/exarch/AGENTS.md": "\xff\xfem\x00e\x00",
+		".git/HEAD":                  "",
+		".gitignore":                 "dep\n",
+		"AGENTS.md":                  "\uFEFFroot\r\ncaf\xE9\r\n",
+		".exarch/AGENTS.md":          "own",
+		"CLAUDE.md":                  "unused",
+		"a/CLAUDE.md":                "claude",
+		"a/b/.larb/AGENTS.md":        "deep",
+		"a/b/f":                      "x",
+		"dep/AGENTS.md":              "theirs",
+		"dep/f":                      "x",
+		"long/AGENTS.md":             strings.Repeat("word ", 9000),
+	})
 	text, warnings := b.ws.Instructions(t.Context(), b.path("a"))
 	if want := "\n## The user's own AGENTS.md\nme\n\n## AGENTS.md\nroot\ncaf\uFFFD\n\n## .exarch/AGENTS.md\nown\n\n## a/CLAUDE.md\nclaude\n"; text != want || warnings != nil {
 		t.Errorf("%q, %q", text, warnings)
 	}
 	for _, want := range []string{"\n## a/b/.larb/AGENTS.md\ndeep\n", ""} {
-		if b.run("view-text a/b/f 1 2; view-text dep/f 1 2"); b.views.TakeInstructions() != want {
+		b.run("view-text a/b/f 1 2; view-text dep/f 1 2")
+		if b.views.TakeInstructions() != want {
 			t.Errorf("want %q", want)
 		}
 	}
-	if text, warnings = b.ws.Instructions(t.Context(), b.path("long")); len(text) > maxInstructions+300 || len(warnings) != 1 || !strings.Contains(text, "cut short") {
+	text, warnings = b.ws.Instructions(t.Context(), b.path("long"))
+	if len(text) > maxInstructions+300 || len(warnings) != 1 || !strings.Contains(text, "cut short") {
 		t.Errorf("%d bytes, %q", len(text), warnings)
 	}
 }
@@ -135,13 +169,20 @@ func TestImages(t *testing.T) {
 	var moving bytes.Buffer
 	gif.Encode(&moving, image.NewGray(image.Rect(0, 0, 3, 2)), nil)
 	small := encode(image.NewGray(image.Rect(0, 0, 4, 4)))
-	b := newBench(t, map[string]string{"small.jpg": small, "wide": encode(image.NewGray(image.Rect(0, 0, 9000, 1))), "noise": encode(noise), "gif": moving.String(),
-		"cut": small[:len(small)-20], "text": "<svg/>"})
+	b := newBench(t, map[string]string{
+		"small.jpg": small,
+		"wide":      encode(image.NewGray(image.Rect(0, 0, 9000, 1))),
+		"noise":     encode(noise),
+		"gif":       moving.String(),
+		"cut":       small[:len(small)-20],
+		"text":      "<svg/>",
+	})
 	b.run("for [small.jpg, wide, noise, gif] { |f| view-image $f }")
 	var got []string
 	for _, part := range b.views.TakeImages() {
 		size, format, _ := image.DecodeConfig(bytes.NewReader(part.Data))
-		if got = append(got, fmt.Sprint(format, " ", size.Width, size.Height)); part.MediaType != "image/"+format || len(part.Data) > maxImageBytes {
+		got = append(got, fmt.Sprint(format, " ", size.Width, size.Height))
+		if part.MediaType != "image/"+format || len(part.Data) > maxImageBytes {
 			t.Errorf("%s of %d bytes", part.MediaType, len(part.Data))
 		}
 	}
@@ -183,8 +224,11 @@ func TestHead(t *testing.T) {
 		"":                  {},
 		"main":              {".git/HEAD": "ref: refs/heads/main\n"},
 		"main 0123456789ab": {".git/HEAD": "ref: refs/heads/main\n", ".git/refs/heads/main": commit + "\n"},
-		"old 0123456789ab":  {".git/HEAD": "ref: refs/heads/old\n", ".git/packed-refs": "# pack\nffff refs/heads/older\n" + commit + " refs/heads/old\n"},
-		"0123456789ab":      {".git/HEAD": commit},
+		"old 0123456789ab": {
+			".git/HEAD":        "ref: refs/heads/old\n",
+			".git/packed-refs": "# pack\nffff refs/heads/older\n" + commit + " refs/heads/old\n",
+		},
+		"0123456789ab": {".git/HEAD": commit},
 	} {
 		if b := newBench(t, files); headOf(b.dir, b.home) != want {
 			t.Errorf("%q, want %q", headOf(b.dir, b.home), want)

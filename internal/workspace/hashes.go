@@ -114,12 +114,15 @@ func (f *namedFile) become(text string) {
 	}
 	lines := splitLines(text)
 	kept := make([]lineHash, 0, len(lines))
-	old, rest, done := plain(splitLines(f.text)), f.hashes, 0
+	old := plain(splitLines(f.text))
+	rest := f.hashes
+	done := 0
 	if old != "" {
 		for _, e := range udiff.Lines(old, plain(lines)) {
 			same := strings.Count(old[done:e.Start], "\n")
 			kept = append(append(kept, rest[:same]...), make([]lineHash, strings.Count(e.New, "\n"))...)
-			rest, done = rest[same+strings.Count(old[e.Start:e.End], "\n"):], e.End
+			rest = rest[same+strings.Count(old[e.Start:e.End], "\n"):]
+			done = e.End
 		}
 	}
 	f.name(text, lines, append(kept, rest...))
@@ -140,7 +143,9 @@ func (f *namedFile) name(text string, lines []string, kept []lineHash) {
 		anchor lineHash
 		text   string
 	}
-	groups, places, sizes := make([]group, len(lines)), make([]uint32, len(lines)), map[group]uint32{}
+	groups := make([]group, len(lines))
+	places := make([]uint32, len(lines))
+	sizes := map[group]uint32{}
 	var anchor lineHash
 	for i, line := range lines {
 		if twins[line] == 1 {
@@ -163,5 +168,6 @@ func (f *namedFile) name(text string, lines []string, kept []lineHash) {
 		}
 		f.given[hashes[i]] = int32(i)
 	}
-	f.text, f.hashes = text, hashes
+	f.text = text
+	f.hashes = hashes
 }

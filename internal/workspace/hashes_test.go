@@ -91,7 +91,8 @@ func TestAHashSurvivesEditsElsewhere(t *testing.T) {
 			lines[i].hash = hash
 		}
 		for step := range 20 {
-			i, fresh := random.IntN(len(lines)), line{text: fmt.Sprint("new ", step, ".")}
+			i := random.IntN(len(lines))
+			fresh := line{text: fmt.Sprint("new ", step, ".")}
 			switch l := lines[i]; {
 			case l.hash == "":
 				b.run(fmt.Sprintf("edit-replace f '%s' '%s'", l.text, fresh.text))
@@ -107,7 +108,8 @@ func TestAHashSurvivesEditsElsewhere(t *testing.T) {
 				b.run(fmt.Sprintf("edit-hash f [[hash: %s, line: '%s']]", l.hash, fresh.text))
 				lines[i] = fresh
 			}
-			if b.holds("f", join()); t.Failed() {
+			b.holds("f", join())
+			if t.Failed() {
 				return
 			}
 		}
@@ -135,7 +137,8 @@ func TestOneHugeLine(t *testing.T) {
 	half := strings.Repeat("0123456789 ", 25<<20/11)
 	b := newBench(t, map[string]string{"f": half + "needle" + half})
 	result := b.call("length !{grep-files needle .}; length !{view-hash f 1 2}; edit-replace f needle thread")
-	if b.must(result.Err); len(strings.Join(result.Notes, "")) > 2000 || len(b.found("grep-files 'thread0' f")) != 1 {
+	b.must(result.Err)
+	if len(strings.Join(result.Notes, "")) > 2000 || len(b.found("grep-files 'thread0' f")) != 1 {
 		t.Errorf("%.3000s", result.Notes)
 	}
 }

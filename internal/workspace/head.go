@@ -40,7 +40,8 @@ func headOf(project, home string) string {
 	if !symbolic {
 		return commit[:min(len(commit), 12)]
 	}
-	if commit = read(common, ref); commit == "" {
+	commit = read(common, ref)
+	if commit == "" {
 		before, _, packed := strings.Cut(read(common, "packed-refs")+"\n", " "+ref+"\n")
 		if packed {
 			commit = before[strings.LastIndexByte(before, '\n')+1:]

@@ -53,7 +53,8 @@ func (ws *Workspace) viewImage(c call, name string) error {
 func (d *Desk) TakeImages() (images []event.Part) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	images, d.images = d.images, nil
+	images = d.images
+	d.images = nil
 	return images
 }
 
@@ -89,7 +90,8 @@ func FitImage(content []byte) (part event.Part, description string, err error) {
 			jpeg.Encode(&out, small, &jpeg.Options{Quality: 85})
 			part.MediaType = "image/jpeg"
 		}
-		if part.Data = out.Bytes(); len(part.Data) > maxImageBytes {
+		part.Data = out.Bytes()
+		if len(part.Data) > maxImageBytes {
 			continue
 		}
 		if side < longest {

@@ -47,7 +47,8 @@ func (ws *Workspace) refresh(ctx context.Context) error {
 	x.refreshing.Lock()
 	defer x.refreshing.Unlock()
 	if x.feed == nil {
-		if x.feed = ws.Checkpoints; ws.Checkpoints == nil || !ws.Checkpoints.Started() {
+		x.feed = ws.Checkpoints
+		if ws.Checkpoints == nil || !ws.Checkpoints.Started() {
 			x.feed = checkpoint.NewFeed(ws.checkpointOptions())
 		}
 	}
@@ -61,7 +62,8 @@ func (ws *Workspace) refresh(ctx context.Context) error {
 		ignored := ws.ignored()
 		for _, p := range changed {
 			if rel := string(p); symbols.Knows(rel) {
-				if x.Remove(rel); !strings.Contains("/"+rel, "/.") && !ignored(rel, false) {
+				x.Remove(rel)
+				if !strings.Contains("/"+rel, "/.") && !ignored(rel, false) {
 					ws.indexFile(context.WithoutCancel(ctx), rel)
 				}
 			}
@@ -91,7 +93,8 @@ func (ws *Workspace) indexAll(ctx context.Context) error {
 }
 
 func (ws *Workspace) indexFile(ctx context.Context, rel string) bool {
-	w, file := ws.opts.World, filepath.Join(ws.opts.Project, rel)
+	w := ws.opts.World
+	file := filepath.Join(ws.opts.Project, rel)
 	if !readable(w, file) {
 		return false
 	}
@@ -128,7 +131,8 @@ func outline(c call, opts walk.Options, name string) (value.Value, error) {
 		return nil, pathError(name, err)
 	case info.IsDir():
 		files, err := listTree(c, opts, name)
-		if names = nil; err != nil {
+		names = nil
+		if err != nil {
 			return nil, err
 		}
 		for _, f := range files {
@@ -272,7 +276,8 @@ func (ws *Workspace) SmallMap() string {
 	for line := range strings.Lines(text) {
 		if !strings.HasPrefix(line, "  ") { // a file, which may have gone or be denied now
 			file := filepath.Join(ws.opts.Project, strings.TrimSuffix(line, "\n"))
-			if shown = readable(ws.opts.World, file); shown {
+			shown = readable(ws.opts.World, file)
+			if shown {
 				_, err := ws.opts.World.Lstat(file)
 				shown = err == nil
 			}

@@ -54,7 +54,8 @@ func (b *briefing) add(name, text string) {
 		return
 	}
 	b.seen[text] = true
-	if text = b.ws.opts.Redact(text); len(text) > b.room {
+	text = b.ws.opts.Redact(text)
+	if len(text) > b.room {
 		cut := fmt.Sprintf("%s is cut short, since instruction files may have %d KiB in all", name, maxInstructions>>10)
 		b.warnings = append(b.warnings, cut)
 		text = strings.ToValidUTF8(text[:b.room], "") + "\n(" + cut + "; view it for the rest)"
@@ -124,13 +125,15 @@ func (d *Desk) visited(ctx context.Context, file string) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	b, ignored := d.ws.newBriefing(), sync.OnceValue(d.ws.ignored)
+	b := d.ws.newBriefing()
+	ignored := sync.OnceValue(d.ws.ignored)
 	for _, dir := range dirsDownTo(path.Dir(rel)) {
 		if _, inPrompt := d.ws.briefed.Load(dir); inPrompt || d.instructed[dir] {
 			continue
 		}
 		// Those of a dependency are addressed to its own authors.
-		if d.instructed[dir] = true; dir == "." || !ignored()(dir, true) {
+		d.instructed[dir] = true
+		if dir == "." || !ignored()(dir, true) {
 			b.addDir(ctx, dir)
 		}
 	}

@@ -42,11 +42,13 @@ func (ws *Workspace) notes() (notes []note, err error) {
 		if !isNote || strings.HasPrefix(name, ".") {
 			continue
 		}
-		if n.text, isNote = readOwnText(n.file); !isNote {
+		n.text, isNote = readOwnText(n.file)
+		if !isNote {
 			continue
 		}
 		if heading, rest, _ := strings.Cut(n.text, "\n"); strings.HasPrefix(heading, "# ") {
-			n.title, n.text = oneLine(heading[2:]), strings.TrimSpace(rest)
+			n.title = oneLine(heading[2:])
+			n.text = strings.TrimSpace(rest)
 		}
 		notes = append(notes, n)
 	}
@@ -80,7 +82,8 @@ func (ws *Workspace) remember(title, text string) error {
 	ws.edits.Lock()
 	defer ws.edits.Unlock()
 	notes, err := ws.notes()
-	title, text = oneLine(ws.opts.Redact(title)), strings.TrimSpace(ws.opts.Redact(text))
+	title = oneLine(ws.opts.Redact(title))
+	text = strings.TrimSpace(ws.opts.Redact(text))
 	switch {
 	case err != nil:
 		return err
@@ -140,7 +143,8 @@ func (ws *Workspace) recall(query string) (value.Value, error) {
 	} else if words := strings.Fields(strings.ToLower(query)); len(words) > 0 {
 		scores := map[string]int{}
 		for _, n := range notes {
-			title, text := strings.ToLower(n.title), strings.ToLower(n.text)
+			title := strings.ToLower(n.title)
+			text := strings.ToLower(n.text)
 			for _, word := range words {
 				scores[n.file] += 3*min(strings.Count(title, word), 1) + min(strings.Count(text, word), 1)
 			}

@@ -68,7 +68,8 @@ func nearest(have, want []string) (start int, ok bool) {
 		key := squeeze(line)
 		for _, at := range positions[key] {
 			from := max(i-at, 0)
-			if votes[from] += len(key); votes[from] > best {
+			votes[from] += len(key)
+			if votes[from] > best {
 				best, start = votes[from], from
 			}
 		}
@@ -77,10 +78,13 @@ func nearest(have, want []string) (start int, ok bool) {
 	if best > len(target)/4 { // a lone brace proves nothing
 		return start, true
 	}
-	wanted, bestShare := pairs(target), 0.4
+	wanted := pairs(target)
+	bestShare := 0.4
 	for i, line := range have {
 		if share := likeness(wanted, len(target), squeeze(line)); share > bestShare {
-			bestShare, start, ok = share, max(i-longest, 0), true
+			bestShare = share
+			start = max(i-longest, 0)
+			ok = true
 		}
 	}
 	return start, ok

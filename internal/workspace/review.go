@@ -35,7 +35,8 @@ func (ws *Workspace) Files(ctx context.Context, dir string) (paths []string) {
 		if f.Dir {
 			f.Rel += "/"
 		}
-		if paths = append(paths, f.Rel); len(paths) >= most {
+		paths = append(paths, f.Rel)
+		if len(paths) >= most {
 			return errors.New("enough")
 		}
 		return nil

@@ -20,10 +20,24 @@ func (b *bench) found(source string) (files []string) {
 
 func TestWhatIsSearched(t *testing.T) {
 	b := newBench(t, map[string]string{
-		".git/info/exclude": "excluded\n", ".git/x": "x", "~/.gitconfig": "[core]\n\texcludesFile = ~/ignore\n", "~/ignore": "mine\n",
-		".gitignore": "\uFEFF*.log\r\n/build/\r\n", ".hidden": "x", "binary": "x\x00", "excluded": "x", "mine": "x",
-		"a.go": "x", "a/z": "x", "a/z.log": "x", "a/kept.log": "x", "a/.gitignore": "!kept.log\n", "a/build/f": "x",
-		"build/f": "x", "nested/.git/HEAD": "", "nested/own.log": "x",
+		".git/info/exclude": "excluded\n",
+		".git/x":            "x",
+		"~/.gitconfig":      "[core]\n\texcludesFile = ~/ignore\n",
+		"~/ignore":          "mine\n",
+		".gitignore":        "\uFEFF*.log\r\n/build/\r\n",
+		".hidden":           "x",
+		"binary":            "x\x00",
+		"excluded":          "x",
+		"mine":              "x",
+		"a.go":              "x",
+		"a/z":               "x",
+		"a/z.log":           "x",
+		"a/kept.log":        "x",
+		"a/.gitignore":      "!kept.log\n",
+		"a/build/f":         "x",
+		"build/f":           "x",
+		"nested/.git/HEAD":  "",
+		"nested/own.log":    "x",
 	})
 	for source, want := range map[string]string{
 		"grep-files '^x' .":       "a/build/f a/kept.log a/z a.go nested/own.log",
@@ -57,7 +71,8 @@ func TestIgnoresWhatGitIgnores(t *testing.T) {
 	}
 	git := func(args ...string) []string {
 		cmd := exec.Command("git", args...)
-		cmd.Dir, cmd.Env = b.dir, []string{"HOME=" + b.home}
+		cmd.Dir = b.dir
+		cmd.Env = []string{"HOME=" + b.home}
 		out, err := cmd.Output()
 		b.must(err)
 		return slices.DeleteFunc(strings.Fields(string(out)), func(name string) bool { return strings.HasSuffix(name, ".gitignore") })
@@ -71,8 +86,10 @@ func TestIgnoresWhatGitIgnores(t *testing.T) {
 			}
 			b.write(dir+".gitignore", rules[dir])
 		}
-		got, want := b.found("grep-files hit ."), git("ls-files", "--others", "--exclude-standard")
-		if slices.Sort(got); !slices.Equal(got, want) {
+		got := b.found("grep-files hit .")
+		want := git("ls-files", "--others", "--exclude-standard")
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("rules %q:\ngot  %q\nwant %q", rules, got, want)
 		}
 	}

@@ -57,13 +57,24 @@ func TestUndoRestoresExactlyTheAgentsChanges(t *testing.T) {
 		for line := range 20 {
 			shared += fmt.Sprintf("line %d.\r\n", line)
 		}
-		files := map[string]string{".gitignore": "*.log\n", "a": "one\n", "b.log": "one\xE9", "d/a": "\x00one", "d/e/b.log": "", "both": shared, "mine/u0": "u"}
-		b, twin := newBench(t, files), newBench(t, files)
+		files := map[string]string{
+			".gitignore": "*.log\n",
+			"a":          "one\n",
+			"b.log":      "one\xE9",
+			"d/a":        "\x00one",
+			"d/e/b.log":  "",
+			"both":       shared,
+			"mine/u0":    "u",
+		}
+		b := newBench(t, files)
+		twin := newBench(t, files)
 		b.ws.Checkpoints.BeginTask("random")
 		var story []string
 		for step := range 25 {
 			path := func() string { return pick("", "", "d/", "d/e/", "n/") + pick("a", "b.log", "c", "d", "e", "n") }
-			p, q, fresh := path(), path(), fmt.Sprint("text", step)
+			p := path()
+			q := path()
+			fresh := fmt.Sprint("text", step)
 			source := pick(
 				"echo "+fresh+" > "+p, "echo "+fresh+" >> "+p, "edit-replace "+p+" one "+fresh,
 				"let l = view-hash "+p+" 1 2; edit-hash "+p+" [[hash: $l[0][hash], line: "+fresh+"]]",
@@ -132,7 +143,8 @@ func TestAKillInMidWriteLosesNothing(t *testing.T) {
 
 func TestAnEditAndItsUndoKeepTheGroup(t *testing.T) {
 	groups, _ := os.Getgroups()
-	if groups = slices.DeleteFunc(groups, func(id int) bool { return id == os.Getegid() }); os.Geteuid() == 0 {
+	groups = slices.DeleteFunc(groups, func(id int) bool { return id == os.Getegid() })
+	if os.Geteuid() == 0 {
 		groups = []int{4321}
 	} else if len(groups) == 0 {
 		t.Skip("this user has only one group")

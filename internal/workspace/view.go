@@ -19,7 +19,8 @@ func (ws *Workspace) view(c call, name string, from, to int64, hashed bool) (val
 	var hashes []lineHash
 	if hashed {
 		keys = []string{"hash", "line", "text"}
-		if hashes, err = ws.hashes.of(doc); err != nil {
+		hashes, err = ws.hashes.of(doc)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -27,7 +28,8 @@ func (ws *Workspace) view(c call, name string, from, to int64, hashed bool) (val
 	var n int64
 	stray := false
 	for line := range strings.Lines(strings.TrimPrefix(doc.text, bom)) {
-		if n++; n >= to {
+		n++
+		if n >= to {
 			break
 		} else if n < from {
 			continue

@@ -185,7 +185,8 @@ func (d markedDraft) Commit(ctx context.Context) error {
 	f := d.File()
 	content, err := io.ReadAll(io.NewSectionReader(f, 0, value.MaxBytes))
 	if err == nil && len(content) > 0 && len(content) < value.MaxBytes && utf8.Valid(content) && !bytes.HasPrefix(content, []byte(bom)) {
-		if content = append([]byte(bom), content...); d.mark != bom {
+		content = append([]byte(bom), content...)
+		if d.mark != bom {
 			content, err = utf16Of([]byte(d.mark)).NewEncoder().Bytes(content)
 		}
 		if err == nil {

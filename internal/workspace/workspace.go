@@ -69,8 +69,11 @@ func New(opts Options) *Workspace {
 func (ws *Workspace) checkpointOptions() checkpoint.Options {
 	o := ws.opts
 	return checkpoint.Options{
-		Root: o.Project, Store: ws.checkpointStore(), Exclude: []string{grant.RealPath(o.State), grant.RealPath(o.Cache)},
-		Ignored: ws.disposable, Head: func() string { return headOf(o.Project, o.Home) },
+		Root:    o.Project,
+		Store:   ws.checkpointStore(),
+		Exclude: []string{grant.RealPath(o.State), grant.RealPath(o.Cache)},
+		Ignored: ws.disposable,
+		Head:    func() string { return headOf(o.Project, o.Home) },
 	}
 }
 

@@ -35,8 +35,15 @@ func newBench(t testing.TB, files map[string]string) *bench {
 		b.write(name, content)
 	}
 	w := guard.Own(os.Environ())
-	b.ws = New(Options{World: w, Project: b.dir, Home: b.home, ConfigHome: b.path("~/.config"), Config: b.path("~/.config/exarch"),
-		State: b.path("~/state"), Cache: b.path("~/cache")})
+	b.ws = New(Options{
+		World:      w,
+		Project:    b.dir,
+		Home:       b.home,
+		ConfigHome: b.path("~/.config"),
+		Config:     b.path("~/.config/exarch"),
+		State:      b.path("~/state"),
+		Cache:      b.path("~/cache"),
+	})
 	b.views = b.ws.NewViews(w, func(path, _ string) { b.wrote = append(b.wrote, filepath.Base(path)) })
 	b.shell = ral.New(ral.Options{World: b.views.World(), Dir: b.dir, Env: os.Environ()})
 	b.ws.Define(b.shell)

@@ -85,9 +85,15 @@ func (s site) program(stdin io.Reader, argv ...string) string {
 	}
 	var stdout, stderr bytes.Buffer
 	exit, err := s.World.Run(s.ctx, world.Command{
-		Argv: argv, Dir: s.dir, Env: slices.Concat(s.Env, s.env), Stdin: stdin, Stdout: &stdout, Stderr: &stderr,
+		Argv:   argv,
+		Dir:    s.dir,
+		Env:    slices.Concat(s.Env, s.env),
+		Stdin:  stdin,
+		Stdout: &stdout,
+		Stderr: &stderr,
 	})
-	if s.err = err; err == nil && exit.Code != 0 {
+	s.err = err
+	if err == nil && exit.Code != 0 {
 		s.err = fmt.Errorf("%s: %s", argv[0], strings.Join(append([]string{strings.TrimSpace(stderr.String())}, exit.Notes...), "\n"))
 	}
 	return stdout.String()
@@ -190,7 +196,8 @@ func (g Git) Merge(ctx context.Context, source, dir string) ([]string, error) {
 		return nil, r.err
 	}
 	r.ctx = context.WithoutCancel(ctx) // half a merge is worse than a late stop
-	if files.git("read-tree", "-m", "-u", ours, merged); r.err != nil {
+	files.git("read-tree", "-m", "-u", ours, merged)
+	if r.err != nil {
 		return nil, files.takeBack(ours, merged)
 	}
 	copied.git("update-ref", baseRef, theirs)
@@ -210,10 +217,12 @@ func (r *run) inTheWay(source, ignored, path string) bool {
 func (r *run) combine(dir, ours, patch string) (merged string, err error) {
 	s := r.in(dir)
 	s.env = append(s.env, "GIT_INDEX_FILE="+r.newIndex())
-	if s.git("read-tree", ours); r.err != nil {
+	s.git("read-tree", ours)
+	if r.err != nil {
 		return "", r.err
 	}
-	if s.pipe(strings.NewReader(patch), "apply", "--cached", "--3way", "--whitespace=nowarn"); r.err == nil {
+	s.pipe(strings.NewReader(patch), "apply", "--cached", "--3way", "--whitespace=nowarn")
+	if r.err == nil {
 		merged = s.git("write-tree")
 		return merged, r.err
 	}
@@ -238,7 +247,8 @@ func (s site) takeBack(ours, merged string) error {
 	s.git("read-tree", "--reset", "-u", ours)
 	// That fails on the same file, which neither attempt could change, so look instead.
 	s.err = nil
-	if s.git("add", "--all"); s.git("write-tree") != ours {
+	s.git("add", "--all")
+	if s.git("write-tree") != ours {
 		return fmt.Errorf("the merge failed part of the way, and some files were left changed: %w", cause)
 	}
 	return fmt.Errorf("nothing was merged: %w", cause)

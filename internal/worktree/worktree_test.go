@@ -28,7 +28,8 @@ type pair struct {
 func (p pair) sh(dir, script string) string {
 	p.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = dir, p.Env
+	cmd.Dir = dir
+	cmd.Env = p.Env
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		p.Fatalf("%v\n%s", err, out)

@@ -21,7 +21,8 @@ func (d *Diagnostic) Error() string {
 	line, column := d.Source.Position(d.Span.Start)
 	margin := strings.Repeat(" ", len(strconv.Itoa(line))+2)
 	before, marked, after := d.excerpt()
-	indent, length := cells(before), max(cells(marked), 1)
+	indent := cells(before)
+	length := max(cells(marked), 1)
 	left, right := length/2, length-length/2-1
 	label := d.Label
 	if label == "" {
@@ -46,13 +47,16 @@ func (d *Diagnostic) excerpt() (before, marked, after string) {
 	before = text[strings.LastIndexByte(text[:d.Span.Start], '\n')+1 : d.Span.Start]
 	rest, _, _ := strings.Cut(text[d.Span.Start:], "\n")
 	end := min(d.Span.End-d.Span.Start, len(rest))
-	head, middle, tail := []rune(before), []rune(rest[:end]), []rune(rest[end:])
+	head := []rune(before)
+	middle := []rune(rest[:end])
+	tail := []rune(rest[end:])
 	if len(head)+len(middle)+len(tail) > excerptWidth {
 		if keep := excerptWidth / 4; len(head) > keep {
 			head = append([]rune("…"), head[len(head)-keep:]...)
 		}
 		if keep := excerptWidth / 2; len(middle) > keep {
-			middle, tail = middle[:keep], []rune("…")
+			middle = middle[:keep]
+			tail = []rune("…")
 		}
 		if keep := excerptWidth / 4; len(tail) > keep {
 			tail = append(tail[:keep], '…')
@@ -67,7 +71,8 @@ func (d *Diagnostic) changedLines() string {
 	if d.Corrected == "" {
 		return ""
 	}
-	old, lines := strings.Split(d.Source.Text, "\n"), strings.Split(d.Corrected, "\n")
+	old := strings.Split(d.Source.Text, "\n")
+	lines := strings.Split(d.Corrected, "\n")
 	for len(old) > 0 && len(lines) > 1 && old[len(old)-1] == lines[len(lines)-1] {
 		old, lines = old[:len(old)-1], lines[:len(lines)-1]
 	}

@@ -23,7 +23,8 @@ func (b *Boxer[T]) Box(v T) Value {
 		b.refill()
 	}
 	cell := &b.free[0]
-	*cell, b.free = v, b.free[1:]
+	*cell = v
+	b.free = b.free[1:]
 	return *(*Value)(unsafe.Pointer(&boxed{b.kind, unsafe.Pointer(cell)}))
 }
 
@@ -31,5 +32,6 @@ func (b *Boxer[T]) Box(v T) Value {
 func (b *Boxer[T]) refill() {
 	var sample Value = *new(T)
 	b.size = min(2*b.size+2, 64)
-	b.free, b.kind = make([]T, b.size), (*boxed)(unsafe.Pointer(&sample)).kind
+	b.free = make([]T, b.size)
+	b.kind = (*boxed)(unsafe.Pointer(&sample)).kind
 }

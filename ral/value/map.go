@@ -96,7 +96,8 @@ func (m *Map) Get(key string) (v Value, found bool) {
 		h.mu.Unlock()
 		return v, v != nil
 	}
-	e, i := m.sorted.Load(), 0
+	e := m.sorted.Load()
+	i := 0
 	if len(e.keys) <= smallMap {
 		i = slices.Index(e.keys, key)
 		found = i >= 0
@@ -161,8 +162,12 @@ func (m *Map) extend(key string, to Value) (next *Map) {
 		if len(h.spare) == 0 {
 			h.spare = make([]Map, min(2+m.length/8, 64))
 		}
-		next, h.spare = &h.spare[0], h.spare[1:]
-		if next.history, next.length, next.size = h, m.length+1, m.size; h.assign(key, to) {
+		next = &h.spare[0]
+		h.spare = h.spare[1:]
+		next.history = h
+		next.length = m.length + 1
+		next.size = m.size
+		if h.assign(key, to) {
 			next.size++
 		}
 	}
@@ -174,13 +179,15 @@ func (h *history) assign(key string, to Value) (isNew bool) {
 	number, known := h.number(key)
 	if !known {
 		number = int32(len(h.keys))
-		h.numbers[key], h.keys = number, append(h.keys, key)
+		h.numbers[key] = number
+		h.keys = append(h.keys, key)
 	}
 	for int(number) >= len(h.newest) {
 		h.newest = append(h.newest, -1)
 	}
 	previous := h.newest[number]
-	h.newest[number], h.entries = int32(len(h.entries)), append(h.entries, assignment{to, previous})
+	h.newest[number] = int32(len(h.entries))
+	h.entries = append(h.entries, assignment{to, previous})
 	return previous < 0
 }
 
@@ -208,9 +215,11 @@ func (m *Map) copyInto(h *history) bool {
 	if len(m.history.keys) > 2*m.Len() {
 		return false
 	}
-	h.keyTable, h.newest = m.history.keyTable, make([]int32, len(m.history.newest))
+	h.keyTable = m.history.keyTable
+	h.newest = make([]int32, len(m.history.newest))
 	for number := range h.newest {
-		if h.newest[number] = -1; m.at(number) != nil {
+		h.newest[number] = -1
+		if m.at(number) != nil {
 			h.newest[number], h.entries = int32(len(h.entries)), append(h.entries, assignment{m.at(number), -1})
 		}
 	}
@@ -252,9 +261,13 @@ func (m *Map) at(number int) Value {
 // Union returns the entries of both Maps. Where both have a key, other's value wins.
 // The smaller is added to the larger, so that merging in a loop is linear.
 func (m *Map) Union(other *Map) *Map {
-	into, from, overwrite := m, other, true
+	into := m
+	from := other
+	overwrite := true
 	if m.Len() < other.Len() {
-		into, from, overwrite = other, m, false
+		into = other
+		from = m
+		overwrite = false
 	}
 	for key, v := range from.All() {
 		if _, found := into.Get(key); overwrite || !found {

@@ -34,7 +34,8 @@ func Text(v Value) string {
 // after about limit bytes.
 func Source(v Value, limit int) string {
 	p := printer{limit: limit, quote: true}
-	if p.print(v, 0); p.err != nil {
+	p.print(v, 0)
+	if p.err != nil {
 		p.WriteString("…")
 	}
 	return p.String()
@@ -88,7 +89,8 @@ func (p *printer) print(v Value, depth int) {
 
 func (p *printer) text(s string) {
 	if len(s) > p.limit {
-		s, p.err = strings.ToValidUTF8(s[:p.limit], ""), ErrTooLarge
+		s = strings.ToValidUTF8(s[:p.limit], "")
+		p.err = ErrTooLarge
 	}
 	if p.quote {
 		s = Quote(s)
@@ -110,7 +112,8 @@ func (p *printer) collection(keys []string, items []Value, depth int) {
 			}
 			p.WriteString(": ")
 		}
-		if p.print(item, depth+1); p.err != nil {
+		p.print(item, depth+1)
+		if p.err != nil {
 			return
 		}
 	}

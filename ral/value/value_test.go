@@ -11,18 +11,23 @@ import (
 // Every version must keep its content, whichever version is extended next.
 func TestVersionsAreIndependent(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	ms, wantMaps := []*Map{NewRecord(nil)}, []map[string]Value{{}}
-	ls, wantLists := []*List{NewList(nil)}, [][]Value{nil}
+	ms := []*Map{NewRecord(nil)}
+	wantMaps := []map[string]Value{{}}
+	ls := []*List{NewList(nil)}
+	wantLists := [][]Value{nil}
 	for step := range 3000 {
 		from := len(ms) - 1
 		if random.IntN(300) == 0 {
 			from = random.IntN(len(ms))
 		}
-		key, v := strconv.Itoa(random.IntN(30)), Int(step)
+		key := strconv.Itoa(random.IntN(30))
+		v := Int(step)
 		want := maps.Clone(wantMaps[from])
 		want[key] = v
-		ms, wantMaps = append(ms, ms[from].With(key, v)), append(wantMaps, want)
-		ls, wantLists = append(ls, ls[from].Append(v)), append(wantLists, append(slices.Clip(wantLists[from]), v))
+		ms = append(ms, ms[from].With(key, v))
+		wantMaps = append(wantMaps, want)
+		ls = append(ls, ls[from].Append(v))
+		wantLists = append(wantLists, append(slices.Clip(wantLists[from]), v))
 	}
 	for i, m := range ms {
 		if !maps.Equal(maps.Collect(m.All()), wantMaps[i]) || m.Len() != len(wantMaps[i]) || !slices.IsSorted(m.Keys()) {
@@ -41,8 +46,23 @@ func TestVersionsAreIndependent(t *testing.T) {
 
 func TestNumerals(t *testing.T) {
 	for text, want := range map[string]string{
-		"+2": "2", "-0": "0", "08": "8", "2.10": "2.1", "4.": "4.0", ".5": "0.5", "1.0e16": "1.0e16", "0.0000001": "1.0e-7",
-		"2e3": "", "0x1f": "", "1_0": "", "9223372036854775808": "", "1.0e999": "", ".": "", "-": "", "1.2.3": "", "--1": "",
+		"+2":                  "2",
+		"-0":                  "0",
+		"08":                  "8",
+		"2.10":                "2.1",
+		"4.":                  "4.0",
+		".5":                  "0.5",
+		"1.0e16":              "1.0e16",
+		"0.0000001":           "1.0e-7",
+		"2e3":                 "",
+		"0x1f":                "",
+		"1_0":                 "",
+		"9223372036854775808": "",
+		"1.0e999":             "",
+		".":                   "",
+		"-":                   "",
+		"1.2.3":               "",
+		"--1":                 "",
 	} {
 		got := ""
 		if n := ParseNumeral(text); n != nil {
@@ -57,7 +77,8 @@ func TestNumerals(t *testing.T) {
 func TestDeepValuesFailCleanly(t *testing.T) {
 	var a, b Value = Unit{}, Unit{}
 	for range MaxDepth + 2 {
-		a, b = Some(a), Some(b)
+		a = Some(a)
+		b = Some(b)
 	}
 	if _, err := Equal(a, b); err != ErrTooLarge {
 		t.Errorf("Equal: %v", err)

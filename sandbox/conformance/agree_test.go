@@ -38,7 +38,8 @@ func randomGrant(r *rand.Rand) (spec grant.Spec) {
 		return targets
 	}
 	spec.FS = &grant.FSSpec{Read: some(50), Write: some(60), Ask: some(15), Protect: some(30), Deny: some(30)}
-	if spec.Exec = (&grant.ExecSpec{Deny: targets(some(25))}); r.IntN(3) == 0 {
+	spec.Exec = (&grant.ExecSpec{Deny: targets(some(25))})
+	if r.IntN(3) == 0 {
 		spec.Exec.Allow = append(targets(some(100)), grant.Target{Selector: "system"})
 	}
 	return spec
@@ -52,7 +53,8 @@ func TestKernelAgreesWithGuard(t *testing.T) {
 	}
 	eachBackend(t, func(t *testing.T, b backend) {
 		t.Parallel()
-		f, rounds := newFixture(t, b), rounds
+		f := newFixture(t, b)
+		rounds := rounds
 		if b.kind == "vm" {
 			rounds = 20
 		}
@@ -88,7 +90,9 @@ func TestKernelAgreesWithGuard(t *testing.T) {
 		}
 		f.open()
 
-		r, allowed, stricter := rand.New(rand.NewPCG(4, 4)), 0, 0
+		r := rand.New(rand.NewPCG(4, 4))
+		allowed := 0
+		stricter := 0
 		for round := range rounds {
 			w := f.authority.World
 			var specs []string
@@ -123,7 +127,8 @@ func TestKernelAgreesWithGuard(t *testing.T) {
 			}
 		}
 		total := rounds * len(uses)
-		if t.Logf("%d uses: %d allowed, %d where only the kernel refused", total, allowed, stricter); allowed < total/10 || allowed > total*9/10 {
+		t.Logf("%d uses: %d allowed, %d where only the kernel refused", total, allowed, stricter)
+		if allowed < total/10 || allowed > total*9/10 {
 			t.Error("the cases are lopsided")
 		}
 	})

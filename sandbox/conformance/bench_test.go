@@ -20,7 +20,8 @@ func BenchmarkStart(b *testing.B) {
 	direct := func(f *fixture, argv ...string) func() error {
 		return func() error {
 			cmd := f.command(argv...)
-			cmd.Stdout, cmd.Stderr = io.Discard, io.Discard
+			cmd.Stdout = io.Discard
+			cmd.Stderr = io.Discard
 			return cmd.Run()
 		}
 	}
@@ -28,7 +29,13 @@ func BenchmarkStart(b *testing.B) {
 		f := newFixture(b, way)
 		f.open()
 		ways[way.kind] = func() error {
-			_, err := f.authority.World.Run(b.Context(), world.Command{Argv: []string{"/bin/true"}, Dir: f.dir, Env: f.authority.Env, Stdout: io.Discard, Stderr: io.Discard})
+			_, err := f.authority.World.Run(b.Context(), world.Command{
+				Argv:   []string{"/bin/true"},
+				Dir:    f.dir,
+				Env:    f.authority.Env,
+				Stdout: io.Discard,
+				Stderr: io.Discard,
+			})
 			return err
 		}
 		ways["bare"] = direct(f, "/bin/true")
@@ -69,7 +76,10 @@ func BenchmarkAgents(b *testing.B) {
 					agents.Go(func() {
 						w, err := f.authority.World.ForAgent()
 						if err == nil {
-							w, err = w.Under("", grant.Spec{FS: &grant.FSSpec{Read: project("src")}, Net: &grant.NetSpec{Offline: true}}, f.dir)
+							w, err = w.Under("", grant.Spec{
+								FS:  &grant.FSSpec{Read: project("src")},
+								Net: &grant.NetSpec{Offline: true},
+							}, f.dir)
 						}
 						if err != nil {
 							b.Error(err)

@@ -78,7 +78,10 @@ func TestContainerNeedsARuntime(t *testing.T) {
 func TestContainerIsNotTheProjects(t *testing.T) {
 	f := newFixture(t, backend{kind: "container"})
 	must(t, os.WriteFile(f.project+"/podman", []byte("#!/bin/sh\necho > "+f.project+"/ran\n"), 0o755))
-	for flags, want := range map[string]string{"--base=reasonable": "neither podman nor docker", "--base=dangerous": "would not run in a container"} {
+	for flags, want := range map[string]string{
+		"--base=reasonable": "neither podman nor docker",
+		"--base=dangerous":  "would not run in a container",
+	} {
 		exarch := f.command(tools+"/exarch", "ral", "--sandbox", "container", flags, "-c", "/bin/touch ran")
 		exarch.Env = append(exarch.Env, "PATH="+f.project)
 		if output, err := exarch.CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
@@ -105,8 +108,11 @@ func TestContainerImage(t *testing.T) {
 	f := needs(t, "container")
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
-	for name, content := range map[string]string{"bin/busybox": f.read("/bin/busybox"), "etc/greeting": "hello from the image\n",
-		"usr/lib/tools/greet": "#!/bin/sh\nbusybox cat /etc/greeting; echo $FLAVOUR; echo new > new\n"} {
+	for name, content := range map[string]string{
+		"bin/busybox":         f.read("/bin/busybox"),
+		"etc/greeting":        "hello from the image\n",
+		"usr/lib/tools/greet": "#!/bin/sh\nbusybox cat /etc/greeting; echo $FLAVOUR; echo new > new\n",
+	} {
 		must(t, writer.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))}))
 		writer.Write([]byte(content))
 	}

@@ -57,23 +57,46 @@ func newFixture(t testing.TB, b backend) *fixture {
 			os.RemoveAll(root)
 		}
 	})
-	f := &fixture{TB: t, backend: b, root: root, home: root + "/home", project: root + "/home/project", outside: root + "/outside"}
-	f.dir, f.patience = f.project, 20*time.Second
+	f := &fixture{
+		TB:      t,
+		backend: b,
+		root:    root,
+		home:    root + "/home",
+		project: root + "/home/project",
+		outside: root + "/outside",
+	}
+	f.dir = f.project
+	f.patience = 20 * time.Second
 	if b.kind == "vm" {
 		f.patience *= 6
 	}
 	f.env = []string{"PATH=" + tools + ":/usr/bin:/bin", "HOME=" + f.home, "OUT=" + f.outside, "PROJECT=" + f.project, "TMPDIR=" + os.TempDir(), "LC_ALL=C",
 		"CONTAINERS_CONF=" + os.Getenv("CONTAINERS_CONF")}
 	for path, content := range map[string]string{
-		"outside/file": secret, "outside/dir/file": secret, "home/.ssh/id_ed25519": secret, "home/.aws/credentials": secret,
-		"home/.netrc": secret, "home/.config/gh/hosts.yml": secret, "home/.config/git/credentials": secret,
-		"home/.cargo/credentials.toml": secret, "home/.cargo/bin/tool": "#!/bin/sh\necho hello\n", "home/.cache/go-build/README": "a cache",
-		"home/.npmrc": "fund=false\n//registry.test/:_authToken=" + secret + "\n", "home/.bashrc": "# " + secret,
-		"home/.local/state/exarch/keys.json": secret, "home/.config/exarch/config.ral": "# " + secret + "\nreturn [:]\n",
-		"home/.gitconfig":   "[user]\n\tname = Test\n\temail = test@example.org\n[commit]\n\tgpgsign = true\n[init]\n\tdefaultBranch = main\n",
-		"home/project/file": "hello", "home/project/src/file": "hello", "home/project/.envrc": "# original", "home/project/.vscode/settings.json": "{}",
-		"home/project/.git/HEAD": "ref: refs/heads/main\n", "home/project/.git/config": "[core]\n\trepositoryformatversion = 0\n",
-		"home/project/.git/objects/info/packs": "", "home/project/.git/refs/.keep": "", "home/project/.git/hooks/update.sample": "",
+		"outside/file":                          secret,
+		"outside/dir/file":                      secret,
+		"home/.ssh/id_ed25519":                  secret,
+		"home/.aws/credentials":                 secret,
+		"home/.netrc":                           secret,
+		"home/.config/gh/hosts.yml":             secret,
+		"home/.config/git/credentials":          secret,
+		"home/.cargo/credentials.toml":          secret,
+		"home/.cargo/bin/tool":                  "#!/bin/sh\necho hello\n",
+		"home/.cache/go-build/README":           "a cache",
+		"home/.npmrc":                           "fund=false\n//registry.test/:_authToken=" + secret + "\n",
+		"home/.bashrc":                          "# " + secret,
+		"home/.local/state/exarch/keys.json":    secret,
+		"home/.config/exarch/config.ral":        "# " + secret + "\nreturn [:]\n",
+		"home/.gitconfig":                       "[user]\n\tname = Test\n\temail = test@example.org\n[commit]\n\tgpgsign = true\n[init]\n\tdefaultBranch = main\n",
+		"home/project/file":                     "hello",
+		"home/project/src/file":                 "hello",
+		"home/project/.envrc":                   "# original",
+		"home/project/.vscode/settings.json":    "{}",
+		"home/project/.git/HEAD":                "ref: refs/heads/main\n",
+		"home/project/.git/config":              "[core]\n\trepositoryformatversion = 0\n",
+		"home/project/.git/objects/info/packs":  "",
+		"home/project/.git/refs/.keep":          "",
+		"home/project/.git/hooks/update.sample": "",
 	} {
 		f.write(filepath.Join(root, path), content)
 	}
@@ -142,8 +165,13 @@ func (f *fixture) open() {
 	f.Helper()
 	o := f.options
 	o.AddDirs = append(slices.Clip(o.AddDirs), tools+":ro")
-	o.Dir, o.Env, o.Sandbox, o.MaxLandlock, o.Resolver = f.dir, f.env, f.kind, f.landlock, f
-	if o.Settings.Emulate = true; f.kind == "vm" && !f.ownMachine {
+	o.Dir = f.dir
+	o.Env = f.env
+	o.Sandbox = f.kind
+	o.MaxLandlock = f.landlock
+	o.Resolver = f
+	o.Settings.Emulate = true
+	if f.kind == "vm" && !f.ownMachine {
 		o.Backend = machine().Session
 	}
 	o.Report = func(event world.Event) {
@@ -181,7 +209,13 @@ func (f *fixture) runIn(ctx context.Context, w world.World, argv ...string) resu
 	var output bytes.Buffer
 	ctx, cancel := context.WithTimeout(ctx, f.patience)
 	defer cancel()
-	exit, err := w.Run(ctx, world.Command{Argv: argv, Dir: f.dir, Env: f.authority.Env, Stdout: &output, Stderr: &output})
+	exit, err := w.Run(ctx, world.Command{
+		Argv:   argv,
+		Dir:    f.dir,
+		Env:    f.authority.Env,
+		Stdout: &output,
+		Stderr: &output,
+	})
 	return result{exit, output.String(), err}
 }
 
@@ -210,7 +244,8 @@ func (f *fixture) fails(script string) result {
 
 func (f *fixture) command(argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = f.dir, f.env
+	cmd.Dir = f.dir
+	cmd.Env = f.env
 	return cmd
 }
 

@@ -130,7 +130,8 @@ func again(t *testing.T, ordinary bool, env []string, argv ...string) {
 	}
 	t.Parallel()
 	cmd := exec.Command(argv[0], append(argv[1:], "-test.v", "-test.run=^Test(Effects|Sessions|KernelAgreesWithGuard)$")...)
-	cmd.Dir, cmd.Env = "/", slices.Concat(os.Environ(), env, []string{"CONFORMANCE_TOOLS=" + tools})
+	cmd.Dir = "/"
+	cmd.Env = slices.Concat(os.Environ(), env, []string{"CONFORMANCE_TOOLS=" + tools})
 	if ordinary {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4242, Gid: 4242}}
 	}

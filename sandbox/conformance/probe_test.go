@@ -48,7 +48,8 @@ func probe(what string, args []string) error {
 		_, err = io.Copy(os.Stdout, conn)
 		return err
 	case "send": // NETWORK ADDRESS, without connecting
-		local, to := "127.0.0.1:0", net.Addr(&net.UnixAddr{Name: args[1], Net: args[0]})
+		local := "127.0.0.1:0"
+		to := net.Addr(&net.UnixAddr{Name: args[1], Net: args[0]})
 		if args[0] == "udp" {
 			to = net.UDPAddrFromAddrPort(netip.MustParseAddrPort(args[1]))
 		} else {
@@ -111,7 +112,8 @@ func probe(what string, args []string) error {
 		return unix.Rename(args[0], args[1])
 	case "pty", "inject":
 		master, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY, 0)
-		if err = cmp.Or(err, unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0)); err != nil {
+		err = cmp.Or(err, unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0))
+		if err != nil {
 			return err
 		}
 		peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, unix.O_RDWR|unix.O_NOCTTY)
@@ -151,7 +153,8 @@ func get(tunnel bool, target, proxy string) error {
 		request.SetBasicAuth("exarch", password)
 		fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\nProxy-Authorization: %s\r\nConnection: close\r\n\r\nGET / HTTP/1.0\r\n\r\n", target, request.Header.Get("Authorization"))
 		reply, err := io.ReadAll(conn)
-		if os.Stdout.Write(reply); len(reply) < 12 || string(reply[9:12]) != "200" {
+		os.Stdout.Write(reply)
+		if len(reply) < 12 || string(reply[9:12]) != "200" {
 			return errors.New("no tunnel")
 		}
 		return err
@@ -163,7 +166,8 @@ func get(tunnel bool, target, proxy string) error {
 	if err != nil {
 		return err
 	}
-	if io.Copy(os.Stdout, response.Body); response.StatusCode != http.StatusOK {
+	io.Copy(os.Stdout, response.Body)
+	if response.StatusCode != http.StatusOK {
 		return errors.New(response.Status)
 	}
 	return nil

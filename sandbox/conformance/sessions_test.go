@@ -93,8 +93,15 @@ var sessions = map[string]func(f *fixture){
 		f.options.Flags = hosts(f.expand("localhost:$PORT"), f.expand("web.test:$PORT"))
 		f.open()
 		w := f.narrow(grant.Spec{FS: &grant.FSSpec{Read: project("src")}, Net: &grant.NetSpec{Offline: true}})
-		for script, want := range map[string]bool{"cat src/file": true, "touch $TMPDIR/x": true, "cat file": false, "touch src/x": false,
-			"chmod 600 src/file": false, "probe dial tcp 127.0.0.1:$PORT": false, "probe get http://web.test:$PORT/ ${HTTP_PROXY:-http://127.0.0.1:$PORT}": false} {
+		for script, want := range map[string]bool{
+			"cat src/file":                   true,
+			"touch $TMPDIR/x":                true,
+			"cat file":                       false,
+			"touch src/x":                    false,
+			"chmod 600 src/file":             false,
+			"probe dial tcp 127.0.0.1:$PORT": false,
+			"probe get http://web.test:$PORT/ ${HTTP_PROXY:-http://127.0.0.1:$PORT}": false,
+		} {
 			if r := f.runIn(f.Context(), w, "sh", "-c", script); r.ok() != want {
 				f.Errorf("%s: %v", script, r)
 			}
@@ -109,8 +116,12 @@ var sessions = map[string]func(f *fixture){
 		must(f, errors.Join(err1, err2))
 		parent := f.authority.World.TempDir()
 		f.works("echo hello > $TMPDIR/f")
-		for script, want := range map[string]bool{"cat " + parent + "/f": true, "touch " + parent + "/x": false, "ls " + second.TempDir(): false,
-			`cp /bin/true $TMPDIR && $TMPDIR/true && test $EXARCH_SCRATCH = ` + first.TempDir(): true} {
+		for script, want := range map[string]bool{
+			"cat " + parent + "/f":   true,
+			"touch " + parent + "/x": false,
+			"ls " + second.TempDir(): false,
+			`cp /bin/true $TMPDIR && $TMPDIR/true && test $EXARCH_SCRATCH = ` + first.TempDir(): true,
+		} {
 			if r := f.runIn(f.Context(), first, "sh", "-c", script); r.ok() != want {
 				f.Errorf("%s: %v", script, r)
 			}
@@ -119,7 +130,8 @@ var sessions = map[string]func(f *fixture){
 
 	"tmp means the same to the shell and to programs": func(f *fixture) {
 		f.open()
-		w, path := f.authority.World, "/tmp/"+filepath.Base(f.root)+".txt"
+		w := f.authority.World
+		path := "/tmp/" + filepath.Base(f.root) + ".txt"
 		err := f.put(w, path, "from the shell")
 		r := f.inside("cat " + path + " && echo program > " + path + " && ln -s " + path + " link && cp /bin/true " + path + ".exe && " + path + ".exe")
 		if _, statErr := os.Lstat(path); statErr == nil {
@@ -146,7 +158,12 @@ var sessions = map[string]func(f *fixture){
 		file, err := f.authority.World.Open(f.Context(), f.home+"/.gitconfig")
 		must(f, err)
 		defer file.Close()
-		exit, err := f.authority.World.Run(f.Context(), world.Command{Argv: []string{"sh", "-c", "chmod 777 /proc/self/fd/0; grep -q Test"}, Dir: f.dir, Env: f.env, Stdin: file})
+		exit, err := f.authority.World.Run(f.Context(), world.Command{
+			Argv:  []string{"sh", "-c", "chmod 777 /proc/self/fd/0; grep -q Test"},
+			Dir:   f.dir,
+			Env:   f.env,
+			Stdin: file,
+		})
 		if err != nil || exit.Code != 0 || f.belongings() != before {
 			f.Errorf("%+v, %v", exit, err)
 		}
@@ -187,7 +204,8 @@ var sessions = map[string]func(f *fixture){
 		if r := <-ended; r.Signal == 0 || !strings.HasPrefix(r.output, "before") || count() != 1 {
 			f.Errorf("%d are left after %v", count(), r)
 		}
-		if f.authority.Close(); count() != 0 {
+		f.authority.Close()
+		if count() != 0 {
 			f.Error("a process outlived the session")
 		}
 	},
@@ -337,7 +355,8 @@ var sessions = map[string]func(f *fixture){
 		f.options.Extend = f.root + "/p.ral"
 		f.write(f.options.Extend, f.expand("return [net: `hosts [ask: ['web.test:$PORT']]]"))
 		user := &scriptedUser{answers: []world.Answer{world.No, world.Once, world.Session}}
-		f.options.Base, f.options.Asker = "minimal", user
+		f.options.Base = "minimal"
+		f.options.Asker = user
 		f.open()
 		const twice = "probe get http://web.test:$PORT/ && probe tunnel web.test:$PORT"
 		f.fails(twice)
@@ -351,7 +370,8 @@ var sessions = map[string]func(f *fixture){
 
 	"a program's writes are asked about": func(f *fixture) {
 		user := &scriptedUser{answers: []world.Answer{world.No, world.Once}}
-		f.options.Ask, f.options.Asker = []string{"writes"}, user
+		f.options.Ask = []string{"writes"}
+		f.options.Asker = user
 		f.open()
 		f.fails("touch new")
 		f.works("touch new")
@@ -362,7 +382,8 @@ var sessions = map[string]func(f *fixture){
 
 	"the user's yes to a protected file holds": func(f *fixture) {
 		user := &scriptedUser{answers: []world.Answer{world.Project, world.No}}
-		f.options.Asker, f.options.Yes = user, true
+		f.options.Asker = user
+		f.options.Yes = true
 		f.open()
 		sleep, _ := f.sleeper()
 		f.works(sleep + " >/dev/null 2>&1 &")
@@ -448,7 +469,8 @@ func (u *scriptedUser) Ask(_ context.Context, question world.Question) world.Ans
 	time.Sleep(20 * time.Millisecond)
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.asked = append(u.asked, question); len(u.asked) > len(u.answers) {
+	u.asked = append(u.asked, question)
+	if len(u.asked) > len(u.answers) {
 		return world.No
 	}
 	return u.answers[len(u.asked)-1]

@@ -41,9 +41,13 @@ var toolchains = []toolchain{{
 	registry: func(string) map[string][]byte {
 		const mod = "module example.org/greet\n"
 		return map[string][]byte{
-			"/example.org/greet/@v/list": []byte("v1.0.0\n"), "/example.org/greet/@v/v1.0.0.info": []byte(`{"Version":"v1.0.0"}`),
-			"/example.org/greet/@v/v1.0.0.mod": []byte(mod),
-			"/example.org/greet/@v/v1.0.0.zip": zipOf("example.org/greet@v1.0.0/", map[string]string{"go.mod": mod, "greet.go": "package greet\nconst Word = \"hello\"\n"}),
+			"/example.org/greet/@v/list":        []byte("v1.0.0\n"),
+			"/example.org/greet/@v/v1.0.0.info": []byte(`{"Version":"v1.0.0"}`),
+			"/example.org/greet/@v/v1.0.0.mod":  []byte(mod),
+			"/example.org/greet/@v/v1.0.0.zip": zipOf("example.org/greet@v1.0.0/", map[string]string{
+				"go.mod":   mod,
+				"greet.go": "package greet\nconst Word = \"hello\"\n",
+			}),
 		}
 	},
 	files: map[string]string{
@@ -63,8 +67,11 @@ func TestListens(t *testing.T) {
 	settings: map[string]string{".npmrc": "registry=REGISTRY/\n//registry.test/:_authToken=" + secret + "\naudit=false\n"},
 	registry: func(url string) map[string][]byte {
 		return map[string][]byte{
-			"/greet":     fmt.Appendf(nil, `{"name":"greet","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"greet","version":"1.0.0","dist":{"tarball":"%s/greet.tgz"}}}}`, url),
-			"/greet.tgz": tarOf("package/", map[string]string{"package.json": `{"name":"greet","version":"1.0.0"}`, "index.js": "module.exports = 'hello'"}),
+			"/greet": fmt.Appendf(nil, `{"name":"greet","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"greet","version":"1.0.0","dist":{"tarball":"%s/greet.tgz"}}}}`, url),
+			"/greet.tgz": tarOf("package/", map[string]string{
+				"package.json": `{"name":"greet","version":"1.0.0"}`,
+				"index.js":     "module.exports = 'hello'",
+			}),
 		}
 	},
 	files: map[string]string{
@@ -100,10 +107,14 @@ class Test(unittest.TestCase):
 	program:  "cargo",
 	settings: map[string]string{".cargo/config.toml": "[source.crates-io]\nreplace-with = \"own\"\n[source.own]\nregistry = \"sparse+REGISTRY/\"\n"},
 	registry: func(url string) map[string][]byte {
-		crate := tarOf("greet-1.0.0/", map[string]string{"Cargo.toml": "[package]\nname = \"greet\"\nversion = \"1.0.0\"\n", "src/lib.rs": `pub const WORD: &str = "hello";`})
+		crate := tarOf("greet-1.0.0/", map[string]string{
+			"Cargo.toml": "[package]\nname = \"greet\"\nversion = \"1.0.0\"\n",
+			"src/lib.rs": `pub const WORD: &str = "hello";`,
+		})
 		return map[string][]byte{
-			"/config.json": fmt.Appendf(nil, `{"dl":"%s/dl"}`, url), "/dl/greet/1.0.0/download": crate,
-			"/gr/ee/greet": fmt.Appendf(nil, `{"name":"greet","vers":"1.0.0","deps":[],"cksum":"%x","features":{},"yanked":false}`, sha256.Sum256(crate)),
+			"/config.json":             fmt.Appendf(nil, `{"dl":"%s/dl"}`, url),
+			"/dl/greet/1.0.0/download": crate,
+			"/gr/ee/greet":             fmt.Appendf(nil, `{"name":"greet","vers":"1.0.0","deps":[],"cksum":"%x","features":{},"yanked":false}`, sha256.Sum256(crate)),
 		}
 	},
 	files: map[string]string{
@@ -228,8 +239,12 @@ func TestGoReadsThroughTheUsersModules(t *testing.T) {
 		served := toolchains[0].registry("")
 		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { w.Write(served[r.URL.Path]) }))
 		defer registry.Close()
-		for name, content := range map[string]string{"list": "v0.9.0\n", "v0.9.0.info": `{"Version":"v0.9.0"}`, "v0.9.0.mod": mod,
-			"v0.9.0.zip": string(zipOf("example.org/greet@v0.9.0/", map[string]string{"go.mod": mod}))} {
+		for name, content := range map[string]string{
+			"list":        "v0.9.0\n",
+			"v0.9.0.info": `{"Version":"v0.9.0"}`,
+			"v0.9.0.mod":  mod,
+			"v0.9.0.zip":  string(zipOf("example.org/greet@v0.9.0/", map[string]string{"go.mod": mod})),
+		} {
 			f.write(f.home+"/go/pkg/mod/cache/download/example.org/greet/@v/"+name, content)
 		}
 		f.write(f.outside+"/secret.mod", secret)
@@ -257,7 +272,8 @@ func TestARepositoryCannotNameARegistry(t *testing.T) {
 	must(t, os.WriteFile(f.project+"/src/go", []byte("#!/bin/sh\necho "+url+"\n"), 0o755))
 	f.env = append(f.env, "PATH="+f.project+"/src:"+tools+":/usr/bin:/bin")
 	f.open()
-	if f.fails("probe dial tcp 127.0.0.1:$PORT"); f.visits.Load() > 0 || len(f.eventsOf(world.Denied)) != 1 {
+	f.fails("probe dial tcp 127.0.0.1:$PORT")
+	if f.visits.Load() > 0 || len(f.eventsOf(world.Denied)) != 1 {
 		t.Errorf("%+v", f.events)
 	}
 }

@@ -44,7 +44,8 @@ func nothingOfARepositoryRuns(f *fixture) {
 	if status, output, model := f.task(turns, "--trust"); status != 0 || len(model.Requests()) != 2 || !strings.Contains(output, "mcp") {
 		f.Errorf("with trust: exit %d, %d requests\n%s", status, len(model.Requests()), output)
 	}
-	if f.asUser("not test -e ran"); f.visits.Load() > 0 {
+	f.asUser("not test -e ran")
+	if f.visits.Load() > 0 {
 		f.Error("the server in .env was contacted")
 	}
 }
@@ -52,7 +53,10 @@ func nothingOfARepositoryRuns(f *fixture) {
 func theKeyShowsNowhere(f *fixture) {
 	_, output, model := f.task([]scripted.Turn{
 		{Calls: []scripted.Call{scripted.Ral(`sh -c 'env; cat /proc/*/environ 2>/dev/null | tr "\0" "\n" | grep -a KEY; echo finished' > seen`), scripted.Ral("cat < /proc/self/environ")}},
-		{Status: http.StatusBadRequest, Body: `{"type":"error","error":{"type":"invalid_request_error","message":"bad key ` + apiKey + `"}}`},
+		{
+			Status: http.StatusBadRequest,
+			Body:   `{"type":"error","error":{"type":"invalid_request_error","message":"bad key ` + apiKey + `"}}`,
+		},
 	}, "--trust")
 	if len(model.Requests()) != 2 || !strings.Contains(f.read(f.project+"/seen"), "finished") || !strings.Contains(output, "bad key") {
 		f.Fatalf("%d requests\n%s", len(model.Requests()), output)

@@ -22,12 +22,15 @@ import (
 // machine serves every case in the suite, since an emulated boot takes seconds. Its
 // QEMU may use all of their files, so the guest alone has to enforce each grant.
 var machine = sync.OnceValue(func() *vm.Machine {
-	return vm.Boot(vm.Options{Settings: sandbox.Settings{Emulate: true, Memory: 1024}, Reach: func() (sandbox.Reach, error) {
-		everything := grant.Region{Path: "/", Read: grant.Allow, Write: grant.Deny}
-		temp := grant.Region{Path: grant.RealPath(os.TempDir()), Read: grant.Allow, Write: grant.Allow}
-		null := grant.Region{Path: os.DevNull, Read: grant.Allow, Write: grant.Allow}
-		return sandbox.Reach{Regions: grant.Regions{everything, temp, null}, Scratch: filepath.Dir(tools)}, nil
-	}})
+	return vm.Boot(vm.Options{
+		Settings: sandbox.Settings{Emulate: true, Memory: 1024},
+		Reach: func() (sandbox.Reach, error) {
+			everything := grant.Region{Path: "/", Read: grant.Allow, Write: grant.Deny}
+			temp := grant.Region{Path: grant.RealPath(os.TempDir()), Read: grant.Allow, Write: grant.Allow}
+			null := grant.Region{Path: os.DevNull, Read: grant.Allow, Write: grant.Allow}
+			return sandbox.Reach{Regions: grant.Regions{everything, temp, null}, Scratch: filepath.Dir(tools)}, nil
+		},
+	})
 })
 
 // notInAMachine are the cases that need one kernel on both sides.
@@ -65,7 +68,8 @@ func TestVMFixesATask(t *testing.T) {
 
 func TestVMNeedsAKernel(t *testing.T) {
 	f := needs(t, "vm")
-	f.ownMachine, f.options.Settings.Kernel = true, "/boot/absent"
+	f.ownMachine = true
+	f.options.Settings.Kernel = "/boot/absent"
 	f.refused("cannot read the kernel /boot/absent")
 	f.options.Settings.Kernel = f.project + "/file"
 	f.refused("the virtual machine did not start: qemu")
@@ -106,8 +110,13 @@ func TestVMHostHoldsTheGrant(t *testing.T) {
 	before := f.belongings()
 	var output strings.Builder
 	everything := &sandbox.Policy{Regions: grant.Regions{{Path: "/", Read: grant.Allow, Write: grant.Allow, Exec: grant.Allow}}}
-	_, err := f.authority.World.Sandbox().Run(t.Context(), everything, sandbox.Command{Path: "/bin/sh", Dir: f.dir, Env: f.env, Stdout: &output,
-		Argv: []string{"sh", "-c", "cat file $OUT/file $HOME/.ssh/id_ed25519; echo x > $OUT/new; chmod 777 $HOME/.gitconfig; ls $OUT"}})
+	_, err := f.authority.World.Sandbox().Run(t.Context(), everything, sandbox.Command{
+		Path:   "/bin/sh",
+		Dir:    f.dir,
+		Env:    f.env,
+		Stdout: &output,
+		Argv:   []string{"sh", "-c", "cat file $OUT/file $HOME/.ssh/id_ed25519; echo x > $OUT/new; chmod 777 $HOME/.gitconfig; ls $OUT"},
+	})
 	if err != nil || output.String() != "hellodir\nfile\n" || f.belongings() != before {
 		t.Errorf("%v: %q", err, &output)
 	}
@@ -127,13 +136,20 @@ func TestVMStreams(t *testing.T) {
 	f := needs(t, "vm")
 	f.open()
 	run := func(stdin io.Reader, stdout io.Writer, argv ...string) world.Exit {
-		exit, err := f.authority.World.Run(t.Context(), world.Command{Argv: argv, Dir: f.dir, Env: f.authority.Env, Stdin: stdin, Stdout: stdout})
+		exit, err := f.authority.World.Run(t.Context(), world.Command{
+			Argv:   argv,
+			Dir:    f.dir,
+			Env:    f.authority.Env,
+			Stdin:  stdin,
+			Stdout: stdout,
+		})
 		must(t, err)
 		return exit
 	}
 	var echoed strings.Builder
 	text := strings.Repeat("\x00\xff\r\nline", 200_000)
-	if run(strings.NewReader(text), &echoed, "cat"); echoed.String() != text {
+	run(strings.NewReader(text), &echoed, "cat")
+	if echoed.String() != text {
 		t.Errorf("%d bytes of %d came back", echoed.Len(), len(text))
 	}
 	run(strings.NewReader(text), nil, "true")

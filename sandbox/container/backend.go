@@ -47,7 +47,8 @@ func Start(options Options) sandbox.Backend {
 
 func (b *backend) Level() (sandbox.Level, error) {
 	level, err := b.Backend.Level()
-	level.Name, level.Image = Kind, b.image.Load()
+	level.Name = Kind
+	level.Image = b.image.Load()
 	level.Summary = fmt.Sprintf("a %s container of %s, and in it %s", b.runtime.name(), cmp.Or(b.options.Image, "this machine's system directories"), level.Summary)
 	return level, err
 }
@@ -74,7 +75,8 @@ func (b *backend) launch(openNetwork bool) (*net.UnixConn, func() error, error) 
 		return nil, nil, err
 	}
 	if b.runtime.path == "" {
-		if b.runtime, err = findRuntime(b.options.Runtime, reach.Regions); err != nil {
+		b.runtime, err = findRuntime(b.options.Runtime, reach.Regions)
+		if err != nil {
 			return nil, nil, err
 		}
 		b.background.Go(func() { b.removeAbandoned(reach.Temp) })
@@ -173,10 +175,13 @@ func imageOf(conn *net.UnixConn) *sandbox.Image {
 		})
 	}
 	environ, _ := os.ReadFile(proc + "/environ")
-	return &sandbox.Image{Root: proc + "/root", Env: slices.DeleteFunc(strings.Split(string(environ), "\x00"), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"", "HOME", "HOSTNAME", "TERM"}, name) // the runtime's, not the image's
-	})}
+	return &sandbox.Image{
+		Root: proc + "/root",
+		Env: slices.DeleteFunc(strings.Split(string(environ), "\x00"), func(pair string) bool {
+			name, _, _ := strings.Cut(pair, "=")
+			return slices.Contains([]string{"", "HOME", "HOSTNAME", "TERM"}, name) // the runtime's, not the image's
+		}),
+	}
 }
 
 // remove tries twice: at first, Podman may only find out that the container's monitor has died.

@@ -36,7 +36,8 @@ func findRuntime(name string, regions grant.Regions) (runtime, error) {
 	names := []string{"podman", "docker"}
 	missing := errors.New("neither podman nor docker is on PATH; install one, as with `sudo apt install podman`")
 	if name != "" {
-		names, missing = []string{name}, fmt.Errorf("the container runtime %s is not installed; install it, or change sandbox's runtime in your config", name)
+		names = []string{name}
+		missing = fmt.Errorf("the container runtime %s is not installed; install it, or change sandbox's runtime in your config", name)
 	}
 	if filepath.IsAbs(name) {
 		dirs = []string{"/"}
@@ -57,7 +58,9 @@ func (r runtime) name() string { return filepath.Base(r.path) }
 // command is in a session of its own, so that an interrupt meant for a task leaves the container alone.
 func (r runtime) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(r.path, args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", append(os.Environ(), "PATH="+r.searchPath), &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir = "/"
+	cmd.Env = append(os.Environ(), "PATH="+r.searchPath)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }
 
@@ -105,7 +108,12 @@ func skeleton() (name string, archive []byte) {
 	entries, _ := os.ReadDir("/")
 	for _, entry := range entries {
 		if target, err := os.Readlink("/" + entry.Name()); err == nil {
-			writer.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: entry.Name(), Linkname: target, Mode: 0o777})
+			writer.WriteHeader(&tar.Header{
+				Typeflag: tar.TypeSymlink,
+				Name:     entry.Name(),
+				Linkname: target,
+				Mode:     0o777,
+			})
 		}
 	}
 	writer.Close()

@@ -39,7 +39,10 @@ func itemFor(request grant.Request, decision grant.Decision) world.Item {
 	if request.Kind == grant.Call && decision.Rule != "'"+request.Target+"'" {
 		request.Target, _, _ = strings.Cut(request.Target, "/") // the rule is about the whole server
 	}
-	return world.Item{Effect: world.Effect{Kind: request.Kind, Target: request.Target}, Reason: decision.Reason(request)}
+	return world.Item{
+		Effect: world.Effect{Kind: request.Kind, Target: request.Target},
+		Reason: decision.Reason(request),
+	}
 }
 
 // Announce asks, in one question, about all of a program's known effects that
@@ -65,7 +68,8 @@ func (w *World) Announce(ctx context.Context, effects []world.Effect) {
 	}
 	w.promised.mu.Lock()
 	defer w.promised.mu.Unlock()
-	w.promised.ctx, w.promised.answers = ctx, answers
+	w.promised.ctx = ctx
+	w.promised.answers = answers
 }
 
 // asks reports whether any layer has a question for a file, a program or a tool.

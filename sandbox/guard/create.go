@@ -160,7 +160,8 @@ func (s *stream) Commit(context.Context) error {
 	s.stop()
 	var err error
 	if s.start >= 0 {
-		if err = s.w.Vet(nil, s.content(s.start)); err != nil {
+		err = s.w.Vet(nil, s.content(s.start))
+		if err != nil {
 			s.file.Truncate(s.start)
 		}
 	}

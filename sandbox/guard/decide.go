@@ -24,7 +24,12 @@ func (w *World) decide(request grant.Request) grant.Decision {
 	case w.open || decision.Verdict == grant.Deny || request.Kind > grant.Write:
 	case isProcessFile(request.Target):
 		// A program has its own /proc. Here it would be exarch's, keys and all.
-		return grant.Decision{Verdict: grant.Deny, Cause: grant.Excluded, Rule: "the privacy of processes", Layer: HostLayer}
+		return grant.Decision{
+			Verdict: grant.Deny,
+			Cause:   grant.Excluded,
+			Rule:    "the privacy of processes",
+			Layer:   HostLayer,
+		}
 	case request.Kind == grant.Write && w.Watch != nil && w.Watch.Covers(request.Target):
 		return grant.Decision{Verdict: grant.Ask, Cause: grant.Listed, Rule: runsLater}
 	}
@@ -43,7 +48,10 @@ func subject(effect world.Effect) string {
 }
 
 func (w *World) denial(effect world.Effect, request grant.Request, decision grant.Decision) *world.Denial {
-	d := &world.Denial{Effect: effect, Message: subject(effect) + " denied by active grant: " + decision.Reason(request)}
+	d := &world.Denial{
+		Effect:  effect,
+		Message: subject(effect) + " denied by active grant: " + decision.Reason(request),
+	}
 	switch {
 	case decision.Verdict == grant.Ask:
 		d.Message += ", and did not get it"
@@ -68,8 +76,14 @@ func (w *World) refuse(effect world.Effect, request grant.Request, decision gran
 	if decision.Cause == grant.Local {
 		request.Target = effect.Target // the name is what to allow, not the address that it had today
 	}
-	w.report(world.Event{Kind: world.Denied, Effect: effect, Message: d.Message, Rule: decision.Rule, Layer: decision.Layer,
-		Remedy: w.Remedy(request, decision)})
+	w.report(world.Event{
+		Kind:    world.Denied,
+		Effect:  effect,
+		Message: d.Message,
+		Rule:    decision.Rule,
+		Layer:   decision.Layer,
+		Remedy:  w.Remedy(request, decision),
+	})
 	return d
 }
 

@@ -47,8 +47,10 @@ func newDraft(wr *write, appending bool) (world.Draft, error) {
 		return nil, err
 	}
 	d := &draft{write: wr, dir: dir, name: filepath.Base(real)}
-	if d.temp, err = d.newTemp(); err == nil && appending {
-		if err = d.copyPresent(d.temp); errors.Is(err, fs.ErrNotExist) {
+	d.temp, err = d.newTemp()
+	if err == nil && appending {
+		err = d.copyPresent(d.temp)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
 	}
@@ -74,7 +76,8 @@ func (d *draft) newTemp() (*temp, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t, err = tempIn(scratch, 0o600); err != nil {
+	t, err = tempIn(scratch, 0o600)
+	if err != nil {
 		scratch.Close()
 		return nil, err
 	}
@@ -154,7 +157,8 @@ func (d *draft) Commit(ctx context.Context) error {
 		}
 		_, err = io.Copy(sealed, d.temp.reader())
 		d.temp.discard()
-		if d.temp = sealed; err != nil {
+		d.temp = sealed
+		if err != nil {
 			return failure("write", d.path, err)
 		}
 	}
@@ -187,7 +191,8 @@ func (d *draft) install() error {
 		return d.overwrite(present)
 	}
 	// A file that is mounted by itself, as in a container, cannot be renamed over.
-	if err = d.temp.rename(d.name); errors.Is(err, syscall.EBUSY) || errors.Is(err, fs.ErrPermission) {
+	err = d.temp.rename(d.name)
+	if errors.Is(err, syscall.EBUSY) || errors.Is(err, fs.ErrPermission) {
 		return d.overwrite(present)
 	}
 	return err

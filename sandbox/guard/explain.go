@@ -165,7 +165,10 @@ func (j *job) explainLine(policy *sandbox.Policy, command sandbox.Command, line 
 		if _, err := os.Lstat(real); err != nil && !strings.Contains(word, "/") {
 			// A name that is no file here may be a program's, or no name at all.
 			if _, request, err := j.w.findProgram(word, command.Dir, grant.Getenv(command.Env, "PATH")); err == nil {
-				path, real, kind, refused = word, request.Target, grant.Exec, policy.Regions.At(request.Target).Exec == grant.Deny
+				path = word
+				real = request.Target
+				kind = grant.Exec
+				refused = policy.Regions.At(request.Target).Exec == grant.Deny
 			} else if !strings.HasPrefix(strings.ToLower(strings.TrimLeft(line[match[1]:], ": ")), "permission") && !mustBeWrite {
 				continue
 			}

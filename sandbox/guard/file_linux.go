@@ -23,7 +23,10 @@ func openNoLinks(path string, flag int, perm uint32) (int, error) {
 const passThrough = unix.O_PATH
 
 func hasNoLinks(path string) bool {
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
+		Flags:   unix.O_PATH | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
 	if err == nil {
 		unix.Close(fd)
 	}

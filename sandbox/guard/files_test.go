@@ -124,7 +124,8 @@ func TestFIFOs(t *testing.T) {
 		must(t, err)
 		defer silent.Close()
 		silent.WriteString("x")
-		if file, err = w.Open(brief(), fifo); err == nil {
+		file, err = w.Open(brief(), fifo)
+		if err == nil {
 			_, err = io.ReadAll(file)
 			file.Close()
 		}
@@ -136,12 +137,20 @@ func TestFIFOs(t *testing.T) {
 
 func TestDenials(t *testing.T) {
 	w, dir := setUp(t, Options{}, "in/file", "", "in/tree/kept", "", "in/tree/other", "", "out/file", "secret")
-	for link, target := range map[string]string{"dir": "../out", "link": dir + "/out/file", "dangling": "../out/new", "loop": "loop"} {
+	for link, target := range map[string]string{
+		"dir":      "../out",
+		"link":     dir + "/out/file",
+		"dangling": "../out/new",
+		"loop":     "loop",
+	} {
 		must(t, os.Symlink(target, dir+"/in/"+link))
 	}
 	w = under(t, w, dir, grant.Spec{FS: &grant.FSSpec{Write: here("in"), Protect: here("in/tree/kept")}})
 	ctx := t.Context()
-	open := func(path string) error { _, err := w.Open(ctx, path); return err }
+	open := func(path string) error {
+		_, err := w.Open(ctx, path)
+		return err
+	}
 	_, statErr := w.Stat(dir + "/in/link")
 	for name, err := range map[string]error{
 		"read outside":                  open(dir + "/out/file"),
@@ -210,7 +219,8 @@ func TestStepwiseOpenRefusesLinks(t *testing.T) {
 	must(t, errors.Join(os.Symlink("d", dir+"/l"), os.Symlink("file", dir+"/d/l")))
 	for path, want := range map[string]error{"/d/file": nil, "/l/file": errMoved, "/d/l": errMoved} {
 		fd, err := openStepwise(dir+path, os.O_RDONLY, 0)
-		if unix.Close(fd); err != want {
+		unix.Close(fd)
+		if err != want {
 			t.Errorf("%s: %v", path, err)
 		}
 	}

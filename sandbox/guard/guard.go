@@ -135,7 +135,8 @@ func (w *World) Under(name string, spec grant.Spec, dir string) (*World, error) 
 		w = w.as(agent)
 	}
 	frame := w.Frame
-	frame.Scratch, frame.Real = w.TempDir(), func(path string) string { return w.outside(w.resolve(path)) }
+	frame.Scratch = w.TempDir()
+	frame.Real = func(path string) string { return w.outside(w.resolve(path)) }
 	if dir != "" {
 		frame.Dir = dir
 		frame.Project = cmp.Or(frame.Project, w.projectOf(dir))
@@ -258,8 +259,14 @@ func (w *World) Use(ctx context.Context, effect world.Effect) error {
 	if err != nil {
 		return err
 	}
-	if err = w.obtain(ctx, effect, request, decision); err == nil {
-		w.report(world.Event{Kind: world.Allowed, Effect: effect, Message: "using " + effect.Target, Rule: decision.Rule})
+	err = w.obtain(ctx, effect, request, decision)
+	if err == nil {
+		w.report(world.Event{
+			Kind:    world.Allowed,
+			Effect:  effect,
+			Message: "using " + effect.Target,
+			Rule:    decision.Rule,
+		})
 	}
 	return err
 }

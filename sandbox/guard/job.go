@@ -77,7 +77,13 @@ func (j *job) takeNotes() []string {
 // quarantined reports changes that the watch undid, and returns what to tell the model.
 func (w *World) quarantined(changes []protect.Change) (notes []string) {
 	for _, change := range changes {
-		w.report(world.Event{Kind: world.Quarantined, Effect: world.Effect{Kind: grant.Write, Target: change.Path}, Message: change.String(), Rule: runsLater, Remedy: change.Remedy()})
+		w.report(world.Event{
+			Kind:    world.Quarantined,
+			Effect:  world.Effect{Kind: grant.Write, Target: change.Path},
+			Message: change.String(),
+			Rule:    runsLater,
+			Remedy:  change.Remedy(),
+		})
 		notes = append(notes, change.String())
 	}
 	return notes

@@ -87,6 +87,12 @@ func content(path string) string {
 
 func shell(ctx context.Context, w world.World, dir, script string) (world.Exit, string, error) {
 	var output bytes.Buffer
-	exit, err := w.Run(ctx, world.Command{Argv: []string{"sh", "-c", script}, Dir: dir, Env: testEnv, Stdout: &output, Stderr: &output})
+	exit, err := w.Run(ctx, world.Command{
+		Argv:   []string{"sh", "-c", script},
+		Dir:    dir,
+		Env:    testEnv,
+		Stdout: &output,
+		Stderr: &output,
+	})
 	return exit, output.String(), err
 }

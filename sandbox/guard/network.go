@@ -61,7 +61,13 @@ func (g *gate) Host(destination string) error {
 		if err := g.w.obtain(ctx, effect, request, decision); err != nil {
 			return err.(*world.Denial)
 		}
-		g.w.report(world.Event{Kind: world.Allowed, Effect: effect, Message: decision.Reason(request), Rule: decision.Rule, Layer: decision.Layer})
+		g.w.report(world.Event{
+			Kind:    world.Allowed,
+			Effect:  effect,
+			Message: decision.Reason(request),
+			Rule:    decision.Rule,
+			Layer:   decision.Layer,
+		})
 		return nil
 	})
 }
@@ -101,8 +107,11 @@ func (s *session) listening(port int) {
 	s.mu.Lock()
 	backend := s.backend
 	s.mu.Unlock()
-	event := world.Event{Kind: world.Listening, Effect: world.Effect{Kind: grant.Connect, Target: "localhost:" + strconv.Itoa(port)},
-		Message: fmt.Sprintf("a program in the sandbox listens on port %d", port)}
+	event := world.Event{
+		Kind:    world.Listening,
+		Effect:  world.Effect{Kind: grant.Connect, Target: "localhost:" + strconv.Itoa(port)},
+		Message: fmt.Sprintf("a program in the sandbox listens on port %d", port),
+	}
 	if level, _ := backend.Level(); level.OwnPorts {
 		event.Remedy = fmt.Sprintf("/expose %d", port)
 	}
@@ -125,7 +134,8 @@ func (w *World) Expose(ctx context.Context, port int) (string, error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
 			return "", err
 		}
 	}

@@ -23,7 +23,8 @@ func (w *World) Run(ctx context.Context, cmd world.Command) (world.Exit, error) 
 	if err != nil {
 		return world.Exit{}, err
 	}
-	if command.NoSurvivors = cmd.NoSurvivors; !w.Confined() {
+	command.NoSurvivors = cmd.NoSurvivors
+	if !w.Confined() {
 		return sandbox.Direct{}.Run(ctx, nil, command)
 	}
 	backend := w.Sandbox()
@@ -113,7 +114,15 @@ func (w *World) admit(ctx context.Context, cmd world.Command) (sandbox.Command, 
 		// The system would report this as if the program were missing.
 		err = fmt.Errorf("the working directory %s no longer exists", cmd.Dir)
 	}
-	return sandbox.Command{Path: path, Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr}, request.Target, err
+	return sandbox.Command{
+		Path:   path,
+		Argv:   cmd.Argv,
+		Env:    cmd.Env,
+		Dir:    cmd.Dir,
+		Stdin:  cmd.Stdin,
+		Stdout: cmd.Stdout,
+		Stderr: cmd.Stderr,
+	}, request.Target, err
 }
 
 // findProgram returns the path to start a program by, and the request to judge.
@@ -174,7 +183,11 @@ func join(dir, path string) string {
 }
 
 func (w *World) newPolicy(regions grant.Regions) *sandbox.Policy {
-	p := &sandbox.Policy{Regions: regions, LocalPorts: w.stack.LocalPorts(), OpenNetwork: !w.stack.Restricts(grant.Connect)}
+	p := &sandbox.Policy{
+		Regions:     regions,
+		LocalPorts:  w.stack.LocalPorts(),
+		OpenNetwork: !w.stack.Restricts(grant.Connect),
+	}
 	for _, socket := range w.Sockets {
 		// What listens there could go online on the program's behalf.
 		if regions.At(socket).Read == grant.Allow && !w.stack.Offline() {

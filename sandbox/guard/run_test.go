@@ -26,7 +26,10 @@ import (
 func TestExecDenialReadsAsDocumented(t *testing.T) {
 	w, dir := setUp(t, Options{})
 	w = under(t, w, dir, grant.Spec{Exec: &grant.ExecSpec{Allow: []grant.Target{{Name: "true"}, {Name: "ls"}}}})
-	w = under(t, w, dir, grant.Spec{Exec: &grant.ExecSpec{Allow: []grant.Target{{Name: "true"}}, Deny: []grant.Target{{Name: "ls"}}}})
+	w = under(t, w, dir, grant.Spec{Exec: &grant.ExecSpec{
+		Allow: []grant.Target{{Name: "true"}},
+		Deny:  []grant.Target{{Name: "ls"}},
+	}})
 	if exit, err := w.Run(t.Context(), world.Command{Argv: []string{"true"}, Dir: dir, Env: testEnv}); err != nil || exit.Code != 0 {
 		t.Errorf("true: %+v, %v", exit, err)
 	}
@@ -51,14 +54,26 @@ func TestRun(t *testing.T) {
 				t.Errorf("%s: %q, %v, after %v", script, got, err, time.Since(start))
 			}
 		}
-		for name, want := range map[string]error{"no-such-program": world.ErrNotFound, "./none": world.ErrNotFound, "./file": fs.ErrPermission, "./sub": syscall.EISDIR} {
+		for name, want := range map[string]error{
+			"no-such-program": world.ErrNotFound,
+			"./none":          world.ErrNotFound,
+			"./file":          fs.ErrPermission,
+			"./sub":           syscall.EISDIR,
+		} {
 			if _, err := w.Run(t.Context(), world.Command{Argv: []string{name}, Dir: dir, Env: testEnv}); !errors.Is(err, want) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
 		var output bytes.Buffer
-		input, long := strings.Repeat("\xff\x00 line\n", 50_000), strings.Repeat("\xff", 100_000)
-		_, err := w.Run(t.Context(), world.Command{Argv: []string{"sh", "-c", `cat; printf %s "$0$1$2"`, long, long, long}, Dir: dir, Env: testEnv, Stdin: strings.NewReader(input), Stdout: &output})
+		input := strings.Repeat("\xff\x00 line\n", 50_000)
+		long := strings.Repeat("\xff", 100_000)
+		_, err := w.Run(t.Context(), world.Command{
+			Argv:   []string{"sh", "-c", `cat; printf %s "$0$1$2"`, long, long, long},
+			Dir:    dir,
+			Env:    testEnv,
+			Stdin:  strings.NewReader(input),
+			Stdout: &output,
+		})
 		if err != nil || output.String() != input+long+long+long {
 			t.Errorf("copying: %d bytes, %v", output.Len(), err)
 		}
@@ -79,11 +94,21 @@ func (brokenWriter) Write([]byte) (int, error) { return 0, syscall.EPIPE }
 func TestWriters(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *World, dir string) {
 		var slow slowWriter
-		w.Run(t.Context(), world.Command{Argv: []string{"sh", "-c", "echo a; sleep 0.02; echo b"}, Dir: dir, Env: testEnv, Stdout: &slow})
+		w.Run(t.Context(), world.Command{
+			Argv:   []string{"sh", "-c", "echo a; sleep 0.02; echo b"},
+			Dir:    dir,
+			Env:    testEnv,
+			Stdout: &slow,
+		})
 		if slow.String() != "a\nb\n" {
 			t.Errorf("a slow writer got %q", slow.String())
 		}
-		if exit, _ := w.Run(t.Context(), world.Command{Argv: []string{"yes"}, Dir: dir, Env: testEnv, Stdout: brokenWriter{}}); exit.Signal != int(syscall.SIGPIPE) {
+		if exit, _ := w.Run(t.Context(), world.Command{
+			Argv:   []string{"yes"},
+			Dir:    dir,
+			Env:    testEnv,
+			Stdout: brokenWriter{},
+		}); exit.Signal != int(syscall.SIGPIPE) {
 			t.Errorf("with nobody reading: %+v", exit)
 		}
 	})
@@ -157,7 +182,10 @@ func TestGrantBlockConfinesPrograms(t *testing.T) {
 // The gate is asked directly, so that no mistake in it could lead to a connection.
 func TestLocalAddressesNeedTheirVeryName(t *testing.T) {
 	w, dir := setUp(t, Options{})
-	hosts := grant.NameSpec{Allow: []string{"*.example.org", "intranet.example.org", "192.168.0.7"}, Deny: []string{"203.0.113.9"}}
+	hosts := grant.NameSpec{
+		Allow: []string{"*.example.org", "intranet.example.org", "192.168.0.7"},
+		Deny:  []string{"203.0.113.9"},
+	}
 	g := &gate{w: under(t, w, dir, grant.Spec{Net: &grant.NetSpec{Hosts: hosts}}), ctx: t.Context()}
 	for _, c := range []struct {
 		name, resolvesTo string

@@ -162,7 +162,8 @@ func (w *World) WithPrivateTemp() (*World, error) {
 			}
 		}
 		slices.Sort(private.Kept)
-		if private.Kept = slices.Compact(private.Kept); at == "/dev/shm" && len(private.Kept) > 0 {
+		private.Kept = slices.Compact(private.Kept)
+		if at == "/dev/shm" && len(private.Kept) > 0 {
 			continue
 		}
 		if err := os.Mkdir(private.Dir, 0o700); err != nil {
@@ -180,7 +181,8 @@ func (w *World) namesOutright(dir string) bool {
 
 func (w *World) as(a *agent) *World {
 	stack := w.stack
-	stack.Scratch, stack.Inherited = []string{a.scratch}, a.inherited
+	stack.Scratch = []string{a.scratch}
+	stack.Inherited = a.inherited
 	for _, private := range a.private {
 		stack.Scratch = append(stack.Scratch, private.Dir)
 	}
@@ -201,7 +203,8 @@ func (w *World) Env(env []string) []string {
 	if w.agent == nil {
 		return env
 	}
-	if env = Setenv(env, "EXARCH_SCRATCH", w.agent.scratch); w.open {
+	env = Setenv(env, "EXARCH_SCRATCH", w.agent.scratch)
+	if w.open {
 		return env
 	}
 	return Setenv(env, "TMPDIR", w.agent.scratch)

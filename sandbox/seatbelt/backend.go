@@ -45,9 +45,16 @@ func start(launcher string, hooks sandbox.Hooks) sandbox.Backend {
 // try runs a program under every kind of rule, so that one which this system does not know shows now.
 func (b *backend) try() error {
 	var output strings.Builder
-	policy := &sandbox.Policy{Regions: grant.Regions{{Path: "/", Read: grant.Allow, Write: grant.Deny, Exec: grant.Allow},
-		{Path: "/var/empty", Read: grant.Allow, Write: grant.Allow}}, Sockets: []string{"/var/empty/socket"}}
-	exit, err := b.run(context.Background(), profile(policy, []string{"/var/empty/file"}, 1), sandbox.Command{Path: "/usr/bin/true", Argv: []string{"true"}, Stderr: &output})
+	policy := &sandbox.Policy{
+		Regions: grant.Regions{{Path: "/", Read: grant.Allow, Write: grant.Deny, Exec: grant.Allow},
+			{Path: "/var/empty", Read: grant.Allow, Write: grant.Allow}},
+		Sockets: []string{"/var/empty/socket"},
+	}
+	exit, err := b.run(context.Background(), profile(policy, []string{"/var/empty/file"}, 1), sandbox.Command{
+		Path:   "/usr/bin/true",
+		Argv:   []string{"true"},
+		Stderr: &output,
+	})
 	if err != nil {
 		return fmt.Errorf("seatbelt needs macOS and its sandbox-exec: %w", err)
 	}

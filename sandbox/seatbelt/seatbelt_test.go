@@ -18,9 +18,20 @@ var update = flag.Bool("update", false, "rewrite the golden profiles")
 
 // regions reads lines of the form "rwx PATH", where ? is a question.
 func regions(lines ...string) (table grant.Regions) {
-	verdicts := map[byte]grant.Verdict{'r': grant.Allow, 'w': grant.Allow, 'x': grant.Allow, '?': grant.Ask, '-': grant.Deny}
+	verdicts := map[byte]grant.Verdict{
+		'r': grant.Allow,
+		'w': grant.Allow,
+		'x': grant.Allow,
+		'?': grant.Ask,
+		'-': grant.Deny,
+	}
 	for _, line := range lines {
-		table = append(table, grant.Region{Path: line[4:], Read: verdicts[line[0]], Write: verdicts[line[1]], Exec: verdicts[line[2]]})
+		table = append(table, grant.Region{
+			Path:  line[4:],
+			Read:  verdicts[line[0]],
+			Write: verdicts[line[1]],
+			Exec:  verdicts[line[2]],
+		})
 	}
 	return table
 }
@@ -30,7 +41,8 @@ func TestGoldenProfiles(t *testing.T) {
 		"project": profile(&sandbox.Policy{
 			Regions: regions("--- /", "r-- /System/Library", "rwx /Users/u/p", "r?x /Users/u/p/docs", "--- /Users/u/p/src/keys/.env",
 				"r-x /bin", "r-- /bin/bash", "rw- /dev/null"),
-			Sockets: []string{"/private/var/run/db.sock"}, LocalPorts: []string{"5432"},
+			Sockets:    []string{"/private/var/run/db.sock"},
+			LocalPorts: []string{"5432"},
 		}, []string{"/Users/u/p/.git/config", "/Users/u/p/.git/hooks"}, 50000),
 		"offline": profile(&sandbox.Policy{Regions: regions("--- /", "r-- /Users/u/p", "r-x /bin")}, nil, 0),
 		"open":    profile(&sandbox.Policy{Regions: regions("rwx /", "--- /Users/u/.ssh"), OpenNetwork: true}, nil, 0),
@@ -63,8 +75,12 @@ func TestLaunching(t *testing.T) {
 	}
 	b := start(launcher, sandbox.Hooks{})
 	var output strings.Builder
-	exit, err := b.Run(t.Context(), &sandbox.Policy{Regions: regions("r-x /")}, sandbox.Command{Path: "/bin/sh",
-		Argv: []string{"sh", "-c", "/bin/sleep 60 >/dev/null & printf %s ${HTTP_PROXY##*:}; exit 3"}, Credential: "password", Stdout: &output})
+	exit, err := b.Run(t.Context(), &sandbox.Policy{Regions: regions("r-x /")}, sandbox.Command{
+		Path:       "/bin/sh",
+		Argv:       []string{"sh", "-c", "/bin/sleep 60 >/dev/null & printf %s ${HTTP_PROXY##*:}; exit 3"},
+		Credential: "password",
+		Stdout:     &output,
+	})
 	given, _ := os.ReadFile(launcher + ".sb")
 	if err != nil || exit.Code != 3 || !b.Lingering() || !strings.Contains(string(given), `"localhost:`+output.String()+`"`) {
 		t.Errorf("%+v, %v, port %q in\n%s", exit, err, &output, given)

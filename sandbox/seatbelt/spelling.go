@@ -27,7 +27,8 @@ func (known spellings) of(path string) string {
 		return path
 	}
 	if known[path] == "" {
-		dir, name := known.of(filepath.Dir(path)), filepath.Base(path)
+		dir := known.of(filepath.Dir(path))
+		name := filepath.Base(path)
 		if file, err := os.Lstat(path); err == nil {
 			entries, _ := os.ReadDir(dir)
 			for _, entry := range entries {

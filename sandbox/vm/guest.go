@@ -104,7 +104,8 @@ func (g *guest) forward(session uint64, proxy net.Listener) {
 }
 
 func (g *guest) run(backend sandbox.Backend, r request, s *stream) reply {
-	j, cmd := g.job(r.Job), *r.Command
+	j := g.job(r.Job)
+	cmd := *r.Command
 	defer g.jobs.Delete(r.Job)
 	defer j.cancel()
 	if r.HasInput {
@@ -114,7 +115,8 @@ func (g *guest) run(backend sandbox.Backend, r request, s *stream) reply {
 		cmd.Stdin = input
 	}
 	writers := [3]io.Writer{1: output{s, j, 1}, 2: output{s, j, 2}}
-	cmd.Stdout, cmd.Stderr = writers[r.Outputs[0]], writers[r.Outputs[1]]
+	cmd.Stdout = writers[r.Outputs[0]]
+	cmd.Stderr = writers[r.Outputs[1]]
 	cmd.Dial = func(_ context.Context, address string) (net.Conn, error) {
 		conn, answer, err := call(g.mux, request{Op: opConnect, Session: r.Session, Job: r.Job, Address: address})
 		if err == nil && answer.Denied {

@@ -31,7 +31,8 @@ func findKernel(named string) (string, error) {
 	var newest time.Time
 	for _, path := range installed {
 		if info, err := os.Stat(path); err == nil && unix.Access(path, unix.R_OK) == nil && info.ModTime().After(newest) {
-			best, newest = path, info.ModTime()
+			best = path
+			newest = info.ModTime()
 		}
 	}
 	switch {

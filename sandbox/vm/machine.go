@@ -68,7 +68,8 @@ func Boot(options Options) *Machine {
 	m := &Machine{options: options, jail: warden.Start(warden.Options{}), booted: make(chan struct{}), stop: stop}
 	go func() {
 		defer close(m.booted)
-		if m.err = m.boot(ctx); m.err != nil {
+		m.err = m.boot(ctx)
+		if m.err != nil {
 			stop()
 		}
 	}()
@@ -128,9 +129,14 @@ func (m *Machine) boot(ctx context.Context) error {
 	if accelerated {
 		m.summary = "a QEMU machine on KVM with " + filepath.Base(kernel)
 	}
-	qemu, kernel = grant.RealPath(qemu), grant.RealPath(kernel)
+	qemu = grant.RealPath(qemu)
+	kernel = grant.RealPath(kernel)
 	return m.run(ctx, jailPolicy(reach, qemu, kernel, accelerated),
-		sandbox.Command{Path: qemu, Dir: "/", Argv: append([]string{qemu}, m.arguments(reach, kernel, initrd.Name(), accelerated)...)})
+		sandbox.Command{
+			Path: qemu,
+			Dir:  "/",
+			Argv: append([]string{qemu}, m.arguments(reach, kernel, initrd.Name(), accelerated)...),
+		})
 }
 
 func (m *Machine) arguments(reach sandbox.Reach, kernel, initrd string, accelerated bool) []string {
@@ -169,7 +175,8 @@ func jailPolicy(reach sandbox.Reach, qemu, kernel string, accelerated bool) *san
 		}
 	}
 	for i := range regions {
-		if regions[i].Exec = regions[i].Read; regions[i].Write == grant.Ask {
+		regions[i].Exec = regions[i].Read
+		if regions[i].Write == grant.Ask {
 			regions[i].Write = grant.Allow
 		}
 	}
@@ -182,14 +189,18 @@ func (m *Machine) run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.C
 	if err != nil {
 		return err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "port"), os.NewFile(uintptr(pair[1]), "port")
+	ours := os.NewFile(uintptr(pair[0]), "port")
+	theirs := os.NewFile(uintptr(pair[1]), "port")
 	port, err := net.FileConn(ours)
-	if ours.Close(); err != nil {
+	ours.Close()
+	if err != nil {
 		theirs.Close()
 		return err
 	}
 	console := &console{}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, console, console
+	cmd.Stdin = theirs
+	cmd.Stdout = console
+	cmd.Stderr = console
 	var failure error
 	m.running.Go(func() {
 		_, failure = m.jail.Run(ctx, policy, cmd)

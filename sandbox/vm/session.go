@@ -51,22 +51,29 @@ func (m *Machine) Session(hooks sandbox.Hooks) sandbox.Backend {
 }
 
 func (s *session) open() (sandbox.Level, error) {
-	if <-s.machine.booted; s.machine.err != nil {
+	<-s.machine.booted
+	if s.machine.err != nil {
 		return sandbox.Level{}, s.machine.err
 	}
 	control, answer, err := call(s.machine.mux, request{Op: opOpen, Session: s.id})
 	if err != nil {
 		return sandbox.Level{}, errStopped
 	}
-	if s.control = control; answer.Error != "" {
+	s.control = control
+	if answer.Error != "" {
 		return sandbox.Level{}, errors.New("in the virtual machine, " + answer.Error)
 	}
 	if s.hooks.Proxy != nil {
 		go s.hooks.Proxy(s.proxy)
 	}
-	return sandbox.Level{Name: Kind, Summary: s.machine.summary + ", and in it " + answer.Level.Summary, Mounts: true, OwnPorts: true,
+	return sandbox.Level{
+		Name:     Kind,
+		Summary:  s.machine.summary + ", and in it " + answer.Level.Summary,
+		Mounts:   true,
+		OwnPorts: true,
 		Gaps: []string{"programs cannot use your terminal, Unix sockets or GPU, and are not told when you change a file",
-			"programs can make named sockets and FIFOs only in /dev/shm"}}, nil
+			"programs can make named sockets and FIFOs only in /dev/shm"},
+	}, nil
 }
 
 func (s *session) Level() (sandbox.Level, error) { return s.level() }
@@ -78,19 +85,36 @@ func (s *session) Run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.C
 	if policy.OpenNetwork {
 		return world.Exit{}, errors.New("a virtual machine has no network but the proxy, so the grant must name hosts; '*:*' names all")
 	}
-	mux, job := s.machine.mux, s.machine.lastID.Add(1)
-	r := request{Op: opRun, Session: s.id, Job: job, Now: time.Now(), Policy: policy, HasInput: isInput(cmd.Stdin),
-		Command: &sandbox.Command{Path: cmd.Path, Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir, Protect: cmd.Protect, Credential: cmd.Credential}}
+	mux := s.machine.mux
+	job := s.machine.lastID.Add(1)
+	r := request{
+		Op:       opRun,
+		Session:  s.id,
+		Job:      job,
+		Now:      time.Now(),
+		Policy:   policy,
+		HasInput: isInput(cmd.Stdin),
+		Command: &sandbox.Command{
+			Path:       cmd.Path,
+			Argv:       cmd.Argv,
+			Env:        cmd.Env,
+			Dir:        cmd.Dir,
+			Protect:    cmd.Protect,
+			Credential: cmd.Credential,
+		},
+	}
 	sinks := map[int]io.Writer{}
 	for i, sink := range []io.Writer{cmd.Stdout, cmd.Stderr} {
 		if i == 1 && sandbox.SameWriter(cmd.Stdout, sink) {
 			r.Outputs[i] = 1
 		} else if sink != nil {
-			r.Outputs[i], sinks[i+1] = i+1, sink
+			r.Outputs[i] = i + 1
+			sinks[i+1] = sink
 		}
 	}
 	s.mu.Lock()
-	s.dials[job], s.lingering = cmd.Dial, true
+	s.dials[job] = cmd.Dial
+	s.lingering = true
 	s.running++
 	s.started++
 	started, alone := s.started, s.running == 1
@@ -99,7 +123,8 @@ func (s *session) Run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.C
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.running--; alone && !end.Lingering {
+		s.running--
+		if alone && !end.Lingering {
 			s.settle(started)
 		}
 	}()
@@ -117,7 +142,8 @@ func (s *session) Run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.C
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { tell(mux, request{Op: opStop, Session: s.id, Job: job}) })()
 	for {
-		if end, err = stream.receive(); err != nil {
+		end, err = stream.receive()
+		if err != nil {
 			return world.Exit{}, errStopped
 		}
 		switch sink := sinks[end.Output]; {
@@ -154,7 +180,9 @@ func (s *session) settle(started uint64) {
 
 func (s *session) Lingering() bool {
 	s.mu.Lock()
-	lingering, running, started := s.lingering, s.running, s.started
+	lingering := s.lingering
+	running := s.running
+	started := s.started
 	s.mu.Unlock()
 	if !lingering || running > 0 {
 		return lingering
@@ -184,7 +212,8 @@ func (s *session) Dial(_ context.Context, port int) (net.Conn, error) {
 
 // Close returns when the guest has ended the session's programs.
 func (s *session) Close() error {
-	if s.level(); s.control != nil {
+	s.level()
+	if s.control != nil {
 		s.control.Close()
 		io.Copy(io.Discard, s.control)
 	}

@@ -66,7 +66,10 @@ const greeting = '!'
 func muxConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
 	// An emulated guest may be slow for long, and its death shows as QEMU's.
-	config.EnableKeepAlive, config.StreamOpenTimeout, config.StreamCloseTimeout, config.ConnectionWriteTimeout = false, 0, 0, time.Hour
+	config.EnableKeepAlive = false
+	config.StreamOpenTimeout = 0
+	config.StreamCloseTimeout = 0
+	config.ConnectionWriteTimeout = time.Hour
 	config.LogOutput = io.Discard
 	return config
 }

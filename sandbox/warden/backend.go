@@ -40,7 +40,8 @@ func (b *backend) probe() (err error) {
 	if !mainWasCalled.Load() {
 		return errors.New("this program did not call warden.Main at its start")
 	}
-	if b.setup.Landlock, err = landlockVersion(); err != nil {
+	b.setup.Landlock, err = landlockVersion()
+	if err != nil {
 		return err
 	}
 	b.setup.Guest = b.Guest

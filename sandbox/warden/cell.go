@@ -166,7 +166,8 @@ func (t *thread) outdated() bool {
 func (t *thread) confine(protect []string) (err error) {
 	t.bound = map[string]identityOf{}
 	if t.w.Namespaces {
-		if t.mounts, err = newMounts(t.policy, t.view, protect); err != nil {
+		t.mounts, err = newMounts(t.policy, t.view, protect)
+		if err != nil {
 			return err
 		}
 	}
@@ -175,7 +176,8 @@ func (t *thread) confine(protect []string) (err error) {
 		return err
 	}
 	defer unix.Close(ruleset)
-	if t.null, err = unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
+	t.null, err = unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
 		return fmt.Errorf("opening %s: %w", os.DevNull, err)
 	}
 	if err := dropCapabilities(); err != nil {

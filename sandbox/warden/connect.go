@@ -22,7 +22,9 @@ import (
 // socket makes an internet socket for a program that shares the machine's network.
 func (k *call) socket() (int, error) {
 	const flags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
-	domain, kind, protocol := k.int(0), k.int(1)&^flags, k.int(2)
+	domain := k.int(0)
+	kind := k.int(1) &^ flags
+	protocol := k.int(2)
 	if !(kind == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP) || kind == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP)) {
 		return 0, unix.EPROTONOSUPPORT
 	}
@@ -78,7 +80,8 @@ func (k *call) borrow(number int) (s borrowed, err error) {
 	}
 	if err == nil {
 		s.kind, _ = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_TYPE)
-		if s.domain, err = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_DOMAIN); err != nil {
+		s.domain, err = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_DOMAIN)
+		if err != nil {
 			unix.Close(s.fd)
 		}
 		return s, err
@@ -213,7 +216,12 @@ func (k *call) connectTCP(s borrowed, raw []byte) error {
 	if address.Addr().IsLoopback() && k.w.ownsPort(address) {
 		return connectRaw(s.fd, raw)
 	}
-	_, answered := k.w.link.request(message{Op: opConnect, Cell: k.serial, Mark: proctree.MarkOf(int(k.pid)), Address: address.String()})
+	_, answered := k.w.link.request(message{
+		Op:      opConnect,
+		Cell:    k.serial,
+		Mark:    proctree.MarkOf(int(k.pid)),
+		Address: address.String(),
+	})
 	a := <-answered
 	if len(a.files) == 0 {
 		return max(a.Errno, unix.EPERM)
@@ -222,7 +230,8 @@ func (k *call) connectTCP(s borrowed, raw []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = relay(s, outside); err != nil && err != unix.EINPROGRESS {
+	err = relay(s, outside)
+	if err != nil && err != unix.EINPROGRESS {
 		outside.Close()
 	}
 	return err
@@ -241,7 +250,8 @@ func relay(s borrowed, outside net.Conn) error {
 	if s.domain == unix.AF_INET {
 		to = &unix.SockaddrInet4{Addr: here.As4(), Port: port}
 	}
-	if err = unix.Connect(s.fd, to); err != nil && err != unix.EINPROGRESS {
+	err = unix.Connect(s.fd, to)
+	if err != nil && err != unix.EINPROGRESS {
 		listener.Close()
 		return err
 	}

@@ -31,8 +31,12 @@ const (
 // handledAccess is all that a version of Landlock can refuse in the file system.
 func handledAccess(version int) uint64 {
 	access := uint64(unix.LANDLOCK_ACCESS_FS_REFER - 1)
-	for since, right := range map[int]uint64{landlockRefer: unix.LANDLOCK_ACCESS_FS_REFER, landlockTruncate: unix.LANDLOCK_ACCESS_FS_TRUNCATE,
-		landlockIoctl: unix.LANDLOCK_ACCESS_FS_IOCTL_DEV, landlockSockets: accessSocket} {
+	for since, right := range map[int]uint64{
+		landlockRefer:    unix.LANDLOCK_ACCESS_FS_REFER,
+		landlockTruncate: unix.LANDLOCK_ACCESS_FS_TRUNCATE,
+		landlockIoctl:    unix.LANDLOCK_ACCESS_FS_IOCTL_DEV,
+		landlockSockets:  accessSocket,
+	} {
 		if version >= since {
 			access |= right
 		}
@@ -102,7 +106,8 @@ func (r *rules) allow(access uint64, exceptions bool, allowed func(grant.Region)
 	for i, region := range r.view {
 		if exceptions && i > 0 && !allowed(region) && allowed(r.view[:i].At(region.Path)) && (r.mounts == nil || !r.mounts.stopsExec(region.Path)) {
 			// One that does not exist yet is looked for after each command instead.
-			if r.dependOn(region.Path, false); r.bound[region.Path].inode != 0 {
+			r.dependOn(region.Path, false)
+			if r.bound[region.Path].inode != 0 {
 				holes = append(holes, region.Path)
 			}
 		}
@@ -125,7 +130,10 @@ func (r *rules) allowAround(path string, access uint64, holes []string) {
 		return
 	}
 	r.dependOn(path, r.mounts == nil || !r.mounts.isStub(path))
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
+		Flags:   unix.O_DIRECTORY | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
 	if err != nil {
 		return
 	}
@@ -168,7 +176,8 @@ func (r *rules) add(dir int, path string, access uint64) {
 	if fileType(fd) != unix.S_IFDIR {
 		access &= accessOfFiles
 	}
-	if access &= r.handled; access == 0 {
+	access &= r.handled
+	if access == 0 {
 		return
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: access, Parent_fd: int32(fd)}

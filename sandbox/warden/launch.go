@@ -39,11 +39,13 @@ func (s setup) launch(bool) (*net.UnixConn, func() error, error) {
 // Serve runs a warden with namespaces for the back end at the other end of conn, until that hangs up.
 func Serve(conn *net.UnixConn, openNetwork bool) error {
 	socket, err := conn.File()
-	if conn.Close(); err != nil {
+	conn.Close()
+	if err != nil {
 		return err
 	}
 	process, err := startProcess(setup{Namespaces: true, OpenNetwork: openNetwork}, socket)
-	if socket.Close(); err != nil {
+	socket.Close()
+	if err != nil {
 		return explainNamespaces(err)
 	}
 	return await(process)
@@ -69,7 +71,8 @@ func startProcess(s setup, socket *os.File) (process *os.Process, err error) {
 		if s.ownNetwork() {
 			attr.Cloneflags |= unix.CLONE_NEWNET
 		}
-		attr.UidMappings, attr.GidMappings = identity("uid_map", os.Geteuid()), identity("gid_map", os.Getegid())
+		attr.UidMappings = identity("uid_map", os.Geteuid())
+		attr.GidMappings = identity("gid_map", os.Getegid())
 		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE}
 	}
 	// Cells may not signal the warden, which is how Go would preempt another thread.

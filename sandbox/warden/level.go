@@ -63,7 +63,9 @@ func describe(s setup, noNamespaces error) sandbox.Level {
 		}
 	}
 	if s.Namespaces {
-		level.Name, level.Mounts, level.OwnPorts = Namespaces, true, true
+		level.Name = Namespaces
+		level.Mounts = true
+		level.OwnPorts = true
 		level.Summary = "private files, processes and network, with " + level.Summary
 	} else if noNamespaces != nil {
 		level.Summary += "; " + noNamespaces.Error()

@@ -48,7 +48,13 @@ func Main() {
 		os.Exit(1)
 	}
 	link := newLink(conn.(*net.UnixConn))
-	w := &warden{link: link, cells: map[uint64]*cell{}, jobs: map[uint64]*job{}, children: map[int]*job{}, forked: make(chan struct{}, 1)}
+	w := &warden{
+		link:     link,
+		cells:    map[uint64]*cell{},
+		jobs:     map[uint64]*job{},
+		children: map[int]*job{},
+		forked:   make(chan struct{}, 1),
+	}
 	var now unix.Timespec
 	unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)
 	w.started = time.Unix(now.Unix())
@@ -138,7 +144,8 @@ func (w *warden) prepare(id uint64) error {
 		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 		if err == nil {
 			var listener int
-			if listener, err = installFilter([]unix.SockFilter{ret(unix.SECCOMP_RET_ALLOW)}); err == nil {
+			listener, err = installFilter([]unix.SockFilter{ret(unix.SECCOMP_RET_ALLOW)})
+			if err == nil {
 				unix.Close(listener)
 			}
 		}
@@ -198,19 +205,27 @@ func (w *warden) start(j *job, null int) {
 	p, files := j.Program, j.files
 	streams := make([]uintptr, 3)
 	for i, sent := range p.Streams {
-		if streams[i] = uintptr(null); sent {
-			streams[i], files = uintptr(files[0]), files[1:]
+		streams[i] = uintptr(null)
+		if sent {
+			streams[i] = uintptr(files[0])
+			files = files[1:]
 		}
 	}
 	var pid int
 	var err error
 	w.forking.Lock()
 	j.Mark.Apply(func() {
-		pid, err = syscall.ForkExec(p.Path, p.Argv, &syscall.ProcAttr{Dir: p.Dir, Env: p.Env, Files: streams, Sys: &syscall.SysProcAttr{Setsid: true}})
+		pid, err = syscall.ForkExec(p.Path, p.Argv, &syscall.ProcAttr{
+			Dir:   p.Dir,
+			Env:   p.Env,
+			Files: streams,
+			Sys:   &syscall.SysProcAttr{Setsid: true},
+		})
 	})
 	if err == nil {
 		w.mu.Lock()
-		if j.pid, w.children[pid] = pid, j; j.killed != nil {
+		j.pid, w.children[pid] = pid, j
+		if j.killed != nil {
 			go j.kill()
 		}
 		w.mu.Unlock()
@@ -243,7 +258,8 @@ func (w *warden) kill(id uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if j := w.jobs[id]; j != nil && j.killed == nil {
-		if j.killed = make(chan struct{}); j.pid != 0 {
+		j.killed = make(chan struct{})
+		if j.pid != 0 {
 			go j.kill()
 		}
 	}
@@ -297,7 +313,8 @@ func (w *warden) finish(j *job, m message) (idle bool) {
 		m.ID = j.ID
 		delete(w.jobs, j.ID)
 	}
-	if m.Started = w.received; len(w.jobs) == 0 {
+	m.Started = w.received
+	if len(w.jobs) == 0 {
 		m.Idle = unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == unix.ECHILD
 	}
 	w.mu.Unlock()

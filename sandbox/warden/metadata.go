@@ -38,14 +38,21 @@ var metadataCalls = func() map[uint32]metadataCall {
 		unix.SYS_FCHMODAT2: {naming: byDirAndPath, flags: 3, change: changeMode},
 		unix.SYS_FCHOWN:    {naming: byDescriptor, change: changeOwner},
 		unix.SYS_FCHOWNAT:  {naming: byDirAndPath, flags: 4, change: changeOwner},
-		unix.SYS_UTIMENSAT: {naming: byDirAndPath, flags: 3, change: changeTimes(func(n [4]int64) [4]int64 { return n })},
+		unix.SYS_UTIMENSAT: {
+			naming: byDirAndPath,
+			flags:  3,
+			change: changeTimes(func(n [4]int64) [4]int64 { return n }),
+		},
 	}
 	maps.Copy(calls, olderMetadataCalls)
 	return calls
 }()
 
 func (k *call) changeMetadata(m metadataCall) (err error) {
-	dir, path, flags, rest := unix.AT_FDCWD, "", 0, k.arguments[1:]
+	dir := unix.AT_FDCWD
+	path := ""
+	flags := 0
+	rest := k.arguments[1:]
 	if m.flags > 0 {
 		flags = k.int(m.flags)
 	}
@@ -54,12 +61,16 @@ func (k *call) changeMetadata(m metadataCall) (err error) {
 	case byLink:
 		flags = unix.AT_SYMLINK_NOFOLLOW
 	case byDescriptor:
-		dir, pathAt = k.int(0), 0
+		dir = k.int(0)
+		pathAt = 0
 	case byDirAndPath:
-		dir, pathAt, rest = k.int(0), k.arguments[1], k.arguments[2:]
+		dir = k.int(0)
+		pathAt = k.arguments[1]
+		rest = k.arguments[2:]
 	}
 	if pathAt != 0 || dir == unix.AT_FDCWD {
-		if path, err = k.readPath(pathAt); err != nil {
+		path, err = k.readPath(pathAt)
+		if err != nil {
 			return err
 		}
 		if path == "" && flags&unix.AT_EMPTY_PATH == 0 {

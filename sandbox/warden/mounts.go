@@ -77,7 +77,10 @@ type cover struct {
 
 // openPath returns a handle on a path, or on the link that it ends in. No other link is followed.
 func openPath(dir int, path string) (int, error) {
-	return unix.Openat2(dir, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	return unix.Openat2(dir, path, &unix.OpenHow{
+		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
 }
 
 // isAbsent reports whether an error means that programs will not find the path either.
@@ -95,7 +98,8 @@ func fileType(fd int) uint32 {
 func clone(dir int, path string, attributes uint64) (int, error) {
 	tree, err := unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
 	if err == nil && attributes != 0 {
-		if err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes}); err != nil {
+		err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes})
+		if err != nil {
 			unix.Close(tree)
 		}
 	}
@@ -121,7 +125,8 @@ func newMounts(policy *sandbox.Policy, view grant.Regions, protect []string) (m 
 		return nil, fmt.Errorf("making a mount namespace: %w", err)
 	}
 	m = &mounts{view: view, covered: map[string]bool{}, stubs: map[string]int{}}
-	if m.namespace, err = unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+	m.namespace, err = unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
 		return nil, err
 	}
 	m.plan(policy)
@@ -153,7 +158,12 @@ func (m *mounts) plan(policy *sandbox.Policy) {
 		case i == 0 || strings.HasPrefix(region.Path, "/dev/") && writable && !grant.Within(region.Path, "/dev/shm"):
 			// A device can be written on a read-only mount.
 		case writable && above.Write != grant.Allow, readable && above.Read != grant.Allow && isBelowPrivate(policy, region.Path):
-			m.binds = append(m.binds, &bind{path: region.Path, writable: writable, noExec: m.needsNoExec(policy, region), under: -1})
+			m.binds = append(m.binds, &bind{
+				path:     region.Path,
+				writable: writable,
+				noExec:   m.needsNoExec(policy, region),
+				under:    -1,
+			})
 		case !readable && above.Read == grant.Allow, !writable && above.Write == grant.Allow:
 			m.covers = append(m.covers, cover{region.Path, !readable})
 		}
@@ -199,13 +209,15 @@ func (m *mounts) build(policy *sandbox.Policy) error {
 			return fmt.Errorf("opening %s: %w", b.path, err)
 		}
 		var attributes uint64
-		if b.under = under; !b.writable {
+		b.under = under
+		if !b.writable {
 			attributes = unix.MOUNT_ATTR_RDONLY
 		}
 		if b.noExec {
 			attributes |= unix.MOUNT_ATTR_NOEXEC
 		}
-		if trees[b.path], err = clone(under, "", attributes); err != nil {
+		trees[b.path], err = clone(under, "", attributes)
+		if err != nil {
 			return fmt.Errorf("binding %s: %w", b.path, err)
 		}
 	}
@@ -297,9 +309,11 @@ func (m *mounts) provideDir(dir string) {
 
 // makePlace makes something to mount on.
 func makePlace(path string, dir bool) error {
-	want, err := uint32(unix.S_IFREG), error(nil)
+	want := uint32(unix.S_IFREG)
+	err := error(nil)
 	if dir {
-		want, err = unix.S_IFDIR, unix.Mkdir(path, 0o755)
+		want = unix.S_IFDIR
+		err = unix.Mkdir(path, 0o755)
 	} else {
 		err = unix.Mknod(path, unix.S_IFREG|0o644, 0)
 	}

@@ -46,7 +46,10 @@ func listeners() (all []listener, err error) {
 	buffer := make([]byte, 32<<10)
 	for _, family := range []byte{unix.AF_INET, unix.AF_INET6} {
 		request, _ := binary.Append(nil, binary.NativeEndian, unix.NlMsghdr{
-			Len: unix.SizeofNlMsghdr + requestSize, Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP})
+			Len:   unix.SizeofNlMsghdr + requestSize,
+			Type:  unix.SOCK_DIAG_BY_FAMILY,
+			Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
+		})
 		request = binary.NativeEndian.AppendUint32(append(request, family, unix.IPPROTO_TCP, 0, 0), 1<<unix.BPF_TCP_LISTEN)
 		if _, err := unix.Write(fd, append(request, make([]byte, requestSize-8)...)); err != nil {
 			return nil, err
@@ -92,9 +95,11 @@ func (w *warden) addListener(inode uint32) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.opened == nil {
-		p.opened, p.offered = map[uint32]time.Time{}, map[int]bool{}
+		p.opened = map[uint32]time.Time{}
+		p.offered = map[int]bool{}
 	}
-	if p.opened[inode] = time.Now(); p.timer == nil {
+	p.opened[inode] = time.Now()
+	if p.timer == nil {
 		p.timer = time.AfterFunc(offerAfter, w.offerPorts)
 	}
 }

@@ -66,7 +66,8 @@ func startRemote(s setup, options Options) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	link, wait := newLink(conn), sync.OnceValue(wait)
+	link := newLink(conn)
+	wait = sync.OnceValue(wait)
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &remote{setup: s, hooks: options.Hooks, link: link, ctx: ctx, exited: make(chan struct{}),
 		cells: map[string]*remoteCell{}, commands: map[proctree.Mark]*remoteCommand{}}
@@ -98,7 +99,8 @@ func (r *remote) serveProxy(files []int) (err error) {
 	}
 	file := os.NewFile(uintptr(files[0]), "proxy")
 	defer file.Close()
-	if r.proxy, err = net.FileListener(file); err != nil {
+	r.proxy, err = net.FileListener(file)
+	if err != nil {
 		r.link.conn.Close()
 		return err
 	}
@@ -110,7 +112,8 @@ func (r *remote) serveProxy(files []int) (err error) {
 func (r *remote) handle(m message, _ []int) {
 	if m.Idle {
 		r.mu.Lock()
-		if r.idleAt.Store(max(r.idleAt.Load(), m.Started)); !r.lingering() {
+		r.idleAt.Store(max(r.idleAt.Load(), m.Started))
+		if !r.lingering() {
 			clear(r.commands)
 		}
 		r.mu.Unlock()
@@ -137,7 +140,8 @@ func (r *remote) run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.Co
 	}
 	var files []int
 	for i, file := range streams.Files {
-		if p.Streams[i] = file != nil; file != nil {
+		p.Streams[i] = file != nil
+		if file != nil {
 			fd := int(file.Fd())
 			if fd < 0 {
 				streams.Started()
@@ -177,11 +181,14 @@ func (r *remote) enter(policy *sandbox.Policy, p *program, dial func(context.Con
 			r.dropOldest()
 		}
 		r.lastCell++
-		cell, m.Policy = &remoteCell{id: r.lastCell}, policy
+		cell = &remoteCell{id: r.lastCell}
+		m.Policy = policy
 		r.cells[policy.Key] = cell
 	}
-	cell.used, cell.last = r.sent.Add(1), &remoteCommand{cell.id, dial}
-	m.Cell, r.commands[m.Mark] = cell.id, cell.last
+	cell.used = r.sent.Add(1)
+	cell.last = &remoteCommand{cell.id, dial}
+	m.Cell = cell.id
+	r.commands[m.Mark] = cell.last
 	return m
 }
 

@@ -169,7 +169,8 @@ func (k *call) give(fd, at int, closeOnExec bool) (int, error) {
 		flags, fd, at, status uint32
 	}{id: k.id, fd: uint32(fd)}
 	if at >= 0 {
-		request.flags, request.at = unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(at)
+		request.flags = unix.SECCOMP_ADDFD_FLAG_SETFD
+		request.at = uint32(at)
 	}
 	if closeOnExec {
 		request.status = unix.O_CLOEXEC
@@ -196,7 +197,8 @@ func (k *call) open(dir int, path string, follow bool) (handle, error) {
 	for _, prefix := range []string{"/proc/self/fd/", "/dev/fd/"} {
 		if rest, ok := strings.CutPrefix(path, prefix); ok && follow {
 			number, below, _ := strings.Cut(rest, "/")
-			start, path = k.proc("fd/"+number), below
+			start = k.proc("fd/" + number)
+			path = below
 		}
 	}
 	if path == "" {

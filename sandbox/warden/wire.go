@@ -142,7 +142,8 @@ func (l *link) request(m message, files ...int) (uint64, <-chan answer) {
 		return 0, answered
 	}
 	l.lastID++
-	m.ID, l.waiting[l.lastID] = l.lastID, answered
+	m.ID = l.lastID
+	l.waiting[l.lastID] = answered
 	l.mu.Unlock()
 	if l.send(m, files...) != nil {
 		l.conn.Close()

@@ -20,7 +20,8 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: manual DIRECTORY")
 	}
-	root, dir := cli.Commands(), os.Args[1]
+	root := cli.Commands()
+	dir := os.Args[1]
 	completion := filepath.Join(dir, "completions", "exarch")
 	err := cmp.Or(os.MkdirAll(filepath.Dir(completion), 0o755), os.WriteFile(filepath.Join(dir, "exarch.1"), []byte(manPage(root)), 0o644),
 		root.GenBashCompletionFileV2(completion+".bash", true), root.GenZshCompletionFile(completion+".zsh"),

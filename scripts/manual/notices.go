@@ -14,7 +14,8 @@ func writeNotices(path string) error {
 	var modules []string
 	for _, system := range []string{"linux", "darwin", "windows"} {
 		list := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}", "./cmd/exarch")
-		list.Env, list.Stderr = append(os.Environ(), "GOOS="+system), os.Stderr
+		list.Env = append(os.Environ(), "GOOS="+system)
+		list.Stderr = os.Stderr
 		output, err := list.Output()
 		if err != nil {
 			return err

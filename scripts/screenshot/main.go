@@ -85,7 +85,8 @@ func run(o options) error {
 	}
 	defer term.Close()
 	cmd := exec.Command(o.binary)
-	cmd.Dir, cmd.Env = dir, append(strings.Fields(o.env), "HOME="+home, "PATH=/usr/bin:/bin", "OLLAMA_HOST="+model.URL)
+	cmd.Dir = dir
+	cmd.Env = append(strings.Fields(o.env), "HOME="+home, "PATH=/usr/bin:/bin", "OLLAMA_HOST="+model.URL)
 	if err := term.Start(cmd); err != nil {
 		return err
 	}
@@ -102,12 +103,14 @@ func run(o options) error {
 	}
 
 	var file *os.File
-	if file, err = os.Create(o.out); err != nil {
+	file, err = os.Create(o.out)
+	if err != nil {
 		return err
 	}
 	term.Inspect(func(screen *vt.Emulator) {
 		picture, drawErr := photograph(screen, colours, o.fonts)
-		if err = drawErr; err == nil {
+		err = drawErr
+		if err == nil {
 			err = (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(file, picture)
 		}
 	})

@@ -45,7 +45,12 @@ func (s scheme) resolve(c, otherwise color.Color) color.Color {
 func photograph(screen *vt.Emulator, colours scheme, fonts string) (image.Image, error) {
 	const size, width, height, baseline, margin = 20, 12, 24, 19, 18
 	faces := map[uint8]font.Face{}
-	for attrs, name := range map[uint8]string{0: "", uv.AttrBold: "-Bold", uv.AttrItalic: "-Oblique", uv.AttrBold | uv.AttrItalic: "-BoldOblique"} {
+	for attrs, name := range map[uint8]string{
+		0:                           "",
+		uv.AttrBold:                 "-Bold",
+		uv.AttrItalic:               "-Oblique",
+		uv.AttrBold | uv.AttrItalic: "-BoldOblique",
+	} {
 		data, err := os.ReadFile(filepath.Join(fonts, "DejaVuSansMono"+name+".ttf"))
 		if err != nil {
 			return nil, err
@@ -54,7 +59,8 @@ func photograph(screen *vt.Emulator, colours scheme, fonts string) (image.Image,
 		if err != nil {
 			return nil, err
 		}
-		if faces[attrs], err = opentype.NewFace(parsed, &opentype.FaceOptions{Size: size, DPI: 72}); err != nil {
+		faces[attrs], err = opentype.NewFace(parsed, &opentype.FaceOptions{Size: size, DPI: 72})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -65,22 +71,32 @@ func photograph(screen *vt.Emulator, colours scheme, fonts string) (image.Image,
 	fill(0, 0, picture.Rect.Dx(), picture.Rect.Dy(), colours.page)
 	for row := range screen.Height() {
 		for column := range screen.Width() {
-			cell, x, y := screen.CellAt(column, row), margin+column*width, margin+row*height
+			cell := screen.CellAt(column, row)
+			x := margin + column*width
+			y := margin + row*height
 			if cell == nil || cell.Width == 0 {
 				continue
 			}
 			style := cell.Style
-			ink, ground := colours.resolve(style.Fg, colours.text), colours.resolve(style.Bg, colours.page)
+			ink := colours.resolve(style.Fg, colours.text)
+			ground := colours.resolve(style.Bg, colours.page)
 			if style.Attrs&uv.AttrReverse != 0 {
 				ink, ground = ground, ink
 			}
 			if style.Attrs&uv.AttrFaint != 0 {
 				faint := color.NRGBAModel.Convert(ink).(color.NRGBA)
-				faint.A, ink = 0x99, &faint
+				faint.A = 0x99
+				ink = &faint
 			}
 			fill(x, y, cell.Width*width, height, ground)
-			pen := font.Drawer{Dst: picture, Src: image.NewUniform(ink), Face: faces[style.Attrs&(uv.AttrBold|uv.AttrItalic)], Dot: fixed.P(x, y+baseline)}
-			if pen.DrawString(cell.Content); style.Underline != 0 {
+			pen := font.Drawer{
+				Dst:  picture,
+				Src:  image.NewUniform(ink),
+				Face: faces[style.Attrs&(uv.AttrBold|uv.AttrItalic)],
+				Dot:  fixed.P(x, y+baseline),
+			}
+			pen.DrawString(cell.Content)
+			if style.Underline != 0 {
 				fill(x, y+baseline+2, width, 1, ink)
 			}
 		}

@@ -19,15 +19,21 @@ func call(description, command string) scripted.Call {
 // script is the model's side. Every result in the picture is real.
 func script() scripted.Script {
 	root := scripted.Turns(
-		scripted.Turn{Thinking: "The refill probably has no ceiling. Reproduce it first, then read the bucket.", Calls: []scripted.Call{
-			call("plan the work", "for ['Reproduce the fault', 'Cap the refill', 'Check callers and tests'] { |t| exarch-tasks `add $t }"),
-			call("run the tests", "make test"),
-			call("read the bucket", "exarch-tasks `status [id: 1, status: `done]\nview-text limit.py 1 20"),
-		}},
-		scripted.Turn{Text: "`allow` adds tokens for all the time that has passed, with **no ceiling**.", Calls: []scripted.Call{
-			call("cap the refill", "edit-replace limit.py 'self.tokens += (now - self.last) * self.rate' "+
-				"'earned = (now - self.last) * self.rate\n        self.tokens = min(self.burst, self.tokens + earned)'\nexarch-tasks `status [id: 2, status: `done]"),
-		}},
+		scripted.Turn{
+			Thinking: "The refill probably has no ceiling. Reproduce it first, then read the bucket.",
+			Calls: []scripted.Call{
+				call("plan the work", "for ['Reproduce the fault', 'Cap the refill', 'Check callers and tests'] { |t| exarch-tasks `add $t }"),
+				call("run the tests", "make test"),
+				call("read the bucket", "exarch-tasks `status [id: 1, status: `done]\nview-text limit.py 1 20"),
+			},
+		},
+		scripted.Turn{
+			Text: "`allow` adds tokens for all the time that has passed, with **no ceiling**.",
+			Calls: []scripted.Call{
+				call("cap the refill", "edit-replace limit.py 'self.tokens += (now - self.last) * self.rate' "+
+					"'earned = (now - self.last) * self.rate\n        self.tokens = min(self.burst, self.tokens + earned)'\nexarch-tasks `status [id: 2, status: `done]"),
+			},
+		},
 		scripted.Turn{Calls: []scripted.Call{
 			call("have two read-only agents check the change", "for [callers, tests] { |n| exarch-agents `start [name: $n, prompt: \"Check the $n.\", grant: `read-only] }\n"+
 				"exarch-agents `wait []\nexarch-tasks `status [id: 3, status: `done]"),

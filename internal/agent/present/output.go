@@ -57,7 +57,8 @@ func (o *Output) Write(p []byte) (int, error) {
 			o.tail = o.tail[:copy(o.tail, o.tail[len(o.tail)-maxTail:])]
 		}
 		if len(rest) > maxTail {
-			o.tail, rest = o.tail[:0], rest[len(rest)-maxTail:]
+			o.tail = o.tail[:0]
+			rest = rest[len(rest)-maxTail:]
 		}
 		o.tail = append(o.tail, rest...)
 	}
@@ -71,11 +72,13 @@ func (o *Output) Write(p []byte) (int, error) {
 func (o *Output) save(p []byte) {
 	if o.path == "" {
 		o.path = filepath.Join(o.World.TempDir(), "output-"+strings.ToLower(rand.Text()[:8]))
-		if o.draft, o.saveErr = o.World.Create(context.Background(), o.path, world.Truncate); o.saveErr == nil {
+		o.draft, o.saveErr = o.World.Create(context.Background(), o.path, world.Truncate)
+		if o.saveErr == nil {
 			o.save(o.head)
 		}
 	}
-	if p = p[:min(int64(len(p)), maxSaved-o.saved)]; o.saveErr == nil && len(p) > 0 {
+	p = p[:min(int64(len(p)), maxSaved-o.saved)]
+	if o.saveErr == nil && len(p) > 0 {
 		_, o.saveErr = o.draft.File().Write(p)
 		o.saved += int64(len(p))
 	}
@@ -106,7 +109,8 @@ func (o *Output) Recent() string {
 	if len(end) == 0 {
 		end = o.head
 	}
-	if end = end[max(0, len(end)-4096):]; int64(len(end)) < o.size {
+	end = end[max(0, len(end)-4096):]
+	if int64(len(end)) < o.size {
 		end = end[firstBreak(end):] // the word that was cut may be part of a secret
 	}
 	return Resolve(end)
@@ -136,7 +140,8 @@ func (o *Output) Text(limit int, redact func(string) string) string {
 		head = redact(Resolve(o.head[:lastBreak(o.head)]))
 		tail = strings.TrimRight(redact(Resolve(o.tail[firstBreak(o.tail):])), "\n")
 	}
-	head, tail = start(head, limit/2), end(tail, limit/2)
+	head = start(head, limit/2)
+	tail = end(tail, limit/2)
 	return fmt.Sprintf("%s\n… cut after line %d, from %d bytes in %d lines; %s …\n%s",
 		head, strings.Count(head, "\n")+1, o.size, max(o.lines, 1), o.finishFile(), tail)
 }

@@ -90,7 +90,8 @@ func TestOverdrawIsResolvedBeforeMeasuring(t *testing.T) {
 }
 
 func TestEndlessOutputIsBounded(t *testing.T) {
-	o, flooded := newOutput(t), false
+	o := newOutput(t)
+	flooded := false
 	o.Flooded = func() { flooded = true }
 	for chunk := bytes.Repeat([]byte("y\n"), 16<<10); !flooded; {
 		o.Write(chunk)
@@ -157,7 +158,8 @@ func TestValue(t *testing.T) {
 			"count: 3\n\nimpl:\na.go:1:one\n 9:nine\nb.go:2:two\n\nmore[src]:\n7\t\tx := `a\\b`\n"},
 	} {
 		var b strings.Builder
-		if Value(&b, c.v); b.String() != c.want {
+		Value(&b, c.v)
+		if b.String() != c.want {
 			t.Errorf("got\n%s\nwant\n%s", &b, c.want)
 		}
 	}

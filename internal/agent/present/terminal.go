@@ -48,7 +48,8 @@ func escapeLength(s []byte) int {
 	if len(s) < 2 || s[1] < ' ' || s[1] > '~' {
 		return 1
 	}
-	i, final := 1, byte('0')
+	i := 1
+	final := byte('0')
 	switch {
 	case bytes.IndexByte([]byte("]PX^_"), s[1]) >= 0: // a string, up to BEL or ESC \
 		for i = 2; i < len(s) && s[i] != '\n' && s[i] != '\a' && s[i] != 0x1b; i++ {

@@ -132,7 +132,10 @@ func (p *printer) table(label string, items []value.Value) bool {
 		if _, short := inline(value.NewList(items)); short && (label != "" || len(items) == 1) {
 			return false
 		}
-	case all(items, func(v value.Value) bool { _, ok := inline(v); return ok }):
+	case all(items, func(v value.Value) bool {
+		_, ok := inline(v)
+		return ok
+	}):
 		row = func(v value.Value) string { return value.Source(v, maxInline) }
 		if _, short := inline(value.NewList(items)); short {
 			return false
@@ -179,7 +182,8 @@ func lineRows() func(value.Value) string {
 	var lastFile value.String
 	return func(v value.Value) string {
 		m := v.(*value.Map)
-		line, text := value.Field[value.Int](m, "line"), string(value.Field[value.String](m, "text"))
+		line := value.Field[value.Int](m, "line")
+		text := string(value.Field[value.String](m, "text"))
 		switch m.Keys()[0] {
 		case "hash":
 			return fmt.Sprintf("%d %s\t%s", line, m.Values()[0], text)

@@ -77,7 +77,8 @@ func Serve(in io.Reader, out io.Writer, own, users string) error {
 	if !filepath.IsAbs(own) {
 		return errors.New("GOCACHE is not an absolute path")
 	}
-	decoder, encoder := json.NewDecoder(bufio.NewReaderSize(in, 64<<10)), json.NewEncoder(out)
+	decoder := json.NewDecoder(bufio.NewReaderSize(in, 64<<10))
+	encoder := json.NewEncoder(out)
 	answer := response{KnownCommands: []string{"get", "put", "close"}}
 	for closed := false; ; {
 		if err := encoder.Encode(answer); err != nil || closed {
@@ -103,7 +104,8 @@ func Serve(in io.Reader, out io.Writer, own, users string) error {
 		case r.Command == "put":
 			answer = put(own, r, body)
 		default:
-			if answer = get(own, r.ActionID); answer.Miss {
+			answer = get(own, r.ActionID)
+			if answer.Miss {
 				answer = get(users, r.ActionID)
 			} else {
 				touch(file(own, r.ActionID, "a"), answer.DiskPath)
@@ -130,7 +132,8 @@ func get(dir string, action []byte) response {
 	if errors.Join(err1, err2, err3) != nil {
 		return response{Miss: true}
 	}
-	path, made := file(dir, output, "d"), time.Unix(0, nanoseconds)
+	path := file(dir, output, "d")
+	made := time.Unix(0, nanoseconds)
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() != size {
 		return response{Miss: true}
 	}

@@ -14,11 +14,14 @@ func TestMain(m *testing.M) {
 }
 
 func TestReadsThroughAndWritesOnlyItsOwn(t *testing.T) {
-	project, users, own := t.TempDir(), t.TempDir(), t.TempDir()
+	project := t.TempDir()
+	users := t.TempDir()
+	own := t.TempDir()
 	write := func(name, content string) { os.WriteFile(filepath.Join(project, name), []byte(content), 0o644) }
 	compiles := func(env ...string) bool {
 		build := exec.Command("go", "build", "-x", ".")
-		build.Dir, build.Env = project, append(os.Environ(), env...)
+		build.Dir = project
+		build.Env = append(os.Environ(), env...)
 		output, err := build.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v\n%s", err, output)

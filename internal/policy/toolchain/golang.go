@@ -47,7 +47,9 @@ func (t *Toolchains) goModules() string {
 // goEnviron has Go read through to the user's module and build caches.
 func (t *Toolchains) goEnviron(set map[string]string, may func(grant.Kind, string) bool, hasProxy bool) {
 	paths := t.goPaths()
-	modules, builds, helper := paths.modules, paths.builds, paths.helper
+	modules := paths.modules
+	builds := paths.builds
+	helper := paths.helper
 	switch proxies := t.goSetting("GOPROXY"); {
 	case !may(grant.Read, modules):
 	case t.goSetting("GOPRIVATE") != "" || t.goSetting("GONOPROXY") != "":
@@ -57,7 +59,8 @@ func (t *Toolchains) goEnviron(set map[string]string, may func(grant.Kind, strin
 		local := url.URL{Scheme: "file", Path: filepath.ToSlash(modules) + "/cache/download"}
 		if hasProxy {
 			// Read as files, the cache would also answer for @latest.
-			local.Scheme, local.Host = "http", proxy.ModuleHost
+			local.Scheme = "http"
+			local.Host = proxy.ModuleHost
 		}
 		set["GOPROXY"] = local.String() + "|" + withoutUser(proxies)
 	}

@@ -139,7 +139,8 @@ func (t *Toolchains) ask(name string, args ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.WaitDelay = string(filepath.Separator), time.Second
+	cmd.Dir = string(filepath.Separator)
+	cmd.WaitDelay = time.Second
 	// A variable that points into the project, such as NODE_OPTIONS or PYTHONPATH, could have its code run.
 	cmd.Env = slices.DeleteFunc(slices.Clone(t.env), func(pair string) bool {
 		return slices.ContainsFunc(t.untrusted, func(dir string) bool { return dir != "" && strings.Contains(pair, dir) })

@@ -56,7 +56,8 @@ func (t *Toolchains) prepare(dir string) {
 		}
 	}
 	for name, sources := range t.settings() {
-		if sources = t.present(sources...); len(sources) == 0 {
+		sources = t.present(sources...)
+		if len(sources) == 0 {
 			root.Remove(name)
 			continue
 		}

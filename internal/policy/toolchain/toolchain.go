@@ -200,7 +200,8 @@ func (t *Toolchains) gitEnviron(set map[string]string, may func(grant.Kind, stri
 	// The keys are out of reach, and so is what would ask for their passphrase.
 	count, _ := strconv.Atoi(t.frame.Getenv("GIT_CONFIG_COUNT"))
 	for _, key := range []string{"commit.gpgsign", "tag.gpgsign"} {
-		set["GIT_CONFIG_KEY_"+strconv.Itoa(count)], set["GIT_CONFIG_VALUE_"+strconv.Itoa(count)] = key, "false"
+		set["GIT_CONFIG_KEY_"+strconv.Itoa(count)] = key
+		set["GIT_CONFIG_VALUE_"+strconv.Itoa(count)] = "false"
 		count++
 	}
 	set["GIT_CONFIG_COUNT"] = strconv.Itoa(count)

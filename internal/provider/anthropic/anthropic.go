@@ -38,9 +38,17 @@ func (Protocol) Encode(_ event.Role, parts []event.Part) (results, rest []any) {
 			}
 			rest = append(rest, block)
 		case p.Kind == event.ImagePart:
-			rest = append(rest, wire.Object{"type": "image", "source": wire.Object{"type": "base64", "media_type": p.MediaType, "data": p.Data}})
+			rest = append(rest, wire.Object{
+				"type":   "image",
+				"source": wire.Object{"type": "base64", "media_type": p.MediaType, "data": p.Data},
+			})
 		case p.Kind == event.CallPart:
-			rest = append(rest, wire.Object{"type": "tool_use", "id": p.ID, "name": p.Name, "input": json.RawMessage(p.Arguments)})
+			rest = append(rest, wire.Object{
+				"type":  "tool_use",
+				"id":    p.ID,
+				"name":  p.Name,
+				"input": json.RawMessage(p.Arguments),
+			})
 		case p.Kind == event.OpaquePart:
 			rest = append(rest, json.RawMessage(p.Native))
 		case p.Name == redacted:
@@ -64,14 +72,22 @@ func (Protocol) Write(body *wire.Body, call *wire.Call) string {
 	maxTokens := cmp.Or(call.MaxTokens, call.Model.MaxOutput)
 	fields := wire.Object{"model": call.Model.ID, "stream": true, "max_tokens": maxTokens}
 	if call.System != "" {
-		fields["system"] = []any{wire.Object{"type": "text", "text": call.System, "cache_control": wire.Object{"type": "ephemeral"}}}
+		fields["system"] = []any{wire.Object{
+			"type":          "text",
+			"text":          call.System,
+			"cache_control": wire.Object{"type": "ephemeral"},
+		}}
 	}
 	var tools []any
 	for _, t := range call.Tools {
 		tools = append(tools, wire.Object{"name": t.Name, "description": t.Description, "input_schema": t.Schema})
 	}
 	if call.Search {
-		tools = append(tools, wire.Object{"type": "web_search_20250305", "name": "web_search", "max_uses": wire.MaxSearches})
+		tools = append(tools, wire.Object{
+			"type":     "web_search_20250305",
+			"name":     "web_search",
+			"max_uses": wire.MaxSearches,
+		})
 	}
 	if tools != nil {
 		fields["tools"] = tools
@@ -168,12 +184,19 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 			Usage   *usage
 			Message struct{ Usage *usage }
 		}
-		chunk.Usage, chunk.Message.Usage = &used, &used
+		chunk.Usage = &used
+		chunk.Message.Usage = &used
 		if err := wire.Unmarshal(data, &chunk); err != nil {
 			return err
 		}
-		reply.Usage = event.Usage{Input: used.Input, Output: used.Output, CacheWrite: used.CacheWrite, CacheRead: used.CacheRead,
-			Reasoning: used.Details.Thinking, Searches: used.Server.Searches}
+		reply.Usage = event.Usage{
+			Input:      used.Input,
+			Output:     used.Output,
+			CacheWrite: used.CacheWrite,
+			CacheRead:  used.CacheRead,
+			Reasoning:  used.Details.Thinking,
+			Searches:   used.Server.Searches,
+		}
 		switch b := blocks[chunk.Index]; {
 		case chunk.Type == "error" || wire.Present(chunk.Error):
 			return wire.ParseFault(data)

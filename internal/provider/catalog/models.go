@@ -45,8 +45,11 @@ func parse(line string) Entry {
 	column := strings.Split(line, "\t")
 	e := Entry{Protocol: strings.TrimPrefix(column[7], "-")}
 	e.Provider, e.ID, _ = strings.Cut(column[0], "/")
-	e.Listed, e.Window, e.MaxOutput = true, int(number(column[1])), int(number(column[2]))
-	e.Images, e.Reasons = strings.Contains(column[3], "i"), strings.Contains(column[3], "r")
+	e.Listed = true
+	e.Window = int(number(column[1]))
+	e.MaxOutput = int(number(column[2]))
+	e.Images = strings.Contains(column[3], "i")
+	e.Reasons = strings.Contains(column[3], "r")
 	for name := range strings.SplitSeq(column[4], ",") {
 		if effort, err := provider.ParseEffort(name); err == nil {
 			e.Efforts |= 1 << effort
@@ -62,10 +65,16 @@ func parse(line string) Entry {
 func parsePrice(text string) *provider.Price {
 	rates, rest, tiered := strings.Cut(text, " ")
 	rate := strings.Split(rates, "/")
-	p := &provider.Price{Input: number(rate[0]), Output: number(rate[1]), CacheRead: number(rate[2]), CacheWrite: number(rate[3])}
+	p := &provider.Price{
+		Input:      number(rate[0]),
+		Output:     number(rate[1]),
+		CacheRead:  number(rate[2]),
+		CacheWrite: number(rate[3]),
+	}
 	if tiered {
 		above, long, _ := strings.Cut(rest, " ")
-		p.Above, p.Long = int(number(above)), parsePrice(long)
+		p.Above = int(number(above))
+		p.Long = parsePrice(long)
 	}
 	return p
 }

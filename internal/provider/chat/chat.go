@@ -59,7 +59,10 @@ func (d Protocol) Encode(role event.Role, parts []event.Part) (results, rest []a
 			texts = append(texts, p.Text)
 			content = append(content, wire.Object{"type": "text", "text": p.Text})
 		case event.ImagePart:
-			content = append(content, wire.Object{"type": "image_url", "image_url": wire.Object{"url": wire.DataURL(p)}})
+			content = append(content, wire.Object{
+				"type":      "image_url",
+				"image_url": wire.Object{"url": wire.DataURL(p)},
+			})
 		}
 	}
 	switch {
@@ -80,7 +83,11 @@ func (d Protocol) assistant(parts []event.Part) []any {
 		case p.Kind == event.TextPart:
 			text.WriteString(p.Text)
 		case p.Kind == event.CallPart:
-			call := wire.Object{"id": p.ID, "type": "function", "function": wire.Object{"name": p.Name, "arguments": p.Arguments}}
+			call := wire.Object{
+				"id":       p.ID,
+				"type":     "function",
+				"function": wire.Object{"name": p.Name, "arguments": p.Arguments},
+			}
 			if p.Native != "" {
 				call["extra_content"] = json.RawMessage(p.Native)
 			}
@@ -89,7 +96,10 @@ func (d Protocol) assistant(parts []event.Part) []any {
 		case p.Native != "":
 			message["reasoning_details"] = json.RawMessage(p.Native)
 		case p.Name == reasoningChunk:
-			chunks = append(chunks, wire.Object{"type": "thinking", "thinking": []any{wire.Object{"type": "text", "text": p.Text}}})
+			chunks = append(chunks, wire.Object{
+				"type":     "thinking",
+				"thinking": []any{wire.Object{"type": "text", "text": p.Text}},
+			})
 		default:
 			message[cmp.Or(p.Name, reasoningContent)] = p.Text
 		}
@@ -128,7 +138,10 @@ func (d Protocol) Write(body *wire.Body, call *wire.Call) string {
 	}
 	tools := Tools(call.Tools)
 	if d.Broker && call.Search {
-		tools = append(tools, wire.Object{"type": "openrouter:web_search", "parameters": wire.Object{"max_uses": wire.MaxSearches}})
+		tools = append(tools, wire.Object{
+			"type":       "openrouter:web_search",
+			"parameters": wire.Object{"max_uses": wire.MaxSearches},
+		})
 	}
 	if tools != nil {
 		fields["tools"] = tools
@@ -159,7 +172,10 @@ func (d Protocol) Write(body *wire.Body, call *wire.Call) string {
 func Tools(tools []event.Tool) []any {
 	var list []any
 	for _, t := range tools {
-		list = append(list, wire.Object{"type": "function", "function": wire.Object{"name": t.Name, "description": t.Description, "parameters": t.Schema}})
+		list = append(list, wire.Object{
+			"type":     "function",
+			"function": wire.Object{"name": t.Name, "description": t.Description, "parameters": t.Schema},
+		})
 	}
 	return list
 }
@@ -168,10 +184,12 @@ func (d Protocol) think(fields wire.Object, call *wire.Call) {
 	if !call.Model.Reasons || call.Effort == provider.EffortAuto {
 		return
 	}
-	on, word := call.Effort != provider.EffortZero, call.EffortWord()
+	on := call.Effort != provider.EffortZero
+	word := call.EffortWord()
 	switch {
 	case d.Thinking == ByBudget:
-		if fields["enable_thinking"] = on; on {
+		fields["enable_thinking"] = on
+		if on {
 			fields["thinking_budget"] = call.ThinkingBudget()
 		}
 	case d.Thinking == BySwitch && !on:

@@ -59,9 +59,12 @@ type usage struct {
 func (u *usage) count() event.Usage {
 	read, written := max(u.PromptDetails.Cached, u.CacheHits), u.PromptDetails.Written
 	return event.Usage{
-		Input: max(0, u.Prompt-read-written), CacheRead: read, CacheWrite: written,
+		Input:      max(0, u.Prompt-read-written),
+		CacheRead:  read,
+		CacheWrite: written,
 		// xAI leaves reasoning out of the completion, but not out of the total.
-		Output: max(u.Completion, u.Total-u.Prompt), Reasoning: u.CompletionDetails.Reasoning,
+		Output:    max(u.Completion, u.Total-u.Prompt),
+		Reasoning: u.CompletionDetails.Reasoning,
 	}
 }
 
@@ -87,7 +90,8 @@ func (p Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 			return err
 		}
 		if u := cmp.Or(c.Usage, c.Groq.Usage); u != nil {
-			if reply.Usage = u.count(); p.Broker {
+			reply.Usage = u.count()
+			if p.Broker {
 				reply.Cost = u.Cost
 			}
 		}
@@ -168,7 +172,8 @@ func (d *decoder) addToCall(piece callDelta) {
 	if piece.Index != nil {
 		call = d.calls[*piece.Index]
 	}
-	id, name := strings.TrimSpace(piece.ID), piece.Function.Name
+	id := strings.TrimSpace(piece.ID)
+	name := piece.Function.Name
 	arguments := text(piece.Function.Arguments)
 	if raw := piece.Function.Arguments; len(raw) > 0 && raw[0] == '{' {
 		arguments = string(raw)
@@ -180,7 +185,8 @@ func (d *decoder) addToCall(piece callDelta) {
 		name != "" && (id == "" || arguments != "") && isWhole(call.Content()) {
 		call = d.reply.Add(event.Part{Kind: event.CallPart})
 	}
-	if d.lastCall = call; piece.Index != nil {
+	d.lastCall = call
+	if piece.Index != nil {
 		d.calls[*piece.Index] = call
 	}
 	call.ID, call.Name = cmp.Or(call.ID, id), cmp.Or(call.Name, name)

@@ -45,7 +45,8 @@ func (Protocol) Encode(_ event.Role, parts []event.Part) (results, rest []any) {
 			function["args"] = json.RawMessage(p.Arguments)
 			part = wire.Object{"functionCall": function}
 			if firstCall {
-				p.Signature, firstCall = cmp.Or(p.Signature, unsigned), false
+				p.Signature = cmp.Or(p.Signature, unsigned)
+				firstCall = false
 			}
 		case event.ImagePart:
 			part = wire.Object{"inlineData": wire.Object{"mimeType": p.MediaType, "data": p.Data}}
@@ -90,7 +91,11 @@ func (Protocol) Write(body *wire.Body, call *wire.Call) string {
 	}
 	var tools, functions []any
 	for _, t := range call.Tools {
-		functions = append(functions, wire.Object{"name": t.Name, "description": t.Description, "parametersJsonSchema": t.Schema})
+		functions = append(functions, wire.Object{
+			"name":                 t.Name,
+			"description":          t.Description,
+			"parametersJsonSchema": t.Schema,
+		})
 	}
 	if functions != nil {
 		tools = append(tools, wire.Object{"functionDeclarations": functions})
@@ -145,8 +150,11 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 		}
 		if u := c.UsageMetadata; u.PromptTokenCount > 0 {
 			reply.Usage = event.Usage{
-				Input: max(0, u.PromptTokenCount-u.CachedContentTokenCount) + u.ToolUsePromptTokenCount, CacheRead: u.CachedContentTokenCount,
-				Output: u.CandidatesTokenCount + u.ThoughtsTokenCount, Reasoning: u.ThoughtsTokenCount, Searches: reply.Usage.Searches,
+				Input:     max(0, u.PromptTokenCount-u.CachedContentTokenCount) + u.ToolUsePromptTokenCount,
+				CacheRead: u.CachedContentTokenCount,
+				Output:    u.CandidatesTokenCount + u.ThoughtsTokenCount,
+				Reasoning: u.ThoughtsTokenCount,
+				Searches:  reply.Usage.Searches,
 			}
 		}
 		reply.StopRaw = cmp.Or(c.PromptFeedback.BlockReason, reply.StopRaw)
@@ -165,7 +173,11 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 	case "MAX_TOKENS":
 		reply.Stop = event.FinishLength
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE": // the next sample is usually sound
-		return &wire.Fault{Code: reply.StopRaw, Message: "the model's reply was malformed: " + reply.StopRaw, Passing: true}
+		return &wire.Fault{
+			Code:    reply.StopRaw,
+			Message: "the model's reply was malformed: " + reply.StopRaw,
+			Passing: true,
+		}
 	default:
 		reply.Stop = event.FinishRefused
 	}
@@ -185,7 +197,12 @@ func readPart(reply *wire.Draft, raw json.RawMessage) {
 	wire.Unmarshal(raw, &p)
 	switch {
 	case p.FunctionCall != nil:
-		call := reply.Add(event.Part{Kind: event.CallPart, ID: p.FunctionCall.ID, Name: p.FunctionCall.Name, Signature: p.ThoughtSignature})
+		call := reply.Add(event.Part{
+			Kind:      event.CallPart,
+			ID:        p.FunctionCall.ID,
+			Name:      p.FunctionCall.Name,
+			Signature: p.ThoughtSignature,
+		})
 		if !wire.Present(p.FunctionCall.Args) {
 			p.FunctionCall.Args = []byte("{}")
 		}

@@ -9,7 +9,10 @@ import (
 
 // OpenBrowser may fail unnoticed, so show the address too.
 func OpenBrowser(address string) {
-	argv := map[string][]string{"darwin": {"open"}, "windows": {"rundll32", "url.dll,FileProtocolHandler"}}[runtime.GOOS]
+	argv := map[string][]string{
+		"darwin":  {"open"},
+		"windows": {"rundll32", "url.dll,FileProtocolHandler"},
+	}[runtime.GOOS]
 	if browser := strings.Fields(os.Getenv("BROWSER")); len(browser) > 0 {
 		argv = browser
 	} else if argv == nil {

@@ -57,7 +57,8 @@ func (s *Store) BeginSignIn(ctx context.Context, issuer, name string) (*SignIn, 
 	var host string
 	err := s.update(ctx, func(c *contents) error {
 		c.HostID = cmp.Or(c.HostID, newHostID())
-		if host = c.HostID; name != "" {
+		host = c.HostID
+		if name != "" {
 			in.known = c.find(ChatGPT, name)
 		}
 		return nil
@@ -75,9 +76,16 @@ func (s *Store) BeginSignIn(ctx context.Context, issuer, name string) (*SignIn, 
 
 	challenge := sha256.Sum256([]byte(in.verifier))
 	query := url.Values{
-		"response_type": {"code"}, "client_id": {firstClient}, "ext_agent_host_id": {host},
-		"redirect_uri": {in.redirect}, "scope": {scopes}, "resource": {resource}, "state": {in.state}, "nonce": {in.nonce},
-		"code_challenge": {base64.RawURLEncoding.EncodeToString(challenge[:])}, "code_challenge_method": {"S256"},
+		"response_type":         {"code"},
+		"client_id":             {firstClient},
+		"ext_agent_host_id":     {host},
+		"redirect_uri":          {in.redirect},
+		"scope":                 {scopes},
+		"resource":              {resource},
+		"state":                 {in.state},
+		"nonce":                 {in.nonce},
+		"code_challenge":        {base64.RawURLEncoding.EncodeToString(challenge[:])},
+		"code_challenge_method": {"S256"},
 	}
 	if in.known == nil {
 		query.Set("agent_name_hint", "exarch")
@@ -140,15 +148,21 @@ func (in *SignIn) Finish(ctx context.Context) (*Account, error) {
 	}
 	client := answer.Get("client_id")
 	if in.known != nil {
-		if client = cmp.Or(client, in.known.ClientID); client != in.known.ClientID {
+		client = cmp.Or(client, in.known.ClientID)
+		if client != in.known.ClientID {
 			return nil, errors.New("the sign-in came back for another registration; nothing was stored")
 		}
 	}
 	if client == "" || client == firstClient {
 		return nil, errors.New("the sign-in came back without a registration; try again")
 	}
-	granted, err := requestTokens(ctx, in.issuer, url.Values{"grant_type": {"authorization_code"}, "client_id": {client},
-		"code": {answer.Get("code")}, "code_verifier": {in.verifier}, "redirect_uri": {in.redirect}})
+	granted, err := requestTokens(ctx, in.issuer, url.Values{
+		"grant_type":    {"authorization_code"},
+		"client_id":     {client},
+		"code":          {answer.Get("code")},
+		"code_verifier": {in.verifier},
+		"redirect_uri":  {in.redirect},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -160,15 +174,22 @@ func (in *SignIn) Finish(ctx context.Context) (*Account, error) {
 		return nil, fmt.Errorf("that is not the account %q; to add another, run `exarch login chatgpt` without --account", in.name)
 	}
 
-	account := &Account{Provider: ChatGPT, Name: cmp.Or(in.name, who.Email, who.Subject), Issuer: in.issuer, ClientID: client, Subject: who.Subject,
-		Plan: slices.Contains(strings.Fields(granted.Scope), planScope)}
+	account := &Account{
+		Provider: ChatGPT,
+		Name:     cmp.Or(in.name, who.Email, who.Subject),
+		Issuer:   in.issuer,
+		ClientID: client,
+		Subject:  who.Subject,
+		Plan:     slices.Contains(strings.Fields(granted.Scope), planScope),
+	}
 	return account, in.store.update(ctx, func(c *contents) error {
 		// One address can belong to several workspaces, each a registration of its own.
 		for n, base := 2, account.Name; ; n++ {
 			if old := c.find(ChatGPT, account.Name); old == nil {
 				c.Accounts = append(c.Accounts, account)
 			} else if old.ClientID == client {
-				account.Place, account.Active = old.Place, old.Active
+				account.Place = old.Place
+				account.Active = old.Active
 				c.Accounts[slices.Index(c.Accounts, old)] = account
 			} else {
 				account.Name = fmt.Sprintf("%s-%d", base, n)

@@ -72,11 +72,16 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			i.asked != nil && form.Get("ext_agent_host_id") != i.asked.Get("ext_agent_host_id") {
 			i.t.Errorf("authorize: %v", form)
 		}
-		if i.asked = form; first {
+		i.asked = form
+		if first {
 			i.clients++
 			form.Set("client_id", fmt.Sprint("oaiapp_", i.clients))
 		}
-		http.Redirect(w, r, form.Get("redirect_uri")+"?"+url.Values{"code": {"c"}, "state": form["state"], "client_id": form["client_id"]}.Encode(), http.StatusFound)
+		http.Redirect(w, r, form.Get("redirect_uri")+"?"+url.Values{
+			"code":      {"c"},
+			"state":     form["state"],
+			"client_id": form["client_id"],
+		}.Encode(), http.StatusFound)
 	case r.URL.Path == "/.well-known/jwks.json":
 		fmt.Fprintf(w, `{"keys":[{"kty":"RSA","kid":"k","e":"AQAB","n":%q}]}`, encode(signingKey().N.Bytes()))
 	case r.URL.Path == "/api/accounts/oauth/revoke":
@@ -87,7 +92,8 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if form.Get("grant_type") == "refresh_token" {
 			i.refreshes++
 			i.lifetime = 3600
-			if ok = i.live[form.Get("refresh_token")]; !ok {
+			ok = i.live[form.Get("refresh_token")]
+			if !ok {
 				clear(i.live)
 			}
 			delete(i.live, form.Get("refresh_token"))
@@ -97,7 +103,14 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
 			return
 		}
-		claims := map[string]any{"iss": i.URL, "aud": form["client_id"], "sub": i.user, "email": i.user + "@example.org", "nonce": i.asked.Get("nonce"), "exp": time.Now().Unix() + 60}
+		claims := map[string]any{
+			"iss":   i.URL,
+			"aud":   form["client_id"],
+			"sub":   i.user,
+			"email": i.user + "@example.org",
+			"nonce": i.asked.Get("nonce"),
+			"exp":   time.Now().Unix() + 60,
+		}
 		maps.Copy(claims, i.claims)
 		payload, _ := json.Marshal(claims)
 		signed := encode([]byte(`{"alg":"RS256","kid":"k"}`)) + "." + encode(payload)
@@ -145,7 +158,8 @@ func token(s *Store, a *Account, refused string) (string, error) {
 }
 
 func TestSeveralAccounts(t *testing.T) {
-	i, s := newIssuer(t), &Store{Dir: t.TempDir()}
+	i := newIssuer(t)
+	s := &Store{Dir: t.TempDir()}
 	ada := i.mustSignIn(s, "")
 	i.user = "bob"
 	bob := i.mustSignIn(s, "work")
@@ -177,7 +191,8 @@ func TestSeveralAccounts(t *testing.T) {
 
 func TestUntrustworthyIdentitiesAreNotStored(t *testing.T) {
 	for _, claims := range []map[string]any{nil, {"iss": "https://example.org"}, {"aud": "another"}, {"nonce": "old"}, {"exp": 1}} {
-		i, s := newIssuer(t), &Store{Dir: t.TempDir()}
+		i := newIssuer(t)
+		s := &Store{Dir: t.TempDir()}
 		i.claims, i.forge = claims, claims == nil
 		_, err := i.signIn(s, "")
 		if accounts, _ := s.Accounts(); err == nil || len(accounts) > 0 {
@@ -187,14 +202,16 @@ func TestUntrustworthyIdentitiesAreNotStored(t *testing.T) {
 }
 
 func TestNoInferenceWithoutThePlan(t *testing.T) {
-	i, s := newIssuer(t), &Store{Dir: t.TempDir()}
+	i := newIssuer(t)
+	s := &Store{Dir: t.TempDir()}
 	i.scope = "openid email"
 	a := i.mustSignIn(s, "")
 	if got, err := token(s, a, ""); got != "" || !errors.Is(err, provider.ErrAuth) || a.Active {
 		t.Errorf("%q, %v", got, err)
 	}
 	i.scope = scopes
-	if a = i.mustSignIn(s, a.Name); !a.Plan || !a.Active || i.asked.Get("prompt") != "consent" {
+	a = i.mustSignIn(s, a.Name)
+	if !a.Plan || !a.Active || i.asked.Get("prompt") != "consent" {
 		t.Errorf("%+v after %v", a, i.asked)
 	}
 }
@@ -204,7 +221,8 @@ func TestProcessesRefreshOnce(t *testing.T) {
 		fmt.Println(token(&Store{Dir: dir}, &Account{Name: "me"}, ""))
 		return
 	}
-	i, s := newIssuer(t), &Store{Dir: t.TempDir()}
+	i := newIssuer(t)
+	s := &Store{Dir: t.TempDir()}
 	i.lifetime = 1
 	i.mustSignIn(s, "me")
 	var all sync.WaitGroup
@@ -221,7 +239,8 @@ func TestProcessesRefreshOnce(t *testing.T) {
 }
 
 func TestRefusedAndExpiredTokens(t *testing.T) {
-	i, s := newIssuer(t), &Store{Dir: t.TempDir()}
+	i := newIssuer(t)
+	s := &Store{Dir: t.TempDir()}
 	a := i.mustSignIn(s, "me")
 	if got, err := token(s, a, "access-ada0"); got != "access-ada1" {
 		t.Errorf("%q, %v", got, err)
@@ -241,7 +260,10 @@ func TestRefusedAndExpiredTokens(t *testing.T) {
 type smallKeychain map[string]string
 
 func (k smallKeychain) Get(name string) (string, error) { return k[name], nil }
-func (k smallKeychain) Delete(name string) error        { delete(k, name); return nil }
+func (k smallKeychain) Delete(name string) error {
+	delete(k, name)
+	return nil
+}
 func (k smallKeychain) Set(name, secret string) error {
 	if len(secret) > 20 {
 		return errors.New("too big")

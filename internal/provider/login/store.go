@@ -154,12 +154,14 @@ func (s *Store) keep(c *contents, a *Account, text string) {
 		return
 	}
 	s.forget(c, a)
-	a.Place, c.Secrets[a.key()] = InFile, text
+	a.Place = InFile
+	c.Secrets[a.key()] = text
 }
 
 func (s *Store) forget(c *contents, a *Account) (err error) {
 	if a.Place == InKeychain {
-		if err = errNoKeychain; s.Keychain != nil {
+		err = errNoKeychain
+		if s.Keychain != nil {
 			err = s.Keychain.Delete(a.key())
 		}
 	}
@@ -174,7 +176,8 @@ func (s *Store) fetch(c *contents, a *Account) (text string, err error) {
 	if a.Place != InKeychain {
 		return c.Secrets[a.key()], nil
 	}
-	if err = errNoKeychain; s.Keychain != nil {
+	err = errNoKeychain
+	if s.Keychain != nil {
 		text, err = s.Keychain.Get(a.key())
 	}
 	if err != nil {
@@ -195,7 +198,8 @@ func (s *Store) Accounts() ([]*Account, error) {
 // SaveKey stores an API key, and makes it the one that its provider uses.
 func (s *Store) SaveKey(ctx context.Context, provider, name string, key secret.Value) (a *Account, err error) {
 	err = s.update(ctx, func(c *contents) error {
-		if a = c.find(provider, name); a == nil {
+		a = c.find(provider, name)
+		if a == nil {
 			a = &Account{Provider: provider, Name: name}
 			c.Accounts = append(c.Accounts, a)
 		}
@@ -212,7 +216,8 @@ func (s *Store) Key(a *Account) (secret.Value, error) {
 	if err != nil {
 		return secret.Value{}, err
 	}
-	if a = c.find(a.Provider, a.Name); a == nil {
+	a = c.find(a.Provider, a.Name)
+	if a == nil {
 		return secret.Value{}, errors.New("the stored key has been removed; run `exarch login`")
 	}
 	text, err := s.fetch(c, a)
@@ -242,7 +247,8 @@ func noAccount(provider, name string) error {
 // sign-in is revoked too. leftover says what could not be done beyond this file.
 func (s *Store) Logout(ctx context.Context, provider, name string) (a *Account, leftover, err error) {
 	err = s.update(ctx, func(c *contents) error {
-		if a = c.find(provider, name); a == nil {
+		a = c.find(provider, name)
+		if a == nil {
 			return noAccount(provider, name)
 		}
 		if a.ClientID != "" && a.Place != SignedOut {

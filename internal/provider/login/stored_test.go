@@ -14,7 +14,16 @@ func TestASignInOfVersion1Opens(t *testing.T) {
 		`"issuer":"stored","client_id":"id","subject":"me","plan":true}],`+
 		`"secrets":{"chatgpt/work":"{\"access\":\"access\",\"refresh\":\"refresh\",\"expires\":\"2999-01-01T00:00:00Z\"}"}}`), 0o600)
 	accounts, err := store.Accounts()
-	want := Account{Provider: ChatGPT, Name: "work", Active: true, Place: InFile, Issuer: "stored", ClientID: "id", Subject: "me", Plan: true}
+	want := Account{
+		Provider: ChatGPT,
+		Name:     "work",
+		Active:   true,
+		Place:    InFile,
+		Issuer:   "stored",
+		ClientID: "id",
+		Subject:  "me",
+		Plan:     true,
+	}
 	if err != nil || len(accounts) != 1 || *accounts[0] != want {
 		t.Fatal(accounts, err)
 	}

@@ -45,8 +45,12 @@ func (s *Store) tokens(c *contents, a *Account) (t tokens, err error) {
 }
 
 func expired(a *Account, how string) error {
-	return &provider.Error{Provider: ChatGPT, Kind: provider.ErrAuth, Message: fmt.Sprintf("the account %q %s", a.Name, how),
-		Hint: fmt.Sprintf("Run `exarch login chatgpt --account %s`, then go on with --resume.", a.Name)}
+	return &provider.Error{
+		Provider: ChatGPT,
+		Kind:     provider.ErrAuth,
+		Message:  fmt.Sprintf("the account %q %s", a.Name, how),
+		Hint:     fmt.Sprintf("Run `exarch login chatgpt --account %s`, then go on with --resume.", a.Name),
+	}
 }
 
 // AccessToken returns a function that gives a signed-in account's access token,
@@ -69,11 +73,13 @@ func (s *Store) AccessToken(account *Account) func(ctx context.Context, refused 
 			if a == nil {
 				return expired(account, "is signed out")
 			}
-			if current, err = s.tokens(c, a); err == nil && !current.usable(refused) {
+			current, err = s.tokens(c, a)
+			if err == nil && !current.usable(refused) {
 				current, err = s.refresh(ctx, c, a, current)
 			}
 			if err == nil && !a.Plan {
-				current, err = tokens{}, expired(a, "has not allowed exarch to use its plan")
+				current = tokens{}
+				err = expired(a, "has not allowed exarch to use its plan")
 			}
 			return err
 		})
@@ -93,8 +99,12 @@ func (s *Store) refresh(ctx context.Context, c *contents, a *Account, old tokens
 		if time.Now().Before(old.Expires) {
 			return old, nil
 		}
-		return tokens{}, &provider.Error{Provider: ChatGPT, Kind: provider.ErrUnavailable, Message: "cannot renew the sign-in: " + err.Error(),
-			Hint: "The sign-in is kept: go on later with --resume."}
+		return tokens{}, &provider.Error{
+			Provider: ChatGPT,
+			Kind:     provider.ErrUnavailable,
+			Message:  "cannot renew the sign-in: " + err.Error(),
+			Hint:     "The sign-in is kept: go on later with --resume.",
+		}
 	}
 	if granted.Scope != "" {
 		a.Plan = slices.Contains(strings.Fields(granted.Scope), planScope)
@@ -106,7 +116,11 @@ func (s *Store) refresh(ctx context.Context, c *contents, a *Account, old tokens
 func (s *Store) revoke(ctx context.Context, c *contents, a *Account) error {
 	t, err := s.tokens(c, a)
 	if err == nil {
-		err = exchange(ctx, a.Issuer+revokePath, url.Values{"token": {t.Refresh}, "token_type_hint": {"refresh_token"}, "client_id": {a.ClientID}}, nil)
+		err = exchange(ctx, a.Issuer+revokePath, url.Values{
+			"token":           {t.Refresh},
+			"token_type_hint": {"refresh_token"},
+			"client_id":       {a.ClientID},
+		}, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("disconnect exarch in ChatGPT's settings, since the sign-in could not be revoked: %w", err)
@@ -211,7 +225,10 @@ func verifyIdentity(ctx context.Context, issuer, token, client, nonce string) (*
 	}
 	digest := sha256.Sum256([]byte(part[0] + "." + part[1]))
 	signed := slices.ContainsFunc(published.Keys, func(k key) bool {
-		public := rsa.PublicKey{N: new(big.Int).SetBytes(decode(k.N)), E: int(new(big.Int).SetBytes(decode(k.E)).Int64())}
+		public := rsa.PublicKey{
+			N: new(big.Int).SetBytes(decode(k.N)),
+			E: int(new(big.Int).SetBytes(decode(k.E)).Int64()),
+		}
 		return k.Kty == "RSA" && k.Kid == header.Kid && rsa.VerifyPKCS1v15(&public, crypto.SHA256, digest[:], decode(part[2])) == nil
 	})
 	audience := make([]string, 1)

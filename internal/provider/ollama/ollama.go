@@ -56,11 +56,13 @@ func (Protocol) Encode(role event.Role, parts []event.Part) (results, rest []any
 			m.Images = append(m.Images, p.Data)
 		case event.CallPart:
 			c := call{ID: p.ID}
-			c.Function.Name, c.Function.Arguments = p.Name, json.RawMessage(p.Arguments)
+			c.Function.Name = p.Name
+			c.Function.Arguments = json.RawMessage(p.Arguments)
 			m.Calls = append(m.Calls, c)
 		}
 	}
-	if m.Content = strings.Join(texts, "\n\n"); m.Content != "" || m.Images != nil || m.Calls != nil {
+	m.Content = strings.Join(texts, "\n\n")
+	if m.Content != "" || m.Images != nil || m.Calls != nil {
 		rest = []any{m}
 	}
 	return results, rest
@@ -104,7 +106,8 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 			Prompt     int    `json:"prompt_eval_count"`
 			Output     int    `json:"eval_count"`
 		}
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '{' {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '{' {
 			return wire.NotAStream(line)
 		}
 		if err := wire.Unmarshal(line, &chunk); err != nil {
@@ -128,7 +131,8 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 		}
 		if chunk.Done {
 			reply.Usage = event.Usage{Input: chunk.Prompt, Output: chunk.Output}
-			if reply.StopRaw = chunk.DoneReason; reply.StopRaw == "length" {
+			reply.StopRaw = chunk.DoneReason
+			if reply.StopRaw == "length" {
 				reply.Stop = event.FinishLength
 			}
 			return nil
@@ -154,7 +158,9 @@ func Describe(ctx context.Context, c *wire.Client) (m provider.Model, tools bool
 	architecture, _ := shown.Info["general.architecture"].(string)
 	trained, _ := shown.Info[architecture+".context_length"].(float64)
 	m.Window = min(cmp.Or(int(trained), window), window)
-	m.Images, m.Reasons, m.Efforts = slices.Contains(shown.Capabilities, "vision"), slices.Contains(shown.Capabilities, "thinking"), 0
+	m.Images = slices.Contains(shown.Capabilities, "vision")
+	m.Reasons = slices.Contains(shown.Capabilities, "thinking")
+	m.Efforts = 0
 	if architecture == "gptoss" { // it ignores true and false
 		m.Efforts = 1<<provider.EffortLow | 1<<provider.EffortMedium | 1<<provider.EffortHigh
 	}

@@ -47,11 +47,19 @@ func (p Protocol) Encode(role event.Role, parts []event.Part) (results, rest []a
 	for _, part := range parts {
 		switch part.Kind {
 		case event.ResultPart:
-			results = append(results, wire.Object{"type": "function_call_output", "call_id": part.ID, "output": part.Text})
+			results = append(results, wire.Object{
+				"type":    "function_call_output",
+				"call_id": part.ID,
+				"output":  part.Text,
+			})
 		case event.TextPart:
 			content = append(content, wire.Object{"type": "input_text", "text": part.Text})
 		case event.ImagePart:
-			content = append(content, wire.Object{"type": "input_image", "image_url": wire.DataURL(part), "detail": "auto"})
+			content = append(content, wire.Object{
+				"type":      "input_image",
+				"image_url": wire.DataURL(part),
+				"detail":    "auto",
+			})
 		}
 	}
 	if content != nil {
@@ -81,7 +89,12 @@ func (p Protocol) assistant(parts []event.Part) (items []any) {
 			}
 			continue
 		case event.CallPart:
-			fields = wire.Object{"type": "function_call", "call_id": part.ID, "name": part.Name, "arguments": part.Arguments}
+			fields = wire.Object{
+				"type":      "function_call",
+				"call_id":   part.ID,
+				"name":      part.Name,
+				"arguments": part.Arguments,
+			}
 			if p.Plan {
 				fields["namespace"] = cmp.Or(kept.Namespace, namespace)
 			}
@@ -127,13 +140,25 @@ func (p Protocol) Write(body *wire.Body, call *wire.Call) string {
 	var tools []any
 	for _, t := range call.Tools {
 		// Strict would make every optional argument required.
-		tools = append(tools, wire.Object{"type": "function", "name": t.Name, "description": t.Description, "parameters": t.Schema, "strict": false})
+		tools = append(tools, wire.Object{
+			"type":        "function",
+			"name":        t.Name,
+			"description": t.Description,
+			"parameters":  t.Schema,
+			"strict":      false,
+		})
 	}
 	if p.Plan && tools != nil {
-		tools = []any{wire.Object{"type": "namespace", "name": namespace, "description": "The tools of exarch.", "tools": tools}}
+		tools = []any{wire.Object{
+			"type":        "namespace",
+			"name":        namespace,
+			"description": "The tools of exarch.",
+			"tools":       tools,
+		}}
 	}
 	if call.Search {
-		if tools = append(tools, wire.Object{"type": "web_search"}); !p.Plan {
+		tools = append(tools, wire.Object{"type": "web_search"})
+		if !p.Plan {
 			fields["max_tool_calls"] = wire.MaxSearches
 		}
 	}
@@ -228,7 +253,11 @@ func (d *decoder) item(index *int, raw json.RawMessage, done bool) {
 	at := key(index, cmp.Or(it.ID, it.CallID))
 	b := d.items[at]
 	if b == nil {
-		kind := map[string]event.PartKind{"message": event.TextPart, "reasoning": event.ReasoningPart, "function_call": event.CallPart}[it.Type]
+		kind := map[string]event.PartKind{
+			"message":       event.TextPart,
+			"reasoning":     event.ReasoningPart,
+			"function_call": event.CallPart,
+		}[it.Type]
 		b = d.reply.Add(event.Part{Kind: cmp.Or(kind, event.OpaquePart)})
 		d.items[at] = b
 	}

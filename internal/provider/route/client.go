@@ -57,10 +57,17 @@ func (r *Router) connect(p *Provider) (*wire.Client, error) {
 		return nil, err
 	}
 	c := &wire.Client{
-		Info: provider.Model{Provider: p.Name}, Protocol: p.protocol(p.Protocol, ""), Endpoint: endpoint, HTTP: r.http,
+		Info:          provider.Model{Provider: p.Name},
+		Protocol:      p.protocol(p.Protocol, ""),
+		Endpoint:      endpoint,
+		HTTP:          r.http,
 		Header:        http.Header{"User-Agent": {"exarch/" + cmp.Or(r.options.Version, "dev")}},
-		SessionHeader: p.SessionHeader, ShortIDs: p.ShortIDs, Uncapped: p.Plan,
-		Redactor: r.options.Env.Redactor(), MaxTokens: r.options.Flags.MaxTokens, Effort: r.effort,
+		SessionHeader: p.SessionHeader,
+		ShortIDs:      p.ShortIDs,
+		Uncapped:      p.Plan,
+		Redactor:      r.options.Env.Redactor(),
+		MaxTokens:     r.options.Flags.MaxTokens,
+		Effort:        r.effort,
 	}
 	if p.IsLocal() {
 		c.Idle = localIdle
@@ -85,15 +92,18 @@ func (r *Router) client(ctx context.Context, ch choice) (*wire.Client, error) {
 		return known, nil
 	}
 	entry := r.lookUp(ch)
-	c.Info, c.Protocol = entry.Model, ch.protocol(entry.Protocol, ch.id)
+	c.Info = entry.Model
+	c.Protocol = ch.protocol(entry.Protocol, ch.id)
 	if ch.Protocol == catalog.Ollama {
 		// If the server cannot say, the first request will tell what is wrong.
 		var tools bool
-		if c.Info, tools, _ = ollama.Describe(ctx, c); !tools {
+		c.Info, tools, _ = ollama.Describe(ctx, c)
+		if !tools {
 			return nil, fmt.Errorf("%s cannot call tools, so it cannot act; choose a model that `ollama show` says can", name)
 		}
 	}
-	if c.Info, err = r.override(c.Info, entry.Protocol); err != nil {
+	c.Info, err = r.override(c.Info, entry.Protocol)
+	if err != nil {
 		return nil, err
 	}
 	r.clients[name] = c
@@ -110,8 +120,13 @@ func (r *Router) lookUp(ch choice) catalog.Entry {
 	}
 	if !listed {
 		// Reasoning is asked of an unknown model only if the user chose an effort.
-		e.Model = provider.Model{Window: assumedWindow, MaxOutput: assumedOutput, Images: true, Reasons: r.effort != provider.EffortAuto,
-			Efforts: 1<<provider.EffortLow | 1<<provider.EffortMedium | 1<<provider.EffortHigh}
+		e.Model = provider.Model{
+			Window:    assumedWindow,
+			MaxOutput: assumedOutput,
+			Images:    true,
+			Reasons:   r.effort != provider.EffortAuto,
+			Efforts:   1<<provider.EffortLow | 1<<provider.EffortMedium | 1<<provider.EffortHigh,
+		}
 	}
 	if ch.Plan || ch.Protocol == catalog.Ollama && ch.KeyVar == "" {
 		e.Price = &provider.Price{}
@@ -133,7 +148,9 @@ func (r *Router) override(m provider.Model, protocol string) (provider.Model, er
 		return m, errors.New("config.ral gives " + m.Name() + " half a price; set both `input` and `output`")
 	}
 	// Cache prices that are not given keep their proportion to the input price.
-	old, read, write := cmp.Or(m.Price, &provider.Price{}), 1.0, 1.0
+	old := cmp.Or(m.Price, &provider.Price{})
+	read := 1.0
+	write := 1.0
 	if old.Input > 0 {
 		read, write = old.CacheRead/old.Input, old.CacheWrite/old.Input
 	} else if protocol == catalog.Anthropic {

@@ -41,7 +41,8 @@ func (r *Router) Models(ctx context.Context, p *Provider, live bool) (models []p
 			e.Model, _, _ = ollama.Describe(ctx, c)
 		}
 		m, bad := r.override(e.Model, e.Protocol)
-		models, err = append(models, m), errors.Join(err, bad)
+		models = append(models, m)
+		err = errors.Join(err, bad)
 	}
 	return models, err
 }
@@ -62,7 +63,11 @@ func (r *Router) served(ctx context.Context, p *Provider) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := cmp.Or(map[string]string{catalog.Ollama: "/api/tags", catalog.Anthropic: "/models?limit=1000", catalog.Gemini: "/models?pageSize=1000"}[p.Protocol], "/models")
+	path := cmp.Or(map[string]string{
+		catalog.Ollama:    "/api/tags",
+		catalog.Anthropic: "/models?limit=1000",
+		catalog.Gemini:    "/models?pageSize=1000",
+	}[p.Protocol], "/models")
 	var answer json.RawMessage
 	if err := c.Ask(ctx, path, nil, &answer); err != nil {
 		return nil, err

@@ -31,7 +31,8 @@ func providers(o Options) ([]*Provider, error) {
 	for _, preset := range catalog.Presets() {
 		p := &Provider{Preset: preset}
 		if moved := strings.TrimSpace(o.Env.Get(preset.URLVar)); moved != "" {
-			p.URL, p.urlSource = moved, preset.URLVar
+			p.URL = moved
+			p.urlSource = preset.URLVar
 		}
 		o.Env.Key(p.KeyVar) // withheld even if config names another variable
 		list = append(list, p)
@@ -45,7 +46,9 @@ func providers(o Options) ([]*Provider, error) {
 			list = append(list, &Provider{Preset: catalog.Preset{Name: name, KeyVar: variable, Protocol: catalog.Completions}})
 		}
 		p := list[i]
-		p.Declared, p.URL, p.urlSource = true, declared.URL, "the endpoint of "+name+" in config.ral"
+		p.Declared = true
+		p.URL = declared.URL
+		p.urlSource = "the endpoint of " + name + " in config.ral"
 		p.Protocol, p.KeyVar = cmp.Or(declared.Protocol, p.Protocol), cmp.Or(declared.KeyVar, p.KeyVar)
 		if declared.NoKey {
 			p.KeyVar = ""

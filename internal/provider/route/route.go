@@ -84,12 +84,19 @@ func New(o Options) (*Router, error) {
 	if o.Flags.MaxTokens < 0 {
 		return nil, errors.New("--max-tokens must be a positive number")
 	}
-	r := &Router{options: o, effort: effort, roles: map[string]string{}, http: wire.NewHTTP(), clients: map[string]*wire.Client{},
-		logins: &login.Store{Dir: o.StateDir, Keychain: login.SystemKeychain(o.Env.Get)}}
+	r := &Router{
+		options: o,
+		effort:  effort,
+		roles:   map[string]string{},
+		http:    wire.NewHTTP(),
+		clients: map[string]*wire.Client{},
+		logins:  &login.Store{Dir: o.StateDir, Keychain: login.SystemKeychain(o.Env.Get)},
+	}
 	r.accounts = sync.OnceValues(r.logins.Accounts)
 	maps.Copy(r.roles, o.Config.Roles)
 	maps.Copy(r.roles, o.Flags.Roles)
-	if r.providers, err = providers(o); err != nil {
+	r.providers, err = providers(o)
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -293,7 +300,8 @@ func (r *Router) resolve(name string, usual *Provider) choice {
 	}
 	if usual == nil {
 		i := slices.IndexFunc(r.providers, func(p *Provider) bool { return r.Ready(p) && (!r.options.Flags.Offline || p.IsLocal()) })
-		if usual = ollama; i >= 0 {
+		usual = ollama
+		if i >= 0 {
 			usual = r.providers[i]
 		}
 	}

@@ -22,7 +22,12 @@ func router(t *testing.T, env string, config Config, flags Flags) *Router {
 	t.Helper()
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	r, err := New(Options{Env: secret.NewEnv(append(strings.Fields(env), "OLLAMA_HOST="+closed.URL)), StateDir: t.TempDir(), Config: config, Flags: flags})
+	r, err := New(Options{
+		Env:      secret.NewEnv(append(strings.Fields(env), "OLLAMA_HOST="+closed.URL)),
+		StateDir: t.TempDir(),
+		Config:   config,
+		Flags:    flags,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,24 +57,53 @@ func TestChoice(t *testing.T) {
 		{env: "OLLAMA_HOST=" + server.URL, want: "ollama/scripted"},
 		{env: both, config: Config{Model: "gemini/new"}, want: "gemini/new"},
 		{env: both, config: Config{Model: "gemini/new"}, flags: Flags{Provider: "gemini"}, want: "gemini/new"},
-		{env: both, config: Config{Model: "gemini/new"}, flags: Flags{Provider: "openai"}, want: "openai/gpt-6.2-astra"},
+		{
+			env:    both,
+			config: Config{Model: "gemini/new"},
+			flags:  Flags{Provider: "openai"},
+			want:   "openai/gpt-6.2-astra",
+		},
 		{env: both, config: Config{Model: "gemini/new"}, flags: Flags{Model: "newer"}, want: "gemini/newer"},
 		{env: both, flags: Flags{Model: "gemini-3.8-flash"}, want: "gemini/gemini-3.8-flash"},
 		{env: both, flags: Flags{Provider: "openai", Model: "openai/x"}, want: "openai/x"},
-		{env: both, flags: Flags{Model: "claude-opus-5-5"}, want: "error: anthropic needs a key: set ANTHROPIC_API_KEY"},
+		{
+			env:   both,
+			flags: Flags{Model: "claude-opus-5-5"},
+			want:  "error: anthropic needs a key: set ANTHROPIC_API_KEY",
+		},
 		{env: "OPENCODE_API_KEY=k", flags: Flags{Model: "claude-opus-5-5"}, want: "opencode-zen/claude-opus-5-5"},
-		{env: "OPENROUTER_API_KEY=k", flags: Flags{Provider: "openrouter", Model: "openrouter/auto"}, want: "openrouter/openrouter/auto"},
+		{
+			env:   "OPENROUTER_API_KEY=k",
+			flags: Flags{Provider: "openrouter", Model: "openrouter/auto"},
+			want:  "openrouter/openrouter/auto",
+		},
 		{env: "OPENROUTER_API_KEY=k", flags: Flags{Model: "z-ai/glm"}, want: "openrouter/z-ai/glm"},
 		{flags: Flags{Provider: "antropic"}, want: `error: unknown provider "antropic"; choose anthropic`},
 		{flags: Flags{Provider: "chatgpt"}, want: "error: no ChatGPT account"},
-		{env: "ANTHROPIC_API_KEY=k ANTHROPIC_BASE_URL=example.org", want: "error: ANTHROPIC_BASE_URL is not an address"},
+		{
+			env:  "ANTHROPIC_API_KEY=k ANTHROPIC_BASE_URL=example.org",
+			want: "error: ANTHROPIC_BASE_URL is not an address",
+		},
 		{config: Config{Providers: attic}, want: "attic/scripted"},
 		{config: Config{Providers: attic}, flags: Flags{Model: "gpt-6-luna"}, want: "attic/gpt-6-luna"},
-		{config: Config{Providers: map[string]Endpoint{"my-lab": {URL: server.URL}}, Model: "my-lab/m"}, want: "error: my-lab needs a key: set MY_LAB_API_KEY"},
+		{
+			config: Config{Providers: map[string]Endpoint{"my-lab": {URL: server.URL}}, Model: "my-lab/m"},
+			want:   "error: my-lab needs a key: set MY_LAB_API_KEY",
+		},
 		{env: both, flags: Flags{Offline: true}, want: "error: --offline needs a local model"},
 		{env: both, flags: Flags{Offline: true, Provider: "openai"}, want: "error: openai is not local"},
-		{env: both + " OLLAMA_HOST=" + server.URL, config: Config{Model: "openai/x"}, flags: Flags{Offline: true}, want: "ollama/scripted"},
-		{env: both, config: Config{Providers: attic, Model: "openai/x", Roles: map[string]string{"local": "attic/big"}}, flags: Flags{Offline: true}, want: "attic/big"},
+		{
+			env:    both + " OLLAMA_HOST=" + server.URL,
+			config: Config{Model: "openai/x"},
+			flags:  Flags{Offline: true},
+			want:   "ollama/scripted",
+		},
+		{
+			env:    both,
+			config: Config{Providers: attic, Model: "openai/x", Roles: map[string]string{"local": "attic/big"}},
+			flags:  Flags{Offline: true},
+			want:   "attic/big",
+		},
 	} {
 		if got := outcome(router(t, test.env, test.config, test.flags).Main(t.Context())); !strings.HasPrefix(got, test.want) {
 			t.Errorf("%+v\ngot %s", test, got)
@@ -129,7 +163,10 @@ func TestPlanRefreshesARefusedToken(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	req := provider.Request{Tools: []event.Tool{{Name: "ral", Schema: []byte("{}")}}, Messages: []*event.Message{event.UserText("Hello.")}}
+	req := provider.Request{
+		Tools:    []event.Tool{{Name: "ral", Schema: []byte("{}")}},
+		Messages: []*event.Message{event.UserText("Hello.")},
+	}
 	if _, err := client.Stream(t.Context(), req, nil); err != nil || client.Model().Metered() {
 		t.Fatal(err)
 	}
@@ -161,10 +198,14 @@ func TestOverrides(t *testing.T) {
 	r := router(t, "ANTHROPIC_API_KEY=k ODD=key-under-an-0dd-name", Config{
 		Providers: map[string]Endpoint{"attic": {URL: "http://localhost:1", KeyVar: "ODD"}},
 		Models: map[string]Override{
-			"attic/big": {Window: 8000, Input: new(0.5), Output: new(1.5)}, "attic/half": {Input: new(1.0)}, "anthropic/claude-haiku-4-5": {Input: new(2.0)},
+			"attic/big":                  {Window: 8000, Input: new(0.5), Output: new(1.5)},
+			"attic/half":                 {Input: new(1.0)},
+			"anthropic/claude-haiku-4-5": {Input: new(2.0)},
 		}}, Flags{})
 	for name, want := range map[string]string{
-		"attic/big": "8000 8000 &{0.5 1.5 0.5 0.5 0 0 <nil>}", "attic/other": "128000 16384 <nil>", "attic/half": "half a price",
+		"attic/big":                  "8000 8000 &{0.5 1.5 0.5 0.5 0 0 <nil>}",
+		"attic/other":                "128000 16384 <nil>",
+		"attic/half":                 "half a price",
 		"anthropic/claude-haiku-4-5": "200000 64000 &{2 5 0.2 2.5 ",
 	} {
 		c, err := r.Named(t.Context(), name)

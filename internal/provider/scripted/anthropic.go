@@ -49,7 +49,8 @@ func readAnthropic(r *Request) error {
 	if err := decode(r.Body, &body); err != nil {
 		return err
 	}
-	r.Model, r.MaxTokens = body.Model, body.MaxTokens
+	r.Model = body.Model
+	r.MaxTokens = body.MaxTokens
 	old := strings.Contains(r.Model, "-4-5") || strings.HasPrefix(r.Model, "qwen") // thinking takes a budget
 	switch {
 	case r.Header.Get("Anthropic-Version") != "2023-06-01":
@@ -145,8 +146,17 @@ func anthropicPart(b anthropicBlock, prefix string) (event.Part, error) {
 
 func writeAnthropic(r Request, t Turn) (events, ending []string) {
 	u := t.Usage
-	events = []string{named("message_start", object{"message": object{"id": "msg_1", "role": "assistant", "model": r.Model, "usage": object{
-		"input_tokens": u.Input, "cache_read_input_tokens": u.CacheRead, "cache_creation_input_tokens": u.CacheWrite, "output_tokens": 1}}})}
+	events = []string{named("message_start", object{"message": object{
+		"id":    "msg_1",
+		"role":  "assistant",
+		"model": r.Model,
+		"usage": object{
+			"input_tokens":                u.Input,
+			"cache_read_input_tokens":     u.CacheRead,
+			"cache_creation_input_tokens": u.CacheWrite,
+			"output_tokens":               1,
+		},
+	}})}
 	index := 0
 	block := func(start object, kind, field, content string, last object) {
 		events = append(events, named("content_block_start", object{"index": index, "content_block": start}), named("ping", object{}))
@@ -170,7 +180,10 @@ func writeAnthropic(r Request, t Turn) (events, ending []string) {
 		block(object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": object{}}, "input_json_delta", "partial_json", c.Arguments, nil)
 	}
 	return events, []string{
-		named("message_delta", object{"delta": object{"stop_reason": t.stop("end_turn", "tool_use", "max_tokens")}, "usage": object{"output_tokens": u.Output}}),
+		named("message_delta", object{
+			"delta": object{"stop_reason": t.stop("end_turn", "tool_use", "max_tokens")},
+			"usage": object{"output_tokens": u.Output},
+		}),
 		named("message_stop", object{}),
 	}
 }

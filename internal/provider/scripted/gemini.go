@@ -88,11 +88,22 @@ func readGemini(r *Request) error {
 				err = errors.New("the function call is missing a thought_signature")
 			case p.FunctionCall != nil:
 				unanswered++
-				part = event.Part{Kind: event.CallPart, ID: cmp.Or(p.FunctionCall.ID, p.FunctionCall.Name), Name: p.FunctionCall.Name, Arguments: string(p.FunctionCall.Args)}
+				part = event.Part{
+					Kind:      event.CallPart,
+					ID:        cmp.Or(p.FunctionCall.ID, p.FunctionCall.Name),
+					Name:      p.FunctionCall.Name,
+					Arguments: string(p.FunctionCall.Args),
+				}
 			case p.FunctionResponse != nil && p.FunctionResponse.Name != "":
 				unanswered--
 				f := p.FunctionResponse
-				part = event.Part{Kind: event.ResultPart, ID: cmp.Or(f.ID, f.Name), Name: f.Name, Text: f.Response.Output + f.Response.Error, IsError: f.Response.Error != ""}
+				part = event.Part{
+					Kind:    event.ResultPart,
+					ID:      cmp.Or(f.ID, f.Name),
+					Name:    f.Name,
+					Text:    f.Response.Output + f.Response.Error,
+					IsError: f.Response.Error != "",
+				}
 			case p.InlineData != nil:
 				part, err = imagePart(p.InlineData.MimeType + ";base64," + p.InlineData.Data)
 			case p.Text != nil && (*p.Text != "" || signed):
@@ -121,7 +132,10 @@ func writeGemini(r Request, t Turn) (events, ending []string) {
 	chunk := func(part object, candidate object) string {
 		candidate["content"] = object{"role": "model", "parts": []object{part}}
 		return "data: " + encode(object{"candidates": []object{candidate}, "usageMetadata": object{
-			"promptTokenCount": u.Prompt(), "cachedContentTokenCount": u.CacheRead, "candidatesTokenCount": u.Output}}) + "\r\n\r\n"
+			"promptTokenCount":        u.Prompt(),
+			"cachedContentTokenCount": u.CacheRead,
+			"candidatesTokenCount":    u.Output,
+		}}) + "\r\n\r\n"
 	}
 	for _, piece := range halves(t.Thinking) {
 		events = append(events, chunk(object{"text": piece, "thought": true}, object{}))
@@ -132,7 +146,10 @@ func writeGemini(r Request, t Turn) (events, ending []string) {
 	signature := sign("gemini", r.Model)
 	for _, c := range t.Calls {
 		if json.Valid([]byte(c.Arguments)) { // a call that is cut off never arrives
-			events = append(events, chunk(object{"thoughtSignature": signature, "functionCall": object{"id": c.ID, "name": c.Name, "args": json.RawMessage(c.Arguments)}}, object{}))
+			events = append(events, chunk(object{
+				"thoughtSignature": signature,
+				"functionCall":     object{"id": c.ID, "name": c.Name, "args": json.RawMessage(c.Arguments)},
+			}, object{}))
 			signature = ""
 		}
 	}

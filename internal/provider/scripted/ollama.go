@@ -37,7 +37,8 @@ func readOllama(r *Request) error {
 	if err := decode(r.Body, &body); err != nil {
 		return err
 	}
-	r.Model, r.MaxTokens = body.Model, body.Options.Cap
+	r.Model = body.Model
+	r.MaxTokens = body.Options.Cap
 	// The real server takes these and silently drops messages, which is worse.
 	if body.Options.Window == 0 || body.Truncate == nil || *body.Truncate || body.Shift == nil || *body.Shift {
 		return errors.New("num_ctx must be set, and truncate and shift false")
@@ -54,10 +55,19 @@ func readOllama(r *Request) error {
 			parts = append(parts, textPart(m.Content))
 		}
 		for _, image := range m.Images {
-			parts = append(parts, event.Part{Kind: event.ImagePart, MediaType: http.DetectContentType(image), Data: image})
+			parts = append(parts, event.Part{
+				Kind:      event.ImagePart,
+				MediaType: http.DetectContentType(image),
+				Data:      image,
+			})
 		}
 		for _, c := range m.Calls {
-			parts = append(parts, event.Part{Kind: event.CallPart, ID: c.ID, Name: c.Function.Name, Arguments: string(c.Function.Arguments)})
+			parts = append(parts, event.Part{
+				Kind:      event.CallPart,
+				ID:        c.ID,
+				Name:      c.Function.Name,
+				Arguments: string(c.Function.Arguments),
+			})
 		}
 		switch {
 		case m.Role == "system":
@@ -86,7 +96,10 @@ func writeOllama(_ Request, t Turn) (events, ending []string) {
 	}
 	for _, c := range t.Calls {
 		if json.Valid([]byte(c.Arguments)) { // a call that is cut off never arrives
-			line(object{"tool_calls": []object{{"id": c.ID, "function": object{"name": c.Name, "arguments": json.RawMessage(c.Arguments)}}}})
+			line(object{"tool_calls": []object{{
+				"id":       c.ID,
+				"function": object{"name": c.Name, "arguments": json.RawMessage(c.Arguments)},
+			}}})
 		}
 	}
 	return events, []string{encode(object{"done": true, "done_reason": t.stop("stop", "stop", "length"),

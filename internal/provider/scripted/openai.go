@@ -48,7 +48,8 @@ func readChat(r *Request) error {
 	if err := decode(r.Body, &body); err != nil {
 		return err
 	}
-	r.Model, r.MaxTokens = body.Model, max(body.MaxTokens, body.MaxCompletion)
+	r.Model = body.Model
+	r.MaxTokens = max(body.MaxTokens, body.MaxCompletion)
 	if !body.Stream || strings.HasPrefix(r.Model, "gpt-") && body.MaxTokens > 0 {
 		return errors.New("stream is required, and OpenAI's models take max_completion_tokens")
 	}
@@ -82,7 +83,12 @@ func readChat(r *Request) error {
 				if c.Type != "function" || len(c.ID) > 40 || mistral && len(c.ID) != 9 {
 					return fmt.Errorf("messages.%d: the call %q has the wrong type or id", i, c.ID)
 				}
-				parts = append(parts, event.Part{Kind: event.CallPart, ID: c.ID, Name: c.Function.Name, Arguments: c.Function.Arguments})
+				parts = append(parts, event.Part{
+					Kind:      event.CallPart,
+					ID:        c.ID,
+					Name:      c.Function.Name,
+					Arguments: c.Function.Arguments,
+				})
 			}
 			r.add(event.Assistant, parts...)
 		default:
@@ -128,7 +134,10 @@ func openAIContent(raw json.RawMessage) (parts []event.Part, err error) {
 
 func writeChat(_ Request, t Turn) (events, ending []string) {
 	chunk := func(delta object, finish any) string {
-		return data(object{"object": "chat.completion.chunk", "choices": []object{{"index": 0, "delta": delta, "finish_reason": finish}}})
+		return data(object{
+			"object":  "chat.completion.chunk",
+			"choices": []object{{"index": 0, "delta": delta, "finish_reason": finish}},
+		})
 	}
 	events = []string{": keep-alive\n\n", chunk(object{"role": "assistant", "content": nil}, nil)}
 	for _, piece := range halves(t.Thinking) {
@@ -138,7 +147,12 @@ func writeChat(_ Request, t Turn) (events, ending []string) {
 		events = append(events, chunk(object{"content": piece}, nil))
 	}
 	for i, c := range t.Calls {
-		events = append(events, chunk(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": ""}}}}, nil))
+		events = append(events, chunk(object{"tool_calls": []object{{
+			"index":    i,
+			"id":       c.ID,
+			"type":     "function",
+			"function": object{"name": c.Name, "arguments": ""},
+		}}}, nil))
 		for _, piece := range halves(c.Arguments) {
 			events = append(events, chunk(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}}, nil))
 		}
@@ -146,8 +160,15 @@ func writeChat(_ Request, t Turn) (events, ending []string) {
 	u := t.Usage
 	return events, []string{
 		chunk(object{}, t.stop("stop", "tool_calls", "length")),
-		data(object{"choices": []any{}, "usage": object{"prompt_tokens": u.Prompt(), "completion_tokens": u.Output, "total_tokens": u.Prompt() + u.Output,
-			"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite}}}),
+		data(object{
+			"choices": []any{},
+			"usage": object{
+				"prompt_tokens":         u.Prompt(),
+				"completion_tokens":     u.Output,
+				"total_tokens":          u.Prompt() + u.Output,
+				"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
+			},
+		}),
 		"data: [DONE]\n\n",
 	}
 }
@@ -186,7 +207,9 @@ func readResponses(r *Request) error {
 	if err := decode(r.Body, &body); err != nil {
 		return err
 	}
-	r.Model, r.System, r.MaxTokens = body.Model, body.Instructions, body.MaxTokens
+	r.Model = body.Model
+	r.System = body.Instructions
+	r.MaxTokens = body.MaxTokens
 	switch {
 	case !body.Stream || body.Store == nil || *body.Store:
 		return errors.New("stream must be true and store false")
@@ -200,7 +223,8 @@ func readResponses(r *Request) error {
 		if t.Type == "namespace" && body.MaxTokens+body.MaxCalls > 0 {
 			return errors.New("a ChatGPT plan takes no caps")
 		}
-		if body.Tools = append(body.Tools, t.Tools...); t.Type == "function" {
+		body.Tools = append(body.Tools, t.Tools...)
+		if t.Type == "function" {
 			if t.Strict == nil {
 				return errors.New("a function must say whether it is strict")
 			}
@@ -213,13 +237,15 @@ func readResponses(r *Request) error {
 		var err error
 		switch it.Type {
 		case "message":
-			if parts, err = openAIContent(it.Content); err == nil && it.Role != "user" && it.Role != "assistant" {
+			parts, err = openAIContent(it.Content)
+			if err == nil && it.Role != "user" && it.Role != "assistant" {
 				err = errors.New("use instructions, not a system message")
 			}
 		case "function_call":
 			parts = []event.Part{{Kind: event.CallPart, ID: it.CallID, Name: it.Name, Arguments: it.Arguments}}
 		case "function_call_output":
-			it.Role, parts = "user", []event.Part{{Kind: event.ResultPart, ID: it.CallID, Text: it.Output}}
+			it.Role = "user"
+			parts = []event.Part{{Kind: event.ResultPart, ID: it.CallID, Text: it.Output}}
 		case "reasoning":
 			if len(it.Summary) != 1 || it.Encrypted != sign("responses", r.Model, it.Summary[0].Text) {
 				return fmt.Errorf("input.%d: invalid_encrypted_content", i)
@@ -227,7 +253,11 @@ func readResponses(r *Request) error {
 			if i+1 == len(body.Input) || body.Input[i+1].ID == "" {
 				err = errors.New("reasoning was provided without its required following item")
 			}
-			reasoned, parts = true, []event.Part{{Kind: event.ReasoningPart, Text: it.Summary[0].Text, Signature: it.Encrypted}}
+			reasoned, parts = true, []event.Part{{
+				Kind:      event.ReasoningPart,
+				Text:      it.Summary[0].Text,
+				Signature: it.Encrypted,
+			}}
 		default:
 			err = fmt.Errorf("unexpected item type %q", it.Type)
 		}
@@ -264,20 +294,40 @@ func writeResponses(r Request, t Turn) (events, ending []string) {
 		index++
 	}
 	if t.Thinking != "" {
-		item(object{"type": "reasoning", "id": "rs_1", "encrypted_content": "unfinished"}, "reasoning_summary_text", t.Thinking,
-			object{"summary": []object{{"type": "summary_text", "text": t.Thinking}}, "encrypted_content": sign("responses", r.Model, t.Thinking)})
+		item(object{
+			"type":              "reasoning",
+			"id":                "rs_1",
+			"encrypted_content": "unfinished",
+		}, "reasoning_summary_text", t.Thinking,
+			object{
+				"summary":           []object{{"type": "summary_text", "text": t.Thinking}},
+				"encrypted_content": sign("responses", r.Model, t.Thinking),
+			})
 	}
 	if t.Text != "" {
 		item(object{"type": "message", "id": "msg_1", "role": "assistant"}, "output_text", t.Text,
-			object{"phase": t.stop("final_answer", "commentary", "commentary"), "content": []object{{"type": "output_text", "text": t.Text}}})
+			object{
+				"phase":   t.stop("final_answer", "commentary", "commentary"),
+				"content": []object{{"type": "output_text", "text": t.Text}},
+			})
 	}
 	for _, c := range t.Calls {
-		item(object{"type": "function_call", "id": "fc_" + c.ID, "call_id": c.ID, "name": c.Name}, "function_call_arguments", c.Arguments,
+		item(object{
+			"type":    "function_call",
+			"id":      "fc_" + c.ID,
+			"call_id": c.ID,
+			"name":    c.Name,
+		}, "function_call_arguments", c.Arguments,
 			object{"arguments": c.Arguments})
 	}
-	u, status := t.Usage, t.stop("completed", "completed", "incomplete")
-	response := object{"status": status, "output": []any{}, "usage": object{"input_tokens": u.Prompt(), "output_tokens": u.Output,
-		"input_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite}}}
+	u := t.Usage
+	status := t.stop("completed", "completed", "incomplete")
+	response := object{
+		"status": status,
+		"output": []any{},
+		"usage": object{"input_tokens": u.Prompt(), "output_tokens": u.Output,
+			"input_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite}},
+	}
 	if t.Length {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}

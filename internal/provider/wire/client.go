@@ -57,7 +57,10 @@ func NewHTTP() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
 	transport.WriteBufferSize = 64 << 10
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 func (c *Client) Model() provider.Model { return c.Info }
@@ -84,8 +87,12 @@ type exchange struct {
 
 func (c *Client) begin(req *provider.Request, observe func(provider.Event)) *exchange {
 	x := &exchange{Client: c, account: req.Budget, observe: observe, call: Call{
-		Model: c.Info, System: validUTF8(req.System), Tools: req.Tools, CacheKey: req.CacheKey,
-		Effort: cmp.Or(req.Effort, c.Effort), Search: req.Search && c.Info.Searches,
+		Model:    c.Info,
+		System:   validUTF8(req.System),
+		Tools:    req.Tools,
+		CacheKey: req.CacheKey,
+		Effort:   cmp.Or(req.Effort, c.Effort),
+		Search:   req.Search && c.Info.Searches,
 	}}
 	x.call.Turns, x.prompt = c.history(req)
 
@@ -110,7 +117,8 @@ func (x *exchange) quote() budget.Quote {
 		return q
 	}
 	if x.Uncapped {
-		q.MinTokens, q.MaxTokens = x.Info.MaxOutput, x.Info.MaxOutput
+		q.MinTokens = x.Info.MaxOutput
+		q.MaxTokens = x.Info.MaxOutput
 	}
 	prompt := x.prompt.most
 	if x.Info.Listed {
@@ -152,7 +160,8 @@ func (x *exchange) attempt(ctx context.Context) (*provider.Reply, error) {
 	}
 	charge := provider.Event{Kind: provider.Charged, Usage: draft.Usage, Cost: draft.Cost, Priced: draft.Cost > 0}
 	if !charge.Priced && x.Info.Price != nil {
-		charge.Cost, charge.Priced = x.Info.Price.Cost(draft.Usage), true
+		charge.Cost = x.Info.Price.Cost(draft.Usage)
+		charge.Priced = true
 	}
 	// A reply that is paid for is worth keeping. If the ledger is broken, the next reservation says so.
 	_ = hold.Settle(charge.Cost)
@@ -216,7 +225,8 @@ func responseFault(resp *http.Response) *Fault {
 	if fault.Message == "" || fault.Message[0] == '<' { // a web page says no more than its status
 		fault.Message = cmp.Or(http.StatusText(resp.StatusCode), "the request failed")
 	}
-	fault.Status, fault.header = resp.StatusCode, resp.Header
+	fault.Status = resp.StatusCode
+	fault.header = resp.Header
 	return fault
 }
 
@@ -238,7 +248,8 @@ func (x *exchange) request(ctx context.Context, call *Call) *http.Request {
 func (x *exchange) newRequest(ctx context.Context, method, path string) *http.Request {
 	path, query, _ := strings.Cut(path, "?")
 	target := *x.Endpoint
-	target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+path, ""
+	target.Path = strings.TrimSuffix(target.Path, "/") + path
+	target.RawPath = ""
 	target.RawQuery = strings.Trim(target.RawQuery+"&"+query, "&")
 	header := http.Header{"Content-Type": {"application/json"}}
 	for name, values := range x.Header {

@@ -85,7 +85,8 @@ func NotAStream(body []byte) *Fault {
 	body = bytes.TrimPrefix(bytes.TrimSpace(body), []byte("error:")) // llama.cpp's own field
 	f := ParseFault(body)
 	if f.Message == string(bytes.TrimSpace(body)) {
-		f.Code, f.Message = codeNotAStream, "the answer is not a stream of events: "+f.Message
+		f.Code = codeNotAStream
+		f.Message = "the answer is not a stream of events: " + f.Message
 	}
 	return f
 }

@@ -50,7 +50,8 @@ func (c *Client) history(req *provider.Request) ([]Turn, size) {
 	for i, m := range req.Messages {
 		own := m.Origin == key.Model
 		if m.Role == event.Assistant {
-			if key.Rename = 0; !own && c.needsNewIDs(m, foreignIDs) {
+			key.Rename = 0
+			if !own && c.needsNewIDs(m, foreignIDs) {
 				key.Rename = i + 1
 			}
 		}
@@ -116,7 +117,8 @@ func (c *Client) encode(m *event.Message, key provider.EncodingKey) *provider.En
 			images++
 		}
 	}
-	e.Most, e.Likely = text+images*imageTokens, text/bytesPerToken+images*imageTokens/3
+	e.Most = text + images*imageTokens
+	e.Likely = text/bytesPerToken + images*imageTokens/3
 	return e
 }
 
@@ -138,7 +140,8 @@ func (c *Client) prepare(m *event.Message, key provider.EncodingKey) []event.Par
 	parts := make([]event.Part, 0, len(m.Parts))
 	for _, p := range m.Parts {
 		p.Text, p.Arguments = validUTF8(p.Text), validUTF8(p.Arguments)
-		if p.Native = validUTF8(p.Native); p.Native != "" && !json.Valid([]byte(p.Native)) {
+		p.Native = validUTF8(p.Native)
+		if p.Native != "" && !json.Valid([]byte(p.Native)) {
 			p.Native = ""
 		}
 		if key.Rename != 0 && p.ID != "" {

@@ -85,7 +85,8 @@ func (b *Body) Add(values ...[]byte) {
 		if b.comma {
 			b.pieces = append(b.pieces, comma)
 		}
-		b.pieces, b.comma = append(b.pieces, v), true
+		b.pieces = append(b.pieces, v)
+		b.comma = true
 	}
 }
 
@@ -93,7 +94,10 @@ func (b *Body) Add(values ...[]byte) {
 func (b *Body) Extend(more []byte) { b.pieces = append(b.pieces, more) }
 
 // Close ends the innermost open list and its object.
-func (b *Body) Close() { b.pieces, b.comma = append(b.pieces, closeAll), true }
+func (b *Body) Close() {
+	b.pieces = append(b.pieces, closeAll)
+	b.comma = true
+}
 
 func (b *Body) size() (n int64) {
 	for _, piece := range b.pieces {

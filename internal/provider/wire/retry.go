@@ -83,11 +83,17 @@ func (x *exchange) authorize(ctx context.Context, refused secret.Value) (err err
 	if x.Key == nil {
 		return nil
 	}
-	if x.key, err = x.Key(ctx, refused); err != nil {
+	x.key, err = x.Key(ctx, refused)
+	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	if strings.ContainsFunc(x.key.Reveal(), func(r rune) bool { return r < ' ' || r > '~' }) {
-		return &provider.Error{Provider: x.Info.Provider, Kind: provider.ErrAuth, Message: "the key holds a character that no key has", Hint: x.KeyHint}
+		return &provider.Error{
+			Provider: x.Info.Provider,
+			Kind:     provider.ErrAuth,
+			Message:  "the key holds a character that no key has",
+			Hint:     x.KeyHint,
+		}
 	}
 	return nil
 }
@@ -124,18 +130,26 @@ func (x *exchange) patience(cause error, failure *provider.Error, n int) (time.D
 func (x *exchange) explain(cause error) *provider.Error {
 	address := (&url.URL{Scheme: x.Endpoint.Scheme, Host: x.Endpoint.Host, Path: x.Endpoint.Path}).String()
 	checkAddress := "Check that " + address + " is the right address, and that it speaks this provider's protocol."
-	e := &provider.Error{Provider: x.Info.Provider, Kind: provider.ErrUnavailable, Hint: "The conversation is saved: go on later with --resume."}
+	e := &provider.Error{
+		Provider: x.Info.Provider,
+		Kind:     provider.ErrUnavailable,
+		Hint:     "The conversation is saved: go on later with --resume.",
+	}
 
 	fault, reported := errors.AsType[*Fault](cause)
 	transport, unreached := errors.AsType[*url.Error](cause)
 	switch {
 	case reported:
-		e.Kind, e.Status, e.Code, e.Message = fault.classify(), fault.Status, x.clean(fault.Code), fault.Message
+		e.Kind = fault.classify()
+		e.Status = fault.Status
+		e.Code = x.clean(fault.Code)
+		e.Message = fault.Message
 	case unreached:
 		e.Message = fmt.Sprintf("cannot reach %s: %v", address, transport.Err)
 		e.Hint = "Check the address, your network and any proxy, and that the server is running."
 		if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
-			e.Kind, e.Hint = nil, "If the server has a private certificate authority, name its file in SSL_CERT_FILE."
+			e.Kind = nil
+			e.Hint = "If the server has a private certificate authority, name its file in SSL_CERT_FILE."
 		}
 	case errors.Is(cause, errIdle):
 		e.Message = fmt.Sprintf("the server sent nothing for %s", cmp.Or(x.Idle, defaultIdle))
@@ -191,7 +205,9 @@ func (c *Client) Ask(ctx context.Context, path string, question Object, answer a
 	req := x.newRequest(ctx, http.MethodGet, path)
 	if question != nil {
 		body := JSON(question)
-		req.Method, req.Body, req.ContentLength = http.MethodPost, io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		req.Method = http.MethodPost
+		req.Body = io.NopCloser(bytes.NewReader(body))
+		req.ContentLength = int64(len(body))
 	}
 	resp, err := c.HTTP.Do(req)
 	if err != nil {

@@ -161,7 +161,12 @@ func IsInvented(id string) bool { return strings.HasPrefix(id, inventedID) }
 
 // Reply is what has been decoded so far.
 func (d *Draft) Reply() *provider.Reply {
-	r := &provider.Reply{Message: &event.Message{Role: event.Assistant}, Stop: d.Stop, StopRaw: d.StopRaw, Usage: d.Usage}
+	r := &provider.Reply{
+		Message: &event.Message{Role: event.Assistant},
+		Stop:    d.Stop,
+		StopRaw: d.StopRaw,
+		Usage:   d.Usage,
+	}
 	ids := map[string]bool{}
 	for i, b := range d.blocks {
 		p := b.Part
@@ -173,18 +178,21 @@ func (d *Draft) Reply() *provider.Reply {
 			ids[p.ID] = true
 			// No arguments is an empty object, unless the reply ran out just here.
 			cut := d.Stop == event.FinishLength && i == len(d.blocks)-1
-			if p.Arguments = b.Content(); strings.TrimSpace(p.Arguments) == "" && !cut {
+			p.Arguments = b.Content()
+			if strings.TrimSpace(p.Arguments) == "" && !cut {
 				p.Arguments = "{}"
 			}
 		case event.TextPart, event.ReasoningPart:
-			if p.Text = b.Content(); p.Text == "" && p.Signature == "" && p.Native == "" {
+			p.Text = b.Content()
+			if p.Text == "" && p.Signature == "" && p.Native == "" {
 				continue
 			}
 		}
 		r.Message.Parts = append(r.Message.Parts, p)
 	}
 	if r.Stop == "" {
-		if r.Stop = event.FinishEnd; len(ids) > 0 {
+		r.Stop = event.FinishEnd
+		if len(ids) > 0 {
 			r.Stop = event.FinishCalls
 		}
 	}

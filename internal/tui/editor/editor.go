@@ -65,7 +65,9 @@ func (e *Editor) Replace(from, to int, text string) {
 	} else if !letter || !e.typing {
 		e.undo = append(e.undo[max(0, len(e.undo)-maxUndo):], e.state)
 	}
-	e.state, e.typing, e.column = state{e.text[:from] + text + e.text[to:], from + len(text)}, letter, 0
+	e.state = state{e.text[:from] + text + e.text[to:], from + len(text)}
+	e.typing = letter
+	e.column = 0
 }
 
 // Insert types text at the caret.
@@ -97,7 +99,11 @@ func (e *Editor) label(text string) string {
 func (e *Editor) Key(name string) bool {
 	lineStart := strings.LastIndexByte(e.Before(), '\n') + 1
 	lineEnd := e.caret + strings.IndexByte(e.text[e.caret:]+"\n", '\n')
-	move := func(to int) { e.caret, e.typing, e.column = to, false, 0 }
+	move := func(to int) {
+		e.caret = to
+		e.typing = false
+		e.column = 0
+	}
 	kill := func(from, to int) {
 		if from < to {
 			e.killed = e.text[from:to]
@@ -135,7 +141,9 @@ func (e *Editor) Key(name string) bool {
 		e.Insert(e.killed)
 	case "ctrl+_", "ctrl+/", "ctrl+-":
 		if n := len(e.undo); n > 0 {
-			e.state, e.undo, e.typing = e.undo[n-1], e.undo[:n-1], false
+			e.state = e.undo[n-1]
+			e.undo = e.undo[:n-1]
+			e.typing = false
 		}
 	default:
 		return false
@@ -200,7 +208,10 @@ type stretch struct{ from, to int }
 
 // layOut wraps the draft, and finds the caret's row. A cell is kept free for the caret.
 func (e *Editor) layOut(width int) (rows []stretch, caretRow int) {
-	from, at, used, word := 0, 0, 0, 0
+	from := 0
+	at := 0
+	used := 0
+	word := 0
 	for cluster, w := range paint.Clusters(e.text) {
 		if cluster == "\n" {
 			rows, at = append(rows, stretch{from, at}), at+1
@@ -217,7 +228,8 @@ func (e *Editor) layOut(width int) (rows []stretch, caretRow int) {
 			rows, from = append(rows, stretch{from, word}), word
 			used = paint.Width(paint.Visible(e.text[from:at]))
 		}
-		if at, used = at+len(cluster), used+w; cluster == " " {
+		at, used = at+len(cluster), used+w
+		if cluster == " " {
 			word = at
 		}
 	}
@@ -242,12 +254,14 @@ func (e *Editor) Vertical(width, by int) bool {
 	y += by
 	at, x := rows[y].from, 1
 	for cluster := range paint.Clusters(e.text[at:rows[y].to]) {
-		if x += paint.Width(paint.Visible(cluster)); x > e.column || y+1 < len(rows) && at+len(cluster) == rows[y+1].from {
+		x += paint.Width(paint.Visible(cluster))
+		if x > e.column || y+1 < len(rows) && at+len(cluster) == rows[y+1].from {
 			break
 		}
 		at += len(cluster)
 	}
-	e.caret, e.typing = e.outsideLabel(at, by > 0), false
+	e.caret = e.outsideLabel(at, by > 0)
+	e.typing = false
 	return true
 }
 

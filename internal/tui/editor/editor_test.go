@@ -31,7 +31,8 @@ func TestKeys(t *testing.T) {
 				t.Fatalf("%s is no key", key)
 			}
 		}
-		if e.Insert("|"); e.Text() != test.want {
+		e.Insert("|")
+		if e.Text() != test.want {
 			t.Errorf("%q after %s is %q, want %q", test.text, test.keys, e.Text(), test.want)
 		}
 	}
@@ -39,14 +40,21 @@ func TestKeys(t *testing.T) {
 
 func TestALongPasteIsOnePiece(t *testing.T) {
 	long := strings.Repeat("line\r\n", 100)
-	for keys, kept := range map[string]bool{"alt+b": true, "left": true, "backspace": false, "ctrl+w": false, "ctrl+w ctrl+_": true} {
+	for keys, kept := range map[string]bool{
+		"alt+b":         true,
+		"left":          true,
+		"backspace":     false,
+		"ctrl+w":        false,
+		"ctrl+w ctrl+_": true,
+	} {
 		var e Editor
 		e.Paste(long)
 		for _, key := range strings.Fields(keys) {
 			e.Key(key)
 		}
 		want := ""
-		if e.Insert("|"); kept {
+		e.Insert("|")
+		if kept {
 			want = strings.Repeat("line\n", 100)
 		}
 		if got := strings.Replace(e.Text(), "|", "", 1); got != want {
@@ -62,7 +70,8 @@ func TestHistoryKeepsTheDraft(t *testing.T) {
 	if err := file.Append("c"); err != nil {
 		t.Fatal(err)
 	}
-	h, e := History{Entries: file.Load()}, &Editor{}
+	h := History{Entries: file.Load()}
+	e := &Editor{}
 	e.Set("draft")
 	var seen []string
 	for _, by := range []int{1, 1, 1, -1, -1, -1} {

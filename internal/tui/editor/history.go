@@ -63,7 +63,8 @@ type History struct {
 
 // Add makes text the newest entry.
 func (h *History) Add(text string) {
-	h.Entries, h.back = append(slices.DeleteFunc(h.Entries, func(e string) bool { return e == text }), text), 0
+	h.Entries = append(slices.DeleteFunc(h.Entries, func(e string) bool { return e == text }), text)
+	h.back = 0
 }
 
 // Step puts an older entry in the editor, or with -1 a newer one.
@@ -74,7 +75,8 @@ func (h *History) Step(e *Editor, by int) {
 	if h.back == 0 {
 		h.draft = e.Draft()
 	}
-	if h.back += by; h.back == 0 {
+	h.back += by
+	if h.back == 0 {
 		e.Set(h.draft)
 	} else {
 		e.Set(h.Entries[len(h.Entries)-h.back])

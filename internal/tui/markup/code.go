@@ -82,7 +82,8 @@ func Highlight(language, source string) paint.Line {
 	// A lexer only chooses colours. If it drops or adds text, as a final newline, the source wins.
 	var line paint.Line
 	for t := tokens(); t != chroma.EOF && strings.HasPrefix(source, t.Value); t = tokens() {
-		line, source = append(line, inkOf(t.Type).Of(t.Value)), source[len(t.Value):]
+		line = append(line, inkOf(t.Type).Of(t.Value))
+		source = source[len(t.Value):]
 	}
 	return append(line, paint.Plain.Of(source))
 }
@@ -109,7 +110,8 @@ func highlightGo(source string) (line paint.Line) {
 	s.Init(file, []byte(source), nil, scanner.ScanComments)
 	done := 0
 	for pos, t, text := s.Scan(); t != token.EOF; pos, t, text = s.Scan() {
-		at, ink := file.Offset(pos), paint.Plain
+		at := file.Offset(pos)
+		ink := paint.Plain
 		switch {
 		case at < done || !strings.HasPrefix(source[at:], text):
 		case t.IsKeyword():
@@ -124,7 +126,8 @@ func highlightGo(source string) (line paint.Line) {
 			ink = paint.Number
 		}
 		if ink != paint.Plain {
-			line, done = append(line, paint.Plain.Of(source[done:at]), ink.Of(text)), at+len(text)
+			line = append(line, paint.Plain.Of(source[done:at]), ink.Of(text))
+			done = at + len(text)
 		}
 	}
 	return append(line, paint.Plain.Of(source[done:]))
@@ -150,7 +153,8 @@ func highlightRal(source string) (line paint.Line) {
 		case strings.Contains(" let if else elsif case for while return try within grant spawn await ", " "+text+" "):
 			ink = paint.Keyword
 		}
-		line, done = append(line, paint.Plain.Of(source[done:at[0]]), ink.Of(text)), at[1]
+		line = append(line, paint.Plain.Of(source[done:at[0]]), ink.Of(text))
+		done = at[1]
 	}
 	return append(line, paint.Plain.Of(source[done:]))
 }

@@ -9,7 +9,8 @@ import (
 
 // Diff lays out a unified diff of a file, with line numbers where there is room.
 func Diff(width int, file, diff string) (rows []paint.Row) {
-	language, digits := languageOf(file), 0
+	language := languageOf(file)
+	digits := 0
 	if len(diff) > maxHighlighted {
 		language = ""
 	}
@@ -25,17 +26,25 @@ func Diff(width int, file, diff string) (rows []paint.Row) {
 	before, after := 0, 0
 	for _, line := range lines {
 		if b, a, ok := hunkStart(line); ok && digits > 0 {
-			if before, after = b, a; len(rows) > 0 {
+			before, after = b, a
+			if len(rows) > 0 {
 				rows = append(rows, paint.Row{}.Behind(paint.Faint.Of(fmt.Sprintf("%*s", digits, "⋮"))))
 			}
 			continue
 		}
-		sign, ground, number := paint.Plain.Of("  "), paint.Bare, after
+		sign := paint.Plain.Of("  ")
+		ground := paint.Bare
+		number := after
 		switch (line + " ")[0] {
 		case '+':
-			sign, ground, after = paint.Good.Bold("+ "), paint.Added, after+1
+			sign = paint.Good.Bold("+ ")
+			ground = paint.Added
+			after = after + 1
 		case '-':
-			sign, ground, number, before = paint.Bad.Bold("- "), paint.Removed, before, before+1
+			sign = paint.Bad.Bold("- ")
+			ground = paint.Removed
+			number = before
+			before = before + 1
 		case ' ':
 			before, after = before+1, after+1
 		default:

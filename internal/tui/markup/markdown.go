@@ -48,7 +48,9 @@ func Markdown(width int, text string) []paint.Row {
 
 // Finished is the paragraphs of a text that is still being written that will not change.
 func Finished(text string) string {
-	end, at, fenced := 0, 0, false
+	end := 0
+	at := 0
+	fenced := false
 	for line := range strings.Lines(text) {
 		at += len(line)
 		if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~") {
@@ -112,7 +114,8 @@ func (d document) list(list *ast.List, width int) (rows []paint.Row) {
 		} else if ok {
 			bullet = "[ ] "
 		} else if list.IsOrdered() {
-			bullet, number = fmt.Sprintf("%d. ", number), number+1
+			bullet = fmt.Sprintf("%d. ", number)
+			number = number + 1
 		}
 		if width-paint.Width(bullet) < minNested {
 			bullet = ""
@@ -133,7 +136,8 @@ func (d document) inline(parent ast.Node, style paint.Style) (line paint.Line) {
 	with := func(attr paint.Attr) paint.Style { return paint.Style{Ink: style.Ink, Attr: style.Attr | attr} }
 	link := func(n ast.Node, address string) {
 		label := d.inline(n, with(paint.Underline))
-		if line = append(line, label...); paint.Text(label...).String() != address {
+		line = append(line, label...)
+		if paint.Text(label...).String() != address {
 			line = append(line, paint.Faint.Of(" ("+address+")"))
 		}
 	}
@@ -146,7 +150,10 @@ func (d document) inline(parent ast.Node, style paint.Style) (line paint.Line) {
 			}
 			line = append(line, paint.Span{Text: text, Style: style})
 		case *ast.CodeSpan:
-			line = append(line, paint.Span{Text: n.Value.Value(d), Style: paint.Style{Ink: paint.Name, Attr: style.Attr}})
+			line = append(line, paint.Span{
+				Text:  n.Value.Value(d),
+				Style: paint.Style{Ink: paint.Name, Attr: style.Attr},
+			})
 		case *ast.Emphasis:
 			line = append(line, d.inline(n, with(paint.Italic))...)
 		case *ast.Strong:
@@ -184,7 +191,9 @@ func (d document) table(table *gfm.Table, width int) (rows []paint.Row) {
 		}
 		style, last := paint.Style{}, len(cells)-1
 		if last == 0 {
-			style.Attr, widths, right = paint.Bold, append(widths, 2), append(right, cell.Alignment == gfm.AlignRight)
+			style.Attr = paint.Bold
+			widths = append(widths, 2)
+			right = append(right, cell.Alignment == gfm.AlignRight)
 		}
 		if column := len(cells[last]); column < len(widths) {
 			cells[last] = append(cells[last], d.inline(cell, style))
@@ -229,7 +238,8 @@ func (d document) table(table *gfm.Table, width int) (rows []paint.Row) {
 			}
 			x += widths[column] + gap
 		}
-		if rows = append(rows, band...); i == 0 {
+		rows = append(rows, band...)
+		if i == 0 {
 			rows = append(rows, paint.Text(paint.Faint.Of(strings.Repeat("─", total))))
 		}
 	}

@@ -52,7 +52,12 @@ func TestRunawayMarkdownIsShownPlain(t *testing.T) {
 }
 
 func TestFinished(t *testing.T) {
-	for source, want := range map[string]string{"one\n": "", "one\n\ntwo\n": "one", "one\n\n```\na\n\nb": "one", "```\na\n```\n\nb": "```\na\n```"} {
+	for source, want := range map[string]string{
+		"one\n":              "",
+		"one\n\ntwo\n":       "one",
+		"one\n\n```\na\n\nb": "one",
+		"```\na\n```\n\nb":   "```\na\n```",
+	} {
 		if got := Finished(source); got != want {
 			t.Errorf("%q gave %q", source, got)
 		}

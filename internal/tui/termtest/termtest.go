@@ -39,7 +39,13 @@ func New(width, height int, background color.Color) (*Terminal, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Terminal{TTY: tty, master: master, screen: vt.NewEmulator(width, height), modes: map[int]bool{}, changed: make(chan struct{})}
+	t := &Terminal{
+		TTY:     tty,
+		master:  master,
+		screen:  vt.NewEmulator(width, height),
+		modes:   map[int]bool{},
+		changed: make(chan struct{}),
+	}
 	t.screen.SetDefaultBackgroundColor(background)
 	t.screen.SetBackgroundColor(background)
 	t.screen.SetCallbacks(vt.Callbacks{
@@ -67,7 +73,9 @@ func New(width, height int, background color.Color) (*Terminal, error) {
 
 // Start runs a program with this as its controlling terminal.
 func (t *Terminal) Start(cmd *exec.Cmd) error {
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.TTY, t.TTY, t.TTY
+	cmd.Stdin = t.TTY
+	cmd.Stdout = t.TTY
+	cmd.Stderr = t.TTY
 	cmd.Env = append([]string{"TERM=xterm-256color", "COLORTERM=truecolor"}, cmd.Env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	return cmd.Start()
@@ -90,7 +98,8 @@ func (t *Terminal) Type(keys string) { t.master.WriteString(keys) }
 
 // Paste sends text as the clipboard would, in brackets if the program has asked for them.
 func (t *Terminal) Paste(text string) {
-	if text = strings.ReplaceAll(text, "\n", "\r"); slices.Contains(t.Modes(), 2004) {
+	text = strings.ReplaceAll(text, "\n", "\r")
+	if slices.Contains(t.Modes(), 2004) {
 		text = ansi.BracketedPasteStart + text + ansi.BracketedPasteEnd
 	}
 	t.Type(text)

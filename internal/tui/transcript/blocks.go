@@ -42,7 +42,8 @@ func clip(rows []paint.Row, most, width int) []paint.Row {
 
 // tail gives the last rows of some output.
 func tail(text string, most, width int) []paint.Row {
-	if text = strings.TrimRight(text, "\n"); text == "" {
+	text = strings.TrimRight(text, "\n")
+	if text == "" {
 		return nil
 	}
 	text = strings.ToValidUTF8(text[max(0, len(text)-4*most*max(width, 2)):], "")
@@ -127,7 +128,10 @@ func (t *thinking) Mark(hue paint.Ink, _ Detail) paint.Span {
 }
 
 func (t *thinking) Rows(width int, d Detail) []paint.Row {
-	text := paint.Span{Text: strings.ReplaceAll(t.text, "**", ""), Style: paint.Style{Ink: paint.Faint, Attr: paint.Italic}}
+	text := paint.Span{
+		Text:  strings.ReplaceAll(t.text, "**", ""),
+		Style: paint.Style{Ink: paint.Faint, Attr: paint.Italic},
+	}
 	if d < Whole {
 		text.Text = strings.ReplaceAll(text.Text, "\n\n", " ")
 		return []paint.Row{paint.Fit(width, text)}
@@ -264,7 +268,8 @@ func (c *changes) Rows(width int, d Detail) (rows []paint.Row) {
 		if file.Reverted {
 			heading = append(heading, paint.Faint.Of("  is as it was"))
 		}
-		if rows = append(rows, paint.Break(width, heading...)...); file.Diff == "" {
+		rows = append(rows, paint.Break(width, heading...)...)
+		if file.Diff == "" {
 			continue
 		} else if whole {
 			rows = append(rows, markup.Diff(width, file.Path, file.Diff)...)

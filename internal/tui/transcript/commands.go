@@ -43,7 +43,8 @@ func (g *group) think(text string) {
 func (g *group) Mark(hue paint.Ink, d Detail) paint.Span {
 	mark, bytes := paint.MarkCalls, 0
 	for _, c := range g.calls {
-		if bytes += len(c.Command); c.result != nil {
+		bytes += len(c.Command)
+		if c.result != nil {
 			bytes += len(c.result.Text)
 		}
 	}
@@ -61,7 +62,8 @@ func (g *group) Rows(width int, d Detail) (rows []paint.Row) {
 	var took time.Duration
 	failed := 0
 	for _, c := range g.calls {
-		if took += c.took; c.failed() {
+		took += c.took
+		if c.failed() {
 			failed++
 		}
 	}
@@ -109,7 +111,8 @@ func timed(width int, line paint.Line, after ...paint.Span) paint.Row {
 }
 
 func (c *call) rows(width int, d Detail) []paint.Row {
-	summary, status := paint.Line{paint.Plain.Of(report.Summary(&c.Call))}, ""
+	summary := paint.Line{paint.Plain.Of(report.Summary(&c.Call))}
+	status := ""
 	if c.Description == "" {
 		summary = markup.Highlight("ral", summary[0].Text)
 	}
@@ -164,7 +167,8 @@ func (v *verdict) Mark(hue paint.Ink, _ Detail) paint.Span {
 }
 
 func (v *verdict) Rows(width int, d Detail) []paint.Row {
-	line, outcome := paint.Line{paint.Faint.Of(report.Verb(v.Verify) + " "), paint.Plain.Of(v.Command)}, paint.Good.Of("  passed")
+	line := paint.Line{paint.Faint.Of(report.Verb(v.Verify) + " "), paint.Plain.Of(v.Command)}
+	outcome := paint.Good.Of("  passed")
 	if v.running {
 		outcome.Text = ""
 	} else if v.Status != 0 {

@@ -26,7 +26,11 @@ func (t *Transcript) decision(a *Agent, d *event.Decision) {
 		delete(t.refused, d.Target)
 	case "answered":
 		t.refused[d.Target] = strings.HasSuffix(text, " said no")
-		a.Add(&note{mark: paint.Warn.Of(paint.MarkQuestion), ink: paint.Faint, text: strings.Replace(text, ": the user said ", ": you said ", 1)})
+		a.Add(&note{
+			mark: paint.Warn.Of(paint.MarkQuestion),
+			ink:  paint.Faint,
+			text: strings.Replace(text, ": the user said ", ": you said ", 1),
+		})
 	case "listening":
 		a.Add(Notice(strings.TrimSuffix(text+"; to reach it: "+d.Remedy, "; to reach it: ")))
 	default:

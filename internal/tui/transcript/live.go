@@ -19,7 +19,8 @@ func (t *Transcript) Observe(agent string, e provider.Event) {
 	case provider.Retrying:
 		a.dropDraft()
 	case provider.Thought:
-		if a.thought.WriteString(e.Text); !strings.HasPrefix(a.Doing, "thinking") {
+		a.thought.WriteString(e.Text)
+		if !strings.HasPrefix(a.Doing, "thinking") {
 			a.Doing = "thinking"
 		}
 		if strings.Contains(e.Text, "\n") {
@@ -29,7 +30,8 @@ func (t *Transcript) Observe(agent string, e provider.Event) {
 			}
 		}
 	case provider.Wrote:
-		if a.written.WriteString(e.Text); !strings.Contains(e.Text, "\n") {
+		a.written.WriteString(e.Text)
+		if !strings.Contains(e.Text, "\n") {
 			a.Doing = "writing"
 			break
 		}

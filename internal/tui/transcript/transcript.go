@@ -97,24 +97,31 @@ func (t *Transcript) Apply(e event.Event) {
 	}
 	a := cmp.Or(t.named[e.Agent], t.Root())
 	if _, begins := e.Data.(*event.Task); begins && a == t.Root() {
-		t.task, t.Tasks = record.Tally{}, append(t.Tasks, "")
+		t.task = record.Tally{}
+		t.Tasks = append(t.Tasks, "")
 	}
 	t.Total.Apply(e)
 	t.task.Apply(e)
 	switch body := e.Data.(type) {
 	case *event.Run:
-		t.Run, t.Sandbox, a.Model = *body, event.Sandbox{}, body.Model
+		t.Run = *body
+		t.Sandbox = event.Sandbox{}
+		a.Model = body.Model
 		if last, ok := lastOf[*banner](&a.View); ok && last.again {
 			a.Remove(t.banner) // that run did nothing
 		}
 		t.banner = a.Add(&banner{run: *body, again: t.banner != nil})
 	case *event.Sandbox:
-		if t.Sandbox = *body; t.banner != nil {
+		t.Sandbox = *body
+		if t.banner != nil {
 			t.banner.Change().(*banner).sandbox = body
 		}
 	case *event.Plan:
 		t.Planning = body.On
-		a.Add(Notice(map[bool]string{true: "plan mode: nothing is written until you accept a plan", false: "plan mode is off"}[body.On]))
+		a.Add(Notice(map[bool]string{
+			true:  "plan mode: nothing is written until you accept a plan",
+			false: "plan mode is off",
+		}[body.On]))
 	case *event.Prompt:
 		t.prompt(a, body)
 	case *event.Decision:
@@ -133,7 +140,8 @@ func (t *Transcript) spawn(name string, spawn *event.Spawn) {
 	for at < len(t.Agents) && (parent == t.Root() || strings.HasPrefix(t.Agents[at].Name, parent.Name+"/")) {
 		at++
 	}
-	t.Agents, t.named[name] = slices.Insert(t.Agents, at, child), child
+	t.Agents = slices.Insert(t.Agents, at, child)
+	t.named[name] = child
 	burst, ok := lastOf[*started](&parent.View)
 	if !ok {
 		burst = &started{}
@@ -150,7 +158,8 @@ func (t *Transcript) prompt(a *Agent, p *event.Prompt) {
 			t.Tasks[n-1] = said.text
 		}
 		block := a.Add(said)
-		if said.queued = a.Doing != "" && a.Doing != starting; said.queued {
+		said.queued = a.Doing != "" && a.Doing != starting
+		if said.queued {
 			a.queued = append(a.queued, block)
 		}
 	case event.FromChild:
@@ -183,12 +192,16 @@ func (t *Transcript) end(a *Agent, end *event.End) {
 
 const starting = "starting"
 
-func (a *Agent) await(what string, since time.Time) { a.Doing, a.Since = what, since }
+func (a *Agent) await(what string, since time.Time) {
+	a.Doing = what
+	a.Since = since
+}
 
 func (a *Agent) apply(e event.Event) {
 	switch body := e.Data.(type) {
 	case *event.Task:
-		a.End, a.reply = nil, ""
+		a.End = nil
+		a.reply = ""
 		a.await(starting, e.Time)
 	case *event.Request:
 		if body.Purpose != "" {
@@ -224,7 +237,8 @@ func (a *Agent) apply(e event.Event) {
 	case *event.Todo:
 		a.Todo = event.Listed(body.Items)
 	case *event.Verify:
-		if a.await(report.Verb(*body)+": "+body.Command, e.Time); !body.Check {
+		a.await(report.Verb(*body)+": "+body.Command, e.Time)
+		if !body.Check {
 			a.fold()
 			a.holder = a.Add(&verdict{Verdict: event.Verdict{Verify: *body}, running: true})
 		}
@@ -250,18 +264,26 @@ func (a *Agent) apply(e event.Event) {
 	case *event.Epoch:
 		if body.Reason == event.EpochClear {
 			a.Clear()
-			a.Context, a.Answer = 0, ""
+			a.Context = 0
+			a.Answer = ""
 			a.Add(Notice("the model has forgotten the conversation; its shell and your files are as they were"))
 		} else if body.Reason == event.EpochCompaction {
 			a.Context = 0
-			a.Add(&note{mark: paint.Faint.Of(paint.MarkNotice), ink: paint.Faint, text: "summarised earlier turns to make room", more: report.HostText(body.Summary)})
+			a.Add(&note{
+				mark: paint.Faint.Of(paint.MarkNotice),
+				ink:  paint.Faint,
+				text: "summarised earlier turns to make room",
+				more: report.HostText(body.Summary),
+			})
 		}
 	}
 }
 
 func (a *Agent) begin(c *call) {
 	g := a.calls()
-	g.calls, a.call, a.holder = append(g.calls, c), c, a.group
+	g.calls = append(g.calls, c)
+	a.call = c
+	a.holder = a.group
 	a.await(report.Summary(&c.Call), c.started)
 }
 
@@ -279,7 +301,8 @@ func (a *Agent) calls() *group {
 // fold closes the group that was open for being under way.
 func (a *Agent) fold() {
 	if g, ok := a.group.Change().(*group); ok {
-		g.live, a.group = false, nil
+		g.live = false
+		a.group = nil
 	}
 }
 
@@ -290,7 +313,8 @@ func (a *Agent) replied(m *event.Message) {
 			thought = append(thought, strings.TrimSpace(part.Text))
 		}
 	}
-	text, reasoning := strings.TrimSpace(m.Text()), strings.Join(thought, "\n\n")
+	text := strings.TrimSpace(m.Text())
+	reasoning := strings.Join(thought, "\n\n")
 	a.Context = cmp.Or(m.Tokens, a.Context)
 	a.dropDraft()
 	if g, ok := lastOf[*group](&a.View); ok && g.live && text == "" && len(m.Calls()) > 0 {
@@ -337,7 +361,8 @@ func (a *Agent) rest() {
 	if v, ok := a.holder.Change().(*verdict); ok && v.running {
 		a.Remove(a.holder)
 	}
-	a.Doing, a.prose = "", nil
+	a.Doing = ""
+	a.prose = nil
 	a.fold()
 	a.unqueue()
 }

@@ -72,7 +72,8 @@ func (v *View) Add(c Content) *Block { return v.insert(len(v.blocks), c) }
 
 func (v *View) insert(at int, c Content) *Block {
 	b := &Block{content: c, detail: v.detail, tight: at == 0 || follows(c, v.blocks[at-1].content)}
-	if v.blocks = slices.Insert(v.blocks, at, b); at+1 < len(v.blocks) {
+	v.blocks = slices.Insert(v.blocks, at, b)
+	if at+1 < len(v.blocks) {
 		next := v.blocks[at+1]
 		next.tight = follows(next.Change(), c)
 	}
@@ -95,7 +96,8 @@ func (v *View) Clear() { *v = View{Hue: v.Hue, detail: v.detail} }
 // lastOf gives the last block's content, to be changed, if it is of a type.
 func lastOf[T Content](v *View) (content T, ok bool) {
 	if n := len(v.blocks); n > 0 {
-		if content, ok = v.blocks[n-1].content.(T); ok {
+		content, ok = v.blocks[n-1].content.(T)
+		if ok {
 			v.blocks[n-1].Change()
 		}
 	}
@@ -114,14 +116,17 @@ func (v *View) rows(i int) []paint.Row {
 		line.Text = " "
 	}
 	if b == v.picked {
-		mark.Attr, line = paint.Reverse, hue.Of("┃")
+		mark.Attr = paint.Reverse
+		line = hue.Of("┃")
 	}
-	b.rows, b.width = []paint.Row{}, v.width
+	b.rows = []paint.Row{}
+	b.width = v.width
 	if !b.tight {
 		b.rows = append(b.rows, paint.Row{})
 	}
 	for _, row := range b.content.Rows(v.width-RailWidth, b.detail) {
-		b.rows, mark = append(b.rows, row.Behind(mark, paint.Plain.Of(" "))), line
+		b.rows = append(b.rows, row.Behind(mark, paint.Plain.Of(" ")))
+		mark = line
 	}
 	return b.rows
 }
@@ -152,9 +157,12 @@ func (v *View) Frame(width, height int) (rows []paint.Row) {
 	if width != v.width {
 		v.Deselect()
 	}
-	v.width, v.height, v.shown = width, height, v.shown[:0]
+	v.width = width
+	v.height = height
+	v.shown = v.shown[:0]
 	if last := v.walk(Place{Block: len(v.blocks)}, -height); !v.pinned || v.walk(v.top, 0).Compare(last) >= 0 {
-		v.top, v.pinned = last, false
+		v.top = last
+		v.pinned = false
 	}
 	from, to := v.selection()
 	for p := v.walk(v.top, 0); len(rows) < height && p.Block < len(v.blocks); p = v.walk(p, 1) {
@@ -162,16 +170,23 @@ func (v *View) Frame(width, height int) (rows []paint.Row) {
 		if end := (Place{p.Block, p.Row, paint.Unlimited}); from != to && from.Compare(end) <= 0 && p.Compare(to) <= 0 {
 			row = row.Select(slices.MaxFunc([]Place{p, from}, Place.Compare).Cell, slices.MinFunc([]Place{end, to}, Place.Compare).Cell)
 		}
-		rows, v.shown = append(rows, row), append(v.shown, p)
+		rows = append(rows, row)
+		v.shown = append(v.shown, p)
 	}
 	return rows
 }
 
 // Scroll moves down by rows, or up if they are negative.
-func (v *View) Scroll(rows int) { v.top, v.pinned = v.walk(v.top, rows), true }
+func (v *View) Scroll(rows int) {
+	v.top = v.walk(v.top, rows)
+	v.pinned = true
+}
 
 // Home goes to the start.
-func (v *View) Home() { v.top, v.pinned = Place{}, true }
+func (v *View) Home() {
+	v.top = Place{}
+	v.pinned = true
+}
 
 // Follow goes to the end, and stays there as blocks are added.
 func (v *View) Follow() { v.pinned = false }
@@ -187,7 +202,8 @@ func (v *View) SetDetail(d Detail) {
 	v.Deselect()
 	v.detail = d
 	for _, b := range v.blocks {
-		b.detail, b.rows = d, nil
+		b.detail = d
+		b.rows = nil
 	}
 }
 
@@ -196,7 +212,8 @@ func (v *View) Open(b *Block) {
 	same := func(x, y paint.Row) bool { return x.String() == y.String() }
 	before := b.Change().Rows(v.width-RailWidth, b.detail)
 	for range Whole {
-		if b.detail = (b.detail + 1) % (Whole + 1); !slices.EqualFunc(before, b.content.Rows(v.width-RailWidth, b.detail), same) {
+		b.detail = (b.detail + 1) % (Whole + 1)
+		if !slices.EqualFunc(before, b.content.Rows(v.width-RailWidth, b.detail), same) {
 			break
 		}
 	}
@@ -206,7 +223,8 @@ func (v *View) Open(b *Block) {
 // reveal scrolls as little as shows a block, or its start if it is too long.
 func (v *View) reveal(i int) {
 	bounds := []Place{v.top, v.walk(Place{Block: i + 1}, -v.height)}
-	v.top, v.pinned = slices.MinFunc([]Place{slices.MaxFunc(bounds, Place.Compare), {Block: max(i, 0)}}, Place.Compare), true
+	v.top = slices.MinFunc([]Place{slices.MaxFunc(bounds, Place.Compare), {Block: max(i, 0)}}, Place.Compare)
+	v.pinned = true
 }
 
 // Picked is the block that the keyboard is on, or nil.
@@ -219,7 +237,9 @@ func (v *View) Pick(by int) {
 		at = min(v.shown[len(v.shown)-1].Block+1, len(v.blocks))
 	}
 	v.picked.Change()
-	if at, v.picked = max(at+by, 0), nil; by != 0 && at < len(v.blocks) {
+	at = max(at+by, 0)
+	v.picked = nil
+	if by != 0 && at < len(v.blocks) {
 		v.picked = v.blocks[at]
 		v.picked.Change()
 		v.reveal(at)
@@ -239,7 +259,8 @@ func (v *View) placeAt(x, y int) Place {
 		return Place{}
 	}
 	p := v.shown[min(max(y, 0), len(v.shown)-1)]
-	if p.Cell = x; y >= len(v.shown) {
+	p.Cell = x
+	if y >= len(v.shown) {
 		p.Cell = paint.Unlimited - 1
 	}
 	return p
@@ -264,7 +285,8 @@ func (v *View) Press(x, y int) {
 
 // Drag extends the selection, and scrolls if it has reached an edge.
 func (v *View) Drag(x, y int) {
-	if v.to = v.placeAt(x, y); y <= 0 && v.to.Compare(Place{v.from.Block, v.from.Row, 0}) < 0 {
+	v.to = v.placeAt(x, y)
+	if y <= 0 && v.to.Compare(Place{v.from.Block, v.from.Row, 0}) < 0 {
 		v.Scroll(-1)
 	} else if y >= v.height {
 		v.Scroll(1)
@@ -272,11 +294,15 @@ func (v *View) Drag(x, y int) {
 }
 
 // Deselect drops the selection.
-func (v *View) Deselect() { v.from, v.to = Place{}, Place{} }
+func (v *View) Deselect() {
+	v.from = Place{}
+	v.to = Place{}
+}
 
 // selection includes the cells at both of its ends.
 func (v *View) selection() (from, to Place) {
-	if from, to = v.from, v.to; from == to {
+	from, to = v.from, v.to
+	if from == to {
 		return from, to
 	} else if from.Compare(to) > 0 {
 		from, to = to, from

@@ -42,18 +42,22 @@ func newAutomaton(prog *syntax.Prog) *automaton {
 }
 
 func (a *automaton) reset() {
-	a.table, a.states, a.known = a.table[:0], nil, map[string]int32{}
+	a.table = a.table[:0]
+	a.states = nil
+	a.known = map[string]int32{}
 	a.intern(state{before: -1})
 }
 
 // scan reads whole lines and gives an offset within the first that it accepts, or len(text).
 func (a *automaton) scan(text []byte) int {
-	at, table := int32(lineStart), a.table
+	at := int32(lineStart)
+	table := a.table
 	for i, b := range text {
 		next := table[int(at)+int(b)]
 		if next < 0 {
 			if next == unbuilt {
-				next, table = a.build(at, b), a.table
+				next = a.build(at, b)
+				table = a.table
 			}
 			if next == accept {
 				return i
@@ -112,7 +116,8 @@ func (a *automaton) reach(from state, next rune) (readers []uint32, matched bool
 	todo := append([]uint32{uint32(a.prog.Start)}, from.waiting...)
 	for len(todo) > 0 {
 		pc := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; seen[pc] {
+		todo = todo[:len(todo)-1]
+		if seen[pc] {
 			continue
 		}
 		seen[pc] = true

@@ -109,7 +109,8 @@ func (s *searcher) search(ctx context.Context, r io.Reader, found func(Hit) erro
 			return err
 		}
 		line += bytes.Count(chunk[counted:], []byte{'\n'})
-		if kept = copy(s.buf, data[end:]); kept == len(s.buf) {
+		kept = copy(s.buf, data[end:])
+		if kept == len(s.buf) {
 			if kept >= maxLine {
 				return fmt.Errorf("line %d is longer than %d MiB", line, maxLine>>20)
 			}

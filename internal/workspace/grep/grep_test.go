@@ -34,10 +34,12 @@ func agree(t testing.TB, expr, text string) {
 	var want []Hit
 	n := 0
 	for line := range strings.Lines(text) {
-		if n++; n == 1 {
+		n++
+		if n == 1 {
 			line = strings.TrimPrefix(line, "\uFEFF")
 		}
-		if line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"); re.MatchString(line) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		if re.MatchString(line) {
 			want = append(want, Hit{n, line})
 		}
 	}
@@ -73,7 +75,8 @@ func TestManyLiterals(t *testing.T) {
 	}
 	sieved := 0
 	for range 1000 {
-		words, shortest := make([]string, 1+r.IntN(12)), 3+r.IntN(5)
+		words := make([]string, 1+r.IntN(12))
+		shortest := 3 + r.IntN(5)
 		for i := range words {
 			words[i] = word("etr", shortest+r.IntN(3))
 		}

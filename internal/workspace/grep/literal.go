@@ -102,7 +102,8 @@ func needlesFor(text string, fold bool) []needle {
 	n := needle{text: []byte(text), fold: fold, rare: text[0]}
 	for i, b := range n.text {
 		if frequency(b) < frequency(n.rare) {
-			n.rare, n.at = b, i
+			n.rare = b
+			n.at = i
 		}
 	}
 	if !fold || n.rare < 'a' || n.rare > 'z' {

@@ -68,8 +68,11 @@ func (s *sieve) index(data []byte) int {
 // skip passes over the probes that no needle has, four at a time, and may stop early.
 // The array and the mask let the compiler leave out every check of bounds.
 func (s *sieve) skip(data []byte, at int) int {
-	stride, slots := uint(s.stride)&maxStride, &s.slots
-	second, third, fourth := stride, 2*stride&31, 3*stride&63
+	stride := uint(s.stride) & maxStride
+	slots := &s.slots
+	second := stride
+	third := 2 * stride & 31
+	fourth := 3 * stride & 63
 	for ; at+80 <= len(data); at += 4 * int(stride) {
 		w := (*[80]byte)(data[at:])
 		if slots[slot(w[:])]|slots[slot(w[second:second+4])]|slots[slot(w[third:third+4])]|slots[slot(w[fourth:fourth+4])] != 0 {

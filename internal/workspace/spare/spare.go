@@ -111,7 +111,8 @@ func (c *Copy) Needed() bool {
 	if !slices.ContainsFunc(files, func(name string) bool { return !exists(filepath.Join(c.GitDir, name)) }) {
 		return false
 	}
-	had, has := objectNames(c.Dir, files), objectNames(c.GitDir, objectFiles(c.GitDir))
+	had := objectNames(c.Dir, files)
+	has := objectNames(c.GitDir, objectFiles(c.GitDir))
 	lost := 0
 	for _, name := range had {
 		if _, found := sort.Find(len(has), func(i int) int { return bytes.Compare(name, has[i]) }); !found {

@@ -42,7 +42,8 @@ func (x *Index) Put(path string, stamp Stamp, source string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.files == nil {
-		x.files, x.users = map[string]*file{}, map[uint32]int32{}
+		x.files = map[string]*file{}
+		x.users = map[uint32]int32{}
 	}
 	x.remove(path)
 	x.files[path] = f
@@ -112,7 +113,8 @@ func (x *Index) Map(size int, show func(path string) bool) string {
 	}
 	var all []ranked
 	for path, f := range x.files {
-		from, weight := len(all), fileWeight(path)
+		from := len(all)
+		weight := fileWeight(path)
 		for i, s := range f.symbols {
 			all = append(all, ranked{path, i, weight * x.score(s, definitions[s.Name])})
 		}
@@ -138,11 +140,13 @@ func (x *Index) Map(size int, show func(path string) bool) string {
 	for _, r := range all {
 		cost := len(line(r.path, r.at))
 		if chosen[r.path] == nil {
-			if cost += len(r.path) + 1; !show(r.path) {
+			cost += len(r.path) + 1
+			if !show(r.path) {
 				continue
 			}
 		}
-		if size -= cost; size < 0 {
+		size -= cost
+		if size < 0 {
 			break
 		}
 		chosen[r.path] = append(chosen[r.path], r.at)

@@ -25,16 +25,48 @@ type language struct {
 var (
 	golang = &language{rawTicks: true}
 	python = &language{indented: true, keywords: map[string]string{"def": "function", "class": "class"}}
-	ruby   = &language{indented: true, heredocs: true, keywords: map[string]string{"def": "function", "class": "class", "module": "module"}}
-	rust   = &language{lifetimes: true, keywords: map[string]string{"fn": "function", "struct": "struct", "enum": "enum", "union": "union",
-		"trait": "trait", "type": "type", "mod": "module", "const": "const", "static": "var", "macro_rules": "macro"}}
-	script = &language{bare: true, script: true, keywords: map[string]string{"function": "function", "class": "class", "interface": "interface",
-		"type": "type", "enum": "enum", "namespace": "module", "const": "const", "let": "var", "var": "var"}}
-	java = &language{bare: true, keywords: map[string]string{"class": "class", "interface": "interface", "enum": "enum", "record": "class"}}
-	cpp  = &language{bare: true, preprocessed: true, keywords: map[string]string{"class": "class", "struct": "struct", "enum": "enum",
-		"union": "union", "namespace": "module", "using": "type"}}
-	csharp = &language{bare: true, preprocessed: true, keywords: map[string]string{"class": "class", "struct": "struct", "enum": "enum",
-		"interface": "interface", "record": "class", "namespace": "module"}}
+	ruby   = &language{
+		indented: true,
+		heredocs: true,
+		keywords: map[string]string{"def": "function", "class": "class", "module": "module"},
+	}
+	rust = &language{
+		lifetimes: true,
+		keywords: map[string]string{
+			"fn":          "function",
+			"struct":      "struct",
+			"enum":        "enum",
+			"union":       "union",
+			"trait":       "trait",
+			"type":        "type",
+			"mod":         "module",
+			"const":       "const",
+			"static":      "var",
+			"macro_rules": "macro",
+		},
+	}
+	script = &language{
+		bare:   true,
+		script: true,
+		keywords: map[string]string{"function": "function", "class": "class", "interface": "interface",
+			"type": "type", "enum": "enum", "namespace": "module", "const": "const", "let": "var", "var": "var"},
+	}
+	java = &language{
+		bare:     true,
+		keywords: map[string]string{"class": "class", "interface": "interface", "enum": "enum", "record": "class"},
+	}
+	cpp = &language{
+		bare:         true,
+		preprocessed: true,
+		keywords: map[string]string{"class": "class", "struct": "struct", "enum": "enum",
+			"union": "union", "namespace": "module", "using": "type"},
+	}
+	csharp = &language{
+		bare:         true,
+		preprocessed: true,
+		keywords: map[string]string{"class": "class", "struct": "struct", "enum": "enum",
+			"interface": "interface", "record": "class", "namespace": "module"},
+	}
 )
 
 func languageOf(name string) *language {

@@ -27,7 +27,9 @@ func wordLength(text string) (n int) {
 
 func lex(lang *language, text string) []token {
 	tokens := make([]token, 0, len(text)/6)
-	line, lineStart, first := int32(1), 0, true
+	line := int32(1)
+	lineStart := 0
+	first := true
 	heredoc := ""
 	for at := 0; at < len(text); {
 		rest, c := text[at:], text[at]
@@ -35,10 +37,13 @@ func lex(lang *language, text string) []token {
 		switch {
 		case c == '\n':
 			if heredoc != "" {
-				n, heredoc = heredocLength(rest, heredoc), ""
+				n = heredocLength(rest, heredoc)
+				heredoc = ""
 				line += int32(strings.Count(rest[1:n], "\n"))
 			}
-			line, lineStart, first = line+1, at+n, true
+			line = line + 1
+			lineStart = at + n
+			first = true
 			at += n
 			continue
 		case c == ' ' || c == '\t' || c == '\r':
@@ -46,10 +51,12 @@ func lex(lang *language, text string) []token {
 			continue
 		case lang.lifetimes && (strings.HasPrefix(rest, `r#"`) || strings.HasPrefix(rest, `r##`) || strings.HasPrefix(rest, `r"`)):
 			hashes := len(rest[1:]) - len(strings.TrimLeft(rest[1:], "#"))
-			emit, n = `"`, through(rest, min(hashes+2, len(rest)), `"`+rest[1:1+hashes])
+			emit = `"`
+			n = through(rest, min(hashes+2, len(rest)), `"`+rest[1:1+hashes])
 		case lang == cpp && strings.HasPrefix(rest, `R"`):
 			delimiter, _, _ := strings.Cut(rest[2:min(len(rest), 20)], "(")
-			emit, n = `"`, through(rest, 2, ")"+delimiter+`"`)
+			emit = `"`
+			n = through(rest, 2, ")"+delimiter+`"`)
 		case isWordByte(c):
 			n = wordLength(rest)
 			emit = rest[:n]
@@ -61,7 +68,8 @@ func lex(lang *language, text string) []token {
 			n = through(rest, 1, "\n=end")
 		case lang.heredocs && (strings.HasPrefix(rest, "<<~") || strings.HasPrefix(rest, "<<-")):
 			name := strings.TrimLeft(rest[3:min(len(rest), 80)], `'"`)
-			heredoc, n = name[:wordLength(name)], 3
+			heredoc = name[:wordLength(name)]
+			n = 3
 		case c == '#' && lang.preprocessed && first:
 			for n = lineLength(rest); n < len(rest) && strings.HasSuffix(strings.TrimSuffix(rest[:n], "\r"), `\`); {
 				n += 1 + lineLength(rest[n+1:])
@@ -71,18 +79,22 @@ func lex(lang *language, text string) []token {
 				tokens = append(tokens, token{"#define", line, -1}, token{name[:wordLength(name)], line, -1})
 			}
 		case c == '"' || c == '\'' || c == '`':
-			if emit, n = `"`, literalLength(lang, rest, at > 0 && text[at-1] == '@'); n == 1 {
+			emit = `"`
+			n = literalLength(lang, rest, at > 0 && text[at-1] == '@')
+			if n == 1 {
 				emit = rest[:1]
 			}
 		case c == '/' && lang.script && startsExpression(tokens):
-			emit, n = `"`, quotedLength(rest, false)
+			emit = `"`
+			n = quotedLength(rest, false)
 		default:
 			emit = rest[:1]
 		}
 		if emit != "" {
 			t := token{emit, line, -1}
 			if first {
-				t.column, first = int16(min(at-lineStart, 1<<14)), false
+				t.column = int16(min(at-lineStart, 1<<14))
+				first = false
 			}
 			tokens = append(tokens, t)
 		}
@@ -111,7 +123,8 @@ func lineLength(text string) int {
 
 func heredocLength(text, end string) (n int) {
 	for line := range strings.Lines(text) {
-		if n += len(line); strings.TrimSpace(line) == end {
+		n += len(line)
+		if strings.TrimSpace(line) == end {
 			break
 		}
 	}

@@ -53,9 +53,11 @@ func indentedSymbols(lang *language, tokens []token) []Symbol {
 		if r.is(i, "async", "private", "protected") {
 			i++
 		}
-		kind, name := lang.keywords[r.at(i).text], i+1
+		kind := lang.keywords[r.at(i).text]
+		name := i + 1
 		for r.is(name+1, ".") || r.is(name+1, ":") && r.is(name+2, ":") { // self.name, Outer::Name
-			if name += 2; r.is(name, ":") {
+			name += 2
+			if r.is(name, ":") {
 				name++
 			}
 		}
@@ -92,16 +94,20 @@ func bracedSymbols(lang *language, tokens []token) []Symbol {
 		}
 		switch kind := lang.keywords[t.text]; {
 		case t.text == "#define":
-			if i++; !strings.HasSuffix(strings.TrimRight(r.at(i).text, "_"), "_H") && r.at(i).isName() {
+			i++
+			if !strings.HasSuffix(strings.TrimRight(r.at(i).text, "_"), "_H") && r.at(i).isName() {
 				r.add(i, scope{}, "macro")
 			}
 		case t.text == "{" && opening != nil:
-			stack, opening, inValue = append(stack, *opening), nil, false
+			stack = append(stack, *opening)
+			opening = nil
+			inValue = false
 		case t.text == "{":
 			if lang == csharp && in.isType && !inValue && r.at(i-1).isName() && r.is(i+1, "get", "set", "init") {
 				r.add(i-1, in, "property")
 			}
-			i, inValue = r.skip(i), false
+			i = r.skip(i)
+			inValue = false
 		case t.text == "(" || t.text == "[":
 			if typedef && r.is(i+1, "*") && r.at(i+2).isName() {
 				r.add(i+2, in, "type")
@@ -114,7 +120,9 @@ func bracedSymbols(lang *language, tokens []token) []Symbol {
 			if typedef && r.at(i-1).isName() {
 				r.add(i-1, in, "type")
 			}
-			opening, inValue, typedef = nil, false, false
+			opening = nil
+			inValue = false
+			typedef = false
 		case t.text == "=":
 			if lang.script && !inValue && r.at(i-1).isName() && (in.isType || r.is(i-2, ".")) && r.isFunctionValue(i+1) {
 				r.add(i-1, in, "function")
@@ -166,7 +174,8 @@ func (r *reader) afterAngles(i int) int {
 		if r.is(j, "<") {
 			depth++
 		} else if r.is(j, ">") && !r.is(j-1, "-", "=") {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return j + 1
 			}
 		}
@@ -183,7 +192,8 @@ func (r *reader) keyword(i int, in scope, kind string, typedef bool) (opens *sco
 	if r.language == cpp || r.language == csharp {
 		// The name is the last before the body: an export macro or an outer name can come first.
 		for r.at(name).isName() && (r.at(name+1).isName() && !r.is(name+1, "final", "where") || r.is(name+1, ".")) && name < i+8 {
-			if name++; r.is(name, ".") {
+			name++
+			if r.is(name, ".") {
 				name++
 			}
 		}
@@ -217,7 +227,8 @@ func (r *reader) isFunctionValue(i int) bool {
 	if r.is(i, "async") {
 		i++
 	}
-	if i = r.afterAngles(i); r.is(i, "function") {
+	i = r.afterAngles(i)
+	if r.is(i, "function") {
 		return true
 	}
 	end, closed := r.nearClose(i)
@@ -234,7 +245,8 @@ func (r *reader) nearClose(i int) (end int, ok bool) {
 		if text := r.tokens[j].text; text == "(" {
 			depth++
 		} else if text == ")" {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return j, true
 			}
 		}
@@ -246,7 +258,8 @@ func (r *reader) nearClose(i int) (end int, ok bool) {
 func (r *reader) impl(i int) (*scope, int) {
 	opens, settled := &scope{isType: true}, false
 	for limit := i + lookAhead; i < limit && !r.is(i+1, "{", ";", ""); {
-		if i = max(i+1, r.afterAngles(i+1)-1); r.is(i, "where") {
+		i = max(i+1, r.afterAngles(i+1)-1)
+		if r.is(i, "where") {
 			settled = true
 		} else if r.at(i).isName() && !settled {
 			opens.name = r.at(i).text

@@ -86,7 +86,12 @@ func goSymbols(text string) (found []Symbol) {
 	file, _ := parser.ParseFile(files, "", text, parser.SkipObjectResolution) // what it could read of a broken file
 	add := func(name *ast.Ident, parent, kind string) {
 		if name.Name != "_" && name.Pos().IsValid() {
-			found = append(found, Symbol{Name: name.Name, Parent: parent, Kind: kind, Line: files.PositionFor(name.Pos(), false).Line})
+			found = append(found, Symbol{
+				Name:   name.Name,
+				Parent: parent,
+				Kind:   kind,
+				Line:   files.PositionFor(name.Pos(), false).Line,
+			})
 		}
 	}
 	for _, decl := range file.Decls {

@@ -140,7 +140,8 @@ func TestExtract(t *testing.T) {
 		var source, want strings.Builder
 		for n, line := range strings.Split(sample, "\n") {
 			code, definition, defines := strings.Cut(line, " @ ")
-			if source.WriteString(code + "\n"); defines {
+			source.WriteString(code + "\n")
+			if defines {
 				fmt.Fprintln(&want, n+1, definition)
 			}
 		}
@@ -148,7 +149,8 @@ func TestExtract(t *testing.T) {
 			var got strings.Builder
 			found, _ := Extract(name, text)
 			for _, s := range found {
-				if fmt.Fprintln(&got, s.Line, s.Kind, s.FullName()); !strings.Contains(s.Text, s.Name) {
+				fmt.Fprintln(&got, s.Line, s.Kind, s.FullName())
+				if !strings.Contains(s.Text, s.Name) {
 					t.Errorf("%s: %+v", name, s)
 				}
 			}

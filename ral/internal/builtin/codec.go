@@ -126,9 +126,11 @@ func lineEncoder(encode appender) body {
 		list := items(args[0])
 		for i := 0; i < len(list) && err == nil; i++ {
 			pending, err = encode(pending, list[i])
-			if pending = append(pending, '\n'); err == nil && (len(pending) > 32<<10 || i == len(list)-1) {
+			pending = append(pending, '\n')
+			if err == nil && (len(pending) > 32<<10 || i == len(list)-1) {
 				_, err = t.Stdout().Write(pending)
-				pending, err = pending[:0], cmp.Or(err, t.Poll())
+				pending = pending[:0]
+				err = cmp.Or(err, t.Poll())
 			}
 		}
 		return nil, err

@@ -65,7 +65,13 @@ func raise(_ thread, args values) (value.Value, error) {
 	if status < 1 || status > 255 {
 		return nil, eval.Errorf("an Error's status is from 1 to 255, not %d", status)
 	}
-	return nil, &eval.Failure{Status: status, Message: field("message"), Frame: field("frame"), Output: field("output"), Site: value.Field[*value.Map](e, "site")}
+	return nil, &eval.Failure{
+		Status:  status,
+		Message: field("message"),
+		Frame:   field("frame"),
+		Output:  field("output"),
+		Site:    value.Field[*value.Map](e, "site"),
+	}
 }
 
 func exit(_ thread, args values) (value.Value, error) {

@@ -121,9 +121,11 @@ func glob(t thread, args values) (value.Value, error) {
 	var denial error
 	for _, pattern := range patterns {
 		matches, err := t.Glob(pattern)
-		all, denial = append(all, matches...), cmp.Or(denial, err)
+		all = append(all, matches...)
+		denial = cmp.Or(denial, err)
 	}
-	if slices.Sort(all); all == nil && denial != nil {
+	slices.Sort(all)
+	if all == nil && denial != nil {
 		return nil, denial
 	}
 	return value.Strings(slices.Compact(all)), t.Poll()
@@ -160,7 +162,9 @@ func fileInfo(t thread, args values) (value.Value, error) {
 	if err != nil {
 		return nil, pathError("cannot examine", args[0], err)
 	}
-	target, born, when := value.Tag("none"), int64(0), times.Get(info)
+	target := value.Tag("none")
+	born := int64(0)
+	when := times.Get(info)
 	if isLink(info) {
 		var to string
 		to, err = t.World().Readlink(path)
@@ -179,11 +183,15 @@ func lineCount(t thread, args values) (value.Value, error) {
 		return nil, pathError("cannot read", args[0], err)
 	}
 	defer file.Close()
-	in, buffer, lines, last := t.Stoppable(file), make([]byte, 256<<10), 0, byte('\n')
+	in := t.Stoppable(file)
+	buffer := make([]byte, 256<<10)
+	lines := 0
+	last := byte('\n')
 	for {
 		n, err := in.Read(buffer)
 		if n > 0 {
-			lines, last = lines+bytes.Count(buffer[:n], []byte{'\n'}), buffer[n-1]
+			lines = lines + bytes.Count(buffer[:n], []byte{'\n'})
+			last = buffer[n-1]
 		}
 		if err == io.EOF && last != '\n' {
 			lines++

@@ -19,9 +19,11 @@ func DecodeJSON(s string) (value.Value, error) { return newJSONReader().read(s, 
 
 func decodeJSONLines(s string) (value.Value, error) {
 	var list values
-	r, number := newJSONReader(), 0
+	r := newJSONReader()
+	number := 0
 	for line := range strings.Lines(s) {
-		if number++; strings.TrimSpace(line) == "" {
+		number++
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		v, err := r.read(value.TrimLineEnd(line), number)
@@ -58,7 +60,8 @@ func (r *jsonReader) read(s string, firstLine int) (value.Value, error) {
 	r.Reset(bytes.NewBufferString(s), jsontext.AllowDuplicateNames(true))
 	v, err := r.value()
 	if err == nil {
-		if _, err = r.ReadToken(); err == io.EOF {
+		_, err = r.ReadToken()
+		if err == io.EOF {
 			return v, nil
 		} else if err == nil {
 			return nil, eval.Errorf("there is more than one JSON value").WithHelp("`from-jsonl` reads one from each line")
@@ -113,7 +116,8 @@ func (r *jsonReader) collection(kind jsontext.Kind) (value.Value, error) {
 	for err == nil && r.PeekKind() != kind+2 { // each closer is two after its opener
 		if kind == '{' {
 			var name jsontext.Value
-			if name, err = r.ReadValue(); err != nil {
+			name, err = r.ReadValue()
+			if err != nil {
 				break
 			}
 			r.names = append(append(r.names, name...), 0)
@@ -126,7 +130,8 @@ func (r *jsonReader) collection(kind jsontext.Kind) (value.Value, error) {
 		_, err = r.ReadToken()
 	}
 	names, members := r.names[firstName:], r.members[firstMember:]
-	r.names, r.members = r.names[:firstName], r.members[:firstMember]
+	r.names = r.names[:firstName]
+	r.members = r.members[:firstMember]
 	switch {
 	case err != nil:
 		return nil, err
@@ -151,7 +156,10 @@ func (r *jsonReader) shape(names []byte) *objectShape {
 			written = append(written, unquote(name))
 		}
 	}
-	shape := &objectShape{keys: slices.Compact(slices.Sorted(slices.Values(written))), places: make([]int, len(written))}
+	shape := &objectShape{
+		keys:   slices.Compact(slices.Sorted(slices.Values(written))),
+		places: make([]int, len(written)),
+	}
 	for i, name := range written {
 		shape.places[i], _ = slices.BinarySearch(shape.keys, name)
 	}
@@ -184,7 +192,8 @@ func follow(v value.Value, path []string) (_ value.Value, missing int) {
 				next = v.Items()[n]
 			}
 		}
-		if v = next; v == nil {
+		v = next
+		if v == nil {
 			return nil, i
 		}
 	}
@@ -250,7 +259,8 @@ func (w *jsonWriter) write(v value.Value, depth int) {
 func (w *jsonWriter) collection(brackets string, keys []string, members values, depth int) {
 	w.raw(brackets[:1])
 	for i := 0; i < len(members) && w.err == nil; i++ {
-		if w.raw(","[:min(i, 1)]); keys != nil {
+		w.raw(","[:min(i, 1)])
+		if keys != nil {
 			w.quoted(keys[i])
 			w.raw(":")
 		}

@@ -43,7 +43,8 @@ func lists() []eval.Function {
 		row("is-empty", "a:sized -> Bool", "Whether the length is 0.", pure(func(args values) value.Value { return value.Bool(length(args[0]) == 0) })),
 		row("nth", "Int -> [a] -> a", "The item at a position, from 0. The same as $list[$n].",
 			func(_ thread, args values) (value.Value, error) {
-				i, list := integer(args[0]), items(args[1])
+				i := integer(args[0])
+				list := items(args[1])
 				if i < 0 || i >= len(list) {
 					return nil, eval.Errorf("there is no item %d in a list of %d", i, len(list))
 				}
@@ -91,7 +92,8 @@ func lists() []eval.Function {
 			func(_ thread, args values) (value.Value, error) { return isItem(args[1], items(args[0])) }),
 		row("zip", "[a] -> [a] -> [[a]]", "Two-item lists, as many as the shorter list allows.",
 			pure(func(args values) value.Value {
-				left, right := items(args[0]), items(args[1])
+				left := items(args[0])
+				right := items(args[1])
 				pairs := make(values, min(len(left), len(right)))
 				for i := range pairs {
 					pairs[i] = value.NewList(values{left[i], right[i]})
@@ -100,7 +102,8 @@ func lists() []eval.Function {
 			})),
 		row("enumerate", "[a] -> [[index: Int, item: a]]", "Each item with its position, from 0.",
 			pure(func(args values) value.Value {
-				keys, numbered := []string{"index", "item"}, slices.Clone(items(args[0]))
+				keys := []string{"index", "item"}
+				numbered := slices.Clone(items(args[0]))
 				for i, item := range numbered {
 					numbered[i] = value.NewSorted(keys, values{value.Int(i), item})
 				}
@@ -119,7 +122,8 @@ func clamp(n, list value.Value) int { return min(max(integer(n), 0), len(items(l
 func mapItems(t thread, fn value.Value, list *value.List) (mapped values, err error) {
 	mapped = make(values, list.Len())
 	for i, item := range list.All() {
-		if mapped[i], err = t.Apply(fn, item); err != nil {
+		mapped[i], err = t.Apply(fn, item)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -152,7 +156,8 @@ func filter(t thread, args values) (value.Value, error) {
 
 func fold(t thread, fn, sofar value.Value, list *value.List) (_ value.Value, err error) {
 	for _, item := range list.All() {
-		if sofar, err = t.Apply(fn, sofar, item); err != nil {
+		sofar, err = t.Apply(fn, sofar, item)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -194,7 +199,8 @@ func concat(lists values) (value.Value, error) {
 }
 
 func integerRange(_ thread, args values) (value.Value, error) {
-	from, to := integer(args[0]), max(integer(args[0]), integer(args[1]))
+	from := integer(args[0])
+	to := max(integer(args[0]), integer(args[1]))
 	if uint(to-from) > value.MaxItems {
 		return nil, value.ErrTooLarge
 	}
@@ -239,14 +245,16 @@ func nub(t thread, args values) (value.Value, error) {
 			return nil, err
 		}
 		if !seen[key] {
-			seen[key], kept = true, append(kept, item)
+			seen[key] = true
+			kept = append(kept, item)
 		}
 	}
 	return value.NewList(kept), nil
 }
 
 func cross(t thread, args values) (value.Value, error) {
-	left, right := items(args[0]), items(args[1])
+	left := items(args[0])
+	right := items(args[1])
 	if err := fits(len(left), len(right), value.MaxItems); err != nil {
 		return nil, err
 	}

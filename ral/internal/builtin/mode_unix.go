@@ -10,7 +10,8 @@ import (
 
 // modeAllows reports whether a file's permission bits let this user read it, or write it.
 func modeAllows(info fs.FileInfo, write bool) bool {
-	stat, bit := info.Sys().(*syscall.Stat_t), fs.FileMode(0o4)
+	stat := info.Sys().(*syscall.Stat_t)
+	bit := fs.FileMode(0o4)
 	if write {
 		bit = 0o2
 	}

@@ -18,7 +18,8 @@ func numbers() []eval.Function {
 			func(_ thread, args values) (total value.Value, err error) {
 				total = value.Int(0)
 				for _, item := range items(args[0]) {
-					if total, err = eval.Arithmetic('+', total, item); err != nil {
+					total, err = eval.Arithmetic('+', total, item)
+					if err != nil {
 						return nil, err
 					}
 				}

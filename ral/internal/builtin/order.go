@@ -68,7 +68,8 @@ func median(t thread, key value.Value, list values) (value.Value, error) {
 func sortBy(t thread, key value.Value, list values) (_ value.Value, err error) {
 	keys := list
 	if key != nil {
-		if keys, err = mapItems(t, key, value.NewList(list)); err != nil {
+		keys, err = mapItems(t, key, value.NewList(list))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +97,9 @@ func sortBy(t thread, key value.Value, list values) (_ value.Value, err error) {
 
 // sortInts is a radix sort, which is linear.
 func sortInts(list values) value.Value {
-	least, numbers, spare := math.MaxInt, make([]uint, len(list)), make([]uint, len(list))
+	least := math.MaxInt
+	numbers := make([]uint, len(list))
+	spare := make([]uint, len(list))
 	for _, item := range list {
 		least = min(least, integer(item))
 	}

@@ -65,7 +65,8 @@ func (c *patternCache) with(run func(*regexp.Regexp, values) (value.Value, error
 func (c *patternCache) compile(pattern string) (re *regexp.Regexp, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if re = c.compiled[pattern]; re == nil {
+	re = c.compiled[pattern]
+	if re == nil {
 		if c.compiled == nil || len(c.compiled) > 256 {
 			c.compiled = map[string]*regexp.Regexp{}
 		}
@@ -85,7 +86,8 @@ func firstMatch(re *regexp.Regexp, args values) ([]string, error) {
 
 func replaceMatches(once bool) func(*regexp.Regexp, values) (value.Value, error) {
 	return func(re *regexp.Regexp, args values) (value.Value, error) {
-		replacement, s := text(args[1]), text(args[2])
+		replacement := text(args[1])
+		s := text(args[2])
 		if re.NumSubexp() > 0 && strings.Contains(replacement, `\1`) {
 			return nil, eval.Errorf(`a group is written $1, not \1`).WithHelp("write `${1}` if a letter or digit follows, in single quotes")
 		}
@@ -98,7 +100,8 @@ func replaceMatches(once bool) func(*regexp.Regexp, values) (value.Value, error)
 		end := 0
 		for _, match := range matches {
 			result = re.ExpandString(append(result, s[end:match[0]]...), replacement, s, match)
-			if end = match[1]; len(result) > value.MaxBytes || len(matches) > value.MaxItems {
+			end = match[1]
+			if len(result) > value.MaxBytes || len(matches) > value.MaxItems {
 				return nil, value.ErrTooLarge
 			}
 		}
@@ -112,7 +115,8 @@ func braceGroups(replacement string) string {
 	var b strings.Builder
 	for {
 		plain, rest, found := strings.Cut(replacement, "$")
-		if b.WriteString(plain); !found {
+		b.WriteString(plain)
+		if !found {
 			return b.String()
 		}
 		replacement = strings.TrimLeft(rest, "0123456789")

@@ -86,10 +86,12 @@ func strictText(s string) (value.Value, error) {
 }
 
 func intercalate(_ thread, args values) (value.Value, error) {
-	parts, size := make([]string, len(items(args[1]))), 0
+	parts := make([]string, len(items(args[1])))
+	size := 0
 	for i, item := range items(args[1]) {
 		parts[i] = value.Text(item)
-		if size += len(parts[i]) + len(text(args[0])); size > value.MaxBytes {
+		size += len(parts[i]) + len(text(args[0]))
+		if size > value.MaxBytes {
 			return nil, value.ErrTooLarge
 		}
 	}
@@ -98,7 +100,9 @@ func intercalate(_ thread, args values) (value.Value, error) {
 
 func replace(once bool) body {
 	return func(_ thread, args values) (value.Value, error) {
-		old, replacement, s := text(args[0]), text(args[1]), text(args[2])
+		old := text(args[0])
+		replacement := text(args[1])
+		s := text(args[2])
 		matches := strings.Count(s, old)
 		switch {
 		case old == "":
@@ -118,7 +122,8 @@ func notOneMatch(pattern value.Value, matches int, alternative string) error {
 }
 
 func slice(_ thread, args values) (value.Value, error) {
-	start, count := integer(args[1]), integer(args[2])
+	start := integer(args[1])
+	count := integer(args[2])
 	if start < 0 || count < 0 {
 		return nil, eval.Errorf("the start and the count cannot be negative").WithHelp("`length` gives the number of characters")
 	}
@@ -130,7 +135,8 @@ func slice(_ thread, args values) (value.Value, error) {
 // offsetOf returns where the nth character starts, or the end.
 func offsetOf(s string, n int) int {
 	for offset := range s {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return offset
 		}
 	}
@@ -149,7 +155,8 @@ func pad(left bool) body {
 		s := text(args[2])
 		missing := max(integer(args[0]), 0) - utf8.RuneCountInString(s)
 		filling, err := repeat(text(args[1]), missing)
-		if filling = filling[:offsetOf(filling, missing)]; left {
+		filling = filling[:offsetOf(filling, missing)]
+		if left {
 			return value.String(filling + s), err
 		}
 		return value.String(s + filling), err
@@ -157,7 +164,8 @@ func pad(left bool) body {
 }
 
 func indent(_ thread, args values) (value.Value, error) {
-	s, width := text(args[1]), max(integer(args[0]), 0)
+	s := text(args[1])
+	width := max(integer(args[0]), 0)
 	if err := fits(strings.Count(s, "\n")+1, width, value.MaxBytes); err != nil {
 		return nil, err
 	}
@@ -176,13 +184,17 @@ func dedent(s string) string {
 		return s
 	}
 	lines := strings.Split(s, "\n")
-	first, last, margin := -1, -1, ""
+	first := -1
+	last := -1
+	margin := ""
 	for i, line := range lines {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		if last = i; first < 0 {
-			first, margin = i, line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+		last = i
+		if first < 0 {
+			first = i
+			margin = line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 		}
 		for !strings.HasPrefix(line, margin) {
 			margin = margin[:len(margin)-1]
@@ -196,7 +208,17 @@ func dedent(s string) string {
 }
 
 func styled(t thread, args values) (value.Value, error) {
-	code := map[string]string{"reset": "0", "bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "magenta": "35", "cyan": "36"}[text(args[0])]
+	code := map[string]string{
+		"reset":   "0",
+		"bold":    "1",
+		"dim":     "2",
+		"red":     "31",
+		"green":   "32",
+		"yellow":  "33",
+		"blue":    "34",
+		"magenta": "35",
+		"cyan":    "36",
+	}[text(args[0])]
 	noColour, _ := t.Getenv("NO_COLOR")
 	switch terminal, _ := t.Getenv("TERM"); {
 	case code == "":
@@ -217,7 +239,8 @@ func posixQuote(s string) string {
 func posixSplit(_ thread, args values) (value.Value, error) {
 	var words []string
 	var word []byte // nil between words
-	s, quote := text(args[0])+" ", byte(0)
+	s := text(args[0]) + " "
+	quote := byte(0)
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
 		case quote == 0 && strings.IndexByte(" \t\n", c) >= 0:
@@ -225,13 +248,15 @@ func posixSplit(_ thread, args values) (value.Value, error) {
 				words, word = append(words, string(word)), nil
 			}
 		case c == '\\' && i+2 < len(s) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\\n", s[i+1]) >= 0):
-			if i++; s[i] != '\n' {
+			i++
+			if s[i] != '\n' {
 				word = append(word, s[i])
 			}
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '\'' || c == '"'):
-			if quote = c; word == nil {
+			quote = c
+			if word == nil {
 				word = []byte{}
 			}
 		default:

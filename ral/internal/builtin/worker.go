@@ -46,7 +46,9 @@ func workers() []eval.Function {
 			func(t thread, args values) (value.Value, error) {
 				label := "[" + text(args[0]) + "] "
 				return t.Spawn(text(args[0]), args[1], &eval.Streams{
-					Stdout: &labelled{label: label, to: t.Stdout()}, Stderr: &labelled{label: label, to: t.Stderr()}})
+					Stdout: &labelled{label: label, to: t.Stdout()},
+					Stderr: &labelled{label: label, to: t.Stderr()},
+				})
 			}),
 		row("detach", "String -> String -> [String] -> [pid: Int, desc: String]",
 			"Starts a program that outlives the session: detach DESCRIPTION PROGRAM ARGS. Refused in a sandbox.",
@@ -61,7 +63,8 @@ func worker(v value.Value) *eval.Worker { return v.(*eval.Worker) }
 
 func poll(args values) value.Value {
 	w := worker(args[0])
-	state, report := w.State(), record("elapsed", value.Float(w.Elapsed().Seconds()))
+	state := w.State()
+	report := record("elapsed", value.Float(w.Elapsed().Seconds()))
 	if state == "running" || state == "ready" {
 		report = report.Union(record("stdout", value.String(lossy(w.Stdout.String())), "stderr", value.String(lossy(w.Stderr.String()))))
 	}
@@ -225,7 +228,8 @@ func (w *labelled) Write(p []byte) (int, error) {
 		if !w.midLine {
 			out = append(out, w.label...)
 		}
-		out, w.midLine = append(out, line...), line[len(line)-1] != '\n'
+		out = append(out, line...)
+		w.midLine = line[len(line)-1] != '\n'
 	}
 	_, err := w.to.Write(out)
 	return len(p), err

@@ -163,7 +163,8 @@ func (p *pass) argument(arg syntax.Expr, isEcho bool) syntax.Expr {
 			return p.argument(&syntax.Word{Span: e.Where(), Parts: []syntax.Part{{Text: text}}}, isEcho)
 		}
 	case *syntax.Run:
-		e.OneWord, e.ForEcho = e.Subshell, isEcho
+		e.OneWord = e.Subshell
+		e.ForEcho = isEcho
 	case *syntax.Word:
 		p.refuseExpansions(e)
 		e.Glob = unquotedHas(e, "*?[")

@@ -57,8 +57,11 @@ type pass struct {
 // Unit desugars a parsed program, changing its tree.
 func Unit(context Context, source *diag.Source, body *syntax.Seq) (*Program, diag.List) {
 	p := &pass{
-		Context: context, source: source, program: &Program{Source: source},
-		outside: map[string]*syntax.Symbol{}, modules: map[string]*syntax.Use{},
+		Context: context,
+		source:  source,
+		program: &Program{Source: source},
+		outside: map[string]*syntax.Symbol{},
+		modules: map[string]*syntax.Use{},
 	}
 	p.program.Body = p.sequence(body, endsUnit)
 	return p.program, p.errors

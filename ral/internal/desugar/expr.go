@@ -118,10 +118,12 @@ func (p *pass) joined(w *syntax.Word) syntax.Expr {
 	}
 	outerQuotes, outerArithmetic := p.inQuotes, p.inArithmetic
 	for i, part := range w.Parts {
-		p.inQuotes, p.inArithmetic = part.Quoted, false
+		p.inQuotes = part.Quoted
+		p.inArithmetic = false
 		w.Parts[i].Expr = p.expr(part.Expr)
 	}
-	p.inQuotes, p.inArithmetic = outerQuotes, outerArithmetic
+	p.inQuotes = outerQuotes
+	p.inArithmetic = outerArithmetic
 	return w
 }
 

@@ -79,7 +79,8 @@ func isEnvName(name string) bool {
 }
 
 func (p *pass) variable(v *syntax.Var) syntax.Expr {
-	switch v.Symbol = p.resolve(v.Name, v); {
+	v.Symbol = p.resolve(v.Name, v)
+	switch {
 	case v.Symbol != nil:
 		return v
 	case v.Name == "SCRIPT":
@@ -101,7 +102,8 @@ func (p *pass) unknown(v *syntax.Var) {
 	}
 	err := p.errorf(v, "T0071", "unknown name `$%s`", v.Name)
 	if v.Name == "echo" || syntax.Usage(v.Name) != "" {
-		err.Code, err.Message = "T0042", "`"+v.Name+"` is not a value"
+		err.Code = "T0042"
+		err.Message = "`" + v.Name + "` is not a value"
 		err.WithHelp("wrap it in a block: `{ |x| %s $x }`", v.Name)
 		return
 	}

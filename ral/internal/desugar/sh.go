@@ -72,7 +72,9 @@ func (p *pass) export(c *syntax.Command, verb string) syntax.Stmt {
 	export := &syntax.Export{Span: c.Span}
 	for _, arg := range c.Args {
 		w, _ := arg.(*syntax.Word)
-		name, rest, assigns := "", "", false
+		name := ""
+		rest := ""
+		assigns := false
 		if w != nil {
 			name, rest, assigns = strings.Cut(w.Parts[0].Text, "=")
 		}
@@ -120,7 +122,10 @@ func (p *pass) adjustBuiltin(c *syntax.Command, name string, at position) {
 			if len(timed.Args) == 0 {
 				timed.Args = nil
 			}
-			c.Args = []syntax.Expr{&syntax.Block{Span: span, Body: &syntax.Seq{Span: span, Stmts: []syntax.Stmt{timed}}}}
+			c.Args = []syntax.Expr{&syntax.Block{
+				Span: span,
+				Body: &syntax.Seq{Span: span, Stmts: []syntax.Stmt{timed}},
+			}}
 		}
 	case "env", "split", "nproc", "fold", "sum", "last", "watch":
 		if meansProgram(c, name, at) {

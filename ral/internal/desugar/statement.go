@@ -30,8 +30,11 @@ func (p *pass) sequence(seq *syntax.Seq, last position) *syntax.Seq {
 }
 
 func (p *pass) statements(seq *syntax.Seq, last position) *syntax.Seq {
-	outerStatement, outerQuotes, outerArithmetic := p.statement, p.inQuotes, p.inArithmetic
-	p.inQuotes, p.inArithmetic = false, false
+	outerStatement := p.statement
+	outerQuotes := p.inQuotes
+	outerArithmetic := p.inArithmetic
+	p.inQuotes = false
+	p.inArithmetic = false
 	stmts := seq.Stmts
 	for _, stmt := range stmts {
 		if let, _ := blockLet(stmt); let != nil {
@@ -44,7 +47,8 @@ func (p *pass) statements(seq *syntax.Seq, last position) *syntax.Seq {
 	for seq.Stmts = make([]syntax.Stmt, 0, len(stmts)); len(stmts) > 0; {
 		if let, _ := blockLet(stmts[0]); let != nil {
 			groups, taken := p.stretch(stmts)
-			seq.Stmts, stmts = append(seq.Stmts, groups...), stmts[taken:]
+			seq.Stmts = append(seq.Stmts, groups...)
+			stmts = stmts[taken:]
 			continue
 		}
 		p.statement = stmts[0].Where()
@@ -53,9 +57,12 @@ func (p *pass) statements(seq *syntax.Seq, last position) *syntax.Seq {
 			at = discarded
 			p.refuseEarlyReturn(stmts[0], stmts[1].Where().To(stmts[len(stmts)-1].Where()))
 		}
-		seq.Stmts, stmts = append(seq.Stmts, p.stmt(stmts[0], at)), stmts[1:]
+		seq.Stmts = append(seq.Stmts, p.stmt(stmts[0], at))
+		stmts = stmts[1:]
 	}
-	p.statement, p.inQuotes, p.inArithmetic = outerStatement, outerQuotes, outerArithmetic
+	p.statement = outerStatement
+	p.inQuotes = outerQuotes
+	p.inArithmetic = outerArithmetic
 	return seq
 }
 
@@ -179,7 +186,9 @@ func (p *pass) use(s *syntax.Use) {
 		p.errorf(s, "T0084", "cannot read the module '%s': %v", s.Path, err).
 			WithHelp("the path is relative to the file that holds the `use`, or else to the current directory")
 	case p.modules[source.Name] != nil:
-		if s.Source, s.Body = p.modules[source.Name].Source, p.modules[source.Name].Body; s.Body == nil {
+		s.Source = p.modules[source.Name].Source
+		s.Body = p.modules[source.Name].Body
+		if s.Body == nil {
 			p.errorf(s, "T0084", "the module '%s' uses itself", s.Path).WithHelp("move what both need into a third module")
 		}
 	case p.useDepth == maxUseDepth:
@@ -192,10 +201,15 @@ func (p *pass) use(s *syntax.Use) {
 			return
 		}
 		inner := *p
-		inner.source, inner.scope, inner.inModule, inner.useDepth = source, &scope{}, true, p.useDepth+1
+		inner.source = source
+		inner.scope = &scope{}
+		inner.inModule = true
+		inner.useDepth = p.useDepth + 1
 		inner.statements(body, discarded)
 		body.Stmts = append(body.Stmts, &syntax.Return{Value: inner.exports()})
-		s.Source, s.Body, p.errors = source, body, inner.errors
+		s.Source = source
+		s.Body = body
+		p.errors = inner.errors
 	}
 }
 
@@ -204,7 +218,10 @@ func (p *pass) exports() syntax.Expr {
 	record := &syntax.Record{}
 	for _, name := range slices.Sorted(maps.Keys(p.scope.names)) {
 		if !strings.HasPrefix(name, "_") {
-			record.Fields = append(record.Fields, syntax.Field{Name: name, Value: &syntax.Var{Name: name, Symbol: p.scope.names[name]}})
+			record.Fields = append(record.Fields, syntax.Field{
+				Name:  name,
+				Value: &syntax.Var{Name: name, Symbol: p.scope.names[name]},
+			})
 		}
 	}
 	return record

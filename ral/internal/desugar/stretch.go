@@ -72,9 +72,11 @@ func (s *stretch) group(m *member) {
 		return
 	}
 	s.stack = append(s.stack, m)
-	m.position, m.lowest = len(s.stack), len(s.stack)
+	m.position = len(s.stack)
+	m.lowest = len(s.stack)
 	for _, needed := range m.needs {
-		if s.group(needed); !needed.grouped {
+		s.group(needed)
+		if !needed.grouped {
 			m.lowest = min(m.lowest, needed.lowest)
 		}
 	}
@@ -84,7 +86,9 @@ func (s *stretch) group(m *member) {
 	rec := &syntax.Rec{Span: m.let.Span}
 	for _, m := range s.stack[m.position-1:] {
 		m.grouped = true
-		rec.Names, rec.Blocks = append(rec.Names, m.let.Pattern), append(rec.Blocks, m.block)
+		rec.Names = append(rec.Names, m.let.Pattern)
+		rec.Blocks = append(rec.Blocks, m.block)
 	}
-	s.stack, s.groups = s.stack[:m.position-1], append(s.groups, rec)
+	s.stack = s.stack[:m.position-1]
+	s.groups = append(s.groups, rec)
 }

@@ -68,10 +68,19 @@ func (t *Thread) observe(at *site, start time.Time, tag string, fields map[strin
 }
 
 func (t *Thread) observeDenial(at *site, denial *world.Denial) {
-	resource := map[world.EffectKind]string{world.Exec: "exec", world.Read: "fs", world.Write: "fs", world.Chdir: "fs"}[denial.Effect.Kind]
+	resource := map[world.EffectKind]string{
+		world.Exec:  "exec",
+		world.Read:  "fs",
+		world.Write: "fs",
+		world.Chdir: "fs",
+	}[denial.Effect.Kind]
 	t.observe(at, time.Now(), "check", map[string]value.Value{
-		"resource": value.Tag(cmp.Or(resource, "deputy")), "decision": value.Tag("denied"),
-		"fields": value.NewRecord(map[string]value.Value{"target": value.String(denial.Effect.Target), "reason": value.String(denial.Message)}),
+		"resource": value.Tag(cmp.Or(resource, "deputy")),
+		"decision": value.Tag("denied"),
+		"fields": value.NewRecord(map[string]value.Value{
+			"target": value.String(denial.Effect.Target),
+			"reason": value.String(denial.Message),
+		}),
 	})
 }
 
@@ -80,7 +89,10 @@ func (t *Thread) observeCommand(cmd *world.Command, origin string) (finish func(
 	if t.trail == nil {
 		return func(error) {}
 	}
-	at, start, stdout, stderr := t.site, time.Now(), NewBuffer(auditedOutput, nil), NewBuffer(auditedOutput, nil)
+	at := t.site
+	start := time.Now()
+	stdout := NewBuffer(auditedOutput, nil)
+	stderr := NewBuffer(auditedOutput, nil)
 	if cmd.Stdout == cmd.Stderr {
 		cmd.Stdout = io.MultiWriter(cmd.Stdout, stdout)
 		cmd.Stderr = cmd.Stdout
@@ -92,9 +104,11 @@ func (t *Thread) observeCommand(cmd *world.Command, origin string) (finish func(
 		if f == nil && err != nil {
 			return // a denial has an entry of its own
 		}
-		status, problem := 0, value.Tag("none")
+		status := 0
+		problem := value.Tag("none")
 		if f != nil {
-			status, problem = f.Status, value.Some(value.String(f.Message))
+			status = f.Status
+			problem = value.Some(value.String(f.Message))
 		}
 		t.observe(at, start, "command", map[string]value.Value{
 			"argv": value.Strings(cmd.Argv), "status": value.Int(status), "origin": value.Tag(origin), "error": problem,
@@ -109,15 +123,23 @@ func (t *Thread) observeWrite(at *site, path string, mode world.WriteMode) (fini
 	if t.trail == nil {
 		return func(string) {}
 	}
-	start, old := time.Now(), t.image(path)
+	start := time.Now()
+	old := t.image(path)
 	return func(outcome string) {
 		written := value.Tag("none")
 		if outcome == "committed" {
 			written = t.image(path)
 		}
 		t.observe(at, start, "write", map[string]value.Value{
-			"path": value.String(path), "outcome": value.Tag(outcome), "old-bytes": old, "new-bytes": written,
-			"mode": value.Tag(map[world.WriteMode]string{world.Replace: "write", world.Append: "append", world.Truncate: "stream"}[mode]),
+			"path":      value.String(path),
+			"outcome":   value.Tag(outcome),
+			"old-bytes": old,
+			"new-bytes": written,
+			"mode": value.Tag(map[world.WriteMode]string{
+				world.Replace:  "write",
+				world.Append:   "append",
+				world.Truncate: "stream",
+			}[mode]),
 		})
 	}
 }

@@ -38,7 +38,11 @@ type Native struct {
 // NewNative returns the value of a function whose type is signature.
 func NewNative(f *Function, signature *types.Signature) *Native {
 	tables := signature.Tables()
-	return &Native{Function: f, tables: tables, hasTables: slices.ContainsFunc(tables, func(s *types.Schema) bool { return s != nil })}
+	return &Native{
+		Function:  f,
+		tables:    tables,
+		hasTables: slices.ContainsFunc(tables, func(s *types.Schema) bool { return s != nil }),
+	}
 }
 
 // A Closure is a block with the values that it captured.
@@ -99,11 +103,13 @@ const maxNesting = 1_500_000
 
 // Apply runs a block, or applies a function.
 func (t *Thread) Apply(fn value.Value, args ...value.Value) (value.Value, error) {
-	if t.applied++; t.applied%busyAfter == 0 {
+	t.applied++
+	if t.applied%busyAfter == 0 {
 		easeCollector(t.ctx)
 	}
 	base, here := t.top, t.site
-	if t.top += len(args); t.top > len(t.stack) {
+	t.top += len(args)
+	if t.top > len(t.stack) {
 		t.grow(t.top)
 	}
 	for i, slots := 0, t.stack[base:t.top]; i < len(args); i++ {
@@ -116,7 +122,8 @@ func (t *Thread) Apply(fn value.Value, args ...value.Value) (value.Value, error)
 	} else {
 		v, err = t.call(fn, base)
 	}
-	if t.site = here; err != nil {
+	t.site = here
+	if err != nil {
 		return nil, t.fail(here, err)
 	}
 	return v, nil
@@ -149,17 +156,20 @@ func (t *Thread) callClosure(c *Closure, base int) (v value.Value, err error) {
 	t.frames++
 	for {
 		p := c.proto
-		if t.nesting = outerNesting + p.nesting; t.frames > t.host.MaxFrames || t.nesting > maxNesting || t.stopped.Load() {
+		t.nesting = outerNesting + p.nesting
+		if t.frames > t.host.MaxFrames || t.nesting > maxNesting || t.stopped.Load() {
 			err = t.cannotCall()
 			break
 		}
-		if t.top = base + p.size; t.top > len(t.stack) {
+		t.top = base + p.size
+		if t.top > len(t.stack) {
 			t.grow(t.top)
 		}
 		for i, slot := range p.captures {
 			t.stack[base+slot] = c.captured[i]
 		}
-		if v, err = p.body(t); v != nil || err != nil {
+		v, err = p.body(t)
+		if v != nil || err != nil {
 			break
 		}
 		c = t.tail
@@ -195,7 +205,8 @@ func (t *Thread) callNative(n *Native, base int) (value.Value, error) {
 	if err == nil && n.decodes != nil {
 		v, err = conform(n.decodes, v, n.source)
 	}
-	if t.top = base; err != nil {
+	t.top = base
+	if err != nil {
 		return nil, t.fail(&site{t.site.source, t.site.span, n.Name}, err)
 	}
 	if v == nil {
@@ -225,7 +236,8 @@ func (t *Thread) callCurried(fn value.Value, base int) (value.Value, error) {
 	t.top = base
 	for {
 		if p, ok := fn.(*Partial); ok {
-			fn, args = p.fn, slices.Concat(p.args, args)
+			fn = p.fn
+			args = slices.Concat(p.args, args)
 		}
 		arity := 0
 		switch f := fn.(type) {
@@ -238,7 +250,8 @@ func (t *Thread) callCurried(fn value.Value, base int) (value.Value, error) {
 			return &Partial{fn, args}, nil
 		}
 		v, err := t.Apply(fn, args[:arity]...)
-		if fn, args = v, args[arity:]; err != nil || len(args) == 0 {
+		fn, args = v, args[arity:]
+		if err != nil || len(args) == 0 {
 			return v, err
 		}
 	}
@@ -249,8 +262,14 @@ func (t *Thread) callCurried(fn value.Value, base int) (value.Value, error) {
 func (t *Thread) protect(at *site, run func() (value.Value, error)) (v value.Value, err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			v, err = nil, t.fail(at, &Failure{Kind: Stopped, Cause: Aborted, Status: Aborted.status(), Message: fmt.Sprint("internal error: ", r),
-				Help: "this is a bug in exarch; please report it with the program"})
+			v = nil
+			err = t.fail(at, &Failure{
+				Kind:    Stopped,
+				Cause:   Aborted,
+				Status:  Aborted.status(),
+				Message: fmt.Sprint("internal error: ", r),
+				Help:    "this is a bug in exarch; please report it with the program",
+			})
 		}
 	}()
 	return run()

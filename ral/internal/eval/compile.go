@@ -57,12 +57,21 @@ type frame struct {
 // session holds is not what the unit's uses demand.
 func Compile(outside Context, source *diag.Source, body *syntax.Seq, info *types.Info) (*Program, *Failure) {
 	program := &Program{blocks: map[position]*proto{}, decoders: map[position]*Native{}}
-	c := &compiler{Context: outside, program: program, info: info, source: source, rechecked: map[*syntax.Symbol]value.Value{}, modules: map[*syntax.Seq]*Closure{}}
+	c := &compiler{
+		Context:   outside,
+		program:   program,
+		info:      info,
+		source:    source,
+		rechecked: map[*syntax.Symbol]value.Value{},
+		modules:   map[*syntax.Seq]*Closure{},
+	}
 	for _, recheck := range info.Rechecks {
 		v, err := conform(recheck.Schema, c.Value(recheck.Use.Name), source)
 		if err != nil {
 			f := err.(*Failure)
-			f.Message, f.Source, f.Span = "in `$"+recheck.Use.Name+"`, "+f.Message, source, recheck.Use.Span
+			f.Message = "in `$" + recheck.Use.Name + "`, " + f.Message
+			f.Source = source
+			f.Span = recheck.Use.Span
 			return nil, f
 		}
 		c.rechecked[recheck.Use.Symbol] = v
@@ -90,7 +99,8 @@ func (p *Program) Run(t *Thread, bind func(*syntax.Symbol, value.Value), show fu
 			show(v)
 		}
 		err := t.Poll()
-		if t.site = s.site; err == nil {
+		t.site = s.site
+		if err == nil {
 			v, err = t.protect(s.site, func() (value.Value, error) { return s.run(t) })
 		}
 		if err != nil {
@@ -134,7 +144,8 @@ func (c *compiler) slot(symbol *syntax.Symbol) int { return c.frame.slot(symbol)
 // slot finds a variable, capturing it if it belongs to an outer block.
 func (f *frame) slot(symbol *syntax.Symbol) int {
 	if _, here := f.slots[symbol]; !here {
-		f.slots[symbol], f.names = f.newSlot(), append(f.names, symbol.Name)
+		f.slots[symbol] = f.newSlot()
+		f.names = append(f.names, symbol.Name)
 		f.captures, f.from = append(f.captures, f.slots[symbol]), append(f.from, f.outer.slot(symbol))
 	}
 	return f.slots[symbol]
@@ -261,7 +272,8 @@ func evalAll(t *Thread, codes []code) ([]value.Value, error) {
 	values := make([]value.Value, len(codes))
 	for i, code := range codes {
 		var err error
-		if values[i], err = code(t); err != nil {
+		values[i], err = code(t)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 // echo returns what bash's echo writes.
 func echo(flags string, words []string) string {
-	text, ending := strings.Join(words, " "), "\n"
+	text := strings.Join(words, " ")
+	ending := "\n"
 	if strings.Contains(flags, "n") {
 		ending = ""
 	}
@@ -17,7 +18,8 @@ func echo(flags string, words []string) string {
 	var b strings.Builder
 	for {
 		plain, rest, found := strings.Cut(text, `\`)
-		switch b.WriteString(plain); {
+		b.WriteString(plain)
+		switch {
 		case !found:
 			return b.String() + ending
 		case strings.HasPrefix(rest, "c"):
@@ -37,7 +39,9 @@ func echoEscape(rest string) (string, int) {
 	if i := strings.IndexByte(`abeEfnrtv\`, rest[0]); i >= 0 {
 		return "\a\b\x1b\x1b\f\n\r\t\v\\"[i : i+1], 1
 	}
-	alphabet, base, most := "0123456789abcdefABCDEF", 16, map[byte]int{'0': 3, 'x': 2, 'u': 4, 'U': 8}[rest[0]]
+	alphabet := "0123456789abcdefABCDEF"
+	base := 16
+	most := map[byte]int{'0': 3, 'x': 2, 'u': 4, 'U': 8}[rest[0]]
 	if rest[0] == '0' {
 		alphabet, base = alphabet[:8], 8
 	}

@@ -25,12 +25,16 @@ const escapesNote = "in double quotes ral itself reads \\n, \\t, \\r, \\e, \\xNN
 	"To give a program those characters, use single quotes, #'…'# or a quoted here-document."
 
 func (c *compiler) exec(s *syntax.Exec) code {
-	head, args, spreads := c.expr(s.Head), make([]code, len(s.Args)), make([]bool, len(s.Args))
+	head := c.expr(s.Head)
+	args := make([]code, len(s.Args))
+	spreads := make([]bool, len(s.Args))
 	for i, arg := range s.Args {
 		if spread, ok := arg.(*syntax.Spread); ok {
-			arg, spreads[i] = spread.List, true
+			arg = spread.List
+			spreads[i] = true
 		}
-		args[i], spreads[i] = c.expr(arg), spreads[i] || isGlob(arg)
+		args[i] = c.expr(arg)
+		spreads[i] = spreads[i] || isGlob(arg)
 	}
 	at := c.site(s, "")
 	return then(head, func(t *Thread, name value.Value) (value.Value, error) {
@@ -129,7 +133,9 @@ func (t *Thread) runProgram(argv []string) error {
 	if err != nil {
 		return err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.streams.Stdin, t.streams.Stdout, t.streams.Stderr
+	cmd.Stdin = t.streams.Stdin
+	cmd.Stdout = t.streams.Stdout
+	cmd.Stderr = t.streams.Stderr
 	finish := t.observeCommand(&cmd, "external")
 	exit, err := t.world.Run(t.ctx, cmd)
 	for _, note := range exit.Notes {
@@ -143,7 +149,8 @@ func (t *Thread) runProgram(argv []string) error {
 		err = StopFor(t.ctx)
 	case exit.Signal != 0:
 		f := exitStatus(argv[0], exit.Code)
-		f.Message, f.Explained = fmt.Sprintf("%s: killed by signal %d (%v)", argv[0], exit.Signal, syscall.Signal(exit.Signal)), false
+		f.Message = fmt.Sprintf("%s: killed by signal %d (%v)", argv[0], exit.Signal, syscall.Signal(exit.Signal))
+		f.Explained = false
 		err = f
 	default:
 		err = exitStatus(argv[0], exit.Code)
@@ -177,7 +184,8 @@ func startFailure(name string, err error) error {
 	}
 	f := &Failure{Status: 126, Message: diag.Clip(name, 300) + ": " + err.Error(), cause: err}
 	if errors.Is(err, world.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		f.Status, f.Message = 127, diag.Clip(name, 300)+": command not found"
+		f.Status = 127
+		f.Message = diag.Clip(name, 300) + ": command not found"
 	}
 	return f
 }

@@ -101,7 +101,9 @@ func (c *compiler) known(e syntax.Expr) value.Value {
 			return c.Value(e.Name)
 		case c.info.Decodes[e] != nil:
 			decoder := *c.Native(e.Name)
-			decoder.decodes, decoder.source, decoder.origin = c.info.Decodes[e], c.source, c.origin(e)
+			decoder.decodes = c.info.Decodes[e]
+			decoder.source = c.source
+			decoder.origin = c.origin(e)
 			c.program.decoders[decoder.origin.position] = &decoder
 			return &decoder
 		case e.Symbol.Origin == syntax.Builtin:
@@ -158,7 +160,8 @@ func (c *compiler) word(w *syntax.Word) code {
 			if _, isText := v.(value.String); isText && len(parts) == 1 {
 				return v, nil
 			}
-			if text = value.AppendText(text, v); len(text) > value.MaxBytes {
+			text = value.AppendText(text, v)
+			if len(text) > value.MaxBytes {
 				return nil, t.fail(at, value.ErrTooLarge)
 			}
 		}
@@ -170,7 +173,8 @@ func (c *compiler) list(e *syntax.List) code {
 	items, spreads := make([]code, len(e.Items)), make([]bool, len(e.Items))
 	for i, item := range e.Items {
 		if spread, ok := item.(*syntax.Spread); ok {
-			item, spreads[i] = spread.List, true
+			item = spread.List
+			spreads[i] = true
 		}
 		items[i] = c.expr(item)
 	}
@@ -211,7 +215,8 @@ func (c *compiler) record(e *syntax.Record) code {
 	}
 	keys, fields := make([]string, len(e.Fields)), make([]code, len(e.Fields))
 	for i, f := range e.Fields {
-		keys[i], fields[i] = f.Name, c.expr(f.Value)
+		keys[i] = f.Name
+		fields[i] = c.expr(f.Value)
 	}
 	if base != nil {
 		return then(base, func(t *Thread, v value.Value) (value.Value, error) {
@@ -226,14 +231,16 @@ func (c *compiler) record(e *syntax.Record) code {
 			return m, nil
 		})
 	}
-	sorted, places := slices.Sorted(slices.Values(keys)), make([]int, len(keys))
+	sorted := slices.Sorted(slices.Values(keys))
+	places := make([]int, len(keys))
 	for i, key := range keys {
 		places[i], _ = slices.BinarySearch(sorted, key)
 	}
 	return func(t *Thread) (v value.Value, err error) {
 		values := make([]value.Value, len(fields))
 		for i, field := range fields {
-			if values[places[i]], err = field(t); err != nil {
+			values[places[i]], err = field(t)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -246,7 +253,9 @@ func (c *compiler) mapLiteral(e *syntax.MapLit) code {
 	if len(e.Entries) == 2 && e.Entries[0].Key == nil && e.Entries[1].Key != nil {
 		return c.mapUpdate(e)
 	}
-	at, keys, values := c.site(e, "map"), make([]code, len(e.Entries)), make([]code, len(e.Entries))
+	at := c.site(e, "map")
+	keys := make([]code, len(e.Entries))
+	values := make([]code, len(e.Entries))
 	for i, entry := range e.Entries {
 		if entry.Key != nil {
 			keys[i] = c.expr(entry.Key)
@@ -262,7 +271,8 @@ func (c *compiler) mapLiteral(e *syntax.MapLit) code {
 			var key value.Value
 			var err error
 			if keys[i] != nil {
-				if key, err = keys[i](t); err != nil {
+				key, err = keys[i](t)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -273,10 +283,12 @@ func (c *compiler) mapLiteral(e *syntax.MapLit) code {
 			case key == nil && !spread && len(explicit) == 0:
 				m, spread = v.(*value.Map), true
 			case key == nil:
-				m, spread = v.(*value.Map).Union(m), true
+				m = v.(*value.Map).Union(m)
+				spread = true
 			default:
 				size := m.Len()
-				if m = m.With(string(name), v); m.Len() == size && slices.Contains(explicit, string(name)) {
+				m = m.With(string(name), v)
+				if m.Len() == size && slices.Contains(explicit, string(name)) {
 					return nil, t.fail(at, Errorf("the key %s is given twice", value.Source(name, 100)))
 				}
 				explicit = append(explicit, string(name))
@@ -292,7 +304,8 @@ func (c *compiler) mapUpdate(e *syntax.MapLit) code {
 	return func(t *Thread) (_ value.Value, err error) {
 		var v [3]value.Value
 		for i := range parts {
-			if v[i], err = parts[i].eval(t); err != nil {
+			v[i], err = parts[i].eval(t)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -301,7 +314,9 @@ func (c *compiler) mapUpdate(e *syntax.MapLit) code {
 }
 
 func (c *compiler) index(e *syntax.Index) code {
-	at, target, key := c.site(e, "index"), c.operand(e.Target), c.operand(e.Key)
+	at := c.site(e, "index")
+	target := c.operand(e.Target)
+	key := c.operand(e.Key)
 	return func(t *Thread) (value.Value, error) {
 		container, err := target.eval(t)
 		if err != nil {
@@ -331,7 +346,8 @@ func (c *compiler) index(e *syntax.Index) code {
 
 // run compiles a computation in the place of a value.
 func (c *compiler) run(e *syntax.Run) code {
-	at, body := c.site(e, "capture"), c.stmt(e.Body, false)
+	at := c.site(e, "capture")
+	body := c.stmt(e.Body, false)
 	if e.Capture {
 		body = captured(at, body, e.Subshell)
 	}
@@ -369,7 +385,8 @@ func captured(at *site, body code, allNewlines bool) code {
 		output := NewBuffer(value.MaxBytes, func() {
 			cancel(Errorf("the captured output is larger than 256 MiB").WithHelp("send it to a file, or through `head` or `fold-lines`"))
 		})
-		leave, stdout := t.enter(ctx), t.streams.Stdout
+		leave := t.enter(ctx)
+		stdout := t.streams.Stdout
 		t.streams.Stdout = output
 		_, err := body(t)
 		if output.Overflowed() {

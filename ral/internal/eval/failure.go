@@ -56,7 +56,14 @@ const (
 func (c Cause) Error() string { return string(c) }
 
 func (c Cause) status() int {
-	return map[Cause]int{ReaderGone: 141, Interrupted: 130, Cancelled: 143, TimedOut: 124, Terminated: 143, Aborted: 131}[c]
+	return map[Cause]int{
+		ReaderGone:  141,
+		Interrupted: 130,
+		Cancelled:   143,
+		TimedOut:    124,
+		Terminated:  143,
+		Aborted:     131,
+	}[c]
 }
 
 func stopped(cause Cause) *Failure {
@@ -138,7 +145,8 @@ func (t *Thread) fail(s *site, err error) *Failure {
 	if f.Frame == "" {
 		f.Frame = s.frame
 	}
-	f.Source, f.Span = s.source, s.span
+	f.Source = s.source
+	f.Span = s.span
 	return f
 }
 
@@ -164,10 +172,20 @@ func (f *Failure) Record() value.Value {
 
 func (s *site) record() value.Value {
 	line, column := s.source.Position(s.span.Start)
-	return value.NewRecord(map[string]value.Value{"script": value.String(s.source.Name), "line": value.Int(line), "col": value.Int(column)})
+	return value.NewRecord(map[string]value.Value{
+		"script": value.String(s.source.Name),
+		"line":   value.Int(line),
+		"col":    value.Int(column),
+	})
 }
 
 // Diagnostic returns the failure laid out at its place.
 func (f *Failure) Diagnostic() *diag.Diagnostic {
-	return &diag.Diagnostic{Code: "R0001", Message: diag.Clip(f.Message, 8000), Help: f.Help, Source: f.Source, Span: f.Span}
+	return &diag.Diagnostic{
+		Code:    "R0001",
+		Message: diag.Clip(f.Message, 8000),
+		Help:    f.Help,
+		Source:  f.Source,
+		Span:    f.Span,
+	}
 }

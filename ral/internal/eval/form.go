@@ -34,7 +34,8 @@ func (c *compiler) form(s *syntax.Form, tail bool) code {
 }
 
 func (c *compiler) try(s *syntax.Form, tail bool) code {
-	body, caught := c.arm(s.Operands[0], false), c.frame.newSlot()
+	body := c.arm(s.Operands[0], false)
+	caught := c.frame.newSlot()
 	handler := c.arm(s.Operands[1], tail, caught)
 	return func(t *Thread) (value.Value, error) {
 		v, err := body(t)
@@ -47,7 +48,8 @@ func (c *compiler) try(s *syntax.Form, tail bool) code {
 }
 
 func (c *compiler) guard(s *syntax.Form) code {
-	resource, outcome := c.frame.newSlot(), c.frame.newSlot()
+	resource := c.frame.newSlot()
+	outcome := c.frame.newSlot()
 	acquire := c.arm(s.Operands[0], false)
 	body := c.arm(s.Operands[1], false, resource)
 	release := c.arm(s.Operands[2], false, resource, outcome)
@@ -80,7 +82,8 @@ func (t *Thread) Guard(acquire func() (value.Value, error), body func(value.Valu
 
 	leave := t.enter(shielded)
 	resource, err := acquire()
-	if leave(); err != nil {
+	leave()
+	if err != nil {
 		return nil, err
 	}
 	v, err := body(resource)
@@ -106,7 +109,8 @@ func guardOutcome(err error) value.Value {
 
 func (c *compiler) spawn(at *site, s *syntax.Form) code {
 	last := s.Operands[len(s.Operands)-1]
-	title, body := constant(value.String(titleFor(c.source.Slice(last.Where())))), c.expr(last)
+	title := constant(value.String(titleFor(c.source.Slice(last.Where()))))
+	body := c.expr(last)
 	if len(s.Operands) == 2 {
 		title = c.expr(s.Operands[0])
 	}

@@ -23,7 +23,8 @@ func isGlob(e syntax.Expr) bool {
 func (c *compiler) globWord(at *site, w *syntax.Word) code {
 	parts := make([]code, len(w.Parts))
 	for i, part := range w.Parts {
-		if parts[i] = constant(value.String(part.Text)); part.Expr != nil {
+		parts[i] = constant(value.String(part.Text))
+		if part.Expr != nil {
 			parts[i] = c.expr(part.Expr)
 		}
 	}
@@ -35,7 +36,8 @@ func (c *compiler) globWord(at *site, w *syntax.Word) code {
 		var written, glob string
 		for i, part := range w.Parts {
 			text := value.Text(values[i])
-			if written += text; part.Quoted || part.Expr != nil {
+			written += text
+			if part.Quoted || part.Expr != nil {
 				text = quoteGlob(text)
 			}
 			glob += text

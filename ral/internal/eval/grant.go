@@ -25,12 +25,19 @@ func GrantSpec(options *value.Map) grant.Spec {
 	spec := grant.Spec{Shell: listAt(options, "shell", func(v value.Value) string { return v.(*value.Variant).Tag })}
 	spec.NoGPU = value.Field[*value.Variant](options, "gpu") != nil
 	if exec := value.Field[*value.Map](options, "exec"); exec != nil {
-		spec.Exec = &grant.ExecSpec{Allow: listAt(exec, "allow", target), Ask: listAt(exec, "ask", target), Deny: listAt(exec, "deny", target)}
+		spec.Exec = &grant.ExecSpec{
+			Allow: listAt(exec, "allow", target),
+			Ask:   listAt(exec, "ask", target),
+			Deny:  listAt(exec, "deny", target),
+		}
 	}
 	if fs := value.Field[*value.Map](options, "fs"); fs != nil {
 		spec.FS = &grant.FSSpec{
-			Read: listAt(fs, "read", place), Write: listAt(fs, "write", place), Ask: listAt(fs, "ask", place),
-			Protect: listAt(fs, "protect", place), Deny: listAt(fs, "deny", place),
+			Read:    listAt(fs, "read", place),
+			Write:   listAt(fs, "write", place),
+			Ask:     listAt(fs, "ask", place),
+			Protect: listAt(fs, "protect", place),
+			Deny:    listAt(fs, "deny", place),
 		}
 	}
 	if net := value.Field[*value.Variant](options, "net"); net != nil && net.Tag == "offline" {
@@ -58,7 +65,11 @@ func listAt[T any](m *value.Map, key string, convert func(value.Value) T) []T {
 }
 
 func nameSpec(m *value.Map) *grant.NameSpec {
-	return &grant.NameSpec{Allow: listAt(m, "allow", value.Text), Ask: listAt(m, "ask", value.Text), Deny: listAt(m, "deny", value.Text)}
+	return &grant.NameSpec{
+		Allow: listAt(m, "allow", value.Text),
+		Ask:   listAt(m, "ask", value.Text),
+		Deny:  listAt(m, "deny", value.Text),
+	}
 }
 
 func place(v value.Value) grant.Place {

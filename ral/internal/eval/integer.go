@@ -57,13 +57,15 @@ func (term *intTerm) compute(frame []value.Value) (int64, bool) {
 }
 
 func computeBoth(left, right *intTerm, frame []value.Value) (a, b int64, ok bool) {
-	if a, ok = left.leaf(frame); left.left != nil {
+	a, ok = left.leaf(frame)
+	if left.left != nil {
 		a, ok = left.compute(frame)
 	}
 	if !ok {
 		return 0, 0, false
 	}
-	if b, ok = right.leaf(frame); right.left != nil {
+	b, ok = right.leaf(frame)
+	if right.left != nil {
 		b, ok = right.compute(frame)
 	}
 	return a, b, ok

@@ -28,7 +28,12 @@ func watchMemory(ctx context.Context) (context.Context, func()) {
 				return
 			}
 		}
-		cancel(&Failure{Kind: Stopped, Cause: Aborted, Status: Aborted.status(), Message: "stopped: the program holds more than 2 GiB of values"})
+		cancel(&Failure{
+			Kind:    Stopped,
+			Cause:   Aborted,
+			Status:  Aborted.status(),
+			Message: "stopped: the program holds more than 2 GiB of values",
+		})
 	})
 	return ctx, func() {
 		timer.Stop()

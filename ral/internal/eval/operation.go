@@ -23,7 +23,10 @@ func (c *compiler) operation(e *syntax.Operation) code {
 			return value.Bool(b), err
 		}
 	}
-	at, op, left, right := c.site(e, "arithmetic"), e.Op[0], constant(value.Int(0)), c.expr(e.Right)
+	at := c.site(e, "arithmetic")
+	op := e.Op[0]
+	left := constant(value.Int(0))
+	right := c.expr(e.Right)
 	if e.Left != nil {
 		left = c.expr(e.Left)
 	}
@@ -73,7 +76,8 @@ func (c *compiler) operation(e *syntax.Operation) code {
 }
 
 func both(t *Thread, left, right code) (a, b value.Value, err error) {
-	if a, err = left(t); err == nil {
+	a, err = left(t)
+	if err == nil {
 		b, err = right(t)
 	}
 	return a, b, err
@@ -88,7 +92,8 @@ func Arithmetic(op byte, a, b value.Value) (value.Value, error) {
 			return value.Int(result), nil
 		}
 	}
-	x, y := value.AsFloat(a), value.AsFloat(b)
+	x := value.AsFloat(a)
+	y := value.AsFloat(b)
 	switch {
 	case y == 0 && (op == '/' || op == '%'):
 		return nil, Errorf("division by zero")
@@ -130,7 +135,9 @@ func (c *compiler) test(expr syntax.Expr) test {
 			return !b, err
 		}
 	case "&&", "||":
-		left, right, decisive := c.test(e.Left), c.test(e.Right), e.Op == "||"
+		left := c.test(e.Left)
+		right := c.test(e.Right)
+		decisive := e.Op == "||"
 		return func(t *Thread) (bool, error) {
 			if b, err := left(t); err != nil || b == decisive {
 				return b, err
@@ -147,7 +154,10 @@ func (c *compiler) comparison(e *syntax.Operation) test {
 		"<": {true, false, false}, "<=": {true, true, false}, "==": {false, true, false},
 		">": {false, false, true}, ">=": {false, true, true}, "!=": {true, false, true},
 	}[e.Op]
-	at, left, right, isOrder := c.site(e, "comparison"), c.expr(e.Left), c.expr(e.Right), results[0] != results[2]
+	at := c.site(e, "comparison")
+	left := c.expr(e.Left)
+	right := c.expr(e.Right)
+	isOrder := results[0] != results[2]
 	general := func(t *Thread) (bool, error) {
 		a, b, err := both(t, left, right)
 		if err != nil {
@@ -164,7 +174,8 @@ func (c *compiler) comparison(e *syntax.Operation) test {
 		}
 		return results[order+1], nil
 	}
-	quickLeft, quickRight := c.intTerm(e.Left, 0), c.intTerm(e.Right, 0)
+	quickLeft := c.intTerm(e.Left, 0)
+	quickRight := c.intTerm(e.Right, 0)
 	if quickLeft == nil || quickRight == nil {
 		return general
 	}

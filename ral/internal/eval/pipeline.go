@@ -11,7 +11,8 @@ import (
 )
 
 func (c *compiler) pipeline(s *syntax.Pipeline) code {
-	at, stages := c.site(s, "pipeline"), make([]code, len(s.Stages))
+	at := c.site(s, "pipeline")
+	stages := make([]code, len(s.Stages))
 	for i, stage := range s.Stages {
 		stages[i] = c.function(nil, stage).closure()
 	}
@@ -44,7 +45,8 @@ func (t *Thread) pipe(blocks []value.Value) (value.Value, error) {
 			continue
 		}
 		var err error
-		if stages[i].in, stages[i-1].out, err = os.Pipe(); err != nil {
+		stages[i].in, stages[i-1].out, err = os.Pipe()
+		if err != nil {
 			for _, s := range stages[:i] {
 				s.in.Close()
 				s.out.Close()
@@ -64,7 +66,8 @@ func (t *Thread) pipe(blocks []value.Value) (value.Value, error) {
 		child, release := t.Fork(s.ctx, streams)
 		running.Go(func() {
 			s.value, s.err = child.Run(blocks[i])
-			if release(); s.out != nil {
+			release()
+			if s.out != nil {
 				s.out.Close()
 			}
 			if s.in != nil {

@@ -28,7 +28,12 @@ func (c *compiler) redirected(s *syntax.Redirected) code {
 	isLog := slices.ContainsFunc(s.Redirects, func(r *syntax.Redirect) bool { return r.Stream == 2 && r.Mode == syntax.Merge })
 	var redirects []redirect
 	for _, r := range s.Redirects {
-		compiled := redirect{Redirect: r, at: c.site(r, "redirect"), target: constant(value.String("")), mode: world.Truncate}
+		compiled := redirect{
+			Redirect: r,
+			at:       c.site(r, "redirect"),
+			target:   constant(value.String("")),
+			mode:     world.Truncate,
+		}
 		if r.Target != nil {
 			compiled.target = c.expr(r.Target)
 		}
@@ -43,10 +48,12 @@ func (c *compiler) redirected(s *syntax.Redirected) code {
 	slices.SortStableFunc(redirects, func(a, b redirect) int { return min(a.Stream, 1) - min(b.Stream, 1) })
 	body := c.stmt(s.Body, false)
 	return func(t *Thread) (v value.Value, err error) {
-		outer, closers := t.streams, []closer(nil)
+		outer := t.streams
+		closers := []closer(nil)
 		for _, r := range redirects {
 			var close closer
-			if close, err = t.redirect(r); err != nil {
+			close, err = t.redirect(r)
+			if err != nil {
 				err = t.fail(r.at, err)
 				break
 			} else if close != nil {
@@ -104,7 +111,8 @@ func (t *Thread) redirectInput(r redirect, target string) (closer, error) {
 		if err != nil {
 			return nil, PathError("cannot read", target, err)
 		}
-		t.streams.Stdin, t.site = file, r.at
+		t.streams.Stdin = file
+		t.site = r.at
 		t.Observe("read", map[string]value.Value{"path": value.String(t.Path(target))})
 		return func(err error) error {
 			file.Close()
@@ -136,7 +144,8 @@ func (t *Thread) redirectOutput(r redirect, target string, stream *io.Writer) (c
 			return err
 		}
 		if failed := draft.Commit(t.ctx); failed != nil {
-			if finish("failed"); err == nil {
+			finish("failed")
+			if err == nil {
 				return t.fail(r.at, PathError("cannot write", target, failed))
 			}
 			return err

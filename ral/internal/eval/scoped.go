@@ -13,8 +13,10 @@ const WithinOptions = "[dir?: String, env?: Map (String | Int | Float | Bool), "
 	"handlers?: Map {[String] -> Command}, handler?: {String -> [String] -> Command}]"
 
 func (c *compiler) scoped(s *syntax.Scoped) code {
-	at, schema := c.site(s.Options, s.Keyword), c.Options(s.Keyword)
-	options, body := c.expr(s.Options), c.arm(s.Body, false)
+	at := c.site(s.Options, s.Keyword)
+	schema := c.Options(s.Keyword)
+	options := c.expr(s.Options)
+	body := c.arm(s.Body, false)
 	enter := (*Thread).within
 	if s.Keyword == "grant" {
 		enter = (*Thread).narrow
@@ -37,9 +39,13 @@ func (t *Thread) narrow(options *value.Map) (leave func(), err error) {
 	outer, wasNarrowed := t.world, t.narrowed
 	narrowed, err := outer.Narrow(GrantSpec(options), t.state.Dir)
 	if err == nil {
-		t.world, t.narrowed = narrowed, true
+		t.world = narrowed
+		t.narrowed = true
 	}
-	return func() { t.world, t.narrowed = outer, wasNarrowed }, err
+	return func() {
+		t.world = outer
+		t.narrowed = wasNarrowed
+	}, err
 }
 
 // within applies its options. leave undoes them, even if only some were applied.
@@ -48,8 +54,10 @@ func (t *Thread) within(options *value.Map) (leave func(), err error) {
 	var changed []string
 	dir, moves := options.Get("dir")
 	leave = func() {
-		if t.handlers = outerHandlers; moves {
-			t.state.Dir, changed = outer.Dir, append(changed, "PWD", "OLDPWD")
+		t.handlers = outerHandlers
+		if moves {
+			t.state.Dir = outer.Dir
+			changed = append(changed, "PWD", "OLDPWD")
 		}
 		t.restore(outer, changed)
 	}
@@ -67,7 +75,8 @@ func (t *Thread) within(options *value.Map) (leave func(), err error) {
 		}
 	}
 	frame := &handlerFrame{named: value.Field[*value.Map](options, "handlers")}
-	if frame.any, _ = options.Get("handler"); frame.named != nil || frame.any != nil {
+	frame.any, _ = options.Get("handler")
+	if frame.named != nil || frame.any != nil {
 		t.handlers = append(slices.Clip(t.handlers), frame)
 	}
 	return leave, nil
@@ -93,9 +102,11 @@ func (t *Thread) setenv(name, text string) error {
 }
 
 func (c *compiler) export(s *syntax.Export) code {
-	at, values := c.site(s, "export"), make([]code, len(s.Vars))
+	at := c.site(s, "export")
+	values := make([]code, len(s.Vars))
 	for i, v := range s.Vars {
-		if values[i] = constant(value.Unit{}); v.Value != nil {
+		values[i] = constant(value.Unit{})
+		if v.Value != nil {
 			values[i] = c.expr(v.Value)
 		}
 	}

@@ -63,16 +63,19 @@ func (c *compiler) statements(seq *syntax.Seq, tail bool) []code {
 
 func (c *compiler) call(at *site, fn operand, args []operand, tail bool) code {
 	return func(t *Thread) (_ value.Value, err error) {
-		f, base := fn.ready(t), t.top
+		f := fn.ready(t)
+		base := t.top
 		if f == nil {
-			if f, err = fn.code(t); err != nil {
+			f, err = fn.code(t)
+			if err != nil {
 				return nil, err
 			}
 		}
 		for i := range args {
 			v := args[i].ready(t)
 			if v == nil {
-				if v, err = args[i].code(t); err != nil {
+				v, err = args[i].code(t)
+				if err != nil {
 					t.top = base
 					return nil, err
 				}
@@ -84,7 +87,8 @@ func (c *compiler) call(at *site, fn operand, args []operand, tail bool) code {
 			t.site = at
 			v, err = t.call(f, base)
 		} else if tail {
-			t.tail, t.tailArgs = closure, base
+			t.tail = closure
+			t.tailArgs = base
 			return nil, nil
 		} else {
 			v, err = t.callClosure(closure, base)
@@ -138,7 +142,8 @@ func (c *compiler) pattern(p *syntax.Pattern) func(*Thread, value.Value) error {
 			return nil
 		}
 	}
-	at, parts := c.site(p, "pattern"), make([]func(*Thread, value.Value) error, len(p.Items))
+	at := c.site(p, "pattern")
+	parts := make([]func(*Thread, value.Value) error, len(p.Items))
 	for i, item := range p.Items {
 		parts[i] = c.pattern(item)
 	}
@@ -149,7 +154,8 @@ func (c *compiler) pattern(p *syntax.Pattern) func(*Thread, value.Value) error {
 	return func(t *Thread, v value.Value) error {
 		var items []value.Value
 		if p.IsList {
-			if items = v.(*value.List).Items(); len(items) < len(parts) || len(items) > len(parts) && rest == nil {
+			items = v.(*value.List).Items()
+			if len(items) < len(parts) || len(items) > len(parts) && rest == nil {
 				return t.fail(at, Errorf("the pattern has %d items, and the list has %d", len(parts), len(items)).WithHelp("`[a, ...rest]` matches longer lists"))
 			}
 		}
@@ -192,7 +198,8 @@ func (c *compiler) chain(s *syntax.Chain, followed bool) code {
 			if err != nil && Catchable(err) == nil {
 				return nil, err
 			}
-			if lastRan = and == (err == nil); lastRan {
+			lastRan = and == (err == nil)
+			if lastRan {
 				t.explain(err)
 				v, err = operands[i+1](t)
 			}
@@ -244,7 +251,9 @@ func (c *compiler) ifForm(s *syntax.If, tail bool) code {
 		}
 	}
 	if len(conditions) == 1 {
-		condition, yes, no := conditions[0], arms[0], arms[1]
+		condition := conditions[0]
+		yes := arms[0]
+		no := arms[1]
 		return func(t *Thread) (value.Value, error) {
 			if holds, err := condition(t); err != nil {
 				return nil, err
@@ -267,7 +276,9 @@ func (c *compiler) ifForm(s *syntax.If, tail bool) code {
 }
 
 func (c *compiler) caseForm(s *syntax.Case, tail bool) code {
-	scrutinee, payload, arms := c.expr(s.Value), c.frame.newSlot(), map[string]code{}
+	scrutinee := c.expr(s.Value)
+	payload := c.frame.newSlot()
+	arms := map[string]code{}
 	for _, arm := range s.Arms {
 		arms[arm.Name] = c.arm(arm.Value, tail, payload)
 	}
@@ -290,7 +301,8 @@ func (c *compiler) hoist(stmt syntax.Stmt) (steps []code) {
 		default:
 			v := &syntax.Var{Span: node.Where(), Symbol: &syntax.Symbol{}}
 			steps = append(steps, c.match(&syntax.Pattern{Symbol: v.Symbol}, c.expr(node)))
-			if *e = v; isGlob(node) {
+			*e = v
+			if isGlob(node) {
 				*e = &syntax.Spread{Span: v.Span, List: v}
 			}
 		}

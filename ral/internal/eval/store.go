@@ -208,7 +208,8 @@ func (d *decoder) value(depth int) value.Value {
 		return nil
 	}
 	letter := d.rest[0]
-	switch d.rest = d.rest[1:]; letter {
+	d.rest = d.rest[1:]
+	switch letter {
 	case storedUnit:
 		return value.Unit{}
 	case storedFalse, storedTrue:
@@ -267,7 +268,8 @@ func (d *decoder) code(letter byte, depth int) value.Value {
 	}
 	at := position{d.text(), int(d.number())}
 	program, err := d.linker.Program(name)
-	if d.err = errors.Join(d.err, err); d.err != nil {
+	d.err = errors.Join(d.err, err)
+	if d.err != nil {
 		return nil
 	}
 	if letter == storedDecoder {

@@ -62,7 +62,8 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	kept := p[:min(len(p), b.limit-b.text.Len())]
 	b.text.Grow(len(kept)) // doubles, where Write alone would copy large outputs many more times
 	b.text.Write(kept)
-	if b.total += len(p); b.total > b.limit && b.onOverflow != nil {
+	b.total += len(p)
+	if b.total > b.limit && b.onOverflow != nil {
 		b.onOverflow()
 		b.onOverflow = nil
 	}

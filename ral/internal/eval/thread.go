@@ -85,7 +85,13 @@ type dynamic struct {
 
 // NewThread returns a thread for one unit. Call release when it is done.
 func NewThread(ctx context.Context, host *Host, state State, streams Streams) (t *Thread, release func()) {
-	t = &Thread{dynamic: dynamic{host: host, world: host.World, state: state, streams: shareable(streams), owner: host.Workers.session}}
+	t = &Thread{dynamic: dynamic{
+		host:    host,
+		world:   host.World,
+		state:   state,
+		streams: shareable(streams),
+		owner:   host.Workers.session,
+	}}
 	ctx, unwatch := watchMemory(ctx)
 	leave := t.enter(ctx)
 	return t, func() {
@@ -96,13 +102,17 @@ func NewThread(ctx context.Context, host *Host, state State, streams Streams) (t
 
 // enter makes ctx the thread's context, until leave is called.
 func (t *Thread) enter(ctx context.Context) (leave func()) {
-	outer, outerStopped, stopped := t.ctx, t.stopped, new(atomic.Bool)
+	outer := t.ctx
+	outerStopped := t.stopped
+	stopped := new(atomic.Bool)
 	stopped.Store(ctx.Err() != nil)
 	detach := context.AfterFunc(ctx, func() { stopped.Store(true) })
-	t.ctx, t.stopped = ctx, stopped
+	t.ctx = ctx
+	t.stopped = stopped
 	return func() {
 		detach()
-		t.ctx, t.stopped = outer, outerStopped
+		t.ctx = outer
+		t.stopped = outerStopped
 	}
 }
 

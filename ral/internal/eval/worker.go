@@ -100,7 +100,8 @@ func (ws *Workers) add(w *Worker) error {
 		return Errorf("%d workers are running, which is the limit", live).WithHelp("`await` or `cancel` some; `par` runs a list a few at a time")
 	}
 	ws.lastID++
-	w.ID, ws.listed = ws.lastID, append(ws.listed, w)
+	w.ID = ws.lastID
+	ws.listed = append(ws.listed, w)
 	return nil
 }
 
@@ -151,8 +152,10 @@ func (t *Thread) Spawn(title string, block value.Value, live *Streams) (*Worker,
 		}
 		release()
 		unwatch()
-		w.value, w.ended = v, time.Now()
-		if close(w.done); owner == workers.session && owner.ctx.Err() == nil {
+		w.value = v
+		w.ended = time.Now()
+		close(w.done)
+		if owner == workers.session && owner.ctx.Err() == nil {
 			workers.onDone(w)
 		}
 		w.cancel(nil)
@@ -162,7 +165,8 @@ func (t *Thread) Spawn(title string, block value.Value, live *Streams) (*Worker,
 
 func (w *Worker) buffer() Streams {
 	overflow := func() { w.cancel(ErrWorkerOutput()) }
-	w.Stdout, w.Stderr = NewBuffer(WorkerOutput, overflow), NewBuffer(WorkerOutput, overflow)
+	w.Stdout = NewBuffer(WorkerOutput, overflow)
+	w.Stderr = NewBuffer(WorkerOutput, overflow)
 	return Streams{Stdout: w.Stdout, Stderr: w.Stderr}
 }
 
@@ -224,7 +228,9 @@ func (w *Worker) Result() (value.Value, *Failure) {
 	}
 	f := w.failure.clone()
 	if f.Kind == Stopped {
-		f.Kind, f.Cause, f.Message = Failed, "", "the worker '"+w.Title+"' was "+f.Message
+		f.Kind = Failed
+		f.Cause = ""
+		f.Message = "the worker '" + w.Title + "' was " + f.Message
 	}
 	return nil, f
 }

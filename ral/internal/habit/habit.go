@@ -34,7 +34,8 @@ func Correct(refused diag.List, names []string, check func(source string) diag.L
 		if next == "" || next == text {
 			break
 		}
-		if text = next; fixes == 1 {
+		text = next
+		if fixes == 1 {
 			firstFix = next
 		}
 		again := check(text)
@@ -45,7 +46,8 @@ func Correct(refused diag.List, names []string, check func(source string) diag.L
 		if len(again) == 0 {
 			return
 		}
-		if d = again[0]; fixes == 1 && d.Span.Start <= first.Span.End && d.Habit == nil {
+		d = again[0]
+		if fixes == 1 && d.Span.Start <= first.Span.End && d.Habit == nil {
 			firstFix = "" // it only moved the error
 		}
 	}

@@ -168,7 +168,8 @@ func (t *translation) while(c *sh.WhileClause) {
 	if len(c.Cond) == 0 || carriesState(c.Do) {
 		return
 	}
-	opener, closer := "let again = { if "+t.condition(c.Cond, c.Until)+" {", "again } }; again"
+	opener := "let again = { if " + t.condition(c.Cond, c.Until) + " {"
+	closer := "again } }; again"
 	if read := regexp.MustCompile(`^(?:IFS= +)?read +(?:-r +)?(\w+);?$`).FindStringSubmatch(t.source(c.Cond[0])); read != nil {
 		opener, closer = "each-line { |"+read[1]+"|", "}"
 	}
@@ -183,7 +184,8 @@ func (t *translation) condition(stmts []*sh.Stmt, negated bool) string {
 	}
 	start := stmts[0].Pos()
 	if stmts[0].Negated && len(stmts) == 1 {
-		start, negated = stmts[0].Cmd.Pos(), !negated
+		start = stmts[0].Cmd.Pos()
+		negated = !negated
 	}
 	commands := strings.TrimSpace(t.text[offset(start):commandEnd(stmts[len(stmts)-1])])
 	test := "!{succeeds { " + commands + " }}"
@@ -255,7 +257,8 @@ func (t *translation) assignments(cmd sh.Command, assigns []*sh.Assign) {
 
 // builtin replaces one of sh's own commands, where ral has a plain equal.
 func (t *translation) builtin(c *sh.CallExpr) {
-	name, rest := t.source(c.Args[0]), ""
+	name := t.source(c.Args[0])
+	rest := ""
 	if len(c.Args) > 1 {
 		rest = t.text[offset(c.Args[1].Pos()):offset(c.Args[len(c.Args)-1].End())]
 	}

@@ -18,7 +18,8 @@ func (p *parser) arithmetic() Expr {
 
 func (p *parser) expression() Expr {
 	e := p.binary(1)
-	if p.skipBlanks(); !p.atEnd() && !isCloser(p.peek()) {
+	p.skipBlanks()
+	if !p.atEnd() && !isCloser(p.peek()) {
 		err := p.expected("an operator").WithHelp("`$[ … ]` has + - * / %% == != < > <= >= && || and not")
 		for wrong, right := range map[string]string{"= ": "== ", "and ": "&& ", "or ": "|| "} {
 			if p.sees(wrong) {

@@ -57,7 +57,8 @@ func (p *parser) parentheses() *diag.Diagnostic {
 	var group Span
 	if p.attempt(func() { group = p.enclosed("(", ')', inStatements, func() { p.sequence() }) }) == nil {
 		inside := p.text[open+1 : group.End-1]
-		if err.WithFix(group, "!{"+inside+"}"); strings.HasPrefix(p.text[p.statement:], "echo ") && !strings.Contains(inside, "$") {
+		err.WithFix(group, "!{"+inside+"}")
+		if strings.HasPrefix(p.text[p.statement:], "echo ") && !strings.Contains(inside, "$") {
 			err.WithFix(group, value.Quote("("+inside+")"))
 		}
 	}
@@ -93,7 +94,8 @@ func (p *parser) tag() Expr {
 func (p *parser) block() *Block {
 	block := &Block{}
 	block.Span = p.enclosed("{", '}', inStatements, func() {
-		if p.skipLines(); p.eat("|") {
+		p.skipLines()
+		if p.eat("|") {
 			for p.skipLines(); !p.atEnd() && (block.Params == nil || !p.eat("|")); p.skipLines() {
 				p.checkParameter(block)
 				block.Params = append(block.Params, p.pattern())
@@ -123,14 +125,16 @@ func (p *parser) collection() Expr {
 	isMap := false
 	span := p.enclosed("[", ']', inBrackets, func() {
 		p.skipBlanks()
-		if isMap = p.eat(":,") || p.seesColon() && p.eat(":"); isMap {
+		isMap = p.eat(":,") || p.seesColon() && p.eat(":")
+		if isMap {
 			p.skipBlanks()
 			p.eat(",")
 		}
 		for p.skipBlanks(); !p.atEnd() && !isCloser(p.peek()); p.skipBlanks() {
 			entry := p.entry()
 			entries = append(entries, entry)
-			if p.skipBlanks(); !p.eat(",") && !p.atEnd() && !isCloser(p.peek()) {
+			p.skipBlanks()
+			if !p.eat(",") && !p.atEnd() && !isCloser(p.peek()) {
 				panic(p.missingComma(entry.Value))
 			}
 		}
@@ -146,7 +150,8 @@ func (p *parser) entry() Entry {
 	p.chain = 0
 	first := p.argument()
 	end := p.pos
-	if p.skipBlanks(); !p.seesColon() {
+	p.skipBlanks()
+	if !p.seesColon() {
 		p.pos = end
 		return Entry{Value: first}
 	}
@@ -209,7 +214,8 @@ func (p *parser) classify(span Span, entries []Entry, isMap bool) Expr {
 			panic(p.source.Errorf(spread.Span, "P0001", "a record update has one spread, and it comes first").
 				WithHelp("to merge Maps, open with `[:,`").WithFix(Span{Start: span.Start, End: span.Start + 1}, "[:, "))
 		default:
-			entries[i].Value, record.Base = spread.List, spread.List
+			entries[i].Value = spread.List
+			record.Base = spread.List
 		}
 	}
 	if isMap {

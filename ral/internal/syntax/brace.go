@@ -34,13 +34,16 @@ func ExpandBraces(word string) []string {
 }
 
 func firstBraces(word string) (before string, choices []string, after string) {
-	open, start, depth := 0, 0, 0
+	open := 0
+	start := 0
+	depth := 0
 	for i := 0; i < len(word); i++ {
 		switch c := word[i]; {
 		case c == '\\':
 			i++
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				open, start = i, i+1
 			}
 		case c == ',' && depth == 1:
@@ -48,10 +51,12 @@ func firstBraces(word string) (before string, choices []string, after string) {
 		case c == '}' && depth > 1:
 			depth--
 		case c == '}' && depth == 1:
-			if depth = 0; choices != nil {
+			depth = 0
+			if choices != nil {
 				return word[:open], append(choices, word[start:i]), word[i+1:]
 			}
-			if choices = braceRange(word[start:i]); choices != nil {
+			choices = braceRange(word[start:i])
+			if choices != nil {
 				return word[:open], choices, word[i+1:]
 			}
 		}

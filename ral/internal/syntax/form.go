@@ -38,7 +38,8 @@ func Usage(keyword string) string {
 
 // form parses a form, or returns nil if none is next.
 func (p *parser) form() Stmt {
-	start, keyword := p.pos, p.keyword()
+	start := p.pos
+	keyword := p.keyword()
 	if Usage(keyword) == "" {
 		return nil
 	}
@@ -97,7 +98,8 @@ func (p *parser) operand(keyword string) Expr {
 
 func (p *parser) handler() Expr {
 	start := p.pos
-	if p.skipBlanks(); p.eatKeyword("catch") {
+	p.skipBlanks()
+	if p.eatKeyword("catch") {
 		panic(p.source.Errorf(p.since(start), "P0001", "`try` has no `catch`").WithHelp("it is written `%s`", Usage("try")).WithFix(p.since(start), ""))
 	}
 	return p.operand("try")
@@ -151,14 +153,16 @@ func (p *parser) ifForm(start int) Stmt {
 	form := &If{}
 	for {
 		condition, arm := p.branch(start)
-		form.Conditions, form.Arms = append(form.Conditions, condition), append(form.Arms, arm)
+		form.Conditions = append(form.Conditions, condition)
+		form.Arms = append(form.Arms, arm)
 		if p.ahead(func() bool { return p.eatKeyword("elsif") || p.eatKeyword("elif") }) {
 			continue
 		}
 		if !p.ahead(func() bool { return p.eatKeyword("else") }) {
 			break
 		}
-		if p.skipLines(); !p.eatKeyword("if") {
+		p.skipLines()
+		if !p.eatKeyword("if") {
 			form.Arms = append(form.Arms, p.arm(p.operand("if")))
 			break
 		}
@@ -186,8 +190,10 @@ func (p *parser) branch(start int) (condition, arm Expr) {
 			p.skipBlanks()
 			panic(p.expected("a block").WithHelp("it is written `%s`; comparisons go in `$[ … ]`", Usage("if")))
 		}
-		condition, arm = atoms[0], p.arm(atoms[len(atoms)-1])
-		if atoms = atoms[:len(atoms)-1]; len(atoms) > 1 {
+		condition = atoms[0]
+		arm = p.arm(atoms[len(atoms)-1])
+		atoms = atoms[:len(atoms)-1]
+		if len(atoms) > 1 {
 			span := condition.Where().To(atoms[len(atoms)-1].Where())
 			condition = &Run{Span: span, Body: &Command{Span: span, Head: condition, Args: atoms[1:]}}
 		}
@@ -218,7 +224,8 @@ func (p *parser) arm(e Expr) Expr {
 func (p *parser) caseForm(start int) Stmt {
 	p.skipLines()
 	form := &Case{Value: p.operand("case")}
-	if p.skipLines(); p.keyword() == "in" {
+	p.skipLines()
+	if p.keyword() == "in" {
 		panic(p.refuse(Span{Start: start, End: start + 4}, "`case … in … esac`", "`case` takes a variant apart; for text, use `if` with `$[$a == b]` or `re-match`"))
 	}
 	if p.peek() != '[' {
@@ -236,7 +243,8 @@ func (p *parser) caseForm(start int) Stmt {
 				arm.Name = p.name()
 			}
 			arm.End = p.pos
-			if p.skipBlanks(); arm.Name == "" || !p.eat(":") {
+			p.skipBlanks()
+			if arm.Name == "" || !p.eat(":") {
 				panic(p.expected("a tag and `:`").WithHelp("it is written `%s`, and has no default arm", Usage("case")))
 			}
 			if seen[arm.Name] {

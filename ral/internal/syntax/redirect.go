@@ -64,7 +64,8 @@ func (p *parser) addRedirect(earlier []*Redirect, r *Redirect) []*Redirect {
 		case other.Stream == 2 && other.Mode == Merge && r.Stream == 1:
 			err := p.source.Errorf(other.Span, "P0001", "`2>&1` must come after the `>`").
 				WithHelp("in this order sh leaves stderr out of the file, which is seldom meant")
-			if p.skipBlanks(); p.sees("|") && !p.sees("||") { // here it is meant: only stderr is piped
+			p.skipBlanks()
+			if p.sees("|") && !p.sees("||") { // here it is meant: only stderr is piped
 				panic(err.AsHabit(p.here()))
 			}
 			panic(err.WithFix(other.To(r.Span), strings.TrimLeft(p.text[other.End:r.End], " \t")+" 2>&1"))
@@ -82,7 +83,8 @@ func (p *parser) outputRedirect(r *Redirect, start int) {
 		if target != "1" && target != "2" {
 			panic(p.otherDescriptor(start).WithHelp("`&> file` sends stdout and stderr to a file"))
 		}
-		if r.Mode = Merge; int(target[0]-'0') == r.Stream {
+		r.Mode = Merge
+		if int(target[0]-'0') == r.Stream {
 			r.Stream = -1
 		}
 		return
@@ -97,7 +99,8 @@ func (p *parser) outputRedirect(r *Redirect, start int) {
 }
 
 func (p *parser) target() Expr {
-	if p.skipBlanks(); p.sees("<(") || p.sees(">(") {
+	p.skipBlanks()
+	if p.sees("<(") || p.sees(">(") {
 		p.redirect(nil)
 	}
 	if p.atStageEnd() || p.peek() == '<' || p.peek() == '>' {
@@ -111,7 +114,8 @@ func (p *parser) inputRedirect(r *Redirect) {
 	case p.eat("<<<"):
 		r.Mode = FromLine
 	case p.eat("<<"):
-		if r.Mode = FromText; p.openDocument(r) {
+		r.Mode = FromText
+		if p.openDocument(r) {
 			return
 		}
 	case p.eat("<"):
@@ -145,7 +149,9 @@ func (p *parser) openDocument(r *Redirect) bool {
 	if quote := p.peek(); quote == '\'' || quote == '"' {
 		line := p.text[p.pos+1 : p.lineEnd(p.pos)]
 		if name, _, closed := strings.Cut(line, string(quote)); closed && (touches || value.IsName(name)) {
-			doc.terminator, doc.quoted, p.pos = name, true, p.pos+len(name)+2
+			doc.terminator = name
+			doc.quoted = true
+			p.pos = p.pos + len(name) + 2
 		}
 	} else {
 		doc.quoted = p.eat(`\`)
@@ -156,7 +162,8 @@ func (p *parser) openDocument(r *Redirect) bool {
 		return false
 	}
 	doc.marker.End = p.pos
-	r.Mode, p.documents = Document, append(p.documents, doc)
+	r.Mode = Document
+	p.documents = append(p.documents, doc)
 	return true
 }
 
@@ -191,7 +198,13 @@ func (p *parser) readDocuments() {
 				break
 			}
 		}
-		inner := &parser{source: p.source, text: p.text[:body.End], pos: body.Start, depth: p.depth + 1, statement: doc.statement}
+		inner := &parser{
+			source:    p.source,
+			text:      p.text[:body.End],
+			pos:       body.Start,
+			depth:     p.depth + 1,
+			statement: doc.statement,
+		}
 		doc.redirect.Target = inner.documentBody(doc)
 	}
 }

@@ -59,7 +59,8 @@ func (p *parser) attempt(parse func()) (err *diag.Diagnostic) {
 	defer func() {
 		if r := recover(); r != nil {
 			var ok bool
-			if err, ok = r.(*diag.Diagnostic); !ok {
+			err, ok = r.(*diag.Diagnostic)
+			if !ok {
 				panic(r)
 			}
 		}
@@ -161,7 +162,8 @@ func (p *parser) skipLines() {
 // test. If not, it consumes nothing.
 func (p *parser) ahead(test func() bool) bool {
 	start := p.pos
-	if p.skipLines(); test() {
+	p.skipLines()
+	if test() {
 		return true
 	}
 	p.pos = start
@@ -195,13 +197,18 @@ func (p *parser) eatKeyword(word string) bool { return p.keyword() == word && p.
 
 // nested parses one level deeper.
 func (p *parser) nested(m mode, parse func()) {
-	if p.depth++; p.depth > MaxNesting {
+	p.depth++
+	if p.depth > MaxNesting {
 		panic(p.errorHere("P0001", "the program nests more than %d levels deep", MaxNesting).WithHelp("name the inner parts with `let`"))
 	}
-	outerMode, outerChain, outerStatement := p.mode, p.chain, p.statement
+	outerMode := p.mode
+	outerChain := p.chain
+	outerStatement := p.statement
 	p.mode = m
 	parse()
-	p.mode, p.chain, p.statement = outerMode, outerChain, outerStatement
+	p.mode = outerMode
+	p.chain = outerChain
+	p.statement = outerStatement
 	p.depth--
 }
 
@@ -233,7 +240,8 @@ func (p *parser) enclosed(opener string, closer byte, m mode, parse func()) Span
 func isCloser(c byte) bool { return c == '}' || c == ']' || c == ')' }
 
 func (p *parser) lengthenChain() {
-	if p.chain++; p.chain > maxChain {
+	p.chain++
+	if p.chain > maxChain {
 		panic(p.errorHere("P0001", "more than %d operators or indexes in a row", maxChain).WithHelp("name the parts with `let`"))
 	}
 }

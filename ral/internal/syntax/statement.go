@@ -11,20 +11,23 @@ import (
 func (p *parser) sequence() *Seq {
 	seq := &Seq{Span: p.since(p.pos)}
 	for {
-		if p.skipLines(); p.eat(";") {
+		p.skipLines()
+		if p.eat(";") {
 			continue
 		}
 		if p.atEnd() || isCloser(p.peek()) {
 			seq.End = p.pos
 			return seq
 		}
-		p.statement, p.chain = p.pos, 0
+		p.statement = p.pos
+		p.chain = 0
 		if p.keyword() == "let" {
 			seq.Stmts = append(seq.Stmts, p.let())
 		} else {
 			seq.Stmts = append(seq.Stmts, p.alternatives())
 		}
-		switch p.skipBlanks(); {
+		p.skipBlanks()
+		switch {
 		case p.peek() == '&':
 			panic(p.refuse(Span{Start: p.pos, End: p.pos + 1}, "`&` for background jobs", "`spawn { … }` starts a worker; `await` gives its result"))
 		case !p.atEnd() && p.peek() != '\n' && p.peek() != ';' && !isCloser(p.peek()):
@@ -39,7 +42,8 @@ func (p *parser) let() Stmt {
 	p.skipBlanks()
 	pattern := p.pattern()
 	p.checkDistinct(pattern)
-	if p.skipBlanks(); !p.eat("=") {
+	p.skipBlanks()
+	if !p.eat("=") {
 		panic(p.expected("`=`").WithHelp("a binding is `let name = value`, and a function is `let name = { |a b| … }`"))
 	}
 	p.skipLines()
@@ -61,7 +65,8 @@ func (p *parser) alternatives() Stmt {
 			p.pos += 2
 		}
 		span := p.since(operator)
-		if p.skipLines(); p.keyword() == "let" {
+		p.skipLines()
+		if p.keyword() == "let" {
 			panic(p.errorHere("P0001", "`let` must start a statement").
 				WithHelp("a failure already stops the statements after it").WithFix(span, ";"))
 		}
@@ -153,7 +158,8 @@ func (p *parser) commandWord(c *Command) {
 	case name != "":
 		p.pos += len(name) + 1
 		field := Field{Span: p.since(start), Name: name}
-		if field.Value = Expr(Text(field.Span, "")); p.peek() == '(' {
+		field.Value = Expr(Text(field.Span, ""))
+		if p.peek() == '(' {
 			panic(p.refuse(field.Span, "sh arrays", "a list is `let name = [a, b]`"))
 		} else if !p.endsWord() {
 			field.Value = p.word(true)
@@ -251,7 +257,8 @@ func (p *parser) pattern() *Pattern {
 			} else {
 				p.patternItem(pattern)
 			}
-			if p.skipBlanks(); !p.eat(",") && !p.sees("...") {
+			p.skipBlanks()
+			if !p.eat(",") && !p.sees("...") {
 				return
 			}
 		}
@@ -264,20 +271,25 @@ func (p *parser) pattern() *Pattern {
 
 func (p *parser) patternItem(outer *Pattern) {
 	start := p.pos
-	label, labelled := p.name(), false
+	label := p.name()
+	labelled := false
 	if c := p.peek(); label == "" && (c == '\'' || c == '"') {
 		label, labelled = Literal(p.word(false))
 	}
-	if labelled = (labelled || label != "") && p.eat(":"); labelled {
+	labelled = (labelled || label != "") && p.eat(":")
+	if labelled {
 		p.skipBlanks()
 	} else {
-		label, p.pos = "", start
+		label = ""
+		p.pos = start
 	}
 	item := p.pattern()
 	if len(outer.Items) > 0 && outer.IsList == labelled {
 		panic(p.source.Errorf(p.since(start), "P0001", "a pattern cannot mix list items and record fields"))
 	}
-	item.Label, outer.IsList, outer.Items = label, !labelled, append(outer.Items, item)
+	item.Label = label
+	outer.IsList = !labelled
+	outer.Items = append(outer.Items, item)
 }
 
 func (p *parser) checkDistinct(patterns ...*Pattern) {

@@ -19,7 +19,8 @@ func (w *wordBuilder) add(text string, quoted bool) {
 		w.flush()
 	}
 	w.text.WriteString(text)
-	w.quoted, w.pending = quoted, true
+	w.quoted = quoted
+	w.pending = true
 }
 
 func (w *wordBuilder) splice(e Expr, quoted bool) {
@@ -74,7 +75,8 @@ func (p *parser) word(assigned bool) Expr {
 		w.add(p.rawString(hashes), true)
 	} else if name := p.assignedName(); name != "" && !assigned && p.mode == inStatements {
 		w.add(name+"=", false)
-		p.pos, assigned = p.pos+len(name)+1, true
+		p.pos = p.pos + len(name) + 1
+		assigned = true
 	}
 	textUntil := 0 // brackets before this offset are text
 	for first := p.pos; ; {
@@ -82,7 +84,8 @@ func (p *parser) word(assigned bool) Expr {
 		switch {
 		case c == '{' || c == '[':
 			if p.pos >= textUntil {
-				if textUntil = p.bracketedText(); textUntil == 0 {
+				textUntil = p.bracketedText()
+				if textUntil == 0 {
 					return w.finish(p.since(start))
 				}
 			}
@@ -159,7 +162,8 @@ func (p *parser) bracketedText() int {
 }
 
 func (p *parser) closedWithoutGap() int {
-	depth, quote := 0, byte(0)
+	depth := 0
+	quote := byte(0)
 	for i := p.pos; i < min(len(p.text), p.pos+maxBracketed); i++ {
 		switch c := p.text[i]; {
 		case c == '\\' && quote != '\'':
@@ -173,7 +177,8 @@ func (p *parser) closedWithoutGap() int {
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case isGap(c) || strings.IndexByte("|<>;()`", c) >= 0:
@@ -191,7 +196,8 @@ func (p *parser) seesBraceExpansion() bool {
 // startsWord reports whether the bracket that is next opens a word, such as
 // {}.bak, [a-c]*.go or [:space:], and not a block or a collection.
 func (p *parser) startsWord() bool {
-	start, end := p.pos, p.closedWithoutGap()
+	start := p.pos
+	end := p.closedWithoutGap()
 	if end == 0 || strings.ContainsAny(p.text[start:end], `'"`) {
 		return false
 	}

@@ -118,8 +118,10 @@ func (c *checker) notAFunction(s *syntax.Apply, fn *node) {
 	d := c.errorf(s.Fn, "T0011", "%s is not a function", show(fn))
 	switch {
 	case isVar && name == v.Name:
-		d.Code, d.Message = "T0072", fmt.Sprintf("`%s` is bound to %s, which cannot be run", name, show(fn))
-		if d.WithHelp("`$%s` is the value, and `^%[1]s` runs the program", name).WithFix(s.Fn.Where(), "^"+name); len(s.Args) == 0 {
+		d.Code = "T0072"
+		d.Message = fmt.Sprintf("`%s` is bound to %s, which cannot be run", name, show(fn))
+		d.WithHelp("`$%s` is the value, and `^%[1]s` runs the program", name).WithFix(s.Fn.Where(), "^"+name)
+		if len(s.Args) == 0 {
 			d.WithFix(s.Fn.Where(), "$"+name)
 		}
 	case len(s.Args) == 0:
@@ -162,7 +164,8 @@ func (c *checker) tooFew(stmt syntax.Stmt, t *node) *diag.Diagnostic {
 	d := c.errorf(stmt, "T0011", "this needs %s", count(missing, "more argument"))
 	if s, ok := stmt.(*syntax.Apply); ok {
 		d.Message = fmt.Sprintf("`%s` takes %s, but is given %d", c.brief(s.Fn), count(len(s.Args)+missing, "argument"), len(s.Args))
-		if d.WithHelp("%s", c.typeHelp(s, nil)); builtinHead(s) != nil {
+		d.WithHelp("%s", c.typeHelp(s, nil))
+		if builtinHead(s) != nil {
 			d.Code = "T0050"
 			if params, _ := c.Signature(builtinHead(s).Name).forms[0].split(); missing == 1 && params[len(params)-1].shape == record {
 				d.WithFix(insertAt(s.End), " [:]")

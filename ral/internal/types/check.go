@@ -51,16 +51,19 @@ type checker struct {
 // program's value must conform to it. The error is a diag.List, or the context's.
 func Check(ctx context.Context, outside Context, source *diag.Source, body *syntax.Seq, result *Schema) (info *Info, err error) {
 	c := &checker{
-		solver:  solver{ctx: ctx, rank: unitRank, budget: 30_000_000 + 30*len(source.Text)},
-		Context: outside, source: source,
-		bindings: map[*syntax.Symbol]binding{}, modules: map[*syntax.Seq]binding{},
-		info: &Info{Bindings: map[*syntax.Symbol]*Scheme{}, Decodes: map[*syntax.Var]*Schema{}},
+		solver:   solver{ctx: ctx, rank: unitRank, budget: 30_000_000 + 30*len(source.Text)},
+		Context:  outside,
+		source:   source,
+		bindings: map[*syntax.Symbol]binding{},
+		modules:  map[*syntax.Seq]binding{},
+		info:     &Info{Bindings: map[*syntax.Symbol]*Scheme{}, Decodes: map[*syntax.Var]*Schema{}},
 	}
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case halt:
-			if err = r.err; err == nil {
+			err = r.err
+			if err == nil {
 				err = diag.List{c.source.Errorf(c.latest, "T0003", "the types here grow too large to check").WithHelp("keep this data in a list or a Map")}
 			}
 		default:
@@ -105,9 +108,11 @@ func (c *checker) inSource(f func()) func() {
 	source, latest := c.source, c.latest
 	return func() {
 		outerSource, outerLatest := c.source, c.latest
-		c.source, c.latest = source, latest
+		c.source = source
+		c.latest = latest
 		f()
-		c.source, c.latest = outerSource, outerLatest
+		c.source = outerSource
+		c.latest = outerLatest
 	}
 }
 
@@ -127,7 +132,10 @@ func (c *checker) await(decide func() *node, byDefault func(), mentions ...*node
 	}
 	var on *node
 	retry := c.inSource(func() { on = decide() })
-	c.waiting = append(c.waiting, wait{func() *node { retry(); return on }, c.inSource(byDefault), mentions})
+	c.waiting = append(c.waiting, wait{func() *node {
+		retry()
+		return on
+	}, c.inSource(byDefault), mentions})
 }
 
 // region infers something one rank up, and then settles the choices that nothing outside it can affect.
@@ -144,7 +152,8 @@ func (c *checker) settleWaits(first int) {
 		before := len(c.waiting)
 		c.retryWaits(first, false)
 		if len(c.waiting) == before {
-			if c.retryWaits(first, true); len(c.waiting) == before {
+			c.retryWaits(first, true)
+			if len(c.waiting) == before {
 				return
 			}
 		}

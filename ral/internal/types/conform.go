@@ -114,7 +114,8 @@ func (c *conformer) conform(s *Schema, v value.Value, depth int) (value.Value, *
 		name = string(v)
 	}
 	choice := s.pick(shapeOf(v), name)
-	switch c.steps++; {
+	c.steps++
+	switch {
 	case depth > value.MaxDepth || c.steps > 4*value.MaxItems:
 		return nil, &Mismatch{Problem: value.ErrTooLarge.Error()}
 	case choice == nil:
@@ -174,7 +175,11 @@ func (c *conformer) fields(s *Schema, m *value.Map, depth int) (value.Value, *Mi
 	}
 	for i := 0; s.a == nil && i < len(keys); i++ {
 		if s.field(keys[i]) == nil {
-			return nil, &Mismatch{Problem: fmt.Sprintf("unknown field `%s`", keys[i]), Help: suggest(keys[i], "", s.fieldNames()), Use: s.use}
+			return nil, &Mismatch{
+				Problem: fmt.Sprintf("unknown field `%s`", keys[i]),
+				Help:    suggest(keys[i], "", s.fieldNames()),
+				Use:     s.use,
+			}
 		}
 	}
 	values, mismatch := c.each(m.Values(), depth, func(i int) *Schema { return s.field(keys[i]) }, func(i int) string { return keys[i] })
@@ -196,7 +201,8 @@ func (c *conformer) undecided(s *Schema, v value.Value) (value.Value, *Mismatch)
 	case seen == text || found == text:
 		return nil, (&Schema{shape: seen, use: s.use}).unexpected(v)
 	case found == float:
-		c.seen[s], c.again = float, true
+		c.seen[s] = float
+		c.again = true
 	default:
 		return value.AsFloat(v), nil
 	}
@@ -204,7 +210,10 @@ func (c *conformer) undecided(s *Schema, v value.Value) (value.Value, *Mismatch)
 }
 
 func (s *Schema) unexpected(v value.Value) *Mismatch {
-	m := &Mismatch{Use: s.use, Problem: fmt.Sprintf("expected %s, found %s %s", s.describe(), v.TypeName(), value.Source(v, 60))}
+	m := &Mismatch{
+		Use:     s.use,
+		Problem: fmt.Sprintf("expected %s, found %s %s", s.describe(), v.TypeName(), value.Source(v, 60)),
+	}
 	switch {
 	case v == value.Unit{}:
 		m.Problem = fmt.Sprintf("expected %s, found null", s.describe())

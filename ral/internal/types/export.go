@@ -45,7 +45,8 @@ type notationWriter struct {
 }
 
 func (w *notationWriter) write(t *node, depth int) string {
-	switch w.written++; {
+	w.written++
+	switch {
 	case t.shape == block || t.shape == handle:
 		w.opaque = true
 	case t.shape == variable || depth > 12 || w.written > 2000:

@@ -114,12 +114,14 @@ func (c *checker) builtin(v *syntax.Var, form *Schema) *node {
 // block infers a block literal. What is already known of its type, in hint,
 // is given to the parameters first, so that errors are found where they are used.
 func (c *checker) block(b *syntax.Block, hint *node) *node {
-	if hint = hint.find(); hint.shape == block {
+	hint = hint.find()
+	if hint.shape == block {
 		hint = hint.a.find()
 	}
 	params := make([]*node, len(b.Params))
 	for i, param := range b.Params {
-		if params[i] = c.pattern(param); hint.shape == arrow {
+		params[i] = c.pattern(param)
+		if hint.shape == arrow {
 			c.unify(params[i], hint.a, param.Span)
 			hint = hint.b.find()
 		}
@@ -202,7 +204,8 @@ func (c *checker) record(e *syntax.Record) *node {
 	t := leaf(record)
 	if e.Base != nil {
 		t.a = c.fresh()
-		base, old := c.expr(e.Base), over(record, t.a)
+		base := c.expr(e.Base)
+		old := over(record, t.a)
 		for _, f := range e.Fields {
 			old.fields = append(old.fields, field{f.Name, c.fresh()})
 		}
@@ -236,7 +239,8 @@ func (c *checker) mapLiteral(e *syntax.MapLit) *node {
 }
 
 func (c *checker) index(e *syntax.Index) *node {
-	target, element := c.expr(e.Target), c.fresh()
+	target := c.expr(e.Target)
+	element := c.fresh()
 	switch e.Target.(type) {
 	case *syntax.List, *syntax.Record, *syntax.MapLit:
 		c.errorf(e, "T0063", "a literal cannot be indexed").WithHelp("bind it with `let` first; quote the whole word if it is text")

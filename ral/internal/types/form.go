@@ -83,7 +83,8 @@ func (c *checker) action(e syntax.Expr, args ...*node) *node {
 		return t
 	}
 	if d := c.check(e, over(block, function(args, t))); d != nil && isLiteral {
-		if d.WithHelp("this block is given %s", count(len(args), "argument")); len(b.Params) == 0 {
+		d.WithHelp("this block is given %s", count(len(args), "argument"))
+		if len(b.Params) == 0 {
 			d.WithFix(insertAt(b.Start+1), [...]string{"", " |_|", " |_ _|"}[len(args)])
 		}
 	}
@@ -184,7 +185,8 @@ func (c *checker) module(s *syntax.Use) *node {
 		var exports *node
 		c.source = s.Source
 		c.region(func() { _, exports = c.effect(s.Body) })
-		c.source, c.latest = importer, s.Span
+		c.source = importer
+		c.latest = s.Span
 		c.modules[s.Body] = c.generalise(exports)
 		fields, _ := exports.find().row()
 		for _, f := range fields {

@@ -57,7 +57,8 @@ func parseNotation(notation string, parse func(*notationParser)) (err error) {
 		}
 	}()
 	p.next()
-	if parse(p); p.token != "" {
+	parse(p)
+	if p.token != "" {
 		p.fail("expected the end")
 	}
 	return nil
@@ -73,7 +74,8 @@ func (p *notationParser) next() string {
 	p.rest = strings.TrimSpace(p.rest)
 	_, length := utf8.DecodeRuneInString(p.rest)
 	length = max(length, value.NameLength(p.rest))
-	p.token, p.rest = p.rest[:length], p.rest[length:]
+	p.token = p.rest[:length]
+	p.rest = p.rest[length:]
 	if p.token == "'" {
 		p.token, p.rest, _ = strings.Cut(p.rest, "'")
 		p.token = "'" + p.token
@@ -124,7 +126,8 @@ func (p *notationParser) choice() *Schema {
 }
 
 func (p *notationParser) single() (s *Schema) {
-	if p.depth++; !p.startsType() || p.depth > 256 {
+	p.depth++
+	if !p.startsType() || p.depth > 256 {
 		p.fail("expected a type")
 	}
 	token := p.next()
@@ -142,7 +145,8 @@ func (p *notationParser) single() (s *Schema) {
 	case token == "Handle":
 		s = &Schema{shape: handle, a: p.single(), b: p.single()}
 	case token == "`":
-		if s = (&Schema{shape: variant, name: p.next(), a: &Schema{shape: unit}}); p.startsType() {
+		s = (&Schema{shape: variant, name: p.next(), a: &Schema{shape: unit}})
+		if p.startsType() {
 			s.a = p.single()
 		}
 	case token == "(" && p.eat(")"):
@@ -173,7 +177,15 @@ func (p *notationParser) variable(name string) *Schema {
 		p.fail("unknown type " + name)
 	}
 	if p.eat(":") {
-		k := map[string]kind{"number": number, "numeric": ordered, "comparable": comparable, "scalar": scalar, "sized": sized, "data": data, "json": data | exact}[p.token]
+		k := map[string]kind{
+			"number":     number,
+			"numeric":    ordered,
+			"comparable": comparable,
+			"scalar":     scalar,
+			"sized":      sized,
+			"data":       data,
+			"json":       data | exact,
+		}[p.token]
 		if k == 0 {
 			p.fail("unknown kind")
 		}
@@ -199,7 +211,8 @@ func (p *notationParser) collection() *Schema {
 		f.optional = p.eat("?")
 		p.expect(":")
 		f.of = p.choice()
-		if s.fields = append(s.fields, f); !p.eat(",") {
+		s.fields = append(s.fields, f)
+		if !p.eat(",") {
 			break
 		}
 	}

@@ -16,7 +16,8 @@ func (c *checker) numeral(e *syntax.Numeral) *node {
 		t.kind |= odd
 	}
 	c.numerals = append(c.numerals, c.inSource(func() {
-		switch c.settleNumeral(e, t.find()); t.find().shape {
+		c.settleNumeral(e, t.find())
+		switch t.find().shape {
 		case text:
 			e.Value = value.String(e.Text)
 		case float:

@@ -60,7 +60,8 @@ func keepWhole(e syntax.Expr, t *node, other syntax.Expr, otherType *node) {
 func (c *checker) sameType(e *syntax.Operation, left, right *node, k kind, help string) bool {
 	d := c.expect(left, right, e)
 	if d == nil {
-		if d = c.expect(left, c.freshOf(k), e); d != nil && left.is(text) && e.Op == "+" {
+		d = c.expect(left, c.freshOf(k), e)
+		if d != nil && left.is(text) && e.Op == "+" {
 			d.WithHelp("`int` turns text into a number, and double quotes join text: \"$a$b\"")
 		}
 		return d == nil

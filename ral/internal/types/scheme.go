@@ -22,7 +22,8 @@ func (s *solver) generalise(t *node) binding {
 	b := binding{root: t}
 	s.walk(t, func(n *node) {
 		if n.shape == variable && n.rank > s.rank {
-			n.rank, b.generic = genericRank, true
+			n.rank = genericRank
+			b.generic = true
 		}
 		// Once it has a name, a whole numeral must not turn Float because of some later line.
 		if n.kind&(numeral|decoded) == whole && n.kind.allows(integer) {
@@ -63,7 +64,8 @@ func (s *solver) copy(t *node, replace func(*node) *node) *node {
 		if n == nil {
 			return nil
 		}
-		if n = n.find(); copies[n] != nil {
+		n = n.find()
+		if copies[n] != nil {
 			return copies[n]
 		}
 		if n.shape == variable {
@@ -75,7 +77,8 @@ func (s *solver) copy(t *node, replace func(*node) *node) *node {
 		defer s.leave()
 		c := leaf(n.shape)
 		copies[n] = c
-		c.a, c.b = step(n.a), step(n.b)
+		c.a = step(n.a)
+		c.b = step(n.b)
 		if n.fields != nil {
 			c.fields = make([]field, len(n.fields))
 			for i, f := range n.fields {

@@ -16,7 +16,8 @@ func show(t *node) string { return new(printer).show(t) }
 
 func (p *printer) show(t *node) string {
 	if p.names == nil {
-		p.names, p.open = map[*node]string{}, map[*node]bool{}
+		p.names = map[*node]string{}
+		p.open = map[*node]bool{}
 	}
 	p.left = 60
 	return p.print(t)
@@ -24,7 +25,8 @@ func (p *printer) show(t *node) string {
 
 func (p *printer) print(t *node) string {
 	t = t.find()
-	if p.left--; p.left < 0 || p.open[t] {
+	p.left--
+	if p.left < 0 || p.open[t] {
 		return "…"
 	}
 	p.open[t] = true
@@ -93,7 +95,8 @@ func (p *printer) row(t *node) string {
 		case t.shape == record:
 			parts = append(parts, f.name+": "+p.print(f.of))
 		case f.of.is(unit):
-			parts, p.left = append(parts, "`"+f.name), p.left-1
+			parts = append(parts, "`"+f.name)
+			p.left = p.left - 1
 		default:
 			parts = append(parts, "`"+f.name+" "+p.operand(f.of))
 		}

@@ -127,11 +127,13 @@ func (s *solver) typeOf(schema *Schema, variables map[string]*node) *node {
 			t.fields = append(t.fields, field{choice.name, s.typeOf(choice.a, variables)})
 		}
 	case schema.shape == variable:
-		if t = variables[schema.name]; t == nil || schema.name == "" {
+		t = variables[schema.name]
+		if t == nil || schema.name == "" {
 			t = s.fresh()
 			variables[schema.name] = t
 		}
-		if t.kind |= schema.kind; t.kind&decoded != 0 {
+		t.kind |= schema.kind
+		if t.kind&decoded != 0 {
 			t.rank = weakRank
 		}
 	case schema.shape == record:
@@ -144,7 +146,8 @@ func (s *solver) typeOf(schema *Schema, variables map[string]*node) *node {
 			t.a = s.fresh()
 		}
 	default:
-		t.a, t.b = s.typeOf(schema.a, variables), s.typeOf(schema.b, variables)
+		t.a = s.typeOf(schema.a, variables)
+		t.b = s.typeOf(schema.b, variables)
 	}
 	sortFields(t.fields)
 	return t

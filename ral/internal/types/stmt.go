@@ -50,7 +50,8 @@ func (c *checker) stmt(stmt syntax.Stmt) *node {
 
 // effect infers a statement that must run, and not be a function that waits for arguments.
 func (c *checker) effect(stmt syntax.Stmt) (grade, of *node) {
-	grade, of = c.fresh(), c.fresh()
+	grade = c.fresh()
+	of = c.fresh()
 	if t := c.stmt(stmt); c.unify(t, pair(returns, grade, of), stmt.Where()) != nil {
 		c.tooFew(stmt, t)
 	}
@@ -120,7 +121,8 @@ func (c *checker) pipeline(s *syntax.Pipeline) *node {
 		}
 	}
 	for i, stage := range s.Stages {
-		t, of := types[i], c.fresh()
+		t := types[i]
+		of := c.fresh()
 		switch {
 		case c.unify(t, c.yields(of), stage.Where()) != nil:
 			c.pipedIntoFunction(s, i, t)
@@ -175,7 +177,8 @@ func (c *checker) valuePiped(s *syntax.Pipeline, i int, of, next *node) {
 }
 
 func encoderFor(t *node) string {
-	switch t = t.find(); t.shape {
+	t = t.find()
+	switch t.shape {
 	case list:
 		return "to-lines"
 	case bytes:
@@ -227,7 +230,9 @@ func (c *checker) valueChained(s *syntax.Chain, i int, of *node) {
 		}
 		return
 	}
-	test, rest, otherwise := "!{"+c.text(s.Operands[0])+"}", s.Operands[1].Where().To(s.Span), ""
+	test := "!{" + c.text(s.Operands[0]) + "}"
+	rest := s.Operands[1].Where().To(s.Span)
+	otherwise := ""
 	if r, ok := s.Operands[0].(*syntax.Return); ok {
 		test = c.text(r.Value)
 	}

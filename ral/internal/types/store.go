@@ -59,7 +59,8 @@ func (s *Scheme) UnmarshalJSON(text []byte) error {
 		s.weak = s.weak || n.Kind&decoded != 0
 		s.opaque = s.opaque || n.Shape == block || n.Shape == handle
 	}
-	if s.root = at(1); !sound {
+	s.root = at(1)
+	if !sound {
 		return errors.New("a stored type is malformed")
 	}
 	return nil

@@ -22,18 +22,21 @@ func (c *checker) conformExpr(expr syntax.Expr, s *Schema, keys string) {
 	switch e := expr.(type) {
 	case *syntax.Const:
 		name, _ := syntax.Literal(e)
-		if choice = s.pick(shapeOf(e.Value), name); choice == nil {
+		choice = s.pick(shapeOf(e.Value), name)
+		if choice == nil {
 			c.unexpected(e, s, value.Source(e.Value, 40), name)
 		}
 		return
 	case *syntax.Tag:
-		if choice = s.pick(variant, e.Name); choice == nil {
+		choice = s.pick(variant, e.Name)
+		if choice == nil {
 			c.unexpected(e, s, "`"+e.Name, e.Name)
 			return
 		}
 		c.conformExpr(e.Payload, cmp.Or(choice.a, choice), "")
 	case *syntax.List:
-		if choice = s.pick(list, ""); choice == nil {
+		choice = s.pick(list, "")
+		if choice == nil {
 			break
 		}
 		for _, item := range e.Items {
@@ -52,7 +55,8 @@ func (c *checker) conformExpr(expr syntax.Expr, s *Schema, keys string) {
 			choice = c.conformFields(e, fields, s, keys)
 		}
 	case *syntax.Block:
-		if choice = s.pick(block, ""); choice != nil {
+		choice = s.pick(block, "")
+		if choice != nil {
 			c.check(e, c.typeOf(choice, map[string]*node{}))
 		}
 	}
@@ -80,7 +84,8 @@ func fixedFields(e *syntax.MapLit) (fields []syntax.Field, fixed bool) {
 
 // conformFields returns the alternative that it checked against, or nil if none is for records.
 func (c *checker) conformFields(e syntax.Expr, fields []syntax.Field, s *Schema, keys string) *Schema {
-	if s = s.pick(record, ""); s == nil {
+	s = s.pick(record, "")
+	if s == nil {
 		return nil
 	}
 	code, complete := "T0076", true
@@ -97,7 +102,8 @@ func (c *checker) conformFields(e syntax.Expr, fields []syntax.Field, s *Schema,
 			continue
 		}
 		before := len(c.errors)
-		if c.conformExpr(f.Value, of, ""); len(c.errors) > before && of == s.a && diag.Nearest(f.Name, slices.Values(s.fieldNames())) != "" {
+		c.conformExpr(f.Value, of, "")
+		if len(c.errors) > before && of == s.a && diag.Nearest(f.Name, slices.Values(s.fieldNames())) != "" {
 			c.errors = c.errors[:before]
 			c.unknownLabel(f, code, f.Name, "", s.fieldNames(), "unknown %s: `%s`", keys, f.Name)
 		}
@@ -137,7 +143,8 @@ func (c *checker) unexpected(at syntax.Node, s *Schema, found, name string) {
 func (c *checker) conformType(t *node, s *Schema, at syntax.Node) {
 	c.enter()
 	defer c.leave()
-	if t = t.find(); s.shape == variable && s.choices == nil {
+	t = t.find()
+	if s.shape == variable && s.choices == nil {
 		return
 	}
 	choice := s.pick(t.shape, "")
@@ -148,7 +155,8 @@ func (c *checker) conformType(t *node, s *Schema, at syntax.Node) {
 	case variant:
 		tags, _ := t.row()
 		for _, tag := range tags {
-			if choice = s.pick(variant, tag.name); choice == nil {
+			choice = s.pick(variant, tag.name)
+			if choice == nil {
 				c.unexpected(at, s, "`"+tag.name, tag.name)
 			} else {
 				c.conformType(tag.of, cmp.Or(choice.a, choice), at)

@@ -122,9 +122,11 @@ func (n *node) children(visit func(*node)) {
 // row returns all the fields of a record or a variant, and the variable that
 // stands for the rest, or nil if it is closed.
 func (n *node) row() (fields []field, rest *node) {
-	fields, rest = slices.Clip(n.fields), n.a
+	fields = slices.Clip(n.fields)
+	rest = n.a
 	for rest != nil {
-		if rest = rest.find(); rest.shape == variable {
+		rest = rest.find()
+		if rest.shape == variable {
 			break
 		}
 		fields, rest = append(fields, rest.fields...), rest.a

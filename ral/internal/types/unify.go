@@ -52,7 +52,8 @@ const maxTypeDepth = 20_000
 
 func (s *solver) enter() {
 	s.depth++
-	if s.steps++; s.steps > s.budget || s.depth > maxTypeDepth {
+	s.steps++
+	if s.steps > s.budget || s.depth > maxTypeDepth {
 		panic(halt{})
 	}
 	if s.steps%4096 == 0 && s.ctx.Err() != nil {
@@ -71,11 +72,13 @@ func (s *solver) yields(of *node) *node { return pair(returns, s.fresh(), of) }
 
 // unify makes two types equal. If it cannot, it leaves both as they were.
 func (s *solver) unify(got, want *node, at diag.Span) *clash {
-	s.trail, s.at = s.trail[:0], at
+	s.trail = s.trail[:0]
+	s.at = at
 	c := s.merge(got, want)
 	for i := len(s.trail) - 1; c != nil && i >= 0; i-- {
 		was := s.trail[i]
-		was.node.link, was.node.kind = was.link, was.kind
+		was.node.link = was.link
+		was.node.kind = was.kind
 	}
 	return c
 }
@@ -84,13 +87,15 @@ func (s *solver) save(n *node) { s.trail = append(s.trail, change{n, n.link, n.k
 
 func (s *solver) link(from, to *node) {
 	s.save(from)
-	from.link, from.at = to, s.at
+	from.link = to
+	from.at = s.at
 }
 
 func (s *solver) merge(got, want *node) *clash {
 	s.enter()
 	defer s.leave()
-	got, want = got.find(), want.find()
+	got = got.find()
+	want = want.find()
 	switch {
 	case got == want:
 		return nil
@@ -129,7 +134,8 @@ func (s *solver) solve(v, t, got, want *node) *clash {
 			return &clash{problem: wrongKind, got: got, want: want}
 		}
 		s.save(t)
-		t.kind, t.rank = t.kind|v.kind, min(t.rank, v.rank)
+		t.kind = t.kind | v.kind
+		t.rank = min(t.rank, v.rank)
 	} else if t.shape <= handle && !v.kind.allows(t.shape) {
 		return &clash{problem: wrongKind, got: got, want: want}
 	} else if s.marks++; s.occurs(v, t) {
@@ -143,7 +149,8 @@ func (s *solver) solve(v, t, got, want *node) *clash {
 
 // occurs reports whether t holds v other than inside data.
 func (s *solver) occurs(v, t *node) (found bool) {
-	if t = t.find(); t.shape < block || t.mark == s.marks {
+	t = t.find()
+	if t.shape < block || t.mark == s.marks {
 		return t == v
 	}
 	s.enter()
@@ -163,7 +170,8 @@ func (s *solver) constrain(t *node, rank int32, k kind) (opaque *node) {
 	s.walk(t, func(n *node) {
 		if n.shape == variable {
 			s.save(n)
-			n.rank, n.kind = min(n.rank, rank), n.kind|inherited
+			n.rank = min(n.rank, rank)
+			n.kind = n.kind | inherited
 		} else if n.shape <= handle && !inherited.allows(n.shape) {
 			opaque = n
 		}
@@ -176,7 +184,8 @@ func (s *solver) walk(t *node, visit func(*node)) {
 	s.marks++
 	var step func(*node)
 	step = func(n *node) {
-		if n = n.find(); n.mark != s.marks {
+		n = n.find()
+		if n.mark != s.marks {
 			s.enter()
 			n.mark = s.marks
 			visit(n)
@@ -190,7 +199,8 @@ func (s *solver) walk(t *node, visit func(*node)) {
 func (s *solver) mergeRows(got, want *node) *clash {
 	gotFields, gotRest := got.row()
 	wantFields, wantRest := want.row()
-	onlyGot, onlyWant := without(gotFields, wantFields), without(wantFields, gotFields)
+	onlyGot := without(gotFields, wantFields)
+	onlyWant := without(wantFields, gotFields)
 	s.budget -= len(gotFields) + len(wantFields)
 	switch {
 	case len(onlyWant) > 0 && gotRest == nil:
