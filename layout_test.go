@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"sandbox"},
 	{"internal/proctree"},
 	{"grant"},
-	{"internal/gitconfig", "internal/gitfile", "internal/state", "internal/tailbuf"},
+	{"internal/gitfile", "internal/state", "internal/tailbuf"},
 	{"internal/textfile"},
 }
 

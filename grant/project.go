@@ -3,9 +3,8 @@ package grant
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/exarch-go/exarch/internal/gitconfig"
+	"github.com/exarch-go/exarch/internal/gitfile"
 )
 
 // FindProject returns the git work tree that encloses dir, else dir itself, and
@@ -50,26 +49,19 @@ func linkedGitDirs(tree string) []string {
 		}
 		return nil
 	}
-	for _, entry := range gitconfig.Read(filepath.Join(gitDir, "config")) {
-		if entry.Key() == "core.worktree" && RealPath(gitconfig.Path(entry.Value, gitDir, "")) == tree {
+	for _, entry := range gitfile.ReadConfig(filepath.Join(gitDir, "config")) {
+		if entry.Key() == "core.worktree" && RealPath(gitfile.Path(entry.Value, gitDir, "")) == tree {
 			return []string{gitDir}
 		}
 	}
 	return nil
 }
 
-// Pointer returns the real path that one of git's one-line files names, or "".
+// Pointer returns the real path that one of git's one-line files names, such as .git or commondir, or "".
 func Pointer(file string) string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 8192 {
+	target := gitfile.ReadPointer(file)
+	if target == "" {
 		return ""
-	}
-	text, err := os.ReadFile(file)
-	target := strings.TrimRight(strings.TrimPrefix(string(text), "gitdir: "), "\r\n")
-	if err != nil || target == "" {
-		return ""
-	}
-	if !filepath.IsAbs(target) {
-		target = filepath.Dir(file) + string(filepath.Separator) + target
 	}
 	return RealPath(target)
 }

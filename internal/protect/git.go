@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/gitconfig"
+	"github.com/exarch-go/exarch/internal/gitfile"
 )
 
 // found takes up a .git entry, or a directory that is laid out as a repository.
@@ -76,13 +76,13 @@ func (w *Watch) followConfig(gitDir, tree string) {
 		tree = filepath.Dir(gitDir)
 	}
 	for _, config := range append([]string{filepath.Join(gitDir, "config"), filepath.Join(gitDir, "config.worktree")}, w.UserConfig...) {
-		entries, files := gitconfig.ReadAll(config, w.Home)
+		entries, files := gitfile.ReadConfigWithIncludes(config, w.Home)
 		for _, included := range files[1:] {
 			w.track(included, plain, true)
 		}
 		for _, entry := range entries {
 			if key := entry.Key(); tree != "" && (key == "core.hookspath" || key == "core.fsmonitor" && strings.Contains(entry.Value, "/")) {
-				if path := gitconfig.Path(entry.Value, tree, w.Home); !grant.Within(tree, path) {
+				if path := gitfile.Path(entry.Value, tree, w.Home); !grant.Within(tree, path) {
 					w.track(path, plain, true)
 				}
 			}
@@ -136,7 +136,7 @@ func (w *Watch) harmless(path string, it *item, now files) bool {
 // plainPointer returns what a pointer file names, unless it gets there by a link, which could be turned later.
 func plainPointer(path string, f file) string {
 	text := strings.TrimRight(strings.TrimPrefix(string(f.Content), "gitdir: "), "\r\n")
-	if target := grant.Pointer(path); text == filepath.Clean(text) && gitconfig.Path(text, filepath.Dir(path), "") == target {
+	if target := grant.Pointer(path); text == filepath.Clean(text) && gitfile.Path(text, filepath.Dir(path), "") == target {
 		return target
 	}
 	return ""
@@ -154,15 +154,15 @@ var harmlessKeys = strings.Fields(`core.repositoryformatversion core.filemode co
 	branch.vscode-merge-base submodule.active user.name user.email init.defaultbranch pull.rebase pull.ff gc.auto lfs.repositoryformatversion`)
 
 func (w *Watch) harmlessConfig(gitDir, before, after string) bool {
-	old, _ := gitconfig.Parse(before)
-	entries, err := gitconfig.Parse(after)
+	old, _ := gitfile.ParseConfig(before)
+	entries, err := gitfile.ParseConfig(after)
 	if err != nil || strings.Contains(after, "\x00") {
 		return false
 	}
-	isNew := func(e gitconfig.Entry) bool {
-		return !slices.ContainsFunc(old, func(o gitconfig.Entry) bool { return o.Key() == e.Key() && o.Subsection == e.Subsection })
+	isNew := func(e gitfile.Entry) bool {
+		return !slices.ContainsFunc(old, func(o gitfile.Entry) bool { return o.Key() == e.Key() && o.Subsection == e.Subsection })
 	}
-	harmless := func(e gitconfig.Entry) bool {
+	harmless := func(e gitfile.Entry) bool {
 		switch e.Key() {
 		case "remote.url", "submodule.url":
 			// A changed URL would take the user's next push elsewhere.
@@ -170,7 +170,7 @@ func (w *Watch) harmlessConfig(gitDir, before, after string) bool {
 		case "branch.remote":
 			return !strings.ContainsAny(e.Value, ":/") && !strings.HasPrefix(e.Value, "-")
 		case "core.worktree":
-			return grant.Within(grant.RealPath(gitconfig.Path(e.Value, gitDir, w.Home)), w.Project)
+			return grant.Within(grant.RealPath(gitfile.Path(e.Value, gitDir, w.Home)), w.Project)
 		case "commit.gpgsign", "tag.gpgsign":
 			return isNew(e) && e.Value == "false"
 		}

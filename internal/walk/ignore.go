@@ -13,7 +13,7 @@ import (
 
 	"github.com/git-pkgs/gitignore"
 
-	"github.com/exarch-go/exarch/internal/gitconfig"
+	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -117,16 +117,16 @@ func (wk *walker) repositoryRules(ctx context.Context, top string) *rules {
 	r := &rules{}
 	var apply func(config string, depth int)
 	apply = func(config string, depth int) {
-		entries, _ := gitconfig.Parse(string(wk.read(ctx, config)))
+		entries, _ := gitfile.ParseConfig(string(wk.read(ctx, config)))
 		for _, e := range entries {
 			switch e.Key() {
 			case "core.excludesfile":
-				excludes = gitconfig.Path(e.Value, top, wk.opts.Home)
+				excludes = gitfile.Path(e.Value, top, wk.opts.Home)
 			case "core.ignorecase":
 				r.anyCase = !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(e.Value))
 			case "include.path":
 				if depth < 3 {
-					apply(gitconfig.Path(e.Value, filepath.Dir(config), wk.opts.Home), depth+1)
+					apply(gitfile.Path(e.Value, filepath.Dir(config), wk.opts.Home), depth+1)
 				}
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/gitconfig"
+	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
@@ -112,12 +112,12 @@ func (t *Toolchains) Readable() []string {
 		t.home(".m2/repository"), t.home(".python-version"), t.home(".nvmrc"), t.home(".editorconfig"),
 		filepath.Join(t.frame.Anchor("xdg-cache"), "ms-playwright")}
 	for _, config := range t.GitConfigs() {
-		entries, files := gitconfig.ReadAll(config, t.frame.Home)
+		entries, files := gitfile.ReadConfigWithIncludes(config, t.frame.Home)
 		paths = append(paths, files...)
 		for _, entry := range entries {
 			switch entry.Key() {
 			case "core.excludesfile", "core.attributesfile", "commit.template", "init.templatedir", "http.sslcainfo":
-				paths = append(paths, gitconfig.Path(entry.Value, t.frame.Home, t.frame.Home))
+				paths = append(paths, gitfile.Path(entry.Value, t.frame.Home, t.frame.Home))
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package gitconfig
+package gitfile
 
 import (
 	"os/exec"
@@ -26,7 +26,7 @@ func name(e Entry) string {
 
 func TestParse(t *testing.T) {
 	for text, want := range samples {
-		entries, err := Parse(text)
+		entries, err := ParseConfig(text)
 		var got []string
 		for _, e := range entries {
 			got = append(got, name(e)+"="+e.Value)
@@ -35,20 +35,24 @@ func TestParse(t *testing.T) {
 			t.Errorf("%q: %q, %v; want %q", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"[core", "[a \"b]", "[a]\nx = \"open\n", "[a]\nx = \\q", "[a]\n= 1", "[a]\nx y", "[remote \"a.uploadpack\x00\"]\nfetch = x"} {
-		if _, err := Parse(text); err == nil {
+	mistakes := []string{
+		"[core", "[a \"b]", "[a]\nx = \"open\n", "[a]\nx = \\q", "[a]\n= 1", "[a]\nx y",
+		"[remote \"a.uploadpack\x00\"]\nfetch = x",
+	}
+	for _, text := range mistakes {
+		if _, err := ParseConfig(text); err == nil {
 			t.Errorf("%q parsed", text)
 		}
 	}
 }
 
-// FuzzParse holds that git finds no setting that Parse does not, in any file that Parse accepts.
+// FuzzParse holds that git finds no setting that ParseConfig misses, in any file that it accepts.
 func FuzzParse(f *testing.F) {
 	for text := range samples {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		entries, err := Parse(text)
+		entries, err := ParseConfig(text)
 		if err != nil {
 			return
 		}
