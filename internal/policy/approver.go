@@ -55,16 +55,19 @@ func (p *approver) Approved(item world.Item) bool {
 	return slices.ContainsFunc(stored, covers)
 }
 
-func (p *approver) CanApprove(eachTime bool) bool { return p.asker != nil || p.yes && !eachTime }
+// CanApprove reports whether anyone could say yes. The flag --yes does not answer what is asked each time.
+func (p *approver) CanApprove(eachTime bool) bool { return p.asker != nil || (p.yes && !eachTime) }
 
 func (p *approver) Approve(ctx context.Context, question world.Question) bool {
 	if !p.CanApprove(question.EachTime) {
 		return false
 	}
 	if p.yes && !question.EachTime {
-		p.remember(question, world.Session, "--yes")
+		p.reportAnswer(question, world.Session, true)
+		p.remember(question, world.Session)
 		return true
 	}
+
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
@@ -78,34 +81,52 @@ func (p *approver) Approve(ctx context.Context, question world.Question) bool {
 			return true
 		}
 	}
+
 	answer := p.asker.Ask(ctx, question)
 	if question.EachTime {
 		answer = min(answer, world.Once)
 	}
-	p.remember(question, answer, "the user")
+	p.reportAnswer(question, answer, false)
+	p.remember(question, answer)
 	return answer != world.No
 }
 
-func (p *approver) remember(question world.Question, answer world.Answer, who string) {
+// reportAnswer reports one event for each item. Automatic says that --yes answered.
+func (p *approver) reportAnswer(question world.Question, answer world.Answer, automatic bool) {
+	who := "the user"
+	if automatic {
+		who = "--yes"
+	}
+	for _, item := range question.Items {
+		p.report(world.Event{
+			Kind:      world.Answered,
+			Effect:    item.Effect,
+			Message:   fmt.Sprintf("%s %s: %s said %s", item.Effect.Kind, item.Effect.Target, who, answer.Phrase()),
+			Answer:    answer,
+			Automatic: automatic,
+		})
+	}
+}
+
+// remember keeps a yes for as long as the answer says: in memory for the session, or else in the store.
+func (p *approver) remember(question world.Question, answer world.Answer) {
+	if answer < world.Session {
+		return
+	}
 	var answers []Remembered
 	for _, item := range question.Items {
-		said := [...]string{"no", "yes, once", "yes, for this session", "yes, for this project", "yes, for every project"}[answer]
-		p.report(world.Event{
-			Kind:    world.Answered,
-			Effect:  item.Effect,
-			Message: fmt.Sprintf("%s %s: %s said %s", item.Effect.Kind, item.Effect.Target, who, said),
-		})
-		r := Remembered{
+		remembered := Remembered{
 			Project: p.project,
 			Effect:  item.Effect,
 			By:      item.By,
 			Given:   time.Now().UTC().Truncate(time.Second),
 		}
 		if answer == world.Everywhere && item.Effect.Kind == grant.Connect {
-			r.Project = ""
+			remembered.Project = ""
 		}
-		answers = append(answers, r)
+		answers = append(answers, remembered)
 	}
+
 	if answer >= world.Project {
 		err := p.store.Add(answers...)
 		if err == nil {
@@ -113,9 +134,7 @@ func (p *approver) remember(question world.Question, answer world.Answer, who st
 		}
 		p.report(world.Event{Kind: world.Notice, Message: "your answer holds for this session only: " + err.Error()})
 	}
-	if answer >= world.Session {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.session = append(p.session, answers...)
-	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.session = append(p.session, answers...)
 }

@@ -7,70 +7,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/sandbox/world"
 )
-
-// Show lays out the grant for the user, layer by layer.
-func (a *Authority) Show() string {
-	var out strings.Builder
-	level := a.Level()
-	fmt.Fprintf(&out, "project  %s\nsandbox  %s: %s\n", cmp.Or(a.Project, "none"), level.Name, level.Summary)
-	for _, gap := range level.Gaps {
-		fmt.Fprintf(&out, "         - %s\n", gap)
-	}
-	for _, layer := range a.World.Stack().Layers() {
-		fmt.Fprintf(&out, "\n%s\n", layer.Name)
-		start := out.Len()
-		a.showLayer(&out, layer.Spec)
-		if out.Len() == start {
-			out.WriteString("  no limits\n")
-		}
-	}
-	if a.World.Stack().Restricts(grant.Write) {
-		out.WriteString("\nEvery layer must allow an effect. System files, what may run, and scratch need no rule.\n" +
-			"Files that run later, such as git's config and hooks, are written only with your yes.\n")
-	}
-	return out.String()
-}
-
-func (a *Authority) showLayer(out *strings.Builder, s grant.Spec) {
-	if s.FS != nil {
-		for i, places := range [][]grant.Place{s.FS.Write, s.FS.Read, s.FS.Ask, s.FS.Protect, s.FS.Deny} {
-			showList(out, []string{"write", "read", "ask to write", "protect", "deny"}[i], places, a.showPlace)
-		}
-	}
-	if s.Exec != nil {
-		for i, targets := range [][]grant.Target{s.Exec.Allow, s.Exec.Ask, s.Exec.Deny} {
-			// Most of the toolchains that a profile names are not installed.
-			present := slices.DeleteFunc(slices.Clone(targets), func(t grant.Target) bool { return t.Selector != "" && len(a.frame.Programs(t.Selector)) == 0 })
-			showList(out, []string{"run", "ask to run", "never run"}[i], present, func(t grant.Target) string {
-				if t.Name == "" && t.Selector == "" {
-					return a.showPlace(t.Place)
-				}
-				return cmp.Or(t.Name, "`"+t.Selector)
-			})
-		}
-	}
-	showNames := func(verb string, names grant.NameSpec) {
-		for i, list := range [][]string{names.Allow, names.Ask, names.Deny} {
-			showList(out, []string{verb, "ask to " + verb, "never " + verb}[i], list, func(name string) string {
-				if name == grant.Registries {
-					return "your registries (" + strings.Join(a.frame.Registries(), " ") + ")"
-				}
-				return name
-			})
-		}
-	}
-	if s.Net != nil && s.Net.Offline {
-		showList(out, "reach", []string{"nothing: offline"}, strings.TrimSpace)
-	} else if s.Net != nil {
-		showNames("reach", s.Net.Hosts)
-	}
-	if s.MCP != nil {
-		showNames("call", *s.MCP)
-	}
-	showList(out, "shell", s.Shell, strings.TrimSpace)
-}
 
 func (a *Authority) showPlace(place grant.Place) string {
 	if place.Anchor == "scratch" {
@@ -85,56 +22,160 @@ func (a *Authority) showPlace(place grant.Place) string {
 	return strings.Join(paths, ", ")
 }
 
-// showList prints a list that was written, in lines of a readable width.
-func showList[T any](out *strings.Builder, label string, list []T, show func(T) string) {
-	if list == nil {
-		return
+// The columns at which values start, and the width at which Show breaks a list.
+const (
+	summaryColumn = 9
+	ruleIndent    = 2
+	ruleColumn    = 15
+	showWidth     = 98
+)
+
+// A Row is one line in the table that shows a grant, before it is broken to fit a width.
+// The zero Row is a blank line.
+type Row struct {
+	Label  string   // such as "write"; headings and remarks have none
+	Indent int      // the column at which the label starts
+	Column int      // the column at which the items start
+	Items  []string // the entries of a list, or one piece of text
+}
+
+// Lead returns what stands before the items: the label, with the spaces around it.
+func (r Row) Lead() string {
+	return fmt.Sprintf("%-*s", r.Column, strings.Repeat(" ", r.Indent)+r.Label)
+}
+
+// Text returns the items on one line.
+func (r Row) Text() string { return strings.Join(r.Items, ", ") }
+
+// Show returns [Authority.Rows] as text, with long lists broken between their items.
+func (a *Authority) Show() string {
+	var out strings.Builder
+	for _, row := range a.Rows() {
+		line := row.Lead()
+		for i, item := range row.Items {
+			switch {
+			case i == 0:
+				line += item
+			case len(line)+len(item) > showWidth:
+				out.WriteString(line + ",\n")
+				line = strings.Repeat(" ", row.Column) + item
+			default:
+				line += ", " + item
+			}
+		}
+		out.WriteString(line + "\n")
 	}
-	var items []string
-	for _, item := range list {
-		if text := show(item); text != "" && !slices.Contains(items, text) {
+	return out.String()
+}
+
+// Rows describes the grant for the user: the project, the sandbox and its gaps, and then each layer's rules.
+func (a *Authority) Rows() []Row {
+	level := a.Level()
+	rows := []Row{
+		{Label: "project", Column: summaryColumn, Items: []string{cmp.Or(a.Project, "none")}},
+		{Label: "sandbox", Column: summaryColumn, Items: []string{level.Name + ": " + level.Summary}},
+	}
+	for _, gap := range level.Gaps {
+		rows = append(rows, textRow(summaryColumn, "- "+gap))
+	}
+
+	stack := a.World.Stack()
+	for _, layer := range stack.Layers() {
+		rules := a.ruleRows(layer.Spec)
+		if len(rules) == 0 {
+			rules = []Row{textRow(ruleIndent, "no limits")}
+		}
+		rows = append(rows, Row{}, textRow(0, layer.Name))
+		rows = append(rows, rules...)
+	}
+	if stack.Restricts(grant.Write) {
+		rows = append(rows, Row{},
+			textRow(0, "Every layer must allow an effect. System files, what may run, and scratch need no rule."),
+			textRow(0, "Files that run later, such as git's config and hooks, are written only with your yes."))
+	}
+	return rows
+}
+
+func textRow(column int, text string) Row { return Row{Column: column, Items: []string{text}} }
+
+// ruleRows returns a row for each list in a layer.
+func (a *Authority) ruleRows(spec grant.Spec) []Row {
+	var table ruleTable
+	if files := spec.FS; files != nil {
+		table.addAlways("write", showEach(files.Write, a.showPlace))
+		table.addAlways("read", showEach(files.Read, a.showPlace))
+		table.addIfAny("ask to write", showEach(files.Ask, a.showPlace))
+		table.addAlways("protect", showEach(files.Protect, a.showPlace))
+		table.addAlways("deny", showEach(files.Deny, a.showPlace))
+	}
+	if programs := spec.Exec; programs != nil {
+		table.addAlways("run", showEach(programs.Allow, a.showTarget))
+		table.addIfAny("ask to run", showEach(programs.Ask, a.showTarget))
+		table.addIfAny("never run", showEach(programs.Deny, a.showTarget))
+	}
+	addNames := func(verb string, names grant.NameSpec) {
+		table.addAlways(verb, showEach(names.Allow, a.showName))
+		table.addIfAny("ask to "+verb, showEach(names.Ask, a.showName))
+		table.addIfAny("never "+verb, showEach(names.Deny, a.showName))
+	}
+	if spec.Net != nil && spec.Net.Offline {
+		table.addAlways("reach", []string{"nothing: offline"})
+	} else if spec.Net != nil {
+		addNames("reach", spec.Net.Hosts)
+	}
+	if spec.MCP != nil {
+		addNames("call", *spec.MCP)
+	}
+	table.addAlways("shell", showEach(spec.Shell, a.showName))
+	return table.rows
+}
+
+// A ruleTable collects the rows of one layer.
+type ruleTable struct{ rows []Row }
+
+// addAlways shows an empty list as "nothing". A nil list was never written, and gets no row.
+func (t *ruleTable) addAlways(label string, items []string) {
+	if items != nil && len(items) == 0 {
+		items = []string{"nothing"}
+	}
+	t.addIfAny(label, items)
+}
+
+func (t *ruleTable) addIfAny(label string, items []string) {
+	if len(items) > 0 {
+		t.rows = append(t.rows, Row{Label: label, Indent: ruleIndent, Column: ruleColumn, Items: items})
+	}
+}
+
+// showEach returns the texts of a list's entries, without blanks and repeats. It is nil only for a nil list.
+func showEach[T any](list []T, show func(T) string) []string {
+	if list == nil {
+		return nil
+	}
+	items := []string{}
+	for _, entry := range list {
+		if text := show(entry); text != "" && !slices.Contains(items, text) {
 			items = append(items, text)
 		}
 	}
-	if len(items) == 0 && strings.Contains(label, " ") {
-		return
-	} else if len(items) == 0 {
-		items = []string{"nothing"}
-	}
-	line := fmt.Sprintf("  %-13s%s", label, items[0])
-	for _, item := range items[1:] {
-		if len(line)+len(item) > 98 {
-			out.WriteString(line + ",\n")
-			line = strings.Repeat(" ", 15) + item
-		} else {
-			line += ", " + item
-		}
-	}
-	out.WriteString(line + "\n")
+	return items
 }
 
-// Why is a decision, for the user.
-type Why struct {
-	Effect  world.Effect `json:"effect"`
-	Verdict string       `json:"verdict"`
-	Reason  string       `json:"reason"`
-	Rule    string       `json:"rule,omitempty"`
-	Layer   string       `json:"layer,omitempty"`
-	Remedy  string       `json:"remedy,omitempty"`
+func (a *Authority) showName(name string) string {
+	if name == grant.Registries {
+		return "your registries (" + strings.Join(a.frame.Registries(), " ") + ")"
+	}
+	return name
 }
 
-// Why explains what would become of an effect.
-func (a *Authority) Why(effect world.Effect) (Why, error) {
-	request, decision, err := a.World.Judge(effect)
-	if err != nil {
-		return Why{}, err
+func (a *Authority) showTarget(target grant.Target) string {
+	switch {
+	case target.Name != "":
+		return target.Name
+	case target.Selector == "":
+		return a.showPlace(target.Place)
+	case len(a.frame.Programs(target.Selector)) == 0:
+		return "" // most of the toolchains that a profile names are not installed
 	}
-	why := Why{Effect: effect, Reason: decision.Reason(request), Rule: decision.Rule, Layer: decision.Layer}
-	if a.World.HasYes(request, decision) {
-		decision.Verdict = grant.Allow
-		why.Reason = why.Reason + ", and has it: see `exarch policy list`"
-	}
-	why.Verdict = decision.Verdict.String()
-	why.Remedy = a.World.Remedy(request, decision)
-	return why, nil
+	return "`" + target.Selector
 }

@@ -8,7 +8,7 @@ type Asker interface {
 	Ask(ctx context.Context, question Question) Answer
 }
 
-// A Question asks leave for one or more effects, all or none.
+// A Question asks permission for one or more effects, all or none.
 type Question struct {
 	Items []Item `json:"items"`
 	// EachTime says that the answer will not be remembered: offer only No and Once.
@@ -27,6 +27,7 @@ type Item struct {
 // An Answer says whether an effect may happen, and for how long that holds.
 type Answer int
 
+// The answers, from the one that allows least to the one that allows most.
 const (
 	No Answer = iota
 	Once
@@ -35,6 +36,18 @@ const (
 	Everywhere // in every project; only for hosts
 )
 
+// String returns the answer's name, such as "once".
 func (a Answer) String() string {
 	return [...]string{"no", "once", "session", "project", "everywhere"}[a]
+}
+
+// Phrase returns the answer as a person would say it, such as "yes, once".
+func (a Answer) Phrase() string {
+	return [...]string{
+		No:         "no",
+		Once:       "yes, once",
+		Session:    "yes, for this session",
+		Project:    "yes, for this project",
+		Everywhere: "yes, for every project",
+	}[a]
 }

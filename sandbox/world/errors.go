@@ -15,6 +15,7 @@ type Denial struct {
 	Help    string // safe to show the model: it never says how to widen the grant
 }
 
+// Error returns the denial's message.
 func (d *Denial) Error() string { return d.Message }
 
 // Is makes a denial count as fs.ErrPermission.

@@ -33,7 +33,7 @@ type World interface {
 
 	// Permits reports why an effect would be refused, without having it or asking anyone.
 	Permits(effect Effect) error
-	// Use obtains leave for an effect that the caller has itself, such as a call to an MCP tool.
+	// Use gets permission for an effect that the caller has itself, such as a call to an MCP tool.
 	Use(ctx context.Context, effect Effect) error
 	// Announce tells of the effects that a program is known to have before it
 	// starts, so that the user is asked about them together. A refusal
@@ -57,11 +57,14 @@ type World interface {
 // WriteMode says what becomes of a file's present content.
 type WriteMode int
 
+// The ways to write a file.
 const (
 	// Replace leaves the file untouched until Commit, and keeps its mode, group
 	// and links. Anything but a regular file is streamed to.
 	Replace WriteMode = iota
+	// Truncate empties the file and writes to it directly.
 	Truncate
+	// Append writes after the file's present content.
 	Append
 )
 
@@ -84,6 +87,7 @@ type Effect struct {
 // EffectKind sorts effects by the part of a grant that judges them.
 type EffectKind = grant.Kind
 
+// The kinds of effect, so that callers need not import package grant.
 const (
 	Read    = grant.Read
 	Write   = grant.Write
