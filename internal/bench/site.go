@@ -15,15 +15,15 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
 // A site is the directory of one task. Git runs unconfined, so once the agent has been
 // at work it takes its settings only from base, which no sandbox can reach.
 type site struct {
-	dirs config.Dirs
+	dirs state.Dirs
 	dir  string
 	lock *flock.Flock
 }
@@ -32,9 +32,9 @@ func (s *site) base() string    { return filepath.Join(s.dir, "base.git") }
 func (s *site) work() string    { return filepath.Join(s.dir, "work") }
 func (s *site) grading() string { return filepath.Join(s.dir, "grading") }
 
-func sitesIn(dirs config.Dirs) string { return filepath.Join(dirs.Data, "bench") }
+func sitesIn(dirs state.Dirs) string { return filepath.Join(dirs.Data, "bench") }
 
-func newSite(dirs config.Dirs, name string) (*site, error) {
+func newSite(dirs state.Dirs, name string) (*site, error) {
 	parent := sitesIn(dirs)
 	err := os.MkdirAll(parent, 0o700)
 	if err == nil {
@@ -53,7 +53,7 @@ func newSite(dirs config.Dirs, name string) (*site, error) {
 }
 
 // Sweep removes the sites of runs that were killed.
-func Sweep(dirs config.Dirs) {
+func Sweep(dirs state.Dirs) {
 	entries, _ := os.ReadDir(sitesIn(dirs))
 	for _, entry := range entries {
 		if !entry.IsDir() {

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/exarch-go/exarch/internal/acp"
-	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 func acpCommand() *cobra.Command {
@@ -21,7 +23,7 @@ func acpCommand() *cobra.Command {
 			return exitWith(exitUsage, err)
 		}
 		opts := session.Options{Flags: f.Flags, Env: secret.Capture(), Version: buildVersion()}
-		opts.Place.Dirs, err = config.UserDirs()
+		opts.Place.Dirs, err = state.FindDirs(os.Getenv)
 		if err != nil {
 			return err
 		}

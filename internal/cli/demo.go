@@ -16,6 +16,7 @@ import (
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tui"
 )
 
@@ -75,7 +76,7 @@ func demoCommand() *cobra.Command {
 
 // demoOptions keeps the demo away from the user's config, keys, records and spend.
 func demoOptions(tmp, modelURL string) (opts session.Options, err error) {
-	dirs, err := config.UserDirs()
+	dirs, err := state.FindDirs(os.Getenv)
 	if err != nil {
 		return opts, err
 	}

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/policy"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 func doctorCommand() *cobra.Command {
@@ -20,7 +22,7 @@ func doctorCommand() *cobra.Command {
 			if err := flags.Check(); err != nil {
 				return exitWith(exitUsage, err)
 			}
-			dirs, err := config.UserDirs()
+			dirs, err := state.FindDirs(os.Getenv)
 			if err != nil {
 				return err
 			}

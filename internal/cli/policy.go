@@ -19,6 +19,7 @@ import (
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -39,7 +40,7 @@ func openAuthority(cmd *cobra.Command, flags policy.Flags) (*policy.Authority, e
 	if err != nil {
 		return nil, err
 	}
-	dirs, err := config.UserDirs()
+	dirs, err := state.FindDirs(os.Getenv)
 	if err != nil {
 		return nil, exitWith(exitUsage, err)
 	}

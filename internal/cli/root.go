@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/exarch-go/exarch/internal/bench"
-	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // version is set by the release build.
@@ -39,7 +39,7 @@ func Main(argv []string) (status int) {
 	if strings.TrimSuffix(filepath.Base(argv[0]), ".exe") == "ral" {
 		args = append([]string{"ral"}, args...)
 	}
-	if dirs, err := config.UserDirs(); err == nil {
+	if dirs, err := state.FindDirs(os.Getenv); err == nil {
 		bench.Sweep(dirs)
 	}
 	root := Commands()

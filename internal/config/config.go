@@ -14,6 +14,7 @@ import (
 
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider/route"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
@@ -60,7 +61,7 @@ func userKeys() []string {
 }
 
 // Load reads the user's config, if there is one.
-func Load(ctx context.Context, dirs Dirs) (*Config, error) {
+func Load(ctx context.Context, dirs state.Dirs) (*Config, error) {
 	c := &Config{Limits: Limits{Spend: budget.Limits{Task: 10, Session: 50, Day: 100}, Parallel: 16, Agents: 256}}
 	name := filepath.Join(dirs.Config, FileName)
 	data, err := os.ReadFile(name)

@@ -11,10 +11,11 @@ import (
 
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider/route"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 func load(t *testing.T, text string) (*Config, error) {
-	dirs := Dirs{Config: t.TempDir()}
+	dirs := state.Dirs{Config: t.TempDir()}
 	if err := os.WriteFile(filepath.Join(dirs.Config, FileName), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}

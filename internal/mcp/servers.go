@@ -13,6 +13,7 @@ import (
 
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -22,7 +23,7 @@ import (
 // Options say which servers the user has, and where they are used.
 type Options struct {
 	Servers []config.Server
-	Dirs    config.Dirs
+	Dirs    state.Dirs
 	Project string // what `.` means in a server's command
 	Env     *secret.Env
 	Version string

@@ -7,16 +7,17 @@ import (
 
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // The file's name and bytes are version 1's, and never change.
 func TestASignInOfVersion1Opens(t *testing.T) {
-	state := t.TempDir()
-	os.Mkdir(filepath.Join(state, "mcp"), 0o700)
-	os.WriteFile(filepath.Join(state, "mcp", "docs-42c16f3bfd38746a.json"), []byte(`{"version":1,"client":{"ClientID":"id","ClientSecret":"",`+
+	stateDir := t.TempDir()
+	os.Mkdir(filepath.Join(stateDir, "mcp"), 0o700)
+	os.WriteFile(filepath.Join(stateDir, "mcp", "docs-42c16f3bfd38746a.json"), []byte(`{"version":1,"client":{"ClientID":"id","ClientSecret":"",`+
 		`"Endpoint":{"AuthURL":"https://a.example/in","TokenURL":"https://a.example/token","AuthStyle":1},"Scopes":["read"]},`+
 		`"token":{"access_token":"access","token_type":"Bearer","refresh_token":"refresh","expiry":"2027-01-01T00:00:00Z"},"wanted":["write"]}`), 0o600)
-	servers := New(Options{Dirs: config.Dirs{State: state}, Env: secret.NewEnv(nil)})
+	servers := New(Options{Dirs: state.Dirs{State: stateDir}, Env: secret.NewEnv(nil)})
 	l, err := servers.logins(config.Server{Name: "docs", URL: "https://a.example/mcp"}).read()
 	if err != nil || l.Client.ClientID != "id" || l.Client.Endpoint.TokenURL != "https://a.example/token" || l.Token.RefreshToken != "refresh" || len(l.Wanted) != 1 {
 		t.Errorf("%+v, %v", l, err)

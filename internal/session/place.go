@@ -7,21 +7,21 @@ import (
 	"path/filepath"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/trust"
 )
 
 // A Place is where exarch was started, and where the user's files are.
 type Place struct {
-	config.Dirs
+	state.Dirs
 	Dir     string
 	Project string // empty in the home directory and above
 }
 
 // Locate finds the process's place. It evaluates nothing from the project.
 func Locate() (Place, error) {
-	dirs, err := config.UserDirs()
+	dirs, err := state.FindDirs(os.Getenv)
 	if err != nil {
 		return Place{}, err
 	}
@@ -33,7 +33,7 @@ func Locate() (Place, error) {
 }
 
 // PlaceAt is the place of a session that starts in dir.
-func PlaceAt(dirs config.Dirs, dir string) (Place, error) {
+func PlaceAt(dirs state.Dirs, dir string) (Place, error) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return Place{}, err

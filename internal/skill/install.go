@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // An Installed skill is one that Install has just copied.
@@ -27,7 +27,7 @@ type Installed struct {
 // Install copies the skills in a folder, an archive or a git repository to the
 // user's own. It runs nothing of theirs. only, if not empty, picks one by name.
 // Unless every one of them is sound, none is installed.
-func Install(ctx context.Context, dirs config.Dirs, source, only string, replace bool) ([]Installed, error) {
+func Install(ctx context.Context, dirs state.Dirs, source, only string, replace bool) ([]Installed, error) {
 	files, err := fetch(ctx, source)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
@@ -65,7 +65,7 @@ func Install(ctx context.Context, dirs config.Dirs, source, only string, replace
 	return installed, nil
 }
 
-func admit(ctx context.Context, dirs config.Dirs, s *Skill, files Files, replace bool) (Standing, error) {
+func admit(ctx context.Context, dirs state.Dirs, s *Skill, files Files, replace bool) (Standing, error) {
 	s.Dir = filepath.Join(InstallDir(dirs), s.Name)
 	s.Own = true
 	if _, err := os.Lstat(s.Dir); err == nil && !replace {
@@ -120,7 +120,7 @@ func fetch(ctx context.Context, source string) (Files, error) {
 }
 
 // Remove deletes a skill that was installed.
-func Remove(dirs config.Dirs, name string) error {
+func Remove(dirs state.Dirs, name string) error {
 	dir := filepath.Join(InstallDir(dirs), name)
 	if _, err := os.Lstat(dir); err != nil || !IsName(name) {
 		return fmt.Errorf("no skill called %q is installed in %s; `exarch skill list` shows where each one is", name, InstallDir(dirs))

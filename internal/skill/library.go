@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/value"
@@ -18,7 +18,7 @@ import (
 
 // Options say where skills are, and what their tools may be given.
 type Options struct {
-	Dirs    config.Dirs
+	Dirs    state.Dirs
 	Project string // "" leaves out the project's skills
 	Version string
 	// Env returns what any program of the session starts with, and Dir is where a skill's program does.
@@ -71,7 +71,7 @@ func Load(options Options) *Library {
 	return l
 }
 
-func copiesDir(dirs config.Dirs) string { return filepath.Join(dirs.Cache, "skills") }
+func copiesDir(dirs state.Dirs) string { return filepath.Join(dirs.Cache, "skills") }
 
 // Copies returns the folder that the grant must let be read, or "" if no skill needs one.
 func (l *Library) Copies() string {

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/textfile"
 )
 
@@ -47,7 +47,7 @@ func decodeKey(prefix, text string) []byte {
 }
 
 // Keys is the user's signing key, and the keys that they trust.
-type Keys struct{ config.Dirs }
+type Keys struct{ state.Dirs }
 
 // PrivatePath is where the user's signing key is kept.
 func (k Keys) PrivatePath() string { return filepath.Join(k.State, "skill-signing.key") }

@@ -18,7 +18,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/textfile"
 )
 
@@ -40,11 +40,11 @@ type Skill struct {
 }
 
 // InstallDir is where `skill install` puts skills.
-func InstallDir(dirs config.Dirs) string { return filepath.Join(dirs.Config, "skills") }
+func InstallDir(dirs state.Dirs) string { return filepath.Join(dirs.Config, "skills") }
 
 // Find returns the skills, by name, and a problem for each that it had to skip.
 // One in the project hides the user's own of the same name. project may be "".
-func Find(dirs config.Dirs, project string) (skills []*Skill, problems []error) {
+func Find(dirs state.Dirs, project string) (skills []*Skill, problems []error) {
 	var folders []string
 	for _, dir := range []string{".exarch", ".agents", ".claude"} {
 		if project != "" {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 const sample = "---\nname: PDF tools\ndescription: Fills forms.\nargument-hint: [file] [page]\n---\n\nDo this.\n"
@@ -45,7 +45,7 @@ func TestFormatOneStillVerifies(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	keys := Keys{config.Dirs{Config: "testdata"}}
+	keys := Keys{state.Dirs{Config: "testdata"}}
 	if standing, err := keys.Verify(files); err != nil || !standing.Trusted {
 		t.Error(standing, err)
 	}

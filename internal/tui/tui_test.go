@@ -14,15 +14,15 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tui/termtest"
 )
 
 func options(t *testing.T) Options {
 	home := t.TempDir()
-	place := session.Place{Dirs: config.Dirs{Home: home, Config: home + "/config", State: home + "/state"}, Dir: home}
+	place := session.Place{Dirs: state.Dirs{Home: home, Config: home + "/config", State: home + "/state"}, Dir: home}
 	flags := session.Flags{}
 	flags.Authority.Base = "dangerous" // this program is no warden
 	return Options{Session: session.Options{

@@ -17,6 +17,7 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/walk"
+	"github.com/exarch-go/exarch/internal/walk/ignore"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -80,7 +81,9 @@ func (ws *Workspace) checkpointOptions() checkpoint.Options {
 // disposable is ignored, but for the directories that hold files which git tracks all the same.
 func (ws *Workspace) disposable() func(path string, dir bool) bool {
 	ignored := ws.ignored()
-	tracked := sync.OnceValue(func() map[string]bool { return walk.TrackedDirs(context.Background(), ws.opts.World, ws.opts.Project) })
+	tracked := sync.OnceValue(func() map[string]bool {
+		return ignore.Reader{World: ws.opts.World}.TrackedDirs(context.Background(), ws.opts.Project)
+	})
 	return func(path string, dir bool) bool { return ignored(path, dir) && !(dir && tracked()[path]) }
 }
 
@@ -125,7 +128,7 @@ func (ws *Workspace) walkOptions() walk.Options {
 }
 
 func (ws *Workspace) ignored() func(rel string, dir bool) bool {
-	return walk.Ignored(context.Background(), ws.opts.World, ws.opts.Project, ws.walkOptions())
+	return ignore.Reader{World: ws.opts.World, Home: ws.opts.Home, ConfigHome: ws.opts.ConfigHome}.Tree(ws.opts.Project).Ignores
 }
 
 // inProject gives a real path's name below the project's root, with slashes.

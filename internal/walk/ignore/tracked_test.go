@@ -1,4 +1,4 @@
-package walk
+package ignore
 
 import (
 	"os"
@@ -13,14 +13,17 @@ func FuzzIndexNames(f *testing.F) {
 	want := []string{"a", "build/" + strings.Repeat("x", 200), "build/y z", "src/é"}
 	for format, hashSize := range map[string]int{"sha1": 20, "sha256": 32} {
 		for _, version := range []string{"3", "4"} {
-			git := exec.Command("sh", append([]string{"-ec", `git init -q --object-format=` + format + `; mkdir build src; touch "$@"
-				git add build src; git add -N a; git update-index --index-version ` + version, "sh"}, want...)...)
+			script := `git init -q --object-format=` + format + `; mkdir build src; touch "$@"
+				git add build src; git add -N a; git update-index --index-version ` + version
+			git := exec.Command("sh", append([]string{"-ec", script, "sh"}, want...)...)
 			git.Dir = f.TempDir()
 			if out, err := git.CombinedOutput(); err != nil {
 				f.Fatalf("%v: %s", err, out)
 			}
 			index, _ := os.ReadFile(filepath.Join(git.Dir, ".git", "index"))
-			if got := indexNames(index, hashSize); !slices.Equal(got, want) || indexNames(index, 52-hashSize) != nil {
+			got := indexNames(index, hashSize)
+			otherSize := 20 + 32 - hashSize
+			if !slices.Equal(got, want) || indexNames(index, otherSize) != nil {
 				f.Errorf("%s, version %s: %q", format, version, got)
 			}
 			f.Add(index)
