@@ -11,10 +11,15 @@ func Within(path, dir string) bool {
 	if dir == "" || !strings.HasPrefix(path, dir) {
 		return false
 	}
-	return len(path) == len(dir) || os.IsPathSeparator(path[len(dir)]) || os.IsPathSeparator(dir[len(dir)-1])
+	if len(path) == len(dir) {
+		return true
+	}
+	dirIsRoot := os.IsPathSeparator(dir[len(dir)-1])
+	return dirIsRoot || os.IsPathSeparator(path[len(dir)])
 }
 
-func withinAny(path string, dirs []string) bool {
+// WithinAny reports whether path is [Within] one of dirs.
+func WithinAny(path string, dirs []string) bool {
 	for _, dir := range dirs {
 		if Within(path, dir) {
 			return true
@@ -29,27 +34,34 @@ func RealPath(path string) string { return Resolve(path, os.Readlink) }
 // Resolve is [RealPath] in a file system whose links readlink reads. A loop of
 // links is left unresolved, so that opening the result fails.
 func Resolve(path string, readlink func(string) (string, error)) string {
-	const separator = string(filepath.Separator)
-	split := func(path string) (root, rest string) {
-		volume := filepath.VolumeName(path)
-		return volume + separator, filepath.FromSlash(path[len(volume):])
-	}
-	done, rest := split(path)
-	for links := 0; rest != ""; {
+	const maxLinks = 40 // as in Linux
+	resolved, rest := splitRoot(path)
+	links := 0
+	for rest != "" {
 		var name string
 		name, rest, _ = strings.Cut(rest, separator)
-		next := filepath.Join(done, name)
-		if name != "" && name != "." && name != ".." && links < 40 {
-			if target, err := readlink(next); err == nil {
-				links++
-				if filepath.IsAbs(target) {
-					done, target = split(target)
-				}
-				rest = target + separator + rest
-				continue
-			}
+		next := filepath.Join(resolved, name)
+		if name == "" || name == "." || name == ".." || links >= maxLinks {
+			resolved = next
+			continue
 		}
-		done = next
+		target, err := readlink(next)
+		if err != nil {
+			resolved = next
+			continue
+		}
+		links++
+		if filepath.IsAbs(target) {
+			resolved, target = splitRoot(target)
+		}
+		rest = target + separator + rest
 	}
-	return done
+	return resolved
+}
+
+const separator = string(filepath.Separator)
+
+func splitRoot(path string) (root, rest string) {
+	volume := filepath.VolumeName(path)
+	return volume + separator, filepath.FromSlash(path[len(volume):])
 }

@@ -36,7 +36,7 @@ func (s Stack) Regions() Regions {
 	for _, path := range slices.Compact(paths) {
 		verdict := func(kind Kind) Verdict { return s.Decide(Request{Kind: kind, Target: path}).Verdict }
 		region := Region{path, verdict(Read), verdict(Write), verdict(Exec)}
-		if region.Exec == Deny && withinAny(path, helpers) && !s.excludesProgram(path) {
+		if region.Exec == Deny && WithinAny(path, helpers) && !s.excludesProgram(path) {
 			region.Exec = region.Read
 		}
 		if above := table.At(path); len(table) == 0 || region != (Region{path, above.Read, above.Write, above.Exec}) {
@@ -70,6 +70,9 @@ func (table Regions) At(path string) Region {
 	}
 	return Region{}
 }
+
+// Above returns the region that encloses the one at an index. Above the root is the zero Region, which denies all.
+func (table Regions) Above(index int) Region { return table[:index].At(table[index].Path) }
 
 // Below returns the regions that lie strictly below a path.
 func (table Regions) Below(path string) Regions {

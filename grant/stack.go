@@ -114,7 +114,7 @@ func covering(path string) func(*rule, Verdict) bool {
 
 func (r *rule) covers(path string, verdict Verdict) bool {
 	if verdict == Allow {
-		return withinAny(path, r.paths)
+		return WithinAny(path, r.paths)
 	}
 	return slices.ContainsFunc(r.paths, func(dir string) bool { return MayBeWithin(path, dir) })
 }
@@ -122,7 +122,7 @@ func (r *rule) covers(path string, verdict Verdict) bool {
 func (s Stack) decideRead(l *Layer, path string) Decision {
 	reading := axis{closed: l.files.closed, allow: l.read, deny: l.files.deny}
 	d := reading.decide(covering(path))
-	if d.Cause == Unlisted && withinAny(path, s.Inherited) {
+	if d.Cause == Unlisted && WithinAny(path, s.Inherited) {
 		return Decision{Verdict: Allow, Cause: Listed, Rule: "an ancestor's scratch"}
 	}
 	return s.orScratch(d, path)
@@ -147,9 +147,9 @@ const DeviceRule = "harmless devices"
 func (s Stack) orScratch(d Decision, path string) Decision {
 	switch {
 	case d.Verdict == Allow || d.Cause == Excluded:
-	case withinAny(path, s.Scratch):
+	case WithinAny(path, s.Scratch):
 		return Decision{Verdict: Allow, Cause: Listed, Rule: "`scratch ."}
-	case withinAny(path, devices):
+	case WithinAny(path, devices):
 		return Decision{Verdict: Allow, Cause: Listed, Rule: DeviceRule}
 	}
 	return d
@@ -167,7 +167,7 @@ func (s Stack) decideExec(l *Layer, r Request) Decision {
 		// A file does not earn an allowance by taking the name of another.
 		return byPath && (rule.name == r.Name || !isMultiCall(r.Target))
 	})
-	if d.Cause != Excluded && l.runsScratch && withinAny(r.Target, s.Scratch) {
+	if d.Cause != Excluded && l.runsScratch && WithinAny(r.Target, s.Scratch) {
 		d = Decision{Verdict: Allow, Cause: Listed, Rule: "`dir `scratch ."}
 	}
 	if read := s.decideRead(l, r.Target); read.Verdict < d.Verdict {

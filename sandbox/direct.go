@@ -18,10 +18,13 @@ import (
 // As a back end it is the user's word that some other wall exists.
 type Direct struct{}
 
+// External is the name of [Direct] as a back end, as --sandbox spells it.
+const External = "external"
+
 // Level says that nothing is enforced.
 func (Direct) Level() (Level, error) {
 	return Level{
-		Name:    "external",
+		Name:    External,
 		Summary: "no sandbox of exarch's own: only what ral itself does is checked",
 		Gaps:    []string{"programs can read, write, run and reach whatever you can, unless the wall around exarch stops them"},
 	}, nil

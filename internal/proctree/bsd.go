@@ -4,8 +4,8 @@ package proctree
 
 import "syscall"
 
-// Apply calls start. Only Linux has marks.
-func (Mark) Apply(start func()) { start() }
+// bearDuring calls start. Only Linux has marks.
+func (Mark) bearDuring(start func()) { start() }
 
 // bearers returns the program's group, or the program if it leads none.
 func (Mark) bearers(root int) []int {

@@ -6,20 +6,14 @@ import (
 	"bytes"
 	"os"
 	"strconv"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// marking is global because the limit that it guards belongs to the whole process.
-var marking sync.Mutex
-
-// Apply marks the processes that start creates.
-func (m Mark) Apply(start func()) {
-	marking.Lock()
-	defer marking.Unlock()
+// bearDuring gives this process the mark while start runs.
+func (m Mark) bearDuring(start func()) {
 	var usual unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_LOCKS, &usual) == nil {
+	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &usual); err == nil {
 		unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(m), Max: usual.Max})
 		defer unix.Setrlimit(unix.RLIMIT_LOCKS, &usual)
 	}
@@ -47,10 +41,12 @@ func Select(match func(pid int) bool) (pids []int) {
 	defer proc.Close()
 	names, _ := proc.Readdirnames(-1)
 	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil && pid != os.Getpid() && match(pid) {
-			if _, alive := Parent(pid); alive {
-				pids = append(pids, pid)
-			}
+		pid, err := strconv.Atoi(name)
+		if err != nil || pid == os.Getpid() || !match(pid) {
+			continue
+		}
+		if _, alive := Parent(pid); alive {
+			pids = append(pids, pid)
 		}
 	}
 	return pids
@@ -58,14 +54,18 @@ func Select(match func(pid int) bool) (pids []int) {
 
 // Parent returns a process's parent, and whether the process still runs.
 func Parent(pid int) (parent int, alive bool) {
+	// These count from after the program's name, which is in parentheses and may hold any character.
+	const stateField, parentField, threadsField = 0, 1, 17
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	const state, ppid, threads = 0, 1, 17
-	if len(fields) <= threads {
+	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+	fields := bytes.Fields(afterName)
+	if len(fields) <= threadsField {
 		return 0, false
 	}
-	parent, _ = strconv.Atoi(string(fields[ppid]))
-	return parent, string(fields[state]) != "Z" || string(fields[threads]) != "1"
+	parent, _ = strconv.Atoi(string(fields[parentField]))
+	// A process whose first thread has ended shows as a zombie while its others still run.
+	ended := string(fields[stateField]) == "Z" && string(fields[threadsField]) == "1"
+	return parent, !ended
 }
 
 // Descends reports whether a process or thread descends from ancestor.

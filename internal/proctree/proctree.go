@@ -14,8 +14,16 @@ import (
 // A Mark tells one command's processes from all others.
 type Mark uint64
 
-// NewMark returns a mark that no other command has.
-func NewMark() Mark { return Mark(1<<61 | rand.Uint64()>>3) }
+// NewMark returns a mark that no other command has. It is a random number, far above any limit that a user would set.
+func NewMark() Mark {
+	const least = 1 << 61
+	return Mark(least + rand.Uint64N(least))
+}
 
 // grace is how long a program has to clean up, such as git its lock files.
-const grace = 250 * time.Millisecond
+const (
+	// grace is how long a program has to clean up, such as git its lock files.
+	grace = 250 * time.Millisecond
+	// killTimeout ends the wait for a process in uninterruptible sleep, which may never go.
+	killTimeout = 2 * time.Second
+)

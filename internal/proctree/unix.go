@@ -5,17 +5,30 @@ package proctree
 import (
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 )
 
 // Attributes returns how to start a program that Kill can end.
 func Attributes(ownSession bool) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: ownSession}
+}
+
+// starting is global because the limit and the signal that it guards belong to the whole process.
+var starting sync.Mutex
+
+// Apply calls start, and has the processes that it creates bear the mark and take SIGPIPE in the default way.
+// A child can get either only by inheriting it, so this process has them for that moment, and is then put back.
+func (m Mark) Apply(start func()) {
+	starting.Lock()
+	defer starting.Unlock()
 	// An ignored signal stays ignored in a child; a caught one goes back to its default.
 	if signal.Ignored(syscall.SIGPIPE) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		defer signal.Ignore(syscall.SIGPIPE)
 	}
-	return &syscall.SysProcAttr{Setsid: ownSession}
+	m.bearDuring(start)
 }
 
 // Kill ends the program pid, its process group and whatever bears its mark,
@@ -28,14 +41,18 @@ func Kill(pid int, mark Mark) {
 		}
 		return len(targets) > 0
 	}
+	const probe = 0 // the signal that only tests whether a process exists
+
 	send(syscall.SIGTERM)
 	start := time.Now()
-	for pause := time.Millisecond; send(0) && time.Since(start) < grace; pause *= 2 {
+	pause := time.Millisecond
+	for send(probe) && time.Since(start) < grace {
 		time.Sleep(pause)
+		pause *= 2
 	}
+
 	syscall.Kill(-pid, syscall.SIGKILL)
-	// A process in uninterruptible sleep may never go.
-	for send(syscall.SIGKILL) && time.Since(start) < 8*grace {
+	for send(syscall.SIGKILL) && time.Since(start) < killTimeout {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -22,7 +22,7 @@ func (Mark) Apply(start func()) { start() }
 
 // Kill ends the program pid and its descendants.
 func Kill(pid int, _ Mark) {
-	ctx, cancel := context.WithTimeout(context.Background(), 8*grace)
+	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 	defer cancel()
 	exec.CommandContext(ctx, "taskkill", "/T", "/F", "/PID", strconv.Itoa(pid)).Run()
 }

@@ -10,36 +10,7 @@ import (
 	"github.com/exarch-go/exarch/internal/gitfile"
 )
 
-// found takes up a .git entry, or a directory that is laid out as a repository.
-// One that a program may have made is checked at once.
-func (w *Watch) found(path string, trusted bool) {
-	info, err := os.Lstat(path)
-	tree := ""
-	if filepath.Base(path) == ".git" {
-		tree = filepath.Dir(path)
-		w.track(path, gitPointer, trusted)
-	}
-	switch {
-	case err != nil:
-	case info.IsDir():
-		w.addGitDir(path, tree, trusted)
-	case tree != "":
-		if target := pointsTo(path); target != "" && w.Writable(target) {
-			w.addGitDir(target, tree, trusted)
-		}
-		if it := w.items[path]; it != nil && !trusted {
-			w.checkItem(path, it, true)
-		}
-	}
-}
-
-func pointsTo(dotGit string) string {
-	if info, err := os.Stat(dotGit); err == nil && info.IsDir() {
-		return grant.RealPath(dotGit)
-	}
-	return grant.Pointer(dotGit)
-}
-
+// gitFiles are the entries of a git directory that can make git run a program.
 var gitFiles = map[string]kind{
 	"config":          gitConfig,
 	"config.worktree": gitConfig,
@@ -47,145 +18,112 @@ var gitFiles = map[string]kind{
 	"commondir":       gitCommon,
 }
 
-func (w *Watch) addGitDir(dir, tree string, trusted bool) {
-	if w.gitDirs[dir] && (tree == "" || !trusted) {
+// namesGitFile reports whether a path, by its spelling alone, is a .git entry or lies in one of its gitFiles.
+func namesGitFile(path string) bool {
+	_, inside, ok := strings.Cut(grant.Fold(filepath.ToSlash(path))+"/", "/.git/")
+	if !ok {
+		return false
+	}
+	first, _, _ := strings.Cut(inside, "/")
+	_, isGitFile := gitFiles[first]
+	return inside == "" || isGitFile
+}
+
+// addRepository starts to watch a .git entry, or a directory that is laid out as a repository.
+// One that a program may have made is checked at once.
+func (w *Watch) addRepository(path string, origin origin) {
+	info, err := os.Lstat(path)
+	tree := ""
+	if filepath.Base(path) == ".git" {
+		tree = filepath.Dir(path)
+		w.track(path, gitPointer, origin)
+	}
+	if err != nil {
+		return
+	}
+	if info.IsDir() {
+		w.addGitDir(path, tree, origin)
+		return
+	}
+	if tree == "" {
+		return
+	}
+	if target := gitDirOf(path); target != "" && w.Writable(target) {
+		w.addGitDir(target, tree, origin)
+	}
+	if it := w.items[path]; it != nil && origin == byProgram {
+		w.checkItem(path, it, true)
+	}
+}
+
+// gitDirOf returns the real path of the directory that a .git link or file leads to, or "".
+func gitDirOf(dotGit string) string {
+	if info, err := os.Stat(dotGit); err == nil && info.IsDir() {
+		return grant.RealPath(dotGit)
+	}
+	return grant.Pointer(dotGit)
+}
+
+// addGitDir starts to watch the gitFiles in dir. Tree is its work tree, or "" if none is known.
+func (w *Watch) addGitDir(dir, tree string, origin origin) {
+	if w.gitDirs[dir] && (tree == "" || origin == byProgram) {
 		return
 	}
 	w.gitDirs[dir] = true
 	// A bare repository in a project is most often a test's fixture, which the test may want to replace.
-	own := tree != "" || strings.Contains(filepath.ToSlash(dir), "/.git/")
+	isBare := tree == "" && !strings.Contains(filepath.ToSlash(dir), "/.git/")
 	for name, kind := range gitFiles {
 		path := filepath.Join(dir, name)
-		known := w.items[path] != nil
-		w.track(path, kind, trusted)
-		if it := w.items[path]; it != nil && !known {
-			it.Mount = it.Mount && own
-			if !trusted {
-				w.checkItem(path, it, true)
-			}
+		if w.items[path] != nil {
+			continue
+		}
+		w.track(path, kind, origin)
+		it := w.items[path]
+		if it == nil {
+			continue // no program can write it
+		}
+		if isBare {
+			it.Mount = false
+		}
+		if origin == byProgram {
+			w.checkItem(path, it, true)
 		}
 	}
-	if trusted {
+	if origin == byUser {
 		w.followConfig(dir, tree)
 	}
 }
 
-// followConfig watches the files that a trusted configuration includes, and the hooks that it names.
+// followConfig watches the files that the user's configuration includes, and the hooks that it names.
 func (w *Watch) followConfig(gitDir, tree string) {
 	if tree == "" && filepath.Base(gitDir) == ".git" {
 		tree = filepath.Dir(gitDir)
 	}
-	for _, config := range append([]string{filepath.Join(gitDir, "config"), filepath.Join(gitDir, "config.worktree")}, w.UserConfig...) {
+	own := []string{filepath.Join(gitDir, "config"), filepath.Join(gitDir, "config.worktree")}
+	for _, config := range slices.Concat(own, w.UserConfig) {
 		entries, files := gitfile.ReadConfigWithIncludes(config, w.Home)
 		for _, included := range files[1:] {
-			w.track(included, plain, true)
+			w.track(included, plain, byUser)
 		}
 		for _, entry := range entries {
-			if key := entry.Key(); tree != "" && (key == "core.hookspath" || key == "core.fsmonitor" && strings.Contains(entry.Value, "/")) {
-				if path := gitfile.Path(entry.Value, tree, w.Home); !grant.Within(tree, path) {
-					w.track(path, plain, true)
-				}
+			if tree == "" || !namesHook(entry) {
+				continue
+			}
+			// A path that holds the whole work tree cannot be protected.
+			if path := gitfile.Path(entry.Value, tree, w.Home); !grant.Within(tree, path) {
+				w.track(path, plain, byUser)
 			}
 		}
 	}
 }
 
-// harmless reports whether a change is one that git makes by itself, and that runs nothing.
-func (w *Watch) harmless(path string, it *item, now files) bool {
-	top := now["."]
-	dir := filepath.Dir(path)
-	if it.Kind == plain || it.Kind == absent {
-		return false
-	}
-	if len(now) == 0 {
-		// Removing a repository is no threat, but removing part of one loses the user's settings.
-		_, err := os.Lstat(filepath.Join(dir, "HEAD"))
-		return it.Kind == gitPointer || err != nil || !it.Mount
-	}
-	if it.Kind == gitHooks {
-		for name, f := range now {
-			if !f.equal(it.Files[name]) && !(name == "." && f.Mode.IsDir() && f.Large == (stamp{})) && !strings.HasSuffix(name, ".sample") {
-				return false
-			}
-		}
-		for name := range it.Files {
-			if _, kept := now[name]; !kept && it.Mount && !strings.HasSuffix(name, ".sample") {
-				return false
-			}
-		}
-		return true
-	}
-	if !top.Mode.IsRegular() || top.Links > 1 || top.Large != (stamp{}) {
-		return false
-	}
-	switch it.Kind {
-	case gitPointer:
-		target := plainPointer(path, top)
-		if target == "" || !w.inRepository(target) {
-			return false
-		}
-		w.addGitDir(target, dir, false)
-		return true
-	case gitCommon:
-		common := plainPointer(path, top)
-		return filepath.Dir(dir) == filepath.Join(common, "worktrees") && w.gitDirs[common]
-	}
-	return w.harmlessConfig(dir, string(it.Files["."].Content), string(top.Content))
+// namesHook reports whether a setting's value is the path of a hook, or of a directory of them.
+func namesHook(entry gitfile.Entry) bool {
+	key := entry.Key()
+	return key == "core.hookspath" || (key == "core.fsmonitor" && strings.Contains(entry.Value, "/"))
 }
 
-// plainPointer returns what a pointer file names, unless it gets there by a link, which could be turned later.
-func plainPointer(path string, f file) string {
-	text := strings.TrimRight(strings.TrimPrefix(string(f.Content), "gitdir: "), "\r\n")
-	if target := grant.Pointer(path); text == filepath.Clean(text) && gitfile.Path(text, filepath.Dir(path), "") == target {
-		return target
-	}
-	return ""
-}
-
+// inRepository reports whether a path is in the project or in its own git directories.
 func (w *Watch) inRepository(path string) bool {
-	return slices.ContainsFunc(append([]string{w.Project}, w.GitDirs...), func(dir string) bool { return grant.Within(path, dir) })
-}
-
-// harmlessKeys are the settings that init, clone, worktree, branch and their like write.
-var harmlessKeys = strings.Fields(`core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase
-	core.precomposeunicode core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.sparsecheckout core.sparsecheckoutcone
-	index.sparse extensions.objectformat extensions.refstorage extensions.worktreeconfig extensions.relativeworktrees extensions.partialclone
-	remote.fetch remote.tagopt remote.mirror remote.promisor remote.partialclonefilter branch.merge branch.rebase branch.description
-	branch.vscode-merge-base submodule.active user.name user.email init.defaultbranch pull.rebase pull.ff gc.auto lfs.repositoryformatversion`)
-
-func (w *Watch) harmlessConfig(gitDir, before, after string) bool {
-	old, _ := gitfile.ParseConfig(before)
-	entries, err := gitfile.ParseConfig(after)
-	if err != nil || strings.Contains(after, "\x00") {
-		return false
-	}
-	isNew := func(e gitfile.Entry) bool {
-		return !slices.ContainsFunc(old, func(o gitfile.Entry) bool { return o.Key() == e.Key() && o.Subsection == e.Subsection })
-	}
-	harmless := func(e gitfile.Entry) bool {
-		switch e.Key() {
-		case "remote.url", "submodule.url":
-			// A changed URL would take the user's next push elsewhere.
-			return isNew(e) && !strings.HasPrefix(e.Value, "-") && !strings.Contains(e.Value, "::")
-		case "branch.remote":
-			return !strings.ContainsAny(e.Value, ":/") && !strings.HasPrefix(e.Value, "-")
-		case "core.worktree":
-			return grant.Within(grant.RealPath(gitfile.Path(e.Value, gitDir, w.Home)), w.Project)
-		case "commit.gpgsign", "tag.gpgsign":
-			return isNew(e) && e.Value == "false"
-		}
-		return slices.Contains(harmlessKeys, e.Key())
-	}
-	for _, entry := range entries {
-		if !slices.Contains(old, entry) && !harmless(entry) {
-			return false
-		}
-	}
-	// Taking a setting away can switch another back on, as core.hooksPath does .git/hooks.
-	for _, entry := range old {
-		if !slices.Contains(entries, entry) && !harmless(entry) && entry.Key() != "remote.url" && entry.Key() != "submodule.url" {
-			return false
-		}
-	}
-	return true
+	return grant.Within(path, w.Project) || grant.WithinAny(path, w.GitDirs)
 }

@@ -13,5 +13,5 @@ const readSafely = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 // stampOf uses the time of the last change of status, which no program can set.
 func stampOf(info fs.FileInfo) (_ stamp, links uint64) {
 	stat := info.Sys().(*syscall.Stat_t)
-	return stamp{stat.Ino, stat.Size, changed(stat).Nano()}, uint64(stat.Nlink)
+	return stamp{Inode: stat.Ino, Size: stat.Size, Changed: changed(stat).Nano()}, uint64(stat.Nlink)
 }

@@ -11,28 +11,35 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/walk"
 )
 
-// How many directories are looked over while the caller waits: after a command, and
-// before one that follows a pause in which the user may have made a repository.
+// These are the most directories that are searched for repositories while the caller waits.
+// A larger project is searched in the background.
 const (
 	afterCommand = 64
-	afterPause   = 2000
-	pause        = 200 * time.Millisecond
+	afterPause   = 2000 // before a command that follows a pause, in which the user may have made a repository
+	everything   = math.MaxInt
+)
+
+const (
+	pause = 200 * time.Millisecond
+	// restFactor is how many times longer than its last pass a sweep in the background rests.
+	restFactor = 19
 )
 
 // A sweep finds the repositories in a project. It reads a directory again only if that has changed.
 type sweep struct {
-	dirs map[string]stamp
+	dirs map[string]stamp // each known directory, as it was when it was last read
 	// skipped are the directories that the first pass had no time for.
 	skipped map[string]bool
 
 	// The watch's lock guards the rest.
-	exposed bool // a program may have run since the last pass began
-	busy    chan struct{}
-	rest    time.Time // no pass starts in the background before this
-	waiting bool
-	closed  bool
+	exposed   bool          // a program may have run since the last pass began
+	scheduled bool          // a pass in the background is waiting for its time
+	running   chan struct{} // not nil during a pass in the background, and closed at its end
+	restUntil time.Time     // no pass starts in the background before this
+	closed    bool
 }
 
 // newSweep starts from the project, and from its repository, which has those of its submodules and other work trees.
@@ -51,52 +58,84 @@ func never() bool { return false }
 // run returns the .git entries and bare repositories in the directories that changed.
 // It goes from the top down, and leaves the rest for good when it is told to give up.
 func (s *sweep) run(giveUp func() bool) (found []string) {
-	for queue := slices.Collect(maps.Keys(s.dirs)); len(queue) > 0; queue = queue[1:] {
-		dir := queue[0]
+	walk.BreadthFirst(slices.Collect(maps.Keys(s.dirs)), func(dir string) []string {
 		if giveUp() {
 			s.skipped[dir] = true
 			delete(s.dirs, dir)
-			continue
+			return nil
 		}
-		info, err := os.Lstat(dir)
-		if err != nil || !info.IsDir() {
-			delete(s.dirs, dir)
-			continue
+		entries, changed := s.readIfChanged(dir)
+		if !changed {
+			return nil
 		}
-		now, _ := stampOf(info)
-		if now == s.dirs[dir] {
-			continue
-		}
-		s.dirs[dir] = settled(now)
-		entries := list(dir)
-		if info.Mode()&0o500 == 0o100 && entries == nil {
-			entries = listClosed(dir, info.Mode())
-			s.dirs[dir] = stampAt(dir)
-		}
-		has := func(name string) bool {
-			return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
-		}
-		repository := has("HEAD") && (has("objects") && has("refs") || has("commondir"))
-		if repository || filepath.Base(dir) == ".git" {
-			found = append(found, dir)
-		}
-		for _, entry := range entries {
-			path := filepath.Join(dir, entry.Name())
-			_, known := s.dirs[path]
-			switch {
-			case !entry.IsDir() && strings.EqualFold(entry.Name(), ".git"):
-				found = append(found, path)
-			case !entry.IsDir() || known || s.skipped[path]:
-			case repository && filepath.Base(dir) == ".git" && entry.Name() != "modules" && entry.Name() != "worktrees":
-			case repository && (entry.Name() == "objects" || entry.Name() == "refs" || entry.Name() == "logs"):
-			default:
-				s.dirs[path] = stamp{}
-				queue = append(queue, path)
-			}
-		}
-	}
+		repositories, newDirs := s.examine(dir, entries)
+		found = append(found, repositories...)
+		return newDirs
+	})
 	slices.SortFunc(found, func(a, b string) int { return len(a) - len(b) }) // a repository before its work trees
 	return found
+}
+
+// readIfChanged lists a directory, unless it is gone or is as it was at the last pass.
+func (s *sweep) readIfChanged(dir string) (entries []fs.DirEntry, changed bool) {
+	info, err := os.Lstat(dir)
+	if err != nil || !info.IsDir() {
+		delete(s.dirs, dir)
+		return nil, false
+	}
+	now, _ := stampOf(info)
+	if now == s.dirs[dir] {
+		return nil, false
+	}
+	s.dirs[dir] = settled(now)
+	entries = list(dir)
+
+	const mayRead, mayEnter = 0o400, 0o100
+	if entries == nil && info.Mode()&(mayRead|mayEnter) == mayEnter {
+		entries = listClosed(dir, info.Mode())
+		s.dirs[dir] = stampAt(dir) // which listClosed has changed
+	}
+	return entries, true
+}
+
+// examine returns the repositories that a directory is or has, and its subdirectories that are new to the sweep.
+func (s *sweep) examine(dir string, entries []fs.DirEntry) (repositories, newDirs []string) {
+	isRepository := hasRepositoryLayout(entries)
+	if isRepository || filepath.Base(dir) == ".git" {
+		repositories = append(repositories, dir)
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			if strings.EqualFold(entry.Name(), ".git") {
+				repositories = append(repositories, filepath.Join(dir, entry.Name()))
+			}
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		_, known := s.dirs[path]
+		if known || s.skipped[path] || (isRepository && holdsOnlyGitData(dir, entry.Name())) {
+			continue
+		}
+		s.dirs[path] = stamp{}
+		newDirs = append(newDirs, path)
+	}
+	return repositories, newDirs
+}
+
+// hasRepositoryLayout reports whether git would take a directory with these entries for a repository.
+func hasRepositoryLayout(entries []fs.DirEntry) bool {
+	if !walk.Has(entries, "HEAD") {
+		return false
+	}
+	return walk.Has(entries, "commondir") || (walk.Has(entries, "objects") && walk.Has(entries, "refs"))
+}
+
+// holdsOnlyGitData reports whether a subdirectory of a repository need not be searched for others.
+func holdsOnlyGitData(repository, name string) bool {
+	if filepath.Base(repository) == ".git" {
+		return name != "modules" && name != "worktrees"
+	}
+	return name == "objects" || name == "refs" || name == "logs"
 }
 
 func list(dir string) []fs.DirEntry {
@@ -123,40 +162,48 @@ func listClosed(dir string, mode fs.FileMode) []fs.DirEntry {
 	return list(dir)
 }
 
-// everything makes look wait, however large the project.
-const everything = math.MaxInt
-
-// look searches for new repositories. In a project of more directories than
+// findRepositories searches for new repositories, and watches them. In a project of more directories than
 // limit it does so in the background, for a twentieth of the time at most.
-func (w *Watch) look(limit int) {
+func (w *Watch) findRepositories(limit int) {
 	s := w.sweep
-	for limit == everything && s.busy != nil {
-		busy := s.busy
+	for limit == everything && s.running != nil {
+		running := s.running
 		w.mu.Unlock()
-		<-busy
+		<-running
 		w.mu.Lock()
 	}
 	s.exposed = s.exposed || w.exposed
-	if s.busy == nil && len(s.dirs) <= limit {
-		for _, path := range s.run(never) {
-			w.found(path, !s.exposed)
-		}
-		s.exposed = false
-	} else if s.exposed && !s.waiting && s.busy == nil {
-		s.waiting = true
-		time.AfterFunc(time.Until(s.rest), w.lookInBackground)
+	if s.running != nil {
+		return
 	}
+	if len(s.dirs) > limit {
+		if s.exposed && !s.scheduled {
+			s.scheduled = true
+			time.AfterFunc(time.Until(s.restUntil), w.findInBackground)
+		}
+		return
+	}
+
+	origin := byUser
+	if s.exposed {
+		origin = byProgram
+	}
+	for _, path := range s.run(never) {
+		w.addRepository(path, origin)
+	}
+	s.exposed = false
 }
 
-func (w *Watch) lookInBackground() {
+// findInBackground makes one pass without holding the watch's lock, so that commands need not wait for it.
+func (w *Watch) findInBackground() {
 	w.mu.Lock()
 	s := w.sweep
-	s.waiting = false
+	s.scheduled = false
 	if s.closed {
 		w.mu.Unlock()
 		return
 	}
-	s.busy = make(chan struct{})
+	s.running = make(chan struct{})
 	s.exposed = false
 	w.mu.Unlock()
 
@@ -166,13 +213,13 @@ func (w *Watch) lookInBackground() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, path := range found {
-		w.found(path, false)
+		w.addRepository(path, byProgram)
 	}
-	close(s.busy)
-	s.busy = nil
-	s.rest = time.Now().Add(19 * time.Since(start))
+	close(s.running)
+	s.running = nil
+	s.restUntil = time.Now().Add(restFactor * time.Since(start))
 	if s.exposed {
-		w.look(0)
+		w.findRepositories(0) // schedules the next pass
 	}
-	w.journal.save(w)
+	w.saveJournalOrWarn()
 }

@@ -4,6 +4,7 @@
 // A sandbox with mounts keeps those that exist from being written. The rest are
 // compared with a snapshot after each command. A change that a program may have
 // made is moved to the state directory and undone; any other is the user's.
+// A journal keeps the snapshot on disk, so that the next session makes the check if this one is killed.
 package protect
 
 import (
@@ -21,8 +22,10 @@ import (
 )
 
 // settings are the files at a project's root that other programs act on.
-var settings = []string{".exarch", ".larb", ".agents/skills", ".claude/skills", ".envrc", ".husky", ".pre-commit-config.yaml",
-	".vscode/tasks.json", ".vscode/settings.json", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"}
+var settings = []string{
+	".exarch", ".larb", ".agents/skills", ".claude/skills", ".envrc", ".husky", ".pre-commit-config.yaml",
+	".vscode/tasks.json", ".vscode/settings.json", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json",
+}
 
 // Options say what to watch.
 type Options struct {
@@ -54,9 +57,11 @@ type Change struct {
 	Err  error  // why it could not be undone
 }
 
+// String tells the user, and the model, what happened.
 func (c Change) String() string {
 	if c.Err != nil {
-		return fmt.Sprintf("'%s' is protected, but it changed while a program ran, and that could not be undone: %v", c.Path, c.Err)
+		return fmt.Sprintf(
+			"'%s' is protected, but it changed while a program ran, and that could not be undone: %v", c.Path, c.Err)
 	}
 	return fmt.Sprintf("'%s' is protected from programs; it changed while one ran, and that was undone", c.Path)
 }
@@ -72,21 +77,21 @@ func (c Change) Remedy() string {
 	return "if the change is yours, or you want it, it is kept in " + c.Kept
 }
 
-// A Watch is one session's care of one project. It is safe for concurrent use.
+// A Watch protects one project for one session. It is safe for concurrent use.
 type Watch struct {
 	Options
-	start   func()
+	start   func() // takes the first snapshot, once
 	closing atomic.Bool
 
-	mu       sync.Mutex
-	items    map[string]*item
-	gitDirs  map[string]bool
-	sweep    *sweep
-	journal  journal
-	running  int
-	lastEnd  time.Time // of a command, or of the first survey
-	exposed  bool      // a program may have run since the last check
-	reported []Change
+	mu      sync.Mutex
+	items   map[string]*item // by path
+	gitDirs map[string]bool
+	sweep   *sweep
+	journal journal
+	running int       // how many commands are between Before and After
+	lastEnd time.Time // of a command, or of the first survey
+	exposed bool      // a program may have run since the last check
+	undone  []Change  // not yet returned to the caller
 }
 
 // New returns a watch that has looked at nothing yet. It asks for its options when it is first used.
@@ -96,7 +101,7 @@ func New(options func() Options) *Watch {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.Options = options()
-		w.reported = w.recover()
+		w.undone = w.recoverKilled()
 		w.survey()
 		w.lastEnd = time.Now()
 	})
@@ -109,75 +114,96 @@ func (w *Watch) Recover() []Change {
 	w.start()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.takeReported()
+	return w.takeUndone()
 }
 
-func (w *Watch) takeReported() []Change {
-	changes := w.reported
-	w.reported = nil
+func (w *Watch) takeUndone() []Change {
+	changes := w.undone
+	w.undone = nil
 	return changes
+}
+
+func (w *Watch) notify(message string) {
+	if w.Notice != nil {
+		w.Notice(message)
+	}
 }
 
 // surveyTime bounds the first search for repositories, which the first command waits for.
 const surveyTime = 10 * time.Second
 
+// An origin says who may have made what is at a path when the watch first sees it.
+type origin bool
+
+const (
+	byUser    origin = true  // it is taken as it is
+	byProgram origin = false // it counts as a change
+)
+
+// survey takes the first snapshot. No program has run yet, so all that it finds is the user's.
 func (w *Watch) survey() {
 	for _, root := range append([]string{w.Project}, w.Roots...) {
 		if root == "" {
 			continue
 		}
 		for _, name := range settings {
-			w.track(filepath.Join(root, name), plain, true)
+			w.track(filepath.Join(root, name), plain, byUser)
 		}
-		w.found(filepath.Join(root, ".git"), true)
+		w.addRepository(filepath.Join(root, ".git"), byUser)
 	}
 	for _, dir := range w.GitDirs {
-		w.addGitDir(dir, w.Project, true)
+		w.addGitDir(dir, w.Project, byUser)
 	}
 	for _, path := range w.Extra {
-		w.track(path, plain, true)
+		w.track(path, plain, byUser)
 	}
 	for _, path := range w.Absent {
-		w.track(path, absent, true)
+		w.track(path, absent, byUser)
 	}
+
 	w.sweep = newSweep(w.Options)
 	start := time.Now()
-	for _, path := range w.sweep.run(func() bool { return w.closing.Load() || time.Since(start) > surveyTime }) {
-		w.found(path, true)
+	giveUp := func() bool { return w.closing.Load() || time.Since(start) > surveyTime }
+	for _, path := range w.sweep.run(giveUp) {
+		w.addRepository(path, byUser)
 	}
-	if len(w.sweep.skipped) > 0 && !w.closing.Load() && w.Notice != nil {
-		w.Notice(fmt.Sprintf("%s is too large to search in %v, so repositories deep inside it are not protected", w.Project, surveyTime))
+	if len(w.sweep.skipped) > 0 && !w.closing.Load() {
+		w.notify(fmt.Sprintf(
+			"%s is too large to search in %v, so repositories deep inside it are not protected", w.Project, surveyTime))
 	}
 }
 
-// track starts to watch a path. Unless it is trusted, whatever is there now counts as a change.
-func (w *Watch) track(path string, kind kind, trusted bool) {
+// track starts to watch a path, if programs can write it.
+func (w *Watch) track(path string, kind kind, origin origin) {
 	if w.items[path] != nil || !w.Writable(path) {
 		return
 	}
-	it := &item{Kind: kind, Mount: trusted && kind != absent}
+	it := &item{Kind: kind, Mount: origin == byUser && kind != absent}
 	w.items[path] = it
 	w.journal.stale = true
-	if !trusted {
-		return
+	if origin == byUser {
+		it.Files = snapshot(path, nil)
+		w.trackLinks(path)
 	}
-	it.Files = snapshot(path, nil)
-	w.trackLinks(path)
 }
 
-// trackLinks also watches where the links in a trusted path lead, since that is what runs.
+// trackLinks also watches where the links in one of the user's paths lead, since that is what runs.
 func (w *Watch) trackLinks(path string) {
 	it := w.items[path]
 	if it.Kind == absent {
 		return
 	}
 	if real := grant.RealPath(path); real != path {
-		it.Alias = filepath.Dir(path) != grant.RealPath(filepath.Dir(path))
-		w.track(real, it.Kind, true)
+		dir := filepath.Dir(path)
+		it.Alias = dir != grant.RealPath(dir)
+		w.track(real, it.Kind, byUser)
 	}
 	for name, file := range it.Files {
-		if real := grant.RealPath(filepath.Join(path, name)); file.Link != "" && name != "." && !grant.Within(w.Project, real) {
-			w.track(real, plain, true)
+		if file.Link == "" || name == "." {
+			continue
+		}
+		if real := grant.RealPath(filepath.Join(path, name)); !grant.Within(w.Project, real) {
+			w.track(real, plain, byUser)
 		}
 	}
 }
@@ -192,13 +218,9 @@ func (w *Watch) Covers(path string) bool {
 			return true
 		}
 	}
-	if !grant.Within(path, w.Project) && !slices.ContainsFunc(w.Roots, func(root string) bool { return grant.Within(path, root) }) {
-		return false
-	}
-	// A repository that does not exist yet.
-	_, inside, ok := strings.Cut(grant.Fold(filepath.ToSlash(path))+"/", "/.git/")
-	first, _, _ := strings.Cut(inside, "/")
-	return ok && (inside == "" || slices.Contains([]string{"config", "config.worktree", "commondir", "hooks"}, first))
+	// It may belong to a repository that does not exist yet.
+	inProject := grant.Within(path, w.Project) || grant.WithinAny(path, w.Roots)
+	return inProject && namesGitFile(path)
 }
 
 // Paths lists what is watched.
@@ -218,19 +240,22 @@ func (w *Watch) Accept(path string, change func() error) error {
 	err := change()
 	for watched, it := range w.items {
 		if grant.MayBeWithin(path, watched) || grant.MayBeWithin(watched, path) {
-			w.accept(watched, it, snapshot(watched, it.Files), true)
+			w.accept(watched, it, snapshot(watched, it.Files), byUser)
 		}
 	}
-	if dir, _, ok := strings.Cut(path+"/", "/.git/"); ok {
-		w.found(dir+"/.git", true)
+	if tree, _, ok := strings.Cut(path+"/", "/.git/"); ok {
+		w.addRepository(tree+"/.git", byUser)
 	}
-	w.journal.save(w)
+	w.saveJournalOrWarn()
 	return err
 }
 
-// Before is called before a command starts. It returns the paths to mount read-only.
+// Before is called before a command starts. It returns the paths to mount read-only, if the sandbox has mounts.
 // Lingering says whether an earlier command's descendants still run.
-func (w *Watch) Before(lingering, mounts bool) (protect []string, undone []Change) {
+//
+// An error means that the command must not start, because its changes could not be undone after a crash.
+// After is then not to be called.
+func (w *Watch) Before(lingering, mounts bool) (protect []string, undone []Change, err error) {
 	w.start()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -238,34 +263,40 @@ func (w *Watch) Before(lingering, mounts bool) (protect []string, undone []Chang
 		w.check()
 		w.exposed = lingering
 		if time.Since(w.lastEnd) > pause {
-			w.look(afterPause)
+			w.findRepositories(afterPause)
 		}
 	}
-	w.running++
+
+	wasExposed := w.exposed
 	w.exposed = true
-	w.journal.save(w)
+	if err := w.saveJournal(); err != nil {
+		w.exposed = wasExposed
+		return nil, w.takeUndone(), err
+	}
+	w.running++
+
 	for path, it := range w.items {
-		it.Mounted = mounts && it.Mount && !it.Alias && len(it.Files) > 0
+		it.Mounted = mounts && it.Mount && !it.Alias && it.exists()
 		if it.Mounted {
 			protect = append(protect, path)
 		}
 	}
 	slices.Sort(protect)
-	return protect, w.takeReported()
+	return protect, w.takeUndone(), nil
 }
 
-// After is called when a command has ended.
+// After is called when a command has ended. It returns the changes that it undid.
 func (w *Watch) After(lingering bool) []Change {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.running--
 	w.sweep.exposed = true
 	w.lastEnd = time.Now()
-	w.look(afterCommand)
+	w.findRepositories(afterCommand)
 	w.check()
 	w.exposed = lingering || w.running > 0
-	w.journal.save(w)
-	return w.takeReported()
+	w.saveJournalOrWarn()
+	return w.takeUndone()
 }
 
 // Close makes the last check. Every program must have ended.
@@ -273,17 +304,18 @@ func (w *Watch) Close(lingered bool) []Change {
 	w.closing.Store(true)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.journal.file == nil && !w.exposed && (w.sweep == nil || !w.sweep.exposed) {
-		return w.takeReported() // no program ever ran
+	sweepOwed := w.sweep != nil && w.sweep.exposed
+	if w.journal.file == nil && !w.exposed && !sweepOwed {
+		return w.takeUndone() // no program ever ran
 	}
 	w.exposed = w.exposed || lingered
-	if w.exposed || w.sweep.exposed {
-		w.look(everything)
+	if w.exposed || sweepOwed {
+		w.findRepositories(everything)
 		w.check()
 	}
 	w.sweep.closed = true
 	w.journal.remove()
-	return w.takeReported()
+	return w.takeUndone()
 }
 
 // check compares every item with its snapshot.
@@ -293,38 +325,46 @@ func (w *Watch) check() {
 	}
 }
 
+// checkItem compares an item with its snapshot, and accepts or undoes any difference.
+// Exposed says that a program may have made it.
 func (w *Watch) checkItem(path string, it *item, exposed bool) {
 	if top := it.Files["."]; it.Mounted && top.Mode.IsDir() && top.stamp == stampAt(path) {
 		return // only the user can have changed what is in it
 	}
-	if it.Kind == absent && (len(it.Files) > 0 || !exposed) {
-		if _, err := os.Lstat(path); err == nil && len(it.Files) == 0 {
+	if it.Kind == absent && it.exists() {
+		return // the kernel protects it now
+	}
+	if it.Kind == absent && !exposed {
+		if _, err := os.Lstat(path); err == nil { // the user made it
 			it.Files = files{".": {}}
-			w.journal.stale = true // the user made it, and now the kernel can hold it
+			w.journal.stale = true
 		}
 		return
 	}
+
 	now := snapshot(path, it.Files)
 	switch {
 	case now.identical(it.Files):
 	case now.equal(it.Files):
-		it.Files = now
+		it.Files = now // for its newer stamps
 	case !exposed || it.Mounted:
-		w.accept(path, it, now, true)
+		w.accept(path, it, now, byUser)
 	case w.harmless(path, it, now):
-		w.accept(path, it, now, false)
+		w.accept(path, it, now, byProgram)
 	default:
-		w.reported = append(w.reported, w.undo(path, it))
+		w.undone = append(w.undone, w.undo(path, it))
 		it.Files = snapshot(path, nil)
 	}
 }
 
-func (w *Watch) accept(path string, it *item, now files, byUser bool) {
+// accept takes an item's present content as its snapshot.
+func (w *Watch) accept(path string, it *item, now files, origin origin) {
 	w.journal.stale = true
 	// What a program made is its own to change and remove, as long as it stays harmless.
-	it.Mount = it.Kind != absent && (byUser || it.Mount && len(it.Files) > 0)
+	isUsers := origin == byUser || (it.Mount && it.exists())
+	it.Mount = isUsers && it.Kind != absent
 	it.Files = now
-	if !byUser {
+	if origin == byProgram {
 		return
 	}
 	w.trackLinks(path)

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -28,17 +27,8 @@ type draft struct {
 	temp *temp
 }
 
-// A temp is a file that nobody else looks at. Where the system allows, it has no
-// name, so that a listing does not show it and a kill leaves nothing behind.
-type temp struct {
-	*os.File
-	dir       *os.Root
-	name      string // empty while it has none
-	elsewhere bool   // it is not in the directory of the file that it is for
-}
-
-func newDraft(wr *write, appending bool) (world.Draft, error) {
-	real := wr.request.Target
+func newDraft(write *write, appending bool) (world.Draft, error) {
+	real := write.request.Target
 	if err := checkWritable(real); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -46,33 +36,34 @@ func newDraft(wr *write, appending bool) (world.Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{write: wr, dir: dir, name: filepath.Base(real)}
+	d := &draft{write: write, dir: dir, name: filepath.Base(real)}
 	d.temp, err = d.newTemp()
-	if err == nil && appending {
-		err = d.copyPresent(d.temp)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-	}
 	if err != nil {
 		d.Abort()
 		return nil, err
+	}
+	if appending {
+		if err := d.copyPresent(d.temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			d.Abort()
+			return nil, err
+		}
 	}
 	return d, nil
 }
 
 // newTemp makes a temporary file beside the target, or in scratch if only the target itself is writable.
 func (d *draft) newTemp() (*temp, error) {
-	info, absent := d.dir.Lstat(d.name)
-	perm := fs.FileMode(0o666)
-	if absent == nil {
-		perm = info.Mode().Perm() | 0o600
+	info, err := d.dir.Lstat(d.name)
+	if err != nil {
+		return tempIn(d.dir, 0o666) // the target is new
 	}
-	t, err := tempIn(d.dir, perm)
-	if absent != nil || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+	t, err := tempIn(d.dir, info.Mode().Perm()|0o600)
+	dirIsReadOnly := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+	if !dirIsReadOnly {
 		return t, err
 	}
-	scratch, err := os.OpenRoot(d.w.TempDir())
+
+	scratch, err := os.OpenRoot(d.files.paths.tempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -85,48 +76,7 @@ func (d *draft) newTemp() (*temp, error) {
 	return t, nil
 }
 
-func tempIn(dir *os.Root, perm fs.FileMode) (*temp, error) {
-	if file, err := openUnnamed(dir, perm); err == nil {
-		return &temp{File: file, dir: dir}, nil
-	}
-	name := tempName()
-	file, err := dir.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return nil, err
-	}
-	return &temp{File: file, dir: dir, name: name}, nil
-}
-
-func tempName() string { return ".exarch-" + rand.Text()[:12] }
-
-// rename gives the file a name in its directory, in place of whatever has it.
-func (t *temp) rename(name string) error {
-	if t.name == "" {
-		interim := tempName()
-		if err := linkUnnamed(t.File, t.dir, interim); err != nil {
-			return err
-		}
-		t.name = interim
-	}
-	if err := t.dir.Rename(t.name, name); err != nil {
-		return err
-	}
-	t.name = ""
-	return nil
-}
-
-func (t *temp) discard() {
-	t.Close()
-	if t.name != "" {
-		t.dir.Remove(t.name)
-	}
-	if t.elsewhere {
-		t.dir.Close()
-	}
-}
-
-func (t *temp) reader() io.Reader { return io.NewSectionReader(t, 0, 1<<62) }
-
+// copyPresent copies the target's present content.
 func (d *draft) copyPresent(to *temp) error {
 	present, err := openReal(d.request.Target, os.O_RDONLY|noWait, 0)
 	if err != nil {
@@ -149,31 +99,38 @@ func (d *draft) Abort() bool {
 
 func (d *draft) Commit(ctx context.Context) error {
 	defer d.Abort()
-	if d.decision.Verdict == grant.Ask {
-		// A program may still hold the draft, and must not change it once it has been shown.
-		sealed, err := d.newTemp()
-		if err != nil {
-			return failure("write", d.path, err)
-		}
-		_, err = io.Copy(sealed, d.temp.reader())
-		d.temp.discard()
-		d.temp = sealed
-		if err != nil {
-			return failure("write", d.path, err)
+	mustAsk := d.decision.Verdict == grant.Ask
+	if mustAsk {
+		if err := d.seal(); err != nil {
+			return pathError("write", d.path, err)
 		}
 	}
-	if d.decision.Verdict == grant.Ask || d.w.Vet != nil {
+	if mustAsk || d.files.options.Vet != nil {
 		after, err := io.ReadAll(io.LimitReader(d.temp.reader(), maxReviewed))
 		if err != nil {
-			return failure("write", d.path, err)
+			return pathError("write", d.path, err)
 		}
 		if err := d.review(ctx, after); err != nil {
 			return err
 		}
 	}
-	return failure("write", d.path, d.w.approved(d.request.Target, d.decision, d.install))
+	return pathError("write", d.path, d.apply(d.install))
 }
 
+// seal moves the content to a new temporary file. A program may still hold the old one,
+// and must not change what the user is shown.
+func (d *draft) seal() error {
+	sealed, err := d.newTemp()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(sealed, d.temp.reader())
+	d.temp.discard()
+	d.temp = sealed
+	return err
+}
+
+// install puts the draft in the target's place.
 func (d *draft) install() error {
 	// Some file systems report a full disk only on close.
 	if err := flush(d.temp.File); err != nil {
@@ -187,7 +144,7 @@ func (d *draft) install() error {
 		return err
 	case !present.Mode().IsRegular():
 		return errors.New("it was replaced by something that is not a file")
-	case d.temp.elsewhere || !resemble(d.temp.File, d.request.Target, present):
+	case d.temp.elsewhere || !copyMetadata(d.temp.File, d.request.Target, present):
 		return d.overwrite(present)
 	}
 	// A file that is mounted by itself, as in a container, cannot be renamed over.
@@ -198,6 +155,7 @@ func (d *draft) install() error {
 	return err
 }
 
+// overwrite writes the draft into the target itself. If that fails, it puts the old content back.
 func (d *draft) overwrite(present fs.FileInfo) error {
 	target, err := openReal(d.request.Target, os.O_WRONLY|noWait, 0)
 	if err != nil {
@@ -207,32 +165,43 @@ func (d *draft) overwrite(present fs.FileInfo) error {
 	if present.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		defer target.Chmod(present.Mode()) // writing clears them
 	}
+
+	// The backup gets a name, so that it survives a crash.
 	backup, err := d.newTemp()
 	if err != nil {
 		return err
 	}
 	defer backup.discard()
-	kept := d.name[:min(len(d.name), 200)] + ".before" + tempName()
+	const longestStem = 200 // leaves room for the suffix in a name of 255 bytes
+	backupName := d.name[:min(len(d.name), longestStem)] + ".before" + tempName()
 	if err := d.copyPresent(backup); err != nil {
 		return err
 	}
-	if err := backup.rename(kept); err != nil {
+	if err := backup.rename(backupName); err != nil {
 		return err
 	}
+
+	err = d.copyInto(target)
+	if err != nil && restore(target, backup, present.Size()) != nil {
+		return fmt.Errorf("%v; the old content is in %s", err, filepath.Join(backup.dir.Name(), backupName))
+	}
+	backup.name = backupName // so that discard removes it
+	return err
+}
+
+func (d *draft) copyInto(target *os.File) error {
 	size, err := io.Copy(io.NewOffsetWriter(target, 0), d.temp.reader())
-	if err == nil {
-		err = errors.Join(target.Truncate(size), flush(target))
-	}
 	if err != nil {
-		// Truncating first frees what the failed write took.
-		undo := target.Truncate(present.Size())
-		if undo == nil {
-			_, undo = io.Copy(io.NewOffsetWriter(target, 0), backup.reader())
-		}
-		if undo != nil {
-			return fmt.Errorf("%v; the old content is in %s", err, filepath.Join(backup.dir.Name(), kept))
-		}
+		return err
 	}
-	backup.name = kept
+	return errors.Join(target.Truncate(size), flush(target))
+}
+
+func restore(target *os.File, backup *temp, size int64) error {
+	// Truncating first frees what the failed write took.
+	if err := target.Truncate(size); err != nil {
+		return err
+	}
+	_, err := io.Copy(io.NewOffsetWriter(target, 0), backup.reader())
 	return err
 }

@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"bytes"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,182 +14,200 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// The kernel does not say whom it refused, so refusals are read from what the
-// program complains of. A complaint counts only if the grant does refuse a path
-// that it names.
-
+// These bound the work of explaining one command.
 const (
-	excerptSize = 8 << 10
-	quotes      = "'\"‘’`"
+	maxExplainedPaths = 3 * maxNotes
+	maxLineLength     = 2000
+	maxWordsPerLine   = 40
 )
 
-// An excerpt passes output on, and keeps how it began and ended.
-type excerpt struct {
-	to         io.Writer
-	mu         sync.Mutex
-	head, tail []byte
-}
+const quotes = "'\"‘’`"
 
-func (e *excerpt) Write(p []byte) (int, error) {
-	e.mu.Lock()
-	n := min(len(p), excerptSize-len(e.head))
-	e.head = append(e.head, p[:n]...)
-	e.tail = append(e.tail, p[max(n, len(p)-excerptSize):]...)
-	if len(e.tail) > 2*excerptSize {
-		e.tail = e.tail[:copy(e.tail, e.tail[len(e.tail)-excerptSize:])]
-	}
-	e.mu.Unlock()
-	return e.to.Write(p)
-}
-
-func (j *job) listen(command *sandbox.Command) {
-	tap := func(to io.Writer) io.Writer {
-		if _, handed := to.(*os.File); handed || to == nil {
-			return to
-		}
-		e := &excerpt{to: to}
-		j.outputs = append(j.outputs, e)
-		return e
-	}
-	if sandbox.SameWriter(command.Stdout, command.Stderr) {
-		command.Stdout = tap(command.Stdout)
-		command.Stderr = command.Stdout
-	} else {
-		command.Stdout, command.Stderr = tap(command.Stdout), tap(command.Stderr)
-	}
-}
-
+// The ways in which programs word the system's errors, in lower case.
 var (
 	writeComplaints = []string{"read-only file system", "erofs", "resource busy", "ebusy", "cross-device link"}
-	complaints      = append([]string{"permission denied", "eacces", "operation not permitted", "eperm"}, writeComplaints...)
-	absences        = []string{"no such file", "nonexistent", "enoent"}
-	lookupFailures  = []string{"could not resolve host", "temporary failure in name resolution", "eai_again", "could not translate host name"}
-
-	pathLike = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`'([^']+)'|"([^"]+)"|‘([^’]+)’|` + "`([^`]+)`" + `|([^\s'"‘’:,;()\[\]<>=` + "`" + `]+)`)
-	})
-	writing = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(creat|writ|mkdir|touch|remov|unlink|renam|mov|lock|chang|copy|tee\b)`)
-	})
+	complaints      = append(
+		[]string{"permission denied", "eacces", "operation not permitted", "eperm"}, writeComplaints...)
+	absences       = []string{"no such file", "nonexistent", "enoent"}
+	lookupFailures = []string{
+		"could not resolve host", "temporary failure in name resolution", "eai_again", "could not translate host name",
+	}
 )
+
+// wordPattern matches a quoted text or a bare word, either of which may be a path.
+var wordPattern = sync.OnceValue(func() *regexp.Regexp {
+	quoted := `'([^']+)'|"([^"]+)"|‘([^’]+)’|` + "`([^`]+)`"
+	bare := `([^\s'"‘’:,;()\[\]<>=` + "`" + `]+)`
+	return regexp.MustCompile(quoted + "|" + bare)
+})
+
+// writingPattern matches the verbs in a complaint about a write.
+var writingPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(creat|writ|mkdir|touch|remov|unlink|renam|mov|lock|chang|copy|tee\b)`)
+})
 
 func mentions(text string, phrases []string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
+// An explainer works out what the sandbox refused one command, and writes notes about it for the model.
+//
+// The kernel does not say whom it refused, so refusals are read from what the program complains of.
+// A complaint counts only if the grant does refuse a path that it names.
+type explainer struct {
+	*programs
+	policy  *sandbox.Policy
+	command sandbox.Command
+	notes   *notes
+	seen    map[string]bool // the paths that have been looked into
+}
+
 // explain adds a note for each refusal that the program's output shows.
-func (j *job) explain(policy *sandbox.Policy, command sandbox.Command, exit world.Exit) {
-	var output []byte
-	for _, e := range j.outputs {
-		e.mu.Lock()
-		output = append(append(append(output, e.head...), e.tail...), '\n')
-		e.mu.Unlock()
+func (e *explainer) explain(output string, exit world.Exit) {
+	lower := strings.ToLower(output)
+	failed := exit.Code != 0
+	if failed {
+		e.explainWithheldVariables(output)
+		e.explainFailedLookups(lower)
 	}
-	lower := string(bytes.ToLower(output))
-	if exit.Code != 0 {
-		j.explainFailure(policy, string(output), lower)
-	}
-	missesTemp := exit.Code != 0 && mentions(lower, absences) && strings.Contains(lower, "/tmp/")
-	if !mentions(lower, complaints) && !missesTemp {
+	missesTempFile := failed && mentions(lower, absences) && strings.Contains(lower, "/tmp/")
+	if !mentions(lower, complaints) && !missesTempFile {
 		return
 	}
-	seen := map[string]bool{}
-	for line := range strings.Lines(string(output)) {
-		switch lower := strings.ToLower(line); {
-		case len(seen) >= 3*maxNotes || len(line) > 2000:
-		case mentions(lower, complaints):
-			j.explainLine(policy, command, line, seen)
-		case missesTemp && mentions(lower, absences):
-			j.explainAbsence(line, seen)
+
+	e.seen = map[string]bool{}
+	for line := range strings.Lines(output) {
+		if len(e.seen) >= maxExplainedPaths || len(line) > maxLineLength {
+			continue
+		}
+		lowerLine := strings.ToLower(line)
+		if mentions(lowerLine, complaints) {
+			e.explainComplaint(line)
+		} else if missesTempFile && mentions(lowerLine, absences) {
+			e.explainAbsence(line)
 		}
 	}
-	if len(seen) == 0 && exit.Code != 0 && strings.Contains(lower, "read-only file system") {
-		j.note("in the sandbox, \"Read-only file system\" means a path that the grant does not let programs write, or a protected file")
+	if len(e.seen) == 0 && failed && strings.Contains(lower, "read-only file system") {
+		e.notes.add(`in the sandbox, "Read-only file system" means a path that the grant does not let programs ` +
+			"write, or a protected file")
 	}
+}
+
+func (e *explainer) explainWithheldVariables(output string) {
+	for _, name := range e.options.Withheld {
+		if !strings.Contains(output, name) {
+			continue
+		}
+		message := "the variable " + name + " is withheld from programs, because it looks like a credential"
+		e.notes.add(message)
+		remedy := flagRemedy("--pass-env", name)
+		e.reporter.report(world.Event{Kind: world.Notice, Message: message, Remedy: remedy.text, Flag: remedy.flag})
+	}
+}
+
+func (e *explainer) explainFailedLookups(lowerOutput string) {
+	if e.policy.OpenNetwork || !mentions(lowerOutput, lookupFailures) {
+		return
+	}
+	if e.judge.stack.Offline() {
+		e.notes.add("no host can be reached: the grant is offline")
+		return
+	}
+	e.notes.add("names do not resolve in the sandbox: hosts are reached only through the proxy in $HTTPS_PROXY, " +
+		"which this program did not use")
 }
 
 // explainAbsence is for the machine's files in /tmp, which a private /tmp does not show at all.
-func (j *job) explainAbsence(line string, seen map[string]bool) {
-	for _, word := range pathLike().FindAllString(line, 40) {
+func (e *explainer) explainAbsence(line string) {
+	for _, word := range wordPattern().FindAllString(line, maxWordsPerLine) {
 		path := filepath.Clean(strings.Trim(word, quotes))
-		if !grant.Within(path, "/tmp") || seen[path] {
+		if !grant.Within(path, "/tmp") || e.seen[path] {
 			continue
 		}
+		e.seen[path] = true
 		kind := grant.Read
-		if writing().MatchString(strings.ToLower(line)) {
+		if writingPattern().MatchString(strings.ToLower(line)) {
 			kind = grant.Write
 		}
+
 		_, err := os.Lstat(path)
-		switch {
-		case j.w.outside(path) != path && err == nil:
-			j.note("/tmp is private to this session, so '" + path + "' is not the machine's file of that name")
-		case j.w.outside(path) == path && (err == nil || kind == grant.Write && isDir(filepath.Dir(path))):
-			j.explainPath(world.Effect{Kind: kind, Target: path}, grant.RealPath(path))
-		}
-		seen[path] = true
-	}
-}
-
-func (j *job) explainFailure(policy *sandbox.Policy, output, lower string) {
-	for _, name := range j.w.Withheld {
-		if strings.Contains(output, name) {
-			message := "the variable " + name + " is withheld from programs, because it looks like a credential"
-			j.note(message)
-			j.w.report(world.Event{Kind: world.Notice, Message: message, Remedy: "--pass-env " + name})
-		}
-	}
-	switch {
-	case policy.OpenNetwork || !mentions(lower, lookupFailures):
-	case j.w.stack.Offline():
-		j.note("no host can be reached: the grant is offline")
-	default:
-		j.note("names do not resolve in the sandbox: hosts are reached only through the proxy in $HTTPS_PROXY, which this program did not use")
-	}
-}
-
-func (j *job) explainLine(policy *sandbox.Policy, command sandbox.Command, line string, seen map[string]bool) {
-	lower := strings.ToLower(line)
-	mustBeWrite := mentions(lower, writeComplaints)
-	for _, match := range pathLike().FindAllStringSubmatchIndex(line, 40) {
-		word := strings.Trim(line[match[0]:match[1]], quotes)
-		// "/bin/sh: ..." names who complains, and a bare word is a path only if it is quoted or a colon follows.
-		looksLikePath := strings.Contains(word, "/") || len(word) < match[1]-match[0] || strings.HasPrefix(line[match[1]:], ":")
-		if match[0] == 0 || !looksLikePath || strings.Trim(word, "0123456789") == "" {
-			continue
-		}
-		path := join(command.Dir, word)
-		real := j.w.outside(j.w.resolve(path))
-		kind, refused := j.refusedKind(policy, real, mustBeWrite, writing().MatchString(lower))
-		if _, err := os.Lstat(real); err != nil && !strings.Contains(word, "/") {
-			// A name that is no file here may be a program's, or no name at all.
-			if _, request, err := j.w.findProgram(word, command.Dir, grant.Getenv(command.Env, "PATH")); err == nil {
-				path = word
-				real = request.Target
-				kind = grant.Exec
-				refused = policy.Regions.At(request.Target).Exec == grant.Deny
-			} else if !strings.HasPrefix(strings.ToLower(strings.TrimLeft(line[match[1]:], ": ")), "permission") && !mustBeWrite {
-				continue
+		onMachine := err == nil
+		if isPrivate := e.paths.outside(path) != path; isPrivate {
+			if onMachine {
+				e.notes.add("/tmp is private to this session, so '" + path + "' is not the machine's file of that name")
 			}
-		}
-		if !refused || seen[real] {
 			continue
 		}
-		seen[real] = true
-		j.explainPath(world.Effect{Kind: kind, Target: path}, real)
+		if onMachine || (kind == grant.Write && isDir(filepath.Dir(path))) {
+			e.explainEffect(world.Effect{Kind: kind, Target: path}, grant.RealPath(path))
+		}
 	}
+}
+
+// A complaint is a word that may be a path, with what its line of output says about it.
+type complaint struct {
+	word            string
+	rest            string // of the line, after the word
+	mustBeWrite     bool   // only a write gets this error
+	soundsLikeWrite bool   // the line has a verb such as "create"
+}
+
+// explainComplaint looks into each path on a line that speaks of a refusal.
+func (e *explainer) explainComplaint(line string) {
+	lower := strings.ToLower(line)
+	c := complaint{mustBeWrite: mentions(lower, writeComplaints), soundsLikeWrite: writingPattern().MatchString(lower)}
+	for _, match := range wordPattern().FindAllStringIndex(line, maxWordsPerLine) {
+		start, end := match[0], match[1]
+		if start == 0 {
+			continue // "/bin/sh: ..." names who complains
+		}
+		c.word = strings.Trim(line[start:end], quotes)
+		c.rest = line[end:]
+		wasQuoted := len(c.word) < end-start
+		looksLikePath := strings.Contains(c.word, "/") || wasQuoted || strings.HasPrefix(c.rest, ":")
+		isNumber := strings.Trim(c.word, "0123456789") == ""
+		if !looksLikePath || isNumber {
+			continue
+		}
+		if effect, real, refused := e.refusedEffect(c); refused && !e.seen[real] {
+			e.seen[real] = true
+			e.explainEffect(effect, real)
+		}
+	}
+}
+
+// refusedEffect guesses what the program tried to do with a word, and reports whether the policy refuses that.
+func (e *explainer) refusedEffect(c complaint) (effect world.Effect, real string, refused bool) {
+	path := join(e.command.Dir, c.word)
+	real = e.paths.real(path)
+	if _, err := os.Lstat(real); err != nil && !strings.Contains(c.word, "/") {
+		// A name that is no file here may be a program's, or no name at all.
+		_, request, err := e.finder.find(c.word, e.command.Dir, grant.Getenv(e.command.Env, "PATH"))
+		if err == nil {
+			refused = e.policy.Regions.At(request.Target).Exec == grant.Deny
+			return world.Effect{Kind: grant.Exec, Target: c.word}, request.Target, refused
+		}
+		nextWords := strings.ToLower(strings.TrimLeft(c.rest, ": "))
+		if !strings.HasPrefix(nextWords, "permission") && !c.mustBeWrite {
+			return world.Effect{}, "", false
+		}
+	}
+	kind, refused := e.refusedKind(real, c)
+	return world.Effect{Kind: kind, Target: path}, real, refused
 }
 
 // refusedKind guesses which use of a path was refused, if any would be.
-func (j *job) refusedKind(policy *sandbox.Policy, real string, mustBeWrite, soundsLikeWrite bool) (grant.Kind, bool) {
-	region := policy.Regions.At(real)
+func (e *explainer) refusedKind(real string, c complaint) (kind grant.Kind, refused bool) {
+	region := e.policy.Regions.At(real)
 	info, err := os.Lstat(real)
-	unwritable := region.Write != grant.Allow || j.w.Watch != nil && j.w.Watch.Covers(real) || j.besideExclusion(policy, real)
+	exists := err == nil
+	unwritable := region.Write != grant.Allow || e.judge.isWatched(real) || e.isBesideExclusion(e.policy, real)
 	switch {
 	case isProcessFile(real):
 		return grant.Read, false
-	case err == nil && info.Mode().Type() == fs.ModeSocket:
-		return grant.Connect, !policy.AnySocket() && !slices.Contains(policy.Sockets, real)
-	case mustBeWrite || err != nil || soundsLikeWrite && unwritable:
+	case exists && info.Mode().Type() == fs.ModeSocket:
+		return grant.Connect, !e.policy.AnySocket() && !slices.Contains(e.policy.Sockets, real)
+	case c.mustBeWrite || !exists || (c.soundsLikeWrite && unwritable):
 		return grant.Write, unwritable
 	case region.Read == grant.Deny:
 		return grant.Read, true
@@ -201,29 +217,47 @@ func (j *job) refusedKind(policy *sandbox.Policy, real string, mustBeWrite, soun
 	return grant.Write, unwritable && !isRunnable(info)
 }
 
-// besideExclusion reports whether a path is in a directory that Landlock alone had to close, to keep programs from something below it.
-func (j *job) besideExclusion(policy *sandbox.Policy, real string) bool {
-	level, _ := j.w.Sandbox().Level()
-	return !level.Mounts && slices.ContainsFunc(policy.Regions.Below(filepath.Dir(real)), func(r grant.Region) bool { return r.Write != grant.Allow })
+// isBesideExclusion reports whether a path is in a directory that Landlock, without mounts, had to close
+// to keep programs from something below it.
+func (e *explainer) isBesideExclusion(policy *sandbox.Policy, real string) bool {
+	if e.sandbox.hasMounts() {
+		return false
+	}
+	isUnwritable := func(r grant.Region) bool { return r.Write != grant.Allow }
+	return slices.ContainsFunc(policy.Regions.Below(filepath.Dir(real)), isUnwritable)
 }
 
-func (j *job) explainPath(effect world.Effect, real string) {
+// explainEffect reports and notes why an effect on a real path was refused.
+func (e *explainer) explainEffect(effect world.Effect, real string) {
+	refuse := func(reason string, remedy remedy) {
+		denial := e.reporter.refused(refusal{effect: effect, detail: ": " + reason, remedy: remedy})
+		e.notes.add(denial.Message)
+	}
 	if effect.Kind == grant.Connect {
-		j.note(j.w.block(effect, "it is a socket of the user's, outside the sandbox", "", "--allow-socket "+real).Error())
+		refuse("it is a socket of the user's, outside the sandbox", flagRemedy("--allow-socket", real))
 		return
 	}
+
 	request := grant.Request{Kind: effect.Kind, Target: real, Name: filepath.Base(effect.Target)}
-	switch decision := j.w.decide(request); {
+	decision := e.judge.decide(request)
+	switch {
 	case decision.Rule == runsLater:
-		reason := "it runs later, outside the sandbox, so no program may change it; a redirect or an edit function can, with the user's yes"
-		if filepath.Base(real) == "config" {
-			reason = "git's configuration can run programs later, outside the sandbox; use `git -c key=value` or --no-track, or leave this command to the user"
-		}
-		j.note(j.w.block(effect, reason, "", "run the command yourself").Error())
+		refuse(whyProtected(real), remedy{text: "run the command yourself"})
 	case decision.Verdict != grant.Allow:
-		j.note(j.w.refuse(effect, request, decision).Message)
-	case effect.Kind == grant.Write && j.besideExclusion(j.w.policy(), real):
-		j.note(j.w.block(effect, "in this sandbox, programs cannot add or remove entries in a directory that holds an excluded path; a redirect can", "",
-			"the namespaces sandbox has no such limit; see `exarch doctor`").Error())
+		denial := e.judge.refuse(effect, request, decision)
+		e.notes.add(denial.Message)
+	case effect.Kind == grant.Write && e.isBesideExclusion(e.policies.usual(), real):
+		const reason = "in this sandbox, programs cannot add or remove entries in a directory that holds " +
+			"an excluded path; a redirect can"
+		refuse(reason, remedy{text: "the namespaces sandbox has no such limit; see `exarch doctor`"})
 	}
+}
+
+func whyProtected(real string) string {
+	if filepath.Base(real) == "config" {
+		return "git's configuration can run programs later, outside the sandbox; " +
+			"use `git -c key=value` or --no-track, or leave this command to the user"
+	}
+	return "it runs later, outside the sandbox, so no program may change it; " +
+		"a redirect or an edit function can, with the user's yes"
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,10 +17,6 @@ const (
 	noWait         = unix.O_NONBLOCK | unix.O_NOCTTY
 	directoryFlags = unix.O_RDONLY | unix.O_DIRECTORY
 )
-
-func openReal(real string, flag int, perm fs.FileMode) (*os.File, error) {
-	return openRealAs(real, real, flag, perm)
-}
 
 // openRealAs opens a path that must have no symbolic link in it, and calls the file name.
 func openRealAs(real, name string, flag int, perm fs.FileMode) (*os.File, error) {
@@ -32,10 +29,6 @@ func openRealAs(real, name string, flag int, perm fs.FileMode) (*os.File, error)
 			return nil, err
 		}
 	}
-}
-
-func openAny(path string, flag int, perm fs.FileMode) (*os.File, error) {
-	return os.OpenFile(path, flag, perm)
 }
 
 // awaitWriter waits until a FIFO has had a writer. Until then it would read as empty.
@@ -53,14 +46,17 @@ func awaitWriter(file *os.File) error {
 	})
 }
 
+// checkWritable returns the error that opening a file to write it would give.
 func checkWritable(real string) error { return unix.Access(real, unix.W_OK) }
 
 func isRunnable(info fs.FileInfo) bool { return info.Mode().IsRegular() && info.Mode()&0o111 != 0 }
 
+// programSuffixes lists the endings to try on a program's name.
 func programSuffixes(string) []string { return []string{""} }
 
 func isMine(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
 
+// flush makes the file system report a failed write now, by closing a copy of the descriptor.
 func flush(file *os.File) error {
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
@@ -69,25 +65,38 @@ func flush(file *os.File) error {
 	return unix.Close(fd)
 }
 
-// resemble gives a new file all that the present one has but its content, and
-// reports whether it can then take its place.
-func resemble(file *os.File, real string, present fs.FileInfo) bool {
+// copyMetadata gives a new file all that the present one has but its content,
+// and reports whether it can then take the present one's place.
+func copyMetadata(file *os.File, real string, present fs.FileInfo) bool {
 	want := present.Sys().(*syscall.Stat_t)
-	if want.Nlink > 1 || file.Chown(int(want.Uid), int(want.Gid)) != nil {
+	if want.Nlink > 1 {
 		return false
 	}
-	names := make([]byte, 4096)
-	size, _ := unix.Llistxattr(real, names)
-	for names = names[:max(size, 0)]; len(names) > 0; {
-		name := unix.ByteSliceToString(names)
-		names = names[min(len(name)+1, len(names)):]
-		value := make([]byte, 64<<10)
+	if err := file.Chown(int(want.Uid), int(want.Gid)); err != nil {
+		return false
+	}
+	copyAttributes(file, real)
+	return file.Chmod(present.Mode()) == nil
+}
+
+// copyAttributes copies as many of a path's extended attributes as it can.
+func copyAttributes(to *os.File, from string) {
+	const maxNames, maxValue = 4 << 10, 64 << 10
+	names := make([]byte, maxNames)
+	size, err := unix.Llistxattr(from, names)
+	if err != nil {
+		return
+	}
+	for name := range strings.SplitSeq(string(names[:size]), "\x00") {
 		// Writing to a file takes its capabilities away, so those are not carried over.
-		if size, err := unix.Lgetxattr(real, name, value); err == nil && name != "security.capability" {
-			unix.Fsetxattr(int(file.Fd()), name, value[:size], 0)
+		if name == "" || name == "security.capability" {
+			continue
+		}
+		value := make([]byte, maxValue)
+		if size, err := unix.Lgetxattr(from, name, value); err == nil {
+			unix.Fsetxattr(int(to.Fd()), name, value[:size], 0)
 		}
 	}
-	return file.Chmod(present.Mode()) == nil
 }
 
 // openStepwise refuses links where no single call can: it goes from directory to directory.

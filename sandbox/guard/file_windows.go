@@ -13,20 +13,12 @@ const (
 	directoryFlags = os.O_RDONLY
 )
 
-func openReal(real string, flag int, perm fs.FileMode) (*os.File, error) {
-	return openRealAs(real, real, flag, perm)
-}
-
 // openRealAs checks and then opens. No confined program runs here to race with it.
 func openRealAs(real, _ string, flag int, perm fs.FileMode) (*os.File, error) {
 	if grant.RealPath(real) != real {
 		return nil, errMoved
 	}
 	return os.OpenFile(real, flag, perm)
-}
-
-func openAny(path string, flag int, perm fs.FileMode) (*os.File, error) {
-	return os.OpenFile(path, flag, perm)
 }
 
 func awaitWriter(*os.File) error { return nil }
@@ -52,5 +44,5 @@ func isMine(fs.FileInfo) bool { return true }
 
 func flush(*os.File) error { return nil }
 
-// resemble is false because only an overwritten file keeps its access list and streams.
-func resemble(*os.File, string, fs.FileInfo) bool { return false }
+// copyMetadata reports false, because only an overwritten file keeps its access list and streams.
+func copyMetadata(*os.File, string, fs.FileInfo) bool { return false }

@@ -13,72 +13,85 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
+// files is the part of a world that reads and changes files for the shell, in this process.
+type files struct {
+	options   *Options
+	paths     *paths
+	judge     *judge
+	approvals *approvals
+}
+
 // Open opens a file or a directory for reading. Reading a pipe or a terminal ends when ctx does.
-func (w *World) Open(ctx context.Context, path string) (*os.File, error) {
-	file, err := w.openToRead(path)
+func (f *files) Open(ctx context.Context, path string) (*os.File, error) {
+	file, err := f.openToRead(path)
 	if err != nil {
 		return nil, err
 	}
 	// Only what can block takes a deadline, and finding that out costs no system call.
-	if file.SetDeadline(time.Time{}) == nil {
-		context.AfterFunc(ctx, func() { file.SetDeadline(time.Now()) })
-		if err := awaitWriter(file); err != nil {
-			file.Close()
-			return nil, failure("open", path, errors.Join(context.Cause(ctx), err))
-		}
+	canBlock := file.SetDeadline(time.Time{}) == nil
+	if !canBlock {
+		return file, nil
+	}
+	context.AfterFunc(ctx, func() { file.SetDeadline(time.Now()) })
+	if err := awaitWriter(file); err != nil {
+		file.Close()
+		return nil, pathError("open", path, errors.Join(context.Cause(ctx), err))
 	}
 	return file, nil
 }
 
-func (w *World) openToRead(path string) (*os.File, error) {
-	if w.open {
-		return openAny(path, os.O_RDONLY|noWait, 0)
+func (f *files) openToRead(path string) (*os.File, error) {
+	const flags = os.O_RDONLY | noWait
+	if f.paths.unrestricted {
+		return os.OpenFile(path, flags, 0)
 	}
 	// Nearly every path is real already, which opening it proves.
-	request := grant.Request{Kind: grant.Read, Target: w.outside(path)}
-	if filepath.Clean(path) == path && w.decide(request).Verdict == grant.Allow {
-		if file, err := openRealAs(request.Target, path, os.O_RDONLY|noWait, 0); !errors.Is(err, errMoved) {
-			return file, failure("open", path, err)
+	request := grant.Request{Kind: grant.Read, Target: f.paths.outside(path)}
+	if filepath.Clean(path) == path && f.judge.decide(request).Verdict == grant.Allow {
+		if file, err := openRealAs(request.Target, path, flags, 0); !errors.Is(err, errMoved) {
+			return file, pathError("open", path, err)
 		}
 	}
-	request.Target = w.outside(w.resolve(path))
-	if decision := w.decide(request); decision.Verdict != grant.Allow {
-		return nil, w.refuse(world.Effect{Kind: grant.Read, Target: path}, request, decision)
+
+	request.Target = f.paths.real(path)
+	if decision := f.judge.decide(request); decision.Verdict != grant.Allow {
+		return nil, f.judge.refuse(world.Effect{Kind: grant.Read, Target: path}, request, decision)
 	}
-	file, err := openRealAs(request.Target, path, os.O_RDONLY|noWait, 0)
-	return file, failure("open", path, err)
+	file, err := openRealAs(request.Target, path, flags, 0)
+	return file, pathError("open", path, err)
 }
 
-// visible allows a look at what may be read, and at the directories on the way there.
-func (w *World) visible(path, real string) error {
+// checkVisible allows a look at what may be read, and at the directories on the way there.
+func (f *files) checkVisible(path, real string) error {
 	request := grant.Request{Kind: grant.Read, Target: real}
-	decision := w.decide(request)
-	leadsOn := func(r grant.Region) bool { return r.Read == grant.Allow && grant.Within(r.Path, real) }
-	if decision.Verdict == grant.Allow || slices.ContainsFunc(w.regions(), leadsOn) {
+	decision := f.judge.decide(request)
+	isReadableBelow := func(r grant.Region) bool { return r.Read == grant.Allow && grant.Within(r.Path, real) }
+	if decision.Verdict == grant.Allow || slices.ContainsFunc(f.judge.regions(), isReadableBelow) {
 		return nil
 	}
-	return w.denial(world.Effect{Kind: grant.Read, Target: path}, request, decision)
+	return f.judge.refusal(world.Effect{Kind: grant.Read, Target: path}, request, decision).denial()
 }
 
 // Stat describes a file, following symbolic links.
-func (w *World) Stat(path string) (fs.FileInfo, error) {
-	if w.open {
+func (f *files) Stat(path string) (fs.FileInfo, error) {
+	if f.paths.unrestricted {
 		return os.Stat(path)
 	}
-	real := w.outside(w.resolve(path))
-	if err := w.visible(path, real); err != nil {
+	real := f.paths.real(path)
+	if err := f.checkVisible(path, real); err != nil {
 		return nil, err
 	}
 	info, err := os.Lstat(real)
-	switch {
-	case err != nil:
-		return nil, failure("stat", path, err)
-	case info.Mode().Type() == fs.ModeSymlink:
-		return nil, failure("stat", path, errMoved)
+	if err != nil {
+		return nil, pathError("stat", path, err)
 	}
-	return renamed{info, filepath.Base(path)}, nil
+	if info.Mode().Type() == fs.ModeSymlink {
+		return nil, pathError("stat", path, errMoved)
+	}
+	return renamed{FileInfo: info, name: filepath.Base(path)}, nil
 }
 
+// renamed describes a link's target under the link's name, as os.Stat does.
 type renamed struct {
 	fs.FileInfo
 	name string
@@ -87,94 +100,105 @@ type renamed struct {
 func (r renamed) Name() string { return r.name }
 
 // Lstat describes a file or a symbolic link.
-func (w *World) Lstat(path string) (fs.FileInfo, error) { return look(w, "lstat", path, os.Lstat) }
+func (f *files) Lstat(path string) (fs.FileInfo, error) {
+	real, err := f.visibleEntry(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Lstat(real)
+	return info, pathError("lstat", path, err)
+}
 
 // Readlink returns a symbolic link's target.
-func (w *World) Readlink(path string) (string, error) { return look(w, "readlink", path, os.Readlink) }
+func (f *files) Readlink(path string) (string, error) {
+	real, err := f.visibleEntry(path)
+	if err != nil {
+		return "", err
+	}
+	target, err := os.Readlink(real)
+	return target, pathError("readlink", path, err)
+}
 
-// look examines a directory entry. One that leads to something visible is visible, as /bin is.
-func look[T any](w *World, op, path string, examine func(string) (T, error)) (result T, err error) {
-	if w.open {
-		return examine(path)
+// visibleEntry returns the real path of a directory entry, if it may be looked at.
+// A link that leads to something visible is visible, as /bin is.
+func (f *files) visibleEntry(path string) (string, error) {
+	if f.paths.unrestricted {
+		return path, nil
 	}
-	real := w.locate(path)
-	if err := w.visible(path, real); err != nil && (isProcessFile(real) || w.visible(path, w.outside(w.resolve(path))) != nil) {
-		return result, err
+	real := f.paths.realEntry(path)
+	err := f.checkVisible(path, real)
+	if err == nil {
+		return real, nil
 	}
-	result, err = examine(real)
-	return result, failure(op, path, err)
+	if !isProcessFile(real) && f.checkVisible(path, f.paths.real(path)) == nil {
+		return real, nil
+	}
+	return "", err
 }
 
 // RealPath resolves every symbolic link in a path that exists.
-func (w *World) RealPath(path string) (string, error) {
-	if _, err := w.Stat(path); err != nil {
+func (f *files) RealPath(path string) (string, error) {
+	if _, err := f.Stat(path); err != nil {
 		return "", err
 	}
-	return w.resolve(path), nil
+	return f.paths.resolve(path), nil
 }
 
 // Mkdir makes one directory.
-func (w *World) Mkdir(ctx context.Context, path string, perm fs.FileMode) error {
-	if w.open {
+func (f *files) Mkdir(ctx context.Context, path string, perm fs.FileMode) error {
+	if f.paths.unrestricted {
 		return os.Mkdir(path, perm)
 	}
-	if _, err := w.Lstat(path); err == nil {
-		return failure("mkdir", path, fs.ErrExist)
+	if _, err := f.Lstat(path); err == nil {
+		return pathError("mkdir", path, fs.ErrExist)
 	}
-	request := grant.Request{Kind: grant.Write, Target: w.locate(path)}
-	return w.change(ctx, "mkdir", path, request, w.decide(request), func(dir *os.Root, name string) error { return dir.Mkdir(name, perm) })
+	write := f.judgeWrite(path, f.paths.realEntry(path))
+	return write.changeEntry(ctx, "mkdir", func(dir *os.Root, name string) error { return dir.Mkdir(name, perm) })
 }
 
 // RemoveAll removes a file or a tree. It removes nothing unless it may remove everything.
-func (w *World) RemoveAll(ctx context.Context, path string) error {
-	if w.open {
+func (f *files) RemoveAll(ctx context.Context, path string) error {
+	if f.paths.unrestricted {
 		return os.RemoveAll(path)
 	}
-	real := w.locate(path)
-	request := grant.Request{Kind: grant.Write, Target: real}
-	decision := w.decide(request)
-	inside := w.stack.Paths()
-	if w.Watch != nil {
-		inside = append(inside, w.Watch.Paths()...)
+	real := f.paths.realEntry(path)
+	write := f.strictestWriteIn(path, real)
+	if write.decision.Verdict == grant.Ask {
+		write.request.Target = real // the question must show all that would go
 	}
-	for _, below := range inside {
-		if !grant.Within(below, real) {
-			continue
-		}
-		r := grant.Request{Kind: grant.Write, Target: below}
-		if d := w.decide(r); d.Verdict < decision.Verdict || d.Verdict == decision.Verdict && d.Rule == runsLater {
-			if _, err := os.Lstat(below); err == nil {
-				request, decision = r, d
-			}
-		}
-	}
-	if decision.Verdict == grant.Ask {
-		request.Target = real // the question must show all that would go
-	}
-	err := w.change(ctx, "remove", path, request, decision, (*os.Root).RemoveAll)
+	err := write.changeEntry(ctx, "remove", (*os.Root).RemoveAll)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
-// change obtains leave, and then acts on an entry through a handle on its directory.
-func (w *World) change(ctx context.Context, op, path string, request grant.Request, decision grant.Decision, act func(dir *os.Root, name string) error) error {
-	if err := w.obtain(ctx, world.Effect{Kind: grant.Write, Target: path}, request, decision); err != nil {
-		return err
+// strictestWriteIn judges writing a tree and all that is in it, and returns the write that is least allowed.
+// A decision can differ only at a path that a rule names or the watch protects.
+func (f *files) strictestWriteIn(path, tree string) *write {
+	strictest := f.judgeWrite(path, tree)
+	named := f.judge.stack.Paths()
+	if f.options.Watch != nil {
+		named = append(named, f.options.Watch.Paths()...)
 	}
-	dir, err := openParent(request.Target)
-	if err != nil {
-		return failure(op, path, err)
+	for _, below := range named {
+		if !grant.Within(below, tree) {
+			continue
+		}
+		write := f.judgeWrite(path, below)
+		if !isStricter(write.decision, strictest.decision) {
+			continue
+		}
+		if _, err := os.Lstat(below); err == nil {
+			strictest = write
+		}
 	}
-	defer dir.Close()
-	return failure(op, path, w.approved(request.Target, decision, func() error { return act(dir, filepath.Base(request.Target)) }))
+	return strictest
 }
 
-// approved makes a change in such a way that the watch takes it for the user's.
-func (w *World) approved(real string, decision grant.Decision, change func() error) error {
-	if decision.Rule == runsLater {
-		return w.Watch.Accept(real, change)
+func isStricter(decision, than grant.Decision) bool {
+	if decision.Verdict == than.Verdict {
+		return isAskedEachTime(decision)
 	}
-	return change()
+	return decision.Verdict < than.Verdict
 }

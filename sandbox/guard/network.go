@@ -2,157 +2,144 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"strconv"
-	"sync"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// A gate decides on the connections of one command or one fetch. A host is
-// asked about, and reported, once for all of them.
-type gate struct {
-	w       *World
-	ctx     context.Context // questions go to whoever started the command
-	refused func(*world.Denial)
-
-	mu    sync.Mutex
-	hosts map[string]func() error
+// network is the part of a world that connects programs, and exarch itself, to hosts.
+type network struct {
+	proxy     *proxy.Server
+	sandbox   *lazySandbox
+	reporter  reporter
+	judge     *judge
+	approvals *approvals
+	files     *files
 }
 
-func (g *gate) once(key string, decide func() *world.Denial) error {
-	g.mu.Lock()
-	if g.hosts == nil {
-		g.hosts = map[string]func() error{}
-	}
-	if g.hosts[key] == nil {
-		g.hosts[key] = sync.OnceValue(func() error {
-			denial := decide()
-			if denial == nil {
-				return nil
-			}
-			if g.refused != nil {
-				g.refused(denial)
-			}
-			return denial
-		})
-	}
-	answer := g.hosts[key]
-	g.mu.Unlock()
-	return answer()
-}
-
-// Host decides on a destination by its name, before anything is looked up.
-func (g *gate) Host(destination string) error {
-	return g.once(destination, func() *world.Denial {
-		effect := world.Effect{Kind: grant.Connect, Target: destination}
-		request := grant.Request{Kind: grant.Connect, Target: destination}
-		decision := g.w.decide(request)
-		ctx := g.ctx
-		if ctx.Err() != nil {
-			ctx = context.WithoutCancel(ctx) // a server that the command left running
-		}
-		if err := g.w.obtain(ctx, effect, request, decision); err != nil {
-			return err.(*world.Denial)
-		}
-		g.w.report(world.Event{
-			Kind:    world.Allowed,
-			Effect:  effect,
-			Message: decision.Reason(request),
-			Rule:    decision.Rule,
-			Layer:   decision.Layer,
-		})
-		return nil
-	})
-}
-
-// Address decides on an address that an admitted destination resolved to.
-func (g *gate) Address(destination string, addr netip.AddrPort) error {
-	return g.once(destination+" "+addr.String(), func() *world.Denial {
-		named := g.w.decide(grant.Request{Kind: grant.Connect, Target: destination})
-		target, _ := grant.Destination(netip.AddrPortFrom(addr.Addr().WithZone(""), addr.Port()).String())
-		request := grant.Request{Kind: grant.Connect, Target: target}
-		decision := g.w.decide(request)
-		if decision.Cause == grant.Excluded || grant.IsLocal(addr.Addr()) && named.Wildcard && decision.Verdict != grant.Allow {
-			if decision.Cause != grant.Excluded {
-				decision = grant.Decision{Verdict: grant.Deny, Cause: grant.Local, Rule: named.Rule, Layer: named.Layer}
-			}
-			return g.w.refuse(world.Effect{Kind: grant.Connect, Target: destination}, request, decision)
-		}
-		return nil
-	})
-}
-
-// Open gives a program, through the proxy, a file that it could have opened itself.
-func (g *gate) Open(ctx context.Context, path string) (*os.File, error) { return g.w.Open(ctx, path) }
+func (n *network) isRestricted() bool { return n.judge.stack.Restricts(grant.Connect) }
 
 // HasProxy reports whether programs are given the egress proxy.
-func (w *World) HasProxy() bool {
-	return w.stack.Restricts(grant.Connect) && !w.stack.Offline() && w.Sandbox() != (sandbox.Direct{})
+func (n *network) HasProxy() bool {
+	return n.isRestricted() && !n.judge.stack.Offline() && !n.sandbox.isExternal()
 }
 
 // Transport returns a way for exarch itself to make requests under the grant,
 // redirects included. Questions are asked with ctx.
-func (w *World) Transport(ctx context.Context) http.RoundTripper {
-	return w.proxy.Transport(&gate{w: w, ctx: ctx})
+func (n *network) Transport(ctx context.Context) http.RoundTripper {
+	return n.proxy.Transport(&gate{network: n, ctx: ctx})
 }
 
-func (s *session) listening(port int) {
-	s.mu.Lock()
-	backend := s.backend
-	s.mu.Unlock()
-	event := world.Event{
-		Kind:    world.Listening,
-		Effect:  world.Effect{Kind: grant.Connect, Target: "localhost:" + strconv.Itoa(port)},
-		Message: fmt.Sprintf("a program in the sandbox listens on port %d", port),
+// connect gives a command its ways out: the proxy, and connections that are made for it.
+// Call disconnect when the command has ended.
+func (n *network) connect(ctx context.Context, command *sandbox.Command, notes *notes) (disconnect func()) {
+	if !n.isRestricted() {
+		return func() {}
 	}
-	if level, _ := backend.Level(); level.OwnPorts {
-		event.Remedy = fmt.Sprintf("/expose %d", port)
+	gate := &gate{network: n, ctx: ctx, notes: notes}
+	command.Dial = func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := n.proxy.Dial(ctx, gate, address)
+		host, _, _ := net.SplitHostPort(address)
+		if _, denied := errors.AsType[*world.Denial](err); denied && net.ParseIP(host).IsLoopback() {
+			notes.add("what listens on " + address + " is the user's own, outside the sandbox; " +
+				"for a server of your own, choose another port")
+		}
+		return conn, err
 	}
-	s.report(event)
+	if !n.HasProxy() {
+		return func() {}
+	}
+	credential := n.proxy.Admit(gate)
+	command.Credential = credential
+	return func() { n.proxy.Retire(credential, n.sandbox.get().Lingering) }
+}
+
+// authorizeHost gets permission to connect to host:port, and reports the outcome.
+func (n *network) authorizeHost(ctx context.Context, destination string) error {
+	effect := world.Effect{Kind: grant.Connect, Target: destination}
+	request := grant.Request{Kind: grant.Connect, Target: destination}
+	decision := n.judge.decide(request)
+	if err := n.approvals.authorize(ctx, effect, request, decision); err != nil {
+		return err
+	}
+	n.reporter.report(world.Event{
+		Kind:    world.Allowed,
+		Effect:  effect,
+		Message: decision.Reason(request),
+		Rule:    decision.Rule,
+		Layer:   decision.Layer,
+	})
+	return nil
+}
+
+// checkAddress refuses an address that an allowed name resolved to, if the address is excluded,
+// or if it is local and only a wildcard allowed the name.
+func (n *network) checkAddress(destination string, addr netip.AddrPort) error {
+	effect := world.Effect{Kind: grant.Connect, Target: destination}
+	withoutZone := netip.AddrPortFrom(addr.Addr().WithZone(""), addr.Port())
+	target, _ := grant.Destination(withoutZone.String())
+	request := grant.Request{Kind: grant.Connect, Target: target}
+	byAddress := n.judge.decide(request)
+	if byAddress.Cause == grant.Excluded {
+		return n.judge.refuse(effect, request, byAddress)
+	}
+
+	byName := n.judge.decide(grant.Request{Kind: grant.Connect, Target: destination})
+	if grant.IsLocal(addr.Addr()) && byName.Wildcard && byAddress.Verdict != grant.Allow {
+		local := grant.Decision{Verdict: grant.Deny, Cause: grant.Local, Rule: byName.Rule, Layer: byName.Layer}
+		return n.judge.refuse(effect, request, local)
+	}
+	return nil
 }
 
 // Expose lets the user's own programs, such as a browser, reach a port in the
 // sandbox until ctx ends. It returns the address for them to use.
-func (w *World) Expose(ctx context.Context, port int) (string, error) {
-	if port < 1 || port > 65535 {
+func (n *network) Expose(ctx context.Context, port int) (string, error) {
+	if port < 1 || port > math.MaxUint16 {
 		return "", fmt.Errorf("%d is not a port", port)
 	}
 	address := "127.0.0.1:" + strconv.Itoa(port)
-	if !w.stack.Restricts(grant.Connect) {
+	if !n.isRestricted() {
 		return address, nil
 	}
-	backend := w.Sandbox()
+	backend := n.sandbox.get()
 	if level, err := backend.Level(); err != nil || !level.OwnPorts {
 		return address, err
 	}
+
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return "", err
-		}
+		listener, err = net.Listen("tcp", "127.0.0.1:0") // any free port
+	}
+	if err != nil {
+		return "", err
 	}
 	context.AfterFunc(ctx, func() { listener.Close() })
-	go func() {
-		for {
-			visitor, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				if server, err := backend.Dial(ctx, port); err == nil {
-					sandbox.Splice(visitor, server)
-				}
-				visitor.Close()
-			}()
-		}
-	}()
+	go forward(ctx, listener, backend, port)
 	return listener.Addr().String(), nil
+}
+
+// forward connects each of a listener's visitors to a port in the sandbox, until the listener is closed.
+func forward(ctx context.Context, listener net.Listener, backend sandbox.Backend, port int) {
+	for {
+		visitor, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer visitor.Close()
+			if server, err := backend.Dial(ctx, port); err == nil {
+				sandbox.Splice(visitor, server)
+			}
+		}()
+	}
 }

@@ -16,11 +16,11 @@ func None() world.World { return none{} }
 type none struct{}
 
 func (none) Permits(effect world.Effect) error {
-	return &world.Denial{
-		Effect:  effect,
-		Message: subject(effect) + " denied: this file is evaluated with no authority",
-		Help:    "it may compute a value and return it, but not touch files or start programs",
-	}
+	return refusal{
+		effect: effect,
+		detail: ": this file is evaluated with no authority",
+		help:   "it may compute a value and return it, but not touch files or start programs",
+	}.denial()
 }
 
 func (n none) Use(_ context.Context, effect world.Effect) error { return n.Permits(effect) }
@@ -37,11 +37,16 @@ func (n none) Create(_ context.Context, path string, _ world.WriteMode) (world.D
 	return nil, n.deny(grant.Write, path)
 }
 
-func (n none) Stat(path string) (fs.FileInfo, error)  { return nil, n.deny(grant.Read, path) }
+func (n none) Stat(path string) (fs.FileInfo, error) { return nil, n.deny(grant.Read, path) }
+
 func (n none) Lstat(path string) (fs.FileInfo, error) { return nil, n.deny(grant.Read, path) }
-func (n none) Readlink(path string) (string, error)   { return "", n.deny(grant.Read, path) }
-func (n none) RealPath(path string) (string, error)   { return "", n.deny(grant.Read, path) }
-func (none) TempDir() string                          { return os.TempDir() }
+
+func (n none) Readlink(path string) (string, error) { return "", n.deny(grant.Read, path) }
+
+func (n none) RealPath(path string) (string, error) { return "", n.deny(grant.Read, path) }
+
+func (none) TempDir() string { return os.TempDir() }
+
 func (none) Announce(context.Context, []world.Effect) {}
 
 func (n none) Mkdir(_ context.Context, path string, _ fs.FileMode) error {

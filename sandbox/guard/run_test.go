@@ -186,7 +186,7 @@ func TestLocalAddressesNeedTheirVeryName(t *testing.T) {
 		Allow: []string{"*.example.org", "intranet.example.org", "192.168.0.7"},
 		Deny:  []string{"203.0.113.9"},
 	}
-	g := &gate{w: under(t, w, dir, grant.Spec{Net: &grant.NetSpec{Hosts: hosts}}), ctx: t.Context()}
+	g := &gate{network: under(t, w, dir, grant.Spec{Net: &grant.NetSpec{Hosts: hosts}}).network, ctx: t.Context()}
 	for _, c := range []struct {
 		name, resolvesTo string
 		allowed          bool

@@ -12,61 +12,77 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
 )
 
-const scratchPrefix = "exarch-scratch-"
+const (
+	scratchPrefix = "exarch-scratch-"
+	// keepAbandoned is how long a killed session's scratch stays.
+	keepAbandoned = time.Hour
+)
 
-// A scratchRoot holds the scratch of every agent in a session.
+// A scratchRoot is the temporary directory that holds the scratch of every agent in a session.
 type scratchRoot struct {
 	parent string
 
 	mu     sync.Mutex
-	dir    string
-	lock   *flock.Flock // held while the session lives
-	agents int
-	blocks *agent // serves grant blocks in a shell that is no agent's
+	dir    string       // empty until the first scratch is made
+	lease  *state.Lease // held while the session lives
+	count  int          // of the scratch directories made so far
+	common *scratch     // for the worlds that restrict files and belong to no agent
+	failed error        // why the last try to make common failed
 }
 
-// An agent is the owner of a scratch directory.
-type agent struct {
-	name, scratch string
-	// private are the directories that stand in for /tmp and /dev/shm, where the sandbox has mounts.
-	private   []sandbox.Private
-	inherited []string
-}
-
-func (r *scratchRoot) newAgent() (*agent, error) {
+func (r *scratchRoot) newScratch() (*scratch, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.next()
+	return r.makeNext()
 }
 
-func (r *scratchRoot) shared() (_ *agent, err error) {
+// shared returns the scratch of the worlds that belong to no agent, and makes it if need be.
+func (r *scratchRoot) shared() (*scratch, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.blocks == nil {
-		r.blocks, err = r.next()
+	if r.common != nil {
+		return r.common, nil
 	}
-	return r.blocks, err
+	made, err := r.makeNext()
+	if err != nil {
+		r.failed = err
+		return nil, err
+	}
+	r.common = made
+	return made, nil
 }
 
-func (r *scratchRoot) next() (*agent, error) {
+// lastError says why shared last failed.
+func (r *scratchRoot) lastError() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.failed
+}
+
+// makeNext makes a scratch directory, and the root before the first. The caller holds the lock.
+func (r *scratchRoot) makeNext() (*scratch, error) {
 	if r.dir == "" {
 		dir, err := os.MkdirTemp(r.parent, scratchPrefix)
 		if err != nil {
-			return nil, fmt.Errorf("cannot make a scratch directory: %w; set TMPDIR to a directory that you can write", err)
+			return nil, fmt.Errorf(
+				"cannot make a scratch directory: %w; set TMPDIR to a directory that you can write", err)
 		}
-		r.dir, r.lock = grant.RealPath(dir), flock.New(filepath.Join(dir, "lock"))
-		r.lock.TryLock()
+		r.dir = grant.RealPath(dir)
+		// Without a lease, the directory is merely not cleared up after a kill.
+		r.lease, _ = state.Acquire(filepath.Join(dir, "lock"))
 		go removeAbandoned(r.parent)
 	}
-	r.agents++
-	a := &agent{scratch: filepath.Join(r.dir, strconv.Itoa(r.agents))}
-	return a, os.Mkdir(a.scratch, 0o700)
+	r.count++
+	dir := filepath.Join(r.dir, strconv.Itoa(r.count))
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return &scratch{dir: dir}, nil
 }
 
 func (r *scratchRoot) remove() error {
@@ -75,27 +91,21 @@ func (r *scratchRoot) remove() error {
 	if r.dir == "" {
 		return nil
 	}
-	r.lock.Close()
+	r.lease.Release()
 	return RemoveTree(r.dir)
 }
 
 // removeAbandoned clears up after sessions that were killed.
 func removeAbandoned(parent string) {
-	locks, _ := filepath.Glob(filepath.Join(parent, scratchPrefix+"*", "lock"))
-	for _, path := range locks {
-		dir := filepath.Dir(path)
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !isMine(info) || time.Since(info.ModTime()) < time.Hour {
-			continue
-		}
-		lock := flock.New(path)
-		if free, _ := lock.TryLock(); free {
-			RemoveTree(dir)
-		}
-		lock.Close()
+	mustStay := func(lock string) bool {
+		info, err := os.Lstat(filepath.Dir(lock))
+		return err != nil || !info.IsDir() || !isMine(info) || time.Since(info.ModTime()) < keepAbandoned
 	}
+	locks := slices.DeleteFunc(state.Glob(parent, scratchPrefix+"*/lock"), mustStay)
+	state.Sweep(locks, func(lease *state.Lease) { RemoveTree(filepath.Dir(lease.Path())) })
 }
 
-// RemoveTree also removes read-only directories, such as Go makes of modules.
+// RemoveTree is os.RemoveAll, but also removes read-only directories, such as Go makes of modules.
 func RemoveTree(dir string) error {
 	err := os.RemoveAll(dir)
 	if !errors.Is(err, fs.ErrPermission) {
@@ -113,111 +123,80 @@ func RemoveTree(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-// ForAgent returns this world with a scratch directory of its own, in which the
-// present one can only be read. Narrow it afterwards, and see [World.Env].
-func (w *World) ForAgent() (*World, error) {
-	child, err := w.scratch.newAgent()
-	if err != nil {
-		return nil, err
+// A scratch is one agent's directory for temporary files. It does not change once a world has it.
+type scratch struct {
+	dir string
+	// private are the directories that stand in for /tmp and /dev/shm, where the sandbox has mounts.
+	private []sandbox.Private
+	// inherited are the scratch directories of the agent's ancestors, which it may read.
+	inherited []string
+}
+
+// writable lists the directories that the agent may write under any list of allowances.
+func (s *scratch) writable() []string {
+	dirs := []string{s.dir}
+	for _, private := range s.private {
+		dirs = append(dirs, private.Dir)
 	}
-	if w.agent != nil {
-		child.inherited = append(slices.Clip(w.agent.inherited), w.agent.scratch)
-		for _, private := range w.agent.private {
-			if private.At == "/tmp" {
-				private.Dir = child.scratch + ".tmp"
-				err = os.Mkdir(private.Dir, 0o700)
-			}
-			child.private = append(child.private, private)
+	return dirs
+}
+
+// inheritFrom lets a sub-agent read its parent's scratch. It gets a /tmp of its own, and shares /dev/shm.
+func (s *scratch) inheritFrom(parent *scratch) error {
+	s.inherited = append(slices.Clip(parent.inherited), parent.dir)
+	var err error
+	for _, private := range parent.private {
+		if private.At == "/tmp" {
+			private.Dir = s.dir + ".tmp"
+			err = os.Mkdir(private.Dir, 0o700)
 		}
+		s.private = append(s.private, private)
 	}
-	world := w.as(child)
-	world.promised = new(promises)
-	return world, err
+	return err
 }
 
-// Named returns an agent's world with a name for its events to carry.
-func (w *World) Named(name string) *World {
-	named := *w.agent
-	named.name = name
-	return w.as(&named)
-}
-
-// WithPrivateTemp returns an agent's world with a /tmp and a /dev/shm of its own,
-// where the sandbox can give it those and the grant does not name them outright.
-// What is granted below them stays where it is.
-func (w *World) WithPrivateTemp() (*World, error) {
-	if w.open {
-		return w, nil
-	}
-	with := *w.agent
-	for _, at := range []string{"/tmp", "/dev/shm"} {
-		private := sandbox.Private{At: at, Dir: with.scratch + "." + filepath.Base(at)}
-		if info, err := os.Lstat(at); err != nil || !info.IsDir() || w.namesOutright(at) {
+// withPrivateTemp returns a copy of s with directories that stand in for /tmp and /dev/shm.
+func (s *scratch) withPrivateTemp(stack grant.Stack, frame grant.Frame) (*scratch, error) {
+	extended := *s
+	for _, shared := range []string{"/tmp", "/dev/shm"} {
+		if info, err := os.Lstat(shared); err != nil || !info.IsDir() || namesOutright(stack, shared) {
 			continue
 		}
-		for _, path := range append(w.stack.Paths(), w.Frame.Dir, w.Frame.Home) {
-			if rest, ok := strings.CutPrefix(path, at+"/"); ok && (isDir(path) || w.stack.Decide(grant.Request{Target: path}).Verdict == grant.Allow) {
-				top, _, _ := strings.Cut(rest, "/")
-				private.Kept = append(private.Kept, at+"/"+top)
-			}
+		private := sandbox.Private{
+			At:   shared,
+			Dir:  s.dir + "." + filepath.Base(shared),
+			Kept: entriesInUse(shared, stack, frame),
 		}
-		slices.Sort(private.Kept)
-		private.Kept = slices.Compact(private.Kept)
-		if at == "/dev/shm" && len(private.Kept) > 0 {
+		if shared == "/dev/shm" && len(private.Kept) > 0 {
 			continue
 		}
 		if err := os.Mkdir(private.Dir, 0o700); err != nil {
 			return nil, err
 		}
-		with.private = append(with.private, private)
+		extended.private = append(extended.private, private)
 	}
-	return w.as(&with), nil
+	return &extended, nil
 }
 
-func (w *World) namesOutright(dir string) bool {
-	decision := w.stack.Decide(grant.Request{Kind: grant.Read, Target: dir})
+// namesOutright reports whether the grant has a rule of its own for the whole of dir.
+func namesOutright(stack grant.Stack, dir string) bool {
+	decision := stack.Decide(grant.Request{Kind: grant.Read, Target: dir})
 	return decision.Cause != grant.Unlisted && decision.Rule != grant.DeviceRule
 }
 
-func (w *World) as(a *agent) *World {
-	stack := w.stack
-	stack.Scratch = []string{a.scratch}
-	stack.Inherited = a.inherited
-	for _, private := range a.private {
-		stack.Scratch = append(stack.Scratch, private.Dir)
+// entriesInUse lists the entries of a shared directory that hold something the grant or the frame names.
+func entriesInUse(shared string, stack grant.Stack, frame grant.Frame) []string {
+	var entries []string
+	for _, path := range append(stack.Paths(), frame.Dir, frame.Home) {
+		below, ok := strings.CutPrefix(path, shared+"/")
+		if !ok {
+			continue
+		}
+		if isDir(path) || stack.Decide(grant.Request{Kind: grant.Read, Target: path}).Verdict == grant.Allow {
+			top, _, _ := strings.Cut(below, "/")
+			entries = append(entries, shared+"/"+top)
+		}
 	}
-	return w.world(stack, a, w.promised)
-}
-
-// TempDir is the agent's scratch directory, or else the system's.
-func (w *World) TempDir() string {
-	if w.agent == nil {
-		return w.scratch.parent
-	}
-	return w.agent.scratch
-}
-
-// Env returns an environment with EXARCH_SCRATCH, and where files are
-// restricted TMPDIR, naming this world's scratch.
-func (w *World) Env(env []string) []string {
-	if w.agent == nil {
-		return env
-	}
-	env = Setenv(env, "EXARCH_SCRATCH", w.agent.scratch)
-	if w.open {
-		return env
-	}
-	return Setenv(env, "TMPDIR", w.agent.scratch)
-}
-
-// Setenv returns a list of KEY=value pairs in which name has the value, or with an empty value is unset.
-func Setenv(env []string, name, value string) []string {
-	if value != "" && grant.Getenv(env, name) == value {
-		return env
-	}
-	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-	if value == "" {
-		return env
-	}
-	return append(env, name+"="+value)
+	slices.Sort(entries)
+	return slices.Compact(entries)
 }

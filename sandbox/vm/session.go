@@ -21,7 +21,7 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-var errStopped = errors.New("the virtual machine has stopped, perhaps for lack of memory; start the session again with --continue")
+var errStopped = errors.New("the virtual machine has stopped, perhaps for lack of memory; start the session again with --resume")
 
 // A session is one warden in the guest, as the host sees it. Nothing that the guest sends is trusted.
 type session struct {

@@ -1,0 +1,100 @@
+package protect
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/exarch-go/exarch/grant"
+)
+
+// A project is a directory with an .envrc, and the state of the watches that look after it.
+type project struct {
+	t       *testing.T
+	envrc   string
+	state   string
+	notices []string
+}
+
+func newProject(t *testing.T) *project {
+	p := &project{t: t, envrc: filepath.Join(grant.RealPath(t.TempDir()), ".envrc"), state: t.TempDir()}
+	p.write("the user's")
+	return p
+}
+
+func (p *project) write(content string) {
+	if err := os.WriteFile(p.envrc, []byte(content), 0o600); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *project) watch() *Watch {
+	return New(func() Options {
+		return Options{
+			Project:  filepath.Dir(p.envrc),
+			State:    p.state,
+			Writable: func(path string) bool { return grant.Within(path, filepath.Dir(p.envrc)) },
+			Notice:   func(message string) { p.notices = append(p.notices, message) },
+		}
+	})
+}
+
+// startCommand returns a watch under which a command is running.
+func (p *project) startCommand() *Watch {
+	w := p.watch()
+	if _, _, err := w.Before(false, false); err != nil {
+		p.t.Fatal(err)
+	}
+	return w
+}
+
+// kill lets go of a journal as the death of its process would.
+func kill(w *Watch) {
+	w.journal.file.Close()
+	w.journal.lease.Release()
+}
+
+func TestAFailedSaveIsToldAndStopsTheNextCommand(t *testing.T) {
+	p := newProject(t)
+	w := p.startCommand()
+	w.journal.file.Close() // every write fails from now on
+	w.After(false)
+	if len(p.notices) != 1 || !strings.Contains(p.notices[0], p.state) {
+		t.Errorf("the user was told %q", p.notices)
+	}
+	if _, _, err := w.Before(false, false); err == nil {
+		t.Error("a command may start")
+	}
+
+	p.write("the user's again")
+	if undone := w.Close(false); len(undone) > 0 {
+		t.Errorf("no program ran, and yet: %v", undone)
+	}
+}
+
+func TestRecoveryReadsAJournalThatWasNotTruncated(t *testing.T) {
+	p := newProject(t)
+	w := p.startCommand()
+	info, _ := w.journal.file.Stat()
+	w.journal.file.WriteAt([]byte(`the end of a longer one"}}}`), info.Size())
+	p.write("a program's")
+	kill(w)
+
+	undone := p.watch().Recover()
+	if content, _ := os.ReadFile(p.envrc); len(undone) != 1 || string(content) != "the user's" {
+		t.Errorf("undid %v, and left %q", undone, content)
+	}
+}
+
+func TestRecoveryTellsOfADamagedJournal(t *testing.T) {
+	p := newProject(t)
+	w := p.startCommand()
+	w.journal.file.Truncate(20)
+	kill(w)
+
+	p.watch().Recover()
+	if len(p.notices) != 1 || !strings.Contains(p.notices[0], "cannot be checked") {
+		t.Errorf("the user was told %q", p.notices)
+	}
+}

@@ -1,0 +1,99 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/sandbox"
+	"github.com/exarch-go/exarch/sandbox/world"
+)
+
+// policies turns a world's grants into the form that a sandbox enforces.
+type policies struct {
+	options *Options
+	paths   *paths
+	judge   *judge
+
+	once   sync.Once
+	cached *sandbox.Policy
+}
+
+// usual returns the policy of a program that has no yes of its own.
+func (p *policies) usual() *sandbox.Policy {
+	p.once.Do(func() { p.cached = p.build(p.judge.regions()) })
+	return p.cached
+}
+
+// forProgram returns the policy for one program. The kernel cannot stop to ask,
+// so where writing needs a yes, the question is whether this program may write there at all.
+func (p *policies) forProgram(ctx context.Context, program string) *sandbox.Policy {
+	approver := p.options.Approver
+	items := p.writeQuestions(program)
+	if len(items) == 0 || approver == nil {
+		return p.usual()
+	}
+	unanswered := slices.DeleteFunc(items, approver.Approved)
+	if len(unanswered) > 0 && !approver.Approve(ctx, world.Question{Items: unanswered}) {
+		return p.usual()
+	}
+
+	regions := slices.Clone(p.judge.regions())
+	for i := range regions {
+		if regions[i].Write == grant.Ask {
+			regions[i].Write = grant.Allow
+		}
+	}
+	return p.build(regions)
+}
+
+// writeQuestions returns an item for each outermost tree in which writing needs a yes.
+func (p *policies) writeQuestions(program string) []world.Item {
+	var items []world.Item
+	regions := p.judge.regions()
+	for i, region := range regions {
+		if region.Write != grant.Ask || regions.Above(i).Write == grant.Ask {
+			continue
+		}
+		request := grant.Request{Kind: grant.Write, Target: region.Path}
+		item := itemFor(request, p.judge.stack.Decide(request))
+		item.By = program
+		items = append(items, item)
+	}
+	return items
+}
+
+func (p *policies) build(regions grant.Regions) *sandbox.Policy {
+	stack := p.judge.stack
+	policy := &sandbox.Policy{
+		Regions:     regions,
+		Private:     p.paths.private,
+		LocalPorts:  stack.LocalPorts(),
+		OpenNetwork: !stack.Restricts(grant.Connect),
+	}
+	for _, socket := range p.options.Sockets {
+		// Offline there are none, since what listens there could go online on the program's behalf.
+		if regions.At(socket).Read == grant.Allow && !stack.Offline() {
+			policy.Sockets = append(policy.Sockets, socket)
+		}
+	}
+	policy.Key = fmt.Sprintf("%q %q %q %s", policy.Regions, policy.Private, policy.Sockets, stack.NetworkKey())
+	return policy
+}
+
+// UnmadeExclusions lists the excluded paths in writable trees that do not exist.
+// A kernel can only protect what exists, so these are looked for after each command.
+func UnmadeExclusions(regions grant.Regions) (paths []string) {
+	for i, region := range regions {
+		if region.Write == grant.Allow || regions.Above(i).Write != grant.Allow {
+			continue
+		}
+		if _, err := os.Lstat(region.Path); err != nil {
+			paths = append(paths, region.Path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,170 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/protect"
+	"github.com/exarch-go/exarch/sandbox"
+	"github.com/exarch-go/exarch/sandbox/world"
+)
+
+// programs is the part of a world that starts programs.
+type programs struct {
+	options   *Options
+	sandbox   *lazySandbox
+	reporter  reporter
+	paths     *paths
+	finder    *finder
+	judge     *judge
+	approvals *approvals
+	network   *network
+	policies  *policies
+	// environ adapts a confined program's environment to the world.
+	environ func(env []string) ([]string, error)
+}
+
+// Run starts a program and waits for it, in the sandbox if the grant restricts anything that it could do.
+func (p *programs) Run(ctx context.Context, cmd world.Command) (world.Exit, error) {
+	command, program, err := p.findAndAuthorize(ctx, cmd)
+	if err != nil {
+		return world.Exit{}, err
+	}
+	command.NoSurvivors = cmd.NoSurvivors
+	if !p.judge.Confined() {
+		return sandbox.Direct{}.Run(ctx, nil, command)
+	}
+	return p.runConfined(ctx, command, program)
+}
+
+// runConfined runs a command in the sandbox. Program is its real path.
+func (p *programs) runConfined(ctx context.Context, command sandbox.Command, program string) (world.Exit, error) {
+	backend := p.sandbox.get()
+	level, err := backend.Level()
+	if err != nil {
+		return world.Exit{}, p.reporter.cannotConfine(command.Argv[0], err)
+	}
+	policy := p.policies.forProgram(ctx, program)
+
+	notes := new(notes)
+	disconnect := p.network.connect(ctx, &command, notes)
+	defer disconnect()
+	excerpts := tapOutputs(&command)
+	env, err := p.environ(command.Env)
+	if err != nil {
+		return world.Exit{}, err
+	}
+	command.Env = withImageEnv(level.Image, env)
+	command.Stdin = p.safeInput(command.Stdin)
+
+	exit, err := p.runWatched(ctx, policy, command, notes)
+	if err == nil && level.Name != sandbox.External {
+		explainer := &explainer{programs: p, policy: policy, command: command, notes: notes}
+		explainer.explain(excerpts.text(), exit)
+	}
+	exit.Notes = notes.all()
+	return exit, err
+}
+
+// runWatched runs a command in the sandbox, and then undoes what it did to protected and excluded paths.
+func (p *programs) runWatched(
+	ctx context.Context, policy *sandbox.Policy, command sandbox.Command, notes *notes,
+) (world.Exit, error) {
+	backend := p.sandbox.get()
+	noteUndone := func(changes []Change) { notes.add(p.reporter.quarantined(changes)...) }
+	watch := p.options.Watch
+	watched := watch != nil && !p.paths.unrestricted
+	if watched {
+		protected, undone, err := watch.Before(backend.Lingering(), p.sandbox.hasMounts())
+		noteUndone(undone)
+		if err != nil {
+			return world.Exit{}, p.reporter.cannotProtect(command.Argv[0], err)
+		}
+		command.Protect = protected
+	}
+	unmade := UnmadeExclusions(policy.Regions)
+
+	exit, err := backend.Run(ctx, policy, command)
+
+	if watched {
+		noteUndone(watch.After(backend.Lingering()))
+	}
+	for _, path := range unmade {
+		noteUndone(protect.Evict(path, p.options.State))
+	}
+	return exit, err
+}
+
+// Detach starts a program that outlives the session, which nothing in a sandbox can.
+func (p *programs) Detach(ctx context.Context, cmd world.Command) (int, error) {
+	effect := world.Effect{Kind: grant.Detach, Target: cmd.Argv[0]}
+	if err := p.approvals.Use(ctx, effect); err != nil {
+		return 0, err
+	}
+	command, _, err := p.findAndAuthorize(ctx, cmd)
+	if err != nil {
+		return 0, err
+	}
+	if p.judge.Confined() && !p.sandbox.isExternal() {
+		return 0, p.reporter.refused(refusal{
+			effect: effect,
+			detail: ": everything in a sandbox ends with the session",
+			help:   "start it with `spawn`: it then runs for as long as the session does",
+		})
+	}
+	return sandbox.Direct{}.Detach(command)
+}
+
+// findAndAuthorize finds a command's program and gets permission to start it. It also returns the program's real path.
+func (p *programs) findAndAuthorize(ctx context.Context, cmd world.Command) (sandbox.Command, string, error) {
+	if ctx.Err() != nil {
+		return sandbox.Command{}, "", context.Cause(ctx)
+	}
+	path, request, err := p.finder.find(cmd.Argv[0], cmd.Dir, grant.Getenv(cmd.Env, "PATH"))
+	if err != nil {
+		return sandbox.Command{}, "", err
+	}
+	effect := world.Effect{Kind: grant.Exec, Target: cmd.Argv[0]}
+	if err := p.approvals.authorize(ctx, effect, request, p.judge.decide(request)); err != nil {
+		return sandbox.Command{}, "", err
+	}
+	if cmd.Dir != "" && !isDir(p.paths.outside(cmd.Dir)) && !isDir(p.paths.real(cmd.Dir)) {
+		// The system would report this as if the program were missing.
+		return sandbox.Command{}, "", fmt.Errorf("the working directory %s no longer exists", cmd.Dir)
+	}
+	command := sandbox.Command{
+		Path:   path,
+		Argv:   cmd.Argv,
+		Env:    cmd.Env,
+		Dir:    cmd.Dir,
+		Stdin:  cmd.Stdin,
+		Stdout: cmd.Stdout,
+		Stderr: cmd.Stderr,
+	}
+	return command, request.Target, nil
+}
+
+// safeInput has a directory, or a file that may only be read, copied through a pipe. A program could otherwise
+// reopen its descriptor, which leads to the machine's own mounts, past those of the sandbox.
+func (p *programs) safeInput(stdin io.Reader) io.Reader {
+	file, ok := stdin.(*os.File)
+	if !ok || p.paths.unrestricted {
+		return stdin
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return stdin
+	}
+	if info.IsDir() || (info.Mode().IsRegular() && !p.mayWrite(file.Name())) {
+		return struct{ io.Reader }{file} // the wrapper hides the descriptor
+	}
+	return stdin
+}
+
+func (p *programs) mayWrite(path string) bool {
+	_, decision, _ := p.judge.Judge(world.Effect{Kind: grant.Write, Target: path})
+	return decision.Verdict == grant.Allow
+}
