@@ -23,7 +23,7 @@ func TestDeletedHistoryCanBeBroughtBack(t *testing.T) {
 	}
 	task := func(program string) (warnings string, copies []string) {
 		output, _ := u.command("--trust", "--prompt", program).CombinedOutput()
-		copies, _ = filepath.Glob(u.home + "/.local/state/exarch/history/*/*/HEAD")
+		copies, _ = filepath.Glob(u.home + "/.local/state/exarch/*/*/*/HEAD")
 		return strings.Join(regexp.MustCompile(`warning.*`).FindAllString(string(output), -1), "\n"), copies
 	}
 	sh(`git init -q; git config user.name a; git config user.email a; echo 1 > a; git add a; git commit -qm packed; git gc -q
@@ -37,6 +37,7 @@ func TestDeletedHistoryCanBeBroughtBack(t *testing.T) {
 	if len(copies) != 1 || !strings.Contains(warnings, filepath.Dir(copies[0])) {
 		t.Fatalf("after rm: %s %v", warnings, copies)
 	}
+	sh("rm -rf ~/.local/state/exarch/history") // the user clears their prompts
 	if _, later := task("true"); len(later) != 1 {
 		t.Fatalf("a later session left %v", later)
 	}
