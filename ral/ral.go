@@ -35,6 +35,10 @@ type Options struct {
 	Env   []string // KEY=value
 	Args  []string
 
+	// Caller says on whose behalf the shell runs. A function finds it in Host().Caller, even
+	// when it is called from a block that was made in the shell that this one was forked from.
+	Caller any
+
 	// OnWorkerDone hears of a worker that has ended with nobody waiting for it.
 	OnWorkerDone func(Worker)
 	// Ask serves `ask`, and Surface serves `surface`.
@@ -87,6 +91,7 @@ func newShell(options Options, library *library, bindings map[string]*binding, s
 		Note:      s.note,
 		Tell:      s.tell,
 		Explain:   s.Explain,
+		Caller:    options.Caller,
 		Args:      options.Args,
 		Ask:       options.Ask,
 		Surface:   options.Surface,

@@ -9,6 +9,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ type Agent struct {
 	// A child that came from the record has none of these until it next runs.
 	model provider.Client
 	world *guard.World
-	views *workspace.Views
+	views *workspace.Caller
 	shell *ral.Shell
 
 	guestCalls int
@@ -127,10 +128,11 @@ func New(opts Options) *Agent {
 // occupy gives an agent its world, and a shell: a fork of from, or a new one.
 func (a *Agent) occupy(w *guard.World, from *ral.Shell) {
 	a.world = w
-	a.views = a.opts.Workspace.NewViews(standpoint{World: w, agent: a}, a.wrote)
+	a.views = a.opts.Workspace.NewCaller(standpoint{World: w, agent: a})
+	go a.recordWrites(a.views.Writes())
 	a.views.SetTasks(a.todo)
 	settle := func(o *ral.Options) {
-		o.World = a.views.World()
+		a.views.Attach(o, standpoint{World: w, agent: a})
 		o.Env = w.Env(a.opts.Env)
 		o.OnWorkerDone = a.workerDone
 	}
@@ -219,9 +221,11 @@ func (a *Agent) hasMail() bool {
 	return len(a.talk.Waiting) > 0
 }
 
-func (a *Agent) wrote(path, diff string) {
-	if rel, err := filepath.Rel(a.opts.Project, path); err == nil && filepath.IsLocal(rel) {
-		a.append(&event.Change{Path: filepath.ToSlash(rel), Diff: a.opts.Redact(diff)})
+func (a *Agent) recordWrites(writes iter.Seq[workspace.Write]) {
+	for write := range writes {
+		if rel, err := filepath.Rel(a.opts.Project, write.Path); err == nil && filepath.IsLocal(rel) {
+			a.append(&event.Change{Path: filepath.ToSlash(rel), Diff: a.opts.Redact(write.Diff)})
+		}
 	}
 }
 

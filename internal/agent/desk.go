@@ -12,22 +12,20 @@ import (
 func (a *Agent) beginWork(ctx context.Context) error {
 	// From here a worker that finishes leaves the checkpoints alone.
 	a.working.Lock()
-	if err := a.views.BeginWork(ctx); err != nil {
+	if err := a.views.BeginCall(ctx); err != nil {
 		a.working.Unlock()
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		return errors.Join(err, errors.New("nothing was run, since it could not be undone; mend the cause, or pass --no-undo"))
 	}
-	a.views.BeginCall()
 	return nil
 }
 
 // endWork follows the last look at what changed.
 func (a *Agent) endWork() {
 	defer a.working.Unlock()
-	a.views.EndCall()
-	a.views.EndWork(len(a.shell.Workers()) > 0)
+	a.views.EndCall(len(a.shell.Workers()) > 0)
 }
 
 // restIfIdle is for when a worker finishes between calls: after the last one, changes are the user's again.
@@ -38,7 +36,7 @@ func (a *Agent) restIfIdle() {
 	defer a.working.Unlock()
 	if len(a.shell.Workers()) == 0 {
 		a.recordChanges(false)
-		a.views.EndWork(false)
+		a.views.Rest()
 	}
 }
 

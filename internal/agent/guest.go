@@ -16,6 +16,7 @@ func NewGuest(opts Options) *Agent {
 	a := New(opts)
 	a.shell = ral.New(ral.Options{
 		World:        a.views.World(),
+		Caller:       a.views,
 		Dir:          opts.Dir,
 		Env:          a.world.Env(opts.Env),
 		OnWorkerDone: a.workerDone,

@@ -62,6 +62,6 @@ func (a *Agent) confine(planning bool) (err error) {
 			return err
 		}
 	}
-	a.renewShell(func(o *ral.Options) { o.World = a.views.Over(at) })
+	a.renewShell(func(o *ral.Options) { a.views.Attach(o, at) })
 	return nil
 }

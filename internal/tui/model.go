@@ -3,9 +3,6 @@ package tui
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +16,7 @@ import (
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tui/editor"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
@@ -97,7 +95,7 @@ func (m *model) do(cmds ...tea.Cmd) { m.cmds = append(m.cmds, cmds...) }
 
 func (m *model) historyFile() editor.HistoryFile {
 	place := m.opts.Session.Place
-	return editor.HistoryFile(filepath.Join(place.State, "history", fmt.Sprintf("%.8x.jsonl", sha256.Sum256([]byte(place.Root())))))
+	return projectHistory(place.State, state.Project(place.Root()))
 }
 
 func (m *model) Init() tea.Cmd {

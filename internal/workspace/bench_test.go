@@ -47,7 +47,7 @@ func TestMatchesRipgrep(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s\x00%d:%s", fields[0], fields[1], fields[2]))
 		}
 		for line := range bytes.Lines(ripgrep(t, expr, root)) {
-			want = append(want, string(lineText(withoutEnding(string(line)))))
+			want = append(want, validText(withoutEnding(string(line))))
 		}
 		slices.Sort(got)
 		slices.Sort(want)
@@ -136,7 +136,7 @@ func BenchmarkStep(b *testing.B) {
 		inSmall.take(func() { small.work(source) })
 		inLarge.take(func() { large.work(source) })
 	}
-	lastLook.take(func() { large.views.Changes(true) })
+	lastLook.take(func() { large.caller.Changes(true) })
 	inLarge.against(b, inSmall, "small")
 	b.ReportMetric(baseline.median(), "baseline-ms")
 	b.ReportMetric(lastLook.median(), "task-end-ms")

@@ -10,70 +10,53 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 
+	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// A document is a file's content as text: its very bytes, unless it is UTF-16.
+// A document is a text file that has been read.
 type document struct {
-	real    string // its path
+	real    string // its path, with links resolved
 	content []byte
-	text    string // with the byte order mark, if there is one
-	utf16   encoding.Encoding
+	text    string            // the content itself, byte order mark and all, unless that is UTF-16
+	utf16   encoding.Encoding // nil for any other file
 }
 
-const strayBytes = "the file is not UTF-8: \uFFFD stands for bytes that cannot be shown or matched, so edit the text on either side of them"
+const strayBytes = "the file is not UTF-8: " + replacementChar +
+	" stands for bytes that cannot be shown or matched, so edit the text on either side of them"
 
-func load(c call, name string) (doc *document, err error) {
-	doc = &document{}
-	doc.content, err = readFile(c.Context(), c.World(), c.Path(name), name)
+// load reads the text file that a call names.
+func load(c call, name string) (*document, error) {
+	path := c.Path(name)
+	content, err := readFile(c.Context(), c.World(), path, name)
 	if err != nil {
 		return nil, err
 	}
-	doc.real, err = c.World().RealPath(c.Path(name))
+	real, err := c.World().RealPath(path)
 	if err != nil {
 		return nil, pathError(name, err)
 	}
-	doc.text, doc.utf16 = decode(doc.content)
-	if strings.Contains(doc.text, "\x00") {
-		return nil, fmt.Errorf("%s is a binary file (%d bytes), or UTF-16 with no byte order mark; use view-image, or a program such as od or iconv", name, len(doc.content))
+	text, utf16 := textfile.DecodeExact(content)
+	if strings.Contains(text, "\x00") {
+		return nil, fmt.Errorf("%s is a binary file (%d bytes), or UTF-16 with no byte order mark; "+
+			"use view-image, or a program such as od or iconv", name, len(content))
 	}
-	return doc, nil
+	return &document{real: real, content: content, text: text, utf16: utf16}, nil
 }
 
-func decode(content []byte) (string, encoding.Encoding) {
-	utf16 := utf16Of(content)
-	if utf16 != nil {
-		content, _ = utf16.NewDecoder().Bytes(content)
-	}
-	return string(content), utf16
-}
-
-// utf16Of gives the encoding that content's byte order mark names, or nil. It treats the mark as a character.
-func utf16Of(content []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(content, []byte{0xff, 0xfe}):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(content, []byte{0xfe, 0xff}):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
-}
-
-// encode gives the content of the file with another text.
+// encode returns the content that the file would have with another text.
 func (d *document) encode(text string) (string, error) {
 	if d.utf16 == nil {
 		return text, nil
 	}
-	if same, _ := d.utf16.NewEncoder().String(d.text); same != string(d.content) {
-		return "", errors.New("it starts as UTF-16 but is not all valid, and an edit would change other bytes; use a program")
+	if original, _ := d.utf16.NewEncoder().String(d.text); original != string(d.content) {
+		return "", errors.New("it starts as UTF-16 but is not all valid, " +
+			"and an edit would change other bytes; use a program")
 	}
 	return d.utf16.NewEncoder().String(text)
 }
-
-const bom = "\uFEFF"
 
 // readFile reads a regular file whole. Errors call it by name.
 func readFile(ctx context.Context, w world.World, path, name string) ([]byte, error) {
@@ -103,8 +86,8 @@ func readFile(ctx context.Context, w world.World, path, name string) ([]byte, er
 	return buf.Bytes(), nil
 }
 
-// stat looks at a path that is about to be read. A look that is refused is not
-// reported to the user as an attempt to read is, so then that attempt is made.
+// stat looks at a path that is about to be read. The user hears of a denied Open but not of
+// a denied Stat, so after a denial it tries to open the file.
 func stat(ctx context.Context, w world.World, path string) (fs.FileInfo, error) {
 	info, err := w.Stat(path)
 	if _, denied := errors.AsType[*world.Denial](err); denied {
@@ -122,8 +105,8 @@ func pathError(name string, err error) error {
 	if _, denied := errors.AsType[*world.Denial](err); denied {
 		return err
 	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
 	}
 	return fmt.Errorf("%s: %w", name, err)
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -148,7 +149,7 @@ func TestInstructions(t *testing.T) {
 	}
 	for _, want := range []string{"\n## a/b/.larb/AGENTS.md\ndeep\n", ""} {
 		b.run("view-text a/b/f 1 2; view-text dep/f 1 2")
-		if b.views.TakeInstructions() != want {
+		if b.caller.TakeInstructions() != want {
 			t.Errorf("want %q", want)
 		}
 	}
@@ -179,7 +180,7 @@ func TestImages(t *testing.T) {
 	})
 	b.run("for [small.jpg, wide, noise, gif] { |f| view-image $f }")
 	var got []string
-	for _, part := range b.views.TakeImages() {
+	for _, part := range b.caller.TakeImages() {
 		size, format, _ := image.DecodeConfig(bytes.NewReader(part.Data))
 		got = append(got, fmt.Sprint(format, " ", size.Width, size.Height))
 		if part.MediaType != "image/"+format || len(part.Data) > maxImageBytes {
@@ -199,7 +200,7 @@ func TestAtomically(t *testing.T) {
 	for _, name := range []string{"f", "g", "d/x"} {
 		b.holds(name, "1")
 	}
-	if exists(b.path("new")) {
+	if state.Exists(b.path("new")) {
 		t.Error("a new file stayed")
 	}
 	b.gives("atomically { edit-replace f 1 2; try { atomically { edit-replace g 1 2; ^false } } { |_| echo failed }; return 7 }", "7")
@@ -238,7 +239,7 @@ func TestHead(t *testing.T) {
 
 func TestTheSmallMapIsNeverWaitedFor(t *testing.T) {
 	files := map[string]string{}
-	for n := range minMapped {
+	for n := range minMappedFiles {
 		files[fmt.Sprintf("f%d.py", n)] = fmt.Sprintf("def step_%d(): step_0()\n", n)
 	}
 	b := newBench(t, files)

@@ -3,7 +3,6 @@ package workspace
 import (
 	"errors"
 	"hash/fnv"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,19 +15,29 @@ import (
 type lineHash uint32
 
 const (
-	hashesPerLetter = 36 * 36 * 36 * 36 * 36
-	firstHash       = 10 * hashesPerLetter
+	hashBase        = 36
+	hashesPerLetter = hashBase * hashBase * hashBase * hashBase * hashBase
+	firstHash       = 10 * hashesPerLetter // "a00000"
 	hashCount       = 26 * hashesPerLetter
 )
 
-func (h lineHash) String() string { return strconv.FormatUint(uint64(h), 36) }
+// String returns the hash as the agent sees it.
+func (h lineHash) String() string { return strconv.FormatUint(uint64(h), hashBase) }
 
+// parseHash is the opposite of String. What is no hash gives one that names no line.
+func parseHash(written string) lineHash {
+	number, _ := strconv.ParseUint(written, hashBase, 32)
+	return lineHash(number)
+}
+
+// hashOf mixes a line's text with numbers that tell it from other lines.
 func hashOf(text string, salt ...uint32) lineHash {
-	h := fnv.New64a()
-	h.Write([]byte(text))
-	sum := h.Sum64()
-	for _, n := range append(salt, 0) {
-		sum = (sum ^ uint64(n)) * 0x9e3779b97f4a7c15
+	const goldenRatio = 0x9e3779b97f4a7c15 // the usual multiplier for spreading bits
+	hasher := fnv.New64a()
+	hasher.Write([]byte(text))
+	sum := hasher.Sum64()
+	for _, number := range append(salt, 0) {
+		sum = (sum ^ uint64(number)) * goldenRatio
 		sum ^= sum >> 29
 	}
 	return lineHash(firstHash + sum%hashCount)
@@ -43,45 +52,42 @@ func hashOf(text string, salt ...uint32) lineHash {
 // ones to the same file.
 type lineHashes struct {
 	mu    sync.Mutex
-	files map[string]*namedFile // by real path
+	files map[string]*hashedFile // by real path
 }
 
-type namedFile struct {
+type hashedFile struct {
 	text   string
 	hashes []lineHash // never changed in place
-	// given has every hash that the file has had, and where its line last was.
-	given map[lineHash]int32
+	// lastIndex has every hash that the file has had, and the index at which its line last was.
+	lastIndex map[lineHash]int32
 }
 
-func splitLines(text string) []string {
-	return slices.Collect(strings.Lines(strings.TrimPrefix(text, bom)))
-}
-
-// of gives the hash of each of a document's lines.
+// of returns the hash of each of a document's lines.
 func (l *lineHashes) of(doc *document) ([]lineHash, error) {
-	if strings.Count(doc.text, "\n") > maxHits {
+	if strings.Count(doc.text, "\n") > maxResults {
 		return nil, errors.New("it has over a million lines; use view-text and edit-replace")
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.files == nil {
-		l.files = map[string]*namedFile{}
+		l.files = map[string]*hashedFile{}
 	}
-	if l.files[doc.real] == nil {
-		l.files[doc.real] = &namedFile{given: map[lineHash]int32{}}
+	file := l.files[doc.real]
+	if file == nil {
+		file = &hashedFile{lastIndex: map[lineHash]int32{}}
+		l.files[doc.real] = file
 	}
-	f := l.files[doc.real]
-	f.become(doc.text)
-	return f.hashes, nil
+	file.update(doc.text)
+	return file.hashes, nil
 }
 
 // follow carries a file's hashes, if it has any, through an edit.
 func (l *lineHashes) follow(path, before, after string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if f := l.files[path]; f != nil {
-		f.become(before)
-		f.become(after)
+	if file := l.files[path]; file != nil {
+		file.update(before)
+		file.update(after)
 	}
 }
 
@@ -89,85 +95,119 @@ func (l *lineHashes) follow(path, before, after string) {
 func (l *lineHashes) set(path, text string, kept []lineHash) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.files[path].name(text, splitLines(text), kept)
+	l.files[path].assign(text, bareLines(text), kept)
 }
 
-// lastAt gives where the line of a hash last was.
-func (l *lineHashes) lastAt(path string, h lineHash) (at int, known bool) {
+// lastIndex returns the index at which the line with a hash last was.
+func (l *lineHashes) lastIndex(path string, hash lineHash) (at int, known bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	last, known := l.files[path].given[h]
+	last, known := l.files[path].lastIndex[hash]
 	return int(last), known
 }
 
-// become finds the lines that a new text has kept, whatever their endings.
-func (f *namedFile) become(text string) {
+// bareLines returns a file's lines without their endings.
+func bareLines(text string) []string {
+	lines := splitLines(text)
+	for i, line := range lines {
+		lines[i] = withoutEnding(line)
+	}
+	return lines
+}
+
+// joinLines ends every line with LF.
+func joinLines(lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// update moves to a new text. The lines that a diff finds unchanged, whatever their endings, keep their hashes.
+func (f *hashedFile) update(text string) {
 	if text == f.text {
 		return
 	}
-	plain := func(lines []string) string {
-		var b strings.Builder
-		for _, line := range lines {
-			b.WriteString(withoutEnding(line) + "\n")
-		}
-		return b.String()
+	lines := bareLines(text)
+	old := joinLines(bareLines(f.text))
+	if old == "" {
+		f.assign(text, lines, nil)
+		return
 	}
-	lines := splitLines(text)
+
 	kept := make([]lineHash, 0, len(lines))
-	old := plain(splitLines(f.text))
 	rest := f.hashes
 	done := 0
-	if old != "" {
-		for _, e := range udiff.Lines(old, plain(lines)) {
-			same := strings.Count(old[done:e.Start], "\n")
-			kept = append(append(kept, rest[:same]...), make([]lineHash, strings.Count(e.New, "\n"))...)
-			rest = rest[same+strings.Count(old[e.Start:e.End], "\n"):]
-			done = e.End
-		}
+	for _, edit := range udiff.Lines(old, joinLines(lines)) {
+		unchanged := strings.Count(old[done:edit.Start], "\n")
+		removed := strings.Count(old[edit.Start:edit.End], "\n")
+		added := strings.Count(edit.New, "\n")
+		kept = append(kept, rest[:unchanged]...)
+		kept = append(kept, make([]lineHash, added)...)
+		rest = rest[unchanged+removed:]
+		done = edit.End
 	}
-	f.name(text, lines, append(kept, rest...))
+	f.assign(text, lines, append(kept, rest...))
 }
 
-// name gives hashes to the lines that have none. A line that is like no other is
-// named by its text. One that has twins is also named by the nearest such line
-// above, and by its place among its twins below that.
-func (f *namedFile) name(text string, lines []string, kept []lineHash) {
+// assign moves to a new text, and gives a hash to each of its bare lines that has none in kept.
+func (f *hashedFile) assign(text string, lines []string, kept []lineHash) {
 	hashes := make([]lineHash, len(lines))
 	copy(hashes, kept)
-	twins := make(map[string]int32, len(lines))
+	repeats := findRepeats(lines)
 	for i, line := range lines {
-		lines[i] = withoutEnding(line)
-		twins[lines[i]]++
+		for attempt := uint32(0); hashes[i] == 0; attempt++ {
+			hash := repeats[i].hash(line, attempt)
+			if _, taken := f.lastIndex[hash]; !taken {
+				hashes[i] = hash
+			}
+		}
+		f.lastIndex[hashes[i]] = int32(i)
 	}
+	f.text = text
+	f.hashes = hashes
+}
+
+// A repeat tells a line from others with the same text. It is zero for a line that is unique in its file.
+type repeat struct {
+	anchor   lineHash // of the nearest unique line above
+	position uint32   // among the lines with this text and anchor, from 1
+	count    uint32   // of those lines
+}
+
+func (r repeat) hash(line string, attempt uint32) lineHash {
+	if r.position == 0 {
+		return hashOf(line, attempt)
+	}
+	return hashOf(line, attempt, uint32(r.anchor), r.position, r.count)
+}
+
+func findRepeats(lines []string) []repeat {
+	occurrences := make(map[string]int32, len(lines))
+	for _, line := range lines {
+		occurrences[line]++
+	}
+
 	type group struct {
 		anchor lineHash
 		text   string
 	}
-	groups := make([]group, len(lines))
-	places := make([]uint32, len(lines))
-	sizes := map[group]uint32{}
+	counts := map[group]uint32{}
+	repeats := make([]repeat, len(lines))
 	var anchor lineHash
 	for i, line := range lines {
-		if twins[line] == 1 {
+		if occurrences[line] == 1 {
 			anchor = hashOf(line)
-		} else {
-			groups[i] = group{anchor, line}
-			sizes[groups[i]]++
-			places[i] = sizes[groups[i]]
+			continue
 		}
+		key := group{anchor: anchor, text: line}
+		counts[key]++
+		repeats[i] = repeat{anchor: anchor, position: counts[key]}
 	}
 	for i, line := range lines {
-		for try := uint32(0); hashes[i] == 0; try++ {
-			h := hashOf(line, try)
-			if places[i] > 0 {
-				h = hashOf(line, try, uint32(groups[i].anchor), places[i], sizes[groups[i]])
-			}
-			if _, taken := f.given[h]; !taken {
-				hashes[i] = h
-			}
+		if repeats[i].position > 0 {
+			repeats[i].count = counts[group{anchor: repeats[i].anchor, text: line}]
 		}
-		f.given[hashes[i]] = int32(i)
 	}
-	f.text = text
-	f.hashes = hashes
+	return repeats
 }

@@ -11,41 +11,60 @@ import (
 	"github.com/exarch-go/exarch/grant"
 )
 
-// headOf names what a project has checked out, or gives "". It does not run git,
+// headOf names what a project has checked out, or returns "". It does not run git,
 // which would run whatever the repository configures.
 func headOf(project, home string) string {
-	_, dirs := grant.FindProject(project, home)
-	if len(dirs) == 0 {
+	_, gitDirs := grant.FindProject(project, home)
+	if len(gitDirs) == 0 {
 		return ""
 	}
-	read := func(dir, name string) string {
-		path := filepath.Join(dir, name)
-		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(name) {
-			return ""
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return ""
-		}
-		defer f.Close()
-		text, _ := io.ReadAll(io.LimitReader(f, 64<<20))
-		return strings.TrimSpace(string(text))
+	own := gitDirs[0]
+	common := gitDirs[len(gitDirs)-1]
+
+	// Reftables are not read, so there any change of a ref counts as a new head.
+	if tables := readGitFile(common, "reftable/tables.list"); tables != "" {
+		tables += readGitFile(own, "reftable/tables.list")
+		return shortHash(fmt.Sprintf("%x", sha256.Sum256([]byte(tables))))
 	}
-	own, common := dirs[0], dirs[len(dirs)-1]
-	if tables := read(common, "reftable/tables.list"); tables != "" { // any change of a ref counts
-		return fmt.Sprintf("%x", sha256.Sum256([]byte(tables+read(own, "reftable/tables.list"))))[:12]
-	}
-	commit := read(own, "HEAD")
-	ref, symbolic := strings.CutPrefix(commit, "ref: ")
+	head := readGitFile(own, "HEAD")
+	ref, symbolic := strings.CutPrefix(head, "ref: ")
 	if !symbolic {
-		return commit[:min(len(commit), 12)]
+		return shortHash(head)
 	}
-	commit = read(common, ref)
-	if commit == "" {
-		before, _, packed := strings.Cut(read(common, "packed-refs")+"\n", " "+ref+"\n")
-		if packed {
-			commit = before[strings.LastIndexByte(before, '\n')+1:]
-		}
+	branch := strings.TrimPrefix(ref, "refs/heads/")
+	return strings.TrimSpace(branch + " " + shortHash(resolveRef(common, ref)))
+}
+
+// resolveRef returns the commit of a loose or packed ref, or "" if it has none yet.
+func resolveRef(gitDir, ref string) string {
+	if commit := readGitFile(gitDir, ref); commit != "" {
+		return commit
 	}
-	return strings.TrimSpace(strings.TrimPrefix(ref, "refs/heads/") + " " + commit[:min(len(commit), 12)])
+	before, _, packed := strings.Cut(readGitFile(gitDir, "packed-refs")+"\n", " "+ref+"\n")
+	if !packed {
+		return ""
+	}
+	lineStart := strings.LastIndexByte(before, '\n') + 1
+	return before[lineStart:]
+}
+
+func shortHash(hash string) string {
+	const digits = 12
+	return hash[:min(len(hash), digits)]
+}
+
+// readGitFile returns the trimmed text of a regular file in gitDir, or "".
+func readGitFile(gitDir, name string) string {
+	const maxSize = 64 << 20
+	path := filepath.Join(gitDir, name)
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(name) {
+		return ""
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	text, _ := io.ReadAll(io.LimitReader(f, maxSize))
+	return strings.TrimSpace(string(text))
 }

@@ -8,82 +8,97 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/textfile"
 )
 
-// maxInstructions bounds the AGENTS.md files of a prompt, together, and those of each deeper directory.
-const maxInstructions = 32 << 10
+const (
+	// maxInstructions bounds the AGENTS.md files of a prompt, together, and those of each deeper directory.
+	maxInstructions = 32 << 10
+	// maxProse is how much of an instruction file or a note is decoded.
+	maxProse = 1 << 20
+)
 
-// typedText reads text however an editor saved it. A stray byte is no reason to lose the rest.
-func typedText(r io.Reader) string {
-	text, _ := io.ReadAll(transform.NewReader(io.LimitReader(r, 1<<20), unicode.BOMOverride(transform.Nop)))
-	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(string(text), "\uFFFD"), "\r\n", "\n"))
+// decodeProse returns the text of a file that a person wrote, however their editor saved it.
+func decodeProse(content []byte) string {
+	content = content[:min(len(content), maxProse)]
+	return strings.TrimSpace(textfile.DecodeLossy(content))
 }
 
 // readOwnText reads one of the user's files in exarch's own directories, which no grant covers.
-func readOwnText(name string) (text string, ok bool) {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+func readOwnText(path string) (text string, ok bool) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return "", false
 	}
-	f, err := os.Open(name)
+	f, err := os.Open(path)
 	if err != nil {
 		return "", false
 	}
 	defer f.Close()
-	return typedText(f), true
+	content, _ := io.ReadAll(io.LimitReader(f, maxProse))
+	return decodeProse(content), true
 }
 
-// A briefing gathers instruction files.
-type briefing struct {
+// An instructionText joins instruction files into one text, each under a heading.
+type instructionText struct {
 	ws       *Workspace
 	text     strings.Builder
-	room     int
+	room     int             // bytes that may still be added
 	seen     map[string]bool // by content, since one file is often a link to another
 	warnings []string
 }
 
-func (ws *Workspace) newBriefing() *briefing {
-	return &briefing{ws: ws, room: maxInstructions, seen: map[string]bool{"": true}}
+func (ws *Workspace) newInstructionText() *instructionText {
+	return &instructionText{ws: ws, room: maxInstructions, seen: map[string]bool{}}
 }
 
-func (b *briefing) add(name, text string) {
-	if b.seen[text] {
+func (t *instructionText) add(name, text string) {
+	if text == "" || t.seen[text] {
 		return
 	}
-	b.seen[text] = true
-	text = b.ws.opts.Redact(text)
-	if len(text) > b.room {
+	t.seen[text] = true
+	text = t.ws.opts.Redact(text)
+	if len(text) > t.room {
 		cut := fmt.Sprintf("%s is cut short, since instruction files may have %d KiB in all", name, maxInstructions>>10)
-		b.warnings = append(b.warnings, cut)
-		text = strings.ToValidUTF8(text[:b.room], "") + "\n(" + cut + "; view it for the rest)"
+		t.warnings = append(t.warnings, cut)
+		text = strings.ToValidUTF8(text[:t.room], "") + "\n(" + cut + "; view it for the rest)"
 	}
-	b.room = max(0, b.room-len(text))
-	fmt.Fprintf(&b.text, "\n## %s\n%s\n", name, text)
+	t.room = max(0, t.room-len(text))
+	fmt.Fprintf(&t.text, "\n## %s\n%s\n", name, text)
 }
 
-// addDir reads through the grant: a repository's AGENTS.md can be a link to anything.
-func (b *briefing) addDir(ctx context.Context, dir string) {
-	w, found := b.ws.opts.World, false
-	for _, name := range []string{"AGENTS.md", ".exarch/AGENTS.md", ".larb/AGENTS.md", "CLAUDE.md"} {
-		rel := path.Join(dir, name)
-		file := filepath.Join(b.ws.opts.Project, rel)
-		if name == "CLAUDE.md" && found || !exists(file) {
-			continue
+// addDir adds the instruction files of a directory in the project. CLAUDE.md counts only where there is no other.
+func (t *instructionText) addDir(ctx context.Context, dir string) {
+	found := false
+	for _, name := range []string{"AGENTS.md", ".exarch/AGENTS.md", ".larb/AGENTS.md"} {
+		if t.addFile(ctx, path.Join(dir, name)) {
+			found = true
 		}
-		found = true
-		if !readable(w, file) {
-			b.warnings = append(b.warnings, rel+" is not loaded, since the grant does not allow reading it")
-			continue
-		}
-		content, err := readFile(ctx, w, file, rel)
-		if err != nil {
-			b.warnings = append(b.warnings, "not loaded: "+err.Error())
-		}
-		b.add(rel, typedText(strings.NewReader(string(content))))
 	}
+	if !found {
+		t.addFile(ctx, path.Join(dir, "CLAUDE.md"))
+	}
+}
+
+// addFile reads through the grant, because a repository's AGENTS.md can be a link to anything.
+func (t *instructionText) addFile(ctx context.Context, rel string) (exists bool) {
+	w := t.ws.opts.World
+	file := t.ws.absolute(rel)
+	if !state.Exists(file) {
+		return false
+	}
+	if !readable(w, file) {
+		t.warnings = append(t.warnings, rel+" is not loaded, since the grant does not allow reading it")
+		return true
+	}
+	content, err := readFile(ctx, w, file, rel)
+	if err != nil {
+		t.warnings = append(t.warnings, "not loaded: "+err.Error())
+		return true
+	}
+	t.add(rel, decodeProse(content))
+	return true
 }
 
 // dirsDownTo lists the directories from the project's root, which is ".", down to one in it.
@@ -97,63 +112,61 @@ func dirsDownTo(dir string) []string {
 // Instructions gathers the user's AGENTS.md, and the project's from its root down
 // to dir. The warnings are for the user.
 func (ws *Workspace) Instructions(ctx context.Context, dir string) (text string, warnings []string) {
-	b := ws.newBriefing()
-	if own, ok := readOwnText(filepath.Join(ws.opts.Config, "AGENTS.md")); ok && ws.opts.Config != "" {
-		b.add("The user's own AGENTS.md", own)
+	all := ws.newInstructionText()
+	if ws.opts.Config != "" {
+		own, _ := readOwnText(filepath.Join(ws.opts.Config, "AGENTS.md"))
+		all.add("The user's own AGENTS.md", own)
 	}
 	if ws.opts.Project != "" {
-		rel, ok := ws.inProject(dir)
-		if !ok {
+		rel, inProject := ws.relative(dir)
+		if !inProject {
 			rel = "."
 		}
 		for _, dir := range dirsDownTo(rel) {
-			ws.briefed.Store(dir, true)
-			b.addDir(ctx, dir)
+			ws.promptDirs.Store(dir, true)
+			all.addDir(ctx, dir)
 		}
 	}
-	return b.text.String(), b.warnings
+	return all.text.String(), all.warnings
 }
 
-// visited picks up the instructions of the directories above a file that the agent has not had yet.
-func (d *Desk) visited(ctx context.Context, file string) {
-	if d.ws == nil || d == d.ws.alone {
+// findInstructions queues the instructions of the directories above a file that the agent has not had yet.
+func (s *CallState) findInstructions(ctx context.Context, file string) {
+	rel, inProject := s.ws.relative(filepath.Clean(file))
+	if !inProject {
 		return
 	}
-	rel, ok := d.ws.inProject(filepath.Clean(file))
-	if !ok {
-		return
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	b := d.ws.newBriefing()
-	ignored := sync.OnceValue(d.ws.ignored)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found := s.ws.newInstructionText()
+	rules := s.ws.ignoreRules()
 	for _, dir := range dirsDownTo(path.Dir(rel)) {
-		if _, inPrompt := d.ws.briefed.Load(dir); inPrompt || d.instructed[dir] {
+		if _, inPrompt := s.ws.promptDirs.Load(dir); inPrompt || s.instructedDirs[dir] {
 			continue
 		}
-		// Those of a dependency are addressed to its own authors.
-		d.instructed[dir] = true
-		if dir == "." || !ignored()(dir, true) {
-			b.addDir(ctx, dir)
+		s.instructedDirs[dir] = true
+		// An ignored directory is a dependency, whose instructions are addressed to its own authors.
+		if dir == "." || !rules.Ignores(dir, true) {
+			found.addDir(ctx, dir)
 		}
 	}
-	if b.text.Len() > 0 {
-		d.instructions = append(d.instructions, b.text.String())
+	if found.text.Len() > 0 {
+		s.instructions = append(s.instructions, found.text.String())
 	}
 }
 
 // TakeInstructions returns the instruction files that calls have come upon since it was last called.
-func (d *Desk) TakeInstructions() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	text := strings.Join(d.instructions, "")
-	d.instructions = nil
+func (s *CallState) TakeInstructions() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	text := strings.Join(s.instructions, "")
+	s.instructions = nil
 	return text
 }
 
 // ForgetInstructions has deeper directories' instructions given again, as when they have been summarised away.
-func (d *Desk) ForgetInstructions() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	clear(d.instructed)
+func (s *CallState) ForgetInstructions() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.instructedDirs)
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -26,83 +26,92 @@ const (
 type note struct{ file, title, text string }
 
 // MemoryDir is where the project's notes are.
-func (ws *Workspace) MemoryDir() string { return ws.ownPath(ws.opts.State, "memory") }
-
-func (ws *Workspace) notes() (notes []note, err error) {
-	if ws.opts.Project == "" || ws.opts.State == "" {
-		return nil, errors.New("there is no project here to keep notes for")
-	}
-	files, err := os.ReadDir(ws.MemoryDir())
-	if os.IsNotExist(err) {
-		return nil, nil
-	}
-	for _, file := range files {
-		name, isNote := strings.CutSuffix(file.Name(), ".md")
-		n := note{file: filepath.Join(ws.MemoryDir(), file.Name()), title: name}
-		if !isNote || strings.HasPrefix(name, ".") {
-			continue
-		}
-		n.text, isNote = readOwnText(n.file)
-		if !isNote {
-			continue
-		}
-		if heading, rest, _ := strings.Cut(n.text, "\n"); strings.HasPrefix(heading, "# ") {
-			n.title = oneLine(heading[2:])
-			n.text = strings.TrimSpace(rest)
-		}
-		notes = append(notes, n)
-	}
-	return notes, err
-}
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func titled(notes []note, title string) int {
-	return slices.IndexFunc(notes, func(n note) bool { return strings.EqualFold(n.title, oneLine(title)) })
-}
-
-// slug makes a file's name of a title.
-func slug(title string) string {
-	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	name := []rune(strings.Join(words, "-"))
-	return cmp.Or(string(name[:min(len(name), 48)]), "untitled")
-}
+func (ws *Workspace) MemoryDir() string { return ws.opts.memoryDir() }
 
 // NoteTitles lists the titles of the project's notes, for the prompt.
 func (ws *Workspace) NoteTitles() (titles []string) {
-	notes, _ := ws.notes()
+	notes, _ := ws.readNotes()
 	for _, n := range notes[:min(len(notes), maxNotes)] {
 		titles = append(titles, clip(n.title))
 	}
 	return titles
 }
 
+func (ws *Workspace) readNotes() (notes []note, err error) {
+	if ws.opts.Project == "" || ws.opts.State == "" {
+		return nil, errors.New("there is no project here to keep notes for")
+	}
+	dir := ws.MemoryDir()
+	files, err := os.ReadDir(dir)
+	if os.IsNotExist(err) {
+		return nil, nil
+	}
+	for _, file := range files {
+		if n, ok := readNote(filepath.Join(dir, file.Name())); ok {
+			notes = append(notes, n)
+		}
+	}
+	return notes, err
+}
+
+// readNote reports false for a file that is hidden, unreadable or not markdown.
+func readNote(file string) (note, bool) {
+	name, isMarkdown := strings.CutSuffix(filepath.Base(file), ".md")
+	if !isMarkdown || strings.HasPrefix(name, ".") {
+		return note{}, false
+	}
+	text, ok := readOwnText(file)
+	firstLine, rest, _ := strings.Cut(text, "\n")
+	if heading, hasHeading := strings.CutPrefix(firstLine, "# "); hasHeading {
+		return note{file: file, title: oneLine(heading), text: strings.TrimSpace(rest)}, true
+	}
+	return note{file: file, title: name, text: text}, ok
+}
+
+// findNote returns the note with a title, in any case, or nil.
+func findNote(notes []note, title string) *note {
+	title = oneLine(title)
+	for i := range notes {
+		if strings.EqualFold(notes[i].title, title) {
+			return &notes[i]
+		}
+	}
+	return nil
+}
+
+// slug makes a file's name of a title.
+func slug(title string) string {
+	const maxRunes = 48
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	words := strings.FieldsFunc(strings.ToLower(title), isSeparator)
+	if len(words) == 0 {
+		return "untitled"
+	}
+	return fmt.Sprintf("%.*s", maxRunes, strings.Join(words, "-"))
+}
+
 // remember writes a note, in place of any with the same title.
 func (ws *Workspace) remember(title, text string) error {
 	ws.edits.Lock()
 	defer ws.edits.Unlock()
-	notes, err := ws.notes()
-	title = oneLine(ws.opts.Redact(title))
-	text = strings.TrimSpace(ws.opts.Redact(text))
-	switch {
-	case err != nil:
+	notes, err := ws.readNotes()
+	if err != nil {
 		return err
-	case title == "" || len(title) > maxNoteTitle:
+	}
+	title = oneLine(ws.opts.Redact(title))
+	if title == "" || len(title) > maxNoteTitle {
 		return fmt.Errorf("a title is a line of at most %d bytes", maxNoteTitle)
-	case text == "" || len(text) > maxNoteText:
+	}
+	text = strings.TrimSpace(ws.opts.Redact(text))
+	if text == "" || len(text) > maxNoteText {
 		return fmt.Errorf("a note has from 1 byte to %d KiB of text; to remove one, use forget", maxNoteText>>10)
 	}
-	file := filepath.Join(ws.MemoryDir(), slug(title)+".md")
-	if i := titled(notes, title); i >= 0 {
-		file = notes[i].file
-	} else if len(notes) >= maxNotes {
-		return fmt.Errorf("there are already %d notes; forget one, or add to one", maxNotes)
-	} else {
-		for n := 2; exists(file); n++ {
-			file = filepath.Join(ws.MemoryDir(), fmt.Sprintf("%s-%d.md", slug(title), n))
-		}
+	file, err := ws.noteFile(notes, title)
+	if err != nil {
+		return err
 	}
-	if err := os.MkdirAll(ws.MemoryDir(), 0o700); err != nil {
+
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
 	if err := keepOld(file, os.Link); err != nil {
@@ -111,50 +120,82 @@ func (ws *Workspace) remember(title, text string) error {
 	return atomic.WriteFile(file, strings.NewReader("# "+title+"\n\n"+text+"\n"))
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+// noteFile returns the file of the note with a title, or else an unused name for a new one.
+func (ws *Workspace) noteFile(notes []note, title string) (string, error) {
+	if existing := findNote(notes, title); existing != nil {
+		return existing.file, nil
+	}
+	if len(notes) >= maxNotes {
+		return "", fmt.Errorf("there are already %d notes; forget one, or add to one", maxNotes)
+	}
+	stem := filepath.Join(ws.MemoryDir(), slug(title))
+	file := stem + ".md"
+	for number := 2; state.Exists(file); number++ {
+		file = fmt.Sprintf("%s-%d.md", stem, number)
+	}
+	return file, nil
 }
 
 // keepOld saves the last version of a note that is being replaced or forgotten, since the user may have written it.
-func keepOld(file string, move func(from, to string) error) error {
-	if !exists(file) {
+func keepOld(file string, linkOrRename func(from, to string) error) error {
+	if !state.Exists(file) {
 		return nil
 	}
 	os.Remove(file + ".old")
-	return move(file, file+".old")
+	return linkOrRename(file, file+".old")
 }
 
 func (ws *Workspace) forget(title string) error {
 	ws.edits.Lock()
 	defer ws.edits.Unlock()
-	notes, err := ws.notes()
-	if i := titled(notes, title); i >= 0 {
-		return keepOld(notes[i].file, os.Rename)
+	notes, err := ws.readNotes()
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, fmt.Errorf("no note has the title %q; recall '' lists them", title))
+	existing := findNote(notes, title)
+	if existing == nil {
+		return fmt.Errorf("no note has the title %q; recall '' lists them", title)
+	}
+	return keepOld(existing.file, os.Rename)
 }
 
-// recall gives the note with that title, or else those that have any of the query's words, the best first.
+// recall returns the note with that title, or else those that have any of the query's words, the best first.
 func (ws *Workspace) recall(query string) (value.Value, error) {
-	notes, err := ws.notes()
-	if i := titled(notes, query); i >= 0 {
-		notes = notes[i : i+1]
-	} else if words := strings.Fields(strings.ToLower(query)); len(words) > 0 {
-		scores := map[string]int{}
-		for _, n := range notes {
-			title := strings.ToLower(n.title)
-			text := strings.ToLower(n.text)
-			for _, word := range words {
-				scores[n.file] += 3*min(strings.Count(title, word), 1) + min(strings.Count(text, word), 1)
-			}
-		}
-		notes = slices.DeleteFunc(notes, func(n note) bool { return scores[n.file] == 0 })
-		slices.SortStableFunc(notes, func(a, b note) int { return scores[b.file] - scores[a.file] })
+	notes, err := ws.readNotes()
+	if err != nil {
+		return nil, err
 	}
+	words := strings.Fields(strings.ToLower(query))
+	if exact := findNote(notes, query); exact != nil {
+		notes = []note{*exact}
+	} else if len(words) > 0 {
+		notes = rankNotes(notes, words)
+	}
+	keys := []string{"text", "title"}
 	items := make([]value.Value, len(notes))
 	for i, n := range notes {
-		items[i] = value.NewSorted([]string{"text", "title"}, []value.Value{value.String(n.text), value.String(n.title)})
+		items[i] = value.NewSorted(keys, []value.Value{value.String(n.text), value.String(n.title)})
 	}
-	return value.NewList(items), err
+	return value.NewList(items), nil
+}
+
+// rankNotes returns the notes that have any of the words, which are in lower case.
+func rankNotes(notes []note, words []string) []note {
+	const titleScore, textScore = 3, 1
+	scores := map[string]int{}
+	for _, n := range notes {
+		title := strings.ToLower(n.title)
+		text := strings.ToLower(n.text)
+		for _, word := range words {
+			if strings.Contains(title, word) {
+				scores[n.file] += titleScore
+			}
+			if strings.Contains(text, word) {
+				scores[n.file] += textScore
+			}
+		}
+	}
+	notes = slices.DeleteFunc(notes, func(n note) bool { return scores[n.file] == 0 })
+	slices.SortStableFunc(notes, func(a, b note) int { return scores[b.file] - scores[a.file] })
+	return notes
 }

@@ -6,107 +6,124 @@ import (
 	"strings"
 )
 
-// missing explains that old is not in text, with the real lines most like it.
-func missing(text, old, new string) error {
+// notFoundError explains that old is not in text, and shows the lines of text that are most like it.
+func notFoundError(text, old, new string) error {
 	const maxShown = 20
-	var b strings.Builder
-	b.WriteString("the text to replace was not found")
+	message := "the text to replace was not found"
 	if strings.TrimSpace(new) != "" && strings.Count(text, new) == 1 {
-		fmt.Fprintf(&b, ", though the new text is already at line %d", 1+strings.Count(text[:strings.Index(text, new)], "\n"))
+		before, _, _ := strings.Cut(text, new)
+		message += fmt.Sprintf(", though the new text is already at line %d", 1+strings.Count(before, "\n"))
 	}
 	have := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	want := strings.Split(strings.Trim(old, "\n"), "\n")
-	start, ok := nearest(have, want)
-	if !ok {
-		return errors.New(b.String() + "; nothing in the file is like it, so view the file again")
+	start, found := nearest(have, want)
+	if !found {
+		return errors.New(message + "; nothing in the file is like it, so view the file again")
 	}
+
 	have = have[start:min(start+len(want), len(have))]
 	differs := firstDifference(have, want)
-	from := max(0, min(differs-maxShown/2, len(have)-maxShown))
-	b.WriteString(". The nearest lines are:")
-	for i := from; i < min(from+maxShown, len(have)); i++ {
-		fmt.Fprintf(&b, "\n%d\t%s", start+i+1, clip(string(lineText(have[i]))))
+	firstShown := max(0, min(differs-maxShown/2, len(have)-maxShown)) // keeps the difference in the middle
+	message += ". The nearest lines are:"
+	for i := firstShown; i < min(firstShown+maxShown, len(have)); i++ {
+		message += fmt.Sprintf("\n%d\t%s", start+i+1, clip(validText(have[i])))
 	}
 	if differs >= 0 {
-		fmt.Fprintf(&b, "\nline %d is %q\n  you gave %q", start+differs+1, clip(have[differs]), clip(want[differs]))
+		message += fmt.Sprintf("\nline %d is %q", start+differs+1, clip(have[differs]))
+		message += fmt.Sprintf("\n  you gave %q", clip(want[differs]))
 	}
-	return errors.New(b.String())
+	return errors.New(message)
 }
 
-// firstDifference allows that the wanted text may begin and end within a line.
+// firstDifference returns the index of the first line that does not match, or -1.
+// It allows that the wanted text may begin and end within a line.
 func firstDifference(have, want []string) int {
 	for i, line := range have {
-		first, last := i == 0, i == len(want)-1
+		isFirst := i == 0
+		isLast := i == len(want)-1
+		matches := line == want[i]
 		switch {
-		case line == want[i]:
-		case first && last && strings.Contains(line, want[i]):
-		case first && strings.HasSuffix(line, want[i]):
-		case last && strings.HasPrefix(line, want[i]):
-		default:
+		case isFirst && isLast:
+			matches = strings.Contains(line, want[i])
+		case isFirst:
+			matches = strings.HasSuffix(line, want[i])
+		case isLast:
+			matches = strings.HasPrefix(line, want[i])
+		}
+		if !matches {
 			return i
 		}
 	}
 	return -1
 }
 
-// nearest finds where want best lines up with have. Lines that are equal but
-// for spacing vote for a position. If none are, the longest line picks its likest.
-func nearest(have, want []string) (start int, ok bool) {
-	const maxRepeats = 4 // keeps the voting linear
-	positions := map[string][]int{}
+// nearest finds the index in have at which want lines up best. It goes by the lines that are equal but for spacing
+// or, if those prove nothing, by the line that is most like the longest wanted one.
+func nearest(have, want []string) (start int, found bool) {
 	longest := 0
 	for i, line := range want {
-		if key := squeeze(line); key != "" && len(positions[key]) < maxRepeats {
-			positions[key] = append(positions[key], i)
-		}
 		if len(line) > len(want[longest]) {
 			longest = i
 		}
 	}
-	votes, best := make([]int, len(have)), 0
+	target := withoutSpaces(want[longest])
+	start, weight := alignEqualLines(have, want)
+	if weight > len(target)/4 { // a lone brace proves nothing
+		return start, true
+	}
+	at, found := mostSimilarLine(have, target)
+	return max(at-longest, 0), found
+}
+
+// alignEqualLines lets each pair of equal lines vote, by its length, for the start that would line the two up.
+// It returns the winner and its votes.
+func alignEqualLines(have, want []string) (start, weight int) {
+	const maxRepeats = 4 // keeps the voting linear
+	positions := map[string][]int{}
+	for i, line := range want {
+		if key := withoutSpaces(line); key != "" && len(positions[key]) < maxRepeats {
+			positions[key] = append(positions[key], i)
+		}
+	}
+	votes := make([]int, len(have))
 	for i, line := range have {
-		key := squeeze(line)
+		key := withoutSpaces(line)
 		for _, at := range positions[key] {
-			from := max(i-at, 0)
-			votes[from] += len(key)
-			if votes[from] > best {
-				best, start = votes[from], from
+			candidate := max(i-at, 0)
+			votes[candidate] += len(key)
+			if votes[candidate] > weight {
+				weight = votes[candidate]
+				start = candidate
 			}
 		}
 	}
-	target := squeeze(want[longest])
-	if best > len(target)/4 { // a lone brace proves nothing
-		return start, true
+	return start, weight
+}
+
+// mostSimilarLine finds the line that has the largest share of adjacent byte pairs in common with target.
+func mostSimilarLine(lines []string, target string) (at int, found bool) {
+	const minSimilarity = 0.4
+	targetPairs := map[string]bool{}
+	for i := range len(target) - 1 {
+		targetPairs[target[i:i+2]] = true
 	}
-	wanted := pairs(target)
-	bestShare := 0.4
-	for i, line := range have {
-		if share := likeness(wanted, len(target), squeeze(line)); share > bestShare {
-			bestShare = share
-			start = max(i-longest, 0)
-			ok = true
+	best := minSimilarity
+	for index, line := range lines {
+		line = withoutSpaces(line)
+		shared := 0
+		for i := range len(line) - 1 {
+			if targetPairs[line[i:i+2]] {
+				shared++
+			}
+		}
+		similarity := 2 * float64(min(shared, len(target))) / float64(len(target)+len(line)+1)
+		if similarity > best {
+			best = similarity
+			at = index
+			found = true
 		}
 	}
-	return start, ok
+	return at, found
 }
 
-func squeeze(line string) string { return strings.Join(strings.Fields(line), "") }
-
-func pairs(s string) map[string]bool {
-	set := map[string]bool{}
-	for i := 1; i < len(s); i++ {
-		set[s[i-1:i+1]] = true
-	}
-	return set
-}
-
-// likeness is the share of adjacent byte pairs that a line has in common with a text of size bytes.
-func likeness(wanted map[string]bool, size int, line string) float64 {
-	shared := 0
-	for i := 1; i < len(line); i++ {
-		if wanted[line[i-1:i+1]] {
-			shared++
-		}
-	}
-	return 2 * float64(min(shared, size)) / float64(size+len(line)+1)
-}
+func withoutSpaces(line string) string { return strings.Join(strings.Fields(line), "") }

@@ -16,7 +16,8 @@ import (
 	"github.com/exarch-go/exarch/ral/value"
 )
 
-const maxHits = 1_000_000
+// maxResults bounds the lines or files that one call returns.
+const maxResults = 1_000_000
 
 var errTooManyHits = errors.New("over a million lines, or 256 MiB, match; narrow the pattern or the path")
 
@@ -25,7 +26,7 @@ type search struct {
 	call    call
 	pattern *grep.Pattern
 
-	hits, bytes atomic.Int64
+	hitCount, hitBytes atomic.Int64
 
 	mu         sync.Mutex
 	files      []fileHits
@@ -51,9 +52,9 @@ func grepFiles(c call, opts walk.Options, expr, name string) (value.Value, error
 	s := &search{call: c, pattern: pattern}
 	switch {
 	case info.IsDir():
-		err = s.tree(root, filepath.ToSlash(name), opts)
+		err = s.searchTree(root, filepath.ToSlash(name), opts)
 	case info.Mode().IsRegular():
-		err = s.file(root, name)
+		err = s.searchFile(root, name)
 	default:
 		err = errors.New("not a regular file or a directory")
 	}
@@ -63,7 +64,8 @@ func grepFiles(c call, opts walk.Options, expr, name string) (value.Value, error
 		return nil, pathError(name, err)
 	}
 	if len(s.unreadable) > 0 {
-		c.Note(fmt.Sprintf("could not be read, so not searched: %s (%d in all)", slices.Min(s.unreadable), len(s.unreadable)))
+		first := slices.Min(s.unreadable)
+		c.Note(fmt.Sprintf("could not be read, so not searched: %s (%d in all)", first, len(s.unreadable)))
 	}
 	if len(s.files) == 0 && strings.Contains(expr, `\|`) {
 		c.Note(`nothing matched; here \| is a literal bar, and alternatives are written a|b`)
@@ -71,61 +73,66 @@ func grepFiles(c call, opts walk.Options, expr, name string) (value.Value, error
 	return s.result(), nil
 }
 
-func (s *search) tree(root, name string, opts walk.Options) error {
-	opts.Unreadable = func(path string, err error) {
-		if !errors.Is(err, fs.ErrNotExist) { // removed since it was listed
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.unreadable = append(s.unreadable, path)
-		}
-	}
+// searchTree searches the files below root, which the call knows by name. It skips those that it cannot read.
+func (s *search) searchTree(root, name string, opts walk.Options) error {
+	opts.Unreadable = s.noteUnreadable
 	return walk.Files(s.call.Context(), s.call.World(), root, opts, func(f walk.File) error {
-		err := s.file(f.Path, path.Join(name, f.Rel))
+		err := s.searchFile(f.Path, path.Join(name, f.Rel))
 		if errors.Is(err, errTooManyHits) {
 			return err
 		}
 		if err != nil && !errors.Is(err, grep.ErrBinary) {
-			opts.Unreadable(f.Path, err)
+			s.noteUnreadable(f.Path, err)
 		}
 		return nil
 	})
 }
 
-func (s *search) file(path, name string) error {
+func (s *search) noteUnreadable(path string, err error) {
+	if errors.Is(err, fs.ErrNotExist) { // it has been removed since it was listed
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unreadable = append(s.unreadable, path)
+}
+
+func (s *search) searchFile(path, name string) error {
 	f, err := s.call.World().Open(s.call.Context(), path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	var hits []grep.Hit
-	err = s.pattern.Search(s.call.Context(), f, func(h grep.Hit) error {
-		if s.hits.Add(1) > maxHits || s.bytes.Add(int64(len(h.Text))) > value.MaxBytes {
+	err = s.pattern.Search(s.call.Context(), f, func(hit grep.Hit) error {
+		count := s.hitCount.Add(1)
+		size := s.hitBytes.Add(int64(len(hit.Text)))
+		if count > maxResults || size > value.MaxBytes {
 			return errTooManyHits
 		}
-		hits = append(hits, h)
+		hits = append(hits, hit)
 		return nil
 	})
-	if err == nil && len(hits) > 0 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.files = append(s.files, fileHits{name, hits})
+	if err != nil || len(hits) == 0 {
+		return err
 	}
-	return err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files = append(s.files, fileHits{name: name, hits: hits})
+	return nil
 }
 
+// result returns the hits as a list of records.
 func (s *search) result() value.Value {
 	slices.SortFunc(s.files, func(a, b fileHits) int { return walk.Compare(a.name, b.name) })
 	keys := []string{"file", "line", "text"}
-	items := make([]value.Value, 0, s.hits.Load())
-	for _, f := range s.files {
-		var name value.Value = value.String(f.name)
-		for _, h := range f.hits {
-			items = append(items, value.NewSorted(keys, []value.Value{name, value.Int(h.Line), lineText(h.Text)}))
+	items := make([]value.Value, 0, s.hitCount.Load())
+	for _, file := range s.files {
+		var name value.Value = value.String(file.name) // converted once for all of the file's hits
+		for _, hit := range file.hits {
+			fields := []value.Value{name, value.Int(hit.Line), value.String(validText(hit.Text))}
+			items = append(items, value.NewSorted(keys, fields))
 		}
 	}
 	return value.NewList(items)
-}
-
-func lineText(line string) value.String {
-	return value.String(strings.ToValidUTF8(line, "\uFFFD"))
 }

@@ -4,14 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
 const (
-	tasksType = "`add String -> Int; `status [id: Int, status: `open | `doing | `blocked | `done | 'open' | 'doing' | 'blocked' | 'done'] -> Unit; " +
+	taskStatusType = "`open | `doing | `blocked | `done | 'open' | 'doing' | 'blocked' | 'done'"
+	tasksType      = "`add String -> Int; `status [id: Int, status: " + taskStatusType + "] -> Unit; " +
 		"`remove Int -> Unit; `list -> [[id: Int, status: String, text: String]]"
 
 	maxTasks    = 200
@@ -19,60 +19,72 @@ const (
 )
 
 // Tasks returns the to-do list, with the items that were removed, so that no id is used twice.
-func (d *Desk) Tasks() []event.Item {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Clone(d.tasks)
+func (s *CallState) Tasks() []event.Item {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.tasks)
 }
 
 // SetTasks replaces the to-do list.
-func (d *Desk) SetTasks(items []event.Item) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.tasks = slices.Clone(items)
+func (s *CallState) SetTasks(items []event.Item) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tasks = slices.Clone(items)
 }
 
-func (d *Desk) changeTasks(verb *value.Variant) (value.Value, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	set := func(id value.Int, status string) error {
-		i := slices.IndexFunc(d.tasks, func(item event.Item) bool { return item.ID == int(id) && item.Status != event.ItemRemoved })
-		if i < 0 {
-			return fmt.Errorf("there is no task %d; `list shows them", id)
-		}
-		d.tasks[i].Status = status
-		return nil
-	}
+// runTaskVerb carries out one call of exarch-tasks.
+func (s *CallState) runTaskVerb(verb *value.Variant) (value.Value, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch verb.Tag {
 	case "add":
-		item := event.Item{ID: 1, Text: strings.Join(strings.Fields(text(verb.Payload)), " "), Status: event.ItemOpen}
-		if item.Text == "" || len(item.Text) > maxTaskText {
-			return nil, fmt.Errorf("a task is a line of at most %d bytes", maxTaskText)
-		}
-		if n := len(d.tasks); n > 0 {
-			item.ID = d.tasks[n-1].ID + 1
-		}
-		if len(event.Listed(d.tasks)) >= maxTasks {
-			return nil, errors.New("the list is full; `remove what is done")
-		}
-		if d.ws != nil {
-			item.Text = d.ws.opts.Redact(item.Text)
-		}
-		d.tasks = append(event.Listed(d.tasks), item)
-		return value.Int(item.ID), nil
+		return s.addTask(oneLine(text(verb.Payload)))
 	case "status":
 		fields := verb.Payload.(*value.Map)
-		status := string(value.Field[value.String](fields, "status"))
+		status := stringField(fields, "status")
 		if tag := value.Field[*value.Variant](fields, "status"); tag != nil {
 			status = tag.Tag
 		}
-		return nil, set(value.Field[value.Int](fields, "id"), status)
+		return nil, s.setTaskStatus(value.Field[value.Int](fields, "id"), status)
 	case "remove":
-		return nil, set(verb.Payload.(value.Int), event.ItemRemoved)
+		return nil, s.setTaskStatus(verb.Payload.(value.Int), event.ItemRemoved)
 	}
+	return s.listTasks(), nil
+}
+
+func (s *CallState) addTask(line string) (id value.Value, err error) {
+	if line == "" || len(line) > maxTaskText {
+		return nil, fmt.Errorf("a task is a line of at most %d bytes", maxTaskText)
+	}
+	listed := event.Listed(s.tasks)
+	if len(listed) >= maxTasks {
+		return nil, errors.New("the list is full; `remove what is done")
+	}
+	item := event.Item{ID: 1, Text: s.ws.opts.Redact(line), Status: event.ItemOpen}
+	if len(s.tasks) > 0 {
+		item.ID = s.tasks[len(s.tasks)-1].ID + 1
+	}
+	// The removed items can go now, since the new one has the highest id.
+	s.tasks = append(listed, item)
+	return value.Int(item.ID), nil
+}
+
+func (s *CallState) setTaskStatus(id value.Int, status string) error {
+	for i, item := range s.tasks {
+		if item.ID == int(id) && item.Status != event.ItemRemoved {
+			s.tasks[i].Status = status
+			return nil
+		}
+	}
+	return fmt.Errorf("there is no task %d; `list shows them", id)
+}
+
+func (s *CallState) listTasks() value.Value {
+	keys := []string{"id", "status", "text"}
 	var items []value.Value
-	for _, item := range event.Listed(d.tasks) {
-		items = append(items, value.NewSorted([]string{"id", "status", "text"}, []value.Value{value.Int(item.ID), value.String(item.Status), value.String(item.Text)}))
+	for _, item := range event.Listed(s.tasks) {
+		fields := []value.Value{value.Int(item.ID), value.String(item.Status), value.String(item.Text)}
+		items = append(items, value.NewSorted(keys, fields))
 	}
-	return value.NewList(items), nil
+	return value.NewList(items)
 }

@@ -1,15 +1,13 @@
-// Package workspace offers work on code as ral functions: search, view, edit,
-// symbols, notes, a task list and rollback. All of them reach the project's files
-// through the call's World, and so through the grant.
+// Package workspace offers work on code as ral functions: search, view, edit, symbols, notes, a task list and
+// rollback. All of them reach the project's files through the call's World, and so through the grant.
 //
-// A Workspace is what a session's agents share. Each agent has Views, with a Desk.
+// A [Workspace] is what a session's agents share: checkpoints, the symbol index, notes and line hashes. A [Caller] is
+// one agent's own part: the files that it has viewed, and the [CallState] that its calls leave for its loop.
 package workspace
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -41,50 +39,70 @@ type Workspace struct {
 	// Checkpoints is nil if there is no project, or they are turned off.
 	Checkpoints *checkpoint.Tracker
 
-	opts    Options
-	alone   *Desk      // for shells that are no agent's
-	edits   sync.Mutex // keeps two edits of one file from losing each other
-	hashes  lineHashes
-	index   index
-	briefed sync.Map // the directories whose instructions are in the system prompt
+	opts       Options
+	anonymous  *Caller    // stands in for shells that belong to no agent
+	edits      sync.Mutex // keeps two edits of one file or note from losing each other
+	hashes     lineHashes
+	index      index
+	promptDirs sync.Map // the directories whose instructions are in the system prompt
 
 	ctx        context.Context // of work in the background
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
 
-// New makes a workspace. It reads nothing yet.
+// New makes a workspace. It reads nothing in the project yet.
 func New(opts Options) *Workspace {
 	if opts.Redact == nil {
 		opts.Redact = func(text string) string { return text }
 	}
 	ws := &Workspace{opts: opts}
 	ws.ctx, ws.stop = context.WithCancel(context.Background())
-	if opts.Project != "" && opts.State != "" && !opts.NoCheckpoints {
-		ws.Checkpoints = checkpoint.New(ws.checkpointOptions())
+	if opts.State != "" {
+		moveSparesOutOfHistory(opts.State)
 	}
-	ws.alone = ws.newDesk()
+	if opts.Project != "" && opts.State != "" && !opts.NoCheckpoints {
+		options := ws.checkpointOptions()
+		options.Store = opts.checkpointStore()
+		ws.Checkpoints = checkpoint.New(options)
+	}
+	ws.anonymous = ws.NewCaller(nil)
 	return ws
 }
 
+// checkpointOptions describes the project to package checkpoint. It names no store.
 func (ws *Workspace) checkpointOptions() checkpoint.Options {
-	o := ws.opts
+	opts := ws.opts
 	return checkpoint.Options{
-		Root:    o.Project,
-		Store:   ws.checkpointStore(),
-		Exclude: []string{grant.RealPath(o.State), grant.RealPath(o.Cache)},
-		Ignored: ws.disposable,
-		Head:    func() string { return headOf(o.Project, o.Home) },
+		Root:    opts.Project,
+		Exclude: []string{grant.RealPath(opts.State), grant.RealPath(opts.Cache)},
+		Ignored: ws.disposablePaths,
+		Head:    func() string { return headOf(opts.Project, opts.Home) },
 	}
 }
 
-// disposable is ignored, but for the directories that hold files which git tracks all the same.
-func (ws *Workspace) disposable() func(path string, dir bool) bool {
-	ignored := ws.ignored()
-	tracked := sync.OnceValue(func() map[string]bool {
-		return ignore.Reader{World: ws.opts.World}.TrackedDirs(context.Background(), ws.opts.Project)
+// disposablePaths returns a test for the paths that checkpoints may leave out: those that git ignores, except for
+// directories in which it tracks files all the same.
+func (ws *Workspace) disposablePaths() func(path string, isDir bool) bool {
+	rules := ws.ignoreRules()
+	trackedDirs := sync.OnceValue(func() map[string]bool {
+		return ws.gitReader().TrackedDirs(context.Background(), ws.opts.Project)
 	})
-	return func(path string, dir bool) bool { return ignored(path, dir) && !(dir && tracked()[path]) }
+	return func(path string, isDir bool) bool {
+		if !rules.Ignores(path, isDir) {
+			return false
+		}
+		return !isDir || !trackedDirs()[path]
+	}
+}
+
+// Start begins the first checkpoint and then the small map, in the background.
+func (ws *Workspace) Start() {
+	if ws.Checkpoints == nil {
+		return
+	}
+	ws.Checkpoints.Start()
+	ws.background.Go(ws.renewSmallMap)
 }
 
 // Close ends the work in the background. The shells must have ended.
@@ -100,52 +118,25 @@ func (ws *Workspace) Close() (err error) {
 	return err
 }
 
-// NewViews returns the views and the desk of one more agent. See the function NewViews.
-func (ws *Workspace) NewViews(w world.World, wrote func(path, diff string)) *Views {
-	v := NewViews(w, wrote)
-	v.Desk = ws.newDesk()
-	return v
-}
-
-// Kept lists what is kept for a project in exarch's cache and state directories.
-func Kept(opts Options) []string {
-	ws := &Workspace{opts: opts}
-	return []string{ws.checkpointStore(), ws.MemoryDir(), ws.mapPath(), SpareDir(opts)}
-}
-
-// SpareDir is where spare copies of the project's git repository are kept.
-func SpareDir(opts Options) string { return (&Workspace{opts: opts}).ownPath(opts.State, "history") }
-
-func (ws *Workspace) checkpointStore() string { return ws.ownPath(ws.opts.State, "checkpoints") }
-
-// ownPath is where this project's things of one kind are kept.
-func (ws *Workspace) ownPath(base, kind string) string {
-	return filepath.Join(base, kind, fmt.Sprintf("%s-%.6x", slug(filepath.Base(ws.opts.Project)), sha256.Sum256([]byte(ws.opts.Project))))
-}
-
 func (ws *Workspace) walkOptions() walk.Options {
 	return walk.Options{Home: ws.opts.Home, ConfigHome: ws.opts.ConfigHome}
 }
 
-func (ws *Workspace) ignored() func(rel string, dir bool) bool {
-	return ignore.Reader{World: ws.opts.World, Home: ws.opts.Home, ConfigHome: ws.opts.ConfigHome}.Tree(ws.opts.Project).Ignores
+func (ws *Workspace) gitReader() ignore.Reader {
+	return ignore.Reader{World: ws.opts.World, Home: ws.opts.Home, ConfigHome: ws.opts.ConfigHome}
 }
 
-// inProject gives a real path's name below the project's root, with slashes.
-func (ws *Workspace) inProject(path string) (rel string, ok bool) {
-	rel, ok = strings.CutPrefix(path, ws.opts.Project+string(filepath.Separator))
-	return filepath.ToSlash(rel), ok && ws.opts.Project != ""
+// ignoreRules returns git's rules for the project as they are now. They are for one job.
+func (ws *Workspace) ignoreRules() *ignore.Tree { return ws.gitReader().Tree(ws.opts.Project) }
+
+// relative returns a real path's name below the project's root, with slashes.
+func (ws *Workspace) relative(path string) (rel string, inProject bool) {
+	rel, inProject = strings.CutPrefix(path, ws.opts.Project+string(filepath.Separator))
+	return filepath.ToSlash(rel), inProject && ws.opts.Project != ""
 }
 
-// A call is what most of these functions need of a *ral.Call.
-type call interface {
-	Context() context.Context
-	World() world.World
-	Dir() string
-	Path(name string) string
-	Note(text string)
-	Tell(text string)
-}
+// absolute is the opposite of relative.
+func (ws *Workspace) absolute(rel string) string { return filepath.Join(ws.opts.Project, rel) }
 
 func readable(w world.World, path string) bool {
 	return w.Permits(world.Effect{Kind: world.Read, Target: path}) == nil

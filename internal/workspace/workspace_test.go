@@ -23,7 +23,7 @@ type bench struct {
 	testing.TB
 	dir, home string
 	ws        *Workspace
-	views     *Views
+	caller    *Caller
 	shell     *ral.Shell
 	wrote     []string
 }
@@ -44,8 +44,16 @@ func newBench(t testing.TB, files map[string]string) *bench {
 		State:      b.path("~/state"),
 		Cache:      b.path("~/cache"),
 	})
-	b.views = b.ws.NewViews(w, func(path, _ string) { b.wrote = append(b.wrote, filepath.Base(path)) })
-	b.shell = ral.New(ral.Options{World: b.views.World(), Dir: b.dir, Env: os.Environ()})
+	b.caller = b.ws.NewCaller(w)
+	writes := b.caller.Writes()
+	go func() {
+		for write := range writes {
+			b.wrote = append(b.wrote, filepath.Base(write.Path))
+		}
+	}()
+	options := ral.Options{Dir: b.dir, Env: os.Environ()}
+	b.caller.Attach(&options, w)
+	b.shell = ral.New(options)
 	b.ws.Define(b.shell)
 	t.Cleanup(func() {
 		b.shell.Close()
@@ -82,22 +90,23 @@ func (b *bench) holds(name, want string) {
 	}
 }
 
+// call runs a program with no checkpoints around it.
 func (b *bench) call(source string) ral.Result {
-	b.views.BeginCall()
-	defer b.views.EndCall()
+	b.caller.views.markOthersChanges()
+	defer b.caller.views.acceptOwnChanges()
 	return b.shell.Run(context.Background(), ral.Unit{Name: "test.ral", Source: source})
 }
 
 // work makes a call as the loop does, between two checkpoints.
 func (b *bench) work(source string) {
 	b.Helper()
-	b.must(b.views.BeginWork(b.Context()))
+	b.must(b.caller.BeginCall(b.Context()))
 	if result := b.call(source); result.Refused {
 		b.Fatal(result.Err)
 	}
-	_, err := b.views.Changes(false)
+	_, err := b.caller.Changes(false)
 	b.must(err)
-	b.views.EndWork(false)
+	b.caller.EndCall(false)
 }
 
 func (b *bench) run(source string) value.Value {

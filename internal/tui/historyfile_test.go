@@ -1,0 +1,28 @@
+package tui
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// The files' names and bytes are version 1's, and never change.
+func TestHistoryOfVersion1Opens(t *testing.T) {
+	stateDir := t.TempDir()
+	old := filepath.Join(stateDir, "history", "20fde3cfd956b6a3.jsonl")
+	os.Mkdir(filepath.Dir(old), 0o700)
+	os.WriteFile(old+".old", []byte(`{"format":1,"text":"first"}`+"\n"), 0o600)
+	os.WriteFile(old, []byte(`{"format":1,"text":"second"}`+"\n"), 0o600)
+
+	if err := projectHistory(stateDir, "/tmp/fixture/project").Append("third"); err != nil {
+		t.Fatal(err)
+	}
+	got := projectHistory(stateDir, "/tmp/fixture/project").Load()
+	if !slices.Equal(got, []string{"first", "second", "third"}) {
+		t.Errorf("got %q", got)
+	}
+	if other := projectHistory(stateDir, "/tmp/other/project").Load(); other != nil {
+		t.Errorf("another project has %q", other)
+	}
+}

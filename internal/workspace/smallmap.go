@@ -1,0 +1,90 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/natefinch/atomic"
+)
+
+// The small map is a short repo-map for a first prompt. It is made in the background
+// and kept in the cache, so that it is there at once when a later session starts.
+const (
+	smallMapHeader = "exarch map 1\n"
+	smallMapTokens = 500
+	smallMapMaxAge = time.Hour
+
+	minMappedFiles   = 10     // a project of fewer source files needs no map
+	maxMappedEntries = 10_000 // a larger one is indexed only on demand
+)
+
+// SmallMap returns the map for a first prompt, or "" if none is ready. It may be from an earlier session.
+func (ws *Workspace) SmallMap() string {
+	if ws.opts.Project == "" || ws.opts.Cache == "" {
+		return ""
+	}
+	stored, _ := os.ReadFile(ws.opts.smallMapFile())
+	text, ok := strings.CutPrefix(string(stored), smallMapHeader)
+	if !ok {
+		return ""
+	}
+
+	// A file's path is followed by its definitions, indented. The file may have gone, or be denied now.
+	var b strings.Builder
+	shown := false
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "  ") {
+			shown = ws.isVisible(strings.TrimSuffix(line, "\n"))
+		}
+		if shown {
+			b.WriteString(line)
+		}
+	}
+	return b.String()
+}
+
+// isVisible reports whether a file of the project exists and the session may read it.
+func (ws *Workspace) isVisible(rel string) bool {
+	file := ws.absolute(rel)
+	if !readable(ws.opts.World, file) {
+		return false
+	}
+	_, err := ws.opts.World.Lstat(file)
+	return err == nil
+}
+
+// renewSmallMap waits for the first checkpoint, which tells the project's size, and then makes a map if one is due.
+func (ws *Workspace) renewSmallMap() {
+	if err := ws.Checkpoints.Wait(ws.ctx, nil); err != nil {
+		return
+	}
+	if ws.Checkpoints.Size() > maxMappedEntries || !ws.smallMapIsOld() {
+		return
+	}
+	if err := ws.refreshIndex(ws.ctx); err == nil {
+		ws.saveSmallMap()
+	}
+}
+
+func (ws *Workspace) smallMapIsOld() bool {
+	if ws.opts.Cache == "" {
+		return false
+	}
+	info, err := os.Stat(ws.opts.smallMapFile())
+	return err != nil || time.Since(info.ModTime()) > smallMapMaxAge
+}
+
+// saveSmallMap drops errors, since the file is only a cache.
+func (ws *Workspace) saveSmallMap() {
+	if len(ws.index.Paths()) < minMappedFiles {
+		return
+	}
+	file := ws.opts.smallMapFile()
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return
+	}
+	text := ws.index.Map(smallMapTokens*bytesPerToken, func(string) bool { return true })
+	atomic.WriteFile(file, strings.NewReader(smallMapHeader+ws.opts.Redact(text)))
+}
