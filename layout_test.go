@@ -18,6 +18,7 @@ const module = "github.com/exarch-go/exarch/"
 var layers = [][]string{
 	{"cmd", "bench", "scripts"},
 	{"internal/cli"},
+	{"internal/collector"},
 	{"internal/tui", "internal/acp", "internal/repl", "internal/demo", "internal/bench"},
 	{"internal/report"},
 	{"internal/paint"},

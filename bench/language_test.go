@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/collector"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -54,9 +55,10 @@ var workloads = []struct{ name, ral, python, bash string }{
 // comparing the best of several runs. ral's time includes parsing and checking;
 // Python's leaves out its start-up.
 func BenchmarkLanguage(b *testing.B) {
+	pacer := new(collector.Pacer) // as in `exarch ral`
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
-			shell := ral.New(ral.Options{World: guard.None(), Dir: "/"})
+			shell := ral.New(ral.Options{World: guard.None(), Dir: "/", OnBusy: pacer.Ease})
 			best := time.Hour
 			answer := ""
 			for b.Loop() {

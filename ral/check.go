@@ -1,16 +1,9 @@
 package ral
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"iter"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/desugar"
@@ -38,27 +31,32 @@ func (s *Shell) CheckUnit(ctx context.Context, unit Unit) error {
 type checked struct {
 	*desugar.Program
 	info    *types.Info
-	outside *outside
+	context *unitContext
 }
 
+// check parses, desugars and types a unit. If result is not nil, the unit's value must conform to it.
+// If the unit is refused, check looks for a correction.
 func (s *Shell) check(ctx context.Context, unit Unit, result *types.Schema) (program *checked, err error) {
 	defer func() {
 		if r := recover(); r != nil {
+			source := diag.NewSource(unit.Name, unit.Source)
+			bug := source.Errorf(diag.Span{}, diag.CodeInternal, "internal error: %v", r).WithHelp(eval.BugHelp)
 			refused, _ := err.(diag.List)
-			err = append(refused, diag.NewSource(unit.Name, unit.Source).Errorf(diag.Span{}, "T0000", "internal error: %v", r).
-				WithHelp("this is a bug in exarch; please report it with the program"))
+			err = append(refused, bug)
 		}
 	}()
 	attempt := func(text string) (*checked, error) {
 		source := diag.NewSource(unit.Name, text)
-		return s.outside(ctx, &inputs{Name: unit.Name, File: unit.File, Source: source.Text}).check(source, result)
+		in := &inputs{Name: unit.Name, File: unit.File, Source: source.Text}
+		return s.newUnitContext(ctx, in).check(source, result)
 	}
+
 	program, err = attempt(unit.Source)
 	if refused, ok := err.(diag.List); ok {
 		habit.Correct(refused, s.Names(), func(text string) diag.List {
 			_, err := attempt(text)
 			if err != nil && ctx.Err() != nil {
-				return diag.List{}
+				return diag.List{} // tells Correct to give up
 			}
 			again, _ := err.(diag.List)
 			return again
@@ -67,8 +65,9 @@ func (s *Shell) check(ctx context.Context, unit Unit, result *types.Schema) (pro
 	return program, err
 }
 
-// outside is what the passes know of the shell, for one unit.
-type outside struct {
+// A unitContext answers the passes' questions about the shell, for one unit, and records what the unit uses.
+// It is the Context of desugar, types and eval, which document its exported methods.
+type unitContext struct {
 	ctx     context.Context
 	shell   *Shell
 	library *library
@@ -76,9 +75,9 @@ type outside struct {
 	// sealed is set when a stored unit is checked again, and may see only what it saw the first time.
 	sealed bool
 
-	functions map[string]*entry
-	missing   map[string]error
-	effects   []world.Effect // of the functions that the unit uses
+	functions map[string]*entry // those that the unit has asked for
+	missing   map[string]error  // why a function of a group was not found
+	effects   []world.Effect    // of the functions that the unit uses
 }
 
 // inputs are all that went into checking a unit, so that its blocks can be made again.
@@ -89,14 +88,12 @@ type inputs struct {
 	stored             storedAs
 }
 
-type module struct{ File, Source string }
-
-func (s *Shell) outside(ctx context.Context, in *inputs) *outside {
+func (s *Shell) newUnitContext(ctx context.Context, in *inputs) *unitContext {
 	if in.uses == nil {
 		in.uses = map[string]*binding{}
 		in.Modules = map[string]module{}
 	}
-	return &outside{
+	return &unitContext{
 		ctx:       ctx,
 		shell:     s,
 		library:   s.currentLibrary(),
@@ -106,142 +103,76 @@ func (s *Shell) outside(ctx context.Context, in *inputs) *outside {
 	}
 }
 
-func (o *outside) binding(name string) *binding {
-	if o.uses[name] == nil && !o.sealed {
-		if b := o.shell.binding(name); b != nil {
-			o.uses[name] = b
+// binding returns the session's binding of a name, or nil, and records it among the unit's inputs.
+func (u *unitContext) binding(name string) *binding {
+	if u.uses[name] == nil && !u.sealed {
+		if b := u.shell.binding(name); b != nil {
+			u.uses[name] = b
 		}
 	}
-	return o.uses[name]
+	return u.uses[name]
 }
 
-func (o *outside) Script(source *diag.Source) string {
-	if source.Name == o.Name {
-		return o.File
+func (u *unitContext) Script(source *diag.Source) string {
+	if source.Name == u.Name {
+		return u.File
 	}
 	return source.Name
 }
 
 func (c *checked) compile() (*eval.Program, *eval.Failure) {
-	program, failure := eval.Compile(c.outside, c.Source, c.Body, c.info)
+	program, failure := eval.Compile(c.context, c.Source, c.Body, c.info)
 	if program != nil {
-		program.Unit = c.outside.inputs
+		program.Unit = c.context.inputs
 	}
 	return program, failure
 }
 
-func (o *outside) check(source *diag.Source, result *types.Schema) (*checked, error) {
+func (u *unitContext) check(source *diag.Source, result *types.Schema) (*checked, error) {
 	body, syntaxError := syntax.Parse(source)
 	if syntaxError != nil {
 		return nil, diag.List{syntaxError}
 	}
-	program, refused := desugar.Unit(o, source, body)
+	program, refused := desugar.Unit(u, source, body)
 	if refused != nil {
 		return nil, refused.Sorted()
 	}
-	info, err := types.Check(o.ctx, o, source, program.Body, result)
-	return &checked{program, info, o}, err
+	info, err := types.Check(u.ctx, u, source, program.Body, result)
+	return &checked{Program: program, info: info, context: u}, err
 }
 
 // Builtin keeps what it finds, so that a unit sees one version of a group.
-func (o *outside) Builtin(name string) bool {
-	if o.functions[name] == nil && o.missing[name] == nil {
-		o.functions[name], o.missing[name] = o.library.find(o.ctx, o.shell.host, name)
+func (u *unitContext) Builtin(name string) bool {
+	if u.functions[name] == nil && u.missing[name] == nil {
+		u.functions[name], u.missing[name] = u.library.find(u.ctx, u.shell.publicHost(), name)
 	}
-	return o.functions[name] != nil
+	return u.functions[name] != nil
 }
 
-func (o *outside) Missing(name string) (problem, help string) {
-	if o.missing[name] == nil {
+func (u *unitContext) Missing(name string) (problem, help string) {
+	if u.missing[name] == nil {
 		return "", ""
 	}
-	if failure, ok := o.missing[name].(*eval.Failure); ok {
+	if failure, ok := u.missing[name].(*eval.Failure); ok {
 		help = failure.Help
 	}
-	return o.missing[name].Error(), help
+	return u.missing[name].Error(), help
 }
 
-func (o *outside) Signature(name string) *types.Signature {
-	o.effects = append(o.effects, o.functions[name].Effects...)
-	return o.functions[name].load().signature
+func (u *unitContext) Signature(name string) *types.Signature {
+	u.effects = append(u.effects, u.functions[name].Effects...)
+	return u.functions[name].load().signature
 }
 
-func (o *outside) Lookup(name string) (syntax.Symbol, bool) {
-	if b := o.binding(name); b != nil {
-		return syntax.Symbol{Name: name, Origin: syntax.Session, IsBlock: b.value.TypeName() == "block"}, true
+func (u *unitContext) Lookup(name string) (syntax.Symbol, bool) {
+	if b := u.binding(name); b != nil {
+		return syntax.Symbol{Name: name, Origin: syntax.Session, IsBlock: eval.IsBlock(b.value)}, true
 	}
-	return syntax.Symbol{Name: name, Origin: syntax.Builtin}, o.Builtin(name)
+	return syntax.Symbol{Name: name, Origin: syntax.Builtin}, u.Builtin(name)
 }
 
-func (o *outside) Names() iter.Seq[string]              { return slices.Values(o.shell.Names()) }
-func (o *outside) Scheme(name string) *types.Scheme     { return o.binding(name).scheme }
-func (o *outside) Value(name string) value.Value        { return o.binding(name).value }
-func (o *outside) Native(name string) *eval.Native      { return o.functions[name].load().native }
-func (o *outside) Options(keyword string) *types.Schema { return o.library.options[keyword]() }
-
-func (o *outside) Module(importer *diag.Source, path string) (*diag.Source, error) {
-	key := importer.Name + "\n" + path
-	if _, read := o.Modules[key]; !read {
-		source, err := o.readModule(o.modulePath(importer, path))
-		if err != nil {
-			return nil, err
-		}
-		o.Modules[key] = module{source.Name, source.Text}
-	}
-	return diag.NewSource(o.Modules[key].File, o.Modules[key].Source), nil
-}
-
-func (o *outside) readModule(path string) (*diag.Source, error) {
-	w := o.shell.options.World
-	path, err := w.RealPath(path)
-	if err != nil {
-		return nil, unwrapPath(err)
-	}
-	if info, err := w.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	file, err := w.Open(o.ctx, path)
-	if err != nil {
-		return nil, unwrapPath(err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, syntax.MaxSource+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading it: %w", err)
-	}
-	return diag.NewSource(path, string(text)), nil
-}
-
-func unwrapPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
-
-func (o *outside) modulePath(importer *diag.Source, path string) string {
-	state := o.shell.currentState()
-	home, _ := state.Getenv("HOME")
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(home, rest)
-	}
-	if rest, ok := strings.CutPrefix(path, "xdg:"); ok {
-		kind, rest, _ := strings.Cut(rest, "/")
-		set, _ := state.Getenv("XDG_" + strings.ToUpper(kind) + "_HOME")
-		usual := map[string]string{
-			"config": ".config",
-			"data":   ".local/share",
-			"cache":  ".cache",
-			"state":  ".local/state",
-			"bin":    ".local/bin",
-		}[kind]
-		return filepath.Join(cmp.Or(set, filepath.Join(home, cmp.Or(usual, kind))), rest)
-	}
-	switch {
-	case filepath.IsAbs(path):
-		return path
-	case o.Script(importer) != "":
-		return filepath.Join(filepath.Dir(o.Script(importer)), path)
-	}
-	return filepath.Join(state.Dir, path)
-}
+func (u *unitContext) Names() iter.Seq[string]              { return slices.Values(u.shell.Names()) }
+func (u *unitContext) Scheme(name string) *types.Scheme     { return u.binding(name).scheme }
+func (u *unitContext) Value(name string) value.Value        { return u.binding(name).value }
+func (u *unitContext) Native(name string) *eval.Native      { return u.functions[name].load().native }
+func (u *unitContext) Options(keyword string) *types.Schema { return u.library.options[keyword]() }

@@ -17,11 +17,12 @@ func (s *Shell) Explain(ctx context.Context, name string) (string, error) {
 	library := s.currentLibrary()
 	for _, group := range library.groups {
 		if group.Name == strings.TrimSuffix(name, "__") {
-			return group.explain(ctx, s.host)
+			return group.explain(ctx, s.publicHost())
 		}
 	}
-	function, missing := library.find(ctx, s.host, name)
-	switch bound := s.binding(name); {
+	function, missing := library.find(ctx, s.publicHost(), name)
+	bound := s.binding(name)
+	switch {
 	case name == "":
 		return s.help(), nil
 	case bound != nil:
@@ -29,7 +30,7 @@ func (s *Shell) Explain(ctx context.Context, name string) (string, error) {
 	case missing != nil:
 		return "", missing
 	case function != nil:
-		return describeFunctions(*function.Function), nil
+		return describeFunctions(publicFunction(*function.Function)), nil
 	case syntax.Usage(name) != "":
 		return syntax.Usage(name) + "\n  " + formDoc(name) + "\n", nil
 	case name == "echo":
@@ -40,11 +41,12 @@ func (s *Shell) Explain(ctx context.Context, name string) (string, error) {
 			return describeFunctions(section.Functions...), nil
 		}
 	}
-	err := eval.Errorf("`%s` is not a function or a binding, so as a command it would run a program", diag.Clip(name, 100)).WithHelp("`help` lists the functions")
+
+	err := Errorf("`%s` is not a function or a binding, so as a command it would run a program", diag.Clip(name, 100))
 	if near := diag.Nearest(name, slices.Values(s.Names())); near != "" {
-		err.WithHelp("did you mean `%s`?", near)
+		return "", err.WithHelp("did you mean `%s`?", near)
 	}
-	return "", err
+	return "", err.WithHelp("`help` lists the functions")
 }
 
 func (s *Shell) help() string {
@@ -59,7 +61,9 @@ func (s *Shell) help() string {
 	for _, group := range s.currentLibrary().groups {
 		b.WriteString(group.Name + ": `explain` lists its functions\n")
 	}
-	return b.String() + "Forms: let return if case try guard audit spawn gather within grant use\n`explain NAME` and `explain 'SECTION'` say more.\n"
+	b.WriteString("Forms: let return if case try guard audit spawn gather within grant use\n")
+	b.WriteString("`explain NAME` and `explain 'SECTION'` say more.\n")
+	return b.String()
 }
 
 func describeFunctions(functions ...Function) string {
@@ -72,22 +76,46 @@ func describeFunctions(functions ...Function) string {
 
 // ShowType shortens a function's type for reading.
 func ShowType(notation string) string {
-	return strings.NewReplacer(types.Observation, "Observation", eval.GrantOptions(), "Grant", ":numeric", ":comparable", ":json", ":data", ", ...: Any", ", …").Replace(notation)
+	return strings.NewReplacer(
+		types.Observation, "Observation",
+		eval.GrantOptions(), "Grant",
+		":numeric", ":comparable",
+		":json", ":data",
+		", ...: Any", ", …",
+	).Replace(notation)
 }
 
+// formDoc says what a form does. syntax.Usage says how it is written.
 func formDoc(keyword string) string {
-	return map[string]string{
-		"let":    "Binds a command's output as a String, less its last newline, or else the value. NAME may be a pattern: [a, ...rest] or [field: a].",
-		"return": "Gives a value. It does not leave a block early.",
-		"if":     "The condition is a Bool: $[…], !{is-file x}, or !{succeeds { command }}.",
-		"case":   "Takes a variant apart. Every tag needs an arm.",
-		"try":    "Runs the second block if the first fails, with [message, status, output, frame, site]. `a ? b` is the short form.",
-		"guard":  "The third block runs however the second ends, with `ok, `err E, `exited N or `stopped CAUSE.",
-		"audit":  "Gives [outcome: `ok V | `err E, trail: […]], with each program, write and denial. `commands` and `succeeded` read it.",
-		"spawn":  "Starts a worker, and gives its handle for await, poll and cancel.",
-		"gather": "Waits for the workers that start inside it, or cancels them if it fails.",
-		"within": "Runs a block with any of: another directory, more variables, or blocks in place of programs.",
-		"grant":  "Runs a block with less authority: [exec: [allow: [`name git]], fs: [read: [`cwd src], write: []], net: `offline].",
-		"use":    "Runs a module, and gives the record of its names.",
-	}[keyword]
+	switch keyword {
+	case "let":
+		return "Binds a command's output as a String, less its last newline, or else the value. " +
+			"NAME may be a pattern: [a, ...rest] or [field: a]."
+	case "return":
+		return "Gives a value. It does not leave a block early."
+	case "if":
+		return "The condition is a Bool: $[…], !{is-file x}, or !{succeeds { command }}."
+	case "case":
+		return "Takes a variant apart. Every tag needs an arm."
+	case "try":
+		return "Runs the second block if the first fails, with [message, status, output, frame, site]. " +
+			"`a ? b` is the short form."
+	case "guard":
+		return "The third block runs however the second ends, with `ok, `err E, `exited N or `stopped CAUSE."
+	case "audit":
+		return "Gives [outcome: `ok V | `err E, trail: […]], with each program, write and denial. " +
+			"`commands` and `succeeded` read it."
+	case "spawn":
+		return "Starts a worker, and gives its handle for await, poll and cancel."
+	case "gather":
+		return "Waits for the workers that start inside it, or cancels them if it fails."
+	case "within":
+		return "Runs a block with any of: another directory, more variables, or blocks in place of programs."
+	case "grant":
+		return "Runs a block with less authority: " +
+			"[exec: [allow: [`name git]], fs: [read: [`cwd src], write: []], net: `offline]."
+	case "use":
+		return "Runs a module, and gives the record of its names."
+	}
+	return ""
 }

@@ -22,13 +22,14 @@ func (s *Shell) Export(name string, enter func(*Call) (w world.World, env []stri
 	if err != nil {
 		return Function{}, fmt.Errorf("`%s` has type %s: %w", name, b.scheme, err)
 	}
-	return Function{Name: name, Type: notation, Run: func(c *Call, args []value.Value) (value.Value, error) {
+	run := func(c *Call, args []value.Value) (value.Value, error) {
 		w, env, err := enter(c)
 		if err != nil {
 			return nil, err
 		}
 		return s.callBlock(c, name, args, w, env)
-	}}, nil
+	}
+	return Function{Name: name, Type: notation, Run: run}, nil
 }
 
 // callBlock passes the arguments as decoded data, so that they are checked against the block's real type.
@@ -42,6 +43,7 @@ func (s *Shell) callBlock(c *Call, name string, args []value.Value, w world.Worl
 		shell.bind(parameter, &binding{value: arg, scheme: types.Decoded()})
 		source += " $" + parameter
 	}
+
 	streams := c.Streams()
 	result := shell.Run(c.Context(), Unit{
 		Name:   name,
@@ -53,6 +55,7 @@ func (s *Shell) callBlock(c *Call, name string, args []value.Value, w world.Worl
 	for _, note := range result.Notes {
 		c.Note(note)
 	}
+
 	switch err := result.Err.(type) {
 	case *runError:
 		return nil, err.Failure

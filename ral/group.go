@@ -10,7 +10,6 @@ import (
 
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/eval"
-	"github.com/exarch-go/exarch/ral/internal/types"
 )
 
 // A Group is functions that are not known until a program names one, such as
@@ -35,6 +34,7 @@ func (s *Shell) DefineGroups(groups ...*Group) {
 	s.library = &library
 }
 
+// load returns the group's functions by name, leaving out any whose type is malformed.
 func (g *Group) load(ctx context.Context, host *Host) (map[string]*entry, error) {
 	functions, err := g.Load(ctx, host)
 	if err != nil || len(functions) == 0 {
@@ -45,9 +45,9 @@ func (g *Group) load(ctx context.Context, host *Host) (map[string]*entry, error)
 	if g.loaded == nil || &g.loaded[0] != &functions[0] {
 		g.loaded = functions
 		g.entries = map[string]*entry{}
-		for i, f := range functions {
-			if _, err := types.ParseSignature(f.Type); err == nil {
-				g.entries[f.Name] = &entry{Function: &functions[i]}
+		for _, f := range functions {
+			if CheckType(f.Type) == nil {
+				g.entries[f.Name] = &entry{Function: new(f.internal())}
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func (l *library) find(ctx context.Context, host *Host, name string) (*entry, er
 	if l.entries[name] != nil || !grouped {
 		return l.entries[name], nil
 	}
-	var others []string
+	var others []string // groups of the same kind, such as other servers
 	var missing error
 	for _, g := range l.groups {
 		if !strings.HasPrefix(name, g.Name+"__") {
@@ -72,26 +72,33 @@ func (l *library) find(ctx context.Context, host *Host, name string) (*entry, er
 		entries, err := g.load(ctx, host)
 		if entries[name] != nil {
 			return entries[name], nil
-		} else if missing = err; err == nil {
-			missing = noSuch(name, g.Name, entries)
+		}
+		missing = err
+		if err == nil {
+			missing = notInGroup(name, g.Name, entries)
 		}
 	}
 	if missing == nil && others != nil {
-		missing = eval.Errorf("there is no function `%s`", name).WithHelp("`explain` lists the functions of each of %s", strings.Join(others, ", "))
+		missing = eval.Errorf("there is no function `%s`", name).
+			WithHelp("`explain` lists the functions of each of %s", strings.Join(others, ", "))
 	}
 	return nil, missing
 }
 
-func noSuch(name, group string, entries map[string]*entry) error {
+func notInGroup(name, group string, entries map[string]*entry) error {
 	err := eval.Errorf("there is no function `%s`", name).WithHelp("`explain %s` lists those that there are", group)
-	short := func(yield func(string) bool) {
-		maps.Keys(entries)(func(full string) bool { return yield(full[len(group)+2:]) })
+	var shortNames []string
+	for full := range entries {
+		shortNames = append(shortNames, shortName(group, full))
 	}
-	if near := diag.Nearest(name[len(group)+2:], short); near != "" {
+	if near := diag.Nearest(shortName(group, name), slices.Values(shortNames)); near != "" {
 		err.Help = fmt.Sprintf("did you mean `%s__%s`? %s", group, near, err.Help)
 	}
 	return err
 }
+
+// shortName returns a function's name without its group's.
+func shortName(group, name string) string { return strings.TrimPrefix(name, group+"__") }
 
 // Past this size a group's listing has names alone, so that it fits in one result.
 const fullListing = 9000
@@ -106,7 +113,7 @@ func (g *Group) explain(ctx context.Context, host *Host) (string, error) {
 			Type: entries[name].Type,
 			Doc:  diag.Clip(summary, 160),
 		}))
-		brief.WriteString(" " + name[len(g.Name)+2:])
+		brief.WriteString(" " + shortName(g.Name, name))
 	}
 	if full.Len() > fullListing {
 		return fmt.Sprintf("Each is %s__NAME:%s\n", g.Name, &brief), err

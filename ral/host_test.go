@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,5 +117,33 @@ func TestTheLanguageReachesNothingDirectly(t *testing.T) {
 			}
 			return true
 		})
+	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (write writerFunc) Write(p []byte) (int, error) { return write(p) }
+
+// Go panics when it compares two functions, or two structs that hold them.
+func TestWritersNeedNotBeComparable(t *testing.T) {
+	var output strings.Builder
+	function := writerFunc(output.Write)
+	for _, w := range []io.Writer{function, struct{ io.Writer }{function}} {
+		output.Reset()
+		shell := newShell(t)
+		shell.Define(ral.Function{
+			Name: "forked",
+			Type: "{a} -> a",
+			Run: func(c *ral.Call, args []value.Value) (value.Value, error) {
+				child, release := c.Fork(c.Context(), ral.Streams{Stdout: w, Stderr: w})
+				defer release()
+				return child.Apply(args[0])
+			},
+		})
+		source := "let work = { audit { printf a }; printf b < /dev/null; printf c >&2 }; work; forked $work"
+		result := shell.Run(t.Context(), ral.Unit{Source: source, Stdout: w, Stderr: w})
+		if result.Err != nil || output.String() != "abcabc" {
+			t.Errorf("with a %T: %q, %v", w, &output, result.Err)
+		}
 	}
 }

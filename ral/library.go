@@ -12,42 +12,50 @@ import (
 )
 
 // A Section is the functions on one subject.
-type Section = builtin.Section
+type Section struct {
+	Title     string
+	Functions []Function
+}
 
 // A library is the builtins and the host's functions. It is never changed, so forks share it.
 type library struct {
-	sections []Section
+	sections []builtin.Section
 	entries  map[string]*entry
 	groups   []*Group
-	options  map[string]func() *types.Schema
+	options  map[string]func() *types.Schema // of `within` and `grant`
 }
 
 // An entry reads its function's type on first use, which keeps start-up short.
 type entry struct {
-	*Function
+	*eval.Function
 	once      sync.Once
 	signature *types.Signature
 	native    *eval.Native
 }
 
 func newLibrary() *library {
-	l := &library{entries: make(map[string]*entry, 256), options: map[string]func() *types.Schema{
-		"within": sync.OnceValue(func() *types.Schema { return types.MustSchema(eval.WithinOptions) }),
-		"grant":  sync.OnceValue(func() *types.Schema { return types.MustSchema(eval.GrantOptions()) }),
-	}}
+	const expectedFunctions = 256
+	l := &library{
+		entries: make(map[string]*entry, expectedFunctions),
+		options: map[string]func() *types.Schema{
+			"within": sync.OnceValue(func() *types.Schema { return types.MustSchema(eval.WithinOptions) }),
+			"grant":  sync.OnceValue(func() *types.Schema { return types.MustSchema(eval.GrantOptions()) }),
+		},
+	}
 	for _, section := range builtin.Sections() {
 		l.add(section)
 	}
 	return l
 }
 
-func (l *library) add(section Section) {
+func (l *library) add(section builtin.Section) {
 	entries := make([]entry, len(section.Functions))
 	for i := range entries {
 		entries[i].Function = &section.Functions[i]
 		l.entries[entries[i].Name] = &entries[i]
 	}
-	if i := slices.IndexFunc(l.sections, func(s Section) bool { return s.Title == section.Title }); i >= 0 {
+	sameTitle := func(other builtin.Section) bool { return other.Title == section.Title }
+	if i := slices.IndexFunc(l.sections, sameTitle); i >= 0 {
 		l.sections[i].Functions = slices.Concat(l.sections[i].Functions, section.Functions)
 	} else {
 		l.sections = append(l.sections, section)
@@ -66,17 +74,24 @@ func (e *entry) load() *entry {
 	return e
 }
 
-// Define adds functions, in place of any of the same name. See types.Schema
-// for the notation of their types, and test each with types.ParseSignature.
+// Define adds functions, in place of any of the same name. A Type that is malformed
+// is reported only when a program uses the function, so test each with [CheckType].
 func (s *Shell) Define(functions ...Function) { s.DefineSection("Workspace", functions...) }
 
 // DefineSection is Define, under a heading of `help`.
 func (s *Shell) DefineSection(title string, functions ...Function) {
+	section := builtin.Section{Title: title, Functions: make([]eval.Function, len(functions))}
+	for i, f := range functions {
+		section.Functions[i] = f.internal()
+	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	library := *s.library
-	library.sections, library.entries, s.library = slices.Clone(library.sections), maps.Clone(library.entries), &library
-	library.add(Section{Title: title, Functions: functions})
+	library.sections = slices.Clone(library.sections)
+	library.entries = maps.Clone(library.entries)
+	library.add(section)
+	s.library = &library
 }
 
 func (s *Shell) currentLibrary() *library {
@@ -88,12 +103,14 @@ func (s *Shell) currentLibrary() *library {
 // Sections returns every function, by subject.
 func (s *Shell) Sections() []Section {
 	library := s.currentLibrary()
-	sections := slices.Clone(library.sections)
-	for i, section := range sections {
-		sections[i].Functions = nil
+	sections := make([]Section, len(library.sections))
+	for i, section := range library.sections {
+		sections[i].Title = section.Title
 		for _, f := range section.Functions {
-			if current := library.entries[f.Name]; current.Doc == f.Doc && current.Type == f.Type {
-				sections[i].Functions = append(sections[i].Functions, f)
+			current := library.entries[f.Name]
+			replaced := current.Doc != f.Doc || current.Type != f.Type
+			if !replaced {
+				sections[i].Functions = append(sections[i].Functions, publicFunction(f))
 			}
 		}
 	}

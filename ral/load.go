@@ -1,8 +1,8 @@
 package ral
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -27,7 +27,7 @@ type Document struct {
 const loadTimeout = 5 * time.Second
 
 // Load runs a program with no authority at all, and checks its value against a
-// schema, in the notation of types.Schema. An error is laid out with its line.
+// schema, in the notation of types. An error is laid out with its line.
 func Load(ctx context.Context, name, source, schema string) (*Document, error) {
 	wanted, err := types.ParseSchema(schema)
 	if err != nil {
@@ -47,12 +47,13 @@ func Load(ctx context.Context, name, source, schema string) (*Document, error) {
 	}
 	var mismatch *types.Mismatch
 	doc.Value, mismatch = wanted.Conform(result.Value)
-	if mismatch != nil && result.Value == (value.Unit{}) {
-		return nil, doc.Errorf(nil, "the file returns nothing").WithHelp("end it with `return [ … ]`")
-	} else if mismatch != nil {
-		return nil, doc.Errorf(mismatch.Path, "%v", mismatch).WithHelp("%s", mismatch.Help)
+	if mismatch == nil {
+		return doc, nil
 	}
-	return doc, nil
+	if result.Value == (value.Unit{}) {
+		return nil, doc.Errorf(nil, "the file returns nothing").WithHelp("end it with `return [ … ]`")
+	}
+	return nil, doc.Errorf(mismatch.Path, "%v", mismatch).WithHelp("%s", mismatch.Help)
 }
 
 // Errorf returns a diagnostic at the entry that a path of keys and positions
@@ -60,9 +61,9 @@ func Load(ctx context.Context, name, source, schema string) (*Document, error) {
 func (d *Document) Errorf(path []string, format string, args ...any) *diag.Diagnostic {
 	var at syntax.Span
 	var e syntax.Expr
-	if body, _ := syntax.Parse(d.source); body != nil && len(body.Stmts) > 0 {
-		last := body.Stmts[len(body.Stmts)-1]
-		switch at = last.Where(); last := last.(type) {
+	if last := d.lastStatement(); last != nil {
+		at = last.Where()
+		switch last := last.(type) {
 		case *syntax.Return:
 			e = last.Value
 		case *syntax.Command:
@@ -75,10 +76,20 @@ func (d *Document) Errorf(path []string, format string, args ...any) *diag.Diagn
 			break
 		}
 	}
-	return d.source.Errorf(at, "R0001", format, args...)
+	return d.source.Errorf(at, diag.CodeRunTime, format, args...)
 }
 
-// entryOf returns an entry of a literal and where it is, or nil and otherwise.
+// lastStatement returns the statement that gives the file's value, as it is written, or nil if there is none.
+func (d *Document) lastStatement() syntax.Stmt {
+	body, _ := syntax.Parse(d.source)
+	if body == nil {
+		return nil
+	}
+	return body.Last()
+}
+
+// entryOf returns the entry of a literal at a key or a position, and where it is.
+// If the entry is not written out there, it returns nil and the span otherwise.
 func entryOf(literal syntax.Expr, step string, otherwise syntax.Span) (syntax.Expr, syntax.Span) {
 	switch e := literal.(type) {
 	case *syntax.Tag:
@@ -119,53 +130,47 @@ func LoadGrant(ctx context.Context, name, source string) (*grant.Spec, error) {
 
 // checkUnlimited keeps an empty or unfinished file from meaning "no limits".
 func (d *Document) checkUnlimited() error {
-	if body, _ := syntax.Parse(d.source); len(body.Stmts) > 0 {
-		last := body.Stmts[len(body.Stmts)-1]
+	if last := d.lastStatement(); last != nil {
 		if text := d.source.Slice(last.Where()); text == "return ()" || text == "()" {
 			return nil
 		}
 	}
-	return d.Errorf(nil, "the profile returns no grant").WithHelp("end it with `return [ … ]`, or with `return ()` for no limits")
+	return d.Errorf(nil, "the profile returns no grant").
+		WithHelp("end it with `return [ … ]`, or with `return ()` for no limits")
 }
 
-// checkEntries places what is wrong with a well-typed grant, such as a malformed host.
+// checkEntries reports, at its place, the first thing that is wrong with a well-typed grant, such as a malformed host.
 func (d *Document) checkEntries(spec grant.Spec) error {
-	var first error
-	check := func(err error, path ...any) {
-		if first == nil && err != nil {
-			first = d.Errorf([]string{fmt.Sprint(path[0]), fmt.Sprint(path[1]), fmt.Sprint(path[2])}, "%v", err)
-		}
-	}
+	var problems []error
 	if exec := spec.Exec; exec != nil {
-		for key, targets := range map[string][]grant.Target{"allow": exec.Allow, "ask": exec.Ask, "deny": exec.Deny} {
-			for i, target := range targets {
-				check(target.Check(), "exec", key, i)
-			}
-		}
+		problems = append(problems,
+			checkEach(d, "exec", "allow", exec.Allow, grant.Target.Check),
+			checkEach(d, "exec", "ask", exec.Ask, grant.Target.Check),
+			checkEach(d, "exec", "deny", exec.Deny, grant.Target.Check))
 	}
 	if fs := spec.FS; fs != nil {
-		for key, places := range map[string][]grant.Place{
-			"read":    fs.Read,
-			"write":   fs.Write,
-			"ask":     fs.Ask,
-			"protect": fs.Protect,
-			"deny":    fs.Deny,
-		} {
-			for i, place := range places {
-				check(place.Check(), "fs", key, i)
-			}
-		}
+		problems = append(problems,
+			checkEach(d, "fs", "read", fs.Read, grant.Place.Check),
+			checkEach(d, "fs", "write", fs.Write, grant.Place.Check),
+			checkEach(d, "fs", "ask", fs.Ask, grant.Place.Check),
+			checkEach(d, "fs", "protect", fs.Protect, grant.Place.Check),
+			checkEach(d, "fs", "deny", fs.Deny, grant.Place.Check))
 	}
 	if net := spec.Net; net != nil {
-		for key, hosts := range map[string][]string{
-			"allow": net.Hosts.Allow,
-			"ask":   net.Hosts.Ask,
-			"deny":  net.Hosts.Deny,
-		} {
-			for i, host := range hosts {
-				check(grant.CheckHost(host), "net", key, i)
-			}
+		problems = append(problems,
+			checkEach(d, "net", "allow", net.Hosts.Allow, grant.CheckHost),
+			checkEach(d, "net", "ask", net.Hosts.Ask, grant.CheckHost),
+			checkEach(d, "net", "deny", net.Hosts.Deny, grant.CheckHost))
+	}
+	return cmp.Or(problems...)
+}
+
+// checkEach reports the first item that check refuses, in the list at a section and a key of the document.
+func checkEach[T any](d *Document, section, key string, items []T, check func(T) error) error {
+	for i, item := range items {
+		if err := check(item); err != nil {
+			return d.Errorf([]string{section, key, strconv.Itoa(i)}, "%v", err)
 		}
 	}
-	return first
+	return nil
 }

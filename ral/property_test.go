@@ -64,7 +64,7 @@ func (g *generator) statement(depth int) string {
 	if g.IntN(2) == 0 {
 		f := g.functions[g.IntN(len(g.functions))]
 		signature, _ := types.ParseSignature(f.Type)
-		return f.Name + g.expand(strings.Repeat(" E", len(signature.Tables())), depth)
+		return f.Name + g.expand(strings.Repeat(" E", len(signature.ArgumentSchemas())), depth)
 	}
 	return g.expand(g.pick("V E", "V E E", "echo E", "if V { S } else { S }", "if V { S }", "try { S } { |N| S }", "try V V",
 		"case V [`some: { |N| S }, `none: { |_| S }]", "let N = return 1; S", "audit { S }", "!{S} ? !{S}", "!{S} && !{S}",
@@ -178,7 +178,7 @@ func FuzzNotation(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, notation string) {
 		if signature, err := types.ParseSignature(notation); err == nil {
-			signature.Tables()
+			signature.ArgumentSchemas()
 		}
 	})
 }

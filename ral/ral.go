@@ -1,9 +1,3 @@
-// Package ral is a typed, persistent shell that checks a program whole before
-// any of it runs.
-//
-// A Shell keeps its bindings, directory and environment from one Run to the
-// next. Everything that a program does to files and processes goes through the
-// World that the shell was given. A host adds functions of its own with Define.
 package ral
 
 import (
@@ -19,21 +13,12 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-type (
-	// A Function is a name, a type, a line of documentation and a body.
-	Function = eval.Function
-	// A Call is a host function's view of the shell that calls it.
-	Call = eval.Thread
-	// A Host is what all the calls of one shell share.
-	Host = eval.Host
-)
-
 // Options set up a Shell. Only World and Dir are required.
 type Options struct {
 	World world.World
 	Dir   string
 	Env   []string // KEY=value
-	Args  []string
+	Args  []string // what `args` gives
 
 	// Caller says on whose behalf the shell runs. A function finds it in Host().Caller, even
 	// when it is called from a block that was made in the shell that this one was forked from.
@@ -47,15 +32,23 @@ type Options struct {
 	// Terminal allows `styled` its colours.
 	Terminal bool
 
+	// OnBusy is called, again and again, while a program computes in a long loop. ctx ends with the program.
+	// A shell never changes the garbage collector's settings, but a host that owns the process may do so here.
+	OnBusy func(ctx context.Context)
+
 	MaxWorkers int // 64 by default
 	MaxFrames  int // 100,000 by default
+	MaxMemory  int // bytes of values that one unit or worker may hold; 2 GiB by default
 }
+
+// IsTerminal reports whether a stream is a terminal, as Options.Terminal needs to know.
+func IsTerminal(stream any) bool { return eval.IsTerminal(stream) }
 
 // A Shell runs one unit at a time. Its other methods are safe at any moment.
 type Shell struct {
 	options Options
 	host    *eval.Host
-	running sync.Mutex
+	running sync.Mutex // held while a unit runs
 
 	mu       sync.Mutex
 	library  *library
@@ -64,11 +57,12 @@ type Shell struct {
 	state    eval.State
 	notes    []string
 	teller   func(string) // the running unit's Tell
-	busy     bool
+	busy     bool         // a unit is running
 	saved    saved
-	ended    []*eval.Worker // while busy: the unit may yet await them
+	ended    []*eval.Worker // those that ended while busy, which the unit may yet await
 }
 
+// A binding is a name's value and type. It never changes, so forks share it.
 type binding struct {
 	value  value.Value
 	scheme *types.Scheme
@@ -86,8 +80,11 @@ func newShell(options Options, library *library, bindings map[string]*binding, s
 	s := &Shell{options: options, library: library, bindings: bindings, shared: true, state: state}
 	s.host = &eval.Host{
 		World:     options.World,
-		Workers:   eval.NewWorkers(cmp.Or(options.MaxWorkers, 64), s.workerEnded),
-		MaxFrames: cmp.Or(options.MaxFrames, 100_000),
+		Workers:   eval.NewWorkers(cmp.Or(options.MaxWorkers, defaultMaxWorkers), s.workerEnded),
+		MaxFrames: cmp.Or(options.MaxFrames, defaultMaxFrames),
+		MaxMemory: cmp.Or(options.MaxMemory, defaultMaxMemory),
+		Public:    &Host{World: options.World},
+		OnBusy:    options.OnBusy,
 		Note:      s.note,
 		Tell:      s.tell,
 		Explain:   s.Explain,
@@ -120,11 +117,22 @@ func (s *Shell) Fork(changes ...func(*Options)) *Shell {
 // Close cancels the shell's workers, and waits for them.
 func (s *Shell) Close() { s.host.Workers.Close() }
 
+func (s *Shell) publicHost() *Host { return s.host.Public.(*Host) }
+
 // Dir is the shell's working directory.
 func (s *Shell) Dir() string { return s.currentState().Dir }
 
 // Env is the shell's environment.
 func (s *Shell) Env() []string { return slices.Clone(s.currentState().Env) }
+
+// SetState moves the shell to a directory and an environment, between units.
+// A fork made during a call takes the call's this way.
+func (s *Shell) SetState(state State) {
+	state.Setenv("PWD", state.Dir, true)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state = state
+}
 
 func (s *Shell) currentState() eval.State {
 	s.mu.Lock()
@@ -144,7 +152,8 @@ func (s *Shell) Bindings() []Binding {
 	defer s.mu.Unlock()
 	var all []Binding
 	for _, name := range slices.Sorted(maps.Keys(s.bindings)) {
-		all = append(all, Binding{name, s.bindings[name].scheme.String(), s.bindings[name].value})
+		b := s.bindings[name]
+		all = append(all, Binding{Name: name, Type: b.scheme.String(), Value: b.value})
 	}
 	return all
 }
@@ -162,12 +171,14 @@ func (s *Shell) bind(name string, b *binding) {
 		s.bindings = maps.Clone(s.bindings)
 		s.shared = false
 	}
-	s.bindings[name], s.saved.changed = b, s.saved.mark(name)
+	s.bindings[name] = b
+	s.saved.markChanged(name)
 }
 
 // maxNotes keeps a loop from burying the result in remarks.
 const maxNotes = 12
 
+// tell passes text to the running unit's Tell, or keeps it as a note if there is none.
 func (s *Shell) tell(text string) {
 	s.mu.Lock()
 	tell := s.teller
@@ -185,3 +196,10 @@ func (s *Shell) note(text string) {
 		s.notes = append(s.notes, text)
 	}
 }
+
+// The limits that Options may change.
+const (
+	defaultMaxWorkers = 64
+	defaultMaxFrames  = 100_000
+	defaultMaxMemory  = 2 << 30
+)

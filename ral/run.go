@@ -28,7 +28,8 @@ type Unit struct {
 	Stdout, Stderr io.Writer
 	// Show receives the data that a top-level statement, other than the last, would discard.
 	Show func(value.Value)
-	// Tell receives accounts of what has been done, such as an edit's diff, at once. If it is nil they are among the Notes.
+	// Tell receives accounts of what has been done, such as an edit's diff, at once.
+	// If it is nil they are among the Notes.
 	Tell func(text string)
 	// Audit asks for Result.Report.
 	Audit bool
@@ -41,7 +42,7 @@ type Result struct {
 	// Status is 0, a failure's status, 1 for a type error, or 2 for a syntax error.
 	Status int
 	// Err is laid out for reading. It is a diag.List if the unit was refused,
-	// and otherwise wraps an *eval.Failure. It is nil after `exit`.
+	// and otherwise wraps a *Failure. It is nil after `exit`.
 	Err error
 	// Refused is set if the unit was stopped before any of it ran.
 	Refused bool
@@ -57,16 +58,18 @@ type Result struct {
 
 // Run checks a unit and, if it is sound, runs it. Whatever it bound before a
 // failure stays bound. When ctx ends so does the unit, with status 124 if the
-// cause is a deadline, that of an eval.Cause if it is one, and otherwise 130.
+// cause is a deadline, that of a Cause if it is one, and otherwise 130.
 func (s *Shell) Run(ctx context.Context, unit Unit) Result { return s.run(ctx, unit, nil) }
 
+// run is Run for a unit whose value must conform to schema, unless that is nil.
 func (s *Shell) run(ctx context.Context, unit Unit, schema *types.Schema) Result {
 	s.running.Lock()
 	defer s.running.Unlock()
 	checked, err := s.check(ctx, unit, schema)
 	if refused, ok := err.(diag.List); ok {
 		return Result{Err: refused, Refused: true, Status: RefusalStatus(refused)}
-	} else if err != nil {
+	}
+	if err != nil {
 		stop := eval.StopFor(ctx)
 		return Result{Err: stop, Status: stop.Status}
 	}
@@ -74,18 +77,25 @@ func (s *Shell) run(ctx context.Context, unit Unit, schema *types.Schema) Result
 	if failure != nil {
 		return Result{Err: diag.List{failure.Diagnostic()}, Refused: true, Status: failure.Status}
 	}
-	// Even with no effects, since this also ends the answers that were given for the last unit.
+
+	// Announce even if there are no effects, since that also ends the answers that were given for the last unit.
 	s.options.World.Announce(ctx, knownEffects(checked, s.Dir()))
 	result, failure := s.execute(ctx, unit, checked, program)
 	if failure != nil {
 		result.Status = failure.Status
 		result.Exited = failure.Kind == eval.Exited
 		if !result.Exited {
-			result.Err = &runError{failure, len(checked.Body.Stmts) == 1 && failure.Source == checked.Source && failure.Span == checked.Body.Stmts[0].Where()}
+			result.Err = &runError{Failure: failure, whole: checked.isOnlyStatement(failure)}
 		}
 		result.Unbound = unbound(checked.Body, result.Bound)
 	}
 	return result
+}
+
+// isOnlyStatement reports whether the unit is one statement, and a failure is of all of it.
+func (c *checked) isOnlyStatement(failure *Failure) bool {
+	stmts := c.Body.Stmts
+	return len(stmts) == 1 && failure.Source == c.Source && failure.Span == stmts[0].Where()
 }
 
 // RefusalStatus is 2 if a program could not be parsed, and 1 if it could not be typed.
@@ -96,14 +106,13 @@ func RefusalStatus(refused diag.List) int {
 	return 2
 }
 
-func (s *Shell) execute(ctx context.Context, unit Unit, checked *checked, program *eval.Program) (result Result, failure *eval.Failure) {
-	s.mu.Lock()
-	s.busy = true
-	s.teller = unit.Tell
-	state := s.state
-	s.mu.Unlock()
+// execute runs a compiled unit, and keeps what it binds and where it leaves the shell.
+func (s *Shell) execute(ctx context.Context, unit Unit, checked *checked, program *eval.Program) (Result, *Failure) {
+	var result Result
+	var failure *Failure
+	streams := Streams{Stdin: unit.Stdin, Stdout: unit.Stdout, Stderr: unit.Stderr}
+	t, release := eval.NewThread(ctx, s.host, s.beginUnit(unit), streams)
 
-	t, release := eval.NewThread(ctx, s.host, state, eval.Streams{Stdin: unit.Stdin, Stdout: unit.Stdout, Stderr: unit.Stderr})
 	seen := map[string]bool{}
 	bind := func(name *syntax.Symbol, v value.Value) {
 		s.bind(name.Name, &binding{value: v, scheme: checked.info.Bindings[name]})
@@ -112,8 +121,13 @@ func (s *Shell) execute(ctx context.Context, unit Unit, checked *checked, progra
 			result.Bound = append(result.Bound, name.Name)
 		}
 	}
+	show := func(v value.Value) {
+		if unit.Show != nil && isWorthShowing(v) {
+			unit.Show(v)
+		}
+	}
 	run := func() (value.Value, error) {
-		result.Value, failure = program.Run(t, bind, showing(unit.Show))
+		result.Value, failure = program.Run(t, bind, show)
 		if failure != nil {
 			return nil, failure
 		}
@@ -124,30 +138,51 @@ func (s *Shell) execute(ctx context.Context, unit Unit, checked *checked, progra
 	} else {
 		_, _ = run()
 	}
-	release()
 
-	s.mu.Lock()
-	ended := s.ended
-	s.teller = nil
-	s.state, s.busy, s.ended, s.notes, result.Notes = t.State(), false, nil, nil, s.notes
-	s.mu.Unlock()
-	for _, w := range ended {
-		s.workerEnded(w)
-	}
+	release()
+	result.Notes = s.endUnit(t.State())
 	return result, failure
 }
 
-// showing passes on the values that say something: not a handle, and not the list of () that a map of commands gives.
-func showing(show func(value.Value)) func(value.Value) {
-	return func(v value.Value) {
-		_, opaque := v.(value.Opaque)
-		if list, ok := v.(*value.List); ok && list.Len() > 0 && list.Items()[0] == (value.Unit{}) || opaque || show == nil {
-			return
-		}
-		show(v)
-	}
+// beginUnit marks the shell as busy, and returns the state that the unit starts in.
+func (s *Shell) beginUnit(unit Unit) State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.busy = true
+	s.teller = unit.Tell
+	return s.state
 }
 
+// endUnit keeps the unit's final state, reports the workers that ended meanwhile, and returns the unit's notes.
+func (s *Shell) endUnit(state State) (notes []string) {
+	s.mu.Lock()
+	notes = s.notes
+	ended := s.ended
+	s.state = state
+	s.busy = false
+	s.teller = nil
+	s.notes = nil
+	s.ended = nil
+	s.mu.Unlock()
+
+	for _, w := range ended {
+		s.workerEnded(w)
+	}
+	return notes
+}
+
+// isWorthShowing is false for a block, a handle, and the list of () that a map of commands gives.
+func isWorthShowing(v value.Value) bool {
+	switch v := v.(type) {
+	case value.Opaque:
+		return false
+	case *value.List:
+		return v.Len() == 0 || v.Items()[0] != (value.Unit{})
+	}
+	return true
+}
+
+// unbound returns the top-level names of body that are not among bound.
 func unbound(body *syntax.Seq, bound []string) (names []string) {
 	seen := map[string]bool{}
 	for _, name := range bound {
@@ -164,11 +199,12 @@ func unbound(body *syntax.Seq, bound []string) (names []string) {
 	return names
 }
 
+// knownEffects returns the programs and files that the unit names outright, for a shell that starts in dir.
 func knownEffects(program *checked, dir string) (effects []world.Effect) {
 	add := func(kind world.EffectKind, targets []string) {
 		for _, target := range slices.Compact(slices.Sorted(slices.Values(targets))) {
 			isRelative := !filepath.IsAbs(target) && (kind != world.Exec || strings.Contains(target, "/"))
-			if isRelative && program.MovesDir || strings.HasPrefix(target, "/dev/") {
+			if (isRelative && program.MovesDir) || strings.HasPrefix(target, "/dev/") {
 				continue
 			}
 			if isRelative {
@@ -180,7 +216,7 @@ func knownEffects(program *checked, dir string) (effects []world.Effect) {
 	add(world.Exec, program.Programs)
 	add(world.Read, program.Reads)
 	add(world.Write, program.Writes)
-	return append(effects, program.outside.effects...)
+	return append(effects, program.context.effects...)
 }
 
 // A runError is a failure that nothing caught.
@@ -198,12 +234,13 @@ const capturedTail = 4000
 func (e *runError) Error() string {
 	text := e.Diagnostic().Error()
 	if e.whole && e.Explained {
-		text = "[R0001] Error: " + e.Message // an excerpt would only repeat the program
+		text = "[" + diag.CodeRunTime + "] Error: " + e.Message // an excerpt would only repeat the program
 	}
 	if e.Output == "" {
 		return text
 	}
-	tail, heading := e.Output, "The output that was being captured:"
+	tail := e.Output
+	heading := "The output that was being captured:"
 	if len(tail) > capturedTail {
 		tail = strings.ToValidUTF8(tail[len(tail)-capturedTail:], "")
 		heading = "The end of the output that was being captured:"
@@ -219,3 +256,6 @@ func Incomplete(err error) bool {
 	refused, ok := errors.AsType[diag.List](err)
 	return ok && syntax.Incomplete(refused[0])
 }
+
+// MaxSource is the most bytes that a program may have.
+const MaxSource = syntax.MaxSource

@@ -1,19 +1,14 @@
 package ral
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 
-	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/eval"
-	"github.com/exarch-go/exarch/ral/internal/types"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -48,21 +43,20 @@ type storedUnit struct {
 
 // saved is how a shell differs from its last snapshot.
 type saved struct {
-	id      string
-	deltas  int
+	id      string // "" before the first snapshot
+	deltas  int    // snapshots since the last that listed every binding
 	state   eval.State
-	changed map[string]bool
+	changed map[string]bool // the names that have been bound since
 }
 
-func (s saved) mark(name string) map[string]bool {
+func (s *saved) markChanged(name string) {
 	if s.id == "" {
-		return nil // the first snapshot lists everything
+		return // the first snapshot lists everything
 	}
 	if s.changed == nil {
 		s.changed = map[string]bool{}
 	}
 	s.changed[name] = true
-	return s.changed
 }
 
 // storedAs remembers the id of something immutable, so that it is encoded once.
@@ -90,9 +84,11 @@ func (s *Shell) Snapshot(store Store) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last := s.saved
-	if last.id != "" && last.changed == nil && last.state.Dir == s.state.Dir && slices.Equal(last.state.Env, s.state.Env) {
+	sameState := last.state.Dir == s.state.Dir && slices.Equal(last.state.Env, s.state.Env)
+	if last.id != "" && last.changed == nil && sameState {
 		return last.id, nil
 	}
+
 	next := snapshot{
 		Version:  snapshotVersion,
 		Parent:   last.id,
@@ -114,13 +110,19 @@ func (s *Shell) Snapshot(store Store) (string, error) {
 		}
 		next.Bindings[name] = id
 	}
-	id, err := new(storedAs).put(store, func() ([]byte, error) { return json.Marshal(next) })
+
+	data, err := json.Marshal(next)
+	if err != nil {
+		return "", err
+	}
+	id, err := store.Put(data)
 	if err == nil {
 		s.saved = saved{id: id, deltas: last.deltas, state: s.state}
 	}
 	return id, err
 }
 
+// envChanges returns a snapshot's Env. It leaves out what the shell inherited, which may be secret.
 func envChanges(original []string, now eval.State) (changes [][]byte) {
 	for _, entry := range now.Env {
 		if !slices.Contains(original, entry) {
@@ -139,7 +141,8 @@ func envChanges(original []string, now eval.State) (changes [][]byte) {
 // put stores a binding as a line of JSON, its type, and then its value.
 func (b *binding) put(store Store) (string, error) {
 	return b.stored.put(store, func() ([]byte, error) {
-		encoded, err := eval.Encode(b.value, func(p *eval.Program) (string, error) { return p.Unit.(*inputs).put(store) })
+		putProgram := func(p *eval.Program) (string, error) { return p.Unit.(*inputs).put(store) }
+		encoded, err := eval.Encode(b.value, putProgram)
 		if err != nil {
 			return nil, err
 		}
@@ -148,9 +151,10 @@ func (b *binding) put(store Store) (string, error) {
 	})
 }
 
+// put stores a unit, and the bindings that it used.
 func (in *inputs) put(store Store) (string, error) {
 	return in.stored.put(store, func() (_ []byte, err error) {
-		unit := storedUnit{in, map[string]string{}}
+		unit := storedUnit{Inputs: in, Uses: map[string]string{}}
 		for name, b := range in.uses {
 			unit.Uses[name], err = b.put(store)
 			if err != nil {
@@ -159,150 +163,4 @@ func (in *inputs) put(store Store) (string, error) {
 		}
 		return json.Marshal(unit)
 	})
-}
-
-// Restore replaces the shell's bindings, directory and environment with those
-// of a snapshot, and runs nothing. Define the host's functions first. lost
-// says, for each binding that could not be brought back, why. If there is an
-// error, the shell is as it was.
-func (s *Shell) Restore(ctx context.Context, store Store, id string) (lost []string, err error) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	newest, ids, deltas, err := readSnapshots(store, id)
-	if err != nil {
-		return nil, err
-	}
-	r := &restorer{
-		ctx:      ctx,
-		shell:    s,
-		store:    store,
-		bindings: map[string]*binding{},
-		programs: map[string]*eval.Program{},
-	}
-	bindings := map[string]*binding{}
-	for _, name := range slices.Sorted(maps.Keys(ids)) {
-		if b, err := r.binding(ids[name]); err != nil {
-			lost = append(lost, fmt.Sprintf("$%s: %v", name, err))
-		} else {
-			bindings[name] = b
-		}
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	state := eval.State{Dir: string(newest.Dir), Env: s.options.Env}
-	for _, change := range newest.Env {
-		state.Setenv(strings.Cut(string(change), "="))
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.bindings, s.shared, s.state, s.saved = bindings, false, state, saved{id: id, deltas: deltas, state: state}
-	return lost, nil
-}
-
-// readSnapshots follows a snapshot's parents, and returns the newest id of each binding.
-func readSnapshots(store Store, id string) (newest *snapshot, ids map[string]string, deltas int, err error) {
-	ids = map[string]string{}
-	for ; deltas <= maxDeltas; deltas++ {
-		var s snapshot
-		data, err := store.Get(id)
-		if err == nil {
-			err = json.Unmarshal(data, &s)
-		}
-		if err != nil {
-			return nil, nil, 0, fmt.Errorf("cannot read the shell's snapshot: %w", err)
-		}
-		if s.Version != snapshotVersion {
-			return nil, nil, 0, fmt.Errorf("the shell's snapshot has format %d, and this exarch reads format %d; upgrade exarch", s.Version, snapshotVersion)
-		}
-		if newest == nil {
-			newest = &s
-		}
-		for name, id := range s.Bindings {
-			if _, newer := ids[name]; !newer {
-				ids[name] = id
-			}
-		}
-		id = s.Parent
-		if id == "" {
-			return newest, ids, deltas, nil
-		}
-	}
-	return nil, nil, 0, errors.New("cannot read the shell's snapshot: it has no beginning")
-}
-
-// A restorer makes each stored binding and unit once.
-type restorer struct {
-	ctx      context.Context
-	shell    *Shell
-	store    Store
-	bindings map[string]*binding
-	programs map[string]*eval.Program
-}
-
-func (r *restorer) binding(id string) (*binding, error) {
-	if id == "" {
-		return nil, errors.New("it was too large to keep")
-	}
-	if r.bindings[id] != nil {
-		return r.bindings[id], nil
-	}
-	data, err := r.store.Get(id)
-	if err != nil {
-		return nil, err
-	}
-	scheme, encoded, _ := bytes.Cut(data, []byte("\n"))
-	b := &binding{scheme: new(types.Scheme)}
-	if err := b.scheme.UnmarshalJSON(scheme); err != nil {
-		return nil, err
-	}
-	b.value, err = eval.Decode(encoded, r)
-	if err != nil {
-		return nil, err
-	}
-	b.stored.id.Store(&id)
-	r.bindings[id] = b
-	return b, nil
-}
-
-func (r *restorer) Native(name string) *eval.Native {
-	if entry, _ := r.shell.currentLibrary().find(r.ctx, r.shell.host, name); entry != nil {
-		return entry.load().native
-	}
-	return nil
-}
-
-// Program checks and compiles a stored unit again.
-func (r *restorer) Program(id string) (*eval.Program, error) {
-	if r.programs[id] != nil {
-		return r.programs[id], nil
-	}
-	unit := storedUnit{Inputs: &inputs{uses: map[string]*binding{}, Modules: map[string]module{}}}
-	data, err := r.store.Get(id)
-	if err == nil {
-		err = json.Unmarshal(data, &unit)
-	}
-	for name, id := range unit.Uses {
-		if err == nil {
-			unit.Inputs.uses[name], err = r.binding(id)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	unit.Inputs.stored.id.Store(&id)
-	outside := r.shell.outside(r.ctx, unit.Inputs)
-	outside.sealed = true
-	checked, err := outside.check(diag.NewSource(unit.Inputs.Name, unit.Inputs.Source), nil)
-	if refused, ok := err.(diag.List); ok {
-		return nil, fmt.Errorf("the program that made it no longer passes the checker: %s", refused[0].Message)
-	} else if err != nil {
-		return nil, err
-	}
-	program, failure := checked.compile()
-	if failure != nil {
-		return nil, failure
-	}
-	r.programs[id] = program
-	return program, nil
 }

@@ -30,6 +30,7 @@ func (s *Shell) Workers() []Worker {
 	return running
 }
 
+// describe adds to what a worker knows of itself the first name that its handle is bound to.
 func (s *Shell) describe(w *eval.Worker) Worker {
 	described := Worker{ID: w.ID, Title: w.Title, Elapsed: w.Elapsed(), Done: w.IsDone()}
 	if described.Done {
@@ -48,6 +49,7 @@ func (s *Shell) describe(w *eval.Worker) Worker {
 	return described
 }
 
+// workerEnded tells the host of a worker that nobody awaits. While a unit runs, that waits for the unit's end.
 func (s *Shell) workerEnded(w *eval.Worker) {
 	s.mu.Lock()
 	busy := s.busy

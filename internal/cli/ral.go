@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exarch-go/exarch/internal/collector"
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/repl"
 	"github.com/exarch-go/exarch/internal/screen"
@@ -80,6 +81,7 @@ func (f *ralFlags) run(cmd *cobra.Command, args []string) (err error) {
 	opts.Abilities = unit == nil || strings.Contains(unit.Source, "mcp") || strings.Contains(unit.Source, "skill")
 	opts.Args = args
 	opts.MaxFrames = f.frames
+	opts.OnBusy = new(collector.Pacer).Ease
 	opts.Terminal = ral.IsTerminal(os.Stdout)
 	opts.Ask = askOnTerminal
 	if ral.IsTerminal(os.Stdin) && ral.IsTerminal(os.Stderr) {

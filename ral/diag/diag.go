@@ -22,7 +22,8 @@ type Source struct {
 // every line ending in LF.
 func NewSource(name, text string) *Source {
 	text = strings.TrimPrefix(text, "\uFEFF")
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r", "\n")
 	return &Source{Name: name, Text: text}
 }
 
@@ -33,22 +34,28 @@ type Span struct{ Start, End int }
 func (s Span) Where() Span { return s }
 
 // To returns the span from the start of s to the end of last.
-func (s Span) To(last Span) Span { return Span{s.Start, last.End} }
+func (s Span) To(last Span) Span { return Span{Start: s.Start, End: last.End} }
+
+// At returns the span of length bytes from start. With a length of 0 it is a place to insert text.
+func At(start, length int) Span { return Span{Start: start, End: start + length} }
 
 // Slice returns the text in span.
 func (s *Source) Slice(span Span) string { return s.Text[span.Start:span.End] }
 
 // Position returns the line and the column, in characters, of offset. Both count from 1.
 func (s *Source) Position(offset int) (line, column int) {
-	s.index.Do(func() {
-		next := 0
-		for text := range strings.SplitSeq(s.Text, "\n") {
-			s.lineStarts = append(s.lineStarts, next)
-			next += len(text) + 1
-		}
-	})
+	s.index.Do(s.findLines)
 	line = sort.SearchInts(s.lineStarts, offset+1)
-	return line, utf8.RuneCountInString(s.Text[s.lineStarts[line-1]:offset]) + 1
+	before := s.Text[s.lineStarts[line-1]:offset]
+	return line, utf8.RuneCountInString(before) + 1
+}
+
+func (s *Source) findLines() {
+	next := 0
+	for line := range strings.SplitSeq(s.Text, "\n") {
+		s.lineStarts = append(s.lineStarts, next)
+		next += len(line) + 1
+	}
 }
 
 // Errorf returns a diagnostic about span.
@@ -58,7 +65,7 @@ func (s *Source) Errorf(span Span, code, format string, args ...any) *Diagnostic
 
 // A Diagnostic is one error at one place.
 type Diagnostic struct {
-	Code    string // L for the lexer, P for the parser, T for types, R for run time
+	Code    string // one of the Code constants
 	Message string
 	Source  *Source
 	Span    Span
@@ -91,7 +98,7 @@ func (d *Diagnostic) WithHelp(format string, args ...any) *Diagnostic {
 
 // WithFix proposes text in place of span.
 func (d *Diagnostic) WithFix(span Span, text string) *Diagnostic {
-	d.Fix = &Edit{span, text}
+	d.Fix = &Edit{Span: span, Text: text}
 	return d
 }
 
@@ -107,12 +114,21 @@ type List []*Diagnostic
 // MaxErrors is how many errors are worth collecting from one program.
 const MaxErrors = 20
 
+// Add appends d unless the list has MaxErrors already. It returns d, for the caller to add advice to.
+func (l *List) Add(d *Diagnostic) *Diagnostic {
+	if len(*l) < MaxErrors {
+		*l = append(*l, d)
+	}
+	return d
+}
+
 // Sorted puts the list in source order.
 func (l List) Sorted() List {
 	sort.SliceStable(l, func(i, j int) bool { return l[i].Source == l[j].Source && l[i].Span.Start < l[j].Span.Start })
 	return l
 }
 
+// Error lays out each diagnostic in turn.
 func (l List) Error() string {
 	texts := make([]string, len(l))
 	for i, d := range l {

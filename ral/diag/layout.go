@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -16,29 +17,37 @@ const (
 
 // Error lays the diagnostic out: the message, an excerpt with the span underlined, and advice.
 func (d *Diagnostic) Error() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "[%s] Error: %s\n", d.Code, visible(d.Message))
 	line, column := d.Source.Position(d.Span.Start)
 	margin := strings.Repeat(" ", len(strconv.Itoa(line))+2)
 	before, marked, after := d.excerpt()
-	indent := cells(before)
-	length := max(cells(marked), 1)
-	left, right := length/2, length-length/2-1
-	label := d.Label
-	if label == "" {
-		label = "here"
-	}
+
+	var b strings.Builder
+	fmt.Fprintf(&b, "[%s] Error: %s\n", d.Code, visible(d.Message))
 	fmt.Fprintf(&b, "%s╭─[ %s:%d:%d ]\n%[1]s│\n", margin, visible(d.Source.Name), line, column)
 	fmt.Fprintf(&b, " %d │ %s\n", line, before+marked+after)
+
+	// The label hangs from the middle of the underline.
+	indent := cells(before)
+	length := max(cells(marked), 1)
+	left := length / 2
+	right := length - left - 1
+	label := cmp.Or(d.Label, "here")
 	fmt.Fprintf(&b, "%s│ %*s%s┬%s\n", margin, indent, "", rule(left), rule(right))
 	fmt.Fprintf(&b, "%s│ %*s╰%s %s\n", margin, indent+left, "", rule(right+2), visible(label))
-	for _, note := range [...]struct{ title, text string }{{"Help: ", d.Help}, {"Write: ", d.changedLines()}} {
-		if note.text != "" {
-			text := strings.ReplaceAll(visible(note.text), "\n", "\n"+margin+"│ "+strings.Repeat(" ", len(note.title)))
-			fmt.Fprintf(&b, "%s│\n%[1]s│ %s%s\n", margin, note.title, text)
-		}
-	}
+
+	writeNote(&b, margin, "Help: ", d.Help)
+	writeNote(&b, margin, "Write: ", d.changedLines())
 	return b.String() + rule(len(margin)) + "╯"
+}
+
+// writeNote adds a paragraph under the excerpt, unless text is empty. Its later lines line up with the first.
+func writeNote(b *strings.Builder, margin, title, text string) {
+	if text == "" {
+		return
+	}
+	newline := "\n" + margin + "│ " + strings.Repeat(" ", len(title))
+	text = strings.ReplaceAll(visible(text), "\n", newline)
+	fmt.Fprintf(b, "%s│\n%[1]s│ %s%s\n", margin, title, text)
 }
 
 // excerpt splits the span's first line round the span, and clips each part.
@@ -74,14 +83,18 @@ func (d *Diagnostic) changedLines() string {
 	old := strings.Split(d.Source.Text, "\n")
 	lines := strings.Split(d.Corrected, "\n")
 	for len(old) > 0 && len(lines) > 1 && old[len(old)-1] == lines[len(lines)-1] {
-		old, lines = old[:len(old)-1], lines[:len(lines)-1]
+		old = old[:len(old)-1]
+		lines = lines[:len(lines)-1]
 	}
 	for len(old) > 0 && len(lines) > 1 && old[0] == lines[0] {
-		old, lines = old[1:], lines[1:]
+		old = old[1:]
+		lines = lines[1:]
 	}
 	if hidden := len(lines) - correctedLines; hidden > 1 {
-		lines[correctedLines/2] = fmt.Sprintf("… %d more lines …", hidden+1)
-		lines = append(lines[:correctedLines/2+1], lines[len(lines)-correctedLines/2+1:]...)
+
+		const half = correctedLines / 2
+		lines[half] = fmt.Sprintf("… %d more lines …", hidden+1)
+		lines = append(lines[:half+1], lines[len(lines)-half+1:]...)
 	}
 	for i, line := range lines {
 		lines[i] = Clip(line, 10*excerptWidth)
@@ -106,7 +119,7 @@ func visible(text string) string {
 		case r == '\n' || r == '\t':
 			return r
 		case r < ' ':
-			return '␀' + r
+			return '␀' + r // Unicode has a picture for each, in the same order
 		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
 			return unicode.ReplacementChar
 		}
@@ -119,7 +132,7 @@ func cells(text string) int {
 	n := 0
 	for _, r := range text {
 		switch kind := width.LookupRune(r).Kind(); {
-		case unicode.Is(unicode.Mn, r):
+		case unicode.Is(unicode.Mn, r): // a combining mark takes no room
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			n += 2
 		default:

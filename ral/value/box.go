@@ -9,10 +9,13 @@ type Boxer[T interface {
 	Int | String
 	Value
 }] struct {
-	free []T
+	free []T            // the unused cells of the current batch
 	kind unsafe.Pointer // the type word of a Value that holds a T
-	size int
+	size int            // of the current batch
 }
+
+// maxBatch is how many values share one allocation, at most.
+const maxBatch = 64
 
 // boxed is how Go lays out an interface. Go never writes through data.
 type boxed struct{ kind, data unsafe.Pointer }
@@ -25,13 +28,13 @@ func (b *Boxer[T]) Box(v T) Value {
 	cell := &b.free[0]
 	*cell = v
 	b.free = b.free[1:]
-	return *(*Value)(unsafe.Pointer(&boxed{b.kind, unsafe.Pointer(cell)}))
+	return *(*Value)(unsafe.Pointer(&boxed{kind: b.kind, data: unsafe.Pointer(cell)}))
 }
 
 // refill keeps batches small, because one value that stays in use keeps its whole batch.
 func (b *Boxer[T]) refill() {
 	var sample Value = *new(T)
-	b.size = min(2*b.size+2, 64)
+	b.size = min(2*b.size+2, maxBatch)
 	b.free = make([]T, b.size)
 	b.kind = (*boxed)(unsafe.Pointer(&sample)).kind
 }

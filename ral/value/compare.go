@@ -9,7 +9,8 @@ import (
 )
 
 // ErrTooLarge says that a value is past a limit of this package.
-var ErrTooLarge = errors.New("the value is too large: the limits are 256 MiB of text, 33 million items and 100,000 levels of nesting")
+var ErrTooLarge = errors.New("the value is too large: " +
+	"the limits are 256 MiB of text, 33 million items and 100,000 levels of nesting")
 
 // Equal reports whether two pieces of data have the same structure and content.
 func Equal(a, b Value) (bool, error) {
@@ -21,7 +22,7 @@ func Equal(a, b Value) (bool, error) {
 	return same, nil
 }
 
-// A comparison has a budget because values share parts: a small one can unfold to any size.
+// A comparison limits how many items it looks at, because values share parts: a small one can unfold to any size.
 type comparison struct{ budget int }
 
 func (c *comparison) equal(a, b Value, depth int) bool {
@@ -42,7 +43,8 @@ func (c *comparison) equal(a, b Value, depth int) bool {
 		return ok && c.all(a.Items(), b.Items(), depth)
 	case *Map:
 		b, ok := b.(*Map)
-		return ok && a.Len() == b.Len() && slices.Equal(a.Keys(), b.Keys()) && c.all(a.Values(), b.Values(), depth)
+		sameKeys := ok && a.Len() == b.Len() && slices.Equal(a.Keys(), b.Keys())
+		return sameKeys && c.all(a.Values(), b.Values(), depth)
 	case *Variant:
 		b, ok := b.(*Variant)
 		return ok && a.Tag == b.Tag && c.budget >= 0 && c.equal(a.Payload, b.Payload, depth+1)

@@ -2,7 +2,6 @@ package value
 
 import (
 	"iter"
-	"sync"
 	"sync/atomic"
 )
 
@@ -15,12 +14,13 @@ type List struct {
 	more  *listExtra // nil for a plain list
 }
 
+// listExtra is what only a growing list or a range needs.
 type listExtra struct {
 	room atomic.Int64 // unclaimed slots at the array's end
 
 	// A range has no items until something needs them all at once.
 	from, count int
-	all         func() []Value
+	expanded    atomic.Pointer[[]Value]
 }
 
 // NewList returns the list of items, which the caller must not change afterwards.
@@ -42,17 +42,7 @@ func Strings(texts []string) *List {
 }
 
 // Range returns the list of count Ints that starts at from.
-func Range(from, count int) *List {
-	l := &List{more: &listExtra{from: from, count: count}}
-	l.more.all = sync.OnceValue(func() []Value {
-		items := make([]Value, count)
-		for i, item := range l.All() {
-			items[i] = item
-		}
-		return items
-	})
-	return l
-}
+func Range(from, count int) *List { return &List{more: &listExtra{from: from, count: count}} }
 
 func (l *List) isRange() bool { return l.more != nil && l.more.count > 0 }
 
@@ -67,9 +57,22 @@ func (l *List) Len() int {
 // Items returns the items, which the caller must not change.
 func (l *List) Items() []Value {
 	if l.isRange() {
-		return l.more.all()
+		return l.expandRange()
 	}
 	return l.items[:len(l.items):len(l.items)]
+}
+
+// expandRange makes a range's items the first time that they are needed.
+func (l *List) expandRange() []Value {
+	if items := l.more.expanded.Load(); items != nil {
+		return *items
+	}
+	items := make([]Value, l.more.count)
+	for i, item := range l.All() {
+		items[i] = item
+	}
+	l.more.expanded.Store(&items)
+	return items
 }
 
 // All yields the items with their positions.
@@ -105,12 +108,17 @@ func (l *List) Append(more ...Value) *List {
 		return l
 	}
 	room := int64(cap(l.items) - len(l.items))
-	if left := room - int64(len(more)); l.more != nil && left >= 0 && l.more.room.CompareAndSwap(room, left) {
-		return &List{append(l.items, more...), l.more}
+	left := room - int64(len(more))
+	if l.more != nil && left >= 0 && l.more.room.CompareAndSwap(room, left) {
+		return &List{items: append(l.items, more...), more: l.more}
 	}
+
+	// The array is full, or another list has claimed its room.
 	size := l.Len() + len(more)
-	grown := &List{make([]Value, 0, 2*size), new(listExtra)}
-	grown.items = append(append(grown.items, l.Items()...), more...)
+	items := make([]Value, 0, 2*size)
+	items = append(items, l.Items()...)
+	items = append(items, more...)
+	grown := &List{items: items, more: new(listExtra)}
 	grown.more.room.Store(int64(size))
 	return grown
 }

@@ -16,10 +16,12 @@ import (
 type Map struct {
 	sorted atomic.Pointer[entries] // made on demand for a version
 
-	history      *history // nil unless this is a version: the first length assignments
-	length, size int32
+	history *history // nil unless this is a version
+	length  int32    // how many of the history's assignments this version sees
+	size    int32    // how many keys it has
 }
 
+// entries are a Map's keys in order, and the value of each.
 type entries struct {
 	keys   []string
 	values []Value
@@ -30,7 +32,7 @@ type history struct {
 	*keyTable
 	entries []assignment
 	newest  []int32 // for each key's number, its last assignment, or -1
-	spare   []Map   // for the next versions
+	spare   []Map   // allocated ahead, for the next versions
 }
 
 // A keyTable numbers keys, so that histories that share it need no hashing to branch.
@@ -41,6 +43,7 @@ type keyTable struct {
 	recent  int32 // a loop usually sets the key that it has just read
 }
 
+// number returns the number of a key, if it has one.
 func (t *keyTable) number(key string) (int32, bool) {
 	if len(t.keys) > 0 && t.keys[t.recent] == key {
 		return t.recent, true
@@ -50,15 +53,16 @@ func (t *keyTable) number(key string) (int32, bool) {
 	return number, known
 }
 
+// An assignment gives one key a value.
 type assignment struct {
 	value    Value
-	previous int32 // of the same key, or -1
+	previous int32 // the position of the key's previous assignment, or -1
 }
 
 // Up to this size, copying a Map is cheaper than keeping a history.
 const smallMap = 12
 
-// longestHistory is in assignments for each key.
+// A history ends when it has this many assignments for each key, so that overwritten values are freed.
 const longestHistory = 6
 
 // NewRecord returns the record, or Map, with the given fields.
@@ -75,12 +79,29 @@ func NewRecord(fields map[string]Value) *Map {
 // ascending. Many records may share one keys slice, and neither slice may
 // change afterwards.
 func NewSorted(keys []string, values []Value) *Map {
-	both := &struct { // one allocation
+	// The Map and its entries share one allocation.
+	both := &struct {
 		m Map
 		e entries
-	}{Map{size: int32(len(keys))}, entries{keys, values}}
+	}{m: Map{size: int32(len(keys))}, e: entries{keys: keys, values: values}}
 	both.m.sorted.Store(&both.e)
 	return &both.m
+}
+
+// A Layout says where the fields of a record go, so that many records with the same fields sort their keys once.
+type Layout struct {
+	Keys   []string // for NewSorted: distinct and ascending
+	Places []int    // for each name that NewLayout was given, its position in Keys
+}
+
+// NewLayout returns the layout of records with the given fields.
+func NewLayout(names []string) Layout {
+	keys := slices.Compact(slices.Sorted(slices.Values(names)))
+	places := make([]int, len(names))
+	for i, name := range names {
+		places[i], _ = slices.BinarySearch(keys, name)
+	}
+	return Layout{Keys: keys, Places: places}
 }
 
 // Len returns the number of keys.
@@ -141,26 +162,33 @@ func (m *Map) With(key string, v Value) *Map {
 		if next := m.extend(key, v); next != nil {
 			return next
 		}
-	} else if e := m.sorted.Load(); m.size < smallMap {
-		i, found := slices.BinarySearch(e.keys, key)
-		if !found {
-			return NewSorted(slices.Insert(slices.Clip(e.keys), i, key), slices.Insert(slices.Clip(e.values), i, v))
-		}
-		values := slices.Clone(e.values)
-		values[i] = v
-		return NewSorted(e.keys, values)
+	} else if m.size < smallMap {
+		return m.sorted.Load().copyWith(key, v)
 	}
 	return m.branch().extend(key, v)
 }
 
-// extend adds to the history, unless another version has done so first or
-// most of it is overwritten values.
+// copyWith returns a Map of the entries with key set to v.
+func (e *entries) copyWith(key string, v Value) *Map {
+	i, found := slices.BinarySearch(e.keys, key)
+	if found {
+		values := slices.Clone(e.values)
+		values[i] = v
+		return NewSorted(e.keys, values)
+	}
+	keys := slices.Insert(slices.Clip(e.keys), i, key)
+	values := slices.Insert(slices.Clip(e.values), i, v)
+	return NewSorted(keys, values)
+}
+
+// extend returns the next version of m's history. It returns nil if another
+// version has extended it first, or if most of it is overwritten values.
 func (m *Map) extend(key string, to Value) (next *Map) {
 	h := m.history
 	h.mu.Lock()
 	if len(h.entries) == int(m.length) && m.length < longestHistory*m.size {
 		if len(h.spare) == 0 {
-			h.spare = make([]Map, min(2+m.length/8, 64))
+			h.spare = make([]Map, min(2+m.length/8, maxBatch))
 		}
 		next = &h.spare[0]
 		h.spare = h.spare[1:]
@@ -175,6 +203,7 @@ func (m *Map) extend(key string, to Value) (next *Map) {
 	return next
 }
 
+// assign adds an assignment, and reports whether it is the key's first.
 func (h *history) assign(key string, to Value) (isNew bool) {
 	number, known := h.number(key)
 	if !known {
@@ -187,7 +216,7 @@ func (h *history) assign(key string, to Value) (isNew bool) {
 	}
 	previous := h.newest[number]
 	h.newest[number] = int32(len(h.entries))
-	h.entries = append(h.entries, assignment{to, previous})
+	h.entries = append(h.entries, assignment{value: to, previous: previous})
 	return previous < 0
 }
 
@@ -208,7 +237,8 @@ func (m *Map) branch() *Map {
 	return &Map{history: h, length: m.size, size: m.size}
 }
 
-// copyInto shares m's table with h, unless most of its keys belong to other branches.
+// copyInto gives h the entries of m and shares m's key table with it.
+// It refuses if most of the table's keys belong to other branches.
 func (m *Map) copyInto(h *history) bool {
 	m.history.mu.Lock()
 	defer m.history.mu.Unlock()
@@ -219,13 +249,15 @@ func (m *Map) copyInto(h *history) bool {
 	h.newest = make([]int32, len(m.history.newest))
 	for number := range h.newest {
 		h.newest[number] = -1
-		if m.at(number) != nil {
-			h.newest[number], h.entries = int32(len(h.entries)), append(h.entries, assignment{m.at(number), -1})
+		if v := m.at(number); v != nil {
+			h.newest[number] = int32(len(h.entries))
+			h.entries = append(h.entries, assignment{value: v, previous: -1})
 		}
 	}
 	return true
 }
 
+// inOrder returns the sorted entries, which a version makes the first time that they are needed.
 func (m *Map) inOrder() *entries {
 	if sorted := m.sorted.Load(); sorted != nil {
 		return sorted
@@ -261,18 +293,16 @@ func (m *Map) at(number int) Value {
 // Union returns the entries of both Maps. Where both have a key, other's value wins.
 // The smaller is added to the larger, so that merging in a loop is linear.
 func (m *Map) Union(other *Map) *Map {
-	into := m
-	from := other
-	overwrite := true
-	if m.Len() < other.Len() {
-		into = other
-		from = m
-		overwrite = false
+	if m.Len() >= other.Len() {
+		for key, v := range other.All() {
+			m = m.With(key, v)
+		}
+		return m
 	}
-	for key, v := range from.All() {
-		if _, found := into.Get(key); overwrite || !found {
-			into = into.With(key, v)
+	for key, v := range m.All() {
+		if _, found := other.Get(key); !found {
+			other = other.With(key, v)
 		}
 	}
-	return into
+	return other
 }

@@ -41,6 +41,7 @@ func Source(v Value, limit int) string {
 	return p.String()
 }
 
+// A printer writes a value as text, and stops with err once it passes its limit in bytes.
 type printer struct {
 	strings.Builder
 	limit int
@@ -98,6 +99,7 @@ func (p *printer) text(s string) {
 	p.WriteString(s)
 }
 
+// collection prints a list, or with keys a record.
 func (p *printer) collection(keys []string, items []Value, depth int) {
 	p.WriteByte('[')
 	for i, item := range items {
@@ -122,12 +124,14 @@ func (p *printer) collection(keys []string, items []Value, depth int) {
 
 // FormatFloat returns the shortest numeral that reads back as the Float f.
 func FormatFloat(f float64) string {
-	if abs := math.Abs(f); abs != 0 && (abs >= 1e16 || abs < 1e-5) {
-		digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
-		power, _ := strconv.Atoi(exponent)
-		return withPoint(digits) + "e" + strconv.Itoa(power)
+	size := math.Abs(f)
+	needsExponent := size != 0 && (size >= 1e16 || size < 1e-5)
+	if !needsExponent {
+		return withPoint(strconv.FormatFloat(f, 'f', -1, 64))
 	}
-	return withPoint(strconv.FormatFloat(f, 'f', -1, 64))
+	digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
+	power, _ := strconv.Atoi(exponent)
+	return withPoint(digits) + "e" + strconv.Itoa(power)
 }
 
 func withPoint(digits string) string {
@@ -154,6 +158,7 @@ func Quote(s string) string {
 
 func needsEscape(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 
+// escape writes s in double quotes, which alone can hold control characters.
 func escape(s string) string {
 	var b strings.Builder
 	b.WriteByte('"')
@@ -181,8 +186,12 @@ func IsName(s string) bool { return s != "" && NameLength(s) == len(s) }
 func NameLength(s string) int {
 	for i := range len(s) {
 		c := s[i]
-		letter := c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z'
-		if !letter && (i == 0 || c != '-' && (c < '0' || c > '9')) {
+		startsName := ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') || c == '_'
+		if startsName {
+			continue
+		}
+		continuesName := c == '-' || ('0' <= c && c <= '9')
+		if i == 0 || !continuesName {
 			return i
 		}
 	}
@@ -195,15 +204,18 @@ func ParseNumeral(text string) Value {
 	if text != "" && (text[0] == '+' || text[0] == '-') {
 		unsigned = text[1:]
 	}
+	// strconv also reads hexadecimal, underscores and "inf", which are words in ral.
 	if unsigned == "" || unsigned[0] > '9' || strings.Trim(unsigned, "0123456789.eE+-") != "" {
 		return nil
 	}
-	if !strings.Contains(text, ".") {
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return Int(n)
+	if strings.Contains(text, ".") {
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			return Float(f)
 		}
-	} else if f, err := strconv.ParseFloat(text, 64); err == nil {
-		return Float(f)
+		return nil
+	}
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return Int(n)
 	}
 	return nil
 }

@@ -1,5 +1,10 @@
 // Package value holds ral's run-time values. All of them are immutable, so
 // forks, workers and sub-agents share them without copying.
+//
+// The plain values are Go types that convert directly, as in String("a") and
+// Int(1). Make a list with NewList or Strings, a record or a Map with
+// NewRecord, and a variant with Tag, Some or a Variant literal. Format and
+// Source turn any value into text.
 package value
 
 // A Value is one of this package's types, or an Opaque.
@@ -11,6 +16,7 @@ type Value interface {
 // An Opaque is a value that is not data: a block or a worker's handle.
 type Opaque interface {
 	Value
+	// Describe returns the text that stands for the value when it is printed.
 	Describe() string
 }
 
@@ -23,10 +29,14 @@ const (
 
 type (
 	// Unit is (), the value of something that has none.
-	Unit   struct{}
-	Bool   bool
-	Int    int64
-	Float  float64
+	Unit struct{}
+	// A Bool is true or false.
+	Bool bool
+	// An Int is a whole number of 64 bits. Arithmetic that overflows it fails.
+	Int int64
+	// A Float is a finite number with a fraction.
+	Float float64
+	// A String is text in UTF-8.
 	String string
 	// Bytes is a byte string that need not be UTF-8.
 	Bytes string
@@ -38,18 +48,35 @@ type Variant struct {
 	Payload Value
 }
 
-func (Unit) TypeName() string     { return "Unit" }
-func (Bool) TypeName() string     { return "Bool" }
-func (Int) TypeName() string      { return "Integer" }
-func (Float) TypeName() string    { return "Float" }
-func (String) TypeName() string   { return "String" }
-func (Bytes) TypeName() string    { return "Bytes" }
-func (*List) TypeName() string    { return "list" }
-func (*Map) TypeName() string     { return "record or Map" }
+// TypeName returns "Unit".
+func (Unit) TypeName() string { return "Unit" }
+
+// TypeName returns "Bool".
+func (Bool) TypeName() string { return "Bool" }
+
+// TypeName returns "Integer".
+func (Int) TypeName() string { return "Integer" }
+
+// TypeName returns "Float".
+func (Float) TypeName() string { return "Float" }
+
+// TypeName returns "String".
+func (String) TypeName() string { return "String" }
+
+// TypeName returns "Bytes".
+func (Bytes) TypeName() string { return "Bytes" }
+
+// TypeName returns "list".
+func (*List) TypeName() string { return "list" }
+
+// TypeName returns "record or Map", because only the checker can tell the two apart.
+func (*Map) TypeName() string { return "record or Map" }
+
+// TypeName returns "variant".
 func (*Variant) TypeName() string { return "variant" }
 
 // Tag returns the variant that has a tag and no payload.
-func Tag(tag string) *Variant { return &Variant{tag, Unit{}} }
+func Tag(tag string) *Variant { return &Variant{Tag: tag, Payload: Unit{}} }
 
 // Some returns `some v. Its opposite is Tag("none").
-func Some(v Value) *Variant { return &Variant{"some", v} }
+func Some(v Value) *Variant { return &Variant{Tag: "some", Payload: v} }

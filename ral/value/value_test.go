@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -75,7 +76,10 @@ func TestNumerals(t *testing.T) {
 }
 
 func TestDeepValuesFailCleanly(t *testing.T) {
-	var a, b Value = Unit{}, Unit{}
+
+	var a Value = Unit{}
+
+	var b Value = Unit{}
 	for range MaxDepth + 2 {
 		a = Some(a)
 		b = Some(b)
@@ -85,5 +89,27 @@ func TestDeepValuesFailCleanly(t *testing.T) {
 	}
 	if _, err := Format(a); err != ErrTooLarge {
 		t.Errorf("Format: %v", err)
+	}
+}
+
+func TestASizerCountsSharedPartsOnce(t *testing.T) {
+	const megabyte = 1 << 20
+	text := String(strings.Repeat("x", megabyte))
+	var doubled Value = text
+	for range 100 {
+		doubled = NewList([]Value{doubled, NewRecord(map[string]Value{"again": Some(doubled)})})
+	}
+	var sizer Sizer
+	sizer.Add(doubled, text[10:], Range(0, MaxItems), nil)
+	if sizer.Total() < megabyte || sizer.Total() > megabyte+megabyte/10 {
+		t.Errorf("one megabyte, much shared, counts as %d bytes", sizer.Total())
+	}
+
+	shorter := NewList(nil).Append(text)
+	longer := shorter.Append(String(strings.Repeat("y", megabyte)))
+	sizer.Add(shorter)
+	sizer.Add(longer)
+	if sizer.Total() < 2*megabyte || sizer.Total() > 2*megabyte+megabyte/10 {
+		t.Errorf("two megabytes count as %d bytes", sizer.Total())
 	}
 }

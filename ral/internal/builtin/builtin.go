@@ -1,9 +1,11 @@
 // Package builtin is ral's library. Each function is one row of a table: its
-// name, its type, a line of documentation, and its body.
+// name, its type, a line of documentation, and its body. The checker, `help`,
+// `explain` and docs/reference.md all read that row. Package ral explains the
+// notation of the types.
 //
 // The checker has seen to the types of the arguments, so the bodies assert
 // them without testing. None of them reaches files or programs except through
-// the thread's World.
+// the thread's World. A body that returns nil gives ().
 package builtin
 
 import (
@@ -20,15 +22,25 @@ type Section struct {
 // Sections returns the whole library.
 func Sections() []Section {
 	return []Section{
-		{"Shell", shell()}, {"Failure", failure()}, {"Lists", lists()}, {"Order", order()}, {"Maps", maps()},
-		{"Text", texts()}, {"Regular expressions", patterns()}, {"Numbers", numbers()},
-		{"Input and output", codecs()}, {"Files", files()}, {"Workers", workers()},
+		{Title: "Shell", Functions: shell()},
+		{Title: "Failure", Functions: failure()},
+		{Title: "Lists", Functions: lists()},
+		{Title: "Order", Functions: order()},
+		{Title: "Maps", Functions: maps()},
+		{Title: "Text", Functions: texts()},
+		{Title: "Regular expressions", Functions: patterns()},
+		{Title: "Numbers", Functions: numbers()},
+		{Title: "Input and output", Functions: codecs()},
+		{Title: "Files", Functions: files()},
+		{Title: "Workers", Functions: workers()},
 	}
 }
 
+// These short names keep the tables readable.
 type (
 	thread = *eval.Thread
 	values = []value.Value
+	fields = map[string]value.Value
 	body   = func(thread, values) (value.Value, error)
 )
 
@@ -45,19 +57,10 @@ func text(v value.Value) string        { return string(v.(value.String)) }
 func integer(v value.Value) int        { return int(v.(value.Int)) }
 func items(v value.Value) values       { return v.(*value.List).Items() }
 func listOf(v value.Value) *value.List { return v.(*value.List) }
-func table(v value.Value) *value.Map   { return v.(*value.Map) }
+func mapOf(v value.Value) *value.Map   { return v.(*value.Map) }
 
-// record makes a record from names and values in turn.
-func record(fields ...any) *value.Map {
-	m := make(map[string]value.Value, len(fields)/2)
-	for i := 0; i < len(fields); i += 2 {
-		m[fields[i].(string)] = fields[i+1].(value.Value)
-	}
-	return value.NewRecord(m)
-}
-
-// fits refuses a result of count things of the given size each, before it is made.
-func fits(count, size, limit int) error {
+// checkSize refuses a result of count things of the given size each, before it is made.
+func checkSize(count, size, limit int) error {
 	if count > 0 && size > limit/count {
 		return value.ErrTooLarge
 	}

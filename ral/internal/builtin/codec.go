@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/csv"
 	"io"
 	"slices"
@@ -18,40 +17,36 @@ func codecs() []eval.Function {
 		row("from-line", "String", "All of stdin as text, less one final line ending.",
 			decoder(func(s string) (value.Value, error) { return strictText(value.TrimLineEnd(s)) })),
 		row("from-lines", "[String]", "The lines of stdin. What is not UTF-8 is replaced.",
-			decoder(func(s string) (value.Value, error) { return splitLines(lossy(s)) })),
+			decoder(func(s string) (value.Value, error) { return splitLines(validText(s)) })),
 		row("from-words", "[String]", "The words of stdin.",
-			decoder(func(s string) (value.Value, error) { return pieces(strings.Fields(lossy(s))) })),
-		row("from-bytes", "Bytes", "All of stdin, exactly.", decoder(func(s string) (value.Value, error) { return value.Bytes(s), nil })),
-		row("from-json", "_a", "Decodes stdin as JSON, and checks it against the way that the program uses it. Null is ().", decoder(DecodeJSON)),
-		row("from-json-at", "[String] -> _a", "Decodes the part of stdin's JSON at a path of keys and positions.", fromJSONAt),
-		row("from-jsonl", "[_a]", "Decodes one JSON value from each line of stdin that is not blank.", decoder(decodeJSONLines)),
+			decoder(func(s string) (value.Value, error) { return textList(strings.Fields(validText(s))) })),
+		row("from-bytes", "Bytes", "All of stdin, exactly.",
+			decoder(func(s string) (value.Value, error) { return value.Bytes(s), nil })),
+		row("from-json", "_a",
+			"Decodes stdin as JSON, and checks it against the way that the program uses it. Null is ().",
+			decoder(DecodeJSON)),
+		row("from-json-at", "[String] -> _a", "Decodes the part of stdin's JSON at a path of keys and positions.",
+			fromJSONAt),
+		row("from-jsonl", "[_a]", "Decodes one JSON value from each line of stdin that is not blank.",
+			decoder(decodeJSONLines)),
 		row("from-csv", "[_a]", "Decodes stdin as CSV with a header row. Every cell is a String.", decoder(decodeCSV)),
-		row("json-or", "_a -> [String] -> b:data -> _a", "Reads decoded data that may be missing or null: json-or DEFAULT [KEYS] VALUE.",
-			pure(func(args values) value.Value {
-				if v, missing := follow(args[2], args[1].(*value.List).Strings()); missing < 0 && v != (value.Unit{}) {
-					return v
-				}
-				return args[0]
-			})),
-		row("to-string", "a:data -> Command", "Writes a value as text, with no newline: to-string $text > FILE writes a file.", encoder(appendText, "")),
+		row("json-or", "_a -> [String] -> b:data -> _a",
+			"Reads decoded data that may be missing or null: json-or DEFAULT [KEYS] VALUE.",
+			pure(jsonOr)),
+		row("to-string", "a:data -> Command",
+			"Writes a value as text, with no newline: to-string $text > FILE writes a file.", encoder(appendText, "")),
 		row("to-line", "a:data -> Command", "Writes a value as text, and a newline.", encoder(appendText, "\n")),
 		row("to-lines", "[a:data] -> Command", "Writes each item on a line.", lineEncoder(appendText)),
-		row("to-json", "a:json -> Command", "Writes a value as compact JSON, keys sorted, with no newline.", encoder(AppendJSON, "")),
-		row("to-json-pretty", "a:json -> Command", "Writes a value as indented JSON, and a newline.", encoder(appendIndentedJSON, "\n")),
+		row("to-json", "a:json -> Command", "Writes a value as compact JSON, keys sorted, with no newline.",
+			encoder(AppendJSON, "")),
+		row("to-json-pretty", "a:json -> Command", "Writes a value as indented JSON, and a newline.",
+			encoder(appendIndentedJSON, "\n")),
 		row("to-jsonl", "[a:json] -> Command", "Writes each item as JSON on a line.", lineEncoder(AppendJSON)),
 		row("to-csv", "[a:data] -> Command", "Writes records as CSV, under a sorted header.", toCSV),
 		row("to-bytes", "Bytes -> Command", "Writes bytes exactly.",
 			func(t thread, args values) (value.Value, error) { return write(t, string(args[0].(value.Bytes))) }),
 		row("ints-to-bytes", "[Int] -> Command", "Writes one byte for each number from 0 to 255.", intsToBytes),
-		row("fold-lines", "{a -> String -> a} -> a -> a", "A fold over the lines of stdin, as they arrive.",
-			func(t thread, args values) (value.Value, error) {
-				sofar := args[1]
-				err := eachLine(t, func(line value.Value) (err error) {
-					sofar, err = t.Apply(args[0], sofar, line)
-					return err
-				})
-				return sofar, err
-			}),
+		row("fold-lines", "{a -> String -> a} -> a -> a", "A fold over the lines of stdin, as they arrive.", foldLines),
 		row("each-line", "{String -> a} -> ()", "Runs a block for each line of stdin, as it arrives.",
 			lineFilter(func(_, _ value.Value) value.Value { return nil })),
 		row("map-lines", "{String -> a:data} -> Command", "Writes the block's answer for each line of stdin.",
@@ -71,7 +66,11 @@ func codecs() []eval.Function {
 	}
 }
 
-func lossy(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+// chunkSize is how many bytes are read at a time.
+const chunkSize = 64 << 10
+
+// validText replaces what is not UTF-8.
+func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func readStdin(t thread) (string, error) {
 	in, err := t.Stdin()
@@ -79,15 +78,18 @@ func readStdin(t thread) (string, error) {
 		return "", err
 	}
 	all := eval.NewBuffer(value.MaxBytes, nil)
-	if _, err := io.CopyBuffer(all, io.LimitReader(in, value.MaxBytes+1), make([]byte, 64<<10)); err != nil {
+	if _, err := io.CopyBuffer(all, io.LimitReader(in, value.MaxBytes+1), make([]byte, chunkSize)); err != nil {
 		return "", err
 	}
 	if all.Overflowed() {
-		return "", eval.Errorf("the input is larger than 256 MiB").WithHelp("`fold-lines` and `each-line` read any amount, a line at a time")
+		return "", eval.Errorf("the input is larger than 256 MiB").
+			WithHelp("`fold-lines` and `each-line` read any amount, a line at a time")
 	}
+	t.Follow(value.Bytes(all.String())) // one line or word of it may keep all of it alive
 	return all.String(), nil
 }
 
+// decoder makes the body of a function that turns all of stdin into a value.
 func decoder(decode func(string) (value.Value, error)) body {
 	return func(t thread, _ values) (value.Value, error) {
 		s, err := readStdin(t)
@@ -103,6 +105,7 @@ func write(t thread, s string) (value.Value, error) {
 	return nil, err
 }
 
+// An appender adds a value, in some format, to a buffer.
 type appender = func([]byte, value.Value) ([]byte, error)
 
 func appendText(to []byte, v value.Value) ([]byte, error) {
@@ -110,6 +113,7 @@ func appendText(to []byte, v value.Value) ([]byte, error) {
 	return append(to, s...), err
 }
 
+// encoder makes the body of a function that writes its argument, and then ending.
 func encoder(encode appender, ending string) body {
 	return func(t thread, args values) (value.Value, error) {
 		encoded, err := encode(nil, args[0])
@@ -120,45 +124,56 @@ func encoder(encode appender, ending string) body {
 	}
 }
 
+// lineEncoder makes the body of a function that writes each item of a list on a line.
 func lineEncoder(encode appender) body {
 	return func(t thread, args values) (_ value.Value, err error) {
 		var pending []byte
 		list := items(args[0])
-		for i := 0; i < len(list) && err == nil; i++ {
-			pending, err = encode(pending, list[i])
-			pending = append(pending, '\n')
-			if err == nil && (len(pending) > 32<<10 || i == len(list)-1) {
-				_, err = t.Stdout().Write(pending)
-				pending = pending[:0]
-				err = cmp.Or(err, t.Poll())
+		for i, item := range list {
+			pending, err = encode(pending, item)
+			if err != nil {
+				return nil, err
 			}
+			pending = append(pending, '\n')
+			if len(pending) <= chunkSize/2 && i < len(list)-1 {
+				continue
+			}
+			if _, err := t.Stdout().Write(pending); err != nil {
+				return nil, err
+			}
+			if err := t.Poll(); err != nil {
+				return nil, err
+			}
+			pending = pending[:0]
 		}
-		return nil, err
+		return nil, nil
 	}
 }
 
 func intsToBytes(t thread, args values) (value.Value, error) {
 	var encoded []byte
 	for _, item := range items(args[0]) {
-		if n := integer(item); n < 0 || n > 255 {
+		n := integer(item)
+		if n < 0 || n > 255 {
 			return nil, eval.Errorf("%d is not a byte", n)
 		}
-		encoded = append(encoded, byte(integer(item)))
+		encoded = append(encoded, byte(n))
 	}
 	return write(t, string(encoded))
 }
 
-// eachLine keeps stdin to itself, so that a program in the block cannot eat the lines.
+// eachLine visits the lines of stdin. It keeps stdin to itself, so that a program in the block cannot read them.
 func eachLine(t thread, visit func(line value.Value) error) error {
 	in, err := t.Stdin()
 	if err != nil {
 		return err
 	}
-	defer t.WithoutStdin()()
+	restore := t.WithoutStdin()
+	defer restore()
 	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, 64<<10), value.MaxBytes)
+	lines.Buffer(make([]byte, chunkSize), value.MaxBytes)
 	for lines.Scan() {
-		if err := visit(value.String(lossy(lines.Text()))); err != nil {
+		if err := visit(value.String(validText(lines.Text()))); err != nil {
 			return err
 		}
 	}
@@ -166,6 +181,15 @@ func eachLine(t thread, visit func(line value.Value) error) error {
 		return value.ErrTooLarge
 	}
 	return lines.Err()
+}
+
+func foldLines(t thread, args values) (value.Value, error) {
+	result := args[1]
+	err := eachLine(t, func(line value.Value) (err error) {
+		result, err = t.Apply(args[0], result, line)
+		return err
+	})
+	return result, err
 }
 
 // lineFilter writes, for each line, what choose makes of the block's answer, unless that is nil.
@@ -188,22 +212,22 @@ func decodeCSV(s string) (value.Value, error) {
 	if _, err := strictText(s); err != nil {
 		return nil, err
 	}
-	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(s, "\uFEFF"))).ReadAll()
+	reader := csv.NewReader(strings.NewReader(strings.TrimPrefix(s, "\uFEFF")))
+	rows, err := reader.ReadAll()
 	if err != nil || len(rows) == 0 {
 		return value.NewList(nil), err
 	}
 	header := rows[0]
-	keys := slices.Compact(slices.Sorted(slices.Values(header)))
-	if len(keys) < len(header) {
+	layout := value.NewLayout(header)
+	if len(layout.Keys) < len(header) {
 		return nil, eval.Errorf("two columns of the header have the same name")
 	}
 	return value.ListOf(rows[1:], func(row []string) value.Value {
 		cells := make(values, len(row))
 		for i, cell := range row {
-			place, _ := slices.BinarySearch(keys, header[i])
-			cells[place] = value.String(cell)
+			cells[layout.Places[i]] = value.String(cell)
 		}
-		return value.NewSorted(keys, cells)
+		return value.NewSorted(layout.Keys, cells)
 	}), nil
 }
 
@@ -225,12 +249,14 @@ func toCSV(t thread, args values) (value.Value, error) {
 	for _, item := range items(args[0]) {
 		row := make([]string, columns.Len())
 		for i, column := range columns.Keys() {
-			switch cell, _ := table(item).Get(column); cell.(type) {
+			cell, _ := mapOf(item).Get(column)
+			switch cell.(type) {
 			case nil, value.Unit:
 			case value.String, value.Int, value.Float, value.Bool:
 				row[i] = value.Text(cell)
 			default:
-				return nil, eval.Errorf("the column `%s` holds a %s; a cell must be text, a number or a Bool", column, cell.TypeName())
+				return nil, eval.Errorf("the column `%s` holds a %s; a cell must be text, a number or a Bool",
+					column, cell.TypeName())
 			}
 		}
 		rows = append(rows, row)

@@ -25,29 +25,39 @@ func failure() []eval.Function {
 				_, err := t.Apply(args[0])
 				return nil, uncaught(err)
 			}),
-		row("retry", "Int -> {g a} -> g a", "Runs a block until it succeeds, at most N times.",
-			func(t thread, args values) (value.Value, error) {
-				for tries := integer(args[0]); ; tries-- {
-					if v, err := t.Apply(args[1]); tries <= 1 || eval.Catchable(err) == nil {
-						return v, err
-					}
-				}
-			}),
+		row("retry", "Int -> {g a} -> g a", "Runs a block until it succeeds, at most N times.", retry),
 		row("succeeded", "[outcome: `ok a | `err b, ...: Any] -> Bool", "Whether the block of an audit succeeded.",
 			pure(func(args values) value.Value {
-				return value.Bool(value.Field[*value.Variant](table(args[0]), "outcome").Tag == "ok")
+				return value.Bool(value.Field[*value.Variant](mapOf(args[0]), "outcome").Tag == "ok")
 			})),
-		row("commands", "[outcome: a, trail: ["+types.Observation+"]] -> ["+types.CommandObservation+"]", "The programs that the block of an audit ran.",
-			pure(func(args values) value.Value {
-				var ran values
-				for _, entry := range value.Field[*value.List](table(args[0]), "trail").Items() {
-					if what := value.Field[*value.Variant](table(entry), "what"); what.Tag == "command" {
-						ran = append(ran, what.Payload)
-					}
-				}
-				return value.NewList(ran)
-			})),
+		row("commands", "[outcome: a, trail: ["+types.Observation+"]] -> ["+types.CommandObservation+"]",
+			"The programs that the block of an audit ran.", pure(commands)),
 	}
+}
+
+// maxStatus is the highest status that a program can exit with.
+const maxStatus = 255
+
+func retry(t thread, args values) (value.Value, error) {
+	triesLeft := integer(args[0])
+	for {
+		v, err := t.Apply(args[1])
+		if triesLeft <= 1 || eval.Catchable(err) == nil {
+			return v, err
+		}
+		triesLeft--
+	}
+}
+
+func commands(args values) value.Value {
+	var ran values
+	trail := value.Field[*value.List](mapOf(args[0]), "trail")
+	for _, entry := range trail.Items() {
+		if what := value.Field[*value.Variant](mapOf(entry), "what"); what.Tag == "command" {
+			ran = append(ran, what.Payload)
+		}
+	}
+	return value.NewList(ran)
 }
 
 // uncaught returns err unless try would catch it.
@@ -59,10 +69,10 @@ func uncaught(err error) error {
 }
 
 func raise(_ thread, args values) (value.Value, error) {
-	e := table(args[0])
+	e := mapOf(args[0])
 	field := func(name string) string { return string(value.Field[value.String](e, name)) }
 	status := int(value.Field[value.Int](e, "status"))
-	if status < 1 || status > 255 {
+	if status < 1 || status > maxStatus {
 		return nil, eval.Errorf("an Error's status is from 1 to 255, not %d", status)
 	}
 	return nil, &eval.Failure{
@@ -76,7 +86,7 @@ func raise(_ thread, args values) (value.Value, error) {
 
 func exit(_ thread, args values) (value.Value, error) {
 	status := integer(args[0])
-	if status < 0 || status > 255 {
+	if status < 0 || status > maxStatus {
 		return nil, eval.Errorf("a status is from 0 to 255, not %d", status)
 	}
 	return nil, &eval.Failure{Kind: eval.Exited, Status: status, Message: fmt.Sprint("exit ", status), Explained: true}

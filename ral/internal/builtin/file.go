@@ -24,33 +24,34 @@ func files() []eval.Function {
 	const test = "String -> Bool"
 	const entry = "name: String, type: `file | `dir | `symlink | `other, size: Int, mtime: Int"
 	return []eval.Function{
-		row("exists", test, "Whether there is anything at the path, even a broken link.", fileTest(world.World.Lstat, func(fs.FileInfo) bool { return true })),
-		row("is-file", test, "Whether the path is a regular file.", fileTest(world.World.Stat, func(i fs.FileInfo) bool { return i.Mode().IsRegular() })),
+		row("exists", test, "Whether there is anything at the path, even a broken link.",
+			fileTest(world.World.Lstat, func(fs.FileInfo) bool { return true })),
+		row("is-file", test, "Whether the path is a regular file.",
+			fileTest(world.World.Stat, func(i fs.FileInfo) bool { return i.Mode().IsRegular() })),
 		row("is-dir", test, "Whether the path is a directory.", fileTest(world.World.Stat, fs.FileInfo.IsDir)),
 		row("is-link", test, "Whether the path is a symbolic link.", fileTest(world.World.Lstat, isLink)),
-		row("is-readable", test, "Whether the path exists, and its mode and the grant let it be read.", accessTest(world.Read)),
-		row("is-writable", test, "Whether the path exists, and its mode and the grant let it be written.", accessTest(world.Write)),
+		row("is-readable", test, "Whether the path exists, and its mode and the grant let it be read.",
+			accessTest(world.Read)),
+		row("is-writable", test, "Whether the path exists, and its mode and the grant let it be written.",
+			accessTest(world.Write)),
 		row("file-empty", test, "Whether the file has no bytes, or the directory no entries.", fileEmpty),
-		row("glob", "String -> [String]", "The sorted paths that match a pattern with * ? [a-z] {a,b} and **. Wildcards skip hidden names.", glob),
-		row("list-dir", "String -> [["+entry+"]]", "The entries of a directory, by name. Times are Unix seconds.", listDir),
+		row("glob", "String -> [String]",
+			"The sorted paths that match a pattern with * ? [a-z] {a,b} and **. Wildcards skip hidden names.", glob),
+		row("list-dir", "String -> [["+entry+"]]", "The entries of a directory, by name. Times are Unix seconds.",
+			listDir),
 		row("file-info", "String -> ["+entry+", atime: Int, btime: Int, readonly: Bool, target: Opt String]",
 			"Describes a path without following a link. A time that is not known is 0.", fileInfo),
 		row("line-count", "String -> Int", "The number of lines in a file.", lineCount),
 		row("extension", "String -> Opt String", "`some text after the last dot of a file's name, or `none.",
-			pure(func(args values) value.Value {
-				if extension := filepath.Ext(strings.TrimLeft(filepath.Base(text(args[0])), ".")); extension != "" {
-					return value.Some(value.String(extension[1:]))
-				}
-				return value.Tag("none")
-			})),
+			pure(extension)),
 		row("absolute-path", "String -> String", "The path from the root, without looking at the disk.",
 			func(t thread, args values) (value.Value, error) {
 				return value.String(filepath.Clean(t.Path(text(args[0])))), nil
 			}),
 		row("resolve-path", "String -> String", "The real path, with links followed. Fails if it does not exist.",
 			func(t thread, args values) (value.Value, error) {
-				real, err := t.World().RealPath(t.Path(text(args[0])))
-				return value.String(real), pathError("cannot resolve", args[0], err)
+				resolved, err := t.World().RealPath(t.Path(text(args[0])))
+				return value.String(resolved), pathError("cannot resolve", args[0], err)
 			}),
 		row("abbreviate-home", "String -> String", "The path with ~ for the home directory.",
 			func(t thread, args values) (value.Value, error) {
@@ -59,19 +60,31 @@ func files() []eval.Function {
 			}),
 		row("temp-dir", "String", "Makes a temporary directory, and gives its path.", tempDir),
 		row("temp-file", "String", "Makes an empty temporary file, and gives its path.", tempFile),
-		row("with-temp-dir", "{String -> g a} -> g a", "Runs a block with a temporary directory, and then removes it.", withTemporary(tempDir)),
-		row("with-temp-file", "{String -> g a} -> g a", "Runs a block with a temporary file, and then removes it.", withTemporary(tempFile)),
+		row("with-temp-dir", "{String -> g a} -> g a", "Runs a block with a temporary directory, and then removes it.",
+			withTemporary(tempDir)),
+		row("with-temp-file", "{String -> g a} -> g a", "Runs a block with a temporary file, and then removes it.",
+			withTemporary(tempFile)),
 	}
 }
 
 // AbbreviateHome writes a path below home with ~.
 func AbbreviateHome(path, home string) string {
-	if rest, below := strings.CutPrefix(path, home); home != "" && below && (rest == "" || rest[0] == filepath.Separator) {
+	rest, hasPrefix := strings.CutPrefix(path, home)
+	if home != "" && hasPrefix && (rest == "" || rest[0] == filepath.Separator) {
 		return "~" + rest
 	}
 	return path
 }
 
+func extension(args values) value.Value {
+	name := strings.TrimLeft(filepath.Base(text(args[0])), ".") // the dot of a hidden file starts no extension
+	if dotted := filepath.Ext(name); dotted != "" {
+		return value.Some(value.String(dotted[1:]))
+	}
+	return value.Tag("none")
+}
+
+// pathError is eval.PathError, but returns nil if err is nil.
 func pathError(action string, path value.Value, err error) error {
 	if err == nil {
 		return nil
@@ -81,15 +94,20 @@ func pathError(action string, path value.Value, err error) error {
 
 func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
 
-// fileTest fails where it cannot tell, as under a denial: false would be a wrong answer.
+// fileTest makes the body of a test of a path. It fails where it cannot tell, as under a denial,
+// because false would be a wrong answer.
 func fileTest(stat func(world.World, string) (fs.FileInfo, error), test func(fs.FileInfo) bool) body {
 	return func(t thread, args values) (value.Value, error) {
 		info, err := stat(t.World(), t.Path(text(args[0])))
-		if text(args[0]) == "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+		if text(args[0]) == "" || meansAbsent(err) {
 			return value.Bool(false), nil
 		}
 		return value.Bool(err == nil && test(info)), pathError("cannot examine", args[0], err)
 	}
+}
+
+func meansAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
 }
 
 func accessTest(kind world.EffectKind) body {
@@ -131,10 +149,23 @@ func glob(t thread, args values) (value.Value, error) {
 	return value.Strings(slices.Compact(all)), t.Poll()
 }
 
-func describeEntry(info fs.FileInfo) *value.Map {
-	kind := map[fs.FileMode]string{0: "file", fs.ModeDir: "dir", fs.ModeSymlink: "symlink"}[info.Mode().Type()]
-	return record("name", value.String(info.Name()), "type", value.Tag(cmp.Or(kind, "other")),
-		"size", value.Int(info.Size()), "mtime", value.Int(info.ModTime().Unix()))
+// describeEntry returns the fields that list-dir and file-info share.
+func describeEntry(info fs.FileInfo) fields {
+	kind := "other"
+	switch info.Mode().Type() {
+	case 0:
+		kind = "file"
+	case fs.ModeDir:
+		kind = "dir"
+	case fs.ModeSymlink:
+		kind = "symlink"
+	}
+	return fields{
+		"name":  value.String(info.Name()),
+		"type":  value.Tag(kind),
+		"size":  value.Int(info.Size()),
+		"mtime": value.Int(info.ModTime().Unix()),
+	}
 }
 
 func listDir(t thread, args values) (value.Value, error) {
@@ -150,7 +181,7 @@ func listDir(t thread, args values) (value.Value, error) {
 			continue
 		}
 		if info, err := t.World().Lstat(path); err == nil {
-			list = append(list, describeEntry(info))
+			list = append(list, value.NewRecord(describeEntry(info)))
 		}
 	}
 	return value.NewList(list), nil
@@ -162,19 +193,26 @@ func fileInfo(t thread, args values) (value.Value, error) {
 	if err != nil {
 		return nil, pathError("cannot examine", args[0], err)
 	}
-	target := value.Tag("none")
-	born := int64(0)
+	entry := describeEntry(info)
+	const anyWriteBit = 0o222
+	entry["readonly"] = value.Bool(info.Mode()&anyWriteBit == 0)
+
 	when := times.Get(info)
-	if isLink(info) {
-		var to string
-		to, err = t.World().Readlink(path)
-		target = value.Some(value.String(to))
-	}
+	entry["atime"] = value.Int(when.AccessTime().Unix())
+	entry["btime"] = value.Int(0)
 	if when.HasBirthTime() {
-		born = when.BirthTime().Unix()
+		entry["btime"] = value.Int(when.BirthTime().Unix())
 	}
-	return describeEntry(info).Union(record("atime", value.Int(when.AccessTime().Unix()), "btime", value.Int(born),
-		"readonly", value.Bool(info.Mode()&0o222 == 0), "target", target)), pathError("cannot read the link", args[0], err)
+
+	entry["target"] = value.Tag("none")
+	if isLink(info) {
+		target, err := t.World().Readlink(path)
+		if err != nil {
+			return nil, pathError("cannot read the link", args[0], err)
+		}
+		entry["target"] = value.Some(value.String(target))
+	}
+	return value.NewRecord(entry), nil
 }
 
 func lineCount(t thread, args values) (value.Value, error) {
@@ -190,7 +228,7 @@ func lineCount(t thread, args values) (value.Value, error) {
 	for {
 		n, err := in.Read(buffer)
 		if n > 0 {
-			lines = lines + bytes.Count(buffer[:n], []byte{'\n'})
+			lines += bytes.Count(buffer[:n], []byte{'\n'})
 			last = buffer[n-1]
 		}
 		if err == io.EOF && last != '\n' {
@@ -198,7 +236,8 @@ func lineCount(t thread, args values) (value.Value, error) {
 		}
 		if err == io.EOF {
 			return value.Int(lines), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, pathError("cannot read", args[0], err)
 		}
 	}
@@ -210,7 +249,8 @@ func tempPath(t thread) value.String {
 
 func tempDir(t thread, _ values) (value.Value, error) {
 	path := tempPath(t)
-	return path, pathError("cannot make", path, t.World().Mkdir(t.Context(), string(path), 0o700))
+	err := t.World().Mkdir(t.Context(), string(path), 0o700)
+	return path, pathError("cannot make", path, err)
 }
 
 func tempFile(t thread, _ values) (value.Value, error) {
@@ -228,7 +268,8 @@ func withTemporary(create body) body {
 			func() (value.Value, error) { return create(t, nil) },
 			func(path value.Value) (value.Value, error) { return t.Apply(args[0], path) },
 			func(path value.Value, _ error) error {
-				return pathError("cannot remove", path, t.World().RemoveAll(t.Context(), text(path)))
+				err := t.World().RemoveAll(t.Context(), text(path))
+				return pathError("cannot remove", path, err)
 			})
 	}
 }

@@ -37,24 +37,19 @@ func decodeJSONLines(s string) (value.Value, error) {
 
 type jsonReader struct {
 	*jsontext.Decoder
-	names   []byte // of the objects being read, each as it was written
+	names   []byte // of the objects being read, each as it was written and then a 0
 	members values // of the arrays and objects being read
-	shapes  map[string]*objectShape
+	// layouts lets objects with the same names in the same order, such as the rows of a table, share their keys.
+	layouts map[string]value.Layout
 	ints    value.Boxer[value.Int]
 	texts   value.Boxer[value.String]
 }
 
-// An objectShape is shared by the objects that have the same names in the same
-// order, as the rows of a table do, so that their keys are sorted and stored once.
-type objectShape struct {
-	keys   []string
-	places []int // of each member among the keys
-}
-
 func newJSONReader() *jsonReader {
-	return &jsonReader{Decoder: new(jsontext.Decoder), shapes: map[string]*objectShape{}}
+	return &jsonReader{Decoder: new(jsontext.Decoder), layouts: map[string]value.Layout{}}
 }
 
+// read decodes s, which must hold one value. Its errors count lines from firstLine.
 func (r *jsonReader) read(s string, firstLine int) (value.Value, error) {
 	s = strings.TrimPrefix(s, "\uFEFF")
 	r.Reset(bytes.NewBufferString(s), jsontext.AllowDuplicateNames(true))
@@ -63,17 +58,22 @@ func (r *jsonReader) read(s string, firstLine int) (value.Value, error) {
 		_, err = r.ReadToken()
 		if err == io.EOF {
 			return v, nil
-		} else if err == nil {
-			return nil, eval.Errorf("there is more than one JSON value").WithHelp("`from-jsonl` reads one from each line")
+		}
+		if err == nil {
+			return nil, eval.Errorf("there is more than one JSON value").
+				WithHelp("`from-jsonl` reads one from each line")
 		}
 	}
+
 	offset := r.InputOffset()
 	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset, err = syntactic.ByteOffset, syntactic.Err
+		offset = syntactic.ByteOffset
+		err = syntactic.Err
 	} else if err == io.EOF {
 		return nil, eval.Errorf("there is no JSON: the input is empty")
 	}
-	return nil, eval.Errorf("malformed JSON on line %d: %v", firstLine+strings.Count(s[:offset], "\n"), err)
+	line := firstLine + strings.Count(s[:offset], "\n")
+	return nil, eval.Errorf("malformed JSON on line %d: %v", line, err)
 }
 
 func (r *jsonReader) value() (value.Value, error) {
@@ -110,45 +110,60 @@ func unquote(raw []byte) string {
 	return string(unquoted)
 }
 
-func (r *jsonReader) collection(kind jsontext.Kind) (value.Value, error) {
-	firstName, firstMember := len(r.names), len(r.members)
-	_, err := r.ReadToken()
-	for err == nil && r.PeekKind() != kind+2 { // each closer is two after its opener
-		if kind == '{' {
-			var name jsontext.Value
-			name, err = r.ReadValue()
-			if err != nil {
-				break
-			}
-			r.names = append(append(r.names, name...), 0)
-		}
-		var member value.Value
-		member, err = r.value()
-		r.members = append(r.members, member)
-	}
-	if err == nil {
-		_, err = r.ReadToken()
-	}
-	names, members := r.names[firstName:], r.members[firstMember:]
+// collection reads an array or an object.
+func (r *jsonReader) collection(opener jsontext.Kind) (value.Value, error) {
+	firstName := len(r.names)
+	firstMember := len(r.members)
+	err := r.readMembers(opener)
+	names := r.names[firstName:]
+	members := r.members[firstMember:]
 	r.names = r.names[:firstName]
 	r.members = r.members[:firstMember]
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case kind == '[':
+	}
+	if opener == '[' {
 		return value.NewList(slices.Clone(members)), nil
 	}
-	shape := r.shape(names)
-	fields := make(values, len(shape.keys))
+	layout := r.layout(names)
+	sorted := make(values, len(layout.Keys))
 	for i, member := range members {
-		fields[shape.places[i]] = member
+		sorted[layout.Places[i]] = member
 	}
-	return value.NewSorted(shape.keys, fields), nil
+	return value.NewSorted(layout.Keys, sorted), nil
 }
 
-func (r *jsonReader) shape(names []byte) *objectShape {
-	if shape := r.shapes[string(names)]; shape != nil {
-		return shape
+// readMembers reads from an opener to its closer, and appends what is between them to names and members.
+func (r *jsonReader) readMembers(opener jsontext.Kind) error {
+	closer := jsontext.Kind(']')
+	if opener == '{' {
+		closer = '}'
+	}
+	if _, err := r.ReadToken(); err != nil {
+		return err
+	}
+	for r.PeekKind() != closer {
+		if opener == '{' {
+			name, err := r.ReadValue()
+			if err != nil {
+				return err
+			}
+			r.names = append(r.names, name...)
+			r.names = append(r.names, 0)
+		}
+		member, err := r.value()
+		if err != nil {
+			return err
+		}
+		r.members = append(r.members, member)
+	}
+	_, err := r.ReadToken()
+	return err
+}
+
+func (r *jsonReader) layout(names []byte) value.Layout {
+	if layout, known := r.layouts[string(names)]; known {
+		return layout
 	}
 	var written []string
 	for name := range bytes.SplitSeq(names, []byte{0}) {
@@ -156,15 +171,9 @@ func (r *jsonReader) shape(names []byte) *objectShape {
 			written = append(written, unquote(name))
 		}
 	}
-	shape := &objectShape{
-		keys:   slices.Compact(slices.Sorted(slices.Values(written))),
-		places: make([]int, len(written)),
-	}
-	for i, name := range written {
-		shape.places[i], _ = slices.BinarySearch(shape.keys, name)
-	}
-	r.shapes[string(names)] = shape
-	return shape
+	layout := value.NewLayout(written)
+	r.layouts[string(names)] = layout
+	return layout
 }
 
 func fromJSONAt(t thread, args values) (value.Value, error) {
@@ -178,6 +187,14 @@ func fromJSONAt(t thread, args values) (value.Value, error) {
 		return nil, eval.Errorf("the JSON has nothing at /%s", strings.Join(path[:missing+1], "/"))
 	}
 	return v, nil
+}
+
+func jsonOr(args values) value.Value {
+	v, missing := follow(args[2], listOf(args[1]).Strings())
+	if missing >= 0 || v == (value.Unit{}) {
+		return args[0]
+	}
+	return v
 }
 
 // follow walks a path of keys and positions. It returns the step that is missing, or -1.
@@ -203,7 +220,7 @@ func follow(v value.Value, path []string) (_ value.Value, missing int) {
 // AppendJSON appends a value as compact JSON. () is null, Bytes are an array of
 // numbers, and a variant is {"tag", "payload"}.
 func AppendJSON(to []byte, v value.Value) ([]byte, error) {
-	w := jsonWriter{to, nil}
+	w := jsonWriter{encoded: to}
 	w.write(v, 0)
 	return w.encoded, w.err
 }
@@ -239,7 +256,9 @@ func (w *jsonWriter) write(v value.Value, depth int) {
 	case value.Bytes:
 		w.raw("[")
 		for i := range len(v) {
-			w.raw(","[:min(i, 1)])
+			if i > 0 {
+				w.raw(",")
+			}
 			w.encoded = strconv.AppendInt(w.encoded, int64(v[i]), 10)
 		}
 		w.raw("]")
@@ -259,7 +278,9 @@ func (w *jsonWriter) write(v value.Value, depth int) {
 func (w *jsonWriter) collection(brackets string, keys []string, members values, depth int) {
 	w.raw(brackets[:1])
 	for i := 0; i < len(members) && w.err == nil; i++ {
-		w.raw(","[:min(i, 1)])
+		if i > 0 {
+			w.raw(",")
+		}
 		if keys != nil {
 			w.quoted(keys[i])
 			w.raw(":")

@@ -10,7 +10,8 @@ import (
 
 func lists() []eval.Function {
 	return []eval.Function{
-		row("map", "{a -> b} -> [a] -> [b]", "Applies a block to each item. The block's output is printed, not collected: use !{…} for that.",
+		row("map", "{a -> b} -> [a] -> [b]",
+			"Applies a block to each item. The block's output is printed, not collected: use !{…} for that.",
 			func(t thread, args values) (value.Value, error) {
 				mapped, err := mapItems(t, args[0], listOf(args[1]))
 				return value.NewList(mapped), err
@@ -20,36 +21,21 @@ func lists() []eval.Function {
 		row("for", "[a] -> {a -> b} -> ()", "Runs a block for each item; the list comes first.",
 			func(t thread, args values) (value.Value, error) { return nil, each(t, args[1], listOf(args[0])) }),
 		row("filter", "{a -> Bool} -> [a] -> [a]", "Keeps the items for which the block is true.", filter),
-		row("fold", "{b -> a -> b} -> b -> [a] -> b", "Combines the items from the left: fold { |sofar item| … } START LIST.",
+		row("fold", "{b -> a -> b} -> b -> [a] -> b",
+			"Combines the items from the left: fold { |sofar item| … } START LIST.",
 			func(t thread, args values) (value.Value, error) { return fold(t, args[0], args[1], listOf(args[2])) }),
 		row("reduce", "{a -> a -> a} -> [a] -> a", "A fold that starts from the first item. Fails on an empty list.",
-			func(t thread, args values) (value.Value, error) {
-				if list := items(args[1]); len(list) > 0 {
-					return fold(t, args[0], list[0], value.NewList(list[1:]))
-				}
-				return nil, errEmpty()
-			}),
-		row("flat-map", "{a -> [b]} -> [a] -> [b]", "Applies a block to each item, and joins the lists.",
-			func(t thread, args values) (value.Value, error) {
-				mapped, err := mapItems(t, args[0], listOf(args[1]))
-				if err != nil {
-					return nil, err
-				}
-				return concat(mapped)
-			}),
-		row("concat", "[[a]] -> [a]", "Joins lists.", func(_ thread, args values) (value.Value, error) { return concat(items(args[0])) }),
-		row("range", "Int -> Int -> [Int]", "The integers from the first up to, but without, the second.", integerRange),
-		row("length", "a:sized -> Int", "The number of items, entries, characters or bytes.", pure(func(args values) value.Value { return length(args[0]) })),
-		row("is-empty", "a:sized -> Bool", "Whether the length is 0.", pure(func(args values) value.Value { return value.Bool(length(args[0]) == 0) })),
-		row("nth", "Int -> [a] -> a", "The item at a position, from 0. The same as $list[$n].",
-			func(_ thread, args values) (value.Value, error) {
-				i := integer(args[0])
-				list := items(args[1])
-				if i < 0 || i >= len(list) {
-					return nil, eval.Errorf("there is no item %d in a list of %d", i, len(list))
-				}
-				return list[i], nil
-			}),
+			reduce),
+		row("flat-map", "{a -> [b]} -> [a] -> [b]", "Applies a block to each item, and joins the lists.", flatMap),
+		row("concat", "[[a]] -> [a]", "Joins lists.",
+			func(_ thread, args values) (value.Value, error) { return concat(items(args[0])) }),
+		row("range", "Int -> Int -> [Int]", "The integers from the first up to, but without, the second.",
+			integerRange),
+		row("length", "a:sized -> Int", "The number of items, entries, characters or bytes.",
+			pure(func(args values) value.Value { return length(args[0]) })),
+		row("is-empty", "a:sized -> Bool", "Whether the length is 0.",
+			pure(func(args values) value.Value { return value.Bool(length(args[0]) == 0) })),
+		row("nth", "Int -> [a] -> a", "The item at a position, from 0. The same as $list[$n].", nth),
 		row("last", "[a] -> a", "The last item. Fails on an empty list.",
 			func(_ thread, args values) (value.Value, error) {
 				if list := items(args[0]); len(list) > 0 {
@@ -90,37 +76,25 @@ func lists() []eval.Function {
 			func(_ thread, args values) (value.Value, error) { return isItem(args[0], items(args[1])) }),
 		row("contains", "[a:data] -> a -> Bool", "Whether the list has the item. For text, see has-text.",
 			func(_ thread, args values) (value.Value, error) { return isItem(args[1], items(args[0])) }),
-		row("zip", "[a] -> [a] -> [[a]]", "Two-item lists, as many as the shorter list allows.",
-			pure(func(args values) value.Value {
-				left := items(args[0])
-				right := items(args[1])
-				pairs := make(values, min(len(left), len(right)))
-				for i := range pairs {
-					pairs[i] = value.NewList(values{left[i], right[i]})
-				}
-				return value.NewList(pairs)
-			})),
-		row("enumerate", "[a] -> [[index: Int, item: a]]", "Each item with its position, from 0.",
-			pure(func(args values) value.Value {
-				keys := []string{"index", "item"}
-				numbered := slices.Clone(items(args[0]))
-				for i, item := range numbered {
-					numbered[i] = value.NewSorted(keys, values{value.Int(i), item})
-				}
-				return value.NewList(numbered)
-			})),
-		row("cross", "[a] -> [b] -> {a -> b -> c} -> [c]", "Applies a block to every pair of an item from each list.", cross),
-		row("group-by", "{a -> String} -> [a] -> Map [a]", "Groups the items by the block's answer, keeping their order.", groupBy),
+		row("zip", "[a] -> [a] -> [[a]]", "Two-item lists, as many as the shorter list allows.", pure(zip)),
+		row("enumerate", "[a] -> [[index: Int, item: a]]", "Each item with its position, from 0.", pure(enumerate)),
+		row("cross", "[a] -> [b] -> {a -> b -> c} -> [c]", "Applies a block to every pair of an item from each list.",
+			cross),
+		row("group-by", "{a -> String} -> [a] -> Map [a]",
+			"Groups the items by the block's answer, keeping their order.", groupBy),
 		row("identity", "a -> a", "Its argument.", pure(func(args values) value.Value { return args[0] })),
 	}
 }
 
 func errEmpty() error { return eval.Errorf("the list is empty") }
 
+// clamp returns n, limited to the positions from 0 to the end of list.
 func clamp(n, list value.Value) int { return min(max(integer(n), 0), len(items(list))) }
 
 func mapItems(t thread, fn value.Value, list *value.List) (mapped values, err error) {
 	mapped = make(values, list.Len())
+	t.Hold(mapped, nil)
+	defer t.Unhold()
 	for i, item := range list.All() {
 		mapped[i], err = t.Apply(fn, item)
 		if err != nil {
@@ -142,36 +116,85 @@ func each(t thread, fn value.Value, list *value.List) error {
 func filter(t thread, args values) (value.Value, error) {
 	kept := make(values, 0, listOf(args[1]).Len())
 	for _, item := range listOf(args[1]).All() {
-		if keep, err := t.Apply(args[0], item); err != nil {
+		keep, err := t.Apply(args[0], item)
+		if err != nil {
 			return nil, err
-		} else if keep.(value.Bool) {
+		}
+		if keep.(value.Bool) {
 			kept = append(kept, item)
 		}
 	}
 	if len(kept) < cap(kept)/4 {
-		kept = slices.Clone(kept)
+		kept = slices.Clone(kept) // so as not to keep a mostly empty array alive
 	}
 	return value.NewList(kept), nil
 }
 
-func fold(t thread, fn, sofar value.Value, list *value.List) (_ value.Value, err error) {
+func fold(t thread, fn, result value.Value, list *value.List) (_ value.Value, err error) {
 	for _, item := range list.All() {
-		sofar, err = t.Apply(fn, sofar, item)
+		result, err = t.Apply(fn, result, item)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return sofar, nil
+	return result, nil
 }
 
-// search finds the first item for which the block gives wanted, or else the list's length.
+func reduce(t thread, args values) (value.Value, error) {
+	list := items(args[1])
+	if len(list) == 0 {
+		return nil, errEmpty()
+	}
+	return fold(t, args[0], list[0], value.NewList(list[1:]))
+}
+
+func flatMap(t thread, args values) (value.Value, error) {
+	mapped, err := mapItems(t, args[0], listOf(args[1]))
+	if err != nil {
+		return nil, err
+	}
+	return concat(mapped)
+}
+
+func nth(_ thread, args values) (value.Value, error) {
+	i := integer(args[0])
+	list := items(args[1])
+	if i < 0 || i >= len(list) {
+		return nil, eval.Errorf("there is no item %d in a list of %d", i, len(list))
+	}
+	return list[i], nil
+}
+
+func zip(args values) value.Value {
+	left := items(args[0])
+	right := items(args[1])
+	pairs := make(values, min(len(left), len(right)))
+	for i := range pairs {
+		pairs[i] = value.NewList(values{left[i], right[i]})
+	}
+	return value.NewList(pairs)
+}
+
+func enumerate(args values) value.Value {
+	keys := []string{"index", "item"}
+	numbered := slices.Clone(items(args[0]))
+	for i, item := range numbered {
+		numbered[i] = value.NewSorted(keys, values{value.Int(i), item})
+	}
+	return value.NewList(numbered)
+}
+
+// search makes a body that finds the first item for which the block gives wanted.
+// It passes result that item's position, or the list's length if there is none.
 func search(wanted value.Bool, result func(list values, i int) value.Value) body {
 	return func(t thread, args values) (value.Value, error) {
 		list := items(args[1])
 		for i, item := range list {
-			if answer, err := t.Apply(args[0], item); err != nil {
+			answer, err := t.Apply(args[0], item)
+			if err != nil {
 				return nil, err
-			} else if answer == wanted {
+			}
+			if answer == wanted {
 				return result(list, i), nil
 			}
 		}
@@ -190,7 +213,7 @@ func concat(lists values) (value.Value, error) {
 	joined := value.NewList(nil)
 	for i, list := range lists {
 		if i == 0 {
-			joined = list.(*value.List)
+			joined = listOf(list) // not copied, so that joining in a loop is linear
 		} else {
 			joined = joined.Append(items(list)...)
 		}
@@ -216,7 +239,7 @@ func length(v value.Value) value.Int {
 	case *value.List:
 		return value.Int(v.Len())
 	}
-	return value.Int(table(v).Len())
+	return value.Int(mapOf(v).Len())
 }
 
 func isItem(wanted value.Value, list values) (value.Value, error) {
@@ -229,6 +252,7 @@ func isItem(wanted value.Value, list values) (value.Value, error) {
 }
 
 func nub(t thread, args values) (value.Value, error) {
+	// A collection is known by its source text, in a type of its own so that it differs from any String.
 	type printed string
 	var kept values
 	seen := map[any]bool{}
@@ -255,32 +279,35 @@ func nub(t thread, args values) (value.Value, error) {
 func cross(t thread, args values) (value.Value, error) {
 	left := items(args[0])
 	right := items(args[1])
-	if err := fits(len(left), len(right), value.MaxItems); err != nil {
+	if err := checkSize(len(left), len(right), value.MaxItems); err != nil {
 		return nil, err
 	}
-	var product values
-	for _, a := range left {
-		for _, b := range right {
+	product := make(values, len(left)*len(right))
+	t.Hold(product, nil)
+	defer t.Unhold()
+	for i, a := range left {
+		for j, b := range right {
 			v, err := t.Apply(args[2], a, b)
 			if err != nil {
 				return nil, err
 			}
-			product = append(product, v)
+			product[i*len(right)+j] = v
 		}
 	}
 	return value.NewList(product), nil
 }
 
 func groupBy(t thread, args values) (value.Value, error) {
-	groups := map[string]values{}
-	for _, item := range items(args[1]) {
-		key, err := t.Apply(args[0], item)
-		if err != nil {
-			return nil, err
-		}
-		groups[text(key)] = append(groups[text(key)], item)
+	keys, err := mapItems(t, args[0], listOf(args[1]))
+	if err != nil {
+		return nil, err
 	}
-	lists := make(map[string]value.Value, len(groups))
+	groups := map[string]values{}
+	for i, item := range items(args[1]) {
+		key := text(keys[i])
+		groups[key] = append(groups[key], item)
+	}
+	lists := make(fields, len(groups))
 	for key, group := range groups {
 		lists[key] = value.NewList(group)
 	}

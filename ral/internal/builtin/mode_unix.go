@@ -15,13 +15,14 @@ func modeAllows(info fs.FileInfo, write bool) bool {
 	if write {
 		bit = 0o2
 	}
-	switch groups, _ := syscall.Getgroups(); {
+	groups, _ := syscall.Getgroups()
+	switch {
 	case syscall.Geteuid() == 0:
 		return true
 	case int(stat.Uid) == syscall.Geteuid():
-		bit <<= 6
+		bit <<= 6 // the owner's
 	case int(stat.Gid) == syscall.Getegid() || slices.Contains(groups, int(stat.Gid)):
-		bit <<= 3
+		bit <<= 3 // the group's
 	}
 	return info.Mode()&bit != 0
 }

@@ -14,22 +14,24 @@ func numbers() []eval.Function {
 	return []eval.Function{
 		row("int", "a:numeric -> Int", "A whole number from text or a Float. Fails on 2.5: see floor.", toInt),
 		row("float", "a:numeric -> Float", "A Float from text or an Int.", toFloat),
-		row("sum", "[a:number] -> a", "Adds up a list.",
-			func(_ thread, args values) (total value.Value, err error) {
-				total = value.Int(0)
-				for _, item := range items(args[0]) {
-					total, err = eval.Arithmetic('+', total, item)
-					if err != nil {
-						return nil, err
-					}
-				}
-				return total, nil
-			}),
-		row("round", "Float -> Int -> Float", "Rounds to some decimal places, halves away from zero: round NUMBER PLACES.", round),
-		row("floor", "Float -> Int", "Rounds down.", whole(math.Floor)),
-		row("ceil", "Float -> Int", "Rounds up.", whole(math.Ceil)),
-		row("trunc", "Float -> Int", "Rounds toward zero.", whole(math.Trunc)),
+		row("sum", "[a:number] -> a", "Adds up a list.", sum),
+		row("round", "Float -> Int -> Float",
+			"Rounds to some decimal places, halves away from zero: round NUMBER PLACES.", round),
+		row("floor", "Float -> Int", "Rounds down.", roundToInt(math.Floor)),
+		row("ceil", "Float -> Int", "Rounds up.", roundToInt(math.Ceil)),
+		row("trunc", "Float -> Int", "Rounds toward zero.", roundToInt(math.Trunc)),
 	}
+}
+
+func sum(_ thread, args values) (total value.Value, err error) {
+	total = value.Int(0)
+	for _, item := range items(args[0]) {
+		total, err = eval.Arithmetic('+', total, item)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return total, nil
 }
 
 func toInt(t thread, args values) (value.Value, error) {
@@ -46,9 +48,10 @@ func toInt(t thread, args values) (value.Value, error) {
 		return nil, err
 	}
 	if x := float64(f.(value.Float)); x != math.Trunc(x) {
-		return nil, eval.Errorf("%s is not a whole number", value.Source(args[0], 60)).WithHelp("`floor`, `ceil` and `trunc` round a Float")
+		return nil, eval.Errorf("%s is not a whole number", value.Source(args[0], 60)).
+			WithHelp("`floor`, `ceil` and `trunc` round a Float")
 	}
-	return whole(math.Trunc)(t, values{f})
+	return roundToInt(math.Trunc)(t, values{f})
 }
 
 func toFloat(_ thread, args values) (value.Value, error) {
@@ -64,7 +67,7 @@ func toFloat(_ thread, args values) (value.Value, error) {
 	return value.Float(f), nil
 }
 
-func whole(round func(float64) float64) body {
+func roundToInt(round func(float64) float64) body {
 	return func(_ thread, args values) (value.Value, error) {
 		f := round(float64(value.AsFloat(args[0])))
 		if f < math.MinInt64 || f >= math.MaxInt64 {
@@ -81,6 +84,7 @@ func round(_ thread, args values) (value.Value, error) {
 		return nil, eval.Errorf("the number of places cannot be negative")
 	}
 	exact, _ := new(big.Rat).SetString(value.Text(args[0]))
-	rounded, err := strconv.ParseFloat(exact.FloatString(min(places, 400)), 64)
+	const mostPlaces = 400 // more than any Float has
+	rounded, err := strconv.ParseFloat(exact.FloatString(min(places, mostPlaces)), 64)
 	return value.Float(rounded), err
 }

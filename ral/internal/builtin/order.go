@@ -10,26 +10,36 @@ import (
 )
 
 func order() []eval.Function {
-	const two, list = "a:comparable -> a -> ", "[a:comparable] -> "
+	const two = "a:comparable -> a -> "
+	const list = "[a:comparable] -> "
 	return []eval.Function{
 		row("sort-list", list+"[a]", "Sorts numbers, or Strings by their bytes, ascending.",
 			func(t thread, args values) (value.Value, error) { return sortBy(t, nil, items(args[0])) }),
-		row("sort-list-by", "{a -> b:comparable} -> [a] -> [a]", "Sorts by the block's answer, ascending; equal items keep their order.",
+		row("sort-list-by", "{a -> b:comparable} -> [a] -> [a]",
+			"Sorts by the block's answer, ascending; equal items keep their order.",
 			func(t thread, args values) (value.Value, error) { return sortBy(t, args[0], items(args[1])) }),
-		row("lt", two+"Bool", "Whether the first is less than the second.", ordered(-1)),
-		row("gt", two+"Bool", "Whether the first is greater than the second.", ordered(1)),
-		row("min", two+"a", "The lesser of two.", func(_ thread, args values) (value.Value, error) { return extreme(args, -1) }),
-		row("max", two+"a", "The greater of two.", func(_ thread, args values) (value.Value, error) { return extreme(args, 1) }),
+		row("lt", two+"Bool", "Whether the first is less than the second.", ordered(less)),
+		row("gt", two+"Bool", "Whether the first is greater than the second.", ordered(greater)),
+		row("min", two+"a", "The lesser of two.",
+			func(_ thread, args values) (value.Value, error) { return extreme(args, less) }),
+		row("max", two+"a", "The greater of two.",
+			func(_ thread, args values) (value.Value, error) { return extreme(args, greater) }),
 		row("minimum", list+"a", "The least item. Fails on an empty list.",
-			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), -1) }),
+			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), less) }),
 		row("maximum", list+"a", "The greatest item. Fails on an empty list.",
-			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), 1) }),
+			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), greater) }),
 		row("median", list+"a", "The middle item, or the lower of the two. Fails on an empty list.",
 			func(t thread, args values) (value.Value, error) { return median(t, nil, items(args[0])) }),
 		row("median-by", "{a -> b:comparable} -> [a] -> a", "The median by the block's answer.",
 			func(t thread, args values) (value.Value, error) { return median(t, args[0], items(args[1])) }),
 	}
 }
+
+// The results of value.Compare for values that differ.
+const (
+	less    = -1
+	greater = 1
+)
 
 func ordered(wanted int) body {
 	return func(_ thread, args values) (value.Value, error) {
@@ -38,15 +48,18 @@ func ordered(wanted int) body {
 	}
 }
 
+// extreme returns the first of the items that are least, or greatest.
 func extreme(list values, direction int) (value.Value, error) {
 	if len(list) == 0 {
 		return nil, errEmpty()
 	}
 	best := list[0]
 	for _, item := range list {
-		if order, err := value.Compare(item, best); err != nil {
+		order, err := value.Compare(item, best)
+		if err != nil {
 			return nil, err
-		} else if order == direction {
+		}
+		if order == direction {
 			best = item
 		}
 	}
@@ -73,7 +86,7 @@ func sortBy(t thread, key value.Value, list values) (_ value.Value, err error) {
 			return nil, err
 		}
 	}
-	ints, texts := 0, 0
+	var ints, texts int
 	for _, k := range keys {
 		switch k.(type) {
 		case value.Int:
@@ -95,35 +108,45 @@ func sortBy(t thread, key value.Value, list values) (_ value.Value, err error) {
 	return nil, eval.Errorf("cannot order Strings among numbers")
 }
 
-// sortInts is a radix sort, which is linear.
+// sortInts is a radix sort, which is linear. It sorts the numbers' distances from the least, a byte at a time.
 func sortInts(list values) value.Value {
 	least := math.MaxInt
-	numbers := make([]uint, len(list))
-	spare := make([]uint, len(list))
 	for _, item := range list {
 		least = min(least, integer(item))
 	}
-	var used uint
+	distances := make([]uint, len(list))
+	var usedBits uint
 	for i, item := range list {
-		numbers[i] = uint(integer(item) - least)
-		used |= numbers[i]
+		distances[i] = uint(integer(item) - least)
+		usedBits |= distances[i]
 	}
-	for shift := 0; used>>shift != 0; shift += 8 {
-		var starts [257]int
-		for _, n := range numbers {
-			starts[n>>shift&255+1]++
-		}
-		for digit := range 256 {
-			starts[digit+1] += starts[digit]
-		}
-		for _, n := range numbers {
-			spare[starts[n>>shift&255]] = n
-			starts[n>>shift&255]++
-		}
-		numbers, spare = spare, numbers
+
+	spare := make([]uint, len(list))
+	for shift := uint(0); usedBits>>shift != 0; shift += 8 {
+		sortByByte(spare, distances, shift)
+		distances, spare = spare, distances
 	}
+
 	var ints value.Boxer[value.Int]
-	return value.ListOf(numbers, func(n uint) value.Value { return ints.Box(value.Int(int(n) + least)) })
+	return value.ListOf(distances, func(distance uint) value.Value {
+		return ints.Box(value.Int(least + int(distance)))
+	})
+}
+
+// sortByByte copies numbers into sorted, in order of their byte at shift. Equal ones keep their order.
+func sortByByte(sorted, numbers []uint, shift uint) {
+	var counts, next [256]int
+	for _, n := range numbers {
+		counts[byte(n>>shift)]++
+	}
+	for digit := 1; digit < len(next); digit++ {
+		next[digit] = next[digit-1] + counts[digit-1]
+	}
+	for _, n := range numbers {
+		digit := byte(n >> shift)
+		sorted[next[digit]] = n
+		next[digit]++
+	}
 }
 
 // sortKeyed unboxes the keys once, so that comparing them is cheap.
@@ -134,13 +157,13 @@ func sortKeyed[K cmp.Ordered](t thread, list, keys values, unbox func(value.Valu
 	}
 	entries := make([]keyed, len(list))
 	for i, key := range keys {
-		entries[i] = keyed{unbox(key), i}
+		entries[i] = keyed{key: unbox(key), position: i}
 	}
 	slices.SortFunc(entries, func(a, b keyed) int {
-		switch order := cmp.Compare(a.key, b.key); {
-		case t.Stopped():
+		if t.Stopped() {
 			return 0 // with everything equal, the sort ends at once
-		case order != 0:
+		}
+		if order := cmp.Compare(a.key, b.key); order != 0 {
 			return order
 		}
 		return a.position - b.position

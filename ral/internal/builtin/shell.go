@@ -14,12 +14,15 @@ import (
 func shell() []eval.Function {
 	return []eval.Function{
 		row("cd", "String -> ()", "Changes the shell's directory, for later calls too. `cd -` goes back.", cd),
-		row("cwd", "String", "The shell's directory.", func(t thread, _ values) (value.Value, error) { return value.String(t.Dir()), nil }),
+		row("cwd", "String", "The shell's directory.",
+			func(t thread, _ values) (value.Value, error) { return value.String(t.Dir()), nil }),
 		row("home", "String", "The home directory.", variable("HOME", "USERPROFILE")),
 		row("user", "String", "The user's name.", variable("USER", "LOGNAME", "USERNAME")),
 		row("env", "_a", "The environment, as a record or a Map of Strings. ^env is the program.", environment),
-		row("args", "[String]", "The script's arguments.", func(t thread, _ values) (value.Value, error) { return value.Strings(t.Host().Args), nil }),
-		row("nproc", "Int", "The number of processors.", pure(func(values) value.Value { return value.Int(runtime.NumCPU()) })),
+		row("args", "[String]", "The script's arguments.",
+			func(t thread, _ values) (value.Value, error) { return value.Strings(t.Host().Args), nil }),
+		row("nproc", "Int", "The number of processors.",
+			pure(func(values) value.Value { return value.Int(runtime.NumCPU()) })),
 		row("warn", "String -> ()", "Writes a line to stderr.",
 			func(t thread, args values) (value.Value, error) {
 				_, err := fmt.Fprintln(t.Stderr(), text(args[0]))
@@ -47,7 +50,8 @@ func shell() []eval.Function {
 				}
 				return nil, nil
 			}),
-		row("help", "Command", "Lists the functions.", func(t thread, _ values) (value.Value, error) { return explain(t, "") }),
+		row("help", "Command", "Lists the functions.",
+			func(t thread, _ values) (value.Value, error) { return explain(t, "") }),
 		row("explain", "String -> Command", "Shows the type and the documentation of a name, or of a section of help.",
 			func(t thread, args values) (value.Value, error) { return explain(t, text(args[0])) }),
 		row("clear", "Command", "Clears the terminal.", control("\x1b[H\x1b[2J")),
@@ -64,6 +68,7 @@ func cd(t thread, args values) (value.Value, error) {
 	return nil, t.Chdir(path)
 }
 
+// variable makes a body that gives the first of some environment variables that is not empty.
 func variable(names ...string) body {
 	return func(t thread, _ values) (value.Value, error) {
 		for _, name := range names {
@@ -92,6 +97,7 @@ func explain(t thread, name string) (value.Value, error) {
 	return write(t, s)
 }
 
+// control makes a body that writes an escape sequence, but only to a terminal.
 func control(sequence string) body {
 	return func(t thread, _ values) (value.Value, error) {
 		if !eval.IsTerminal(t.Stdout()) {

@@ -9,7 +9,8 @@ import (
 )
 
 func texts() []eval.Function {
-	const change, test = "String -> String", "String -> String -> Bool"
+	const change = "String -> String"
+	const test = "String -> String -> Bool"
 	return []eval.Function{
 		row("str", "a:data -> String", "Any value as text.",
 			func(_ thread, args values) (value.Value, error) {
@@ -19,34 +20,40 @@ func texts() []eval.Function {
 		row("lines", "String -> [String]", "Splits text into lines.",
 			func(_ thread, args values) (value.Value, error) { return splitLines(text(args[0])) }),
 		row("words", "String -> [String]", "Splits text at white space.",
-			func(_ thread, args values) (value.Value, error) { return pieces(strings.Fields(text(args[0]))) }),
-		row("split", "String -> String -> [String]", "Splits at a literal separator: split SEPARATOR TEXT.",
-			func(_ thread, args values) (value.Value, error) {
-				return pieces(strings.SplitN(text(args[1]), text(args[0]), min(strings.Count(text(args[1]), text(args[0])), value.MaxItems)+1))
-			}),
-		row("intercalate", "String -> [a:data] -> String", "Joins items into text: intercalate SEPARATOR LIST.", intercalate),
+			func(_ thread, args values) (value.Value, error) { return textList(strings.Fields(text(args[0]))) }),
+		row("split", "String -> String -> [String]", "Splits at a literal separator: split SEPARATOR TEXT.", split),
+		row("intercalate", "String -> [a:data] -> String", "Joins items into text: intercalate SEPARATOR LIST.",
+			intercalate),
 		row("trim", change, "Removes white space from both ends.", transform(strings.TrimSpace)),
 		row("upper", change, "In upper case.", transform(strings.ToUpper)),
 		row("lower", change, "In lower case.", transform(strings.ToLower)),
 		row("starts-with", test, "starts-with PREFIX TEXT.", textTest(strings.HasPrefix)),
 		row("ends-with", test, "ends-with SUFFIX TEXT.", textTest(strings.HasSuffix)),
 		row("has-text", test, "Whether the text holds a literal part: has-text PART TEXT.", textTest(strings.Contains)),
-		row("replace-all", "String -> String -> String -> String", "Replaces every literal match: replace-all OLD NEW TEXT.", replace(false)),
-		row("string-replace", "String -> String -> String -> String", "Replaces the one literal match, and fails on none or several: string-replace OLD NEW TEXT.", replace(true)),
-		row("slice", "String -> Int -> Int -> String", "Characters of text: slice TEXT START COUNT, from 0, clamped.", slice),
+		row("replace-all", "String -> String -> String -> String",
+			"Replaces every literal match: replace-all OLD NEW TEXT.", replace(false)),
+		row("string-replace", "String -> String -> String -> String",
+			"Replaces the one literal match, and fails on none or several: string-replace OLD NEW TEXT.",
+			replace(true)),
+		row("slice", "String -> Int -> Int -> String", "Characters of text: slice TEXT START COUNT, from 0, clamped.",
+			slice),
 		row("repeat", "Int -> String -> String", "Text N times over.",
 			func(_ thread, args values) (value.Value, error) {
 				s, err := repeat(text(args[1]), integer(args[0]))
 				return value.String(s), err
 			}),
-		row("pad-left", "Int -> String -> String -> String", "Fills text to a width on the left: pad-left WIDTH FILLER TEXT.", pad(true)),
+		row("pad-left", "Int -> String -> String -> String",
+			"Fills text to a width on the left: pad-left WIDTH FILLER TEXT.", pad(true)),
 		row("pad-right", "Int -> String -> String -> String", "Fills text to a width on the right.", pad(false)),
 		row("indent", "Int -> String -> String", "Puts N spaces before each line that is not empty.", indent),
-		row("dedent", change, "Removes the indent that all lines share, and blank lines at both ends.", transform(dedent)),
-		row("styled", "String -> String -> String", "Text in bold, dim, red, green, yellow, blue, magenta or cyan, on a terminal that has colour.", styled),
+		row("dedent", change, "Removes the indent that all lines share, and blank lines at both ends.",
+			transform(dedent)),
+		row("styled", "String -> String -> String",
+			"Text in bold, dim, red, green, yellow, blue, magenta or cyan, on a terminal that has colour.", styled),
 		row("ral-quote", change, "Text as one word of ral source.", transform(value.Quote)),
 		row("posix-quote", change, "Text as one word of sh source.", transform(posixQuote)),
-		row("posix-split", "String -> [String]", "Splits text into words by sh's quoting rules, expanding nothing.", posixSplit),
+		row("posix-split", "String -> [String]", "Splits text into words by sh's quoting rules, expanding nothing.",
+			posixSplit),
 		row("bytes-to-string", "Bytes -> String", "Bytes as text. Fails unless they are UTF-8.",
 			func(_ thread, args values) (value.Value, error) { return strictText(string(args[0].(value.Bytes))) }),
 	}
@@ -60,27 +67,37 @@ func textTest(test func(text, part string) bool) body {
 	return pure(func(args values) value.Value { return value.Bool(test(text(args[1]), text(args[0]))) })
 }
 
-func pieces(texts []string) (value.Value, error) {
+// textList returns texts as a list, unless there are too many.
+func textList(texts []string) (value.Value, error) {
 	if len(texts) > value.MaxItems {
 		return nil, value.ErrTooLarge
 	}
 	return value.Strings(texts), nil
 }
 
+func split(_ thread, args values) (value.Value, error) {
+	separator := text(args[0])
+	s := text(args[1])
+	separators := min(strings.Count(s, separator), value.MaxItems)
+	return textList(strings.SplitN(s, separator, separators+1))
+}
+
 func splitLines(s string) (value.Value, error) {
-	lines := strings.SplitAfterN(s, "\n", min(strings.Count(s, "\n")+1, value.MaxItems+2))
+	most := min(strings.Count(s, "\n")+1, value.MaxItems+2) // enough for textList to see that there are too many
+	lines := strings.SplitAfterN(s, "\n", most)
 	for i, line := range lines {
 		lines[i] = value.TrimLineEnd(line)
 	}
 	if s == "" || s[len(s)-1] == '\n' {
 		lines = lines[:len(lines)-1]
 	}
-	return pieces(lines)
+	return textList(lines)
 }
 
 func strictText(s string) (value.Value, error) {
 	if !utf8.ValidString(s) {
-		return nil, eval.Errorf("the data is not UTF-8 text").WithHelp("`from-bytes` keeps it exactly, and `from-lines` replaces what is not text")
+		return nil, eval.Errorf("the data is not UTF-8 text").
+			WithHelp("`from-bytes` keeps it exactly, and `from-lines` replaces what is not text")
 	}
 	return value.String(s), nil
 }
@@ -109,7 +126,7 @@ func replace(once bool) body {
 			return nil, eval.Errorf("the text to replace is empty")
 		case once && matches != 1:
 			return nil, notOneMatch(args[0], matches, "replace-all")
-		case fits(matches, len(replacement), value.MaxBytes) != nil:
+		case checkSize(matches, len(replacement), value.MaxBytes) != nil:
 			return nil, value.ErrTooLarge
 		}
 		return value.String(strings.ReplaceAll(s, old, replacement)), nil
@@ -125,7 +142,8 @@ func slice(_ thread, args values) (value.Value, error) {
 	start := integer(args[1])
 	count := integer(args[2])
 	if start < 0 || count < 0 {
-		return nil, eval.Errorf("the start and the count cannot be negative").WithHelp("`length` gives the number of characters")
+		return nil, eval.Errorf("the start and the count cannot be negative").
+			WithHelp("`length` gives the number of characters")
 	}
 	s := text(args[0])
 	s = s[offsetOf(s, start):]
@@ -144,7 +162,7 @@ func offsetOf(s string, n int) int {
 }
 
 func repeat(s string, count int) (string, error) {
-	if err := fits(count, len(s), value.MaxBytes); err != nil {
+	if err := checkSize(count, len(s), value.MaxBytes); err != nil {
 		return "", err
 	}
 	return strings.Repeat(s, max(count, 0)), nil
@@ -166,7 +184,7 @@ func pad(left bool) body {
 func indent(_ thread, args values) (value.Value, error) {
 	s := text(args[1])
 	width := max(integer(args[0]), 0)
-	if err := fits(strings.Count(s, "\n")+1, width, value.MaxBytes); err != nil {
+	if err := checkSize(strings.Count(s, "\n")+1, width, value.MaxBytes); err != nil {
 		return nil, err
 	}
 	var b strings.Builder
@@ -208,7 +226,7 @@ func dedent(s string) string {
 }
 
 func styled(t thread, args values) (value.Value, error) {
-	code := map[string]string{
+	codes := map[string]string{
 		"reset":   "0",
 		"bold":    "1",
 		"dim":     "2",
@@ -218,11 +236,14 @@ func styled(t thread, args values) (value.Value, error) {
 		"blue":    "34",
 		"magenta": "35",
 		"cyan":    "36",
-	}[text(args[0])]
+	}
+	code := codes[text(args[0])]
 	noColour, _ := t.Getenv("NO_COLOR")
-	switch terminal, _ := t.Getenv("TERM"); {
+	terminal, _ := t.Getenv("TERM")
+	switch {
 	case code == "":
-		return nil, eval.Errorf("unknown style %s", value.Source(args[0], 40)).WithHelp("the styles are bold, dim, reset, red, green, yellow, blue, magenta and cyan")
+		return nil, eval.Errorf("unknown style %s", value.Source(args[0], 40)).
+			WithHelp("the styles are bold, dim, reset, red, green, yellow, blue, magenta and cyan")
 	case !t.Host().Terminal || noColour != "" || terminal == "dumb":
 		return args[1], nil
 	}
@@ -230,7 +251,8 @@ func styled(t thread, args values) (value.Value, error) {
 }
 
 func posixQuote(s string) string {
-	if s != "" && strings.Trim(strings.ToLower(s), "abcdefghijklmnopqrstuvwxyz0123456789_-+./:,@%") == "" && len(s) == utf8.RuneCountInString(s) {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%"
+	if s != "" && strings.Trim(s, safe) == "" {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
@@ -238,16 +260,18 @@ func posixQuote(s string) string {
 
 func posixSplit(_ thread, args values) (value.Value, error) {
 	var words []string
-	var word []byte // nil between words
-	s := text(args[0]) + " "
+	var word []byte          // nil between words
+	s := text(args[0]) + " " // the space ends the last word
 	quote := byte(0)
 	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
+		c := s[i]
+		switch {
 		case quote == 0 && strings.IndexByte(" \t\n", c) >= 0:
 			if word != nil {
-				words, word = append(words, string(word)), nil
+				words = append(words, string(word))
+				word = nil
 			}
-		case c == '\\' && i+2 < len(s) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\\n", s[i+1]) >= 0):
+		case c == '\\' && i+2 < len(s) && isEscapable(s[i+1], quote):
 			i++
 			if s[i] != '\n' {
 				word = append(word, s[i])
@@ -267,4 +291,12 @@ func posixSplit(_ thread, args values) (value.Value, error) {
 		return nil, eval.Errorf("a %c is never closed", quote)
 	}
 	return value.Strings(words), nil
+}
+
+// isEscapable reports whether sh lets a backslash escape c inside a quote, which is 0 outside any.
+func isEscapable(c, quote byte) bool {
+	if quote == '"' {
+		return strings.IndexByte("$`\"\\\n", c) >= 0
+	}
+	return quote == 0
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"sync"
-	"sync/atomic"
 
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/value"
@@ -13,12 +12,18 @@ import (
 
 func workers() []eval.Function {
 	const output = "stdout: String, stderr: String, elapsed: Float"
+	const report = "`running [" + output + "] | `ready [" + output + ", outcome: `ok a | `err Error] | " +
+		"`stopping [elapsed: Float] | `consumed [elapsed: Float]"
+	const summary = "[id: Int, title: String, owner: String, state: `running | `ready | `stopping | `consumed, " +
+		"started: Int, elapsed: Float, settled: Bool]"
 	return []eval.Function{
-		row("await", "Handle g a -> g a", "Waits for a worker, prints its output, and ends as it did. It can be repeated.",
+		row("await", "Handle g a -> g a",
+			"Waits for a worker, prints its output, and ends as it did. It can be repeated.",
 			func(t thread, args values) (value.Value, error) { return t.Await(worker(args[0])) }),
-		row("poll", "Handle g a -> `running ["+output+"] | `ready ["+output+", outcome: `ok a | `err Error] | `stopping [elapsed: Float] | `consumed [elapsed: Float]",
+		row("poll", "Handle g a -> "+report,
 			"A worker's state and its output so far, without waiting.", pure(poll)),
-		row("is-done", "Handle g a -> Bool", "Whether a worker has ended.", pure(func(args values) value.Value { return value.Bool(worker(args[0]).IsDone()) })),
+		row("is-done", "Handle g a -> Bool", "Whether a worker has ended.",
+			pure(func(args values) value.Value { return value.Bool(worker(args[0]).IsDone()) })),
 		row("cancel", "Handle g a -> ()", "Stops a worker and the programs that it runs.",
 			func(t thread, args values) (value.Value, error) { return nil, cancel(t, args) }),
 		row("first-settled", "[Handle g a] -> Int", "Waits for the first worker to end, and gives its position.",
@@ -29,33 +34,15 @@ func workers() []eval.Function {
 		row("race", "[Handle g a] -> g a", "Awaits the first worker to end, and cancels the others.",
 			func(t thread, args values) (value.Value, error) { return race(t, items(args[0])) }),
 		row("first-of", "[{g a}] -> g a", "Runs blocks at once, and ends as the first of them does.", firstOf),
-		row("par", "{a -> b} -> [a] -> Int -> [b]", "map, with up to N items at once (0 for all). Results and output keep the list's order.",
-			func(t thread, args values) (value.Value, error) {
-				list := items(args[1])
-				results, err := inParallel(t, len(list), integer(args[2]), func(t thread, i int) (value.Value, error) { return t.Run(args[0], list[i]) })
-				return value.NewList(results), err
-			}),
-		row("both", "{a} -> {b} -> [fst: a, snd: b]", "Runs two blocks at once.",
-			func(t thread, args values) (value.Value, error) {
-				results, err := inParallel(t, 2, 2, func(t thread, i int) (value.Value, error) { return t.Run(args[i]) })
-				return value.NewSorted([]string{"fst", "snd"}, results), err
-			}),
-		row("workers", "[[id: Int, title: String, owner: String, state: `running | `ready | `stopping | `consumed, started: Int, elapsed: Float, settled: Bool]]",
+		row("par", "{a -> b} -> [a] -> Int -> [b]",
+			"map, with up to N items at once (0 for all). Results and output keep the list's order.", par),
+		row("both", "{a} -> {b} -> [fst: a, snd: b]", "Runs two blocks at once.", both),
+		row("workers", "["+summary+"]",
 			"The workers that are running, or whose result has not been taken.", listWorkers),
-		row("watch", "String -> {g a} -> Handle g a", "spawn, but each line of output is printed as it comes, after [LABEL].",
-			func(t thread, args values) (value.Value, error) {
-				label := "[" + text(args[0]) + "] "
-				return t.Spawn(text(args[0]), args[1], &eval.Streams{
-					Stdout: &labelled{label: label, to: t.Stdout()},
-					Stderr: &labelled{label: label, to: t.Stderr()},
-				})
-			}),
+		row("watch", "String -> {g a} -> Handle g a",
+			"spawn, but each line of output is printed as it comes, after [LABEL].", watch),
 		row("detach", "String -> String -> [String] -> [pid: Int, desc: String]",
-			"Starts a program that outlives the session: detach DESCRIPTION PROGRAM ARGS. Refused in a sandbox.",
-			func(t thread, args values) (value.Value, error) {
-				pid, err := t.Detach(append([]string{text(args[1])}, args[2].(*value.List).Strings()...))
-				return record("pid", value.Int(pid), "desc", args[0]), err
-			}),
+			"Starts a program that outlives the session: detach DESCRIPTION PROGRAM ARGS. Refused in a sandbox.", detach),
 	}
 }
 
@@ -64,28 +51,51 @@ func worker(v value.Value) *eval.Worker { return v.(*eval.Worker) }
 func poll(args values) value.Value {
 	w := worker(args[0])
 	state := w.State()
-	report := record("elapsed", value.Float(w.Elapsed().Seconds()))
-	if state == "running" || state == "ready" {
-		report = report.Union(record("stdout", value.String(lossy(w.Stdout.String())), "stderr", value.String(lossy(w.Stderr.String()))))
+	report := fields{"elapsed": value.Float(w.Elapsed().Seconds())}
+	if state == eval.Running || state == eval.Ready {
+		report["stdout"] = value.String(validText(w.Stdout.String()))
+		report["stderr"] = value.String(validText(w.Stderr.String()))
 	}
-	if state == "ready" {
+	if state == eval.Ready {
 		v, failure := w.Result()
-		outcome := &value.Variant{Tag: "ok", Payload: v}
+		report["outcome"] = &value.Variant{Tag: "ok", Payload: v}
 		if failure != nil {
-			outcome = &value.Variant{Tag: "err", Payload: failure.Record()}
+			report["outcome"] = &value.Variant{Tag: "err", Payload: failure.Record()}
 		}
-		report = report.With("outcome", outcome)
 	}
-	return &value.Variant{Tag: state, Payload: report}
+	return &value.Variant{Tag: state, Payload: value.NewRecord(report)}
 }
 
 func listWorkers(t thread, _ values) (value.Value, error) {
 	return value.ListOf(t.Host().Workers.List(), func(w *eval.Worker) value.Value {
-		return record("id", value.Int(w.ID), "title", value.String(w.Title), "owner", value.String(w.Owner), "state", value.Tag(w.State()),
-			"started", value.Int(w.Started.Unix()), "elapsed", value.Float(w.Elapsed().Seconds()), "settled", value.Bool(w.IsDone()))
+		return value.NewRecord(fields{
+			"id":      value.Int(w.ID),
+			"title":   value.String(w.Title),
+			"owner":   value.String(w.Owner),
+			"state":   value.Tag(w.State()),
+			"started": value.Int(w.Started.Unix()),
+			"elapsed": value.Float(w.Elapsed().Seconds()),
+			"settled": value.Bool(w.IsDone()),
+		})
 	}), nil
 }
 
+func watch(t thread, args values) (value.Value, error) {
+	title := text(args[0])
+	label := "[" + title + "] "
+	return t.Spawn(title, args[1], &eval.Streams{
+		Stdout: &labelled{label: label, to: t.Stdout()},
+		Stderr: &labelled{label: label, to: t.Stderr()},
+	})
+}
+
+func detach(t thread, args values) (value.Value, error) {
+	argv := append([]string{text(args[1])}, listOf(args[2]).Strings()...)
+	pid, err := t.Detach(argv)
+	return value.NewRecord(fields{"pid": value.Int(pid), "desc": args[0]}), err
+}
+
+// cancel stops workers, and waits until they have ended.
 func cancel(t thread, handles values) error {
 	for _, handle := range handles {
 		worker(handle).Cancel()
@@ -156,60 +166,6 @@ func firstOf(t thread, args values) (value.Value, error) {
 		}
 		return race(t, handles)
 	})
-}
-
-// maxParallel bounds "all at once", so that a long list does not run out of descriptors.
-const maxParallel = 256
-
-// A job is one item of inParallel.
-type job struct {
-	stdout, stderr *eval.Buffer
-	done           bool
-}
-
-// inParallel runs count jobs, each on a copy of the shell, and stops them all at the first failure.
-// A job's output is printed once those before it are done.
-func inParallel(t thread, count, atOnce int, run func(thread, int) (value.Value, error)) (values, error) {
-	if atOnce <= 0 || atOnce > maxParallel {
-		atOnce = maxParallel
-	}
-	ctx, stop := context.WithCancelCause(t.Context())
-	defer stop(nil)
-	var (
-		results, jobs = make(values, count), make([]job, count)
-		next          atomic.Int64
-		running       sync.WaitGroup
-		mu            sync.Mutex // guards the rest, and jobs' done
-		printed       int
-		failure       error
-	)
-	fail := func(err error) {
-		if failure == nil && err != nil {
-			failure = err
-			stop(eval.Cancelled)
-		}
-	}
-	overflow := func() { stop(eval.ErrWorkerOutput()) }
-	for range min(atOnce, count) {
-		running.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				j := job{eval.NewBuffer(eval.WorkerOutput, overflow), eval.NewBuffer(eval.WorkerOutput, overflow), true}
-				child, release := t.Fork(ctx, eval.Streams{Stdout: j.stdout, Stderr: j.stderr})
-				v, err := run(child, i)
-				release()
-				mu.Lock()
-				fail(err)
-				for results[i], jobs[i] = v, j; printed < count && jobs[printed].done; printed++ {
-					fail(t.Replay(jobs[printed].stdout, jobs[printed].stderr))
-					jobs[printed] = job{}
-				}
-				mu.Unlock()
-			}
-		})
-	}
-	running.Wait()
-	fail(context.Cause(ctx))
-	return results, failure
 }
 
 // labelled starts each line with a label.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -42,7 +43,7 @@ func (p *pass) dispatch(c *syntax.Command, at position) syntax.Stmt {
 		}
 	case *syntax.Block:
 		if c.Args == nil && (at.wantsEffect() || (at == endsUnit || at == endsSubstitution) && head.Params == nil) {
-			p.errorf(head, "P0004", "this block would not run").WithHelp("braces make a block, which is a value; `!{ … }` runs it").WithFix(before(head), "!")
+			p.errorf(head, diag.CodeMisleading, "this block would not run").WithHelp("braces make a block, which is a value; `!{ … }` runs it").WithFix(before(head), "!")
 		}
 	}
 	if c.Args == nil {
@@ -65,7 +66,7 @@ func (p *pass) wordCommand(c *syntax.Command, head *syntax.Word, at position) sy
 	case !isPath || quoted || at == bound:
 		return nil
 	case at == endsBlock:
-		p.errorf(head, "P0004", "is this a path, or a program to run?").
+		p.errorf(head, diag.CodeMisleading, "is this a path, or a program to run?").
 			WithHelp("`return %s` gives the path; `^%[1]s` runs the file", p.text(head)).WithFix(before(head), "return ")
 	}
 	return p.exec(c)
@@ -99,8 +100,8 @@ func (p *pass) apply(c *syntax.Command, fn syntax.Expr) syntax.Stmt {
 	}
 	for _, arg := range c.Args {
 		if _, ok := arg.(*syntax.Spread); ok {
-			p.errorf(arg, "T0056", "`...` spreads only into a program's arguments or a list").WithHelp("a function takes the list itself").
-				WithFix(syntax.Span{Start: arg.Where().Start, End: arg.Where().Start + 3}, "")
+			p.errorf(arg, diag.CodeMisplacedSpread, "`...` spreads only into a program's arguments or a list").WithHelp("a function takes the list itself").
+				WithFix(diag.At(arg.Where().Start, 3), "")
 		}
 		switch name {
 		case "glob":
@@ -126,7 +127,7 @@ func (p *pass) refuseStar(e syntax.Expr, format string) {
 	if text, literal := syntax.Literal(e); literal {
 		quoted = value.Quote(text)
 	}
-	p.errorf(e, "P0004", "`*` expands only in a program's arguments").
+	p.errorf(e, diag.CodeMisleading, "`*` expands only in a program's arguments").
 		WithHelp("`glob PATTERN` lists the files; quote the word if it is text").WithFix(e.Where(), fmt.Sprintf(format, quoted))
 }
 
@@ -157,7 +158,7 @@ func (p *pass) argument(arg syntax.Expr, isEcho bool) syntax.Expr {
 		_, isList := e.(*syntax.List)
 		switch text := p.text(e); {
 		case !isList && syntax.IsBraceExpansion(text):
-			p.errorf(e, "P0001", "ral has no brace expansion").WithHelp("write the words out; `range` gives numbers").AsHabit(p.statement)
+			p.errorf(e, diag.CodeSyntax, "ral has no brace expansion").WithHelp("write the words out; `range` gives numbers").AsHabit(p.statement)
 			return syntax.Text(e.Where(), text)
 		case !strings.ContainsAny(text, " \t\n$'\"\\!`|;<>()") && !(isList && (isEcho || strings.Contains(text, ","))):
 			return p.argument(&syntax.Word{Span: e.Where(), Parts: []syntax.Part{{Text: text}}}, isEcho)
@@ -182,6 +183,6 @@ func (p *pass) argument(arg syntax.Expr, isEcho bool) syntax.Expr {
 func (p *pass) refuseExpansions(e syntax.Expr) {
 	if w, ok := e.(*syntax.Word); ok && w.Habits != nil {
 		what, help := syntax.ExplainExpansion(p.text(w.Habits[0]))
-		p.errorf(w.Habits[0], "P0001", "ral has no %s", what).WithHelp("%s", help).AsHabit(p.statement)
+		p.errorf(w.Habits[0], diag.CodeSyntax, "ral has no %s", what).WithHelp("%s", help).AsHabit(p.statement)
 	}
 }

@@ -61,14 +61,14 @@ func (p *pass) resolve(name string, use syntax.Node) *syntax.Symbol {
 			return symbol
 		}
 		if s.stretch != nil && s.later[name] > 0 {
-			p.errorf(use, "T0075", "`%s` is defined further down, where this block cannot see it", name).
+			p.errorf(use, diag.CodeDefinedLater, "`%s` is defined further down, where this block cannot see it", name).
 				WithHelp("blocks see one another only when their `let`s are next to each other; move them together")
 			return &syntax.Symbol{Name: name}
 		}
 	}
 	symbol := p.find(name)
 	if problem, help := p.Missing(name); symbol == nil && problem != "" {
-		p.errorf(use, "T0071", "%s", problem).WithHelp("%s", help)
+		p.errorf(use, diag.CodeUnknownName, "%s", problem).WithHelp("%s", help)
 		return &syntax.Symbol{Name: name}
 	}
 	return symbol
@@ -86,7 +86,7 @@ func (p *pass) variable(v *syntax.Var) syntax.Expr {
 	case v.Name == "SCRIPT":
 		path := p.Script(p.source)
 		if path == "" {
-			p.errorf(v, "T0071", "`$SCRIPT` is the path of the current file, and this program is not in one")
+			p.errorf(v, diag.CodeUnknownName, "`$SCRIPT` is the path of the current file, and this program is not in one")
 		}
 		return syntax.Text(v.Span, path)
 	case isEnvName(v.Name):
@@ -100,9 +100,9 @@ func (p *pass) unknown(v *syntax.Var) {
 	if len(p.errors) == diag.MaxErrors {
 		return
 	}
-	err := p.errorf(v, "T0071", "unknown name `$%s`", v.Name)
+	err := p.errorf(v, diag.CodeUnknownName, "unknown name `$%s`", v.Name)
 	if v.Name == "echo" || syntax.Usage(v.Name) != "" {
-		err.Code = "T0042"
+		err.Code = diag.CodeNotValue
 		err.Message = "`" + v.Name + "` is not a value"
 		err.WithHelp("wrap it in a block: `{ |x| %s $x }`", v.Name)
 		return

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -22,7 +23,7 @@ func (p *pass) shBuiltin(c *syntax.Command, name string) syntax.Stmt {
 	if help == "" {
 		return nil
 	}
-	p.errorf(c.Head, "P0004", "`%s` is a builtin of sh that ral does not have", name).WithHelp("%s", help).AsHabit(p.statement)
+	p.errorf(c.Head, diag.CodeMisleading, "`%s` is a builtin of sh that ral does not have", name).WithHelp("%s", help).AsHabit(p.statement)
 	return &syntax.Status{Span: c.Span}
 }
 
@@ -83,7 +84,7 @@ func (p *pass) export(c *syntax.Command, verb string) syntax.Stmt {
 		case name == "-v" && verb == "unset":
 			continue
 		case !value.IsName(name) || strings.Contains(name, "-") || assigns && verb == "unset" || !assigns && len(w.Parts) > 1:
-			p.errorf(arg, "P0004", "expected a variable's name").WithHelp("it is written `export NAME=value` or `unset NAME`").AsHabit(p.statement)
+			p.errorf(arg, diag.CodeMisleading, "expected a variable's name").WithHelp("it is written `export NAME=value` or `unset NAME`").AsHabit(p.statement)
 		case assigns:
 			p.refuseExpansions(w)
 			w.Parts[0].Text = rest
@@ -97,7 +98,7 @@ func (p *pass) export(c *syntax.Command, verb string) syntax.Stmt {
 		export.Vars = append(export.Vars, field)
 	}
 	if c.Args == nil {
-		p.errorf(c, "P0004", "`%s` needs a variable's name", verb).WithHelp("`^env` lists the environment").WithFix(c.Span, "^env")
+		p.errorf(c, diag.CodeMisleading, "`%s` needs a variable's name", verb).WithHelp("`^env` lists the environment").WithFix(c.Span, "^env")
 	}
 	return export
 }
@@ -129,7 +130,7 @@ func (p *pass) adjustBuiltin(c *syntax.Command, name string, at position) {
 		}
 	case "env", "split", "nproc", "fold", "sum", "last", "watch":
 		if meansProgram(c, name, at) {
-			p.errorf(c.Head, "P0004", "`%s` here is ral's function, not the program", name).
+			p.errorf(c.Head, diag.CodeMisleading, "`%s` here is ral's function, not the program", name).
 				WithHelp("`^%s` runs the program", name).WithFix(before(c.Head), "^")
 			c.Args = nil
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
 
@@ -72,14 +73,14 @@ func (p *pass) refuseEarlyReturn(stmt syntax.Stmt, rest syntax.Span) {
 	through := syntax.Span{Start: stmt.Where().End, End: rest.End}
 	switch stmt := stmt.(type) {
 	case *syntax.Return:
-		p.errorf(stmt, "P0004", message).WithHelp("a block's value is that of its last statement").WithFix(through, "")
+		p.errorf(stmt, diag.CodeMisleading, message).WithHelp("a block's value is that of its last statement").WithFix(through, "")
 	case *syntax.Chain:
 		if last, ok := stmt.Operands[len(stmt.Operands)-1].(*syntax.Return); ok {
 			test := "!{succeeds { " + p.source.Slice(stmt.To(stmt.Operands[len(stmt.Operands)-2].Where())) + " }}"
 			if stmt.And[len(stmt.And)-1] {
 				test = "$[not " + test + "]"
 			}
-			p.errorf(last, "P0004", message).WithHelp("put the rest in an `if`").
+			p.errorf(last, diag.CodeMisleading, message).WithHelp("put the rest in an `if`").
 				WithFix(stmt.To(rest), "if "+test+" { "+p.source.Slice(rest)+" } else { "+p.text(last)+" }")
 		}
 	case *syntax.If:
@@ -89,7 +90,7 @@ func (p *pass) refuseEarlyReturn(stmt syntax.Stmt, rest syntax.Span) {
 				continue
 			}
 			if last, ok := block.Body.Stmts[len(block.Body.Stmts)-1].(*syntax.Return); ok {
-				p.errorf(last, "P0004", message).WithHelp("put the rest in an `else`").WithFix(through, " else { "+p.source.Slice(rest)+" }")
+				p.errorf(last, diag.CodeMisleading, message).WithHelp("put the rest in an `else`").WithFix(through, " else { "+p.source.Slice(rest)+" }")
 				return
 			}
 		}
@@ -183,16 +184,16 @@ func (p *pass) use(s *syntax.Use) {
 	source, err := p.Module(p.source, s.Path)
 	switch {
 	case err != nil:
-		p.errorf(s, "T0084", "cannot read the module '%s': %v", s.Path, err).
+		p.errorf(s, diag.CodeBadModule, "cannot read the module '%s': %v", s.Path, err).
 			WithHelp("the path is relative to the file that holds the `use`, or else to the current directory")
 	case p.modules[source.Name] != nil:
 		s.Source = p.modules[source.Name].Source
 		s.Body = p.modules[source.Name].Body
 		if s.Body == nil {
-			p.errorf(s, "T0084", "the module '%s' uses itself", s.Path).WithHelp("move what both need into a third module")
+			p.errorf(s, diag.CodeBadModule, "the module '%s' uses itself", s.Path).WithHelp("move what both need into a third module")
 		}
 	case p.useDepth == maxUseDepth:
-		p.errorf(s, "T0084", "modules are nested more than %d deep", maxUseDepth)
+		p.errorf(s, diag.CodeBadModule, "modules are nested more than %d deep", maxUseDepth)
 	default:
 		p.modules[source.Name] = s
 		body, err := syntax.Parse(source)

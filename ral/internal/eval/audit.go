@@ -13,7 +13,7 @@ import (
 // How much an audit keeps of each stream of a program, and of a written file.
 const (
 	auditedOutput = 1 << 20
-	auditedImage  = 64 << 10
+	auditedFile   = 64 << 10
 )
 
 // A trail collects the observations of one audit.
@@ -30,16 +30,15 @@ func (t *Thread) Audit(body func() (value.Value, error)) (report value.Value, er
 	t.trail = mine
 	v, err := body()
 	t.trail = mine.outer
+
 	outcome := &value.Variant{Tag: "ok", Payload: cmp.Or[value.Value](v, value.Unit{})}
-	if f, _ := err.(*Failure); f != nil && (f.Kind != Exited || f.Status != 0) {
+	if f, _ := err.(*Failure); f != nil && !f.isCleanExit() {
 		outcome = &value.Variant{Tag: "err", Payload: f.Record()}
 	}
 	if Catchable(err) != nil {
 		err = nil
 	}
-	mine.mu.Lock()
-	defer mine.mu.Unlock()
-	return value.NewRecord(map[string]value.Value{"outcome": outcome, "trail": value.NewList(mine.entries)}), err
+	return value.NewRecord(map[string]value.Value{"outcome": outcome, "trail": value.NewList(mine.list())}), err
 }
 
 // Observe adds to the trail of any audit that is running. The tag and its
@@ -57,25 +56,27 @@ func (t *Thread) observe(at *site, start time.Time, tag string, fields map[strin
 		principal = value.Some(value.String(user))
 	}
 	entry := value.NewRecord(map[string]value.Value{
-		"site": at.record(), "start": value.Int(start.UnixMicro()), "end": value.Int(time.Now().UnixMicro()),
-		"principal": principal, "what": &value.Variant{Tag: tag, Payload: value.NewRecord(fields)},
+		"site":      at.record(),
+		"start":     value.Int(start.UnixMicro()),
+		"end":       value.Int(time.Now().UnixMicro()),
+		"principal": principal,
+		"what":      &value.Variant{Tag: tag, Payload: value.NewRecord(fields)},
 	})
 	for trail := t.trail; trail != nil; trail = trail.outer {
-		trail.mu.Lock()
-		trail.entries = append(trail.entries, entry)
-		trail.mu.Unlock()
+		trail.add(entry)
 	}
 }
 
 func (t *Thread) observeDenial(at *site, denial *world.Denial) {
-	resource := map[world.EffectKind]string{
-		world.Exec:  "exec",
-		world.Read:  "fs",
-		world.Write: "fs",
-		world.Chdir: "fs",
-	}[denial.Effect.Kind]
+	resource := "deputy"
+	switch denial.Effect.Kind {
+	case world.Exec:
+		resource = "exec"
+	case world.Read, world.Write, world.Chdir:
+		resource = "fs"
+	}
 	t.observe(at, time.Now(), "check", map[string]value.Value{
-		"resource": value.Tag(cmp.Or(resource, "deputy")),
+		"resource": value.Tag(resource),
 		"decision": value.Tag("denied"),
 		"fields": value.NewRecord(map[string]value.Value{
 			"target": value.String(denial.Effect.Target),
@@ -93,11 +94,12 @@ func (t *Thread) observeCommand(cmd *world.Command, origin string) (finish func(
 	start := time.Now()
 	stdout := NewBuffer(auditedOutput, nil)
 	stderr := NewBuffer(auditedOutput, nil)
-	if cmd.Stdout == cmd.Stderr {
+	if sameWriter(cmd.Stdout, cmd.Stderr) {
 		cmd.Stdout = io.MultiWriter(cmd.Stdout, stdout)
 		cmd.Stderr = cmd.Stdout
 	} else {
-		cmd.Stdout, cmd.Stderr = io.MultiWriter(cmd.Stdout, stdout), io.MultiWriter(cmd.Stderr, stderr)
+		cmd.Stdout = io.MultiWriter(cmd.Stdout, stdout)
+		cmd.Stderr = io.MultiWriter(cmd.Stderr, stderr)
 	}
 	return func(err error) {
 		f, _ := err.(*Failure)
@@ -111,9 +113,14 @@ func (t *Thread) observeCommand(cmd *world.Command, origin string) (finish func(
 			problem = value.Some(value.String(f.Message))
 		}
 		t.observe(at, start, "command", map[string]value.Value{
-			"argv": value.Strings(cmd.Argv), "status": value.Int(status), "origin": value.Tag(origin), "error": problem,
-			"stdout": value.Bytes(stdout.String()), "stdout-total": value.Int(stdout.written()),
-			"stderr": value.Bytes(stderr.String()), "stderr-total": value.Int(stderr.written()),
+			"argv":         value.Strings(cmd.Argv),
+			"status":       value.Int(status),
+			"origin":       value.Tag(origin),
+			"error":        problem,
+			"stdout":       value.Bytes(stdout.String()),
+			"stdout-total": value.Int(stdout.written()),
+			"stderr":       value.Bytes(stderr.String()),
+			"stderr-total": value.Int(stderr.written()),
 		})
 	}
 }
@@ -124,38 +131,62 @@ func (t *Thread) observeWrite(at *site, path string, mode world.WriteMode) (fini
 		return func(string) {}
 	}
 	start := time.Now()
-	old := t.image(path)
+	old := t.smallFileContent(path)
 	return func(outcome string) {
 		written := value.Tag("none")
 		if outcome == "committed" {
-			written = t.image(path)
+			written = t.smallFileContent(path)
 		}
 		t.observe(at, start, "write", map[string]value.Value{
 			"path":      value.String(path),
 			"outcome":   value.Tag(outcome),
 			"old-bytes": old,
 			"new-bytes": written,
-			"mode": value.Tag(map[world.WriteMode]string{
-				world.Replace:  "write",
-				world.Append:   "append",
-				world.Truncate: "stream",
-			}[mode]),
+			"mode":      writeModeTag(mode),
 		})
 	}
 }
 
-// image returns `some content of a small regular file, and otherwise `none.
-func (t *Thread) image(path string) *value.Variant {
+func writeModeTag(mode world.WriteMode) *value.Variant {
+	switch mode {
+	case world.Replace:
+		return value.Tag("write")
+	case world.Append:
+		return value.Tag("append")
+	}
+	return value.Tag("stream")
+}
+
+// smallFileContent returns `some content of a small regular file that may be read, and otherwise `none.
+func (t *Thread) smallFileContent(path string) *value.Variant {
+	none := value.Tag("none")
 	if t.world.Permits(world.Effect{Kind: world.Read, Target: path}) != nil {
-		return value.Tag("none")
+		return none
 	}
-	if info, err := t.world.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= auditedImage {
-		if file, err := t.world.Open(t.ctx, path); err == nil {
-			defer file.Close()
-			if content, err := io.ReadAll(io.LimitReader(file, auditedImage)); err == nil {
-				return value.Some(value.Bytes(content))
-			}
-		}
+	info, err := t.world.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > auditedFile {
+		return none
 	}
-	return value.Tag("none")
+	file, err := t.world.Open(t.ctx, path)
+	if err != nil {
+		return none
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, auditedFile))
+	if err != nil {
+		return none
+	}
+	return value.Some(value.Bytes(content))
+}
+
+func (tr *trail) add(entry value.Value) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	tr.entries = append(tr.entries, entry)
+}
+
+func (tr *trail) list() []value.Value {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	return tr.entries
 }

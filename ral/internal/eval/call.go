@@ -15,7 +15,7 @@ import (
 // `explain` all read it.
 type Function struct {
 	Name string
-	Type string // in the notation of types.Signature
+	Type string // in the notation that ral.Function describes
 	Doc  string // one line, and perhaps more for `explain`
 	// Effects are those that every call has, so that the user can be asked before the program starts.
 	Effects []world.Effect
@@ -27,32 +27,33 @@ type Function struct {
 // A Native is a Function as a value.
 type Native struct {
 	*Function
-	tables    []*types.Schema // one for each parameter; nil where its type is enough
-	hasTables bool
+	schemas    []*types.Schema // one for each parameter; nil where its type is enough
+	hasSchemas bool
 
-	decodes *types.Schema // what the result must conform to, at this use
+	// A function that gives decoded data has a copy for each use, with these set.
+	decodes *types.Schema // what the result must conform to
 	source  *diag.Source
-	origin  origin // of that use
+	origin  origin
 }
 
 // NewNative returns the value of a function whose type is signature.
 func NewNative(f *Function, signature *types.Signature) *Native {
-	tables := signature.Tables()
+	schemas := signature.ArgumentSchemas()
 	return &Native{
-		Function:  f,
-		tables:    tables,
-		hasTables: slices.ContainsFunc(tables, func(s *types.Schema) bool { return s != nil }),
+		Function:   f,
+		schemas:    schemas,
+		hasSchemas: slices.ContainsFunc(schemas, func(s *types.Schema) bool { return s != nil }),
 	}
 }
 
 // A Closure is a block with the values that it captured.
 type Closure struct {
-	proto    *proto
+	compiled *compiledBlock
 	captured []value.Value
 }
 
-// A proto is a block's compiled code.
-type proto struct {
+// A compiledBlock is what all the closures of one block literal share.
+type compiledBlock struct {
 	params   []string // as written
 	size     int      // slots in a frame; the arguments come first
 	captures []int    // the slots that receive captured values
@@ -69,20 +70,34 @@ type Partial struct {
 	args []value.Value
 }
 
-func (*Native) TypeName() string  { return "block" }
+// TypeName returns "block".
+func (*Native) TypeName() string { return "block" }
+
+// TypeName returns "block".
 func (*Closure) TypeName() string { return "block" }
+
+// TypeName returns "block".
 func (*Partial) TypeName() string { return "block" }
+
+// IsBlock reports whether v can be run or applied.
+func IsBlock(v value.Value) bool {
+	switch v.(type) {
+	case *Native, *Closure, *Partial:
+		return true
+	}
+	return false
+}
 
 // Describe returns the function's text form.
 func (n *Native) Describe() string { return "<native " + n.Name + ">" }
 
 // Describe returns the block's text form.
-func (c *Closure) Describe() string { return describeBlock(c.proto.params) }
+func (c *Closure) Describe() string { return describeBlock(c.compiled.params) }
 
 // Describe returns the function's text form.
 func (p *Partial) Describe() string {
 	if c, ok := p.fn.(*Closure); ok {
-		return describeBlock(c.proto.params[len(p.args):])
+		return describeBlock(c.compiled.params[len(p.args):])
 	}
 	return p.fn.(value.Opaque).Describe()
 }
@@ -101,23 +116,30 @@ type code func(t *Thread) (value.Value, error)
 // maxNesting keeps Go's stack well below its limit, however deep each frame goes.
 const maxNesting = 1_500_000
 
-// Apply runs a block, or applies a function.
+// busyAfter is how many turns of a loop show that a thread is computing, not waiting for programs.
+const busyAfter = 4096
+
+// Apply runs a block, or applies a function. It is how builtins call back into the program.
 func (t *Thread) Apply(fn value.Value, args ...value.Value) (value.Value, error) {
 	t.applied++
-	if t.applied%busyAfter == 0 {
-		easeCollector(t.ctx)
+	if t.applied%busyAfter == 0 && t.host.OnBusy != nil {
+		t.host.OnBusy(t.ctx)
 	}
-	base, here := t.top, t.site
+
+	base := t.top
 	t.top += len(args)
 	if t.top > len(t.stack) {
 		t.grow(t.top)
 	}
-	for i, slots := 0, t.stack[base:t.top]; i < len(args); i++ {
+	slots := t.stack[base:t.top]
+	for i := 0; i < len(args); i++ { // for so few, this is quicker than copy
 		slots[i] = args[i]
 	}
+
+	here := t.site
 	var v value.Value
 	var err error
-	if c, ok := fn.(*Closure); ok && len(c.proto.params) == len(args) {
+	if c, ok := fn.(*Closure); ok && len(c.compiled.params) == len(args) {
 		v, err = t.callClosure(c, base)
 	} else {
 		v, err = t.call(fn, base)
@@ -137,66 +159,82 @@ func (t *Thread) push(v value.Value) {
 	t.top++
 }
 
+// grow makes the stack at least size slots long.
 func (t *Thread) grow(size int) {
-	t.stack = slices.Grow(t.stack, max(size, 32))
+	const smallestStep = 32
+	t.stack = slices.Grow(t.stack, max(size, smallestStep))
 	t.stack = t.stack[:cap(t.stack)]
 }
 
-// call applies anything but a block that has all its arguments to the values from base to the top of the stack, and pops them.
+// call applies fn to the values from base to the top of the stack, and pops them.
+// For a block that has all its arguments, use callClosure instead.
 func (t *Thread) call(fn value.Value, base int) (value.Value, error) {
-	if n, ok := fn.(*Native); ok && len(n.tables) == t.top-base {
+	if n, ok := fn.(*Native); ok && len(n.schemas) == t.top-base {
 		return t.callNative(n, base)
 	}
 	return t.callCurried(fn, base)
 }
 
+// callClosure runs a block whose arguments are on the stack from base, and then each block that it tail-calls.
 func (t *Thread) callClosure(c *Closure, base int) (v value.Value, err error) {
-	outerBase, outerNesting := t.base, t.nesting
+	outerBase := t.base
+	outerNesting := t.nesting
 	t.base = base
 	t.frames++
 	for {
-		p := c.proto
-		t.nesting = outerNesting + p.nesting
-		if t.frames > t.host.MaxFrames || t.nesting > maxNesting || t.stopped.Load() {
-			err = t.cannotCall()
-			break
+		block := c.compiled
+		t.nesting = outerNesting + block.nesting
+		if t.frames > t.host.MaxFrames || t.nesting > maxNesting || t.attention.Load() {
+			err = t.checkCall()
+			if err != nil {
+				break
+			}
 		}
-		t.top = base + p.size
+
+		t.top = base + block.size
 		if t.top > len(t.stack) {
 			t.grow(t.top)
 		}
-		for i, slot := range p.captures {
+		for i, slot := range block.captures {
 			t.stack[base+slot] = c.captured[i]
 		}
-		v, err = p.body(t)
+		v, err = block.body(t)
 		if v != nil || err != nil {
 			break
 		}
+
+		// The body has asked for a tail call, which takes over this frame.
 		c = t.tail
 		for i, arg := range t.stack[t.tailArgs:t.top] {
 			t.stack[base+i] = arg
 		}
 	}
-	t.base, t.top, t.nesting = outerBase, base, outerNesting
+	t.base = outerBase
+	t.top = base
+	t.nesting = outerNesting
 	t.frames--
 	return v, err
 }
 
-func (t *Thread) cannotCall() error {
+// checkCall returns the reason why the thread cannot make another call, if there is one.
+func (t *Thread) checkCall() error {
 	if err := t.Poll(); err != nil {
 		return err
 	}
+	if t.frames <= t.host.MaxFrames && t.nesting <= maxNesting {
+		return nil
+	}
 	return Errorf("recursion is too deep: %d frames", t.frames-1).
-		WithHelp("a call in last place takes no frame; inside a block, its own name is the block, and `^name` is the program")
+		WithHelp("a call in last place takes no frame; " +
+			"inside a block, its own name is the block, and `^name` is the program")
 }
 
+// callNative runs a builtin whose arguments are on the stack from base, and pops them.
 func (t *Thread) callNative(n *Native, base int) (value.Value, error) {
 	args := t.stack[base:t.top:t.top]
 	err := t.Poll()
-	for i := 0; n.hasTables && i < len(args) && err == nil; i++ {
-		if n.tables[i] != nil {
-			args[i], err = conform(n.tables[i], args[i], nil)
-		}
+	if err == nil && n.hasSchemas {
+		err = n.conformArguments(args)
 	}
 	var v value.Value
 	if err == nil {
@@ -207,15 +245,33 @@ func (t *Thread) callNative(n *Native, base int) (value.Value, error) {
 	}
 	t.top = base
 	if err != nil {
-		return nil, t.fail(&site{t.site.source, t.site.span, n.Name}, err)
+		return nil, t.fail(t.site.inFrame(n.Name), err)
 	}
 	if v == nil {
-		v = value.Unit{}
+		return value.Unit{}, nil
+	}
+	if t.watch.large.following.Load() {
+		t.watch.large.add(v, args)
 	}
 	return v, nil
 }
 
+// conformArguments checks what the types could not, and replaces each argument with its conformed value.
+func (n *Native) conformArguments(args []value.Value) (err error) {
+	for i, schema := range n.schemas {
+		if schema == nil {
+			continue
+		}
+		args[i], err = conform(schema, args[i], nil)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // conform checks a value at the border between ral's types and the outside.
+// If source is not nil, the error quotes the line in it that needs what is missing.
 func conform(schema *types.Schema, v value.Value, source *diag.Source) (value.Value, error) {
 	conformed, mismatch := schema.Conform(v)
 	if mismatch == nil {
@@ -242,15 +298,16 @@ func (t *Thread) callCurried(fn value.Value, base int) (value.Value, error) {
 		arity := 0
 		switch f := fn.(type) {
 		case *Closure:
-			arity = len(f.proto.params)
+			arity = len(f.compiled.params)
 		case *Native:
-			arity = len(f.tables)
+			arity = len(f.schemas)
 		}
 		if len(args) < arity {
-			return &Partial{fn, args}, nil
+			return &Partial{fn: fn, args: args}, nil
 		}
 		v, err := t.Apply(fn, args[:arity]...)
-		fn, args = v, args[arity:]
+		fn = v
+		args = args[arity:]
 		if err != nil || len(args) == 0 {
 			return v, err
 		}
@@ -262,20 +319,17 @@ func (t *Thread) callCurried(fn value.Value, base int) (value.Value, error) {
 func (t *Thread) protect(at *site, run func() (value.Value, error)) (v value.Value, err error) {
 	defer func() {
 		if r := recover(); r != nil {
+			failure := stopped(Aborted)
+			failure.Message = fmt.Sprint("internal error: ", r)
+			failure.Help = BugHelp
 			v = nil
-			err = t.fail(at, &Failure{
-				Kind:    Stopped,
-				Cause:   Aborted,
-				Status:  Aborted.status(),
-				Message: fmt.Sprint("internal error: ", r),
-				Help:    "this is a bug in exarch; please report it with the program",
-			})
+			err = t.fail(at, failure)
 		}
 	}()
 	return run()
 }
 
-// Run is Apply for the first call on a forked thread.
+// Run is Apply for the first call on a forked thread: it turns a panic into a failure.
 func (t *Thread) Run(fn value.Value, args ...value.Value) (value.Value, error) {
 	return t.protect(t.site, func() (value.Value, error) { return t.Apply(fn, args...) })
 }

@@ -11,6 +11,7 @@ import (
 type Context interface {
 	// Value returns a session's binding.
 	Value(name string) value.Value
+	// Native returns a builtin, or a function of the host's.
 	Native(name string) *Native
 	// Options returns the schema of the options of `within` or `grant`.
 	Options(keyword string) *types.Schema
@@ -19,14 +20,17 @@ type Context interface {
 // A Program is a compiled unit.
 type Program struct {
 	statements []statement
-	size       int
+	size       int // slots in the top-level frame
 
 	// Unit is the host's note of where the program came from, for storing its blocks.
-	Unit     any
-	blocks   map[position]*proto
+	Unit any
+
+	// blocks and decoders let a stored value find its code again.
+	blocks   map[position]*compiledBlock
 	decoders map[position]*Native
 }
 
+// A statement is at the top level of a unit. It leaves the value of each name in binds in the matching slot.
 type statement struct {
 	site  *site
 	run   code
@@ -34,29 +38,30 @@ type statement struct {
 	slots []int
 }
 
+// A compiler turns the nodes of one unit into code.
 type compiler struct {
 	Context
 	program   *Program
 	info      *types.Info
 	source    *diag.Source
 	frame     *frame
-	rechecked map[*syntax.Symbol]value.Value
+	rechecked map[*syntax.Symbol]value.Value // the session's decoded data, conformed to this unit's uses
 	modules   map[*syntax.Seq]*Closure
 }
 
 // A frame is the layout of the block that is being compiled.
 type frame struct {
-	*proto
+	*compiledBlock
 	outer *frame
 	slots map[*syntax.Symbol]int
 	from  []int // for each captured value, its slot in the outer frame
-	depth int
+	depth int   // of the node that is being compiled
 }
 
 // Compile turns a checked unit into code. It fails if decoded data that the
 // session holds is not what the unit's uses demand.
 func Compile(outside Context, source *diag.Source, body *syntax.Seq, info *types.Info) (*Program, *Failure) {
-	program := &Program{blocks: map[position]*proto{}, decoders: map[position]*Native{}}
+	program := &Program{blocks: map[position]*compiledBlock{}, decoders: map[position]*Native{}}
 	c := &compiler{
 		Context:   outside,
 		program:   program,
@@ -65,22 +70,16 @@ func Compile(outside Context, source *diag.Source, body *syntax.Seq, info *types
 		rechecked: map[*syntax.Symbol]value.Value{},
 		modules:   map[*syntax.Seq]*Closure{},
 	}
-	for _, recheck := range info.Rechecks {
-		v, err := conform(recheck.Schema, c.Value(recheck.Use.Name), source)
-		if err != nil {
-			f := err.(*Failure)
-			f.Message = "in `$" + recheck.Use.Name + "`, " + f.Message
-			f.Source = source
-			f.Span = recheck.Use.Span
-			return nil, f
-		}
-		c.rechecked[recheck.Use.Symbol] = v
+	if failure := c.recheckSession(); failure != nil {
+		return nil, failure
 	}
-	c.open()
+
+	c.openFrame()
 	for i, run := range c.statements(body, false) {
 		s := statement{site: c.site(body.Stmts[i], ""), run: run}
 		syntax.BoundNames(body.Stmts[i], func(name *syntax.Pattern) {
-			s.binds, s.slots = append(s.binds, name.Symbol), append(s.slots, c.slot(name.Symbol))
+			s.binds = append(s.binds, name.Symbol)
+			s.slots = append(s.slots, c.slot(name.Symbol))
 		})
 		program.statements = append(program.statements, s)
 	}
@@ -88,9 +87,28 @@ func Compile(outside Context, source *diag.Source, body *syntax.Seq, info *types
 	return program, nil
 }
 
+// recheckSession conforms the session's decoded data to the ways in which this unit uses it.
+func (c *compiler) recheckSession() *Failure {
+	for _, recheck := range c.info.Rechecks {
+		use := recheck.Use
+		v, err := conform(recheck.Schema, c.Value(use.Name), c.source)
+		if err != nil {
+			f := err.(*Failure)
+			f.Message = "in `$" + use.Name + "`, " + f.Message
+			f.Source = c.source
+			f.Span = use.Span
+			return f
+		}
+		c.rechecked[use.Symbol] = v
+	}
+	return nil
+}
+
 // Run runs the unit. It calls bind for each top-level name as it is reached,
 // and show for each value that a top-level statement discards.
-func (p *Program) Run(t *Thread, bind func(*syntax.Symbol, value.Value), show func(value.Value)) (value.Value, *Failure) {
+func (p *Program) Run(
+	t *Thread, bind func(*syntax.Symbol, value.Value), show func(value.Value),
+) (value.Value, *Failure) {
 	t.grow(p.size)
 	t.top = p.size
 	var v value.Value = value.Unit{}
@@ -114,11 +132,11 @@ func (p *Program) Run(t *Thread, bind func(*syntax.Symbol, value.Value), show fu
 }
 
 func (c *compiler) site(at syntax.Node, frame string) *site {
-	return &site{c.source, at.Where(), frame}
+	return &site{source: c.source, span: at.Where(), frame: frame}
 }
 
-func (c *compiler) open() {
-	c.frame = &frame{proto: &proto{}, outer: c.frame, slots: map[*syntax.Symbol]int{}}
+func (c *compiler) openFrame() {
+	c.frame = &frame{compiledBlock: &compiledBlock{}, outer: c.frame, slots: map[*syntax.Symbol]int{}}
 }
 
 // deeper counts a level of nesting, until the function that it returns is called.
@@ -134,6 +152,7 @@ func (f *frame) newSlot() int {
 	return f.size - 1
 }
 
+// declare gives a new variable a slot in the current frame.
 func (c *compiler) declare(symbol *syntax.Symbol) int {
 	c.frame.slots[symbol] = c.frame.newSlot()
 	return c.frame.slots[symbol]
@@ -146,14 +165,15 @@ func (f *frame) slot(symbol *syntax.Symbol) int {
 	if _, here := f.slots[symbol]; !here {
 		f.slots[symbol] = f.newSlot()
 		f.names = append(f.names, symbol.Name)
-		f.captures, f.from = append(f.captures, f.slots[symbol]), append(f.from, f.outer.slot(symbol))
+		f.captures = append(f.captures, f.slots[symbol])
+		f.from = append(f.from, f.outer.slot(symbol))
 	}
 	return f.slots[symbol]
 }
 
 // function compiles a block's body in a frame of its own.
 func (c *compiler) function(params []*syntax.Pattern, body syntax.Stmt) *frame {
-	c.open()
+	c.openFrame()
 	f := c.frame
 	f.size = len(params)
 	var steps []code
@@ -174,22 +194,26 @@ func (c *compiler) function(params []*syntax.Pattern, body syntax.Stmt) *frame {
 func (c *compiler) block(b *syntax.Block) *frame {
 	f := c.function(b.Params, b.Body)
 	f.origin = c.origin(b)
-	c.program.blocks[f.origin.position] = f.proto
+	c.program.blocks[f.origin.position] = f.compiledBlock
 	return f
 }
 
 func (c *compiler) origin(at syntax.Node) origin {
-	return origin{c.program, position{c.source.Name, at.Where().Start}}
+	return origin{program: c.program, position: position{file: c.source.Name, offset: at.Where().Start}}
 }
 
-func (p *proto) newClosure() *Closure { return &Closure{p, make([]value.Value, len(p.captures))} }
+func (p *compiledBlock) newClosure() *Closure {
+	return &Closure{compiled: p, captured: make([]value.Value, len(p.captures))}
+}
 
+// capture copies into a closure the values that it needs from the running frame.
 func (f *frame) capture(t *Thread, into *Closure) {
 	for i, slot := range f.from {
 		into.captured[i] = t.stack[t.base+slot]
 	}
 }
 
+// closure returns the code that makes the block's value.
 func (f *frame) closure() code {
 	if f.from == nil {
 		return constant(f.newClosure())
@@ -203,7 +227,8 @@ func (f *frame) closure() code {
 
 // recursive makes all the closures of a group before any of them captures another.
 func (c *compiler) recursive(s *syntax.Rec) code {
-	slots, frames := make([]int, len(s.Names)), make([]*frame, len(s.Names))
+	slots := make([]int, len(s.Names))
+	frames := make([]*frame, len(s.Names))
 	for i, name := range s.Names {
 		slots[i] = c.declare(name.Symbol)
 	}
@@ -221,6 +246,7 @@ func (c *compiler) recursive(s *syntax.Rec) code {
 	}
 }
 
+// module compiles a module once, however often it is used, as a block that each use runs.
 func (c *compiler) module(s *syntax.Use) code {
 	if c.modules[s.Body] == nil {
 		importer := c.source
@@ -239,6 +265,7 @@ func local(slot int) code {
 	return func(t *Thread) (value.Value, error) { return t.stack[t.base+slot], nil }
 }
 
+// sequence runs steps in order, and gives the value of the last.
 func sequence(steps []code) code {
 	switch len(steps) {
 	case 0:
@@ -246,7 +273,8 @@ func sequence(steps []code) code {
 	case 1:
 		return steps[0]
 	}
-	last, steps := steps[len(steps)-1], steps[:len(steps)-1]
+	last := steps[len(steps)-1]
+	steps = steps[:len(steps)-1]
 	return func(t *Thread) (value.Value, error) {
 		for _, step := range steps {
 			if _, err := step(t); err != nil {

@@ -17,39 +17,41 @@ import (
 
 // A handlerFrame is the handlers of one `within`.
 type handlerFrame struct {
-	named *value.Map
-	any   value.Value
+	named    *value.Map  // by the name of the program that each replaces; may be nil
+	catchAll value.Value // for every other program; may be nil
 }
 
-const escapesNote = "in double quotes ral itself reads \\n, \\t, \\r, \\e, \\xNN, \\!, and a leading ~/, which sh passes on as written. " +
+const escapesNote = "in double quotes ral itself reads \\n, \\t, \\r, \\e, \\xNN, \\!, and a leading ~/, " +
+	"which sh passes on as written. " +
 	"To give a program those characters, use single quotes, #'…'# or a quoted here-document."
+
+// The statuses that sh gives a program that does not start.
+const (
+	statusCannotRun = 126
+	statusNotFound  = 127
+)
 
 func (c *compiler) exec(s *syntax.Exec) code {
 	head := c.expr(s.Head)
-	args := make([]code, len(s.Args))
-	spreads := make([]bool, len(s.Args))
-	for i, arg := range s.Args {
-		if spread, ok := arg.(*syntax.Spread); ok {
-			arg = spread.List
-			spreads[i] = true
-		}
-		args[i] = c.expr(arg)
-		spreads[i] = spreads[i] || isGlob(arg)
-	}
+	args, spreads := c.items(s.Args)
 	at := c.site(s, "")
-	return then(head, func(t *Thread, name value.Value) (value.Value, error) {
+	return then(head, func(t *Thread, head value.Value) (value.Value, error) {
 		values, err := evalAll(t, args)
 		if err != nil {
 			return nil, err
 		}
-		here := &site{at.source, at.span, string(name.(value.String))}
+		name := string(head.(value.String))
+		here := at.inFrame(name)
 		t.site = here
-		argv, err := buildArgv(here.frame, values, spreads, here.frame == "echo" && !s.External)
+		argv, err := buildArgv(name, values, spreads, name == "echo" && !s.External)
 		if err == nil {
 			err = t.dispatch(s, argv)
 		}
-		if s.Escapes && (!t.host.explainedEscapes.Swap(true) || err != nil) {
-			t.Note("About the arguments of " + here.frame + ": " + escapesNote)
+		if s.Escapes {
+			explainedBefore := t.host.explainedEscapes.Swap(true)
+			if !explainedBefore || err != nil {
+				t.Note("About the arguments of " + name + ": " + escapesNote)
+			}
 		}
 		if err != nil {
 			return nil, t.fail(here, err)
@@ -58,6 +60,7 @@ func (c *compiler) exec(s *syntax.Exec) code {
 	})
 }
 
+// buildArgv turns values into a command's arguments. One that is marked in spreads is a list of them.
 func buildArgv(name string, values []value.Value, spreads []bool, isEcho bool) ([]string, error) {
 	argv := append(make([]string, 0, len(values)+1), name)
 	for i := range values {
@@ -66,13 +69,9 @@ func buildArgv(name string, values []value.Value, spreads []bool, isEcho bool) (
 			items = values[i].(*value.List).Items()
 		}
 		for _, v := range items {
-			switch v.(type) {
-			case value.String, value.Int, value.Float, value.Bool, *value.Variant:
-			default:
-				if !isEcho || v == (value.Unit{}) {
-					return nil, Errorf("%s %s cannot be a command's argument", v.TypeName(), value.Source(v, 100)).
-						WithHelp("`...` gives each item of a list as an argument, and `str` turns any value into text")
-				}
+			if !canBeArgument(v, isEcho) {
+				return nil, Errorf("%s %s cannot be a command's argument", v.TypeName(), value.Source(v, 100)).
+					WithHelp("`...` gives each item of a list as an argument, and `str` turns any value into text")
 			}
 			text, err := value.Format(v)
 			if err != nil {
@@ -84,7 +83,18 @@ func buildArgv(name string, values []value.Value, spreads []bool, isEcho bool) (
 	return argv, nil
 }
 
-// dispatch runs the innermost handler of that name, else echo, else the innermost handler of any name, else the program.
+func canBeArgument(v value.Value, isEcho bool) bool {
+	switch v.(type) {
+	case value.String, value.Int, value.Float, value.Bool, *value.Variant:
+		return true
+	case value.Unit:
+		return false
+	}
+	return isEcho
+}
+
+// dispatch runs the first that there is of: the innermost handler of that name, echo,
+// the innermost handler of any name, and the program.
 func (t *Thread) dispatch(s *syntax.Exec, argv []string) error {
 	if err := t.Poll(); err != nil {
 		return err
@@ -101,12 +111,14 @@ func (t *Thread) dispatch(s *syntax.Exec, argv []string) error {
 		}
 	}
 	if argv[0] == "echo" {
-		_, err := io.WriteString(t.streams.Stdout, echo(strings.Join(argv[1:1+s.EchoFlags], ""), argv[1+s.EchoFlags:]))
+		flags := strings.Join(argv[1:1+s.EchoFlags], "")
+		words := argv[1+s.EchoFlags:]
+		_, err := io.WriteString(t.streams.Stdout, echo(flags, words))
 		return err
 	}
 	for i, frame := range slices.Backward(t.handlers) {
-		if frame.any != nil {
-			return t.handle(i, frame.any, value.String(argv[0]), value.Strings(argv[1:]))
+		if frame.catchAll != nil {
+			return t.handle(i, frame.catchAll, value.String(argv[0]), value.Strings(argv[1:]))
 		}
 	}
 	return t.runProgram(argv)
@@ -121,9 +133,11 @@ func (t *Thread) handle(frame int, handler value.Value, args ...value.Value) err
 	return err
 }
 
+// command prepares a program to run in the thread's directory and environment.
 func (t *Thread) command(argv []string) (world.Command, error) {
 	if slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
-		return world.Command{}, Errorf("an argument holds a NUL, which no program can be given").WithHelp("feed such data on stdin")
+		return world.Command{}, Errorf("an argument holds a NUL, which no program can be given").
+			WithHelp("feed such data on stdin")
 	}
 	return world.Command{Argv: argv, Dir: t.state.Dir, Env: t.state.Env}, nil
 }
@@ -178,13 +192,14 @@ func exitStatus(name string, status int) *Failure {
 	return &Failure{Status: status, Message: fmt.Sprintf("%s: exited with status %d", name, status), Explained: true}
 }
 
+// startFailure words the error of a program that did not start.
 func startFailure(name string, err error) error {
-	if _, denied := errors.AsType[*world.Denial](err); denied {
+	if isDenial(err) {
 		return err
 	}
-	f := &Failure{Status: 126, Message: diag.Clip(name, 300) + ": " + err.Error(), cause: err}
+	f := &Failure{Status: statusCannotRun, Message: diag.Clip(name, 300) + ": " + err.Error(), cause: err}
 	if errors.Is(err, world.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		f.Status = 127
+		f.Status = statusNotFound
 		f.Message = diag.Clip(name, 300) + ": command not found"
 	}
 	return f

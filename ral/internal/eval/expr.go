@@ -1,11 +1,7 @@
 package eval
 
 import (
-	"context"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
@@ -14,9 +10,24 @@ import (
 
 // An operand is an expression that is usually a constant or a variable, and then needs no call.
 type operand struct {
-	known value.Value
-	code  code
-	slot  int
+	known value.Value // of a constant
+	code  code        // of anything else but a variable
+	slot  int         // of a variable
+}
+
+// items compiles the items of a list or the arguments of a program, and says which stand for a list of them.
+func (c *compiler) items(es []syntax.Expr) (items []code, spreads []bool) {
+	items = make([]code, len(es))
+	spreads = make([]bool, len(es))
+	for i, e := range es {
+		if spread, ok := e.(*syntax.Spread); ok {
+			e = spread.List
+			spreads[i] = true
+		}
+		items[i] = c.expr(e)
+		spreads[i] = spreads[i] || isGlob(e)
+	}
+	return items, spreads
 }
 
 // ready returns the operand's value, or nil if its code must run.
@@ -100,17 +111,22 @@ func (c *compiler) known(e syntax.Expr) value.Value {
 		case e.Symbol.Origin == syntax.Session:
 			return c.Value(e.Name)
 		case c.info.Decodes[e] != nil:
-			decoder := *c.Native(e.Name)
-			decoder.decodes = c.info.Decodes[e]
-			decoder.source = c.source
-			decoder.origin = c.origin(e)
-			c.program.decoders[decoder.origin.position] = &decoder
-			return &decoder
+			return c.decoderAt(e)
 		case e.Symbol.Origin == syntax.Builtin:
 			return c.Native(e.Name)
 		}
 	}
 	return nil
+}
+
+// decoderAt returns a copy of a function that gives decoded data, which checks its result against this use.
+func (c *compiler) decoderAt(use *syntax.Var) *Native {
+	decoder := *c.Native(use.Name)
+	decoder.decodes = c.info.Decodes[use]
+	decoder.source = c.source
+	decoder.origin = c.origin(use)
+	c.program.decoders[decoder.origin.position] = &decoder
+	return &decoder
 }
 
 func (c *compiler) envVar(e syntax.Expr, name string) code {
@@ -124,60 +140,8 @@ func (c *compiler) envVar(e syntax.Expr, name string) code {
 	}
 }
 
-func (c *compiler) word(w *syntax.Word) code {
-	at := c.site(w, "string")
-	if w.Glob {
-		return c.globWord(at, w)
-	}
-	type piece struct {
-		operand
-		arithmetic *intTerm // may be nil
-	}
-	var parts []piece
-	for _, part := range w.Parts {
-		if _, ok := part.Expr.(*syntax.Operation); ok {
-			parts = append(parts, piece{c.operand(part.Expr), c.intTerm(part.Expr, 0)})
-		} else if part.Expr != nil {
-			parts = append(parts, piece{operand: c.operand(part.Expr)})
-		} else if part.Text != "" {
-			parts = append(parts, piece{operand: operand{known: value.String(part.Text)}})
-		}
-	}
-	return func(t *Thread) (value.Value, error) {
-		var small [64]byte
-		text := small[:0]
-		for i := range parts {
-			if term := parts[i].arithmetic; term != nil && term.left != nil {
-				if n, ok := term.compute(t.stack[t.base:]); ok {
-					text = strconv.AppendInt(text, n, 10)
-					continue
-				}
-			}
-			v, err := parts[i].eval(t)
-			if err != nil {
-				return nil, err
-			}
-			if _, isText := v.(value.String); isText && len(parts) == 1 {
-				return v, nil
-			}
-			text = value.AppendText(text, v)
-			if len(text) > value.MaxBytes {
-				return nil, t.fail(at, value.ErrTooLarge)
-			}
-		}
-		return t.newString(text), nil
-	}
-}
-
 func (c *compiler) list(e *syntax.List) code {
-	items, spreads := make([]code, len(e.Items)), make([]bool, len(e.Items))
-	for i, item := range e.Items {
-		if spread, ok := item.(*syntax.Spread); ok {
-			item = spread.List
-			spreads[i] = true
-		}
-		items[i] = c.expr(item)
-	}
+	items, spreads := c.items(e.Items)
 	if !slices.Contains(spreads, true) {
 		return func(t *Thread) (value.Value, error) {
 			values, err := evalAll(t, items)
@@ -192,7 +156,7 @@ func (c *compiler) list(e *syntax.List) code {
 			switch {
 			case err != nil:
 				return nil, err
-			case list == nil && spreads[i]:
+			case list == nil && spreads[i]: // not copied, so that appending in a loop is linear
 				list = v.(*value.List)
 			case list == nil:
 				list = value.NewList([]value.Value{v})
@@ -202,6 +166,7 @@ func (c *compiler) list(e *syntax.List) code {
 				return nil, t.fail(at, value.ErrTooLarge)
 			default:
 				list = list.Append(v.(*value.List).Items()...)
+				t.Follow(list)
 			}
 		}
 		return list, nil
@@ -213,39 +178,54 @@ func (c *compiler) record(e *syntax.Record) code {
 	if e.Base != nil {
 		base = c.expr(e.Base)
 	}
-	keys, fields := make([]string, len(e.Fields)), make([]code, len(e.Fields))
+	keys := make([]string, len(e.Fields))
+	fields := make([]code, len(e.Fields))
 	for i, f := range e.Fields {
 		keys[i] = f.Name
 		fields[i] = c.expr(f.Value)
 	}
 	if base != nil {
-		return then(base, func(t *Thread, v value.Value) (value.Value, error) {
-			m := v.(*value.Map)
-			for i, field := range fields {
-				v, err := field(t)
-				if err != nil {
-					return nil, err
-				}
-				m = m.With(keys[i], v)
-			}
-			return m, nil
-		})
+		return recordUpdate(base, keys, fields)
 	}
-	sorted := slices.Sorted(slices.Values(keys))
-	places := make([]int, len(keys))
-	for i, key := range keys {
-		places[i], _ = slices.BinarySearch(sorted, key)
-	}
+
+	// The fields are evaluated as they are written, and stored in the order of their keys.
+	layout := value.NewLayout(keys)
 	return func(t *Thread) (v value.Value, err error) {
 		values := make([]value.Value, len(fields))
 		for i, field := range fields {
-			values[places[i]], err = field(t)
+			values[layout.Places[i]], err = field(t)
 			if err != nil {
 				return nil, err
 			}
 		}
-		return value.NewSorted(sorted, values), nil
+		return value.NewSorted(layout.Keys, values), nil
 	}
+}
+
+// recordUpdate is the code of [...base, key: field].
+func recordUpdate(base code, keys []string, fields []code) code {
+	return then(base, func(t *Thread, v value.Value) (value.Value, error) {
+		m := v.(*value.Map)
+		for i, field := range fields {
+			v, err := field(t)
+			if err != nil {
+				return nil, err
+			}
+			m = m.With(keys[i], v)
+		}
+		return m, nil
+	})
+}
+
+func missingKey(m *value.Map, key value.String) *Failure {
+	const mostCandidates = 1000
+	f := Errorf("there is no key %s", value.Source(key, 100)).
+		WithHelp("`get MAP KEY DEFAULT` reads a key that may be missing")
+	candidates := m.Keys()[:min(m.Len(), mostCandidates)]
+	if near := diag.Nearest(string(key), slices.Values(candidates)); near != "" {
+		f.Help = "did you mean " + value.Quote(near) + "? " + f.Help
+	}
+	return f
 }
 
 // mapLiteral lets explicit entries beat spreads, and an earlier spread beat a later one.
@@ -264,8 +244,10 @@ func (c *compiler) mapLiteral(e *syntax.MapLit) code {
 	}
 	empty := value.NewRecord(nil)
 	return func(t *Thread) (value.Value, error) {
-		m, spread := empty, false
-		var few [4]string
+		m := empty
+		spread := false
+
+		var few [4]string // saves an allocation
 		explicit := few[:0]
 		for i := range values {
 			var key value.Value
@@ -277,11 +259,13 @@ func (c *compiler) mapLiteral(e *syntax.MapLit) code {
 				}
 			}
 			v, err := values[i](t)
-			switch name, _ := key.(value.String); {
+			name, _ := key.(value.String)
+			switch {
 			case err != nil:
 				return nil, err
 			case key == nil && !spread && len(explicit) == 0:
-				m, spread = v.(*value.Map), true
+				m = v.(*value.Map)
+				spread = true
 			case key == nil:
 				m = v.(*value.Map).Union(m)
 				spread = true
@@ -309,7 +293,9 @@ func (c *compiler) mapUpdate(e *syntax.MapLit) code {
 				return nil, err
 			}
 		}
-		return v[0].(*value.Map).With(string(v[1].(value.String)), v[2]), nil
+		m := v[0].(*value.Map)
+		key := v[1].(value.String)
+		return m.With(string(key), v[2]), nil
 	}
 }
 
@@ -330,86 +316,14 @@ func (c *compiler) index(e *syntax.Index) code {
 			if i := k.(value.Int); 0 <= i && i < value.Int(list.Len()) {
 				return list.Items()[i], nil
 			}
-			return nil, t.fail(at, Errorf("there is no item %d in a list of %d", k, list.Len()).WithHelp("positions count from 0"))
+			f := Errorf("there is no item %d in a list of %d", k, list.Len())
+			return nil, t.fail(at, f.WithHelp("positions count from 0"))
 		}
-		m, name := container.(*value.Map), string(k.(value.String))
-		if v, found := m.Get(name); found {
+		m := container.(*value.Map)
+		name := k.(value.String)
+		if v, found := m.Get(string(name)); found {
 			return v, nil
 		}
-		f := Errorf("there is no key %s", value.Source(k, 100)).WithHelp("`get MAP KEY DEFAULT` reads a key that may be missing")
-		if near := diag.Nearest(name, slices.Values(m.Keys()[:min(m.Len(), 1000)])); near != "" {
-			f.Help = "did you mean " + value.Quote(near) + "? " + f.Help
-		}
-		return nil, t.fail(at, f)
-	}
-}
-
-// run compiles a computation in the place of a value.
-func (c *compiler) run(e *syntax.Run) code {
-	at := c.site(e, "capture")
-	body := c.stmt(e.Body, false)
-	if e.Capture {
-		body = captured(at, body, e.Subshell)
-	}
-	if !e.Subshell {
-		return body
-	}
-	return func(t *Thread) (value.Value, error) {
-		state := t.state
-		v, err := body(t)
-		t.state = state
-		if f, ok := err.(*Failure); ok && f.Kind == Exited && f.Status != 0 {
-			f.Kind = Failed
-		}
-		if text, isText := v.(value.String); isText && e.OneWord && !isOneWord(string(text), e.ForEcho) {
-			source := at.source.Slice(e.Span)
-			return nil, t.fail(at, Errorf("sh would split this into %d arguments, and ral never splits: %s", len(strings.Fields(string(text))), value.Source(text, 200)).
-				WithHelp("`\"%s\"` is one argument, and `...!{lines %[1]s}` is one for each line", diag.Clip(source, 200)))
-		}
-		return v, err
-	}
-}
-
-// isOneWord reports whether splitting text would make no difference. To echo, single spaces make none.
-func isOneWord(text string, forEcho bool) bool {
-	if forEcho {
-		return text != "" && text == strings.Join(strings.Fields(text), " ")
-	}
-	return text != "" && !strings.ContainsAny(text, " \t\n")
-}
-
-func captured(at *site, body code, allNewlines bool) code {
-	return func(t *Thread) (value.Value, error) {
-		ctx, cancel := context.WithCancelCause(t.ctx)
-		defer cancel(nil)
-		output := NewBuffer(value.MaxBytes, func() {
-			cancel(Errorf("the captured output is larger than 256 MiB").WithHelp("send it to a file, or through `head` or `fold-lines`"))
-		})
-		leave := t.enter(ctx)
-		stdout := t.streams.Stdout
-		t.streams.Stdout = output
-		_, err := body(t)
-		if output.Overflowed() {
-			err = t.fail(at, StopFor(ctx))
-		}
-		t.streams.Stdout = stdout
-		leave()
-		text := output.String()
-		switch f, _ := err.(*Failure); {
-		case f != nil && f.Kind == Exited && f.Status == 0 && allNewlines:
-		case f != nil:
-			if !output.Overflowed() {
-				f.Output = strings.ToValidUTF8(text, "\uFFFD") + f.Output
-			}
-			return nil, f
-		case !utf8.ValidString(text):
-			f := Errorf("the captured output is not UTF-8 text").WithHelp("`… | from-bytes` keeps it exactly, and `… | from-lines` replaces what is not text")
-			f.Output = strings.ToValidUTF8(text, "\uFFFD")
-			return nil, t.fail(at, f)
-		}
-		if allNewlines {
-			return value.String(strings.TrimRight(text, "\n")), nil
-		}
-		return value.String(value.TrimLineEnd(text)), nil
+		return nil, t.fail(at, missingKey(m, name))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/exarch-go/exarch/ral/value"
 )
 
+// form compiles try, guard, audit, gather or spawn.
 func (c *compiler) form(s *syntax.Form, tail bool) code {
 	at := c.site(s, s.Keyword)
 	switch s.Keyword {
@@ -33,6 +34,9 @@ func (c *compiler) form(s *syntax.Form, tail bool) code {
 	return c.spawn(at, s)
 }
 
+// gracePeriod is how long a guard's acquire and release go on after a stop.
+const gracePeriod = 5 * time.Second
+
 func (c *compiler) try(s *syntax.Form, tail bool) code {
 	body := c.arm(s.Operands[0], false)
 	caught := c.frame.newSlot()
@@ -54,7 +58,8 @@ func (c *compiler) guard(s *syntax.Form) code {
 	body := c.arm(s.Operands[1], false, resource)
 	release := c.arm(s.Operands[2], false, resource, outcome)
 	return func(t *Thread) (value.Value, error) {
-		return t.Guard(func() (value.Value, error) { return acquire(t) },
+		return t.Guard(
+			func() (value.Value, error) { return acquire(t) },
 			func(v value.Value) (value.Value, error) {
 				t.stack[t.base+resource] = v
 				return body(t)
@@ -67,55 +72,72 @@ func (c *compiler) guard(s *syntax.Form) code {
 	}
 }
 
-// shield is how long a guard's acquire and release go on after a stop.
-const shield = 5 * time.Second
-
 // Guard runs release however body ends, unless acquire fails.
-func (t *Thread) Guard(acquire func() (value.Value, error), body func(value.Value) (value.Value, error), release func(value.Value, error) error) (value.Value, error) {
+func (t *Thread) Guard(
+	acquire func() (value.Value, error),
+	body func(resource value.Value) (value.Value, error),
+	release func(resource value.Value, bodyErr error) error,
+) (value.Value, error) {
 	if err := t.Poll(); err != nil {
 		return nil, t.fail(t.site, err)
 	}
-	outer := t.ctx
-	shielded, cancel := context.WithCancelCause(context.WithoutCancel(outer))
-	defer cancel(nil)
-	defer context.AfterFunc(outer, func() { time.AfterFunc(shield, func() { cancel(context.Cause(outer)) }) })()
+	lenient, cancel := withGracePeriod(t.ctx)
+	defer cancel()
 
-	leave := t.enter(shielded)
+	leave := t.enter(lenient)
 	resource, err := acquire()
 	leave()
 	if err != nil {
 		return nil, err
 	}
+
 	v, err := body(resource)
-	defer t.enter(shielded)()
+
+	leave = t.enter(lenient)
+	defer leave()
 	if failed := release(resource, err); failed != nil {
 		return nil, failed
 	}
 	return v, err
 }
 
-func guardOutcome(err error) value.Value {
-	switch f, _ := err.(*Failure); {
-	case f == nil:
-		return value.Tag("ok")
-	case f.Kind == Exited:
-		return &value.Variant{Tag: "exited", Payload: value.Int(f.Status)}
-	case f.Kind == Stopped:
-		return &value.Variant{Tag: "stopped", Payload: value.Tag(string(f.Cause))}
-	default:
-		return &value.Variant{Tag: "err", Payload: f.Record()}
+// withGracePeriod returns a context that ends gracePeriod after outer does, with the same cause.
+func withGracePeriod(outer context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(outer))
+	detach := context.AfterFunc(outer, func() {
+		time.AfterFunc(gracePeriod, func() { cancel(context.Cause(outer)) })
+	})
+	return ctx, func() {
+		detach()
+		cancel(nil)
 	}
+}
+
+// guardOutcome tells a guard's release how its body ended.
+func guardOutcome(err error) value.Value {
+	f, _ := err.(*Failure)
+	if f == nil {
+		return value.Tag("ok")
+	}
+	switch f.Kind {
+	case Exited:
+		return &value.Variant{Tag: "exited", Payload: value.Int(f.Status)}
+	case Stopped:
+		return &value.Variant{Tag: "stopped", Payload: value.Tag(string(f.Cause))}
+	}
+	return &value.Variant{Tag: "err", Payload: f.Record()}
 }
 
 func (c *compiler) spawn(at *site, s *syntax.Form) code {
 	last := s.Operands[len(s.Operands)-1]
-	title := constant(value.String(titleFor(c.source.Slice(last.Where()))))
+	defaultTitle := titleFor(c.source.Slice(last.Where()))
+	title := constant(value.String(defaultTitle))
 	body := c.expr(last)
 	if len(s.Operands) == 2 {
 		title = c.expr(s.Operands[0])
 	}
 	return func(t *Thread) (value.Value, error) {
-		name, block, err := both(t, title, body)
+		name, block, err := evalBoth(t, title, body)
 		if err != nil {
 			return nil, err
 		}

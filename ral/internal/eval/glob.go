@@ -11,7 +11,6 @@ import (
 
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
-	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 func isGlob(e syntax.Expr) bool {
@@ -46,12 +45,12 @@ func (c *compiler) globWord(at *site, w *syntax.Word) code {
 		if err := t.Poll(); err != nil {
 			return nil, t.fail(at, err)
 		}
-		if matches == nil {
+		if matches == nil { // as in sh, a pattern that matches nothing stands for itself
 			matches = []string{written}
 		}
 		return value.ListOf(matches, func(match string) value.Value {
 			if match[0] == '-' && written[0] != '-' {
-				match = "./" + match
+				match = "./" + match // or a program would take the file's name for an option
 			}
 			return value.String(match)
 		}), nil
@@ -83,6 +82,7 @@ func (t *Thread) Glob(glob string) ([]string, error) {
 	return slices.Compact(g.matches), nil
 }
 
+// A globber expands one pattern, a segment of the path at a time.
 type globber struct {
 	t        *Thread
 	compiled map[string]*regexp.Regexp
@@ -92,44 +92,63 @@ type globber struct {
 
 // expand matches the remaining segments below prefix, which is empty or ends in a slash.
 func (g *globber) expand(prefix string, segments []string) {
-	segment, rest := segments[0], segments[1:]
+	if g.t.Poll() != nil {
+		return
+	}
+	segment := segments[0]
+	rest := segments[1:]
 	matcher := g.matcher(segment)
 	switch {
-	case g.t.Poll() != nil:
 	case segment == "**":
-		if len(rest) > 0 {
-			g.expand(prefix, rest)
-		}
-		for _, entry := range g.list(prefix) {
-			if entry.Name()[0] == '.' {
-				continue
-			}
-			if len(rest) == 0 {
-				g.matches = append(g.matches, prefix+entry.Name())
-			}
-			if entry.IsDir() {
-				g.expand(prefix+entry.Name()+"/", segments)
-			}
-		}
+		g.expandAnyDepth(prefix, segments)
 	case matcher != nil:
-		for _, entry := range g.list(prefix) {
-			switch name := entry.Name(); {
-			case name[0] == '.' && segment[0] != '.', !matcher.MatchString(name):
-			case len(rest) == 0:
-				g.matches = append(g.matches, prefix+name)
-			case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0:
-				g.expand(prefix+name+"/", rest)
-			}
-		}
+		g.expandWildcard(prefix, segments, matcher)
 	case len(rest) > 0:
 		g.expand(prefix+unquoteGlob(segment)+"/", rest)
-	case segment == "":
+	case segment == "": // the pattern ends in a slash, which matches only directories
 		if info, err := g.t.world.Stat(g.t.Path(prefix)); prefix != "" && err == nil && info.IsDir() {
 			g.matches = append(g.matches, prefix)
 		}
 	default:
-		if _, err := g.t.world.Lstat(g.t.Path(prefix + unquoteGlob(segment))); err == nil {
-			g.matches = append(g.matches, prefix+unquoteGlob(segment))
+		path := prefix + unquoteGlob(segment)
+		if _, err := g.t.world.Lstat(g.t.Path(path)); err == nil {
+			g.matches = append(g.matches, path)
+		}
+	}
+}
+
+// expandAnyDepth is expand where the first segment is **. It follows no links.
+func (g *globber) expandAnyDepth(prefix string, segments []string) {
+	rest := segments[1:]
+	if len(rest) > 0 {
+		g.expand(prefix, rest)
+	}
+	for _, entry := range g.list(prefix) {
+		if entry.Name()[0] == '.' {
+			continue
+		}
+		if len(rest) == 0 {
+			g.matches = append(g.matches, prefix+entry.Name())
+		}
+		if entry.IsDir() {
+			g.expand(prefix+entry.Name()+"/", segments)
+		}
+	}
+}
+
+// expandWildcard is expand where the first segment is a pattern, compiled as matcher.
+func (g *globber) expandWildcard(prefix string, segments []string, matcher *regexp.Regexp) {
+	wantsHidden := segments[0][0] == '.'
+	rest := segments[1:]
+	for _, entry := range g.list(prefix) {
+		name := entry.Name()
+		if (name[0] == '.' && !wantsHidden) || !matcher.MatchString(name) {
+			continue
+		}
+		if len(rest) == 0 {
+			g.matches = append(g.matches, prefix+name)
+		} else if entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 {
+			g.expand(prefix+name+"/", rest)
 		}
 	}
 }
@@ -159,7 +178,7 @@ func unquoteGlob(segment string) string {
 
 func (g *globber) list(prefix string) []fs.DirEntry {
 	entries, err := g.t.ReadDir(prefix + ".")
-	if _, denied := errors.AsType[*world.Denial](err); denied {
+	if isDenial(err) {
 		g.denial = err
 	}
 	return entries
@@ -167,9 +186,11 @@ func (g *globber) list(prefix string) []fs.DirEntry {
 
 // ReadDir lists a directory, in no order.
 func (t *Thread) ReadDir(path string) ([]fs.DirEntry, error) {
-	if info, err := t.world.Stat(t.Path(path)); err != nil {
+	info, err := t.world.Stat(t.Path(path))
+	if err != nil {
 		return nil, err
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return nil, errors.New("it is not a directory")
 	}
 	dir, err := t.world.Open(t.ctx, t.Path(path))

@@ -15,14 +15,22 @@ func GrantOptions() string {
 	selector := "`" + strings.Join(grant.Selectors(), " | `")
 	target := fmt.Sprintf("`name String | `dir (%s | %s) | %[1]s | `system | `path", place, selector)
 	const names = "[allow?: [String], ask?: [String], deny?: [String]]"
-	return fmt.Sprintf("[exec?: [allow?: [%[1]s], ask?: [%[1]s], deny?: [%[1]s]], "+
-		"fs?: [read?: [%[2]s], write?: [%[2]s], ask?: [%[2]s], protect?: [%[2]s], deny?: [%[2]s]], "+
-		"net?: `offline | `hosts %[3]s, mcp?: %[3]s, shell?: [`chdir | `detach], gpu?: `withheld, editor?: Any]", target, place, names)
+	fields := []string{
+		fmt.Sprintf("exec?: [allow?: [%[1]s], ask?: [%[1]s], deny?: [%[1]s]]", target),
+		fmt.Sprintf("fs?: [read?: [%[1]s], write?: [%[1]s], ask?: [%[1]s], protect?: [%[1]s], deny?: [%[1]s]]", place),
+		"net?: `offline | `hosts " + names,
+		"mcp?: " + names,
+		"shell?: [`chdir | `detach]",
+		"gpu?: `withheld",
+		"editor?: Any",
+	}
+	return "[" + strings.Join(fields, ", ") + "]"
 }
 
 // GrantSpec converts a value that conforms to GrantOptions.
 func GrantSpec(options *value.Map) grant.Spec {
-	spec := grant.Spec{Shell: listAt(options, "shell", func(v value.Value) string { return v.(*value.Variant).Tag })}
+	tagName := func(v value.Value) string { return v.(*value.Variant).Tag }
+	spec := grant.Spec{Shell: listAt(options, "shell", tagName)}
 	spec.NoGPU = value.Field[*value.Variant](options, "gpu") != nil
 	if exec := value.Field[*value.Map](options, "exec"); exec != nil {
 		spec.Exec = &grant.ExecSpec{
@@ -51,7 +59,7 @@ func GrantSpec(options *value.Map) grant.Spec {
 	return spec
 }
 
-// listAt keeps the difference between a list that is left out, nil, and one that is empty.
+// listAt converts the items of the list at key. A list that is left out gives nil, and an empty one does not.
 func listAt[T any](m *value.Map, key string, convert func(value.Value) T) []T {
 	list := value.Field[*value.List](m, key)
 	if list == nil {
@@ -81,7 +89,8 @@ func place(v value.Value) grant.Place {
 }
 
 func target(v value.Value) grant.Target {
-	switch tag := v.(*value.Variant); {
+	tag := v.(*value.Variant)
+	switch {
 	case tag.Tag == "name":
 		return grant.Target{Name: value.Text(tag.Payload)}
 	case tag.Tag == "dir":

@@ -8,14 +8,18 @@ import (
 	"github.com/exarch-go/exarch/ral/value"
 )
 
-// An intTerm is arithmetic on variables and constants, to be computed without
-// allocating. It has no effects, and gives up on anything but Ints and plain
-// success, which leaves the rest to the general code.
+// An intTerm is the quick way to do arithmetic on variables and constants, without allocating.
+// It has no effects. It gives up on a value that is not an Int, and on any error, and leaves those to the general code.
 type intTerm struct {
-	op          byte // an operator, or one of the two below
-	number      int64
-	left, right *intTerm
+	op          byte     // an operator, intConstant or intVariable
+	number      int64    // of a leaf
+	left, right *intTerm // nil in a leaf
 }
+
+// maxTermDepth bounds the work that is wasted when a term gives up.
+const maxTermDepth = 6
+
+func (term *intTerm) isLeaf() bool { return term.left == nil }
 
 const (
 	intConstant = 0 // number is the value
@@ -34,7 +38,7 @@ func (c *compiler) intTerm(e syntax.Expr, depth int) *intTerm {
 		return &intTerm{op: intVariable, number: int64(c.slot(v.Symbol))}
 	}
 	op, ok := e.(*syntax.Operation)
-	if !ok || op.Left == nil || len(op.Op) != 1 || op.Op == "<" || op.Op == ">" || depth == 6 {
+	if !ok || op.Left == nil || !isArithmetic(op.Op) || depth == maxTermDepth {
 		return nil
 	}
 	term := &intTerm{op: op.Op[0], left: c.intTerm(op.Left, depth+1), right: c.intTerm(op.Right, depth+1)}
@@ -44,10 +48,11 @@ func (c *compiler) intTerm(e syntax.Expr, depth int) *intTerm {
 	return term
 }
 
+// compute returns the value of a term that is not a leaf, or false if it gives up.
 func (term *intTerm) compute(frame []value.Value) (int64, bool) {
 	a, ok := term.left.leaf(frame)
 	b, alsoOK := term.right.leaf(frame)
-	if term.left.left != nil || term.right.left != nil { // most terms have two leaves, and are spared the call
+	if !term.left.isLeaf() || !term.right.isLeaf() { // most terms have two leaves, and are spared the call
 		a, b, ok = computeBoth(term.left, term.right, frame)
 	}
 	if !ok || !alsoOK {
@@ -58,19 +63,20 @@ func (term *intTerm) compute(frame []value.Value) (int64, bool) {
 
 func computeBoth(left, right *intTerm, frame []value.Value) (a, b int64, ok bool) {
 	a, ok = left.leaf(frame)
-	if left.left != nil {
+	if !left.isLeaf() {
 		a, ok = left.compute(frame)
 	}
 	if !ok {
 		return 0, 0, false
 	}
 	b, ok = right.leaf(frame)
-	if right.left != nil {
+	if !right.isLeaf() {
 		b, ok = right.compute(frame)
 	}
 	return a, b, ok
 }
 
+// leaf returns the value of a constant or a variable. For any other term its result means nothing.
 func (term *intTerm) leaf(frame []value.Value) (int64, bool) {
 	if term.op != intVariable {
 		return term.number, true
@@ -79,15 +85,20 @@ func (term *intTerm) leaf(frame []value.Value) (int64, bool) {
 	return int64(n), ok
 }
 
+// intArithmetic applies an operator. ok is false after an overflow or a division by zero.
 func intArithmetic(op byte, a, b int64) (n int64, ok bool) {
 	switch op {
 	case '+':
-		return a + b, (a+b > a) == (b > 0)
+		return add(a, b)
 	case '-':
-		return a - b, (a-b < a) == (b > 0)
+		difference := a - b
+		return difference, (difference < a) == (b > 0)
 	case '*':
+		// Shifting by 63 gives -1 for a negative number and 0 for any other. The product fits if the high
+		// word of its 128 bits, once corrected for the signs, only repeats the sign of the low word.
 		high, low := bits.Mul64(uint64(a), uint64(b))
-		return int64(low), int64(high)-a>>63&b-b>>63&a == int64(low)>>63
+		signedHigh := int64(high) - ((a >> 63) & b) - ((b >> 63) & a)
+		return int64(low), signedHigh == int64(low)>>63
 	}
 	if b == 0 {
 		return 0, false
@@ -101,4 +112,9 @@ func intArithmetic(op byte, a, b int64) (n int64, ok bool) {
 // variableAndConstant recognises the commonest term, as in $n - 1 and $n < 2.
 func variableAndConstant(left, right *intTerm) (slot int, constant int64, ok bool) {
 	return int(left.number), right.number, left.op == intVariable && right.op == intConstant
+}
+
+func add(a, b int64) (sum int64, fits bool) {
+	sum = a + b
+	return sum, (sum > a) == (b > 0)
 }

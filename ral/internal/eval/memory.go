@@ -1,90 +1,217 @@
 package eval
 
+// This file stops a program that keeps more and more values, without stopping any other in the process.
+//
+// Each unit and each worker has a memoryWatch, which reads the size of the process's heap now and then. That
+// costs the program nothing, but cannot say whose the memory is. So once the heap has grown by the limit, the
+// watch takes a census of its own program in two ways, and stops it only if either finds more than the limit:
+//
+//   - All that the program's threads can reach. Only a thread may read its own stack, so the watch raises each
+//     thread's attention flag, and the thread counts itself at its next call.
+//   - The large values that the program has made and the collector has not freed. This finds those that only
+//     a Go variable holds, and those that are kept alive by a small part of them.
+
 import (
 	"context"
-	"runtime/debug"
+	"fmt"
 	"runtime/metrics"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/exarch-go/exarch/ral/value"
 )
 
-// maxGrowth is how much more memory may be in use than when a unit or a worker started.
-const maxGrowth = 2 << 30
+const watchInterval = 100 * time.Millisecond
 
-// watchMemory ends the context if memory grows without bound, as it does in a
-// loop that keeps all it makes. A short unit never pays for it.
-func watchMemory(ctx context.Context) (context.Context, func()) {
+// A memoryWatch keeps one unit or one worker, with all its threads, to the Host's MaxMemory.
+type memoryWatch struct {
+	limit int
+	stop  context.CancelCauseFunc
+	large largeValues
+
+	mu      sync.Mutex
+	threads map[*Thread]bool // true for those that the current census has counted
+	census  *value.Sizer     // nil while the heap is within the limit
+}
+
+// watchMemory returns a context that ends if the program holds more than limit bytes. Call unwatch when the
+// program ends. One that ends within watchInterval never pays for the watch.
+func watchMemory(ctx context.Context, limit int) (_ context.Context, _ *memoryWatch, unwatch func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	const interval = 100 * time.Millisecond
-	timer := time.AfterFunc(interval, func() {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for start := liveHeap(); liveHeap() < start+maxGrowth; {
-			select {
-			case <-ticker.C:
-			case <-ctx.Done():
-				return
-			}
-		}
-		cancel(&Failure{
-			Kind:    Stopped,
-			Cause:   Aborted,
-			Status:  Aborted.status(),
-			Message: "stopped: the program holds more than 2 GiB of values",
-		})
-	})
-	return ctx, func() {
+	w := &memoryWatch{limit: limit, stop: cancel, threads: map[*Thread]bool{}}
+	timer := time.AfterFunc(watchInterval, func() { w.run(ctx) })
+	return ctx, w, func() {
 		timer.Stop()
 		cancel(nil)
 	}
 }
 
-func liveHeap() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
+func (w *memoryWatch) run(ctx context.Context) {
+	smallest := liveHeap()
+	pause := watchInterval
+	for sleep(ctx, pause) {
+		size := liveHeap()
+		smallest = min(smallest, size)
+		growth := size - smallest
+		w.large.following.Store(growth > w.limit/16)
+		if growth <= w.limit {
+			w.startCensus(nil)
+			pause = watchInterval
+			continue
+		}
+
+		// The growth may be someone else's and may last, so censuses take a bounded share of the time.
+		start := time.Now()
+		w.startCensus(&value.Sizer{Parts: partsOf})
+		if w.large.exceed(ctx, w.limit) {
+			w.stopProgram()
+		}
+		pause = max(watchInterval, 2*time.Since(start))
+	}
 }
 
-// busyAfter is how many turns of a loop show that a thread is computing, not waiting for programs.
-const busyAfter = 4096
+func (w *memoryWatch) stopProgram() {
+	limit := fmt.Sprintf("%d MiB", w.limit>>20)
+	if w.limit%(1<<30) == 0 {
+		limit = fmt.Sprintf("%d GiB", w.limit>>30)
+	}
+	failure := stopped(Aborted)
+	failure.Message = "stopped: the program holds more than " + limit + " of values"
+	w.stop(failure)
+}
 
-// collectorEased is global because the collector is: only one thread at a time may pace it.
-var collectorEased atomic.Bool
-
-// easeCollector spaces out garbage collections until ctx ends. The collector
-// paces itself by the size of the heap, and with a small one it takes most of
-// a loop's time. Outside loops the heap is left small.
-func easeCollector(ctx context.Context) {
-	if !collectorEased.CompareAndSwap(false, true) {
+// startCensus asks each thread to add its values to census. With nil it only ends the last census.
+func (w *memoryWatch) startCensus(census *value.Sizer) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.census = census
+	if census == nil {
 		return
 	}
-	const headroom, most = 96 << 20, 1200
-	usual := debug.SetGCPercent(most)
-	go func() {
-		defer collectorEased.Store(false)
-		defer debug.SetGCPercent(usual)
-		for usual > 0 && ctx.Err() == nil {
-			debug.SetGCPercent(max(usual, min(most, int(100*headroom/(liveHeap()+1)))))
-			select {
-			case <-time.After(20 * time.Millisecond):
-			case <-ctx.Done():
-			}
-		}
-	}()
+	for t := range w.threads {
+		w.threads[t] = false
+		t.attention.Store(true)
+	}
 }
 
-// newString keeps short texts side by side, to save an allocation for each.
-func (t *Thread) newString(text []byte) value.Value {
-	if len(text) > 64 {
-		return value.String(text)
+// add puts a new thread under the watch. It holds nothing yet, but may have to answer for the thread that waits for it.
+func (w *memoryWatch) add(t *Thread) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.threads[t] = true
+	if w.census != nil {
+		t.attention.Store(true)
 	}
-	if t.shortTexts.Cap()-t.shortTexts.Len() < len(text) {
-		t.shortTexts.Reset()
-		t.shortTexts.Grow(512)
+}
+
+func (w *memoryWatch) remove(t *Thread) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.threads, t)
+}
+
+// answer adds to the census the values of t, and of the threads that wait for t and so cannot answer.
+func (w *memoryWatch) answer(t *Thread) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.census == nil {
+		return
 	}
-	start := t.shortTexts.Len()
-	t.shortTexts.Write(text)
-	return t.texts.Box(value.String(t.shortTexts.String()[start:]))
+	for ; t != nil; t = t.waiter {
+		if !w.threads[t] {
+			w.threads[t] = true
+			t.countValues(w.census)
+		}
+	}
+	if w.census.Total() > w.limit {
+		w.stopProgram()
+	}
+}
+
+// countValues adds all that the thread keeps in use.
+func (t *Thread) countValues(census *value.Sizer) {
+	census.Add(t.stack...)
+	census.Add(value.Bytes(""))
+	for _, held := range t.held {
+		held.count(census)
+	}
+	for _, output := range t.captures {
+		census.Add(value.Bytes(output.String()))
+	}
+	census.AddUnseen(t.unfinishedText)
+	for trail := t.trail; trail != nil; trail = trail.outer {
+		census.Add(trail.list()...)
+	}
+	for _, worker := range t.ownedWorkers() {
+		census.Add(worker)
+	}
+}
+
+// partsOf returns the values inside a block or a handle.
+func partsOf(v value.Opaque) []value.Value {
+	switch v := v.(type) {
+	case *Closure:
+		return v.captured
+	case *Partial:
+		return append([]value.Value{v.fn}, v.args...)
+	case *Worker:
+		parts := []value.Value{value.Bytes(v.Stdout.String()), value.Bytes(v.Stderr.String())}
+		if v.IsDone() {
+			parts = append(parts, v.value)
+		}
+		return parts
+	}
+	return nil
+}
+
+// heldValues are results that a builtin collects outside the stack.
+type heldValues struct {
+	values []value.Value
+	guard  sync.Locker // nil unless other goroutines fill them in
+}
+
+func (h heldValues) count(census *value.Sizer) {
+	if h.guard != nil {
+		h.guard.Lock()
+		defer h.guard.Unlock()
+	}
+	census.Add(h.values...)
+}
+
+// Hold counts results toward the program's memory while a builtin fills them in, until it calls Unhold.
+// If other goroutines fill them in, they must do so under guard. Otherwise guard is nil.
+func (t *Thread) Hold(results []value.Value, guard sync.Locker) {
+	t.held = append(t.held, heldValues{values: results, guard: guard})
+}
+
+// Unhold undoes the latest Hold.
+func (t *Thread) Unhold() {
+	last := len(t.held) - 1
+	t.held[last] = heldValues{}
+	t.held = t.held[:last]
+}
+
+// Follow counts v toward the program's memory for as long as anything keeps it, or any part of it, alive.
+// It does nothing unless v is large and the heap has grown.
+func (t *Thread) Follow(v value.Value) {
+	if t.watch.large.following.Load() {
+		t.watch.large.add(v, nil)
+	}
+}
+
+// sleep waits, and reports whether ctx is still running.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// liveHeap returns the bytes that the whole process had in use at the last collection.
+func liveHeap() int {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return int(sample[0].Value.Uint64())
 }

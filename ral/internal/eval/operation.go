@@ -12,57 +12,36 @@ import (
 type test func(t *Thread) (bool, error)
 
 func (c *compiler) operation(e *syntax.Operation) code {
-	switch e.Op {
-	case "":
+	if e.Op == "" {
 		return c.expr(e.Right)
-	case "+", "-", "*", "/", "%":
-	default:
-		holds := c.test(e)
-		return func(t *Thread) (value.Value, error) {
-			b, err := holds(t)
-			return value.Bool(b), err
-		}
 	}
-	at := c.site(e, "arithmetic")
-	op := e.Op[0]
-	left := constant(value.Int(0))
-	right := c.expr(e.Right)
-	if e.Left != nil {
-		left = c.expr(e.Left)
+	if isArithmetic(e.Op) {
+		return c.arithmetic(e)
 	}
-	general := func(t *Thread) (value.Value, error) {
-		a, err := left(t)
-		if err != nil {
-			return nil, err
-		}
-		b, err := right(t)
-		if err != nil {
-			return nil, err
-		}
-		if m, ok := a.(value.Int); ok {
-			if n, ok := b.(value.Int); ok {
-				if n, ok := intArithmetic(op, int64(m), int64(n)); ok {
-					return t.ints.Box(value.Int(n)), nil
-				}
-			}
-		}
-		v, err := Arithmetic(op, a, b)
-		if err != nil {
-			return nil, t.fail(at, err)
-		}
-		return v, nil
+	holds := c.test(e)
+	return func(t *Thread) (value.Value, error) {
+		b, err := holds(t)
+		return value.Bool(b), err
 	}
+}
+
+// arithmetic picks the quickest code that suits the operands. Each falls back on the general code.
+func (c *compiler) arithmetic(e *syntax.Operation) code {
+	general := c.generalArithmetic(e)
 	quick := c.intTerm(e, 0)
 	if quick == nil {
 		return general
 	}
-	if slot, step, ok := variableAndConstant(quick.left, quick.right); ok && (op == '+' || op == '-') && step > 0 {
-		if op == '-' {
+	slot, step, isSimple := variableAndConstant(quick.left, quick.right)
+	if isSimple && step > 0 && (e.Op == "+" || e.Op == "-") {
+		if e.Op == "-" {
 			step = -step
 		}
 		return func(t *Thread) (value.Value, error) {
-			if n, ok := t.stack[t.base+slot].(value.Int); ok && (int64(n)+step > int64(n)) == (step > 0) {
-				return t.ints.Box(n + value.Int(step)), nil
+			if n, ok := t.stack[t.base+slot].(value.Int); ok {
+				if sum, fits := add(int64(n), step); fits {
+					return t.ints.Box(value.Int(sum)), nil
+				}
 			}
 			return general(t)
 		}
@@ -75,7 +54,39 @@ func (c *compiler) operation(e *syntax.Operation) code {
 	}
 }
 
-func both(t *Thread, left, right code) (a, b value.Value, err error) {
+func (c *compiler) generalArithmetic(e *syntax.Operation) code {
+	at := c.site(e, "arithmetic")
+	op := e.Op[0]
+	right := c.expr(e.Right)
+	left := constant(value.Int(0)) // -x is 0 - x
+	if e.Left != nil {
+		left = c.expr(e.Left)
+	}
+	return func(t *Thread) (value.Value, error) {
+		a, err := left(t)
+		if err != nil {
+			return nil, err
+		}
+		b, err := right(t)
+		if err != nil {
+			return nil, err
+		}
+		if m, ok := a.(value.Int); ok {
+			if n, ok := b.(value.Int); ok {
+				if result, ok := intArithmetic(op, int64(m), int64(n)); ok {
+					return t.ints.Box(value.Int(result)), nil
+				}
+			}
+		}
+		v, err := Arithmetic(op, a, b)
+		if err != nil {
+			return nil, t.fail(at, err)
+		}
+		return v, nil
+	}
+}
+
+func evalBoth(t *Thread, left, right code) (a, b value.Value, err error) {
 	a, err = left(t)
 	if err == nil {
 		b, err = right(t)
@@ -114,6 +125,7 @@ func Arithmetic(op byte, a, b value.Value) (value.Value, error) {
 	return x, nil
 }
 
+// test compiles an expression whose value is a Bool.
 func (c *compiler) test(expr syntax.Expr) test {
 	defer c.deeper()()
 	e, ok := expr.(*syntax.Operation)
@@ -137,7 +149,7 @@ func (c *compiler) test(expr syntax.Expr) test {
 	case "&&", "||":
 		left := c.test(e.Left)
 		right := c.test(e.Right)
-		decisive := e.Op == "||"
+		decisive := e.Op == "||" // the value of the left side that settles it
 		return func(t *Thread) (bool, error) {
 			if b, err := left(t); err != nil || b == decisive {
 				return b, err
@@ -148,49 +160,74 @@ func (c *compiler) test(expr syntax.Expr) test {
 	return c.comparison(e)
 }
 
+// A truthTable is what a comparison gives when its left side is less, equal and greater.
+type truthTable [3]bool
+
+func truthTableOf(op string) truthTable {
+	less := op == "<" || op == "<=" || op == "!="
+	equal := op == "<=" || op == "==" || op == ">="
+	greater := op == ">" || op == ">=" || op == "!="
+	return truthTable{less, equal, greater}
+}
+
+// given returns the result for an order of -1, 0 or 1.
+func (table *truthTable) given(order int) bool { return table[order+1] }
+
+// comparison picks the quickest code that suits the operands, as arithmetic does.
 func (c *compiler) comparison(e *syntax.Operation) test {
-	// What the operator gives when the left side is less, equal and greater.
-	results := map[string][3]bool{
-		"<": {true, false, false}, "<=": {true, true, false}, "==": {false, true, false},
-		">": {false, false, true}, ">=": {false, true, true}, "!=": {true, false, true},
-	}[e.Op]
-	at := c.site(e, "comparison")
-	left := c.expr(e.Left)
-	right := c.expr(e.Right)
-	isOrder := results[0] != results[2]
-	general := func(t *Thread) (bool, error) {
-		a, b, err := both(t, left, right)
-		if err != nil {
-			return false, err
-		}
-		order, same := 1, false
-		if isOrder {
-			order, err = value.Compare(a, b)
-		} else if same, err = value.Equal(a, b); same {
-			order = 0
-		}
-		if err != nil {
-			return false, t.fail(at, err)
-		}
-		return results[order+1], nil
-	}
-	quickLeft := c.intTerm(e.Left, 0)
-	quickRight := c.intTerm(e.Right, 0)
-	if quickLeft == nil || quickRight == nil {
+	general := c.generalComparison(e)
+	left := c.intTerm(e.Left, 0)
+	right := c.intTerm(e.Right, 0)
+	if left == nil || right == nil {
 		return general
 	}
-	if slot, limit, ok := variableAndConstant(quickLeft, quickRight); ok {
+	result := truthTableOf(e.Op)
+	if slot, limit, ok := variableAndConstant(left, right); ok {
 		return func(t *Thread) (bool, error) {
 			if n, ok := t.stack[t.base+slot].(value.Int); ok {
-				return results[1+cmp.Compare(int64(n), limit)], nil
+				return result.given(cmp.Compare(int64(n), limit)), nil
 			}
 			return general(t)
 		}
 	}
 	return func(t *Thread) (bool, error) {
-		if a, b, ok := computeBoth(quickLeft, quickRight, t.stack[t.base:]); ok {
-			return results[1+cmp.Compare(a, b)], nil
+		if a, b, ok := computeBoth(left, right, t.stack[t.base:]); ok {
+			return result.given(cmp.Compare(a, b)), nil
 		}
 		return general(t)
 	}
+}
+
+func (c *compiler) generalComparison(e *syntax.Operation) test {
+	at := c.site(e, "comparison")
+	left := c.expr(e.Left)
+	right := c.expr(e.Right)
+	result := truthTableOf(e.Op)
+	isEquality := e.Op == "==" || e.Op == "!="
+	return func(t *Thread) (bool, error) {
+		a, b, err := evalBoth(t, left, right)
+		if err != nil {
+			return false, err
+		}
+		if isEquality {
+			same, err := value.Equal(a, b)
+			if err != nil {
+				return false, t.fail(at, err)
+			}
+			return same == result.given(0), nil
+		}
+		order, err := value.Compare(a, b)
+		if err != nil {
+			return false, t.fail(at, err)
+		}
+		return result.given(order), nil
+	}
+}
+
+func isArithmetic(op string) bool {
+	switch op {
+	case "+", "-", "*", "/", "%":
+		return true
+	}
+	return false
 }

@@ -17,7 +17,7 @@ func (c *compiler) pipeline(s *syntax.Pipeline) code {
 		stages[i] = c.function(nil, stage).closure()
 	}
 	return func(t *Thread) (value.Value, error) {
-		blocks, _ := evalAll(t, stages)
+		blocks, _ := evalAll(t, stages) // making a closure cannot fail
 		t.site = at
 		v, err := t.pipe(blocks)
 		if err != nil {
@@ -36,34 +36,28 @@ type stage struct {
 	err     error
 }
 
+// pipe runs blocks at once, each one's output joined to the next one's input.
 func (t *Thread) pipe(blocks []value.Value) (value.Value, error) {
 	stages := make([]stage, len(blocks))
+	if err := connect(stages); err != nil {
+		return nil, err
+	}
 	for i := range stages {
 		stages[i].ctx, stages[i].cancel = context.WithCancelCause(t.ctx)
 		defer stages[i].cancel(nil)
-		if i == 0 {
-			continue
-		}
-		var err error
-		stages[i].in, stages[i-1].out, err = os.Pipe()
-		if err != nil {
-			for _, s := range stages[:i] {
-				s.in.Close()
-				s.out.Close()
-			}
-			return nil, err
-		}
 	}
+
 	var running sync.WaitGroup
 	for i := range stages {
-		s, streams := &stages[i], t.streams
+		s := &stages[i]
+		streams := t.streams
 		if s.in != nil {
 			streams.Stdin = s.in
 		}
 		if s.out != nil {
 			streams.Stdout = s.out
 		}
-		child, release := t.Fork(s.ctx, streams)
+		child, release := t.ForkAndWait(s.ctx, streams)
 		running.Go(func() {
 			s.value, s.err = child.Run(blocks[i])
 			release()
@@ -79,16 +73,34 @@ func (t *Thread) pipe(blocks []value.Value) (value.Value, error) {
 	return outcome(stages)
 }
 
+// connect puts a pipe between each stage and the next. If it fails, it leaves none open.
+func connect(stages []stage) error {
+	for i := 1; i < len(stages); i++ {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			for _, s := range stages[:i] {
+				s.in.Close()
+				s.out.Close()
+			}
+			return err
+		}
+		stages[i-1].out = writer
+		stages[i].in = reader
+	}
+	return nil
+}
+
 // stopOnWrite stops a producer that writes to a pipe whose reader has ended.
 // Closing the pipe instead would have programs that ignore SIGPIPE fail noisily.
 func stopOnWrite(pipe *os.File, stop context.CancelCauseFunc) {
+	const pipeCapacity, mostDrained = 64 << 10, 64 << 20
 	defer pipe.Close()
 	if hasUnread(pipe) {
-		_, _ = pipe.Read(make([]byte, 1<<16)) // written while the reader still ran
+		_, _ = pipe.Read(make([]byte, pipeCapacity)) // written while the reader still ran
 	}
 	if n, _ := pipe.Read(make([]byte, 1)); n > 0 {
 		stop(ReaderGone)
-		_, _ = io.CopyN(io.Discard, pipe, 64<<20) // until it is gone
+		_, _ = io.CopyN(io.Discard, pipe, mostDrained) // so that it does not block before it is gone
 	}
 }
 
@@ -97,9 +109,13 @@ func outcome(stages []stage) (value.Value, error) {
 	var first *Failure
 	for _, s := range stages {
 		f, _ := s.err.(*Failure)
-		switch {
-		case f == nil, s.out != nil && f.Cause == ReaderGone:
-		case first == nil, first.Kind == Failed && f.Kind != Failed:
+		if f == nil {
+			continue
+		}
+		if s.out != nil && f.Cause == ReaderGone {
+			continue // the next stage has read all that it wanted
+		}
+		if first == nil || (first.Kind == Failed && f.Kind != Failed) {
 			first = f
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
+// A redirect is a compiled syntax.Redirect.
 type redirect struct {
 	*syntax.Redirect
 	at     *site
@@ -24,10 +25,32 @@ type closer func(error) error
 
 func (c *compiler) redirected(s *syntax.Redirected) code {
 	defer c.deeper()()
+	redirects := c.redirects(s.Redirects)
+	body := c.stmt(s.Body, false)
+	return func(t *Thread) (v value.Value, err error) {
+		outer := t.streams
+		closers, err := t.redirectAll(redirects)
+		if err == nil {
+			v, err = body(t)
+		}
+		stderrIsElsewhere := t.streams.Stderr != outer.Stderr && t.streams.Stderr != outer.Stdout
+		if stderrIsElsewhere {
+			t.reportIgnored(err)
+		}
+		t.streams = outer
+		for _, finish := range closers {
+			err = finish(err)
+		}
+		return v, err
+	}
+}
+
+// redirects compiles a stage's redirects, in the order in which they are opened.
+func (c *compiler) redirects(written []*syntax.Redirect) []redirect {
 	// With stderr in it a file is a log, which is most wanted when the command fails.
-	isLog := slices.ContainsFunc(s.Redirects, func(r *syntax.Redirect) bool { return r.Stream == 2 && r.Mode == syntax.Merge })
-	var redirects []redirect
-	for _, r := range s.Redirects {
+	isLog := slices.ContainsFunc(written, (*syntax.Redirect).MergesStderr)
+	var inputs, outputs []redirect
+	for _, r := range written {
 		compiled := redirect{
 			Redirect: r,
 			at:       c.site(r, "redirect"),
@@ -39,53 +62,46 @@ func (c *compiler) redirected(s *syntax.Redirected) code {
 		}
 		if r.Mode == syntax.Append {
 			compiled.mode = world.Append
-		} else if r.Mode == syntax.Replace && r.Stream == 1 && !isLog {
+		} else if r.Mode == syntax.Replace && r.Stream == syntax.Stdout && !isLog {
 			compiled.mode = world.Replace
 		}
-		redirects = append(redirects, compiled)
+		if r.Stream == syntax.Stdin {
+			inputs = append(inputs, compiled)
+		} else {
+			outputs = append(outputs, compiled)
+		}
 	}
 	// Input opens first, so that a missing file leaves the output alone.
-	slices.SortStableFunc(redirects, func(a, b redirect) int { return min(a.Stream, 1) - min(b.Stream, 1) })
-	body := c.stmt(s.Body, false)
-	return func(t *Thread) (v value.Value, err error) {
-		outer := t.streams
-		closers := []closer(nil)
-		for _, r := range redirects {
-			var close closer
-			close, err = t.redirect(r)
-			if err != nil {
-				err = t.fail(r.at, err)
-				break
-			} else if close != nil {
-				closers = append(closers, close)
-			}
-		}
-		if err == nil {
-			v, err = body(t)
-		}
-		if t.streams.Stderr != outer.Stderr && t.streams.Stderr != outer.Stdout {
-			t.explain(err)
-		}
-		t.streams = outer
-		for _, close := range closers {
-			err = close(err)
-		}
-		return v, err
-	}
+	return append(inputs, outputs...)
 }
 
+// redirectAll applies redirects up to the first that fails, and returns the closers of those that it applied.
+func (t *Thread) redirectAll(redirects []redirect) (closers []closer, _ error) {
+	for _, r := range redirects {
+		finish, err := t.redirect(r)
+		if err != nil {
+			return closers, t.fail(r.at, err)
+		}
+		if finish != nil {
+			closers = append(closers, finish)
+		}
+	}
+	return closers, nil
+}
+
+// redirect points one of the thread's streams elsewhere. The closer is nil if there is nothing to close.
 func (t *Thread) redirect(r redirect) (closer, error) {
 	v, _ := r.target(t) // hoisted, so it cannot fail
 	target := string(v.(value.String))
-	if r.Stream == 0 {
+	if r.Stream == syntax.Stdin {
 		return t.redirectInput(r, target)
 	}
 	stream := &t.streams.Stdout
-	if r.Stream == 2 {
+	if r.Stream == syntax.Stderr {
 		stream = &t.streams.Stderr
 	}
 	switch {
-	case r.Mode == syntax.Merge && r.Stream == 2, target == "/dev/stdout", target == "/dev/fd/1":
+	case r.MergesStderr(), target == "/dev/stdout", target == "/dev/fd/1":
 		*stream = t.streams.Stdout
 	case r.Mode == syntax.Merge, target == "/dev/stderr", target == "/dev/fd/2":
 		*stream = t.streams.Stderr
@@ -135,7 +151,7 @@ func (t *Thread) redirectOutput(r redirect, target string, stream *io.Writer) (c
 	}
 	*stream = draft.File()
 	return func(err error) error {
-		if f, _ := err.(*Failure); f != nil && (f.Kind != Exited || f.Status != 0) && r.mode == world.Replace {
+		if f, _ := err.(*Failure); f != nil && !f.isCleanExit() && r.mode == world.Replace {
 			if draft.Abort() {
 				t.Note("`> " + target + "` was not written, because its command failed: the file is as it was. " +
 					"`>~ FILE` and `> FILE 2>&1` keep the output of a command that fails.")

@@ -12,6 +12,7 @@ import (
 const WithinOptions = "[dir?: String, env?: Map (String | Int | Float | Bool), " +
 	"handlers?: Map {[String] -> Command}, handler?: {String -> [String] -> Command}]"
 
+// scoped compiles within or grant.
 func (c *compiler) scoped(s *syntax.Scoped) code {
 	at := c.site(s.Options, s.Keyword)
 	schema := c.Options(s.Keyword)
@@ -35,8 +36,10 @@ func (c *compiler) scoped(s *syntax.Scoped) code {
 	})
 }
 
+// narrow applies a grant, until leave is called.
 func (t *Thread) narrow(options *value.Map) (leave func(), err error) {
-	outer, wasNarrowed := t.world, t.narrowed
+	outer := t.world
+	wasNarrowed := t.narrowed
 	narrowed, err := outer.Narrow(GrantSpec(options), t.state.Dir)
 	if err == nil {
 		t.world = narrowed
@@ -50,7 +53,8 @@ func (t *Thread) narrow(options *value.Map) (leave func(), err error) {
 
 // within applies its options. leave undoes them, even if only some were applied.
 func (t *Thread) within(options *value.Map) (leave func(), err error) {
-	outer, outerHandlers := t.state, t.handlers
+	outer := t.state
+	outerHandlers := t.handlers
 	var changed []string
 	dir, moves := options.Get("dir")
 	leave = func() {
@@ -75,8 +79,8 @@ func (t *Thread) within(options *value.Map) (leave func(), err error) {
 		}
 	}
 	frame := &handlerFrame{named: value.Field[*value.Map](options, "handlers")}
-	frame.any, _ = options.Get("handler")
-	if frame.named != nil || frame.any != nil {
+	frame.catchAll, _ = options.Get("handler")
+	if frame.named != nil || frame.catchAll != nil {
 		t.handlers = append(slices.Clip(t.handlers), frame)
 	}
 	return leave, nil
@@ -93,14 +97,17 @@ func (t *Thread) restore(outer State, names []string) {
 func (t *Thread) setenv(name, text string) error {
 	switch {
 	case name == "PWD" || name == "OLDPWD":
-		return Errorf("`%s` follows the shell's directory, and cannot be set", name).WithHelp("use `cd` or `within [dir: …]`")
+		return Errorf("`%s` follows the shell's directory, and cannot be set", name).
+			WithHelp("use `cd` or `within [dir: …]`")
 	case name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(text, "\x00"):
-		return Errorf("%s cannot be set: a name holds no `=`, and neither name nor value holds a NUL", value.Source(value.String(name), 100))
+		quoted := value.Source(value.String(name), 100)
+		return Errorf("%s cannot be set: a name holds no `=`, and neither name nor value holds a NUL", quoted)
 	}
 	t.state.Setenv(name, text, true)
 	return nil
 }
 
+// export compiles export and unset.
 func (c *compiler) export(s *syntax.Export) code {
 	at := c.site(s, "export")
 	values := make([]code, len(s.Vars))
@@ -136,7 +143,8 @@ func (c *compiler) assigned(s *syntax.Assigned) code {
 	}
 	run := sequence(append(steps, c.stmt(s.Body, false)))
 	return func(t *Thread) (value.Value, error) {
-		defer t.restore(t.state, names)
+		outer := t.state
+		defer t.restore(outer, names)
 		return run(t)
 	}
 }

@@ -49,18 +49,21 @@ func (c *compiler) stmt(stmt syntax.Stmt, tail bool) code {
 	return c.form(stmt.(*syntax.Form), tail)
 }
 
+// statements compiles each statement of seq.
 func (c *compiler) statements(seq *syntax.Seq, tail bool) []code {
 	steps := make([]code, len(seq.Stmts))
 	for i, stmt := range seq.Stmts {
-		if chain, ok := stmt.(*syntax.Chain); ok && i < len(steps)-1 {
+		isLast := i == len(steps)-1
+		if chain, ok := stmt.(*syntax.Chain); ok && !isLast {
 			steps[i] = c.chain(chain, true)
 		} else {
-			steps[i] = c.stmt(stmt, tail && i == len(steps)-1)
+			steps[i] = c.stmt(stmt, tail && isLast)
 		}
 	}
 	return steps
 }
 
+// call compiles the application of fn to args. It runs more than any other code, so it spells out operand.eval.
 func (c *compiler) call(at *site, fn operand, args []operand, tail bool) code {
 	return func(t *Thread) (_ value.Value, err error) {
 		f := fn.ready(t)
@@ -83,14 +86,16 @@ func (c *compiler) call(at *site, fn operand, args []operand, tail bool) code {
 			t.push(v)
 		}
 		var v value.Value
-		if closure, ok := f.(*Closure); !ok || len(closure.proto.params) != len(args) {
+		closure, isClosure := f.(*Closure)
+		switch {
+		case !isClosure || len(closure.compiled.params) != len(args):
 			t.site = at
 			v, err = t.call(f, base)
-		} else if tail {
+		case tail:
 			t.tail = closure
 			t.tailArgs = base
 			return nil, nil
-		} else {
+		default:
 			v, err = t.callClosure(closure, base)
 		}
 		if err != nil {
@@ -100,7 +105,8 @@ func (c *compiler) call(at *site, fn operand, args []operand, tail bool) code {
 	}
 }
 
-// arm compiles the run of a form's operand, on the values in the slots args. A literal block runs in the current frame.
+// arm compiles the run of a form's operand, on the values in the slots args.
+// A literal block runs in the current frame, with no call.
 func (c *compiler) arm(e syntax.Expr, tail bool, args ...int) code {
 	block, ok := e.(*syntax.Block)
 	if !ok || len(block.Params) != len(args) {
@@ -116,6 +122,9 @@ func (c *compiler) arm(e syntax.Expr, tail bool, args ...int) code {
 	}
 	return sequence(append(steps, c.stmt(block.Body, tail)))
 }
+
+// A binder takes a value apart into the slots of a pattern's names.
+type binder func(*Thread, value.Value) error
 
 // match compiles the binding of a pattern to a value.
 func (c *compiler) match(pattern *syntax.Pattern, of code) code {
@@ -134,7 +143,7 @@ func (c *compiler) match(pattern *syntax.Pattern, of code) code {
 	return then(of, func(t *Thread, v value.Value) (value.Value, error) { return value.Unit{}, bind(t, v) })
 }
 
-func (c *compiler) pattern(p *syntax.Pattern) func(*Thread, value.Value) error {
+func (c *compiler) pattern(p *syntax.Pattern) binder {
 	if p.Symbol != nil {
 		slot := c.declare(p.Symbol)
 		return func(t *Thread, v value.Value) error {
@@ -142,31 +151,39 @@ func (c *compiler) pattern(p *syntax.Pattern) func(*Thread, value.Value) error {
 			return nil
 		}
 	}
-	at := c.site(p, "pattern")
-	parts := make([]func(*Thread, value.Value) error, len(p.Items))
+	parts := make([]binder, len(p.Items))
 	for i, item := range p.Items {
 		parts[i] = c.pattern(item)
 	}
-	var rest func(*Thread, value.Value) error
+	if p.IsList {
+		return c.listPattern(p, parts)
+	}
+	// What is left is a record pattern, or _, which has no parts.
+	return func(t *Thread, v value.Value) error {
+		for i, bind := range parts {
+			field, _ := v.(*value.Map).Get(p.Items[i].Label)
+			if err := bind(t, field); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (c *compiler) listPattern(p *syntax.Pattern, parts []binder) binder {
+	at := c.site(p, "pattern")
+	var rest binder
 	if p.Rest != nil {
 		rest = c.pattern(p.Rest)
 	}
 	return func(t *Thread, v value.Value) error {
-		var items []value.Value
-		if p.IsList {
-			items = v.(*value.List).Items()
-			if len(items) < len(parts) || len(items) > len(parts) && rest == nil {
-				return t.fail(at, Errorf("the pattern has %d items, and the list has %d", len(parts), len(items)).WithHelp("`[a, ...rest]` matches longer lists"))
-			}
+		items := v.(*value.List).Items()
+		if len(items) < len(parts) || (len(items) > len(parts) && rest == nil) {
+			f := Errorf("the pattern has %d items, and the list has %d", len(parts), len(items))
+			return t.fail(at, f.WithHelp("`[a, ...rest]` matches longer lists"))
 		}
 		for i, bind := range parts {
-			var part value.Value
-			if p.IsList {
-				part = items[i]
-			} else {
-				part, _ = v.(*value.Map).Get(p.Items[i].Label)
-			}
-			if err := bind(t, part); err != nil {
+			if err := bind(t, items[i]); err != nil {
 				return err
 			}
 		}
@@ -198,28 +215,31 @@ func (c *compiler) chain(s *syntax.Chain, followed bool) code {
 			if err != nil && Catchable(err) == nil {
 				return nil, err
 			}
-			lastRan = and == (err == nil)
+			succeeded := err == nil
+			lastRan = and == succeeded // && goes on after a success, and || after a failure
 			if lastRan {
-				t.explain(err)
+				t.reportIgnored(err)
 				v, err = operands[i+1](t)
 			}
 		}
+		// After a failed cd, the statements that follow would run in the wrong directory.
 		if f := Catchable(err); f != nil && followed && !lastRan && f.Frame != "cd" {
-			t.explain(f)
+			t.reportIgnored(f)
 			return value.Unit{}, nil
 		}
 		return v, err
 	}
 }
 
-// explain says on stderr why a command failed, as sh would, when the failure goes no further.
-func (t *Thread) explain(err error) {
+// reportIgnored says on stderr why a command failed, as sh would, when the failure goes no further.
+func (t *Thread) reportIgnored(err error) {
 	if f := Catchable(err); f != nil && !f.Explained {
 		f.Explained = true
 		fmt.Fprintln(t.streams.Stderr, f.Message)
 	}
 }
 
+// fallback compiles a ? b.
 func (c *compiler) fallback(s *syntax.Fallback, tail bool) code {
 	choices := make([]code, len(s.Choices))
 	for i, choice := range s.Choices {
@@ -236,9 +256,10 @@ func (c *compiler) fallback(s *syntax.Fallback, tail bool) code {
 }
 
 func (c *compiler) ifForm(s *syntax.If, tail bool) code {
-	conditions, arms := make([]test, len(s.Conditions)), make([]code, len(s.Conditions)+1)
-	hasElse := len(s.Arms) == len(arms)
-	arms[len(conditions)] = constant(value.Unit{})
+	conditions := make([]test, len(s.Conditions))
+	arms := make([]code, len(s.Arms))
+	hasElse := len(arms) > len(conditions)
+	unit := constant(value.Unit{})
 	for i, arm := range s.Arms {
 		if i < len(conditions) {
 			conditions[i] = c.test(s.Conditions[i])
@@ -247,44 +268,55 @@ func (c *compiler) ifForm(s *syntax.If, tail bool) code {
 		if hasElse || s.UnitArms {
 			arms[i] = c.arm(arm, tail)
 		} else {
-			arms[i] = sequence([]code{c.arm(arm, false), arms[len(conditions)]})
+			arms[i] = sequence([]code{c.arm(arm, false), unit})
 		}
 	}
+	otherwise := unit
+	if hasElse {
+		otherwise = arms[len(conditions)]
+	}
 	if len(conditions) == 1 {
-		condition := conditions[0]
-		yes := arms[0]
-		no := arms[1]
-		return func(t *Thread) (value.Value, error) {
-			if holds, err := condition(t); err != nil {
-				return nil, err
-			} else if holds {
-				return yes(t)
-			}
-			return no(t)
-		}
+		return branch(conditions[0], arms[0], otherwise)
 	}
 	return func(t *Thread) (value.Value, error) {
 		for i, condition := range conditions {
-			if holds, err := condition(t); err != nil {
+			holds, err := condition(t)
+			if err != nil {
 				return nil, err
-			} else if holds {
+			}
+			if holds {
 				return arms[i](t)
 			}
 		}
-		return arms[len(conditions)](t)
+		return otherwise(t)
+	}
+}
+
+// branch is the code of the commonest if, which has one condition.
+func branch(condition test, yes, no code) code {
+	return func(t *Thread) (value.Value, error) {
+		holds, err := condition(t)
+		if err != nil {
+			return nil, err
+		}
+		if holds {
+			return yes(t)
+		}
+		return no(t)
 	}
 }
 
 func (c *compiler) caseForm(s *syntax.Case, tail bool) code {
-	scrutinee := c.expr(s.Value)
+	subject := c.expr(s.Value)
 	payload := c.frame.newSlot()
 	arms := map[string]code{}
 	for _, arm := range s.Arms {
 		arms[arm.Name] = c.arm(arm.Value, tail, payload)
 	}
-	return then(scrutinee, func(t *Thread, v value.Value) (value.Value, error) {
-		t.stack[t.base+payload] = v.(*value.Variant).Payload
-		return arms[v.(*value.Variant).Tag](t)
+	return then(subject, func(t *Thread, v value.Value) (value.Value, error) {
+		variant := v.(*value.Variant)
+		t.stack[t.base+payload] = variant.Payload
+		return arms[variant.Tag](t)
 	})
 }
 
@@ -292,21 +324,7 @@ func (c *compiler) caseForm(s *syntax.Case, tail bool) code {
 // neither its redirects, its pipes nor its variables. It replaces each with a
 // variable, and returns the steps that bind those.
 func (c *compiler) hoist(stmt syntax.Stmt) (steps []code) {
-	var lift func(e *syntax.Expr)
-	lift = func(e *syntax.Expr) {
-		switch node := (*e).(type) {
-		case nil, *syntax.Const, *syntax.Numeral, *syntax.Var, *syntax.Block:
-		case *syntax.Spread:
-			lift(&node.List)
-		default:
-			v := &syntax.Var{Span: node.Where(), Symbol: &syntax.Symbol{}}
-			steps = append(steps, c.match(&syntax.Pattern{Symbol: v.Symbol}, c.expr(node)))
-			*e = v
-			if isGlob(node) {
-				*e = &syntax.Spread{Span: v.Span, List: v}
-			}
-		}
-	}
+	lift := func(e *syntax.Expr) { steps = append(steps, c.hoistOperand(e)...) }
 	var args []syntax.Expr
 	switch s := stmt.(type) {
 	case *syntax.Exec:
@@ -331,4 +349,22 @@ func (c *compiler) hoist(stmt syntax.Stmt) (steps []code) {
 		lift(&args[i])
 	}
 	return steps
+}
+
+// hoistOperand replaces *e with a new variable, unless evaluating it has no effect. It returns the step that binds it.
+func (c *compiler) hoistOperand(e *syntax.Expr) []code {
+	operand := *e
+	switch operand := operand.(type) {
+	case nil, *syntax.Const, *syntax.Numeral, *syntax.Var, *syntax.Block:
+		return nil
+	case *syntax.Spread:
+		return c.hoistOperand(&operand.List)
+	}
+	v := &syntax.Var{Span: operand.Where(), Symbol: &syntax.Symbol{}}
+	step := c.match(&syntax.Pattern{Symbol: v.Symbol}, c.expr(operand))
+	*e = v
+	if isGlob(operand) {
+		*e = &syntax.Spread{Span: v.Span, List: v}
+	}
+	return []code{step}
 }

@@ -18,6 +18,7 @@ type origin struct {
 	position
 }
 
+// A position is a place in a program's source, which stays the same when the program is compiled again.
 type position struct {
 	file   string
 	offset int
@@ -27,14 +28,22 @@ type position struct {
 // unit, its place there, and the values that it captured by name, so that it
 // does not depend on how this version compiles it.
 const (
-	storedUnit, storedFalse, storedTrue  = 'u', 'f', 't'
-	storedInt, storedFloat               = 'i', 'd'
-	storedString, storedBytes            = 's', 'b'
-	storedList, storedMap, storedVariant = 'l', 'm', 'v'
-	storedClosure, storedPartial         = 'c', 'p'
-	storedNative, storedDecoder          = 'n', 'j'
-	storedWorker                         = 'w'
-	storedAgain                          = 'r' // an earlier part, by number: values share parts
+	storedUnit    = 'u'
+	storedFalse   = 'f'
+	storedTrue    = 't'
+	storedInt     = 'i'
+	storedFloat   = 'd'
+	storedString  = 's'
+	storedBytes   = 'b'
+	storedList    = 'l'
+	storedMap     = 'm'
+	storedVariant = 'v'
+	storedClosure = 'c'
+	storedPartial = 'p'
+	storedNative  = 'n'
+	storedDecoder = 'j'
+	storedWorker  = 'w'
+	storedAgain   = 'r' // an earlier part, by number: values share parts
 )
 
 // Encode returns a value as bytes. name is asked for the name of each program
@@ -45,6 +54,7 @@ func Encode(v value.Value, name func(*Program) (string, error)) ([]byte, error) 
 	return e.encoded, e.err
 }
 
+// An encoder stops at its first error, which it keeps in err.
 type encoder struct {
 	name    func(*Program) (string, error)
 	seen    map[value.Value]int
@@ -69,6 +79,7 @@ func (e *encoder) origin(letter byte, o origin) {
 	e.number(o.offset)
 }
 
+// values writes a count and then the values, each after its name if there are names.
 func (e *encoder) values(names []string, values []value.Value, depth int) {
 	e.number(len(values))
 	for i := 0; i < len(values) && e.err == nil; i++ {
@@ -88,11 +99,17 @@ func (e *encoder) value(v value.Value, depth int) {
 	case value.Unit:
 		e.letter(storedUnit)
 	case value.Bool:
-		e.letter(map[value.Bool]byte{false: storedFalse, true: storedTrue}[v])
+		if v {
+			e.letter(storedTrue)
+		} else {
+			e.letter(storedFalse)
+		}
 	case value.Int:
-		e.encoded = binary.AppendVarint(append(e.encoded, storedInt), int64(v))
+		e.letter(storedInt)
+		e.encoded = binary.AppendVarint(e.encoded, int64(v))
 	case value.Float:
-		e.encoded = binary.AppendVarint(append(e.encoded, storedFloat), int64(math.Float64bits(float64(v))))
+		e.letter(storedFloat)
+		e.encoded = binary.AppendVarint(e.encoded, int64(math.Float64bits(float64(v))))
 	case value.String:
 		e.letter(storedString)
 		e.text(string(v))
@@ -123,8 +140,8 @@ func (e *encoder) compound(v value.Value, depth int) {
 		e.text(v.Tag)
 		e.value(v.Payload, depth+1)
 	case *Closure:
-		e.origin(storedClosure, v.proto.origin)
-		e.values(v.proto.names, v.captured, depth)
+		e.origin(storedClosure, v.compiled.origin)
+		e.values(v.compiled.names, v.captured, depth)
 	case *Partial:
 		e.letter(storedPartial)
 		e.value(v.fn, depth+1)
@@ -144,6 +161,8 @@ func (e *encoder) compound(v value.Value, depth int) {
 
 // A Linker finds the code that stored blocks refer to.
 type Linker interface {
+
+	// Program returns the program that was given this name when it was encoded.
 	Program(name string) (*Program, error)
 	// Native returns nil if there is no such function.
 	Native(name string) *Native
@@ -156,6 +175,7 @@ func Decode(encoded []byte, linker Linker) (value.Value, error) {
 	return v, d.err
 }
 
+// A decoder stops at its first error, which it keeps in err.
 type decoder struct {
 	linker Linker
 	rest   []byte
@@ -163,6 +183,7 @@ type decoder struct {
 	err    error
 }
 
+// require records an error unless sound is true. It reports whether decoding may go on.
 func (d *decoder) require(sound bool) bool {
 	if !sound && d.err == nil {
 		d.err = errors.New("a stored value is malformed")
@@ -194,7 +215,8 @@ func (d *decoder) text() string {
 }
 
 func (d *decoder) values(named bool, depth int) (names []string, values []value.Value) {
-	for n := d.length(); len(values) < n && d.err == nil; {
+	count := d.length()
+	for len(values) < count && d.err == nil {
 		if named {
 			names = append(names, d.text())
 		}
@@ -228,10 +250,12 @@ func (d *decoder) value(depth int) value.Value {
 		}
 		return nil
 	}
-	position := len(d.seen)
+
+	// Parts are numbered as they start, so this one's number is taken before its own parts are read.
+	number := len(d.seen)
 	d.seen = append(d.seen, nil)
 	v := d.compound(letter, depth)
-	d.seen[position] = v
+	d.seen[number] = v
 	return v
 }
 
@@ -251,12 +275,14 @@ func (d *decoder) compound(letter byte, depth int) value.Value {
 	case storedWorker:
 		return cancelledWorker(d.text())
 	}
-	if !d.require(d.linker != nil && slices.Contains([]byte{storedNative, storedDecoder, storedClosure}, letter)) {
+	isCode := letter == storedNative || letter == storedDecoder || letter == storedClosure
+	if !d.require(isCode && d.linker != nil) {
 		return nil
 	}
 	return d.code(letter, depth)
 }
 
+// code reads a builtin or a block, and has the linker find what it runs.
 func (d *decoder) code(letter byte, depth int) value.Value {
 	name := d.text()
 	if letter == storedNative {
@@ -266,7 +292,7 @@ func (d *decoder) code(letter byte, depth int) value.Value {
 		}
 		return native
 	}
-	at := position{d.text(), int(d.number())}
+	at := position{file: d.text(), offset: int(d.number())}
 	program, err := d.linker.Program(name)
 	d.err = errors.Join(d.err, err)
 	if d.err != nil {
@@ -276,14 +302,14 @@ func (d *decoder) code(letter byte, depth int) value.Value {
 		d.require(program.decoders[at] != nil)
 		return program.decoders[at]
 	}
-	proto := program.blocks[at]
-	if !d.require(proto != nil) {
+	compiled := program.blocks[at]
+	if !d.require(compiled != nil) {
 		return nil
 	}
-	closure := proto.newClosure()
+	closure := compiled.newClosure()
 	d.seen[len(d.seen)-1] = closure // it may have captured itself
 	names, values := d.values(true, depth)
-	for i, name := range proto.names {
+	for i, name := range compiled.names {
 		if stored := slices.Index(names, name); d.require(stored >= 0) {
 			closure.captured[i] = values[stored]
 		}
@@ -291,12 +317,13 @@ func (d *decoder) code(letter byte, depth int) value.Value {
 	return closure
 }
 
+// cancelledWorker stands in for a worker that was stored.
 func cancelledWorker(title string) *Worker {
 	w := &Worker{Title: title, Owner: "session", done: make(chan struct{}), failure: stopped(Cancelled)}
 	w.failure.Help = "workers do not survive a resume or a rewind; spawn it again"
 	w.failure.Source = diag.NewSource("worker", title)
 	w.ctx, w.cancel = context.WithCancelCause(context.Background())
-	w.buffer()
+	w.bufferOutput()
 	w.Cancel()
 	close(w.done)
 	return w

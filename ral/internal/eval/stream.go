@@ -5,30 +5,35 @@ import (
 	"errors"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 
 	"golang.org/x/term"
 )
 
-// shareable makes a unit's output streams safe for the stages of a pipeline to write at once.
+// shareable makes a host's output streams safe for the stages of a pipeline to write at once. The writers that
+// it returns can be compared with ==, which the host's own may not be, and are equal if the host's were.
 func shareable(s Streams) Streams {
 	lock := new(sync.Mutex)
 	share := func(w io.Writer) io.Writer {
 		switch w.(type) {
 		case nil:
 			return io.Discard
-		case *os.File:
+		case *os.File, *lockedWriter, *Buffer:
 			return w
 		}
-		return &lockedWriter{lock, w}
+		return &lockedWriter{Mutex: lock, to: w}
 	}
-	shared := Streams{s.Stdin, share(s.Stdout), share(s.Stderr)}
-	if s.Stdout == s.Stderr {
+	shared := Streams{Stdin: s.Stdin, Stdout: share(s.Stdout), Stderr: share(s.Stderr)}
+	if sameWriter(s.Stdout, s.Stderr) {
 		shared.Stderr = shared.Stdout
 	}
 	return shared
 }
+
+// sameWriter is a == b, but false where that would panic, as it does for two functions.
+func sameWriter(a, b io.Writer) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 type lockedWriter struct {
 	*sync.Mutex
@@ -56,6 +61,7 @@ func NewBuffer(limit int, onOverflow func()) *Buffer {
 	return &Buffer{limit: limit, onOverflow: onOverflow}
 }
 
+// Write keeps as much of p as fits, and never fails.
 func (b *Buffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -70,6 +76,7 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// String returns what has been kept.
 func (b *Buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -102,13 +109,17 @@ func (t *Thread) Stdin() (io.Reader, error) {
 func (t *Thread) Stoppable(from io.Reader) io.Reader { return &stoppableReader{ctx: t.ctx, from: from} }
 
 // IsTerminal reports whether a stream is a terminal.
-func IsTerminal(stream any) (is bool) {
-	if f, ok := stream.(*os.File); ok {
-		if conn, err := f.SyscallConn(); err == nil { // Fd would make the file blocking
-			_ = conn.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) })
-		}
+func IsTerminal(stream any) (isTerminal bool) {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
 	}
-	return is
+	conn, err := file.SyscallConn() // Fd would make the file blocking
+	if err != nil {
+		return false
+	}
+	_ = conn.Control(func(fd uintptr) { isTerminal = term.IsTerminal(int(fd)) })
+	return isTerminal
 }
 
 // A stoppableReader reads on another goroutine, because a descriptor that has
@@ -126,7 +137,10 @@ func (r *stoppableReader) Read(p []byte) (int, error) {
 	if _, inMemory := r.from.(*strings.Reader); inMemory {
 		return r.from.Read(p)
 	}
-	if size := min(len(p), 1<<20); len(r.buffer) < size {
+
+	// The read may outlive this call, so it cannot use p.
+	const largestRead = 1 << 20
+	if size := min(len(p), largestRead); len(r.buffer) < size {
 		r.buffer = make([]byte, size)
 	}
 	var n int

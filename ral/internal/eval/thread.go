@@ -1,15 +1,8 @@
-// Package eval compiles a checked program to Go closures, and runs it.
-//
-// Each variable has a slot in its block's frame, and frames live on one stack
-// for each Thread. A block captures values by copying them, which is safe
-// because nothing is mutable. Every effect goes through the Thread's World.
 package eval
 
 import (
 	"context"
 	"io"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -22,6 +15,14 @@ type Host struct {
 	World     world.World // outside any grant block
 	Workers   *Workers
 	MaxFrames int
+	MaxMemory int // in bytes, for each unit and each worker
+
+	// Public is what package ral shows host functions in place of this.
+	Public any
+
+	// OnBusy hears of a thread that is computing in a loop, with the thread's context. It may be nil.
+	OnBusy func(context.Context)
+
 	// Note adds a remark to the result of the unit that is running.
 	Note func(text string)
 	// Tell is Note for a remark whose place among the unit's output matters.
@@ -39,13 +40,7 @@ type Host struct {
 	Ask     func(ctx context.Context, prompt string) (string, error)
 	Surface func(value.Value)
 
-	explainedEscapes atomic.Bool
-}
-
-// State is what outlives a unit, apart from its bindings.
-type State struct {
-	Dir string
-	Env []string // KEY=value; never changed in place
+	explainedEscapes atomic.Bool // escapesNote has been given once
 }
 
 // Streams are a thread's standard streams. A nil Stdin is empty.
@@ -54,76 +49,116 @@ type Streams struct {
 	Stdout, Stderr io.Writer
 }
 
-// A Thread evaluates on one goroutine. Host functions receive it as their view of the call.
+// A Thread evaluates on one goroutine. Builtins receive it as their view of the call.
 type Thread struct {
-	dynamic
+	inherited
+
+	// attention is raised when the context may have ended, or the memory watch has a question.
+	// It is much cheaper to test than the context.
+	attention atomic.Bool
 
 	stack     []value.Value
-	base, top int // of the current frame
-	tail      *Closure
-	tailArgs  int // where the arguments of the tail call start
-	applied   int // blocks run by host functions
+	base, top int      // of the current frame
+	tail      *Closure // the block of the pending tail call
+	tailArgs  int      // where that call's arguments start
+	applied   int      // how many blocks builtins have run
 
+	// These tell the memory watch of values that are not on the stack.
+	waiter         *Thread // does nothing until this thread ends; may be nil
+	held           []heldValues
+	captures       []*Buffer
+	unfinishedText int // bytes of the long words that are being joined
+
+	// These save allocations.
 	ints       value.Boxer[value.Int]
 	texts      value.Boxer[value.String]
 	shortTexts strings.Builder
 }
 
-// dynamic is what a block inherits from its caller, and a new thread from its parent.
-type dynamic struct {
+// inherited is what a block takes over from its caller, and a new thread from its parent.
+type inherited struct {
 	host     *Host
 	ctx      context.Context
-	stopped  *atomic.Bool // follows ctx, and is cheaper to ask
+	watch    *memoryWatch
 	world    world.World
 	narrowed bool // by a grant block
 	state    State
 	streams  Streams
 	handlers []*handlerFrame
-	trail    *trail
-	owner    *group
-	site     *site // of the host function that is running
+	trail    *trail // of the innermost audit; may be nil
+	owner    *group // of the workers that this thread starts
+	site     *site  // of the builtin that is running
 
-	frames, nesting int
+	frames  int // calls in progress
+	nesting int // how deep those calls go on Go's stack
 }
 
 // NewThread returns a thread for one unit. Call release when it is done.
 func NewThread(ctx context.Context, host *Host, state State, streams Streams) (t *Thread, release func()) {
-	t = &Thread{dynamic: dynamic{
+	return newWatchedThread(ctx, inherited{
 		host:    host,
 		world:   host.World,
 		state:   state,
 		streams: shareable(streams),
 		owner:   host.Workers.session,
-	}}
-	ctx, unwatch := watchMemory(ctx)
+	})
+}
+
+// newWatchedThread returns the first thread of a unit or a worker, which has a memory limit of its own.
+func newWatchedThread(ctx context.Context, from inherited) (t *Thread, release func()) {
+	ctx, watch, unwatch := watchMemory(ctx, from.host.MaxMemory)
+	from.watch = watch
+	t, releaseThread := newThread(ctx, from)
+	return t, func() {
+		releaseThread()
+		unwatch()
+	}
+}
+
+func newThread(ctx context.Context, from inherited) (t *Thread, release func()) {
+	t = &Thread{inherited: from}
+	t.watch.add(t)
 	leave := t.enter(ctx)
 	return t, func() {
 		leave()
-		unwatch()
+		t.watch.remove(t)
 	}
 }
 
 // enter makes ctx the thread's context, until leave is called.
 func (t *Thread) enter(ctx context.Context) (leave func()) {
 	outer := t.ctx
-	outerStopped := t.stopped
-	stopped := new(atomic.Bool)
-	stopped.Store(ctx.Err() != nil)
-	detach := context.AfterFunc(ctx, func() { stopped.Store(true) })
-	t.ctx = ctx
-	t.stopped = stopped
+	t.setContext(ctx)
+	detach := context.AfterFunc(ctx, func() { t.attention.Store(true) })
 	return func() {
 		detach()
-		t.ctx = outer
-		t.stopped = outerStopped
+		t.setContext(outer)
 	}
 }
 
-// Fork returns a copy of the shell for another goroutine. Call release when it is done.
+func (t *Thread) setContext(ctx context.Context) {
+	t.ctx = ctx
+	if ctx != nil && ctx.Err() != nil {
+		t.attention.Store(true)
+	}
+}
+
+// Fork returns a copy of the thread for another goroutine, with streams that may be any of the host's.
+// Call release when it is done.
 func (t *Thread) Fork(ctx context.Context, streams Streams) (child *Thread, release func()) {
-	child = &Thread{dynamic: t.dynamic}
-	child.streams = streams
-	return child, child.enter(ctx)
+	from := t.inherited
+	from.streams = shareable(streams)
+	return newThread(ctx, from)
+}
+
+// ForkAndWait is Fork for a thread that evaluates nothing until the child is released.
+// The streams must be safe for several goroutines, and comparable.
+func (t *Thread) ForkAndWait(ctx context.Context, streams Streams) (child *Thread, release func()) {
+	from := t.inherited
+	from.streams = streams
+	child, release = newThread(ctx, from)
+	child.waiter = t
+	return child, release
 }
 
 // Context ends when the call should stop.
@@ -134,12 +169,6 @@ func (t *Thread) World() world.World { return t.world }
 
 // Narrowed reports whether the call is inside a grant block, so that World is not the Host's.
 func (t *Thread) Narrowed() bool { return t.narrowed }
-
-// State returns the directory and the environment.
-func (t *Thread) State() State { return t.state }
-
-// Dir is the shell's working directory.
-func (t *Thread) Dir() string { return t.state.Dir }
 
 // Streams returns the call's three streams.
 func (t *Thread) Streams() Streams { return t.streams }
@@ -159,77 +188,26 @@ func (t *Thread) Note(text string) { t.host.Note(text) }
 // Tell says what has just been done. No capture or redirect takes it for data.
 func (t *Thread) Tell(text string) { t.host.Tell(text) }
 
-// Path makes a path absolute. It keeps `..`, whose meaning depends on symbolic links.
-func (t *Thread) Path(path string) string {
-	if !filepath.IsAbs(path) {
-		path = t.state.Dir + string(filepath.Separator) + path
+// Poll returns the error that ends the call if it should stop, and otherwise nil.
+func (t *Thread) Poll() error {
+	if t.attention.Load() {
+		return t.attend()
 	}
-	if slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") {
-		return path
-	}
-	return filepath.Clean(path)
-}
-
-// Getenv reads the shell's environment.
-func (t *Thread) Getenv(name string) (string, bool) { return t.state.Getenv(name) }
-
-// Getenv reads a variable.
-func (s State) Getenv(name string) (string, bool) {
-	if i := s.find(name); i >= 0 {
-		return s.Env[i][len(name)+1:], true
-	}
-	return "", false
-}
-
-func (s State) find(name string) int {
-	return slices.IndexFunc(s.Env, func(entry string) bool {
-		return len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name
-	})
-}
-
-// Setenv sets a variable, or with set false removes it.
-func (s *State) Setenv(name, text string, set bool) {
-	i := s.find(name)
-	s.Env = slices.Clone(s.Env)
-	switch {
-	case set && i >= 0:
-		s.Env[i] = name + "=" + text
-	case set:
-		s.Env = append(s.Env, name+"="+text)
-	case i >= 0:
-		s.Env = slices.Delete(s.Env, i, i+1)
-	}
-}
-
-// Chdir changes the shell's directory. As in sh, `..` undoes the last step even if that was a link.
-func (t *Thread) Chdir(path string) error {
-	dir := filepath.Clean(t.Path(path))
-	if err := t.world.Permits(world.Effect{Kind: world.Chdir, Target: dir}); err != nil {
-		return err
-	}
-	return t.enterDir(path)
-}
-
-func (t *Thread) enterDir(path string) error {
-	dir := filepath.Clean(t.Path(path))
-	if info, err := t.world.Stat(dir); err != nil {
-		return PathError("cannot enter", path, err)
-	} else if !info.IsDir() {
-		return Errorf("cannot enter '%s': it is not a directory", path)
-	}
-	t.state.Setenv("OLDPWD", t.state.Dir, true)
-	t.state.Setenv("PWD", dir, true)
-	t.state.Dir = dir
 	return nil
 }
 
-// Poll returns the error that ends the call if it should stop, and otherwise nil.
-func (t *Thread) Poll() error {
-	if t.stopped.Load() {
+// attend does what the attention flag was raised for. The flag stays up while the context has ended.
+func (t *Thread) attend() error {
+	t.attention.Store(false)
+	if t.ctx.Err() == nil {
+		t.watch.answer(t)
+	}
+	if t.ctx.Err() != nil {
+		t.attention.Store(true)
 		return StopFor(t.ctx)
 	}
 	return nil
 }
 
 // Stopped reports whether Poll would give an error.
-func (t *Thread) Stopped() bool { return t.stopped.Load() }
+func (t *Thread) Stopped() bool { return t.attention.Load() && t.ctx.Err() != nil }

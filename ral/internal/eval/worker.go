@@ -52,11 +52,11 @@ type Workers struct {
 	lastID int
 }
 
-// A group owns the workers that are born in one gather, or in none.
+// A group owns the workers that start in one gather, or in none.
 type group struct {
-	ctx  context.Context
-	mu   sync.Mutex
-	born []*Worker
+	ctx     context.Context
+	mu      sync.Mutex
+	started []*Worker
 }
 
 // NewWorkers returns an empty set, in which at most limit may run at once.
@@ -66,7 +66,7 @@ func NewWorkers(limit int, onDone func(*Worker)) *Workers {
 	return &Workers{session: &group{ctx: ctx}, cancel: cancel, limit: limit, onDone: onDone}
 }
 
-// List returns the workers that are running, or whose result nobody has taken, in order of birth.
+// List returns the workers that are running, or whose result nobody has taken, oldest first.
 func (ws *Workers) List() []*Worker {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
@@ -97,7 +97,8 @@ func (ws *Workers) add(w *Worker) error {
 		}
 	}
 	if live >= ws.limit {
-		return Errorf("%d workers are running, which is the limit", live).WithHelp("`await` or `cancel` some; `par` runs a list a few at a time")
+		return Errorf("%d workers are running, which is the limit", live).
+			WithHelp("`await` or `cancel` some; `par` runs a list a few at a time")
 	}
 	ws.lastID++
 	w.ID = ws.lastID
@@ -120,13 +121,14 @@ func (t *Thread) Spawn(title string, block value.Value, live *Streams) (*Worker,
 	if title == "" || strings.ContainsAny(title, "\r\n") {
 		return nil, Errorf("a worker's title is one line of text")
 	}
-	workers, owner := t.host.Workers, t.owner
+	workers := t.host.Workers
+	owner := t.owner
 	w := &Worker{Title: title, Owner: "gather", Started: time.Now(), done: make(chan struct{})}
 	if owner == workers.session {
 		w.Owner = "session"
 	}
 	w.ctx, w.cancel = context.WithCancelCause(owner.ctx)
-	streams := w.buffer()
+	streams := w.bufferOutput()
 	if live != nil {
 		streams = *live
 	}
@@ -136,23 +138,17 @@ func (t *Thread) Spawn(title string, block value.Value, live *Streams) (*Worker,
 	}
 	if owner != workers.session {
 		owner.mu.Lock()
-		owner.born = append(owner.born, w)
+		owner.started = append(owner.started, w)
 		owner.mu.Unlock()
 	}
 	t.Observe("worker", map[string]value.Value{"id": value.Int(w.ID), "title": value.String(title)})
-	ctx, unwatch := watchMemory(w.ctx)
-	child, release := t.Fork(ctx, streams)
+
+	from := t.inherited
+	from.streams = streams
+	child, release := newWatchedThread(w.ctx, from)
 	go func() {
-		v, err := child.Gather(func() (value.Value, error) { return child.Run(block) })
-		if w.Stdout.Overflowed() || w.Stderr.Overflowed() {
-			err = StopFor(w.ctx)
-		}
-		if err != nil {
-			w.failure = child.fail(child.site, err)
-		}
+		w.run(child, block)
 		release()
-		unwatch()
-		w.value = v
 		w.ended = time.Now()
 		close(w.done)
 		if owner == workers.session && owner.ctx.Err() == nil {
@@ -163,7 +159,30 @@ func (t *Thread) Spawn(title string, block value.Value, live *Streams) (*Worker,
 	return w, nil
 }
 
-func (w *Worker) buffer() Streams {
+// run runs the worker's block, and the workers that this starts in turn, and keeps the result.
+func (w *Worker) run(t *Thread, block value.Value) {
+	v, err := t.Gather(func() (value.Value, error) { return t.Run(block) })
+	if w.Stdout.Overflowed() || w.Stderr.Overflowed() {
+		err = StopFor(w.ctx)
+	}
+	if err != nil {
+		w.failure = t.fail(t.site, err)
+	}
+	w.value = v
+}
+
+// ownedWorkers returns the workers whose results are kept for this thread, whether it has their handles or not.
+func (t *Thread) ownedWorkers() []*Worker {
+	if t.owner == t.host.Workers.session {
+		return t.host.Workers.List()
+	}
+	t.owner.mu.Lock()
+	defer t.owner.mu.Unlock()
+	return t.owner.started
+}
+
+// bufferOutput gives the worker its two buffers, and returns them as its streams.
+func (w *Worker) bufferOutput() Streams {
 	overflow := func() { w.cancel(ErrWorkerOutput()) }
 	w.Stdout = NewBuffer(WorkerOutput, overflow)
 	w.Stderr = NewBuffer(WorkerOutput, overflow)
@@ -174,17 +193,18 @@ func (w *Worker) buffer() Streams {
 // has, or cancels them all if anything fails.
 func (t *Thread) Gather(body func() (value.Value, error)) (value.Value, error) {
 	ctx, cancel := context.WithCancelCause(t.ctx)
-	outer, mine := t.owner, &group{ctx: ctx}
+	outer := t.owner
+	mine := &group{ctx: ctx}
 	t.owner = mine
 	v, err := body()
 	t.owner = outer
-	for _, w := range mine.born {
+	for _, w := range mine.started {
 		if err == nil && !w.Claimed() {
 			_, err = t.Await(w)
 		}
 	}
 	cancel(Cancelled)
-	for _, w := range mine.born {
+	for _, w := range mine.started {
 		w.claimed.Store(true)
 		<-w.done
 	}
@@ -257,17 +277,27 @@ func (w *Worker) IsDone() bool {
 // Claimed reports whether someone has taken the result, is waiting for it, or has cancelled the worker.
 func (w *Worker) Claimed() bool { return w.claimed.Load() }
 
-// State is "running", "ready", "stopping", or for a worker that was cancelled, "consumed".
+// The states of a worker. Programs see them as tags.
+const (
+	Running  = "running"
+	Ready    = "ready"    // it has ended
+	Stopping = "stopping" // it has been cancelled, but has not ended yet
+	Consumed = "consumed" // it has been cancelled, and has ended
+)
+
+// State returns Running, Ready, Stopping or Consumed.
 func (w *Worker) State() string {
-	switch done, cancelled := w.IsDone(), context.Cause(w.ctx) == Cancelled; {
+	done := w.IsDone()
+	cancelled := context.Cause(w.ctx) == Cancelled
+	switch {
 	case done && cancelled:
-		return "consumed"
+		return Consumed
 	case done:
-		return "ready"
+		return Ready
 	case cancelled:
-		return "stopping"
+		return Stopping
 	}
-	return "running"
+	return Running
 }
 
 // Elapsed is how long the worker has run, or ran.

@@ -93,7 +93,7 @@ func replace(start, end int, text string) diag.Edit {
 // inBash hands bash the whole program, or else the refused statement, if that is plain sh.
 func inBash(d *diag.Diagnostic, names []string) string {
 	text := d.Source.Text
-	if d.Code == "T0071" || len(text) > maxSh { // bash would read an unknown name as nothing
+	if d.Code == diag.CodeUnknownName || len(text) > maxSh { // bash would read an unknown name as nothing
 		return ""
 	}
 	if file, err := sh.NewParser().Parse(strings.NewReader(text), ""); err == nil && isPlainSh(file, names) {

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -23,7 +24,7 @@ func (p *parser) expression() Expr {
 		err := p.expected("an operator").WithHelp("`$[ … ]` has + - * / %% == != < > <= >= && || and not")
 		for wrong, right := range map[string]string{"= ": "== ", "and ": "&& ", "or ": "|| "} {
 			if p.sees(wrong) {
-				err.WithFix(Span{Start: p.pos, End: p.pos + len(wrong)}, right)
+				err.WithFix(diag.At(p.pos, len(wrong)), right)
 			}
 		}
 		panic(err)
@@ -73,7 +74,7 @@ func (p *parser) binary(loosest int) Expr {
 
 func (p *parser) checkOperand(e Expr) {
 	if text, bare := Bare(e); bare && text != "true" && text != "false" && value.ParseNumeral(text) == nil {
-		err := p.source.Errorf(e.Where(), "P0001", "`%s` is a word, not a number", text).WithHelp("a variable needs its `$`, and text needs quotes")
+		err := p.source.Errorf(e.Where(), diag.CodeSyntax, "`%s` is a word, not a number", text).WithHelp("a variable needs its `$`, and text needs quotes")
 		if value.IsName(text) {
 			err.WithFix(e.Where(), "$"+text)
 		}
@@ -96,7 +97,7 @@ func (p *parser) unary() (e Expr) {
 		op.Span = p.since(start)
 		return op
 	case p.peek() == '!' && !p.seesForce():
-		panic(p.expected("a value").WithHelp("negation is `not`").WithFix(Span{Start: start, End: start + 1}, "not "))
+		panic(p.expected("a value").WithHelp("negation is `not`").WithFix(diag.At(start, 1), "not "))
 	case p.peek() == '(' && !p.sees("()"):
 		p.enclosed("(", ')', inArithmetic, func() { e = p.expression() })
 		return e

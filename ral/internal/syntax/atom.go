@@ -41,19 +41,19 @@ func (p *parser) checkApart(e Expr) {
 	case c == '`':
 		panic(p.backticks(touching))
 	case c == '(':
-		panic(p.source.Errorf(touching, "P0002", "`(` cannot touch a word").
+		panic(p.source.Errorf(touching, diag.CodeTouching, "`(` cannot touch a word").
 			WithHelp("quote it if it is text; a call is written `name a b`, and `!{name a b}` as a value"))
 	case c == '{' && p.seesBraceExpansion():
 		panic(p.braceExpansion(touching))
 	case c == '{' || c == '[' || !p.endsWord():
-		panic(p.source.Errorf(touching, "P0002", "these two cannot touch").WithHelp("put a space between them, or quote the whole word"))
+		panic(p.source.Errorf(touching, diag.CodeTouching, "these two cannot touch").WithHelp("put a space between them, or quote the whole word"))
 	}
 }
 
 // parentheses explains ( where a value is due.
 func (p *parser) parentheses() *diag.Diagnostic {
 	open := p.pos
-	err := p.errorHere("P0001", "parentheses do not group here").WithHelp("`!{ … }` gives a command's value and `$[ … ]` does arithmetic; quote `(` if it is text")
+	err := p.errorHere(diag.CodeSyntax, "parentheses do not group here").WithHelp("`!{ … }` gives a command's value and `$[ … ]` does arithmetic; quote `(` if it is text")
 	var group Span
 	if p.attempt(func() { group = p.enclosed("(", ')', inStatements, func() { p.sequence() }) }) == nil {
 		inside := p.text[open+1 : group.End-1]
@@ -108,14 +108,14 @@ func (p *parser) block() *Block {
 }
 
 func (p *parser) checkParameter(block *Block) {
-	switch next := (Span{Start: p.pos, End: p.pos + 1}); {
+	switch next := (diag.At(p.pos, 1)); {
 	case p.peek() == ',':
 		panic(p.expected("a parameter").WithHelp("parameters are separated by spaces").WithFix(next, map[bool]string{false: " "}[isGap(p.at(next.End))]))
 	case p.peek() == '|':
 		next.Start--
 		panic(p.expected("a parameter").WithHelp("a block without parameters has no bars").WithFix(next, ""))
 	case len(block.Params) == MaxNesting:
-		panic(p.errorHere("P0001", "a block takes at most %d parameters", MaxNesting))
+		panic(p.errorHere(diag.CodeSyntax, "a block takes at most %d parameters", MaxNesting))
 	}
 }
 
@@ -157,7 +157,7 @@ func (p *parser) entry() Entry {
 	}
 	switch first.(type) {
 	case *Spread, *Tag, *Block, *List, *Record, *MapLit:
-		panic(p.source.Errorf(first.Where(), "P0001", "a key must be a name or a String"))
+		panic(p.source.Errorf(first.Where(), diag.CodeSyntax, "a key must be a name or a String"))
 	}
 	p.eat(":")
 	p.skipBlanks()
@@ -165,7 +165,7 @@ func (p *parser) entry() Entry {
 }
 
 func (p *parser) missingComma(previous Expr) *diag.Diagnostic {
-	err := p.errorHere("P0003", "expected `,` or `]` after an entry").
+	err := p.errorHere(diag.CodeMissingComma, "expected `,` or `]` after an entry").
 		WithHelp("entries are values, separated by commas; `!{ … }` gives a command's value")
 	gap := Span{Start: previous.Where().End, End: p.pos}
 	if name, bare := Bare(previous); !bare || !value.IsName(name) || p.peek() != '$' && p.peek() != '!' && p.peek() != '{' {
@@ -202,17 +202,17 @@ func (p *parser) classify(span Span, entries []Entry, isMap bool) Expr {
 		name, isLabel := Literal(entry.Key)
 		switch spread, isSpread := entry.Value.(*Spread); {
 		case isLabel && seen[name]:
-			panic(p.source.Errorf(entry.Key.Where(), "T0022", "the key `%s` is given twice", name))
+			panic(p.source.Errorf(entry.Key.Where(), diag.CodeRepeatedKey, "the key `%s` is given twice", name))
 		case isLabel:
 			seen[name] = true
 			entries[i].Key = Text(entry.Key.Where(), name)
 			record.Fields = append(record.Fields, Field{entry.Key.Where(), name, entry.Value})
 		case entry.Key != nil:
 		case !isSpread:
-			panic(p.source.Errorf(entry.Value.Where(), "P0001", "this entry has no key, but others do"))
+			panic(p.source.Errorf(entry.Value.Where(), diag.CodeSyntax, "this entry has no key, but others do"))
 		case i > 0 && !isMap:
-			panic(p.source.Errorf(spread.Span, "P0001", "a record update has one spread, and it comes first").
-				WithHelp("to merge Maps, open with `[:,`").WithFix(Span{Start: span.Start, End: span.Start + 1}, "[:, "))
+			panic(p.source.Errorf(spread.Span, diag.CodeSyntax, "a record update has one spread, and it comes first").
+				WithHelp("to merge Maps, open with `[:,`").WithFix(diag.At(span.Start, 1), "[:, "))
 		default:
 			entries[i].Value = spread.List
 			record.Base = spread.List
@@ -244,7 +244,7 @@ func (p *parser) key() Expr {
 	if _, bare := Bare(key); bare && !value.IsName(text) {
 		position, err := strconv.ParseUint(text, 10, 63)
 		if err != nil {
-			panic(p.source.Errorf(key.Where(), "P0001", "an index is a field's name or a position from 0").
+			panic(p.source.Errorf(key.Where(), diag.CodeSyntax, "an index is a field's name or a position from 0").
 				WithHelp("quote a name that has other characters; `last` gives a list's last item; `${name}[…]` keeps the brackets as text"))
 		}
 		return &Const{Span: key.Where(), Value: value.Int(position)}

@@ -59,7 +59,7 @@ func (p *parser) form() Stmt {
 		operand := p.operand(keyword)
 		path, constant := usePath(operand)
 		if !constant {
-			panic(p.source.Errorf(operand.Where(), "P0001", "`use` needs a constant path").WithHelp("a module is read and checked before the program runs"))
+			panic(p.source.Errorf(operand.Where(), diag.CodeSyntax, "`use` needs a constant path").WithHelp("a module is read and checked before the program runs"))
 		}
 		return &Use{Span: p.since(start), Path: path}
 	case "within", "grant":
@@ -100,7 +100,7 @@ func (p *parser) handler() Expr {
 	start := p.pos
 	p.skipBlanks()
 	if p.eatKeyword("catch") {
-		panic(p.source.Errorf(p.since(start), "P0001", "`try` has no `catch`").WithHelp("it is written `%s`", Usage("try")).WithFix(p.since(start), ""))
+		panic(p.source.Errorf(p.since(start), diag.CodeSyntax, "`try` has no `catch`").WithHelp("it is written `%s`", Usage("try")).WithFix(p.since(start), ""))
 	}
 	return p.operand("try")
 }
@@ -109,7 +109,7 @@ func (p *parser) handler() Expr {
 func (p *parser) extraOperand(form Stmt) *diag.Diagnostic {
 	keyword := p.text[form.Where().Start:]
 	keyword = keyword[:value.NameLength(keyword)]
-	err := p.errorHere("P0001", "`%s` has too many operands", keyword).WithHelp("it is written `%s`", Usage(keyword))
+	err := p.errorHere(diag.CodeSyntax, "`%s` has too many operands", keyword).WithHelp("it is written `%s`", Usage(keyword))
 	if keyword == "return" || keyword == "spawn" {
 		rest := p.since(form.Where().Start + len(keyword) + 1)
 		for p.seesOperand() {
@@ -146,7 +146,7 @@ func (p *parser) options(keyword string) *Record {
 			return &Record{Span: options.Span}
 		}
 	}
-	panic(p.source.Errorf(p.here(), "P0001", "the options of `%s` must be written in place", keyword).WithHelp("it is written `%s`", Usage(keyword)))
+	panic(p.source.Errorf(p.here(), diag.CodeSyntax, "the options of `%s` must be written in place", keyword).WithHelp("it is written `%s`", Usage(keyword)))
 }
 
 func (p *parser) ifForm(start int) Stmt {
@@ -206,9 +206,9 @@ func (p *parser) branch(start int) (condition, arm Expr) {
 	then := max(strings.Index(header, "; then"), strings.Index(header, ";then"), strings.Index(header, "\nthen"))
 	if then >= 0 && (brace < 0 || then < brace) {
 		p.statement = outer.statement
-		err = p.refuse(Span{Start: start, End: start + 2}, "`if …; then … fi`", "`if` takes a Bool and blocks; `succeeds { … }` turns a command into a Bool")
+		err = p.refuse(diag.At(start, 2), "`if …; then … fi`", "`if` takes a Bool and blocks; `succeeds { … }` turns a command into a Bool")
 	} else if test := strings.TrimSpace(header[:max(brace, 0)]); test != "" && err.Fix == nil && err.Span.Start < outer.pos+brace {
-		err.WithFix(Span{Start: outer.pos, End: outer.pos + brace}, " $["+test+"]")
+		err.WithFix(diag.At(outer.pos, brace), " $["+test+"]")
 	}
 	panic(err)
 }
@@ -218,7 +218,7 @@ func (p *parser) arm(e Expr) Expr {
 	case *Block, *Var:
 		return e
 	}
-	panic(p.source.Errorf(e.Where(), "P0001", "an arm must be a block").WithHelp("it is written `%s`", Usage("if")))
+	panic(p.source.Errorf(e.Where(), diag.CodeSyntax, "an arm must be a block").WithHelp("it is written `%s`", Usage("if")))
 }
 
 func (p *parser) caseForm(start int) Stmt {
@@ -226,7 +226,7 @@ func (p *parser) caseForm(start int) Stmt {
 	form := &Case{Value: p.operand("case")}
 	p.skipLines()
 	if p.keyword() == "in" {
-		panic(p.refuse(Span{Start: start, End: start + 4}, "`case … in … esac`", "`case` takes a variant apart; for text, use `if` with `$[$a == b]` or `re-match`"))
+		panic(p.refuse(diag.At(start, 4), "`case … in … esac`", "`case` takes a variant apart; for text, use `if` with `$[$a == b]` or `re-match`"))
 	}
 	if p.peek() != '[' {
 		panic(p.expected("`[`").WithHelp("it is written `%s`", Usage("case")))
@@ -248,7 +248,7 @@ func (p *parser) caseForm(start int) Stmt {
 				panic(p.expected("a tag and `:`").WithHelp("it is written `%s`, and has no default arm", Usage("case")))
 			}
 			if seen[arm.Name] {
-				panic(p.source.Errorf(arm.Span, "P0001", "`%s has two arms", arm.Name))
+				panic(p.source.Errorf(arm.Span, diag.CodeSyntax, "`%s has two arms", arm.Name))
 			}
 			seen[arm.Name] = true
 			p.skipBlanks()

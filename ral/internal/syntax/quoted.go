@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/exarch-go/exarch/ral/diag"
 )
 
 // rawHashes returns the number of # that open a raw string here, or 0.
@@ -20,16 +22,16 @@ func (p *parser) rawHashes() int {
 
 // rawString parses '…', or #'…'# with that many hashes.
 func (p *parser) rawString(hashes int) string {
-	open := Span{Start: p.pos, End: p.pos + hashes + 1}
+	open := diag.At(p.pos, hashes+1)
 	fence := strings.Repeat("#", hashes)
 	text, _, closed := strings.Cut(p.text[open.End:], "'"+fence)
 	if !closed {
-		panic(p.source.Errorf(open, "L0001", "this string is never closed").
+		panic(p.source.Errorf(open, diag.CodeUnclosedString, "this string is never closed").
 			WithHelp("close it with `'%s`; text that holds a quote goes in `#%[1]s'…'#%[1]s`", fence))
 	}
 	if inner := strings.Index(text, fence+"'"); hashes > 0 && inner >= 0 {
 		at := open.End + inner
-		panic(p.source.Errorf(Span{Start: at, End: at + hashes + 1}, "L0007", "a raw string opens inside another").
+		panic(p.source.Errorf(diag.At(at, hashes+1), diag.CodeNestedRawString, "a raw string opens inside another").
 			WithHelp("close the first one, or give it more `#` than the text holds"))
 	}
 	p.pos = open.End + len(text) + hashes + 1
@@ -49,7 +51,7 @@ func (p *parser) doubleQuoted(w *wordBuilder, wordStart int) {
 		plain := strings.IndexAny(p.text[p.pos:], "\"\\$!`")
 		switch {
 		case plain < 0:
-			panic(p.source.Errorf(Span{Start: open, End: open + 1}, "L0001", "this string is never closed").
+			panic(p.source.Errorf(diag.At(open, 1), diag.CodeUnclosedString, "this string is never closed").
 				WithHelp("close it with `\"`; a quote inside it is `\\\"`"))
 		case plain > 0:
 			p.addText(w, plain)
@@ -80,7 +82,7 @@ func (p *parser) quotedSplice(w *wordBuilder) {
 	}
 	length := p.shExpansion(true)
 	if length > 0 {
-		w.Habits = append(w.Habits, Span{Start: p.pos, End: p.pos + length})
+		w.Habits = append(w.Habits, diag.At(p.pos, length))
 	}
 	p.addText(w, 1)
 }

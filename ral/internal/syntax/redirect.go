@@ -26,7 +26,7 @@ func (p *parser) redirect(earlier []*Redirect) []*Redirect {
 	r := &Redirect{Stream: 1}
 	switch {
 	case p.sees("<(") || p.sees(">("):
-		panic(p.refuse(Span{Start: p.pos, End: p.pos + 2}, "process substitution", "write the output to a `temp-file`, or use a pipe"))
+		panic(p.refuse(diag.At(p.pos, 2), "process substitution", "write the output to a `temp-file`, or use a pipe"))
 	case p.sees("<&") || p.sees("<>") || p.peek() == '<' && descriptor != "" && descriptor != "0" ||
 		p.peek() == '>' && descriptor != "" && descriptor != "1" && descriptor != "2":
 		panic(p.otherDescriptor(start))
@@ -60,9 +60,9 @@ func (p *parser) addRedirect(earlier []*Redirect, r *Redirect) []*Redirect {
 		case other.Stream == r.Stream && r.Mode == Merge && other.Mode == Merge:
 			return earlier
 		case other.Stream == r.Stream:
-			panic(p.source.Errorf(r.Span, "P0001", "this stream is already redirected").WithHelp("each stream takes one redirect; `tee` writes to several files").AsHabit(p.here()))
+			panic(p.source.Errorf(r.Span, diag.CodeSyntax, "this stream is already redirected").WithHelp("each stream takes one redirect; `tee` writes to several files").AsHabit(p.here()))
 		case other.Stream == 2 && other.Mode == Merge && r.Stream == 1:
-			err := p.source.Errorf(other.Span, "P0001", "`2>&1` must come after the `>`").
+			err := p.source.Errorf(other.Span, diag.CodeSyntax, "`2>&1` must come after the `>`").
 				WithHelp("in this order sh leaves stderr out of the file, which is seldom meant")
 			p.skipBlanks()
 			if p.sees("|") && !p.sees("||") { // here it is meant: only stderr is piped
@@ -123,7 +123,7 @@ func (p *parser) inputRedirect(r *Redirect) {
 	}
 	r.Target = p.target()
 	if _, bare := Bare(r.Target); bare && r.Mode == FromText {
-		panic(p.source.Errorf(r.Target.Where(), "P0001", "`<<` takes a here-document's NAME or a string").WithHelp("`<<< word` feeds one line"))
+		panic(p.source.Errorf(r.Target.Where(), diag.CodeSyntax, "`<<` takes a here-document's NAME or a string").WithHelp("`<<< word` feeds one line"))
 	}
 }
 
@@ -210,12 +210,12 @@ func (p *parser) readDocuments() {
 }
 
 func (p *parser) unterminated(doc *document, body Span) *diag.Diagnostic {
-	err := p.source.Errorf(doc.marker, "L0005", "this here-document never ends").
+	err := p.source.Errorf(doc.marker, diag.CodeUnclosedDocument, "this here-document never ends").
 		WithHelp("end it with a line that holds only `%s`, not indented", doc.terminator)
 	at := body.Start
 	for line := range strings.Lines(p.text[body.Start:]) {
 		if text := strings.TrimSpace(line); text == doc.terminator {
-			return err.WithFix(Span{Start: at, End: at + len(strings.TrimSuffix(line, "\n"))}, text)
+			return err.WithFix(diag.At(at, len(strings.TrimSuffix(line, "\n"))), text)
 		}
 		at += len(line)
 	}
@@ -244,7 +244,7 @@ func (p *parser) documentBody(doc *document) Expr {
 			w.splice(e, true)
 			continue
 		} else if length := p.shExpansion(true); length > 0 {
-			span := Span{Start: p.pos, End: p.pos + length}
+			span := diag.At(p.pos, length)
 			what, _ := ExplainExpansion(p.source.Slice(span))
 			err := p.refuse(span, what, "quote the here-document's name to keep all of it as text, or put `\\` before this")
 			if len(w.Parts) == 0 && !strings.Contains(p.text[start:], `\$`) && !strings.Contains(p.text[p.pos+length:], "$") {

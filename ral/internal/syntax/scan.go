@@ -47,7 +47,7 @@ func Parse(source *diag.Source) (program *Seq, err *diag.Diagnostic) {
 		p.checkText()
 		program = p.sequence()
 		if !p.atEnd() {
-			panic(p.errorHere("L0006", "this %q closes nothing", p.peek()).
+			panic(p.errorHere(diag.CodeStrayCloser, "this %q closes nothing", p.peek()).
 				WithHelp("quote it if it is meant as text").AsHabit(p.here()))
 		}
 		p.readDocuments()
@@ -71,11 +71,11 @@ func (p *parser) attempt(parse func()) (err *diag.Diagnostic) {
 
 func (p *parser) checkText() {
 	if len(p.text) > MaxSource {
-		panic(p.errorHere("P0001", "the program is larger than 4 MiB").WithHelp("keep large data in a file, and read it from there"))
+		panic(p.errorHere(diag.CodeSyntax, "the program is larger than 4 MiB").WithHelp("keep large data in a file, and read it from there"))
 	}
 	for i, r := range p.text {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(p.text[i:], "\uFFFD") {
-			panic(p.source.Errorf(Span{Start: i, End: i + 1}, "L0004", "the program is not UTF-8 text").WithHelp("save it as UTF-8"))
+			panic(p.source.Errorf(diag.At(i, 1), diag.CodeNotText, "the program is not UTF-8 text").WithHelp("save it as UTF-8"))
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (p *parser) here() Span { return p.since(min(p.statement, p.pos)) }
 
 func (p *parser) errorHere(code, format string, args ...any) *diag.Diagnostic {
 	_, size := utf8.DecodeRuneInString(p.text[p.pos:])
-	return p.source.Errorf(Span{Start: p.pos, End: p.pos + size}, code, format, args...)
+	return p.source.Errorf(diag.At(p.pos, size), code, format, args...)
 }
 
 func (p *parser) expected(what string) *diag.Diagnostic {
@@ -120,12 +120,12 @@ func (p *parser) expected(what string) *diag.Diagnostic {
 		r, _ := utf8.DecodeRuneInString(p.text[p.pos:])
 		found = "'" + string(r) + "'"
 	}
-	return p.errorHere("P0001", "expected %s, found %s", what, found)
+	return p.errorHere(diag.CodeSyntax, "expected %s, found %s", what, found)
 }
 
 // refuse reports a piece of sh that ral does not have.
 func (p *parser) refuse(span Span, what, help string) *diag.Diagnostic {
-	return p.source.Errorf(span, "P0001", "ral has no %s", what).WithHelp("%s", help).AsHabit(p.here())
+	return p.source.Errorf(span, diag.CodeSyntax, "ral has no %s", what).WithHelp("%s", help).AsHabit(p.here())
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
@@ -199,7 +199,7 @@ func (p *parser) eatKeyword(word string) bool { return p.keyword() == word && p.
 func (p *parser) nested(m mode, parse func()) {
 	p.depth++
 	if p.depth > MaxNesting {
-		panic(p.errorHere("P0001", "the program nests more than %d levels deep", MaxNesting).WithHelp("name the inner parts with `let`"))
+		panic(p.errorHere(diag.CodeSyntax, "the program nests more than %d levels deep", MaxNesting).WithHelp("name the inner parts with `let`"))
 	}
 	outerMode := p.mode
 	outerChain := p.chain
@@ -214,7 +214,7 @@ func (p *parser) nested(m mode, parse func()) {
 
 // enclosed parses an opener that is next, what is inside it, and its closer.
 func (p *parser) enclosed(opener string, closer byte, m mode, parse func()) Span {
-	open := Span{Start: p.pos, End: p.pos + len(opener)}
+	open := diag.At(p.pos, len(opener))
 	p.pos = open.End
 	p.nested(m, func() {
 		parse()
@@ -225,14 +225,14 @@ func (p *parser) enclosed(opener string, closer byte, m mode, parse func()) Span
 		p.pos++
 		return p.since(open.Start)
 	case p.atEnd():
-		code := "L0002"
+		code := diag.CodeUnclosedBracket
 		if opener == "$(" {
-			code = "L0003"
+			code = diag.CodeUnclosedSubstitution
 		}
 		panic(p.source.Errorf(open, code, "this `%s` is never closed", opener).WithHelp("close it with `%c`, or quote it if it is meant as text", closer))
 	case isCloser(c):
 		line, _ := p.source.Position(open.Start)
-		panic(p.errorHere("L0006", "expected `%c` to close the `%s` on line %d, found `%c`", closer, opener, line, c))
+		panic(p.errorHere(diag.CodeStrayCloser, "expected `%c` to close the `%s` on line %d, found `%c`", closer, opener, line, c))
 	}
 	panic(p.expected("`" + string(closer) + "`"))
 }
@@ -242,15 +242,15 @@ func isCloser(c byte) bool { return c == '}' || c == ']' || c == ')' }
 func (p *parser) lengthenChain() {
 	p.chain++
 	if p.chain > maxChain {
-		panic(p.errorHere("P0001", "more than %d operators or indexes in a row", maxChain).WithHelp("name the parts with `let`"))
+		panic(p.errorHere(diag.CodeSyntax, "more than %d operators or indexes in a row", maxChain).WithHelp("name the parts with `let`"))
 	}
 }
 
 // Incomplete reports whether more lines could make a program with this error whole.
 func Incomplete(d *diag.Diagnostic) bool {
 	switch d.Code {
-	case "L0001", "L0002", "L0003", "L0005":
+	case diag.CodeUnclosedString, diag.CodeUnclosedBracket, diag.CodeUnclosedSubstitution, diag.CodeUnclosedDocument:
 		return true
 	}
-	return d.Code == "P0001" && d.Habit == nil && d.Span.Start == len(d.Source.Text)
+	return d.Code == diag.CodeSyntax && d.Habit == nil && d.Span.Start == len(d.Source.Text)
 }

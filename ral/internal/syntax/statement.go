@@ -29,7 +29,7 @@ func (p *parser) sequence() *Seq {
 		p.skipBlanks()
 		switch {
 		case p.peek() == '&':
-			panic(p.refuse(Span{Start: p.pos, End: p.pos + 1}, "`&` for background jobs", "`spawn { … }` starts a worker; `await` gives its result"))
+			panic(p.refuse(diag.At(p.pos, 1), "`&` for background jobs", "`spawn { … }` starts a worker; `await` gives its result"))
 		case !p.atEnd() && p.peek() != '\n' && p.peek() != ';' && !isCloser(p.peek()):
 			panic(p.expected("the end of the statement"))
 		}
@@ -67,7 +67,7 @@ func (p *parser) alternatives() Stmt {
 		span := p.since(operator)
 		p.skipLines()
 		if p.keyword() == "let" {
-			panic(p.errorHere("P0001", "`let` must start a statement").
+			panic(p.errorHere(diag.CodeSyntax, "`let` must start a statement").
 				WithHelp("a failure already stops the statements after it").WithFix(span, ";"))
 		}
 		operands = append(operands, p.pipeline())
@@ -87,7 +87,7 @@ func (p *parser) alternatives() Stmt {
 
 func (p *parser) mixedOperators(operator Span, operands []Stmt) *diag.Diagnostic {
 	left := operands[0].Where().To(operands[len(operands)-2].Where())
-	return p.source.Errorf(operator, "P0001", "`?` cannot be mixed with `&&` or `||`").
+	return p.source.Errorf(operator, diag.CodeSyntax, "`?` cannot be mixed with `&&` or `||`").
 		WithHelp("group one side with `!{ … }`").WithFix(left, "!{ "+p.source.Slice(left)+" }")
 }
 
@@ -167,8 +167,8 @@ func (p *parser) commandWord(c *Command) {
 		c.Env = append(c.Env, field)
 	case p.sees("[ ") || p.sees("[[ "):
 		if err := p.attempt(func() { c.Head = p.atom() }); err != nil {
-			if err.Code == "P0003" || p.text[start+1] == '[' {
-				err = p.refuse(Span{Start: start, End: start + 1}, "`[ … ]` test", "use the program `test`, or a Bool such as `is-file` or `$[$a == $b]`")
+			if err.Code == diag.CodeMissingComma || p.text[start+1] == '[' {
+				err = p.refuse(diag.At(start, 1), "`[ … ]` test", "use the program `test`, or a Bool such as `is-file` or `$[$a == $b]`")
 			}
 			panic(err)
 		}
@@ -200,7 +200,7 @@ func (p *parser) argument() Expr {
 // refuseShStatement stops at the statements of sh that ral writes differently.
 func (p *parser) refuseShStatement() {
 	word := p.keyword()
-	span := Span{Start: p.pos, End: p.pos + max(len(word), 1)}
+	span := diag.At(p.pos, max(len(word), 1))
 	rest := strings.TrimLeft(p.text[span.End:min(span.End+200, len(p.text))], " \t")
 	switch {
 	case word == "for" && (strings.HasPrefix(rest, "((") || startsShLoop(rest)):
@@ -213,7 +213,7 @@ func (p *parser) refuseShStatement() {
 	case word == "then" || word == "fi" || word == "do" || word == "done" || word == "esac" || word == "elif":
 		panic(p.refuse(span, "`"+word+"`", "bodies are blocks: `if $a { … } elsif $b { … } else { … }`, `for $list { |item| … }`"))
 	case word == "else" || word == "elsif" || word == "let":
-		panic(p.source.Errorf(span, "P0001", "`%s` cannot stand here", word))
+		panic(p.source.Errorf(span, diag.CodeSyntax, "`%s` cannot stand here", word))
 	case p.peek() == '(' && !p.sees("()"):
 		panic(p.refuse(span, "`( … )` subshell", "`within [dir: .] { … }` undoes a `cd`; `!{ … }` groups statements; `$[ … ]` does arithmetic"))
 	case p.peek() == '!' && !p.seesForce():
@@ -241,11 +241,11 @@ func (p *parser) pattern() *Pattern {
 		case name == "_":
 			return &Pattern{Span: p.since(start)}
 		case reserved(name):
-			panic(p.source.Errorf(p.since(start), "P0001", "`%s` is a reserved word", name).WithHelp("choose another name"))
+			panic(p.source.Errorf(p.since(start), diag.CodeSyntax, "`%s` is a reserved word", name).WithHelp("choose another name"))
 		case name != "":
 			return &Pattern{Span: p.since(start), Name: name}
 		case p.peek() == '$':
-			panic(p.expected("a name").WithHelp("a name has no `$` where it is bound").WithFix(Span{Start: start, End: start + 1}, ""))
+			panic(p.expected("a name").WithHelp("a name has no `$` where it is bound").WithFix(diag.At(start, 1), ""))
 		}
 		panic(p.expected("a name or a pattern"))
 	}
@@ -264,7 +264,7 @@ func (p *parser) pattern() *Pattern {
 		}
 	})
 	if !pattern.IsList && pattern.Rest != nil {
-		panic(p.source.Errorf(pattern.Rest.Span, "P0001", "a record pattern has no rest").WithHelp("it already allows extra fields"))
+		panic(p.source.Errorf(pattern.Rest.Span, diag.CodeSyntax, "a record pattern has no rest").WithHelp("it already allows extra fields"))
 	}
 	return pattern
 }
@@ -285,7 +285,7 @@ func (p *parser) patternItem(outer *Pattern) {
 	}
 	item := p.pattern()
 	if len(outer.Items) > 0 && outer.IsList == labelled {
-		panic(p.source.Errorf(p.since(start), "P0001", "a pattern cannot mix list items and record fields"))
+		panic(p.source.Errorf(p.since(start), diag.CodeSyntax, "a pattern cannot mix list items and record fields"))
 	}
 	item.Label = label
 	outer.IsList = !labelled
@@ -297,7 +297,7 @@ func (p *parser) checkDistinct(patterns ...*Pattern) {
 	for _, pattern := range patterns {
 		pattern.Names(func(name *Pattern) {
 			if seen[name.Name] {
-				panic(p.source.Errorf(name.Span, "P0001", "`%s` is bound twice", name.Name))
+				panic(p.source.Errorf(name.Span, diag.CodeSyntax, "`%s` is bound twice", name.Name))
 			}
 			seen[name.Name] = true
 		})

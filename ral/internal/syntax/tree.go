@@ -345,10 +345,20 @@ type (
 // A Redirect points one of a stage's streams elsewhere.
 type Redirect struct {
 	Span
-	Stream int // 0, 1 or 2
+	Stream int // Stdin, Stdout or Stderr
 	Mode   RedirectMode
 	Target Expr // nil for Merge
 }
+
+// The streams, numbered as in sh.
+const (
+	Stdin  = 0
+	Stdout = 1
+	Stderr = 2
+)
+
+// MergesStderr reports whether r is 2>&1.
+func (r *Redirect) MergesStderr() bool { return r.Stream == Stderr && r.Mode == Merge }
 
 // RedirectMode says what a redirect's target is, and how it is opened.
 type RedirectMode int
@@ -441,4 +451,12 @@ func BoundNames(stmt Stmt, visit func(*Pattern)) {
 			visit(name)
 		}
 	}
+}
+
+// Last returns the last statement, or nil if there are none.
+func (s *Seq) Last() Stmt {
+	if len(s.Stmts) == 0 {
+		return nil
+	}
+	return s.Stmts[len(s.Stmts)-1]
 }

@@ -3,6 +3,7 @@ package syntax
 import (
 	"strings"
 
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -140,7 +141,7 @@ func (p *parser) bareSplice(w *wordBuilder) {
 	if e := p.splice(); e != nil {
 		w.splice(e, false)
 	} else if length := p.shExpansion(false); length > 0 {
-		span := Span{Start: p.pos, End: p.pos + length}
+		span := diag.At(p.pos, length)
 		what, help := ExplainExpansion(p.source.Slice(span))
 		panic(p.refuse(span, what, help))
 	} else {

@@ -93,7 +93,7 @@ func (c *checker) argument(s *syntax.Apply, i int, param *node, schemas []*Schem
 // refuseTextOrder keeps `gt $captured 9` from quietly comparing text.
 func (c *checker) refuseTextOrder(n *syntax.Numeral, other syntax.Expr) {
 	if _, isText := syntax.Literal(other); n.Value.TypeName() == "String" && !isText && c.errors == nil {
-		c.errorf(n, "T0010", "`%s` would be compared as text", n.Text).
+		c.errorf(n, diag.CodeMismatch, "`%s` would be compared as text", n.Text).
 			WithHelp("`int` turns text into a number; quote the numeral to compare text").WithFix(other.Where(), "!{int "+c.text(other)+"}")
 	}
 }
@@ -115,10 +115,10 @@ func (c *checker) notAFunction(s *syntax.Apply, fn *node) {
 	if len(s.Args) > 0 {
 		operator = c.text(s.Args[0])
 	}
-	d := c.errorf(s.Fn, "T0011", "%s is not a function", show(fn))
+	d := c.errorf(s.Fn, diag.CodeBadCall, "%s is not a function", show(fn))
 	switch {
 	case isVar && name == v.Name:
-		d.Code = "T0072"
+		d.Code = diag.CodeNotRunnable
 		d.Message = fmt.Sprintf("`%s` is bound to %s, which cannot be run", name, show(fn))
 		d.WithHelp("`$%s` is the value, and `^%[1]s` runs the program", name).WithFix(s.Fn.Where(), "^"+name)
 		if len(s.Args) == 0 {
@@ -134,18 +134,18 @@ func (c *checker) notAFunction(s *syntax.Apply, fn *node) {
 }
 
 func (c *checker) tooMany(s *syntax.Apply, taken int, fn *node) {
-	d := c.errorf(s.Args[taken], "T0011", "`%s` takes %s, but is given %d", c.brief(s.Fn), count(taken, "argument"), len(s.Args))
+	d := c.errorf(s.Args[taken], diag.CodeBadCall, "`%s` takes %s, but is given %d", c.brief(s.Fn), count(taken, "argument"), len(s.Args))
 	d.WithHelp("%s", c.typeHelp(s, fn))
 	v := builtinHead(s)
 	if v != nil {
-		d.Code = "T0050"
+		d.Code = diag.CodeArgumentCount
 	}
 	if v != nil && strings.HasPrefix(v.Name, "from-") {
 		operator := "<<< "
 		if _, isPath := s.Args[taken].(*syntax.Const); isPath {
 			operator = "< "
 		}
-		d.Code = "T0054"
+		d.Code = diag.CodeDecoderArgument
 		d.WithHelp("it reads stdin: `< FILE`, `<<< $text` or a pipe").WithFix(insertAt(s.Args[taken].Where().Start), operator)
 	} else if taken > 0 {
 		if inner, ok := s.Args[taken-1].(*syntax.Const); ok && inner.Names {
@@ -161,12 +161,12 @@ func (c *checker) tooFew(stmt syntax.Stmt, t *node) *diag.Diagnostic {
 	for ; t.is(arrow) && missing < syntax.MaxNesting; t = t.find().b {
 		missing++
 	}
-	d := c.errorf(stmt, "T0011", "this needs %s", count(missing, "more argument"))
+	d := c.errorf(stmt, diag.CodeBadCall, "this needs %s", count(missing, "more argument"))
 	if s, ok := stmt.(*syntax.Apply); ok {
 		d.Message = fmt.Sprintf("`%s` takes %s, but is given %d", c.brief(s.Fn), count(len(s.Args)+missing, "argument"), len(s.Args))
 		d.WithHelp("%s", c.typeHelp(s, nil))
 		if builtinHead(s) != nil {
-			d.Code = "T0050"
+			d.Code = diag.CodeArgumentCount
 			if params, _ := c.Signature(builtinHead(s).Name).forms[0].split(); missing == 1 && params[len(params)-1].shape == record {
 				d.WithFix(insertAt(s.End), " [:]")
 			}
@@ -205,7 +205,7 @@ func (c *checker) judgeArgument(arg syntax.Expr, t *node, isEcho bool) {
 	if t.shape != unit && (isEcho || t.shape < bytes || t.shape == variant) {
 		return
 	}
-	d := c.errorf(arg, "T0057", "%s cannot be a command's argument", show(t))
+	d := c.errorf(arg, diag.CodeBadArgument, "%s cannot be a command's argument", show(t))
 	switch arg.(type) {
 	case *syntax.Block:
 		d.WithHelp("quote it if it is text; `!{ … }` gives a command's output")

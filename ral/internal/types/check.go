@@ -64,7 +64,7 @@ func Check(ctx context.Context, outside Context, source *diag.Source, body *synt
 		case halt:
 			err = r.err
 			if err == nil {
-				err = diag.List{c.source.Errorf(c.latest, "T0003", "the types here grow too large to check").WithHelp("keep this data in a list or a Map")}
+				err = diag.List{c.source.Errorf(c.latest, diag.CodeTypeTooLarge, "the types here grow too large to check").WithHelp("keep this data in a list or a Map")}
 			}
 		default:
 			panic(r)

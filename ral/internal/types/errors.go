@@ -37,23 +37,23 @@ func (c *checker) expect(got, want *node, at syntax.Node) *diag.Diagnostic {
 	case extraLabel, missingLabel:
 		return c.labelError(clash, at)
 	case infinite:
-		return c.errorf(at, "T0073", "this would have a type that contains itself").
+		return c.errorf(at, diag.CodeInfiniteType, "this would have a type that contains itself").
 			WithHelp("a block cannot be given itself; only lists, Maps, records and variants may be recursive")
 	case recursiveRow:
-		return c.errorf(at, "T0002", "%s would have to contain its own fields to match %s", p.show(clash.got), p.show(clash.want))
+		return c.errorf(at, diag.CodeRecursiveRow, "%s would have to contain its own fields to match %s", p.show(clash.got), p.show(clash.want))
 	case wrongKind:
 		limited, found := clash.want, clash.got
 		if limited.shape != variable || limited.kind&numeral != 0 && found.shape == variable {
 			limited, found = found, limited
 		}
 		if limited.kind&numeral == 0 {
-			d := c.errorf(at, "T0074", "expected %s, found %s", limited.kind.describe(), p.show(found))
+			d := c.errorf(at, diag.CodeWrongKind, "expected %s, found %s", limited.kind.describe(), p.show(found))
 			return d.WithHelp("%s", conversion(found, limited))
 		}
 	}
-	d := c.errorf(at, "T0010", "couldn't match type %s with type %s", p.show(got), p.show(want))
+	d := c.errorf(at, diag.CodeMismatch, "couldn't match type %s with type %s", p.show(got), p.show(want))
 	if clash.got.shape >= returns {
-		d.Code = "T0011"
+		d.Code = diag.CodeBadCall
 	}
 	d.Label = p.show(clash.got) + " doesn't match " + p.show(clash.want)
 	return d.WithHelp("%s", conversion(clash.got, clash.want))
@@ -88,13 +88,13 @@ func conversion(got, want *node) string {
 }
 
 func (c *checker) labelError(clash *clash, at syntax.Node) *diag.Diagnostic {
-	closed, code := clash.want, "T0020"
+	closed, code := clash.want, diag.CodeUnknownField
 	if clash.problem == missingLabel {
-		closed, code = clash.got, "T0021"
+		closed, code = clash.got, diag.CodeMissingField
 	}
 	fields, _ := closed.row()
 	if closed.shape == variant {
-		return c.unknownLabel(at, "T0030", clash.label, "`", names(fields), "the tag `%s is not one of %s", clash.label, show(closed))
+		return c.unknownLabel(at, diag.CodeUnknownTag, clash.label, "`", names(fields), "the tag `%s is not one of %s", clash.label, show(closed))
 	}
 	return c.unknownLabel(at, code, clash.label, "", names(fields), "there is no field `%s` in %s", clash.label, show(closed))
 }
@@ -104,7 +104,7 @@ func (c *checker) unknownLabel(at syntax.Node, code, label, prefix string, known
 	d := c.errorf(at, code, format, args...).WithHelp("%s", suggest(label, prefix, known))
 	if near, offset := diag.Nearest(label, slices.Values(known)), strings.LastIndex(c.text(at), prefix+label); near != "" && offset >= 0 {
 		start := at.Where().Start + offset + len(prefix)
-		d.WithFix(syntax.Span{Start: start, End: start + len(label)}, near)
+		d.WithFix(diag.At(start, len(label)), near)
 	}
 	return d
 }

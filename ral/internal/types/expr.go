@@ -60,7 +60,7 @@ func (c *checker) word(w *syntax.Word) {
 			continue
 		}
 		if t := c.expr(part.Expr); c.unify(t, c.freshOf(scalar), part.Expr.Where()) != nil {
-			d := c.errorf(part.Expr, "T0074", "%s cannot be spliced into text", show(t)).
+			d := c.errorf(part.Expr, diag.CodeWrongKind, "%s cannot be spliced into text", show(t)).
 				WithHelp("only a String, a number or a Bool can; `str` prints any value, and `intercalate` joins a list")
 			if !t.is(block) {
 				d.WithFix(part.Expr.Where(), "!{str "+c.text(part.Expr)+"}")
@@ -76,7 +76,7 @@ func (c *checker) variable(v *syntax.Var) *node {
 	if v.Symbol.Origin == syntax.Builtin {
 		signature := c.Signature(v.Name)
 		if len(signature.forms) > 1 {
-			c.errorf(v, "T0040", "`%s` is typed by its verb, so the verb must be written after it", v.Name).WithHelp("the verbs are %s", signature.verbs().describe())
+			c.errorf(v, diag.CodeMissingVerb, "`%s` is typed by its verb, so the verb must be written after it", v.Name).WithHelp("the verbs are %s", signature.verbs().describe())
 			return c.fresh()
 		}
 		return c.builtin(v, signature.forms[0])
@@ -86,7 +86,7 @@ func (c *checker) variable(v *syntax.Var) *node {
 	case !scheme.weak:
 		c.bindings[v.Symbol] = binding{scheme.root, true}
 	case scheme.opaque:
-		c.errorf(v, "T0083", "`%s` gives decoded data whose type was left open, so it cannot be used in a later call", v.Name).
+		c.errorf(v, diag.CodeUnsettledBinding, "`%s` gives decoded data whose type was left open, so it cannot be used in a later call", v.Name).
 			WithHelp("bind it again in this call, where its uses can say what the data must hold")
 		return c.fresh()
 	default:
@@ -243,7 +243,7 @@ func (c *checker) index(e *syntax.Index) *node {
 	element := c.fresh()
 	switch e.Target.(type) {
 	case *syntax.List, *syntax.Record, *syntax.MapLit:
-		c.errorf(e, "T0063", "a literal cannot be indexed").WithHelp("bind it with `let` first; quote the whole word if it is text")
+		c.errorf(e, diag.CodeIndexedLiteral, "a literal cannot be indexed").WithHelp("bind it with `let` first; quote the whole word if it is text")
 		return element
 	}
 	if label, ok := syntax.Literal(e.Key); ok && !target.is(table) {

@@ -160,16 +160,16 @@ func (c *checker) caseForm(s *syntax.Case) *node {
 	switch clash := c.unify(t, covered, s.Value.Where()); {
 	case clash == nil:
 	case clash.problem == extraLabel:
-		c.errorf(s.Value, "T0030", "this `case` has no arm for `%s", clash.label).WithHelp("it needs one for each of %s", show(t))
+		c.errorf(s.Value, diag.CodeUnknownTag, "this `case` has no arm for `%s", clash.label).WithHelp("it needs one for each of %s", show(t))
 	case clash.problem == missingLabel:
 		fields, _ := t.find().row()
 		for _, a := range s.Arms {
 			if a.Name == clash.label {
-				c.unknownLabel(a, "T0030", a.Name, "`", names(fields), "`%s is not one of %s", a.Name, show(t))
+				c.unknownLabel(a, diag.CodeUnknownTag, a.Name, "`", names(fields), "`%s is not one of %s", a.Name, show(t))
 			}
 		}
 	default:
-		c.errorf(s.Value, "T0032", "`case` needs a variant, not %s", show(t)).WithHelp("compare other values with `if $[$a == $b]`")
+		c.errorf(s.Value, diag.CodeNotVariant, "`case` needs a variant, not %s", show(t)).WithHelp("compare other values with `if $[$a == $b]`")
 	}
 	var arms []arm
 	for _, a := range s.Arms {
@@ -191,7 +191,7 @@ func (c *checker) module(s *syntax.Use) *node {
 		fields, _ := exports.find().row()
 		for _, f := range fields {
 			if c.freeze(f.of).weak {
-				c.errorf(s, "T0082", "the module exports `%s`, whose decoded data has no settled type", f.name).
+				c.errorf(s, diag.CodeUnsettledExport, "the module exports `%s`, whose decoded data has no settled type", f.name).
 					WithHelp("use the data inside the module, or start the name with `_` to keep it private")
 			}
 		}

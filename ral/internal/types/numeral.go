@@ -1,6 +1,7 @@
 package types
 
 import (
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -37,12 +38,12 @@ func (c *checker) settleNumeral(e *syntax.Numeral, t *node) {
 	switch {
 	case !isNumber || t.kind&odd != 0 && t.kind.allows(text):
 		if !isNumber && t.kind&numeral == numeral {
-			c.errorf(e, "T0010", "couldn't match type Integer with type Float").WithHelp("write each of these numbers with a point, or none")
+			c.errorf(e, diag.CodeMismatch, "couldn't match type Integer with type Float").WithHelp("write each of these numbers with a point, or none")
 		} else if isNumber && t.kind&exact != 0 {
 			if value.Text(value.ParseNumeral(e.Text)) == e.Text {
 				return // the odd one among them reports it
 			}
-			c.errorf(e, "T0010", "is `%s` text or a number? It changes the result", e.Text).
+			c.errorf(e, diag.CodeMismatch, "is `%s` text or a number? It changes the result", e.Text).
 				WithHelp("write `'%s'` for the text, or `%s` for the number", e.Text, value.Text(value.ParseNumeral(e.Text))).WithFix(e.Span, "'"+e.Text+"'")
 		}
 		t.link = leaf(text)

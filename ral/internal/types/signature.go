@@ -88,9 +88,9 @@ type Signature struct {
 	forms    []*Schema
 }
 
-// Tables returns, for each parameter, the schema that its argument must be
+// ArgumentSchemas returns, for each parameter, the schema that its argument must be
 // checked against at the call, or nil if its type is enough.
-func (s *Signature) Tables() []*Schema {
+func (s *Signature) ArgumentSchemas() []*Schema {
 	tables, _ := s.forms[0].split()
 	for i, param := range tables {
 		if !param.isTable() || len(s.forms) > 1 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
 
@@ -66,7 +67,7 @@ func (c *checker) runs(stmt syntax.Stmt) *node {
 func (c *checker) discarded(stmt syntax.Stmt) {
 	_, of := c.effect(stmt)
 	if r, ok := stmt.(*syntax.Return); ok && of.is(block) {
-		c.errorf(r, "T0011", "this block would not run").WithHelp("`!` runs it").WithFix(insertAt(r.Start), "!")
+		c.errorf(r, diag.CodeBadCall, "this block would not run").WithHelp("`!` runs it").WithFix(insertAt(r.Start), "!")
 	}
 }
 
@@ -117,7 +118,7 @@ func (c *checker) pipeline(s *syntax.Pipeline) *node {
 	for i, stage := range s.Stages {
 		types[i] = c.stmt(stage)
 		if r, ok := stage.(*syntax.Redirected); ok && i > 0 && slices.ContainsFunc(r.Redirects, func(r *syntax.Redirect) bool { return r.Stream == 0 }) {
-			c.errorf(stage, "T0070", "this stage reads the pipe, so it cannot redirect its input too").WithHelp("put the redirect on the first stage")
+			c.errorf(stage, diag.CodeRedirectedPipe, "this stage reads the pipe, so it cannot redirect its input too").WithHelp("put the redirect on the first stage")
 		}
 	}
 	for i, stage := range s.Stages {
@@ -127,7 +128,7 @@ func (c *checker) pipeline(s *syntax.Pipeline) *node {
 		case c.unify(t, c.yields(of), stage.Where()) != nil:
 			c.pipedIntoFunction(s, i, t)
 		case i > 0 && i == len(s.Stages)-1 && isValue(stage):
-			c.errorf(stage, "T0078", "`%s` does not read the pipe", c.brief(stage)).
+			c.errorf(stage, diag.CodeValueAsOutput, "`%s` does not read the pipe", c.brief(stage)).
 				WithHelp("`|` carries bytes, which `from-string`, `from-lines` and `from-json` turn into values")
 		case i == len(s.Stages)-1:
 			return t
@@ -168,7 +169,7 @@ func (c *checker) asArgument(s *syntax.Pipeline, last int) string {
 }
 
 func (c *checker) valuePiped(s *syntax.Pipeline, i int, of, next *node) {
-	d := c.errorf(s.Stages[i], "T0078", "`|` carries bytes, but this gives a value: %s", show(of))
+	d := c.errorf(s.Stages[i], diag.CodeValueAsOutput, "`|` carries bytes, but this gives a value: %s", show(of))
 	if next.is(arrow) {
 		d.WithHelp("pass a value as an argument").WithFix(s.To(s.Stages[i+1].Where()), c.text(s.Stages[i+1])+" "+c.asArgument(s, i))
 	} else {
@@ -222,7 +223,7 @@ func (c *checker) chain(s *syntax.Chain) *node {
 }
 
 func (c *checker) valueChained(s *syntax.Chain, i int, of *node) {
-	d := c.errorf(s.Operands[i], "T0010", "`&&` and `||` join commands, but this gives a value: %s", show(of))
+	d := c.errorf(s.Operands[i], diag.CodeMismatch, "`&&` and `||` join commands, but this gives a value: %s", show(of))
 	if !of.is(boolean) || i > 0 {
 		d.WithHelp("put it on a line of its own: a failure already stops the rest; `a ? b` falls back from one value to another")
 		if i < len(s.And) && !slices.Contains(s.And, false) {
@@ -273,7 +274,7 @@ func (c *checker) onlyGivesValue(stmt syntax.Stmt, of *node) bool {
 }
 
 func (c *checker) valueRedirected(s *syntax.Redirected, r *syntax.Redirect, of *node) {
-	d := c.errorf(s.Body, "T0078", "this gives a value and writes nothing, so the redirect would only empty its file")
+	d := c.errorf(s.Body, diag.CodeValueAsOutput, "this gives a value and writes nothing, so the redirect would only empty its file")
 	argument := c.asArgument(&syntax.Pipeline{Span: s.Body.Where(), Stages: []syntax.Stmt{s.Body}}, 0)
 	if r.Target != nil && (of.mayBe(integer) || of.mayBe(float)) && strings.ContainsAny(c.text(r.Target)[:1], "=0123456789") {
 		d.WithHelp("comparisons go in `$[ … ]`").WithFix(s.Span, "$["+argument+" "+c.text(r.To(s.Span))+"]")

@@ -88,9 +88,9 @@ func (c *checker) conformFields(e syntax.Expr, fields []syntax.Field, s *Schema,
 	if s == nil {
 		return nil
 	}
-	code, complete := "T0076", true
+	code, complete := diag.CodeUnknownOption, true
 	if keys == "" {
-		code, keys = "T0020", "field"
+		code, keys = diag.CodeUnknownField, "field"
 	}
 	for _, f := range fields {
 		of := s.field(f.Name)
@@ -110,14 +110,14 @@ func (c *checker) conformFields(e syntax.Expr, fields []syntax.Field, s *Schema,
 	}
 	for _, want := range s.fields {
 		if complete && !want.optional && !slices.ContainsFunc(fields, func(f syntax.Field) bool { return f.Name == want.name }) {
-			c.errorf(e, "T0021", "the field `%s` is missing", want.name).WithHelp("it is %s", want.of.describe())
+			c.errorf(e, diag.CodeMissingField, "the field `%s` is missing", want.name).WithHelp("it is %s", want.of.describe())
 		}
 	}
 	return s
 }
 
 func (c *checker) unexpected(at syntax.Node, s *Schema, found, name string) {
-	d := c.errorf(at, "T0010", "expected %s, found %s", s.describe(), found)
+	d := c.errorf(at, diag.CodeMismatch, "expected %s, found %s", s.describe(), found)
 	var known []string
 	prefix := ""
 	for _, choice := range s.alternatives() {
@@ -203,12 +203,12 @@ func (c *checker) conformRow(t *node, s *Schema, at syntax.Node) {
 		if of := s.field(f.name); of != nil {
 			c.conformType(f.of, of, at)
 		} else {
-			c.unknownLabel(at, "T0020", f.name, "", s.fieldNames(), "unknown field: `%s`", f.name)
+			c.unknownLabel(at, diag.CodeUnknownField, f.name, "", s.fieldNames(), "unknown field: `%s`", f.name)
 		}
 	}
 	for _, want := range s.fields {
 		if !want.optional && rest == nil && lookup(fields, want.name) == nil {
-			c.errorf(at, "T0021", "the field `%s` is missing", want.name).WithHelp("it is %s", want.of.describe())
+			c.errorf(at, diag.CodeMissingField, "the field `%s` is missing", want.name).WithHelp("it is %s", want.of.describe())
 		}
 	}
 }
