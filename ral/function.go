@@ -59,6 +59,8 @@ func CheckType(notation string) error {
 type Host struct {
 	// World is the shell's own, outside any grant block.
 	World world.World
+	// Caller is Options.Caller.
+	Caller any
 }
 
 type (

@@ -10,6 +10,7 @@ import (
 	"github.com/exarch-go/exarch/ral/value"
 )
 
+// command desugars a command, and any X=1 before it.
 func (p *pass) command(c *syntax.Command, at position) syntax.Stmt {
 	if c.Env == nil {
 		return p.dispatch(c, at)
@@ -42,8 +43,12 @@ func (p *pass) dispatch(c *syntax.Command, at position) syntax.Stmt {
 			return p.force(head)
 		}
 	case *syntax.Block:
-		if c.Args == nil && (at.wantsEffect() || (at == endsUnit || at == endsSubstitution) && head.Params == nil) {
-			p.errorf(head, diag.CodeMisleading, "this block would not run").WithHelp("braces make a block, which is a value; `!{ … }` runs it").WithFix(before(head), "!")
+		isResult := at == endsUnit || at == endsSubstitution
+		meantToRun := at.wantsEffect() || (isResult && head.Params == nil)
+		if c.Args == nil && meantToRun {
+			p.errorf(head, diag.CodeMisleading, "this block would not run").
+				WithHelp("braces make a block, which is a value; `!{ … }` runs it").
+				WithFix(syntax.Before(head), "!")
 		}
 	}
 	if c.Args == nil {
@@ -52,13 +57,14 @@ func (p *pass) dispatch(c *syntax.Command, at position) syntax.Stmt {
 	return p.apply(c, p.expr(c.Head))
 }
 
-// wordCommand returns nil if the head is a value, not a name or a path.
+// wordCommand desugars a command whose head is a word. It returns nil if the head is a value, not a name or a path.
 func (p *pass) wordCommand(c *syntax.Command, head *syntax.Word, at position) syntax.Stmt {
 	if name, bare := syntax.Bare(head); bare {
 		return p.named(c, name, at)
 	}
 	_, literal := syntax.Literal(head)
-	isPath := slices.ContainsFunc(head.Parts, func(part syntax.Part) bool { return strings.Contains(part.Text, "/") })
+	hasSlash := func(part syntax.Part) bool { return strings.Contains(part.Text, "/") }
+	isPath := slices.ContainsFunc(head.Parts, hasSlash)
 	quoted := !slices.ContainsFunc(head.Parts, func(part syntax.Part) bool { return !part.Quoted })
 	switch {
 	case c.Args != nil && isPath, literal && !quoted:
@@ -67,15 +73,18 @@ func (p *pass) wordCommand(c *syntax.Command, head *syntax.Word, at position) sy
 		return nil
 	case at == endsBlock:
 		p.errorf(head, diag.CodeMisleading, "is this a path, or a program to run?").
-			WithHelp("`return %s` gives the path; `^%[1]s` runs the file", p.text(head)).WithFix(before(head), "return ")
+			WithHelp("`return %s` gives the path; `^%[1]s` runs the file", p.text(head)).
+			WithFix(syntax.Before(head), "return ")
 	}
 	return p.exec(c)
 }
 
+// named desugars a command whose head is a bare word. It returns nil if that is a Bool or a number.
 func (p *pass) named(c *syntax.Command, name string, at position) syntax.Stmt {
 	isBool := name == "true" || name == "false"
+	isUsedAsCommand := at.wantsEffect() || at == endsSubstitution || c.Args != nil
 	switch {
-	case name == ":" || isBool && (at.wantsEffect() || at == endsSubstitution || c.Args != nil):
+	case name == ":", isBool && isUsedAsCommand:
 		return &syntax.Status{Span: c.Span, Fails: name == "false"}
 	case isBool || value.ParseNumeral(name) != nil:
 		return nil
@@ -93,6 +102,7 @@ func (p *pass) named(c *syntax.Command, name string, at position) syntax.Stmt {
 	return p.apply(c, &syntax.Var{Span: c.Head.Where(), Name: name, Symbol: symbol})
 }
 
+// apply desugars the call of a block or a function.
 func (p *pass) apply(c *syntax.Command, fn syntax.Expr) syntax.Stmt {
 	name := ""
 	if v, ok := fn.(*syntax.Var); ok && v.Symbol != nil && v.Symbol.Origin == syntax.Builtin {
@@ -100,8 +110,9 @@ func (p *pass) apply(c *syntax.Command, fn syntax.Expr) syntax.Stmt {
 	}
 	for _, arg := range c.Args {
 		if _, ok := arg.(*syntax.Spread); ok {
-			p.errorf(arg, diag.CodeMisplacedSpread, "`...` spreads only into a program's arguments or a list").WithHelp("a function takes the list itself").
-				WithFix(diag.At(arg.Where().Start, 3), "")
+			p.errorf(arg, diag.CodeMisplacedSpread, "`...` spreads only into a program's arguments or a list").
+				WithHelp("a function takes the list itself").
+				WithFix(diag.At(arg.Where().Start, len("...")), "")
 		}
 		switch name {
 		case "glob":
@@ -128,9 +139,11 @@ func (p *pass) refuseStar(e syntax.Expr, format string) {
 		quoted = value.Quote(text)
 	}
 	p.errorf(e, diag.CodeMisleading, "`*` expands only in a program's arguments").
-		WithHelp("`glob PATTERN` lists the files; quote the word if it is text").WithFix(e.Where(), fmt.Sprintf(format, quoted))
+		WithHelp("`glob PATTERN` lists the files; quote the word if it is text").
+		WithFix(e.Where(), fmt.Sprintf(format, quoted))
 }
 
+// exec desugars the run of a program, a handler or echo.
 func (p *pass) exec(c *syntax.Command) syntax.Stmt {
 	exec := &syntax.Exec{Span: c.Span, Head: p.textOf(c.Head), External: c.External, Args: c.Args}
 	name, literal := syntax.Literal(exec.Head)
@@ -140,7 +153,7 @@ func (p *pass) exec(c *syntax.Command) syntax.Stmt {
 		p.program.Programs = append(p.program.Programs, name)
 	}
 	for i, arg := range c.Args {
-		if flag, _ := syntax.Bare(arg); isEcho && i == exec.EchoFlags && len(flag) > 1 && flag[0] == '-' && strings.Trim(flag[1:], "neE") == "" {
+		if isEcho && i == exec.EchoFlags && isFlags(arg, "neE") {
 			exec.EchoFlags++
 		}
 		if w, ok := arg.(*syntax.Word); ok && w.Escapes && !isEcho {
@@ -151,17 +164,27 @@ func (p *pass) exec(c *syntax.Command) syntax.Stmt {
 	return exec
 }
 
+// isFlags reports whether arg is a bare - and then some of letters.
+func isFlags(arg syntax.Expr, letters string) bool {
+	word, _ := syntax.Bare(arg)
+	return len(word) > 1 && word[0] == '-' && strings.Trim(word[1:], letters) == ""
+}
+
 // argument desugars one argument of a program or echo.
 func (p *pass) argument(arg syntax.Expr, isEcho bool) syntax.Expr {
 	switch e := arg.(type) {
-	case *syntax.Block, *syntax.List:
-		_, isList := e.(*syntax.List)
-		switch text := p.text(e); {
-		case !isList && syntax.IsBraceExpansion(text):
-			p.errorf(e, diag.CodeSyntax, "ral has no brace expansion").WithHelp("write the words out; `range` gives numbers").AsHabit(p.statement)
-			return syntax.Text(e.Where(), text)
-		case !strings.ContainsAny(text, " \t\n$'\"\\!`|;<>()") && !(isList && (isEcho || strings.Contains(text, ","))):
-			return p.argument(&syntax.Word{Span: e.Where(), Parts: []syntax.Part{{Text: text}}}, isEcho)
+	case *syntax.Block:
+		text := p.text(e)
+		if syntax.IsBraceExpansion(text) {
+			p.errors.Add(syntax.BraceExpansion(p.source, e.Span)).AsHabit(p.statement)
+			return syntax.Text(e.Span, text)
+		}
+		if isPlainText(text) { // as in find -exec rm {} +
+			return p.argument(syntax.BareWord(e.Span, text), isEcho)
+		}
+	case *syntax.List:
+		if text := p.text(e); isPlainText(text) && !isEcho && !strings.Contains(text, ",") { // as in tr -d [a-z]
+			return p.argument(syntax.BareWord(e.Span, text), isEcho)
 		}
 	case *syntax.Run:
 		e.OneWord = e.Subshell
@@ -169,8 +192,8 @@ func (p *pass) argument(arg syntax.Expr, isEcho bool) syntax.Expr {
 	case *syntax.Word:
 		p.refuseExpansions(e)
 		e.Glob = unquotedHas(e, "*?[")
-		for i, part := range e.Parts {
-			if !isEcho { // no program can be given a NUL, so "\0" is for it to read
+		if !isEcho { // no program can be given a NUL, so "\0" is for it to read
+			for i, part := range e.Parts {
 				e.Parts[i].Text = strings.ReplaceAll(part.Text, "\x00", `\0`)
 			}
 		}
@@ -179,10 +202,13 @@ func (p *pass) argument(arg syntax.Expr, isEcho bool) syntax.Expr {
 	return p.expr(arg)
 }
 
+// isPlainText reports whether sh would read source as one word, with nothing to unquote or substitute.
+func isPlainText(source string) bool { return !strings.ContainsAny(source, " \t\n$'\"\\!`|;<>()") }
+
 // refuseExpansions stops the sh expansions that would be plain text inside double quotes.
 func (p *pass) refuseExpansions(e syntax.Expr) {
 	if w, ok := e.(*syntax.Word); ok && w.Habits != nil {
 		what, help := syntax.ExplainExpansion(p.text(w.Habits[0]))
-		p.errorf(w.Habits[0], diag.CodeSyntax, "ral has no %s", what).WithHelp("%s", help).AsHabit(p.statement)
+		p.errors.Add(syntax.NotInRal(p.source, w.Habits[0], what, help)).AsHabit(p.statement)
 	}
 }

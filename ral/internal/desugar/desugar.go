@@ -1,9 +1,20 @@
 // Package desugar resolves names and reduces a parsed program to ral's core.
 //
-// What a command means depends on its head, so the two jobs are one pass. A
-// bound name is applied to values. Any other word is a program, whose
-// arguments may glob. Habits from sh that work become core nodes here, and
-// those that would be misread are refused, with a fix where there is one.
+// What a command means depends on its head, so the two jobs are one pass. It walks the tree once, changing it in
+// place, and keeps a chain of scopes (scope.go). Afterwards each Var has a Symbol, and no surface node is left:
+//
+//   - A Command whose head is a bound name becomes an Apply, and one that is a lone value a Return. Any other
+//     becomes an Exec of a program, whose arguments may glob (command.go).
+//   - A Force becomes the computation that it runs, and a bare word a Const or a Numeral (expr.go).
+//   - Neighbouring `let name = { … }` statements, which see one another, become Recs (recursion.go).
+//   - A Use gets the desugared tree of its module (module.go).
+//
+// Some words mean different things in different places: `true` is a value at the end of a block, but sh's command
+// before &&. So each statement is desugared for a position, which says what becomes of its value.
+//
+// Habits from sh that work become core nodes here, and those that would be misread are refused, with a fix where
+// there is one (sh.go). The pass goes on after an error, so as to report several. It also notes the programs and
+// files that are named outright, so that the user can be asked before anything runs.
 package desugar
 
 import (
@@ -39,19 +50,27 @@ type Program struct {
 	MovesDir bool
 }
 
+// A pass is the state of desugaring one unit, or one module of it.
 type pass struct {
 	Context
 	program *Program
 	source  *diag.Source
 	errors  diag.List
 
-	scope                  *scope
-	outside                map[string]*syntax.Symbol
-	statement              syntax.Span // the innermost one
-	inModule               bool
-	inQuotes, inArithmetic bool
-	modules                map[string]*syntax.Use // by file; Body is nil while it is being read
-	useDepth               int
+	scope   *scope
+	outside map[string]*syntax.Symbol // the names that Lookup has found
+	surroundings
+
+	inModule bool
+	modules  map[string]*syntax.Use // by file; Body is nil while it is being read
+	useDepth int
+}
+
+// surroundings are what the current node is inside. They only shape errors and their fixes.
+type surroundings struct {
+	statement    syntax.Span // the innermost one
+	inQuotes     bool
+	inArithmetic bool
 }
 
 // Unit desugars a parsed program, changing its tree.
@@ -68,16 +87,7 @@ func Unit(context Context, source *diag.Source, body *syntax.Seq) (*Program, dia
 }
 
 func (p *pass) errorf(node syntax.Node, code, format string, args ...any) *diag.Diagnostic {
-	d := p.source.Errorf(node.Where(), code, format, args...)
-	if len(p.errors) < diag.MaxErrors {
-		p.errors = append(p.errors, d)
-	}
-	return d
+	return p.errors.Add(p.source.Errorf(node.Where(), code, format, args...))
 }
 
 func (p *pass) text(node syntax.Node) string { return p.source.Slice(node.Where()) }
-
-// before is the empty span at the start of node, for a fix that inserts.
-func before(node syntax.Node) syntax.Span {
-	return syntax.Span{Start: node.Where().Start, End: node.Where().Start}
-}

@@ -19,6 +19,7 @@ func (p *pass) fields(fields []syntax.Field) {
 	}
 }
 
+// expr desugars an expression, which may be nil, and returns what takes its place.
 func (p *pass) expr(expr syntax.Expr) syntax.Expr {
 	switch e := expr.(type) {
 	case *syntax.Word:
@@ -44,11 +45,13 @@ func (p *pass) expr(expr syntax.Expr) syntax.Expr {
 	case *syntax.Spread:
 		e.List = p.expr(e.List)
 	case *syntax.Index:
-		e.Target, e.Key = p.expr(e.Target), p.expr(e.Key)
+		e.Target = p.expr(e.Target)
+		e.Key = p.expr(e.Key)
 	case *syntax.Operation:
 		outer := p.inArithmetic
 		p.inArithmetic = true
-		e.Left, e.Right = p.expr(e.Left), p.expr(e.Right)
+		e.Left = p.expr(e.Left)
+		e.Right = p.expr(e.Right)
 		p.inArithmetic = outer
 	case *syntax.Force:
 		return &syntax.Run{Span: e.Span, Body: p.force(e)}
@@ -65,6 +68,7 @@ func (p *pass) expr(expr syntax.Expr) syntax.Expr {
 	return expr
 }
 
+// block desugars a block whose last statement is in the position last.
 func (p *pass) block(b *syntax.Block, last position) {
 	p.push()
 	for _, param := range b.Params {
@@ -88,16 +92,17 @@ func (p *pass) substitutedName(run *syntax.Run) *syntax.Var {
 	if !run.Subshell {
 		return nil
 	}
-	name := p.source.Text[run.Start+2 : run.End-1]
+	name := p.source.Text[run.Start+len("$(") : run.End-len(")")]
 	if !value.IsName(name) {
 		return nil
 	}
-	if symbol := p.find(name); symbol == nil || symbol.Origin == syntax.Builtin || symbol.IsBlock {
+	if symbol := p.findVariable(name); symbol == nil || symbol.IsBlock {
 		return nil
 	}
 	return &syntax.Var{Span: run.Span, Name: name}
 }
 
+// word desugars a word that is used as a value. A bare one may be a Bool or a number.
 func (p *pass) word(w *syntax.Word) syntax.Expr {
 	text, bare := syntax.Bare(w)
 	switch {
@@ -108,7 +113,7 @@ func (p *pass) word(w *syntax.Word) syntax.Expr {
 	case value.ParseNumeral(text) != nil:
 		return &syntax.Numeral{Span: w.Span, Text: text}
 	}
-	return &syntax.Const{Span: w.Span, Value: value.String(text), Names: p.find(text) != nil}
+	return &syntax.Const{Span: w.Span, Value: value.String(text), IsBoundName: p.find(text) != nil}
 }
 
 // joined desugars a word as a String, whatever it spells.
@@ -116,14 +121,13 @@ func (p *pass) joined(w *syntax.Word) syntax.Expr {
 	if text, literal := syntax.Literal(w); literal && !w.Glob {
 		return syntax.Text(w.Span, text)
 	}
-	outerQuotes, outerArithmetic := p.inQuotes, p.inArithmetic
+	outer := p.surroundings
 	for i, part := range w.Parts {
 		p.inQuotes = part.Quoted
 		p.inArithmetic = false
 		w.Parts[i].Expr = p.expr(part.Expr)
 	}
-	p.inQuotes = outerQuotes
-	p.inArithmetic = outerArithmetic
+	p.surroundings = outer
 	return w
 }
 

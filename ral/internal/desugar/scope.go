@@ -9,18 +9,20 @@ import (
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
 
+// A scope is the names that one block or sequence binds.
 type scope struct {
 	outer *scope
 	names map[string]*syntax.Symbol
 	// later counts the blocks that statements further down will bind.
 	later map[string]int
-	// stretch is set while the blocks of a stretch are being desugared.
-	stretch *stretch
+	// blockRun is set while the blocks of a blockRun are being desugared.
+	blockRun *blockRun
 }
 
 func (p *pass) push() { p.scope = &scope{outer: p.scope} }
 func (p *pass) pop()  { p.scope = p.scope.outer }
 
+// bind gives each name of a pattern a new symbol in the current scope.
 func (p *pass) bind(pattern *syntax.Pattern) {
 	pattern.Names(func(name *syntax.Pattern) {
 		if p.scope.names == nil {
@@ -52,15 +54,23 @@ func (p *pass) find(name string) *syntax.Symbol {
 	return p.outside[name]
 }
 
-// resolve is find for a use of the name. It notes which blocks of a stretch
+// findVariable is find, but returns nil for a builtin.
+func (p *pass) findVariable(name string) *syntax.Symbol {
+	if symbol := p.find(name); symbol != nil && symbol.Origin != syntax.Builtin {
+		return symbol
+	}
+	return nil
+}
+
+// resolve is find for a use of the name. It notes which blocks of a blockRun
 // need which, and refuses a block that is bound too late to be seen.
 func (p *pass) resolve(name string, use syntax.Node) *syntax.Symbol {
 	for s := p.scope; s != nil; s = s.outer {
 		if symbol := s.names[name]; symbol != nil {
-			s.stretch.note(symbol)
+			s.blockRun.note(symbol)
 			return symbol
 		}
-		if s.stretch != nil && s.later[name] > 0 {
+		if s.blockRun != nil && s.later[name] > 0 {
 			p.errorf(use, diag.CodeDefinedLater, "`%s` is defined further down, where this block cannot see it", name).
 				WithHelp("blocks see one another only when their `let`s are next to each other; move them together")
 			return &syntax.Symbol{Name: name}
@@ -78,6 +88,7 @@ func isEnvName(name string) bool {
 	return strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
 }
 
+// variable resolves $name. One that is not bound may be $SCRIPT, or read the environment.
 func (p *pass) variable(v *syntax.Var) syntax.Expr {
 	v.Symbol = p.resolve(v.Name, v)
 	switch {
@@ -96,9 +107,10 @@ func (p *pass) variable(v *syntax.Var) syntax.Expr {
 	return v
 }
 
+// unknown reports a name that is not bound, with a guess at what was meant.
 func (p *pass) unknown(v *syntax.Var) {
 	if len(p.errors) == diag.MaxErrors {
-		return
+		return // the error would be dropped, and guessing is slow
 	}
 	err := p.errorf(v, diag.CodeUnknownName, "unknown name `$%s`", v.Name)
 	if v.Name == "echo" || syntax.Usage(v.Name) != "" {
@@ -119,11 +131,13 @@ func (p *pass) unknown(v *syntax.Var) {
 	for s := p.scope; s != nil; s = s.outer {
 		names = slices.AppendSeq(names, maps.Keys(s.names))
 	}
-	switch near := diag.Nearest(v.Name, slices.Values(names)); {
-	case near != "" && (!p.inQuotes || p.find(near) != nil && p.find(near).Origin != syntax.Builtin):
+	near := diag.Nearest(v.Name, slices.Values(names))
+	switch {
+	case near != "" && (!p.inQuotes || p.findVariable(near) != nil):
 		err.WithHelp("did you mean `$%s`?", near).WithFix(v.Span, strings.Replace(p.text(v), v.Name, near, 1))
 	case p.inQuotes:
-		err.WithHelp("bind it with `let`; for a plain dollar, use `\\$`, single quotes or a quoted here-document").WithFix(before(v), `\`)
+		err.WithHelp("bind it with `let`; for a plain dollar, use `\\$`, single quotes or a quoted here-document").
+			WithFix(syntax.Before(v), `\`)
 	default:
 		err.WithHelp("bind it with `let %s = …`; only UPPER_CASE names read the environment", v.Name)
 	}

@@ -23,20 +23,25 @@ func (p *pass) shBuiltin(c *syntax.Command, name string) syntax.Stmt {
 	if help == "" {
 		return nil
 	}
-	p.errorf(c.Head, diag.CodeMisleading, "`%s` is a builtin of sh that ral does not have", name).WithHelp("%s", help).AsHabit(p.statement)
+	p.errorf(c.Head, diag.CodeMisleading, "`%s` is a builtin of sh that ral does not have", name).
+		WithHelp("%s", help).
+		AsHabit(p.statement)
 	return &syntax.Status{Span: c.Span}
 }
 
+// insteadOf says what ral has in place of one of sh's builtins, or returns "" if the name is not one.
 func insteadOf(builtin string) string {
 	switch builtin {
 	case "source", ".":
-		return "a virtualenv needs only `export PATH=DIR/bin:$PATH`; run any other script, and what depends on it, in `bash -c`"
+		return "a virtualenv needs only `export PATH=DIR/bin:$PATH`; " +
+			"run any other script, and what depends on it, in `bash -c`"
 	case "command", "type", "hash", "builtin":
 		return "`which NAME` finds a program, and `^NAME` runs it"
 	case "exec", "eval":
 		return "run the command itself"
 	case "wait", "jobs", "fg", "bg", "disown":
-		return "`let h = spawn { … }` starts a worker, `await $h` waits for it, and `gather { … }` for all those started inside"
+		return "`let h = spawn { … }` starts a worker, `await $h` waits for it, " +
+			"and `gather { … }` for all those started inside"
 	case "trap":
 		return "`guard` runs a clean-up block however its body ends"
 	case "pushd", "popd":
@@ -61,14 +66,14 @@ func insteadOf(builtin string) string {
 func isStrictMode(args []syntax.Expr) bool {
 	for _, arg := range args {
 		word, _ := syntax.Bare(arg)
-		isFlags := len(word) > 1 && word[0] == '-' && strings.Trim(word[1:], "eEuo") == ""
-		if !isFlags && word != "pipefail" && word != "errexit" && word != "nounset" {
+		if !isFlags(arg, "eEuo") && word != "pipefail" && word != "errexit" && word != "nounset" {
 			return false
 		}
 	}
 	return args != nil
 }
 
+// export desugars export or unset, which is the verb.
 func (p *pass) export(c *syntax.Command, verb string) syntax.Stmt {
 	export := &syntax.Export{Span: c.Span}
 	for _, arg := range c.Args {
@@ -80,17 +85,20 @@ func (p *pass) export(c *syntax.Command, verb string) syntax.Stmt {
 			name, rest, assigns = strings.Cut(w.Parts[0].Text, "=")
 		}
 		field := syntax.Field{Span: arg.Where(), Name: name}
+		isName := value.IsName(name) && !strings.Contains(name, "-")
 		switch {
 		case name == "-v" && verb == "unset":
 			continue
-		case !value.IsName(name) || strings.Contains(name, "-") || assigns && verb == "unset" || !assigns && len(w.Parts) > 1:
-			p.errorf(arg, diag.CodeMisleading, "expected a variable's name").WithHelp("it is written `export NAME=value` or `unset NAME`").AsHabit(p.statement)
+		case !isName, assigns && verb == "unset", !assigns && len(w.Parts) > 1:
+			p.errorf(arg, diag.CodeMisleading, "expected a variable's name").
+				WithHelp("it is written `export NAME=value` or `unset NAME`").
+				AsHabit(p.statement)
 		case assigns:
 			p.refuseExpansions(w)
 			w.Parts[0].Text = rest
 			field.Value = p.joined(w)
-		case verb == "export":
-			if symbol := p.find(name); symbol == nil || symbol.Origin == syntax.Builtin {
+		case verb == "export": // export NAME passes on the binding of that name, if there is one
+			if p.findVariable(name) == nil {
 				continue
 			}
 			field.Value = p.textOf(&syntax.Var{Span: w.Span, Name: name})
@@ -98,7 +106,9 @@ func (p *pass) export(c *syntax.Command, verb string) syntax.Stmt {
 		export.Vars = append(export.Vars, field)
 	}
 	if c.Args == nil {
-		p.errorf(c, diag.CodeMisleading, "`%s` needs a variable's name", verb).WithHelp("`^env` lists the environment").WithFix(c.Span, "^env")
+		p.errorf(c, diag.CodeMisleading, "`%s` needs a variable's name", verb).
+			WithHelp("`^env` lists the environment").
+			WithFix(c.Span, "^env")
 	}
 	return export
 }
@@ -118,32 +128,36 @@ func (p *pass) adjustBuiltin(c *syntax.Command, name string, at position) {
 		}
 	case "time":
 		if len(c.Args) > 0 && !isBlockOrVar(c.Args[0]) {
-			span := c.Args[0].Where().To(c.Span)
-			timed := &syntax.Command{Span: span, Head: c.Args[0], Args: slices.Clone(c.Args[1:])}
-			if len(timed.Args) == 0 {
-				timed.Args = nil
-			}
-			c.Args = []syntax.Expr{&syntax.Block{
-				Span: span,
-				Body: &syntax.Seq{Span: span, Stmts: []syntax.Stmt{timed}},
-			}}
+			c.Args = []syntax.Expr{argumentsAsBlock(c)}
 		}
 	case "env", "split", "nproc", "fold", "sum", "last", "watch":
 		if meansProgram(c, name, at) {
 			p.errorf(c.Head, diag.CodeMisleading, "`%s` here is ral's function, not the program", name).
-				WithHelp("`^%s` runs the program", name).WithFix(before(c.Head), "^")
+				WithHelp("`^%s` runs the program", name).WithFix(syntax.Before(c.Head), "^")
 			c.Args = nil
 		}
 	}
 }
 
+// argumentsAsBlock returns a block that runs c's arguments as a command.
+func argumentsAsBlock(c *syntax.Command) *syntax.Block {
+	span := c.Args[0].Where().To(c.Span)
+	command := &syntax.Command{Span: span, Head: c.Args[0]}
+	if len(c.Args) > 1 {
+		command.Args = slices.Clone(c.Args[1:])
+	}
+	return &syntax.Block{Span: span, Body: &syntax.Seq{Span: span, Stmts: []syntax.Stmt{command}}}
+}
+
+// meansProgram reports whether a command is written as it would be for the program that has the builtin's name.
 func meansProgram(c *syntax.Command, name string, at position) bool {
 	if len(c.Args) == 0 {
 		return at.wantsEffect()
 	}
 	first, _ := syntax.Bare(c.Args[0])
+	isOption := strings.HasPrefix(first, "-") && strings.Trim(first, "-") != ""
 	switch {
-	case name == "env" || name == "nproc" || len(first) > 1 && first[0] == '-' && strings.Trim(first, "-") != "":
+	case name == "env" || name == "nproc" || isOption:
 		return true
 	case name == "split":
 		return at.wantsEffect() && !slices.ContainsFunc(c.Args, isComputed)

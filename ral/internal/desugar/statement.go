@@ -1,9 +1,7 @@
 package desugar
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
@@ -22,48 +20,42 @@ const (
 	lastStage // of a pipeline
 )
 
-func (at position) wantsEffect() bool { return at >= discarded }
+// wantsEffect reports whether a statement here is run for what it does, and not for its value.
+func (at position) wantsEffect() bool { return at == discarded || at == asCommand || at == lastStage }
 
+// sequence desugars statements in a scope of their own. The last is in the position last.
 func (p *pass) sequence(seq *syntax.Seq, last position) *syntax.Seq {
 	p.push()
 	defer p.pop()
 	return p.statements(seq, last)
 }
 
+// statements is sequence in the current scope.
 func (p *pass) statements(seq *syntax.Seq, last position) *syntax.Seq {
-	outerStatement := p.statement
-	outerQuotes := p.inQuotes
-	outerArithmetic := p.inArithmetic
-	p.inQuotes = false
-	p.inArithmetic = false
-	stmts := seq.Stmts
-	for _, stmt := range stmts {
-		if let, _ := blockLet(stmt); let != nil {
-			if p.scope.later == nil {
-				p.scope.later = map[string]int{}
-			}
-			p.scope.later[let.Pattern.Name]++
-		}
-	}
-	for seq.Stmts = make([]syntax.Stmt, 0, len(stmts)); len(stmts) > 0; {
-		if let, _ := blockLet(stmts[0]); let != nil {
-			groups, taken := p.stretch(stmts)
+	outer := p.surroundings
+	p.surroundings = surroundings{statement: outer.statement}
+	rest := seq.Stmts
+	p.scope.countLaterBlocks(rest)
+
+	seq.Stmts = make([]syntax.Stmt, 0, len(rest))
+	for len(rest) > 0 {
+		if let, _ := blockLet(rest[0]); let != nil {
+			groups, taken := p.blockRun(rest)
 			seq.Stmts = append(seq.Stmts, groups...)
-			stmts = stmts[taken:]
+			rest = rest[taken:]
 			continue
 		}
-		p.statement = stmts[0].Where()
+		stmt := rest[0]
+		rest = rest[1:]
+		p.statement = stmt.Where()
 		at := last
-		if len(stmts) > 1 {
+		if len(rest) > 0 {
 			at = discarded
-			p.refuseEarlyReturn(stmts[0], stmts[1].Where().To(stmts[len(stmts)-1].Where()))
+			p.refuseEarlyReturn(stmt, syntax.Covering(rest))
 		}
-		seq.Stmts = append(seq.Stmts, p.stmt(stmts[0], at))
-		stmts = stmts[1:]
+		seq.Stmts = append(seq.Stmts, p.stmt(stmt, at))
 	}
-	p.statement = outerStatement
-	p.inQuotes = outerQuotes
-	p.inArithmetic = outerArithmetic
+	p.surroundings = outer
 	return seq
 }
 
@@ -73,10 +65,13 @@ func (p *pass) refuseEarlyReturn(stmt syntax.Stmt, rest syntax.Span) {
 	through := syntax.Span{Start: stmt.Where().End, End: rest.End}
 	switch stmt := stmt.(type) {
 	case *syntax.Return:
-		p.errorf(stmt, diag.CodeMisleading, message).WithHelp("a block's value is that of its last statement").WithFix(through, "")
+		p.errorf(stmt, diag.CodeMisleading, message).
+			WithHelp("a block's value is that of its last statement").
+			WithFix(through, "")
 	case *syntax.Chain:
-		if last, ok := stmt.Operands[len(stmt.Operands)-1].(*syntax.Return); ok {
-			test := "!{succeeds { " + p.source.Slice(stmt.To(stmt.Operands[len(stmt.Operands)-2].Where())) + " }}"
+		count := len(stmt.Operands)
+		if last, ok := stmt.Operands[count-1].(*syntax.Return); ok {
+			test := "!{succeeds { " + p.text(syntax.Covering(stmt.Operands[:count-1])) + " }}"
 			if stmt.And[len(stmt.And)-1] {
 				test = "$[not " + test + "]"
 			}
@@ -86,17 +81,20 @@ func (p *pass) refuseEarlyReturn(stmt syntax.Stmt, rest syntax.Span) {
 	case *syntax.If:
 		for _, arm := range stmt.Arms {
 			block, ok := arm.(*syntax.Block)
-			if !ok || len(stmt.Arms) > len(stmt.Conditions) || len(block.Body.Stmts) == 0 {
+			if !ok || len(stmt.Arms) > len(stmt.Conditions) {
 				continue
 			}
-			if last, ok := block.Body.Stmts[len(block.Body.Stmts)-1].(*syntax.Return); ok {
-				p.errorf(last, diag.CodeMisleading, message).WithHelp("put the rest in an `else`").WithFix(through, " else { "+p.source.Slice(rest)+" }")
+			if last, ok := block.Body.Last().(*syntax.Return); ok {
+				p.errorf(last, diag.CodeMisleading, message).
+					WithHelp("put the rest in an `else`").
+					WithFix(through, " else { "+p.source.Slice(rest)+" }")
 				return
 			}
 		}
 	}
 }
 
+// stmt desugars a statement for its position, and returns what takes its place.
 func (p *pass) stmt(stmt syntax.Stmt, at position) syntax.Stmt {
 	switch s := stmt.(type) {
 	case *syntax.Seq:
@@ -127,13 +125,16 @@ func (p *pass) stmt(stmt syntax.Stmt, at position) syntax.Stmt {
 	case *syntax.Scoped:
 		p.fields(s.Options.Fields)
 		s.Body = p.expr(s.Body)
-		p.program.MovesDir = p.program.MovesDir || s.Keyword == "within"
+		if s.Keyword == "within" {
+			p.program.MovesDir = true
+		}
 	case *syntax.Use:
 		p.use(s)
 	}
 	return stmt
 }
 
+// each desugars statements that are in the position at, but for the final one, which is in last.
 func (p *pass) each(stmts []syntax.Stmt, at, last position) {
 	for i, stmt := range stmts {
 		if i == len(stmts)-1 {
@@ -155,7 +156,7 @@ func (p *pass) arms(arms []syntax.Expr, at position) {
 }
 
 func (p *pass) redirected(s *syntax.Redirected, at position) {
-	if slices.ContainsFunc(s.Redirects, func(r *syntax.Redirect) bool { return r.Stream != 0 }) {
+	if slices.ContainsFunc(s.Redirects, func(r *syntax.Redirect) bool { return r.Stream != syntax.Stdin }) {
 		at = asCommand
 	} else if !at.wantsEffect() {
 		at = lastStage
@@ -169,61 +170,12 @@ func (p *pass) redirected(s *syntax.Redirected, at position) {
 			p.refuseExpansions(r.Target)
 		}
 		r.Target = p.textOf(r.Target)
-		switch path, literal := syntax.Literal(r.Target); {
+		path, literal := syntax.Literal(r.Target)
+		switch {
 		case literal && r.Mode == syntax.FromFile:
 			p.program.Reads = append(p.program.Reads, path)
-		case literal && r.Stream != 0:
+		case literal && r.Stream != syntax.Stdin:
 			p.program.Writes = append(p.program.Writes, path)
 		}
 	}
-}
-
-const maxUseDepth = 100
-
-func (p *pass) use(s *syntax.Use) {
-	source, err := p.Module(p.source, s.Path)
-	switch {
-	case err != nil:
-		p.errorf(s, diag.CodeBadModule, "cannot read the module '%s': %v", s.Path, err).
-			WithHelp("the path is relative to the file that holds the `use`, or else to the current directory")
-	case p.modules[source.Name] != nil:
-		s.Source = p.modules[source.Name].Source
-		s.Body = p.modules[source.Name].Body
-		if s.Body == nil {
-			p.errorf(s, diag.CodeBadModule, "the module '%s' uses itself", s.Path).WithHelp("move what both need into a third module")
-		}
-	case p.useDepth == maxUseDepth:
-		p.errorf(s, diag.CodeBadModule, "modules are nested more than %d deep", maxUseDepth)
-	default:
-		p.modules[source.Name] = s
-		body, err := syntax.Parse(source)
-		if err != nil {
-			p.errors = append(p.errors, err)
-			return
-		}
-		inner := *p
-		inner.source = source
-		inner.scope = &scope{}
-		inner.inModule = true
-		inner.useDepth = p.useDepth + 1
-		inner.statements(body, discarded)
-		body.Stmts = append(body.Stmts, &syntax.Return{Value: inner.exports()})
-		s.Source = source
-		s.Body = body
-		p.errors = inner.errors
-	}
-}
-
-// exports is the record of a module's top-level names, but for those that start with _.
-func (p *pass) exports() syntax.Expr {
-	record := &syntax.Record{}
-	for _, name := range slices.Sorted(maps.Keys(p.scope.names)) {
-		if !strings.HasPrefix(name, "_") {
-			record.Fields = append(record.Fields, syntax.Field{
-				Name:  name,
-				Value: &syntax.Var{Name: name, Symbol: p.scope.names[name]},
-			})
-		}
-	}
-	return record
 }

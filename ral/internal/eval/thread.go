@@ -28,9 +28,6 @@ type Host struct {
 	// Tell is Note for a remark whose place among the unit's output matters.
 	Tell func(text string)
 
-	// Caller is whatever the embedding program gave the shell for its own functions to find.
-	Caller any
-
 	Args []string
 	// Terminal is set if the shell as a whole writes to one.
 	Terminal bool

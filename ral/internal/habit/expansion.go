@@ -13,41 +13,65 @@ import (
 
 // rewriteExpansion mends a habit that is part of a word. It returns nil if the error is not one.
 func rewriteExpansion(text string, d *diag.Diagnostic) []diag.Edit {
-	at, marked := d.Span.Start, text[d.Span.Start:d.Span.End]
-	rest := text[at:]
+	at := d.Span.Start
+	marked := text[at:d.Span.End]
 	switch {
 	case strings.Contains(marked, "`"):
 		return backticks(text, d)
 	case marked == "$((":
 		return arithmetic(text, at)
 	case marked == "${":
-		return parameter(rest, at)
+		return parameter(text, at)
 	case marked == "$'":
-		quoted := regexp.MustCompile(`^\$'((?:[^'\\]|\\.)*)'`).FindStringSubmatch(rest)
-		if quoted == nil {
-			break
-		}
-		if decoded, err := strconv.Unquote(`"` + strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`, `\e`, `\x1b`).Replace(quoted[1]) + `"`); err == nil {
-			return []diag.Edit{replace(at, at+len(quoted[0]), `"`+strings.Trim(strconv.Quote(decoded), `"`)+`"`)}
-		}
+		return escapedString(text, at)
 	case marked == "$?":
 		return status(text, d)
-	case len(marked) == 2 && marked[0] == '$' && marked != "$$" && strings.Count(text[d.Habit.Start:at], `"`)%2 == 1,
-		len(marked) == 2 && marked[0] == '$' && strings.Contains(text[d.Habit.Start:at], "<<"):
-		return []diag.Edit{replace(at, at, `\`)}
+	case len(marked) == 2 && marked[0] == '$' && isMeantAsText(marked, text[d.Habit.Start:at]):
+		return oneEdit(at, at, `\`)
 	case marked == "<(":
-		if end := closer(text, at+1); end > 0 {
-			return []diag.Edit{replace(at, end, "!{ let f = temp-file; !{ "+text[at+2:end-1]+" } > $f; return $f }")}
-		}
-	case strings.Contains(d.Message, "brace expansion"):
+		return processSubstitution(text, at)
+	case d.Code == diag.CodeBraceExpansion:
 		return braces(text, at)
 	}
 	return nil
 }
 
+// isMeantAsText guesses from the statement before it whether a parameter such as $1 is for another program, like awk.
+func isMeantAsText(parameter, before string) bool {
+	inQuotes := strings.Count(before, `"`)%2 == 1
+	inDocument := strings.Contains(before, "<<")
+	return (inQuotes && parameter != "$$") || inDocument
+}
+
+// escapedString turns $'…' into "…".
+func escapedString(text string, at int) []diag.Edit {
+	match := regexp.MustCompile(`^\$'((?:[^'\\]|\\.)*)'`).FindStringSubmatch(text[at:])
+	if match == nil {
+		return nil
+	}
+	asGo := strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`, `\e`, `\x1b`).Replace(match[1])
+	decoded, err := strconv.Unquote(`"` + asGo + `"`)
+	if err != nil {
+		return nil
+	}
+	escaped := strings.Trim(strconv.Quote(decoded), `"`)
+	return oneEdit(at, at+len(match[0]), `"`+escaped+`"`)
+}
+
+// processSubstitution turns <(command) into a temporary file that holds the command's output.
+func processSubstitution(text string, at int) []diag.Edit {
+	end := closer(text, at+1)
+	if end == 0 {
+		return nil
+	}
+	command := text[at+len("<(") : end-1]
+	return oneEdit(at, end, "!{ let f = temp-file; !{ "+command+" } > $f; return $f }")
+}
+
 // closer returns the offset after the ) that matches the ( at open, or 0.
 func closer(text string, open int) int {
-	for i, depth := open, 0; i < len(text); i++ {
+	depth := 0
+	for i := open; i < len(text); i++ {
 		switch text[i] {
 		case '(':
 			depth++
@@ -61,56 +85,76 @@ func closer(text string, open int) int {
 	return 0
 }
 
-// backticks tells a command from the code quotes of a message or a docstring, which are far more common inside text.
+// backticks turns `command` into $(command). Inside text, the code quotes of a message or a docstring are far more
+// common than a command, so there it escapes the backticks instead, unless the command is a usual one.
 func backticks(text string, d *diag.Diagnostic) []diag.Edit {
+	const usualCommands = "pwd date whoami hostname nproc uname which cat git ls find dirname basename id seq wc mktemp"
+	escapeOrPair := regexp.MustCompile("(?s)\\\\.|`[^`]*`")
 	start := d.Habit.Start
-	for _, pair := range regexp.MustCompile("(?s)\\\\.|`[^`]*`").FindAllStringIndex(text[start:], -1) {
-		open, end := start+pair[0], start+pair[1]
+	for _, match := range escapeOrPair.FindAllStringIndex(text[start:], -1) {
+		open := start + match[0]
+		end := start + match[1]
 		if text[open] != '`' || end < d.Span.End {
 			continue
 		}
 		command := text[open+1 : end-1]
 		head, _, _ := strings.Cut(command, " ")
-		usual := slices.Contains(strings.Fields("pwd date whoami hostname nproc uname which cat git ls find dirname basename id seq wc mktemp"), head)
-		if usual || !strings.ContainsAny(text[start:open], "\"\n") {
-			return []diag.Edit{replace(open, end, "$("+command+")")}
+		insideText := strings.ContainsAny(text[start:open], "\"\n")
+		if !insideText || slices.Contains(strings.Fields(usualCommands), head) {
+			return oneEdit(open, end, "$("+command+")")
 		}
 		break
 	}
-	var edits []diag.Edit
-	for at := d.Span.End - 1; at < len(text) && text[at] != '\n' && (text[at] != '"' || text[at-1] == '\\'); at++ {
-		if text[at] == '`' && at > 0 && text[at-1] != '\\' {
+	return escapeBackticks(text, d.Span.End-1)
+}
+
+// escapeBackticks escapes each backtick from an offset to the end of its line or its string.
+func escapeBackticks(text string, from int) (edits []diag.Edit) {
+	for at := from; at < len(text); at++ {
+		escaped := at == 0 || text[at-1] == '\\'
+		if text[at] == '\n' || (text[at] == '"' && !escaped) {
+			break
+		}
+		if text[at] == '`' && !escaped {
 			edits = append(edits, replace(at, at, `\`))
 		}
 	}
 	return edits
 }
 
+// arithmetic turns $((a+1)) into $[$a + 1].
 func arithmetic(text string, at int) []diag.Edit {
 	end := closer(text, at+1)
-	if end < at+5 {
+	if end < at+len("$(())") {
 		return nil
 	}
-	spaced := regexp.MustCompile(`\s*([-+*/%]|[<>=!]=|[<>])\s*`).ReplaceAllString(strings.TrimSpace(text[at+3:end-2]), " $1 ")
-	named := regexp.MustCompile(`\$?\b([A-Za-z_]\w*)`).ReplaceAllString(spaced, "$$$1")
-	return []diag.Edit{replace(at, end, "$["+strings.TrimSpace(named)+"]")}
+	operator := regexp.MustCompile(`\s*([-+*/%]|[<>=!]=|[<>])\s*`)
+	variable := regexp.MustCompile(`\$?\b([A-Za-z_]\w*)`)
+	inside := strings.TrimSpace(text[at+len("$((") : end-len("))")])
+	inside = operator.ReplaceAllString(inside, " $1 ")
+	inside = variable.ReplaceAllString(inside, "$$$1")
+	return oneEdit(at, end, "$["+strings.TrimSpace(inside)+"]")
 }
 
-func parameter(rest string, at int) []diag.Edit {
-	parts := regexp.MustCompile(`^\$\{(#?)([A-Za-z_]\w*)(:?-|\[[@*]\]|)([^}$"'\\]*)\}`).FindStringSubmatch(rest)
-	if parts == nil {
+// parameter rewrites ${#name}, which is a length, and ${NAME:-default}.
+func parameter(text string, at int) []diag.Edit {
+	pattern := regexp.MustCompile(`^\$\{(#?)([A-Za-z_]\w*)(:?-|\[[@*]\]|)([^}$"'\\]*)\}`)
+	match := pattern.FindStringSubmatch(text[at:])
+	if match == nil {
 		return nil
 	}
-	name, rewritten := parts[2], ""
+	end := at + len(match[0])
+	isLength := match[1] == "#"
+	name := match[2]
+	hasDefault := strings.HasSuffix(match[3], "-")
+	operand := match[4]
 	switch {
-	case parts[1] == "#" && parts[4] == "":
-		rewritten = "!{length $" + name + "}"
-	case strings.HasSuffix(parts[3], "-") && name == strings.ToUpper(name):
-		rewritten = "!{get !{env} " + name + " " + value.Quote(parts[4]) + "}"
-	default:
-		return nil
+	case isLength && operand == "":
+		return oneEdit(at, end, "!{length $"+name+"}")
+	case hasDefault && name == strings.ToUpper(name):
+		return oneEdit(at, end, "!{get !{env} "+name+" "+value.Quote(operand)+"}")
 	}
-	return []diag.Edit{replace(at, at+len(parts[0]), rewritten)}
+	return nil
 }
 
 // status has the statement before $? bind its status instead of stopping the program.
@@ -122,7 +166,7 @@ func status(text string, d *diag.Diagnostic) []diag.Edit {
 	if before == nil || len(before.Stmts) == 0 {
 		return nil
 	}
-	previous := before.Stmts[len(before.Stmts)-1].Where()
+	previous := before.Last().Where()
 	return []diag.Edit{
 		replace(previous.Start, previous.Start, "let status = try { "),
 		replace(previous.End, previous.End, "; return 0 } { |e| $e[status] }"),
@@ -130,6 +174,7 @@ func status(text string, d *diag.Diagnostic) []diag.Edit {
 	}
 }
 
+// braces writes out the words that the word at an offset expands to.
 func braces(text string, at int) []diag.Edit {
 	start := strings.LastIndexAny(text[:at], " \t\n") + 1
 	length := strings.IndexAny(text[start:]+" ", " \t\n;|&<>")
@@ -137,5 +182,5 @@ func braces(text string, at int) []diag.Edit {
 	if len(words) < 2 {
 		return nil
 	}
-	return []diag.Edit{replace(start, start+length, strings.Join(words, " "))}
+	return oneEdit(start, start+length, strings.Join(words, " "))
 }

@@ -1,19 +1,22 @@
-// Package habit turns a refused program into one that passes, so that its
-// author needs only one more try.
+// Package habit turns a refused program into one that passes, so that its author needs only one more try.
 //
-// It applies the first error's fix, checks again, and repeats. Where an error
-// is sh syntax, the fix is a translation of that one construct. If that leads
-// nowhere and the program is plain sh, the answer is to hand it to bash.
+// Correct works on text, in rounds. It mends the first error, has the result checked again, and repeats until the
+// program passes. An error is mended in one of three ways:
+//
+//   - The pass that found it has attached a Fix, which is applied as it is.
+//   - It is a habit from sh inside a word, such as $(( … )) or {a,b}, which is rewritten (expansion.go).
+//   - It is a statement of sh, such as a for loop. A real sh parser reads it, and only its keywords are
+//     translated. What stands between them is left to later rounds (statement.go).
+//
+// If that leads nowhere and the program is plain sh, the correction is to hand it to bash (bash.go).
+// A correction is only ever shown. Nothing here runs a program.
 package habit
 
 import (
 	"slices"
 	"strings"
 
-	sh "mvdan.cc/sh/v3/syntax"
-
 	"github.com/exarch-go/exarch/ral/diag"
-	"github.com/exarch-go/exarch/ral/value"
 )
 
 // Correcting takes a check for each fix, so its total is bounded in bytes.
@@ -24,20 +27,22 @@ const (
 	maxSh = 128 << 10
 )
 
-// Correct sets Corrected on the first of a program's errors, if it finds a
-// correction. names are those that ral has bound, in order. check returns nil for a program that passes.
+// Correct sets Corrected on the first of a program's errors, if it finds a correction. names are those that ral
+// has bound, in order. check returns nil for a program that passes, and an empty list to make Correct give up.
 func Correct(refused diag.List, names []string, check func(source string) diag.List) {
 	first := refused[0]
-	text, firstFix := first.Source.Text, ""
-	for d, fixes := first, 1; fixes <= maxFixes && fixes*len(text) < maxChecked && d.Source.Name == first.Source.Name; fixes++ {
+	d := first
+	text := first.Source.Text
+	afterFirstFix := ""
+	for round := 1; round <= maxFixes && round*len(text) < maxChecked; round++ {
+		if d.Source.Name != first.Source.Name {
+			break // the error is in a module
+		}
 		next := fix(text, d)
 		if next == "" || next == text {
 			break
 		}
 		text = next
-		if fixes == 1 {
-			firstFix = next
-		}
 		again := check(text)
 		if again == nil {
 			first.Corrected = text
@@ -47,14 +52,15 @@ func Correct(refused diag.List, names []string, check func(source string) diag.L
 			return
 		}
 		d = again[0]
-		if fixes == 1 && d.Span.Start <= first.Span.End && d.Habit == nil {
-			firstFix = "" // it only moved the error
+		onlyMovedTheError := d.Span.Start <= first.Span.End && d.Habit == nil
+		if round == 1 && !onlyMovedTheError {
+			afterFirstFix = text
 		}
 	}
 	if wrapped := inBash(first, names); wrapped != "" && check(wrapped) == nil {
 		first.Corrected = wrapped
 	} else if first.Habit == nil {
-		first.Corrected = firstFix
+		first.Corrected = afterFirstFix
 	}
 }
 
@@ -72,6 +78,7 @@ func fix(text string, d *diag.Diagnostic) string {
 	return apply(text, rewriteStatement(text, d))
 }
 
+// apply returns text after the edits, or "" if they overlap.
 func apply(text string, edits []diag.Edit) string {
 	slices.SortStableFunc(edits, func(a, b diag.Edit) int { return a.Start - b.Start })
 	var b strings.Builder
@@ -90,78 +97,5 @@ func replace(start, end int, text string) diag.Edit {
 	return diag.Edit{Span: diag.Span{Start: start, End: end}, Text: text}
 }
 
-// inBash hands bash the whole program, or else the refused statement, if that is plain sh.
-func inBash(d *diag.Diagnostic, names []string) string {
-	text := d.Source.Text
-	if d.Code == diag.CodeUnknownName || len(text) > maxSh { // bash would read an unknown name as nothing
-		return ""
-	}
-	if file, err := sh.NewParser().Parse(strings.NewReader(text), ""); err == nil && isPlainSh(file, names) {
-		return "bash -c " + value.Quote(strings.TrimSpace(text))
-	}
-	if d.Habit != nil {
-		if stmt := firstStatement(text[d.Habit.Start:]); stmt != nil && isPlainSh(stmt, names) && !changesSh(stmt) {
-			end := d.Habit.Start + commandEnd(stmt)
-			return replace(d.Habit.Start, end, "bash -c "+value.Quote(text[d.Habit.Start:end])).Apply(text)
-		}
-	}
-	return ""
-}
-
-func firstStatement(text string) (first *sh.Stmt) {
-	called := false
-	// Not a range loop: the parser reports an error even after it is told to stop.
-	sh.NewParser().StmtsSeq(strings.NewReader(text))(func(stmt *sh.Stmt, err error) bool {
-		if !called && err == nil {
-			first = stmt
-		}
-		called = true
-		return false
-	})
-	return first
-}
-
-// isPlainSh reports whether nothing in a tree that sh could parse looks like ral.
-func isPlainSh(tree sh.Node, names []string) bool {
-	shared := []string{"cd", "exit", "time", "env", "split", "nproc", "fold", "sum", "last", "watch", "clear"}
-	plain := true
-	sh.Walk(tree, func(node sh.Node) bool {
-		switch n := node.(type) {
-		case *sh.LetClause:
-			plain = false
-		case *sh.ArithmExp:
-			plain = plain && !n.Bracket
-		case *sh.Lit:
-			isRecord := strings.HasPrefix(n.Value, "[") && strings.HasSuffix(strings.TrimSuffix(n.Value, ","), ":")
-			plain = plain && !isRecord && !strings.HasPrefix(n.Value, "!{")
-		case *sh.CallExpr:
-			if len(n.Args) > 0 {
-				head := n.Args[0].Lit()
-				_, bound := slices.BinarySearch(names, head)
-				isForm := slices.Contains([]string{"try", "spawn", "within", "grant", "guard", "audit", "gather", "use"}, head)
-				plain = plain && !isForm && (!bound || slices.Contains(shared, head))
-			}
-		}
-		return plain
-	})
-	return plain
-}
-
-// changesSh reports whether a statement exists to affect those after it, which it could not from a bash of its own.
-func changesSh(stmt *sh.Stmt) bool {
-	switch cmd := stmt.Cmd.(type) {
-	case *sh.CallExpr:
-		return len(cmd.Args) == 0 || slices.Contains(strings.Fields("source . set shopt ulimit umask trap alias read wait break continue shift exec eval"), cmd.Args[0].Lit())
-	case *sh.FuncDecl, *sh.DeclClause:
-		return true
-	}
-	return false
-}
-
-// commandEnd is the end of a statement, without its semicolon.
-func commandEnd(stmt *sh.Stmt) int {
-	if stmt.Semicolon.IsValid() && !stmt.Background {
-		return int(stmt.Semicolon.Offset())
-	}
-	return int(stmt.End().Offset())
-}
+// oneEdit is replace, for a rewrite that needs nothing else.
+func oneEdit(start, end int, text string) []diag.Edit { return []diag.Edit{replace(start, end, text)} }

@@ -18,9 +18,9 @@ func (p *parser) arithmetic() Expr {
 }
 
 func (p *parser) expression() Expr {
-	e := p.binary(1)
+	e := p.binary(precedenceOr)
 	p.skipBlanks()
-	if !p.atEnd() && !isCloser(p.peek()) {
+	if !p.atClose() {
 		err := p.expected("an operator").WithHelp("`$[ … ]` has + - * / %% == != < > <= >= && || and not")
 		for wrong, right := range map[string]string{"= ": "== ", "and ": "&& ", "or ": "|| "} {
 			if p.sees(wrong) {
@@ -32,54 +32,69 @@ func (p *parser) expression() Expr {
 	return e
 }
 
+// How tightly the binary operators bind, from the loosest.
+const (
+	notAnOperator = iota
+	precedenceOr
+	precedenceAnd
+	precedenceComparison
+	precedenceSum
+	precedenceProduct
+)
+
 // operator returns the binary operator that is next, and how tightly it binds.
-func (p *parser) operator() (string, int) {
+func (p *parser) operator() (op string, precedence int) {
 	switch two := p.text[p.pos:min(p.pos+2, len(p.text))]; two {
 	case "||":
-		return two, 1
+		return two, precedenceOr
 	case "&&":
-		return two, 2
+		return two, precedenceAnd
 	case "==", "!=", "<=", ">=":
-		return two, 3
+		return two, precedenceComparison
 	}
 	switch c := p.peek(); c {
 	case '<', '>':
-		return string(c), 3
+		return string(c), precedenceComparison
 	case '+', '-':
-		return string(c), 4
+		return string(c), precedenceSum
 	case '*', '/', '%':
-		return string(c), 5
+		return string(c), precedenceProduct
 	}
-	return "", 0
+	return "", notAnOperator
 }
 
+// binary parses operands that are joined by operators of at least the precedence loosest.
 func (p *parser) binary(loosest int) Expr {
 	left := p.unary()
 	for {
 		p.skipBlanks()
-		op, level := p.operator()
-		if level < loosest {
+		op, precedence := p.operator()
+		if precedence < loosest {
 			return left
 		}
 		p.lengthenChain()
 		p.eat(op)
-		right := p.binary(level + 1)
+		right := p.binary(precedence + 1)
 		if op != "==" && op != "!=" {
 			p.checkOperand(left)
 			p.checkOperand(right)
 		}
-		left = &Operation{left.Where().To(right.Where()), op, left, right}
+		left = &Operation{Span: left.Where().To(right.Where()), Op: op, Left: left, Right: right}
 	}
 }
 
+// checkOperand refuses a bare word where a number or a Bool is due.
 func (p *parser) checkOperand(e Expr) {
-	if text, bare := Bare(e); bare && text != "true" && text != "false" && value.ParseNumeral(text) == nil {
-		err := p.source.Errorf(e.Where(), diag.CodeSyntax, "`%s` is a word, not a number", text).WithHelp("a variable needs its `$`, and text needs quotes")
-		if value.IsName(text) {
-			err.WithFix(e.Where(), "$"+text)
-		}
-		panic(err)
+	text, bare := Bare(e)
+	if !bare || text == "true" || text == "false" || value.ParseNumeral(text) != nil {
+		return
 	}
+	err := p.errorAt(e, "`%s` is a word, not a number", text).
+		WithHelp("a variable needs its `$`, and text needs quotes")
+	if value.IsName(text) {
+		err.WithFix(e.Where(), "$"+text)
+	}
+	panic(err)
 }
 
 func (p *parser) unary() (e Expr) {
@@ -87,7 +102,7 @@ func (p *parser) unary() (e Expr) {
 	start := p.pos
 	if length := p.numeralLength(); length > 0 {
 		p.pos += length
-		return &Word{Span: p.since(start), Parts: []Part{{Text: p.text[start:p.pos]}}}
+		return BareWord(p.since(start), p.text[start:p.pos])
 	}
 	switch {
 	case p.eat("-") || p.eatKeyword("not"):
@@ -108,30 +123,34 @@ func (p *parser) unary() (e Expr) {
 	return p.atom()
 }
 
-// numeralLength measures the numeral that is next, with its sign and exponent.
+// numeralLength measures the numeral that is next, with its sign and exponent, or returns 0.
 func (p *parser) numeralLength() int {
-	start, end := p.pos, p.pos
-	for c := p.at(end); isDigit(c) || c == '.' || c|0x20 == 'e' || (c == '-' || c == '+') && (end == start || p.at(end-1)|0x20 == 'e'); c = p.at(end) {
-		end++
+	start := p.pos
+	signMayFollow := true
+	for isDigit(p.peek()) || p.seesOneOf(".eE") || (signMayFollow && p.seesOneOf("+-")) {
+		signMayFollow = p.seesOneOf("eE")
+		p.pos++
 	}
-	p.pos = end
-	whole := p.endsWord()
+	numeral := p.text[start:p.pos]
+	isWholeWord := p.endsWord()
 	p.pos = start
-	if !whole || value.ParseNumeral(p.text[start:end]) == nil {
+	if !isWholeWord || value.ParseNumeral(numeral) == nil {
 		return 0
 	}
-	return end - start
+	return len(numeral)
 }
 
 // call parses a name with arguments, as in $[length $xs > 0], or returns nil.
 func (p *parser) call() Expr {
 	start := p.pos
 	name := p.name()
-	call := &Command{Head: &Word{Span: p.since(start), Parts: []Part{{Text: name}}}}
+	call := &Command{Head: BareWord(p.since(start), name)}
 	for name != "" && !reserved(name) && isBlank(p.peek()) {
 		end := p.pos
 		p.skipBlanks()
-		if word := p.keyword(); p.endsWord() && p.peek() != '`' || word == "and" || word == "or" {
+		word := p.keyword()
+		startsAtom := !p.endsWord() || p.peek() == '`'
+		if !startsAtom || word == "and" || word == "or" {
 			p.pos = end
 			break
 		}

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/ral/diag"
@@ -29,7 +30,8 @@ func Usage(keyword string) string {
 	case "use":
 		return "use 'path/to/module.ral'"
 	case "within":
-		return "within [dir: PATH, env: [NAME: VALUE], handlers: [:, NAME: { |argv| … }], handler: { |name argv| … }] { … }"
+		return "within [dir: PATH, env: [NAME: VALUE], " +
+			"handlers: [:, NAME: { |argv| … }], handler: { |name argv| … }] { … }"
 	case "grant":
 		return "grant [exec: …, fs: …, net: …] { … }"
 	}
@@ -47,10 +49,10 @@ func (p *parser) form() Stmt {
 	switch keyword {
 	case "return":
 		if !p.seesOperand() {
-			return &Return{p.since(start), &Const{Span: p.since(start), Value: value.Unit{}}}
+			return &Return{Span: p.since(start), Value: &Const{Span: p.since(start), Value: value.Unit{}}}
 		}
 		v := p.atom()
-		return &Return{p.since(start), v}
+		return &Return{Span: p.since(start), Value: v}
 	case "if":
 		return p.ifForm(start)
 	case "case":
@@ -59,13 +61,14 @@ func (p *parser) form() Stmt {
 		operand := p.operand(keyword)
 		path, constant := usePath(operand)
 		if !constant {
-			panic(p.source.Errorf(operand.Where(), diag.CodeSyntax, "`use` needs a constant path").WithHelp("a module is read and checked before the program runs"))
+			panic(p.errorAt(operand, "`use` needs a constant path").
+				WithHelp("a module is read and checked before the program runs"))
 		}
 		return &Use{Span: p.since(start), Path: path}
 	case "within", "grant":
 		options := p.options(keyword)
 		body := p.operand(keyword)
-		return &Scoped{p.since(start), keyword, options, body}
+		return &Scoped{Span: p.since(start), Keyword: keyword, Options: options, Body: body}
 	}
 	operands := []Expr{p.operand(keyword)}
 	switch {
@@ -76,7 +79,7 @@ func (p *parser) form() Stmt {
 	case keyword == "spawn" && p.seesOperand():
 		operands = append(operands, p.atom())
 	}
-	return &Form{p.since(start), keyword, operands}
+	return &Form{Span: p.since(start), Keyword: keyword, Operands: operands}
 }
 
 // seesOperand moves to the form's next operand, if it has one.
@@ -91,16 +94,21 @@ func (p *parser) seesOperand() bool {
 
 func (p *parser) operand(keyword string) Expr {
 	if !p.seesOperand() {
-		panic(p.expected("another operand of `"+keyword+"`").WithHelp("it is written `%s`, with each operand starting on the line where the last one ends", Usage(keyword)))
+		panic(p.expected("another operand of `"+keyword+"`").
+			WithHelp("it is written `%s`, with each operand starting on the line where the last one ends",
+				Usage(keyword)))
 	}
 	return p.atom()
 }
 
+// handler parses the second operand of try.
 func (p *parser) handler() Expr {
 	start := p.pos
 	p.skipBlanks()
 	if p.eatKeyword("catch") {
-		panic(p.source.Errorf(p.since(start), diag.CodeSyntax, "`try` has no `catch`").WithHelp("it is written `%s`", Usage("try")).WithFix(p.since(start), ""))
+		panic(p.errorAt(p.since(start), "`try` has no `catch`").
+			WithHelp("it is written `%s`", Usage("try")).
+			WithFix(p.since(start), ""))
 	}
 	return p.operand("try")
 }
@@ -109,19 +117,24 @@ func (p *parser) handler() Expr {
 func (p *parser) extraOperand(form Stmt) *diag.Diagnostic {
 	keyword := p.text[form.Where().Start:]
 	keyword = keyword[:value.NameLength(keyword)]
-	err := p.errorHere(diag.CodeSyntax, "`%s` has too many operands", keyword).WithHelp("it is written `%s`", Usage(keyword))
+	err := p.errorHere(diag.CodeSyntax, "`%s` has too many operands", keyword).
+		WithHelp("it is written `%s`", Usage(keyword))
 	if keyword == "return" || keyword == "spawn" {
 		rest := p.since(form.Where().Start + len(keyword) + 1)
 		for p.seesOperand() {
 			p.argument()
 		}
 		rest.End = p.pos
-		opener := map[string]string{"return": "!{ ", "spawn": "{ "}[keyword]
+		opener := "{ "
+		if keyword == "return" {
+			opener = "!{ "
+		}
 		err.WithFix(rest, opener+p.source.Slice(rest)+" }")
 	}
 	return err
 }
 
+// usePath returns the text of a constant path, which may start with ~.
 func usePath(operand Expr) (string, bool) {
 	if w, ok := operand.(*Word); ok && len(w.Parts) == 2 && w.Parts[1].Expr == nil {
 		if _, ok := w.Parts[0].Expr.(*Home); ok {
@@ -131,6 +144,7 @@ func usePath(operand Expr) (string, bool) {
 	return Literal(operand)
 }
 
+// options parses the record after within or grant. An empty list or Map stands for an empty one.
 func (p *parser) options(keyword string) *Record {
 	switch options := p.operand(keyword).(type) {
 	case *Record:
@@ -146,7 +160,8 @@ func (p *parser) options(keyword string) *Record {
 			return &Record{Span: options.Span}
 		}
 	}
-	panic(p.source.Errorf(p.here(), diag.CodeSyntax, "the options of `%s` must be written in place", keyword).WithHelp("it is written `%s`", Usage(keyword)))
+	panic(p.errorAt(p.here(), "the options of `%s` must be written in place", keyword).
+		WithHelp("it is written `%s`", Usage(keyword)))
 }
 
 func (p *parser) ifForm(start int) Stmt {
@@ -171,54 +186,77 @@ func (p *parser) ifForm(start int) Stmt {
 	return form
 }
 
-// branch parses a condition and its arm. A condition of several atoms is a
-// command, as if it stood in !{ }.
+// branch parses a condition and its arm, in the if that starts at start.
 func (p *parser) branch(start int) (condition, arm Expr) {
-	outer := *p
+	headerStart := p.pos
+	statement := p.statement
 	err := p.attempt(func() {
-		p.skipLines()
-		atoms := []Expr{p.operand("if")}
-		for p.seesOperand() && p.keyword() != "else" && p.keyword() != "elsif" && p.keyword() != "elif" {
-			atoms = append(atoms, p.atom())
-		}
-		if _, isBlock := atoms[len(atoms)-1].(*Block); len(atoms) == 1 || !isBlock {
-			if p.ahead(func() bool { return p.peek() == '{' || len(atoms) == 1 && p.peek() == '$' }) {
-				atoms = append(atoms, p.atom())
-			}
-		}
-		if len(atoms) == 1 {
-			p.skipBlanks()
-			panic(p.expected("a block").WithHelp("it is written `%s`; comparisons go in `$[ … ]`", Usage("if")))
-		}
-		condition = atoms[0]
-		arm = p.arm(atoms[len(atoms)-1])
-		atoms = atoms[:len(atoms)-1]
-		if len(atoms) > 1 {
-			span := condition.Where().To(atoms[len(atoms)-1].Where())
-			condition = &Run{Span: span, Body: &Command{Span: span, Head: condition, Args: atoms[1:]}}
-		}
+		atoms := p.branchAtoms()
+		last := len(atoms) - 1
+		condition = conditionOf(atoms[:last])
+		arm = p.arm(atoms[last])
 	})
-	if err == nil {
-		return condition, arm
+	if err != nil {
+		p.statement = statement
+		panic(p.explainBranch(err, start, headerStart))
 	}
-	header := p.text[outer.pos:p.lineEnd(min(p.lineEnd(outer.pos)+1, len(p.text)))]
+	return condition, arm
+}
+
+// branchAtoms parses the atoms of a condition, and then its arm, which may be on a later line.
+func (p *parser) branchAtoms() []Expr {
+	p.skipLines()
+	atoms := []Expr{p.operand("if")}
+	for p.seesOperand() && !slices.Contains([]string{"else", "elsif", "elif"}, p.keyword()) {
+		atoms = append(atoms, p.atom())
+	}
+	_, endsInBlock := atoms[len(atoms)-1].(*Block)
+	lacksArm := len(atoms) == 1 || !endsInBlock
+	seesArm := func() bool { return p.peek() == '{' || (len(atoms) == 1 && p.peek() == '$') }
+	if lacksArm && p.ahead(seesArm) {
+		atoms = append(atoms, p.atom())
+	}
+	if len(atoms) == 1 {
+		p.skipBlanks()
+		panic(p.expected("a block").WithHelp("it is written `%s`; comparisons go in `$[ … ]`", Usage("if")))
+	}
+	return atoms
+}
+
+// conditionOf takes several atoms for a command, as if they stood in !{ }.
+func conditionOf(atoms []Expr) Expr {
+	if len(atoms) == 1 {
+		return atoms[0]
+	}
+	span := Covering(atoms)
+	return &Run{Span: span, Body: &Command{Span: span, Head: atoms[0], Args: atoms[1:]}}
+}
+
+// explainBranch improves the error in a branch that is sh's `if …; then`, or whose comparison lacks its $[ ].
+// It looks at the header, which is the two lines after the keyword.
+func (p *parser) explainBranch(err *diag.Diagnostic, start, headerStart int) *diag.Diagnostic {
+	secondLine := min(p.lineEnd(headerStart)+1, len(p.text))
+	header := p.text[headerStart:p.lineEnd(secondLine)]
 	brace := strings.Index(header, " {")
 	then := max(strings.Index(header, "; then"), strings.Index(header, ";then"), strings.Index(header, "\nthen"))
 	if then >= 0 && (brace < 0 || then < brace) {
-		p.statement = outer.statement
-		err = p.refuse(diag.At(start, 2), "`if …; then … fi`", "`if` takes a Bool and blocks; `succeeds { … }` turns a command into a Bool")
-	} else if test := strings.TrimSpace(header[:max(brace, 0)]); test != "" && err.Fix == nil && err.Span.Start < outer.pos+brace {
-		err.WithFix(diag.At(outer.pos, brace), " $["+test+"]")
+		return p.refuse(diag.At(start, len("if")), "`if …; then … fi`",
+			"`if` takes a Bool and blocks; `succeeds { … }` turns a command into a Bool")
 	}
-	panic(err)
+	test := strings.TrimSpace(header[:max(brace, 0)])
+	if test != "" && err.Fix == nil && err.Span.Start < headerStart+brace {
+		err.WithFix(diag.At(headerStart, brace), " $["+test+"]")
+	}
+	return err
 }
 
+// arm returns e if it can be an arm of if or case.
 func (p *parser) arm(e Expr) Expr {
 	switch e.(type) {
 	case *Block, *Var:
 		return e
 	}
-	panic(p.source.Errorf(e.Where(), diag.CodeSyntax, "an arm must be a block").WithHelp("it is written `%s`", Usage("if")))
+	panic(p.errorAt(e, "an arm must be a block").WithHelp("it is written `%s`", Usage("if")))
 }
 
 func (p *parser) caseForm(start int) Stmt {
@@ -226,38 +264,45 @@ func (p *parser) caseForm(start int) Stmt {
 	form := &Case{Value: p.operand("case")}
 	p.skipLines()
 	if p.keyword() == "in" {
-		panic(p.refuse(diag.At(start, 4), "`case … in … esac`", "`case` takes a variant apart; for text, use `if` with `$[$a == b]` or `re-match`"))
+		panic(p.refuse(diag.At(start, len("case")), "`case … in … esac`",
+			"`case` takes a variant apart; for text, use `if` with `$[$a == b]` or `re-match`"))
 	}
 	if p.peek() != '[' {
 		panic(p.expected("`[`").WithHelp("it is written `%s`", Usage("case")))
 	}
-	seen := map[string]bool{}
-	p.enclosed("[", ']', inBrackets, func() {
-		for more := true; more; {
-			p.skipBlanks()
-			if p.atEnd() || p.peek() == ']' && len(seen) > 0 {
-				return
-			}
-			arm := Field{Span: p.since(p.pos)}
-			if p.eat("`") {
-				arm.Name = p.name()
-			}
-			arm.End = p.pos
-			p.skipBlanks()
-			if arm.Name == "" || !p.eat(":") {
-				panic(p.expected("a tag and `:`").WithHelp("it is written `%s`, and has no default arm", Usage("case")))
-			}
-			if seen[arm.Name] {
-				panic(p.source.Errorf(arm.Span, diag.CodeSyntax, "`%s has two arms", arm.Name))
-			}
-			seen[arm.Name] = true
-			p.skipBlanks()
-			arm.Value = p.arm(p.atom())
-			form.Arms = append(form.Arms, arm)
-			p.skipBlanks()
-			more = p.eat(",") || p.peek() == '`'
-		}
-	})
+	p.enclosed("[", ']', inBrackets, func() { form.Arms = p.caseArms() })
 	form.Span = p.since(start)
 	return form
+}
+
+// caseArms parses one arm or more. The commas between them may be left out.
+func (p *parser) caseArms() (arms []Field) {
+	seen := map[string]bool{}
+	for {
+		p.skipBlanks()
+		if p.atEnd() || (p.peek() == ']' && len(arms) > 0) {
+			return arms
+		}
+		arm := Field{Span: p.since(p.pos)}
+		if p.eat("`") {
+			arm.Name = p.name()
+		}
+		arm.End = p.pos
+		p.skipBlanks()
+		if arm.Name == "" || !p.eat(":") {
+			panic(p.expected("a tag and `:`").WithHelp("it is written `%s`, and has no default arm", Usage("case")))
+		}
+		if seen[arm.Name] {
+			panic(p.errorAt(arm, "`%s has two arms", arm.Name))
+		}
+		seen[arm.Name] = true
+
+		p.skipBlanks()
+		arm.Value = p.arm(p.atom())
+		arms = append(arms, arm)
+		p.skipBlanks()
+		if !p.eat(",") && p.peek() != '`' {
+			return arms
+		}
+	}
 }

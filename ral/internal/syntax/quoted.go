@@ -47,7 +47,8 @@ func (p *parser) doubleQuoted(w *wordBuilder, wordStart int) {
 		w.splice(&Home{p.since(open + 1)}, true)
 		w.Escapes = true
 	}
-	for w.add("", true); !p.eat(`"`); {
+	w.add("", true) // even an empty string is a part
+	for !p.eat(`"`) {
 		plain := strings.IndexAny(p.text[p.pos:], "\"\\$!`")
 		switch {
 		case plain < 0:
@@ -63,30 +64,41 @@ func (p *parser) doubleQuoted(w *wordBuilder, wordStart int) {
 	}
 }
 
+// quotedSplice parses what starts with $, ! or a backtick in double quotes. If it is no splice, it is text.
 func (p *parser) quotedSplice(w *wordBuilder) {
 	start := p.pos
-	if inside, _, closed := strings.Cut(p.text[start:min(start+40, len(p.text))], "]"); closed && p.sees("$[") && !strings.ContainsAny(inside[2:], "$!( ") {
-		// If it is not arithmetic, it is most likely a regular expression's dollar and class.
+	if p.seesCharacterClass() {
+		// If it is not arithmetic, the fix is to make the dollar text.
 		if err := p.attempt(func() { p.arithmetic() }); err != nil {
-			panic(err.WithFix(Span{Start: start, End: start}, `\`))
+			panic(err.WithFix(diag.At(start, 0), `\`))
 		}
 		p.pos = start
 	}
 	if p.sees("!{}") { // forcing nothing has no use, and this is a format string's field
-		p.addText(w, 3)
+		p.addText(w, len("!{}"))
 		return
 	}
 	if e := p.splice(); e != nil {
 		w.splice(e, true)
 		return
 	}
-	length := p.shExpansion(true)
-	if length > 0 {
+	if length := p.shExpansion(true); length > 0 {
 		w.Habits = append(w.Habits, diag.At(p.pos, length))
 	}
 	p.addText(w, 1)
 }
 
+// seesCharacterClass reports whether a $[ is next that may be a regular expression's dollar and class.
+func (p *parser) seesCharacterClass() bool {
+	if !p.sees("$[") {
+		return false
+	}
+	const longestClass = 40
+	class, _, closed := strings.Cut(p.text[p.pos:min(p.pos+longestClass, len(p.text))], "]")
+	return closed && !strings.ContainsAny(class[len("$["):], "$!( ")
+}
+
+// addText consumes length bytes as quoted text.
 func (p *parser) addText(w *wordBuilder, length int) {
 	w.add(p.text[p.pos:p.pos+length], true)
 	p.pos += length
@@ -112,21 +124,22 @@ func (p *parser) escape(w *wordBuilder) {
 
 // ralEscape decodes the escapes that sh does not have. rest follows the backslash.
 func ralEscape(rest string) (text string, length int) {
+	const letters, meanings = "nrte!~", "\n\r\t\x1b!~"
 	switch {
 	case rest == "":
-	case strings.IndexByte("nrte!~", rest[0]) >= 0:
-		i := strings.IndexByte("nrte!~", rest[0])
-		return "\n\r\t\x1b!~"[i : i+1], 1
+	case strings.IndexByte(letters, rest[0]) >= 0:
+		i := strings.IndexByte(letters, rest[0])
+		return meanings[i : i+1], 1
 	case rest[0] == '0' && (len(rest) == 1 || !isDigit(rest[1])): // \033 is for printf to read
 		return "\x00", 1
 	case rest[0] == 'x' && len(rest) >= 3:
-		if code, err := strconv.ParseUint(rest[1:3], 16, 7); err == nil {
+		if code, err := strconv.ParseUint(rest[1:3], 16, 7); err == nil { // 7 bits, since more would not be UTF-8
 			return string(rune(code)), 3
 		}
 	case strings.HasPrefix(rest, "u{"):
-		digits, _, closed := strings.Cut(rest[2:min(len(rest), 9)], "}")
+		digits, _, closed := strings.Cut(rest[len("u{"):min(len(rest), len("u{10FFFF}"))], "}")
 		if code, err := strconv.ParseUint(digits, 16, 31); closed && err == nil && utf8.ValidRune(rune(code)) {
-			return string(rune(code)), len(digits) + 3
+			return string(rune(code)), len(digits) + len("u{}")
 		}
 	}
 	return "", 0

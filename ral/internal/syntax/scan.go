@@ -15,20 +15,19 @@ const (
 	maxChain   = 10_000 // operators or indexes along one path through the tree
 )
 
-// The parser has no separate token stream, because what ends a word depends on
-// the innermost delimiter, and strings hold whole programs. It stops at the
-// first error by panicking with the diagnostic, which Parse recovers.
+// A parser is a position in the source, and what it is inside.
 type parser struct {
 	source    *diag.Source
 	text      string // source.Text, cut short inside a here-document
 	pos       int
 	mode      mode
-	depth     int
-	chain     int
+	depth     int // of nesting
+	chain     int // operators and indexes so far on this path through the tree
 	statement int // where the innermost statement starts
 
 	documents []*document // here-documents whose bodies follow this line
-	bodyEnds  map[int]int // from a newline to the end of the bodies that followed it
+	// bodyEnds goes from a newline to the end of the bodies after it, for when the parser backs up and passes it again.
+	bodyEnds map[int]int
 }
 
 // mode is set by the innermost open delimiter.
@@ -55,14 +54,15 @@ func Parse(source *diag.Source) (program *Seq, err *diag.Diagnostic) {
 	return program, err
 }
 
+// attempt runs parse and returns its error. It does not move the position back.
 func (p *parser) attempt(parse func()) (err *diag.Diagnostic) {
 	defer func() {
-		if r := recover(); r != nil {
-			var ok bool
-			err, ok = r.(*diag.Diagnostic)
-			if !ok {
-				panic(r)
-			}
+		switch r := recover().(type) {
+		case nil:
+		case *diag.Diagnostic:
+			err = r
+		default:
+			panic(r)
 		}
 	}()
 	parse()
@@ -71,11 +71,14 @@ func (p *parser) attempt(parse func()) (err *diag.Diagnostic) {
 
 func (p *parser) checkText() {
 	if len(p.text) > MaxSource {
-		panic(p.errorHere(diag.CodeSyntax, "the program is larger than 4 MiB").WithHelp("keep large data in a file, and read it from there"))
+		panic(p.errorHere(diag.CodeSyntax, "the program is larger than 4 MiB").
+			WithHelp("keep large data in a file, and read it from there"))
 	}
 	for i, r := range p.text {
-		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(p.text[i:], "\uFFFD") {
-			panic(p.source.Errorf(diag.At(i, 1), diag.CodeNotText, "the program is not UTF-8 text").WithHelp("save it as UTF-8"))
+		malformed := r == utf8.RuneError && !strings.HasPrefix(p.text[i:], "\uFFFD")
+		if r == 0 || malformed {
+			panic(p.source.Errorf(diag.At(i, 1), diag.CodeNotText, "the program is not UTF-8 text").
+				WithHelp("save it as UTF-8"))
 		}
 	}
 }
@@ -90,9 +93,14 @@ func (p *parser) at(offset int) byte {
 	return 0
 }
 
-func (p *parser) peek() byte { return p.at(p.pos) }
-
+func (p *parser) peek() byte         { return p.at(p.pos) }
 func (p *parser) sees(s string) bool { return strings.HasPrefix(p.text[p.pos:], s) }
+
+// seesOneOf reports whether the next byte is one of chars.
+func (p *parser) seesOneOf(chars string) bool { return strings.IndexByte(chars, p.peek()) >= 0 }
+
+// atClose reports whether a closing bracket, or the end of the text, is next.
+func (p *parser) atClose() bool { return p.atEnd() || isCloser(p.peek()) }
 
 func (p *parser) eat(s string) bool {
 	if !p.sees(s) {
@@ -102,14 +110,21 @@ func (p *parser) eat(s string) bool {
 	return true
 }
 
+// since returns the span from start to the position.
 func (p *parser) since(start int) Span { return Span{Start: start, End: p.pos} }
 
 // here is the current statement so far.
 func (p *parser) here() Span { return p.since(min(p.statement, p.pos)) }
 
+// errorHere returns an error about the next character.
 func (p *parser) errorHere(code, format string, args ...any) *diag.Diagnostic {
 	_, size := utf8.DecodeRuneInString(p.text[p.pos:])
 	return p.source.Errorf(diag.At(p.pos, size), code, format, args...)
+}
+
+// errorAt returns a plain syntax error about a node or a span.
+func (p *parser) errorAt(at Node, format string, args ...any) *diag.Diagnostic {
+	return p.source.Errorf(at.Where(), diag.CodeSyntax, format, args...)
 }
 
 func (p *parser) expected(what string) *diag.Diagnostic {
@@ -125,7 +140,12 @@ func (p *parser) expected(what string) *diag.Diagnostic {
 
 // refuse reports a piece of sh that ral does not have.
 func (p *parser) refuse(span Span, what, help string) *diag.Diagnostic {
-	return p.source.Errorf(span, diag.CodeSyntax, "ral has no %s", what).WithHelp("%s", help).AsHabit(p.here())
+	return NotInRal(p.source, span, what, help).AsHabit(p.here())
+}
+
+// NotInRal returns the error for a piece of sh that ral does not have.
+func NotInRal(source *diag.Source, span Span, what, help string) *diag.Diagnostic {
+	return source.Errorf(span, diag.CodeSyntax, "ral has no %s", what).WithHelp("%s", help)
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
@@ -133,12 +153,14 @@ func isBlank(c byte) bool { return c == ' ' || c == '\t' }
 // isGap reports whether c is white space or the end of the text.
 func isGap(c byte) bool { return isBlank(c) || c == '\n' || c == 0 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') }
 
 // skipBlanks passes blanks, continued lines and a comment; inside brackets, newlines too.
 func (p *parser) skipBlanks() {
 	for {
-		switch c := p.peek(); {
+		c := p.peek()
+		switch {
 		case isBlank(c):
 			p.pos++
 		case p.eat("\\\n"):
@@ -152,9 +174,12 @@ func (p *parser) skipBlanks() {
 	}
 }
 
+// skipLines is skipBlanks, but passes newlines in any mode.
 func (p *parser) skipLines() {
-	for p.skipBlanks(); p.peek() == '\n'; p.skipBlanks() {
+	p.skipBlanks()
+	for p.peek() == '\n' {
 		p.newline()
+		p.skipBlanks()
 	}
 }
 
@@ -199,7 +224,8 @@ func (p *parser) eatKeyword(word string) bool { return p.keyword() == word && p.
 func (p *parser) nested(m mode, parse func()) {
 	p.depth++
 	if p.depth > MaxNesting {
-		panic(p.errorHere(diag.CodeSyntax, "the program nests more than %d levels deep", MaxNesting).WithHelp("name the inner parts with `let`"))
+		panic(p.errorHere(diag.CodeSyntax, "the program nests more than %d levels deep", MaxNesting).
+			WithHelp("name the inner parts with `let`"))
 	}
 	outerMode := p.mode
 	outerChain := p.chain
@@ -220,7 +246,8 @@ func (p *parser) enclosed(opener string, closer byte, m mode, parse func()) Span
 		parse()
 		p.skipBlanks()
 	})
-	switch c := p.peek(); {
+	c := p.peek()
+	switch {
 	case c == closer:
 		p.pos++
 		return p.since(open.Start)
@@ -229,20 +256,24 @@ func (p *parser) enclosed(opener string, closer byte, m mode, parse func()) Span
 		if opener == "$(" {
 			code = diag.CodeUnclosedSubstitution
 		}
-		panic(p.source.Errorf(open, code, "this `%s` is never closed", opener).WithHelp("close it with `%c`, or quote it if it is meant as text", closer))
+		panic(p.source.Errorf(open, code, "this `%s` is never closed", opener).
+			WithHelp("close it with `%c`, or quote it if it is meant as text", closer))
 	case isCloser(c):
 		line, _ := p.source.Position(open.Start)
-		panic(p.errorHere(diag.CodeStrayCloser, "expected `%c` to close the `%s` on line %d, found `%c`", closer, opener, line, c))
+		panic(p.errorHere(diag.CodeStrayCloser, "expected `%c` to close the `%s` on line %d, found `%c`",
+			closer, opener, line, c))
 	}
 	panic(p.expected("`" + string(closer) + "`"))
 }
 
 func isCloser(c byte) bool { return c == '}' || c == ']' || c == ')' }
 
+// lengthenChain counts an operator or an index. Each makes the tree deeper, without the parser nesting.
 func (p *parser) lengthenChain() {
 	p.chain++
 	if p.chain > maxChain {
-		panic(p.errorHere(diag.CodeSyntax, "more than %d operators or indexes in a row", maxChain).WithHelp("name the parts with `let`"))
+		panic(p.errorHere(diag.CodeSyntax, "more than %d operators or indexes in a row", maxChain).
+			WithHelp("name the parts with `let`"))
 	}
 }
 

@@ -2,12 +2,12 @@ package syntax
 
 import (
 	"strings"
-
-	"github.com/exarch-go/exarch/ral/value"
 )
 
+// seesForce reports whether !{ or !$name is next.
 func (p *parser) seesForce() bool {
-	return p.sees("!{") || p.sees("!$") && value.NameLength(p.text[p.pos+2:min(p.pos+3, len(p.text))]) > 0
+	afterDollar := p.at(p.pos + len("!$"))
+	return p.sees("!{") || (p.sees("!$") && (isLetter(afterDollar) || afterDollar == '_'))
 }
 
 // splice parses $name, ${name}, $( ), $[ ] or a force. If none is next it returns nil.
@@ -17,11 +17,11 @@ func (p *parser) splice() Expr {
 	case p.sees("!{"):
 		p.eat("!")
 		block := p.block()
-		return p.indexes(&Force{p.since(start), block})
+		return p.indexes(&Force{Span: p.since(start), Block: block})
 	case p.seesForce():
 		p.eat("!")
 		block := p.indexes(p.variable())
-		return &Force{p.since(start), block}
+		return &Force{Span: p.since(start), Block: block}
 	case p.sees("$["):
 		return p.indexes(p.arithmetic())
 	}
@@ -66,6 +66,7 @@ func (p *parser) shSplice() Expr {
 	return nil
 }
 
+// variable parses $name. A final - is not part of the name, as in "$a-$b".
 func (p *parser) variable() *Var {
 	start := p.pos
 	p.eat("$")
@@ -84,7 +85,9 @@ func (p *parser) shExpansion(quoted bool) int {
 		return 0
 	case p.sees("$(("):
 		return 3
-	case isDigit(next) || strings.IndexByte("?@$#*!{", next) >= 0 || !quoted && (next == '\'' || next == '"'):
+	case isDigit(next), strings.IndexByte("?@$#*!{", next) >= 0:
+		return 2
+	case !quoted && (next == '\'' || next == '"'):
 		return 2
 	}
 	return 0
@@ -94,15 +97,19 @@ func (p *parser) shExpansion(quoted bool) int {
 func ExplainExpansion(text string) (what, help string) {
 	switch text {
 	case "`":
-		return "backtick substitution", "`$( … )` captures a command's output; for a plain backtick, escape it or use single quotes"
+		return "backtick substitution",
+			"`$( … )` captures a command's output; for a plain backtick, escape it or use single quotes"
 	case "$((":
 		return "`$(( … ))`", "arithmetic is `$[ … ]`"
 	case "${":
-		return "`${name…}` operators", "`get !{env} NAME DEFAULT` reads a variable that may be unset; `slice` and `replace-all` work on text; `\\$` is a plain dollar"
+		return "`${name…}` operators", "`get !{env} NAME DEFAULT` reads a variable that may be unset; " +
+			"`slice` and `replace-all` work on text; `\\$` is a plain dollar"
 	case "$'", `$"`:
 		return "`" + text + "…" + text[1:] + "` strings", "double quotes already read `\\n` and `\\t`"
 	case "$?":
-		return "`$?`", "a failure stops the program, and its status is reported; `try { … } { |e| … }` has it as `$e[status]`"
+		return "`$?`", "a failure stops the program, and its status is reported; " +
+			"`try { … } { |e| … }` has it as `$e[status]`"
 	}
-	return "`" + text + "`", "blocks name their parameters, and `args` gives a script's; `\\$` or single quotes give a plain dollar"
+	return "`" + text + "`",
+		"blocks name their parameters, and `args` gives a script's; `\\$` or single quotes give a plain dollar"
 }

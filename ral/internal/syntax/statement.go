@@ -15,7 +15,7 @@ func (p *parser) sequence() *Seq {
 		if p.eat(";") {
 			continue
 		}
-		if p.atEnd() || isCloser(p.peek()) {
+		if p.atClose() {
 			seq.End = p.pos
 			return seq
 		}
@@ -29,8 +29,9 @@ func (p *parser) sequence() *Seq {
 		p.skipBlanks()
 		switch {
 		case p.peek() == '&':
-			panic(p.refuse(diag.At(p.pos, 1), "`&` for background jobs", "`spawn { … }` starts a worker; `await` gives its result"))
-		case !p.atEnd() && p.peek() != '\n' && p.peek() != ';' && !isCloser(p.peek()):
+			panic(p.refuse(diag.At(p.pos, 1), "`&` for background jobs",
+				"`spawn { … }` starts a worker; `await` gives its result"))
+		case !p.atClose() && !p.seesOneOf("\n;"):
 			panic(p.expected("the end of the statement"))
 		}
 	}
@@ -48,7 +49,11 @@ func (p *parser) let() Stmt {
 	}
 	p.skipLines()
 	body := p.alternatives()
-	return &Let{Span{Start: start, End: body.Where().End}, pattern, &Run{Span: body.Where(), Body: body}}
+	return &Let{
+		Span:    Span{Start: start, End: body.Where().End},
+		Pattern: pattern,
+		Value:   &Run{Span: body.Where(), Body: body},
+	}
 }
 
 // alternatives parses pipelines joined by ?, or by && and ||.
@@ -75,19 +80,19 @@ func (p *parser) alternatives() Stmt {
 			panic(p.mixedOperators(span, operands))
 		}
 	}
-	span := operands[0].Where().To(operands[len(operands)-1].Where())
+	span := Covering(operands)
 	switch {
 	case fallbacks > 0:
-		return &Fallback{span, operands}
+		return &Fallback{Span: span, Choices: operands}
 	case len(and) > 0:
-		return &Chain{span, operands, and}
+		return &Chain{Span: span, Operands: operands, And: and}
 	}
 	return operands[0]
 }
 
 func (p *parser) mixedOperators(operator Span, operands []Stmt) *diag.Diagnostic {
-	left := operands[0].Where().To(operands[len(operands)-2].Where())
-	return p.source.Errorf(operator, diag.CodeSyntax, "`?` cannot be mixed with `&&` or `||`").
+	left := Covering(operands[:len(operands)-1])
+	return p.errorAt(operator, "`?` cannot be mixed with `&&` or `||`").
 		WithHelp("group one side with `!{ … }`").WithFix(left, "!{ "+p.source.Slice(left)+" }")
 }
 
@@ -96,7 +101,8 @@ func (p *parser) seesFallback() bool { return p.peek() == '?' && isGap(p.at(p.po
 func (p *parser) pipeline() Stmt {
 	stages := []Stmt{p.stage()}
 	for p.ahead(func() bool { return p.sees("|") && !p.sees("||") }) {
-		if start := p.pos; p.eat("|&") {
+		start := p.pos
+		if p.eat("|&") {
 			panic(p.refuse(p.since(start), "`|&`", "merge the streams first").WithFix(p.since(start), "2>&1 |"))
 		}
 		p.eat("|")
@@ -106,16 +112,19 @@ func (p *parser) pipeline() Stmt {
 	if len(stages) == 1 {
 		return stages[0]
 	}
-	return &Pipeline{stages[0].Where().To(stages[len(stages)-1].Where()), stages}
+	return &Pipeline{Span: Covering(stages), Stages: stages}
 }
 
 // atStageEnd reports whether the stage has no more arguments or redirects.
 func (p *parser) atStageEnd() bool {
 	p.skipBlanks()
-	c := p.peek()
-	return c == 0 || c == '\n' || c == ';' || c == '|' || isCloser(c) || c == '&' && !p.sees("&>") || p.seesFallback()
+	if p.peek() == '&' {
+		return !p.sees("&>")
+	}
+	return p.atClose() || p.seesOneOf("\n;|") || p.seesFallback()
 }
 
+// stage parses a form or a command, and its redirects.
 func (p *parser) stage() Stmt {
 	if p.atStageEnd() {
 		panic(p.expected("a command"))
@@ -141,46 +150,68 @@ func (p *parser) stage() Stmt {
 		span.End = p.pos
 	}
 	if body == command && command.Head == nil && command.Env != nil {
-		panic(p.refuse(span, "`name=value` statement", "`let name = value` binds a name; `export NAME=value` sets a variable for programs"))
+		panic(p.refuse(span, "`name=value` statement",
+			"`let name = value` binds a name; `export NAME=value` sets a variable for programs"))
 	}
 	if redirects != nil {
-		return &Redirected{span, body, redirects}
+		return &Redirected{Span: span, Body: body, Redirects: redirects}
 	}
 	return body
 }
 
 // commandWord adds an assignment, the head or an argument to a command.
 func (p *parser) commandWord(c *Command) {
-	start := p.pos
-	switch name := p.assignedName(); {
-	case c.Head != nil:
+	if c.Head != nil {
 		c.Args = append(c.Args, p.argument())
-	case name != "":
-		p.pos += len(name) + 1
-		field := Field{Span: p.since(start), Name: name}
-		field.Value = Expr(Text(field.Span, ""))
-		if p.peek() == '(' {
-			panic(p.refuse(field.Span, "sh arrays", "a list is `let name = [a, b]`"))
-		} else if !p.endsWord() {
-			field.Value = p.word(true)
-		}
-		c.Env = append(c.Env, field)
-	case p.sees("[ ") || p.sees("[[ "):
-		if err := p.attempt(func() { c.Head = p.atom() }); err != nil {
-			if err.Code == diag.CodeMissingComma || p.text[start+1] == '[' {
-				err = p.refuse(diag.At(start, 1), "`[ … ]` test", "use the program `test`, or a Bool such as `is-file` or `$[$a == $b]`")
-			}
-			panic(err)
-		}
-	default:
-		c.External = p.eat("^")
-		c.Head = p.atom()
+		return
 	}
+	if name := p.assignedName(); name != "" {
+		c.Env = append(c.Env, p.assignment(name))
+		return
+	}
+	if p.sees("[ ") || p.sees("[[ ") {
+		c.Head = p.listOrShTest()
+		return
+	}
+	c.External = p.eat("^")
+	c.Head = p.atom()
+}
+
+// assignment parses NAME=value before a command.
+func (p *parser) assignment(name string) Field {
+	start := p.pos
+	p.eat(name + "=")
+	field := Field{Span: p.since(start), Name: name}
+	switch {
+	case p.peek() == '(':
+		panic(p.refuse(field.Span, "sh arrays", "a list is `let name = [a, b]`"))
+	case p.endsWord():
+		field.Value = Text(field.Span, "")
+	default:
+		field.Value = p.word(true)
+	}
+	return field
+}
+
+// listOrShTest parses a head that starts with a bracket and a space. If it is no list, it is sh's [ … ] or [[ … ]].
+func (p *parser) listOrShTest() (list Expr) {
+	start := p.pos
+	doubled := p.sees("[[")
+	err := p.attempt(func() { list = p.atom() })
+	if err == nil {
+		return list
+	}
+	if doubled || err.Code == diag.CodeMissingComma {
+		err = p.refuse(diag.At(start, 1), "`[ … ]` test",
+			"use the program `test`, or a Bool such as `is-file` or `$[$a == $b]`")
+	}
+	panic(err)
 }
 
 // assignedName returns NAME if NAME= is next.
 func (p *parser) assignedName() string {
-	name := p.text[p.pos:][:value.NameLength(p.text[p.pos:])]
+	rest := p.text[p.pos:]
+	name := rest[:value.NameLength(rest)]
 	if p.at(p.pos+len(name)) != '=' || strings.Contains(name, "-") {
 		return ""
 	}
@@ -189,10 +220,11 @@ func (p *parser) assignedName() string {
 
 // argument parses an atom or a spread.
 func (p *parser) argument() Expr {
-	if start := p.pos; p.sees("...") && strings.IndexByte("$[!", p.at(start+3)) >= 0 {
+	start := p.pos
+	if p.sees("...$") || p.sees("...[") || p.sees("...!") {
 		p.eat("...")
 		list := p.atom()
-		return &Spread{p.since(start), list}
+		return &Spread{Span: p.since(start), List: list}
 	}
 	return p.atom()
 }
@@ -201,105 +233,51 @@ func (p *parser) argument() Expr {
 func (p *parser) refuseShStatement() {
 	word := p.keyword()
 	span := diag.At(p.pos, max(len(word), 1))
-	rest := strings.TrimLeft(p.text[span.End:min(span.End+200, len(p.text))], " \t")
+	const lookAhead = 200
+	rest := strings.TrimLeft(p.text[span.End:min(span.End+lookAhead, len(p.text))], " \t")
 	switch {
 	case word == "for" && (strings.HasPrefix(rest, "((") || startsShLoop(rest)):
 		panic(p.refuse(span, "`for … in …; do` loop", "`for` takes a list and a block"))
 	case word == "while" || word == "until" || word == "select":
 		panic(p.refuse(span, "`"+word+"` loop", "use `for`, `each-line`, `retry`, or a block that calls itself"))
-	case word == "function" || word != "" && strings.HasPrefix(rest, "()") && strings.HasPrefix(strings.TrimSpace(rest[2:]), "{") &&
-		(p.at(span.End) == '(' || !strings.HasPrefix(strings.TrimSpace(strings.TrimSpace(rest[2:])[1:]), "|") && !reserved(word)):
+	case word == "function", startsShFunction(word, rest, p.at(span.End) == '('):
 		panic(p.refuse(span, "sh function definitions", "bind a block: `let name = { |a b| … }`"))
 	case word == "then" || word == "fi" || word == "do" || word == "done" || word == "esac" || word == "elif":
-		panic(p.refuse(span, "`"+word+"`", "bodies are blocks: `if $a { … } elsif $b { … } else { … }`, `for $list { |item| … }`"))
+		panic(p.refuse(span, "`"+word+"`",
+			"bodies are blocks: `if $a { … } elsif $b { … } else { … }`, `for $list { |item| … }`"))
 	case word == "else" || word == "elsif" || word == "let":
-		panic(p.source.Errorf(span, diag.CodeSyntax, "`%s` cannot stand here", word))
+		panic(p.errorAt(span, "`%s` cannot stand here", word))
 	case p.peek() == '(' && !p.sees("()"):
-		panic(p.refuse(span, "`( … )` subshell", "`within [dir: .] { … }` undoes a `cd`; `!{ … }` groups statements; `$[ … ]` does arithmetic"))
+		panic(p.refuse(span, "`( … )` subshell",
+			"`within [dir: .] { … }` undoes a `cd`; `!{ … }` groups statements; `$[ … ]` does arithmetic"))
 	case p.peek() == '!' && !p.seesForce():
 		panic(p.refuse(span, "`!` before a command", "`succeeds { … }` gives a Bool, and `$[not …]` turns it round"))
 	}
 }
 
+// startsShLoop reports whether the text after `for` starts with NAME in.
 func startsShLoop(header string) bool {
 	fields := strings.Fields(header)
 	return len(fields) > 1 && value.IsName(strings.TrimPrefix(fields[0], "$")) && fields[1] == "in"
 }
 
+// startsShFunction reports whether a word and the rest of its statement are sh's `name() {`.
+// With a space before the (), they may instead be a call with () and a block.
+func startsShFunction(word, rest string, touches bool) bool {
+	rest, hasParentheses := strings.CutPrefix(rest, "()")
+	body, hasBrace := strings.CutPrefix(strings.TrimSpace(rest), "{")
+	if word == "" || !hasParentheses || !hasBrace {
+		return false
+	}
+	hasParameters := strings.HasPrefix(strings.TrimSpace(body), "|")
+	return touches || (!hasParameters && !reserved(word))
+}
+
 func reserved(name string) bool {
 	switch name {
-	case "if", "elsif", "else", "let", "return", "case", "within", "grant", "try", "guard", "audit", "spawn", "gather", "use", "true", "false":
+	case "if", "elsif", "else", "let", "return", "case",
+		"within", "grant", "try", "guard", "audit", "spawn", "gather", "use", "true", "false":
 		return true
 	}
 	return false
-}
-
-func (p *parser) pattern() *Pattern {
-	if p.peek() != '[' {
-		start := p.pos
-		switch name := p.name(); {
-		case name == "_":
-			return &Pattern{Span: p.since(start)}
-		case reserved(name):
-			panic(p.source.Errorf(p.since(start), diag.CodeSyntax, "`%s` is a reserved word", name).WithHelp("choose another name"))
-		case name != "":
-			return &Pattern{Span: p.since(start), Name: name}
-		case p.peek() == '$':
-			panic(p.expected("a name").WithHelp("a name has no `$` where it is bound").WithFix(diag.At(start, 1), ""))
-		}
-		panic(p.expected("a name or a pattern"))
-	}
-	pattern := &Pattern{IsList: true}
-	pattern.Span = p.enclosed("[", ']', inBrackets, func() {
-		for p.skipBlanks(); !p.atEnd() && p.peek() != ']' && pattern.Rest == nil; p.skipBlanks() {
-			if p.eat("...") {
-				pattern.Rest = p.pattern()
-			} else {
-				p.patternItem(pattern)
-			}
-			p.skipBlanks()
-			if !p.eat(",") && !p.sees("...") {
-				return
-			}
-		}
-	})
-	if !pattern.IsList && pattern.Rest != nil {
-		panic(p.source.Errorf(pattern.Rest.Span, diag.CodeSyntax, "a record pattern has no rest").WithHelp("it already allows extra fields"))
-	}
-	return pattern
-}
-
-func (p *parser) patternItem(outer *Pattern) {
-	start := p.pos
-	label := p.name()
-	labelled := false
-	if c := p.peek(); label == "" && (c == '\'' || c == '"') {
-		label, labelled = Literal(p.word(false))
-	}
-	labelled = (labelled || label != "") && p.eat(":")
-	if labelled {
-		p.skipBlanks()
-	} else {
-		label = ""
-		p.pos = start
-	}
-	item := p.pattern()
-	if len(outer.Items) > 0 && outer.IsList == labelled {
-		panic(p.source.Errorf(p.since(start), diag.CodeSyntax, "a pattern cannot mix list items and record fields"))
-	}
-	item.Label = label
-	outer.IsList = !labelled
-	outer.Items = append(outer.Items, item)
-}
-
-func (p *parser) checkDistinct(patterns ...*Pattern) {
-	seen := map[string]bool{}
-	for _, pattern := range patterns {
-		pattern.Names(func(name *Pattern) {
-			if seen[name.Name] {
-				panic(p.source.Errorf(name.Span, diag.CodeSyntax, "`%s` is bound twice", name.Name))
-			}
-			seen[name.Name] = true
-		})
-	}
 }

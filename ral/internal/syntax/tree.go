@@ -1,9 +1,3 @@
-// Package syntax parses ral.
-//
-// The tree has two sorts of node. An Expr is a value; a Stmt is a computation,
-// which runs. Later passes work on the same tree: desugar replaces the nodes
-// marked "surface" and resolves names, and the type checker fills the fields
-// marked "decided", so that the evaluator never guesses.
 package syntax
 
 import (
@@ -34,8 +28,8 @@ type (
 	Const struct {
 		Span
 		Value value.Value
-		// Names is set on a bare word that is also the name of a binding.
-		Names bool
+		// IsBoundName is set on a bare word that is also the name of a binding, and so may lack a $.
+		IsBoundName bool
 	}
 
 	// A Numeral is a String or a number, as its use demands.
@@ -119,6 +113,7 @@ type (
 	}
 
 	// An Operation is an operator inside $[ ]. A unary one has no Left.
+	// With no Op it is only the brackets round Right.
 	Operation struct {
 		Span
 		Op          string
@@ -139,8 +134,10 @@ type (
 		// Subshell marks $( ), which restores the directory and the environment.
 		Subshell bool
 		// OneWord is set by desugar where sh would split the value into arguments.
-		OneWord, ForEcho bool
-		Capture          bool // decided: the value is Body's output
+		OneWord bool
+		// ForEcho is set if those are the arguments of echo.
+		ForEcho bool
+		Capture bool // decided: the value is Body's output
 	}
 )
 
@@ -199,7 +196,7 @@ type Origin int
 const (
 	Local   Origin = iota // by this program
 	Session               // by an earlier one
-	Builtin
+	Builtin               // by the library or the host
 )
 
 type (
@@ -441,6 +438,9 @@ func Literal(e Expr) (string, bool) {
 // Text returns the constant String s.
 func Text(span Span, s string) *Const { return &Const{Span: span, Value: value.String(s)} }
 
+// BareWord returns a word of unquoted text.
+func BareWord(span Span, text string) *Word { return &Word{Span: span, Parts: []Part{{Text: text}}} }
+
 // BoundNames calls visit for each name that a statement binds.
 func BoundNames(stmt Stmt, visit func(*Pattern)) {
 	switch s := stmt.(type) {
@@ -460,3 +460,9 @@ func (s *Seq) Last() Stmt {
 	}
 	return s.Stmts[len(s.Stmts)-1]
 }
+
+// Covering returns the span from the first of nodes to the last.
+func Covering[N Node](nodes []N) Span { return nodes[0].Where().To(nodes[len(nodes)-1].Where()) }
+
+// Before returns the empty span at the start of a node, for a fix that inserts.
+func Before(node Node) Span { return diag.At(node.Where().Start, 0) }

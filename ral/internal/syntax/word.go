@@ -29,6 +29,7 @@ func (w *wordBuilder) splice(e Expr, quoted bool) {
 	w.Parts = append(w.Parts, Part{Expr: e, Quoted: quoted})
 }
 
+// flush ends the part that is being gathered.
 func (w *wordBuilder) flush() {
 	if w.pending {
 		w.Parts = append(w.Parts, Part{Text: w.text.String(), Quoted: w.quoted})
@@ -76,11 +77,12 @@ func (p *parser) word(assigned bool) Expr {
 		w.add(p.rawString(hashes), true)
 	} else if name := p.assignedName(); name != "" && !assigned && p.mode == inStatements {
 		w.add(name+"=", false)
-		p.pos = p.pos + len(name) + 1
+		p.pos += len(name) + len("=")
 		assigned = true
 	}
 	textUntil := 0 // brackets before this offset are text
-	for first := p.pos; ; {
+	first := p.pos
+	for {
 		c := p.peek()
 		switch {
 		case c == '{' || c == '[':
@@ -91,11 +93,11 @@ func (p *parser) word(assigned bool) Expr {
 				}
 			}
 			p.addByte(&w)
-		case p.pos < textUntil && (c == '}' || c == ']' || c == ',' || c == ':'):
+		case p.pos < textUntil && p.seesOneOf("}],:"):
 			p.addByte(&w)
 		case p.endsWord():
 			return w.finish(p.since(start))
-		case c == '~' && (p.pos == first || assigned && p.text[p.pos-1] == ':') && p.seesHome(assigned):
+		case c == '~' && p.seesHome(first, assigned):
 			p.pos++
 			w.splice(&Home{p.since(p.pos - 1)}, false)
 		case c == '\'':
@@ -112,23 +114,32 @@ func (p *parser) word(assigned bool) Expr {
 	}
 }
 
+// addByte consumes one byte as unquoted text.
 func (p *parser) addByte(w *wordBuilder) {
 	w.add(p.text[p.pos:p.pos+1], false)
 	p.pos++
 }
 
-func (p *parser) seesHome(assigned bool) bool {
+// seesHome reports whether the ~ that is next stands for home, in a word whose value starts at first.
+func (p *parser) seesHome(first int, assigned bool) bool {
+	startsPath := p.pos == first || (assigned && p.text[p.pos-1] == ':')
+	if !startsPath {
+		return false
+	}
 	p.pos++
-	defer func() { p.pos-- }()
-	return p.peek() == '/' || p.endsWord() || assigned && p.peek() == ':'
+	isHome := p.peek() == '/' || p.endsWord() || (assigned && p.peek() == ':')
+	p.pos--
+	return isHome
 }
 
 // bareEscape makes a space or punctuation text. Before anything else a backslash is ordinary.
 func (p *parser) bareEscape(w *wordBuilder) {
-	switch next := p.at(p.pos + 1); {
+	next := p.at(p.pos + 1)
+	isPunctuation := '!' <= next && next <= '~' && !isDigit(next) && !isLetter(next)
+	switch {
 	case next == '\n':
 		p.pos += 2
-	case isBlank(next) || '!' <= next && next <= '~' && !isDigit(next) && (next|0x20 < 'a' || next|0x20 > 'z'):
+	case isBlank(next) || isPunctuation:
 		w.add(string(next), true)
 		p.pos += 2
 	default:
@@ -137,6 +148,7 @@ func (p *parser) bareEscape(w *wordBuilder) {
 	}
 }
 
+// bareSplice parses what starts with $ or ! outside quotes. If it is no splice, it is text.
 func (p *parser) bareSplice(w *wordBuilder) {
 	if e := p.splice(); e != nil {
 		w.splice(e, false)
@@ -162,11 +174,13 @@ func (p *parser) bracketedText() int {
 	return end
 }
 
+// closedWithoutGap returns the end of the brackets that open here, or 0 if white space or an operator comes first.
 func (p *parser) closedWithoutGap() int {
 	depth := 0
 	quote := byte(0)
 	for i := p.pos; i < min(len(p.text), p.pos+maxBracketed); i++ {
-		switch c := p.text[i]; {
+		c := p.text[i]
+		switch {
 		case c == '\\' && quote != '\'':
 			i++
 		case quote != 0:
@@ -208,10 +222,12 @@ func (p *parser) startsWord() bool {
 	}
 	expands := p.seesBraceExpansion()
 	p.pos = end
-	continues := !p.endsWord() && (p.peek() != '[' || !strings.ContainsAny(inside, ",$") && strings.Contains(inside, "-"))
+	// Another [ is an index, unless this looks like a range of characters, as in [a-z][0-9].
+	isRange := strings.Contains(inside, "-") && !strings.ContainsAny(inside, ",$")
+	continues := !p.endsWord() && (p.peek() != '[' || isRange)
 	p.pos = start
 	if expands && continues {
-		panic(p.braceExpansion(Span{Start: start, End: end}))
+		panic(BraceExpansion(p.source, Span{Start: start, End: end}).AsHabit(p.here()))
 	}
 	return continues
 }

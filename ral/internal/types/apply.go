@@ -148,7 +148,7 @@ func (c *checker) tooMany(s *syntax.Apply, taken int, fn *node) {
 		d.Code = diag.CodeDecoderArgument
 		d.WithHelp("it reads stdin: `< FILE`, `<<< $text` or a pipe").WithFix(insertAt(s.Args[taken].Where().Start), operator)
 	} else if taken > 0 {
-		if inner, ok := s.Args[taken-1].(*syntax.Const); ok && inner.Names {
+		if inner, ok := s.Args[taken-1].(*syntax.Const); ok && inner.IsBoundName {
 			call := inner.To(s.Span)
 			d.WithHelp("a call that is an argument goes in `!{ … }`").WithFix(call, "!{"+c.text(call)+"}")
 		}

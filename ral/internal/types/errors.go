@@ -115,7 +115,7 @@ func (c *checker) offerConversion(d *diag.Diagnostic, e syntax.Expr, got, want *
 	word, _ := e.(*syntax.Const)
 	_, isRecord := e.(*syntax.Record)
 	switch {
-	case word != nil && word.Names:
+	case word != nil && word.IsBoundName:
 		d.WithHelp("`%s` here is a word; the binding is `$%[1]s`", source).WithFix(e.Where(), "$"+source)
 	case isRecord && want.mayBe(table):
 		d.WithFix(insertAt(e.Where().Start+1), ":, ")
