@@ -1,14 +1,11 @@
 package checkpoint
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,207 +13,199 @@ import (
 )
 
 // blobs keeps contents by their hash. Each process appends to a pack of its own,
-// since making a file for each content would be most of the cost of a first
-// checkpoint. NAME.pack is contents end to end. NAME.list has for each its hash,
-// offset and size, and is written after it, so that a kill leaves no false entry.
+// since making a file for each content would be most of the cost of a first checkpoint.
 type blobs struct {
-	dir string
+	dir     string
+	buffers sync.Pool // of *smallFile
 
-	mu     sync.Mutex
-	places map[Hash]place
-	size   int64 // of all packs
-
-	// The pack being written.
-	name       string
-	pack, list *os.File
-	buffer     *bufio.Writer
-	end        int64
-	unlisted   []Hash
-	unsynced   bool
-	err        error // since the last flush
+	mu        sync.Mutex
+	locations map[Hash]location
+	size      int64       // of all packs
+	pack      *packWriter // nil until there is something to write
+	err       error       // of writing, since the last flush
 }
 
-type place struct {
-	pack         string
-	offset, size int64
-}
-
-const listEntry = sha256.Size + 16
+// A smallFile is read whole, in one go.
+type smallFile [256 << 10]byte
 
 var errLost = errors.New("its saved content is missing or damaged")
 
-// load reads the lists of all packs.
+// packSizes returns the size of each pack on the disk, by its path without an extension.
+func (b *blobs) packSizes() (map[string]int64, error) {
+	entries, err := os.ReadDir(b.dir)
+	sizes := map[string]int64{}
+	for _, entry := range entries {
+		name, isPack := strings.CutSuffix(entry.Name(), packExt)
+		if !isPack {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			sizes[filepath.Join(b.dir, name)] = info.Size()
+		}
+	}
+	return sizes, err
+}
+
+// load reads the lists of all packs, those of other processes too.
 func (b *blobs) load() error {
 	if err := b.flush(); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(b.dir)
+	packs, err := b.packSizes()
 	if err != nil {
 		return err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.places = make(map[Hash]place, len(b.places))
+	b.locations = make(map[Hash]location, len(b.locations))
 	b.size = 0
-	for _, entry := range entries {
-		name, isPack := strings.CutSuffix(entry.Name(), ".pack")
-		info, err := entry.Info()
-		if !isPack || err != nil {
-			continue
-		}
-		b.size += info.Size()
-		list, _ := os.ReadFile(filepath.Join(b.dir, name+".list"))
-		for ; len(list) >= listEntry; list = list[listEntry:] {
-			at := place{name, int64(binary.BigEndian.Uint64(list[sha256.Size:])), int64(binary.BigEndian.Uint64(list[sha256.Size+8:]))}
-			if at.offset >= 0 && at.size >= 0 && at.size <= info.Size()-at.offset {
-				b.places[Hash(list)] = at
-			}
-		}
+	for pack, size := range packs {
+		b.size += size
+		readList(pack, size, b.locations)
 	}
 	return nil
 }
 
-func (b *blobs) has(h Hash) bool {
+func (b *blobs) locate(hash Hash) (at location, found bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_, ok := b.places[h]
-	return ok
+	at, found = b.locations[hash]
+	return at, found
+}
+
+func (b *blobs) has(hash Hash) bool {
+	_, found := b.locate(hash)
+	return found
+}
+
+// saveFile keeps the content of the file that was seen under a name, and sets the hash and the size in saved.
+func (b *blobs) saveFile(dir *os.Root, name string, seen fs.FileInfo, saved *State) error {
+	f, err := openFile(dir, name, seen, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if seen.Size() < int64(len(smallFile{})) {
+		saved.Hash, saved.Size, err = b.saveSmall(f, seen.Size())
+	} else {
+		saved.Hash, saved.Size, err = b.saveLarge(f, seen.Size())
+	}
+	return err
+}
+
+func (b *blobs) saveSmall(f *os.File, size int64) (Hash, int64, error) {
+	buffer, _ := b.buffers.Get().(*smallFile)
+	if buffer == nil {
+		buffer = new(smallFile)
+	}
+	defer b.buffers.Put(buffer)
+	n, err := io.ReadFull(f, buffer[:size])
+	hasShrunk := err == io.ErrUnexpectedEOF || err == io.EOF
+	if err != nil && !hasShrunk {
+		return Hash{}, 0, err
+	}
+	return b.put(buffer[:n]), int64(n), nil
+}
+
+// saveLarge first reads the file only to see whether it is new, so that touching a large file stores nothing.
+func (b *blobs) saveLarge(f *os.File, size int64) (Hash, int64, error) {
+	hash, read, err := hashingCopy(io.Discard, io.NewSectionReader(f, 0, size))
+	if err != nil || b.has(hash) {
+		return hash, read, err
+	}
+	return b.putStream(io.NewSectionReader(f, 0, size))
+}
+
+// hashingCopy is io.Copy that also returns the hash of what it copied.
+func hashingCopy(w io.Writer, r io.Reader) (Hash, int64, error) {
+	hasher := sha256.New()
+	size, err := io.Copy(io.MultiWriter(w, hasher), r)
+	return Hash(hasher.Sum(nil)), size, err
 }
 
 // put keeps a content. A failure to write is reported by flush.
 func (b *blobs) put(content []byte) Hash {
-	h := Hash(sha256.Sum256(content))
+	hash := Hash(sha256.Sum256(content))
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, ok := b.places[h]; !ok && b.start() {
-		b.buffer.Write(content)
-		b.wrote(h, int64(len(content)))
+	if _, found := b.locations[hash]; !found && b.openPack() {
+		b.pack.Write(content)
+		b.finishContent(hash, int64(len(content)))
 	}
-	return h
+	return hash
 }
 
-// copy keeps a content of any size. The error is the reader's.
-func (b *blobs) copy(r io.Reader) (h Hash, size int64, err error) {
+// putStream is put for a content of any size, even one that is there already. The error is the reader's.
+func (b *blobs) putStream(r io.Reader) (Hash, int64, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	sum := sha256.New()
-	writing := b.start()
-	var chunk [32 << 10]byte
-	for err == nil {
-		var n int
-		n, err = r.Read(chunk[:])
-		sum.Write(chunk[:n])
-		size += int64(n)
-		if writing {
-			b.buffer.Write(chunk[:n])
-		}
+	if !b.openPack() {
+		return hashingCopy(io.Discard, r)
 	}
-	h = Hash(sum.Sum(nil))
-	if writing {
-		b.wrote(h, size)
-	}
-	if err == io.EOF {
-		err = nil
-	}
-	return h, size, err
+	hash, size, err := hashingCopy(b.pack, r)
+	b.finishContent(hash, size)
+	return hash, size, err
 }
 
-func (b *blobs) start() bool {
+// openPack starts a pack if there is none, and reports whether there is one to write to.
+func (b *blobs) openPack() bool {
 	if b.pack == nil && b.err == nil {
-		b.name = rand.Text()
-		b.end = 0
-		create := func(ext string) (*os.File, error) {
-			return os.OpenFile(filepath.Join(b.dir, b.name+ext), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		}
-		b.pack, b.err = create(".pack")
-		if b.err == nil {
-			b.list, b.err = create(".list")
-			b.buffer = bufio.NewWriterSize(b.pack, 256<<10)
-		}
+		b.pack, b.err = newPackWriter(b.dir)
 	}
 	return b.err == nil
 }
 
-func (b *blobs) wrote(h Hash, size int64) {
-	b.places[h] = place{b.name, b.end, size}
-	b.unlisted = append(b.unlisted, h)
-	b.end = b.end + size
-	b.size = b.size + size
+func (b *blobs) finishContent(hash Hash, size int64) {
+	b.locations[hash] = b.pack.finishContent(hash, size)
+	b.size += size
 }
 
 // flush makes what was put readable. If it fails, that is forgotten, and the next put starts a new pack.
 func (b *blobs) flush() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.err == nil && len(b.unlisted) > 0 {
-		list := make([]byte, 0, len(b.unlisted)*listEntry)
-		for _, h := range b.unlisted {
-			at := b.places[h]
-			list = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(append(list, h[:]...), uint64(at.offset)), uint64(at.size))
-		}
-		b.err = b.buffer.Flush()
-		b.unsynced = true
-		if b.err == nil {
-			_, b.err = b.list.Write(list)
-		}
+	if b.pack == nil {
+		err := b.err
+		b.err = nil
+		return err
 	}
-	err := b.err
+	err := b.pack.flush()
 	if err != nil {
-		if len(b.unlisted) > 0 { // give the disk its space back
-			b.pack.Truncate(b.places[b.unlisted[0]].offset)
-		}
-		for _, h := range b.unlisted {
-			delete(b.places, h)
+		for _, hash := range b.pack.discardUnlisted() {
+			delete(b.locations, hash)
 		}
 		b.closePack()
 	}
-	b.unlisted = nil
-	b.err = nil
 	return err
 }
 
 // sync makes what was put outlast a power cut.
 func (b *blobs) sync() error {
-	err := b.flush()
+	if err := b.flush(); err != nil {
+		return err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if err == nil && b.unsynced && b.pack != nil {
-		err = cmp.Or(b.pack.Sync(), b.list.Sync())
-		b.unsynced = false
+	if b.pack == nil {
+		return nil
 	}
-	return err
+	return b.pack.sync()
 }
 
 func (b *blobs) closePack() {
-	b.pack.Close()
-	b.list.Close()
-	b.pack = nil
-	b.list = nil
-	b.buffer = nil
+	if b.pack != nil {
+		b.pack.close()
+		b.pack = nil
+	}
 }
 
-// writeTo gives out a content that has been flushed, and fails if it is not what was put.
-func (b *blobs) writeTo(w io.Writer, h Hash) error {
-	return b.open(h, func(r io.Reader) error {
-		sum := sha256.New()
-		if _, err := io.Copy(io.MultiWriter(w, sum), r); err != nil {
-			return err
-		}
-		if Hash(sum.Sum(nil)) != h {
-			return errLost
-		}
-		return nil
-	})
-}
-
-func (b *blobs) open(h Hash, use func(io.Reader) error) error {
-	b.mu.Lock()
-	at, ok := b.places[h]
-	b.mu.Unlock()
-	if !ok {
+// open calls use with a content that has been flushed.
+func (b *blobs) open(hash Hash, use func(io.Reader) error) error {
+	at, found := b.locate(hash)
+	if !found {
 		return errLost
 	}
-	pack, err := os.Open(filepath.Join(b.dir, at.pack+".pack"))
+	pack, err := os.Open(at.pack + packExt)
 	if err != nil {
 		return errLost
 	}
@@ -224,9 +213,20 @@ func (b *blobs) open(h Hash, use func(io.Reader) error) error {
 	return use(io.NewSectionReader(pack, at.offset, at.size))
 }
 
-func (b *blobs) read(h Hash) ([]byte, error) {
+// writeTo copies out a content that has been flushed, and fails if it is not what was put.
+func (b *blobs) writeTo(w io.Writer, hash Hash) error {
+	return b.open(hash, func(r io.Reader) error {
+		copied, _, err := hashingCopy(w, r)
+		if err == nil && copied != hash {
+			return errLost
+		}
+		return err
+	})
+}
+
+func (b *blobs) read(hash Hash) ([]byte, error) {
 	var content bytes.Buffer
-	err := b.writeTo(&content, h)
+	err := b.writeTo(&content, hash)
 	return content.Bytes(), err
 }
 
@@ -237,34 +237,47 @@ func (b *blobs) keepOnly(wanted map[Hash]bool) error {
 		return err
 	}
 	b.closePack()
-	entries, err := os.ReadDir(b.dir)
+	packs, err := b.packSizes()
 	if err != nil {
 		return err
 	}
-	contents, used := map[string][]Hash{}, map[string]int64{}
-	for h, at := range b.places {
-		if wanted[h] {
-			contents[at.pack] = append(contents[at.pack], h)
-			used[at.pack] += at.size
+	wantedIn := map[string][]Hash{}
+	wantedBytes := map[string]int64{}
+	for hash, at := range b.locations {
+		if wanted[hash] {
+			wantedIn[at.pack] = append(wantedIn[at.pack], hash)
+			wantedBytes[at.pack] += at.size
 		}
 	}
-	for _, entry := range entries {
-		name, isPack := strings.CutSuffix(entry.Name(), ".pack")
-		if info, err := entry.Info(); !isPack || err != nil || info.Size() == used[name] && len(contents[name]) > 0 {
+
+	for pack, size := range packs {
+		if len(wantedIn[pack]) > 0 && wantedBytes[pack] == size {
 			continue
 		}
-		for _, h := range contents[name] {
-			err = cmp.Or(err, b.open(h, func(r io.Reader) error {
-				_, _, err := b.copy(r)
-				return err
-			}))
-		}
-		err = cmp.Or(err, b.sync())
+		err = b.repack(pack, wantedIn[pack])
 		if err != nil {
 			break
 		}
-		os.Remove(filepath.Join(b.dir, name+".list"))
-		os.Remove(filepath.Join(b.dir, name+".pack"))
 	}
-	return cmp.Or(err, b.load())
+	loadErr := b.load()
+	return firstError(err, loadErr)
+}
+
+// repack removes a pack, once the contents to keep from it are safe in the present one.
+func (b *blobs) repack(pack string, keep []Hash) error {
+	for _, hash := range keep {
+		err := b.open(hash, func(r io.Reader) error {
+			_, _, err := b.putStream(r)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := b.sync(); err != nil {
+		return err
+	}
+	os.Remove(pack + listExt)
+	os.Remove(pack + packExt)
+	return nil
 }

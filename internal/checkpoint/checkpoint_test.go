@@ -63,8 +63,9 @@ func (p *project) reopen() {
 	p.agent = p.NewAgent()
 	if old != nil {
 		p.must(old.Close())
-		p.limits = old.limits
-		p.noWatch = old.noWatch
+		p.scanner.limits = old.scanner.limits
+		p.scanner.noWatch = old.scanner.noWatch
+		p.store.maxHistory = old.store.maxHistory
 	}
 }
 
@@ -169,7 +170,7 @@ func bothWays(t *testing.T, script string, test func(p *project)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, script)
-			p.noWatch = noWatch
+			p.scanner.noWatch = noWatch
 			test(p)
 		})
 	}
@@ -286,7 +287,7 @@ func TestGitIsNeverTouched(t *testing.T) {
 
 func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	p := newProject(t, "mkdir node_modules build; echo x >node_modules/m; echo x >build/tracked; seq 999 >big; echo x >grows")
-	p.limits.file = 100
+	p.scanner.limits.file = 100
 	p.must(p.Wait(p.Context(), nil))
 	if got := p.NewlyLeftOut(); !slices.Equal(got, []Path{"big", "node_modules"}) {
 		t.Errorf("left out: %q", got)
@@ -305,7 +306,7 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 
 func TestIgnoredFilesAreLeftOutFirst(t *testing.T) {
 	p := newProject(t, "seq 99 >a; seq 99 >b.log; seq 99 >c")
-	p.limits.ignored = 100
+	p.scanner.limits.ignored = 100
 	p.must(p.Wait(p.Context(), nil))
 	if got := p.NewlyLeftOut(); !slices.Equal(got, []Path{"b.log"}) {
 		t.Errorf("left out: %q", got)
@@ -385,7 +386,7 @@ func TestKilledInMidCall(t *testing.T) {
 func TestAStoreThatCannotBeWritten(t *testing.T) {
 	p := newProject(t, "echo x >f")
 	p.doTask("true")
-	p.blobs.pack.Close() // every write now fails, as on a full disk
+	p.store.blobs.pack.contents.Close() // every write now fails, as on a full disk
 	p.sh("echo mine >f")
 	if err := p.agent.Begin(p.Context()); err == nil || !strings.Contains(err.Error(), "cannot keep checkpoints") {
 		t.Fatalf("a call that could not be undone may run: %v", err)
@@ -409,7 +410,7 @@ func TestADamagedStoreWritesNothingWrong(t *testing.T) {
 
 func TestPruning(t *testing.T) {
 	p := newProject(t, "echo kept >steady; mkdir -p ../stores/gone; echo /no/such/project >../stores/gone/project; touch -t 200001010000 ../stores/gone/project")
-	p.limits.history = 40_000
+	p.store.maxHistory = 40_000
 	for n := range 30 {
 		p.doTask(fmt.Sprintf("seq %d 1500 >f", n))
 		if n%7 == 0 {
@@ -418,8 +419,8 @@ func TestPruning(t *testing.T) {
 	}
 	p.doTask("rm steady")
 	tasks, _ := p.Tasks(p.Context())
-	if p.blobs.size > 60_000 || len(tasks) < 3 || len(tasks) > 10 {
-		t.Errorf("%d bytes for %d tasks", p.blobs.size, len(tasks))
+	if p.store.blobs.size > 60_000 || len(tasks) < 3 || len(tasks) > 10 {
+		t.Errorf("%d bytes for %d tasks", p.store.blobs.size, len(tasks))
 	}
 	for range tasks {
 		if left := p.undo(); len(left) > 0 {

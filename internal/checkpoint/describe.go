@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,31 +14,14 @@ import (
 // Describe lists what was done, for the user.
 func (out *Outcome) Describe() string {
 	var b strings.Builder
-	heading := map[[2]bool]string{
-		{false, false}: "Undoing",
-		{true, false}:  "Redoing",
-		{false, true}:  "Would undo",
-		{true, true}:   "Would redo",
-	}
-	fmt.Fprintf(&b, "%s the task of %s: %s\n", heading[[2]bool{out.redo, out.preview}], out.Task.Started.Local().Format(time.DateTime), out.Task.Title)
-	changed := false
+	started := out.Task.Started.Local().Format(time.DateTime)
+	fmt.Fprintf(&b, "%s the task of %s: %s\n", out.request.describe(), started, out.Task.Title)
 	for _, step := range out.Steps {
-		verb := "restore"
-		name := step.Path.String()
-		switch {
-		case step.Left != "":
-			verb, name = "leave", name+": "+step.Left
-		case step.After.Kind == "":
-			verb = "remove"
-		case step.Merged:
-			verb, name = "merge", name+": later changes to it are kept"
-		}
-		if step.Left == "" && !step.IsFile() {
-			name += "/"
-		}
-		changed = changed || step.Left == ""
-		fmt.Fprintf(&b, "  %-8s%s\n", verb, name)
+		verb, object := step.describe()
+		fmt.Fprintf(&b, "  %-8s%s\n", verb, object)
 	}
+
+	changed := slices.ContainsFunc(out.Steps, func(step Step) bool { return step.Left == "" })
 	if !changed {
 		b.WriteString("No file needed to change, or could.\n")
 	}
@@ -45,12 +29,43 @@ func (out *Outcome) Describe() string {
 		fmt.Fprintf(&b, "Checkpoints leave out %s.\n", Some(out.LeftOut))
 	}
 	if out.Head != "" {
-		fmt.Fprintf(&b, "HEAD has moved since the task began, from %s to %s. Commits, branches and the index are left as they are.\n", cmp.Or(out.Task.Head, "nothing"), out.Head)
+		fmt.Fprintf(&b, "HEAD has moved since the task began, from %s to %s. ",
+			cmp.Or(out.Task.Head, "nothing"), out.Head)
+		b.WriteString("Commits, branches and the index are left as they are.\n")
 	}
-	if changed && !out.redo && !out.preview {
+	if changed && !out.request.redo && !out.request.preview {
 		b.WriteString("What was there is saved: 'exarch undo --redo' brings it back.\n")
 	}
 	return b.String()
+}
+
+func (r undoRequest) describe() string {
+	switch {
+	case r.preview && r.redo:
+		return "Would redo"
+	case r.preview:
+		return "Would undo"
+	case r.redo:
+		return "Redoing"
+	}
+	return "Undoing"
+}
+
+func (s Step) describe() (verb, object string) {
+	name := s.Path.String()
+	if s.Left != "" {
+		return "leave", name + ": " + s.Left
+	}
+	if !s.IsFile() {
+		name += "/"
+	}
+	switch {
+	case s.After.Kind == "":
+		return "remove", name
+	case s.Merged:
+		return "merge", name + ": later changes to it are kept"
+	}
+	return "restore", name
 }
 
 // String quotes a path that could not be read in a line of text.

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"slices"
+	"sync"
 )
 
 // A Feed tells which paths of a project have changed.
@@ -13,29 +14,88 @@ type Feed interface {
 	Close() error
 }
 
-// NewFeed makes a feed for where no checkpoints are taken. It reads no file and stores nothing.
-func NewFeed(opts Options) Feed {
-	t := New(opts)
-	t.feedOnly = true
-	return t
+// A changeLog lists the paths that anyone has changed lately. A mark is the number of an entry, counted from 1.
+type changeLog struct {
+	paths   []Path
+	dropped int // how many entries came before those in paths
 }
 
-// Started reports whether the baseline has been begun.
-func (t *Tracker) Started() bool { return t.started.Load() }
+func (l *changeLog) add(changes []Change) {
+	const maxPaths = 100_000
+	for _, change := range changes {
+		l.paths = append(l.paths, change.Path)
+	}
+	if len(l.paths) > maxPaths {
+		l.dropped += len(l.paths)
+		l.paths = nil
+	}
+}
+
+func (l *changeLog) since(mark int) (paths []Path, next int, known bool) {
+	first := l.dropped + 1
+	next = first + len(l.paths)
+	if mark < first {
+		return nil, next, false
+	}
+	return slices.Clone(l.paths[mark-first:]), next, true
+}
 
 // Since makes a Tracker a Feed.
 func (t *Tracker) Since(ctx context.Context, mark int) (paths []Path, next int, known bool) {
-	if t.Wait(ctx, nil) != nil {
+	if err := t.Wait(ctx, nil); err != nil {
 		return nil, 0, false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closing.Load() || t.look() != nil {
+	if t.isClosing() {
 		return nil, 0, false
 	}
-	next = 1 + t.forgot + len(t.touched)
-	if mark <= t.forgot {
-		return nil, next, false
+	if err := t.look(); err != nil {
+		return nil, 0, false
 	}
-	return slices.Clone(t.touched[mark-1-t.forgot:]), next, true
+	return t.changeLog.since(mark)
+}
+
+// A bareFeed is a Feed with no store behind it.
+type bareFeed struct {
+	baseline *background
+
+	mu      sync.Mutex
+	scanner *scanner
+	log     changeLog
+}
+
+// NewFeed makes a feed for where no checkpoints are taken. It reads no file and stores nothing.
+func NewFeed(opts Options) Feed {
+	scanner := newScanner(opts, nil)
+	return &bareFeed{scanner: scanner, baseline: newBackground(scanner.scanBaseline)}
+}
+
+// Since is described at [Feed].
+func (f *bareFeed) Since(ctx context.Context, mark int) (paths []Path, next int, known bool) {
+	if err := f.baseline.wait(ctx, func() {}); err != nil {
+		return nil, 0, false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.scanner.stopped.Load() {
+		return nil, 0, false
+	}
+	changes, _, err := f.scanner.scanChanged()
+	f.log.add(changes)
+	f.scanner.needsFullScan = err != nil
+	if err != nil {
+		return nil, 0, false
+	}
+	return f.log.since(mark)
+}
+
+// Close ends the watch.
+func (f *bareFeed) Close() error {
+	f.scanner.stopped.Store(true)
+	f.baseline.finish()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.scanner.stopWatching()
+	return nil
 }

@@ -28,5 +28,5 @@ func MoveStore(old, current string) string {
 
 // inUse reports whether any living process has joined a store.
 func inUse(store string) bool {
-	return slices.ContainsFunc(state.Glob(store, "live/*.lock"), state.Held)
+	return slices.ContainsFunc(liveLocks(store), state.Held)
 }

@@ -1,372 +1,284 @@
 package checkpoint
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"github.com/exarch-go/exarch/internal/walk"
 )
 
-// derived names the directories that tools fill and can fill again. They are
-// left out if git ignores them.
-var derived = []string{
-	"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".angular",
-	"vendor", "target", "build", "dist", "out", "obj", "_build", ".build", "deps", "coverage", ".cache",
+// derivedDirs names the directories that tools fill and can fill again. They are left out if git ignores them.
+var derivedDirs = []string{
+	"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache",
+	".angular", "vendor", "target", "build", "dist", "out", "obj", "_build", ".build", "deps", "coverage", ".cache",
 	".venv", "venv", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".pixi",
 	".gradle", "Pods", "DerivedData", ".dart_tool", ".stack-work", "dist-newstyle", ".zig-cache", "zig-out", ".direnv",
 }
 
-// A scan brings a tree up to date with the disk, and notes the differences.
-//
-// It runs with the user's authority in a directory that the agent can change
-// meanwhile. So it moves only through handles, one name at a time, and checks
-// that what it opened is what it had looked at. It never follows a link.
+// A scan is one pass that brings a scanner's tree up to date with the disk, and notes the differences.
+// Several goroutines share it, and each directory's node belongs to the one that lists it.
 type scan struct {
-	*Tracker
-	watcher *watcher // may be nil
-	// afresh decides again what is left out, instead of keeping to what the tree says.
-	afresh  bool
-	ignored func(path string, dir bool) bool
-	helpers chan struct{}
+	*scanner
+	// isBaseline decides again what is left out, instead of keeping to what the tree says, and notes no changes.
+	isBaseline bool
+	isIgnored  func(path string, dir bool) bool
 
-	linked atomic.Bool // a changed file has other names, of which no watch tells
+	foundHardLink atomic.Bool // a changed file has other names, of which no watch tells
 
 	mu      sync.Mutex
 	changes []Change
 }
 
-func (t *Tracker) newScan(w *watcher) *scan {
-	return &scan{
-		Tracker: t,
-		watcher: w,
-		ignored: t.opts.Ignored(),
-		helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1),
-	}
+func (s *scanner) newScan() *scan { return &scan{scanner: s, isIgnored: s.ignored()} }
+
+// A slot is a name in a directory, both on the disk and in the tree.
+type slot struct {
+	dir    *sharedDir
+	parent *node
+	name   string
+	path   Path
 }
 
-// whole looks at everything.
-func (s *scan) whole(tree *node) error {
-	root, err := os.OpenRoot(s.opts.Root)
-	if errors.Is(err, fs.ErrNotExist) && !s.afresh {
-		for name := range tree.children {
-			s.replace(tree, name, Path(name), nil, 0)
-		}
+// A subdir is a directory that is waiting to be listed. It is a user of its parent's handle.
+type subdir struct {
+	slot
+	node *node
+}
+
+// everything looks at the whole project.
+func (s *scan) everything() error {
+	root, err := os.OpenRoot(s.root)
+	if errors.Is(err, fs.ErrNotExist) && !s.isBaseline {
+		s.removeMissing(s.tree, "", nil)
 		s.watcher.giveUp() // nothing would tell of the root's return
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	defer root.Close()
-	s.list(root, tree, "")
+	walk.Parallel(s.list(root, s.tree, ""), s.enter)
 	return nil
 }
 
-// some looks at the paths that a watch has named, and at all below them.
-func (s *scan) some(tree *node, paths []Path) {
-	slices.SortFunc(paths, func(a, b Path) int {
-		dirA, _ := a.split()
-		dirB, _ := b.split()
-		return cmp.Compare(dirA, dirB)
-	})
-	var dir *os.Root
-	var at Path
+// paths looks at the paths that a watch has named, and at all below them.
+func (s *scan) paths(paths []Path) {
+	namesByDir := map[Path][]string{}
 	for _, path := range paths {
-		parentPath, name := path.split()
-		parent := tree.find(parentPath)
-		if parent == nil || parent.Kind != Dir || parent.LeftOut {
-			continue
-		}
-		if dir == nil || at != parentPath {
-			closeDir(dir)
-			// If it has gone, its own parent's watch has said so.
-			dir, _ = descend(s.opts.Root, parentPath, nil)
-			if dir == nil {
-				continue
-			}
-			at = parentPath
-		}
-		if old := parent.children[name]; old != nil {
-			old.stamp = 0
-		}
-		if n := s.entry(dir, parent, name, path); n != nil {
-			s.enter(dir, n, name, path)
-		}
+		dir, name := path.split()
+		namesByDir[dir] = append(namesByDir[dir], name)
 	}
-	closeDir(dir)
+	for _, dir := range slices.Sorted(maps.Keys(namesByDir)) { // so parents come first
+		walk.Parallel(s.names(dir, namesByDir[dir]), s.enter)
+	}
 }
 
-func closeDir(dir *os.Root) {
-	if dir != nil {
+// names reads some entries of a directory again, whatever their stamps, and returns those that are to be entered.
+func (s *scan) names(path Path, names []string) []subdir {
+	n := s.tree.find(path)
+	if n == nil || n.Kind != Dir || n.LeftOut {
+		return nil
+	}
+	dir, err := descend(s.root, path, nil)
+	if err != nil {
+		return nil // if it has gone, its own parent's watch has said so
+	}
+	for _, name := range names {
+		if child := n.children[name]; child != nil {
+			child.stamp = 0
+		}
+	}
+	return s.checkEntries(dir, n, path, names)
+}
+
+// enter lists a subdirectory. One that cannot be read keeps what was last seen in it.
+func (s *scan) enter(sub subdir) []subdir {
+	dir, err := openDir(sub.dir.Root, sub.name)
+	sub.dir.release()
+	if err != nil {
+		return nil
+	}
+	return s.list(dir, sub.node, sub.path)
+}
+
+// list looks at every entry of a directory, and returns those that are to be entered. It takes over the handle.
+func (s *scan) list(dir *os.Root, n *node, path Path) []subdir {
+	s.watcher.add(n, filepath.Join(s.root, string(path)), path) // first, so that no change falls in between
+	names, err := sortedNames(dir)
+	if err != nil {
 		dir.Close()
+		return nil
 	}
+	s.removeMissing(n, path, names)
+	return s.checkEntries(dir, n, path, names)
 }
 
-var errMoved = errors.New("it is no longer what it was")
-
-// descend opens a directory below the root. visit, if set, sees each one on the way before it is opened.
-func descend(root string, path Path, visit func(parent *os.Root, name string, path Path)) (*os.Root, error) {
-	dir, err := os.OpenRoot(root)
-	at := Path("")
-	for _, name := range path.names() {
-		if err != nil {
-			break
-		}
-		parent := dir
-		at = at.join(name)
-		if visit != nil {
-			visit(parent, name, at)
-		}
-		dir, err = openDir(parent, name)
-		parent.Close()
-	}
-	return dir, err
-}
-
-func openDir(parent *os.Root, name string) (*os.Root, error) {
-	info, err := parent.Lstat(name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		return nil, errMoved
-	}
-	dir, err := parent.OpenRoot(name + "/.") // which cannot wait on a pipe put in its place
-	if err != nil {
-		return nil, err
-	}
-	if opened, err := dir.Stat("."); err != nil || !os.SameFile(info, opened) {
-		dir.Close()
-		return nil, cmp.Or(err, errMoved)
-	}
-	return dir, nil
-}
-
-func openFile(dir *os.Root, name string, seen fs.FileInfo, flag int) (*os.File, error) {
-	f, err := dir.OpenFile(name, flag|noWait, 0)
-	if err != nil {
-		return nil, err
-	}
-	if opened, err := f.Stat(); err != nil || !os.SameFile(seen, opened) || !opened.Mode().IsRegular() {
-		f.Close()
-		return nil, cmp.Or(err, errMoved)
-	}
-	return f, nil
-}
-
-// enter scans a directory. One that cannot be read keeps what was last seen in it.
-func (s *scan) enter(parent *os.Root, n *node, name string, path Path) {
-	if dir, err := openDir(parent, name); err == nil {
-		defer dir.Close()
-		s.list(dir, n, path)
-	}
-}
-
-func (s *scan) list(dir *os.Root, n *node, path Path) {
-	s.watcher.add(n, filepath.Join(s.opts.Root, string(path)), path) // first, so that no change falls in between
+func sortedNames(dir *os.Root) ([]string, error) {
 	f, err := dir.Open(".")
 	if err != nil {
-		return
+		return nil, err
 	}
+	defer f.Close()
 	names, err := f.Readdirnames(-1)
-	f.Close()
-	if err != nil {
-		return
-	}
 	slices.Sort(names)
-	for name := range n.children {
-		if _, found := slices.BinarySearch(names, name); !found {
-			s.replace(n, name, path.join(name), nil, 0)
-		}
-	}
-	var helpers sync.WaitGroup
-	for _, name := range names {
-		if s.closing.Load() {
-			break
-		}
-		below := path.join(name)
-		child := s.entry(dir, n, name, below)
-		if child == nil {
-			continue
-		}
-		select {
-		case s.helpers <- struct{}{}:
-			helpers.Go(func() {
-				s.enter(dir, child, name, below)
-				<-s.helpers
-			})
-		default:
-			s.enter(dir, child, name, below)
-		}
-	}
-	helpers.Wait()
+	return names, err
 }
 
-// entry looks at one name. It returns the node of a directory that is to be entered.
-func (s *scan) entry(dir *os.Root, parent *node, name string, path Path) *node {
-	old := parent.children[name]
-	info, err := dir.Lstat(name)
+// removeMissing takes out of a directory's node every child whose name is not among the sorted names.
+func (s *scan) removeMissing(n *node, path Path, names []string) {
+	for name := range n.children {
+		if _, found := slices.BinarySearch(names, name); !found {
+			s.replace(slot{parent: n, name: name, path: path.join(name)}, nil, 0)
+		}
+	}
+}
+
+// checkEntries looks at some names in a directory, and returns those that are to be entered. It takes over the handle.
+func (s *scan) checkEntries(handle *os.Root, n *node, path Path, names []string) (subdirs []subdir) {
+	dir := share(handle)
+	defer dir.release()
+	for _, name := range names {
+		if s.stopped.Load() {
+			break
+		}
+		at := slot{dir: dir, parent: n, name: name, path: path.join(name)}
+		if child := s.check(at); child != nil && child.Kind == Dir && !child.LeftOut {
+			dir.retain()
+			subdirs = append(subdirs, subdir{slot: at, node: child})
+		}
+	}
+	slices.Reverse(subdirs) // the walk takes the last one first
+	return subdirs
+}
+
+// check looks at one name, and returns the node that is then in the tree. It returns nil if it could not look.
+func (s *scan) check(at slot) *node {
+	info, err := at.dir.Lstat(at.name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	s.seen.Add(1)
 	kind := kindOf(info)
-	if kind == "" || slices.Contains(s.excluded, path) {
-		s.replace(parent, name, path, nil, 0)
-		return nil
+	if kind == "" || slices.Contains(s.excluded, at.path) {
+		return s.replace(at, nil, 0)
 	}
+
+	old := at.parent.children[at.name]
 	status := statusOf(info)
-	next := &node{State: State{Kind: kind, Mode: info.Mode() & modeBits}, stamp: status.stamp(info)}
+	next := node{State: State{Kind: kind, Mode: info.Mode() & modeBits}}
 	switch {
-	case strings.EqualFold(name, ".git"):
+	case strings.EqualFold(at.name, ".git"):
 		next.State = State{Kind: Dir, LeftOut: true}
-		next.stamp = 0
 	case kind == Dir:
-		next.stamp = 0
-		if old.state().Kind == Dir && !s.afresh {
-			next.LeftOut = old.LeftOut
-		} else {
-			next.LeftOut = slices.Contains(derived, name) && s.ignored(string(path), true)
-		}
-	case old != nil && old.stamp == next.stamp && !(old.LeftOut && s.afresh):
-		return nil
+		next.LeftOut = s.leavesOutDir(at, old)
+	case s.isCurrent(old, status.stamp(info)):
+		return old
 	default:
-		s.read(dir, name, path, info, old, next)
+		if !status.isRecent() {
+			next.stamp = status.stamp(info)
+		}
+		s.readContent(at, info, old, &next.State)
 		if status.links > 1 && next.State != old.state() {
-			s.linked.Store(true)
+			s.foundHardLink.Store(true)
 		}
 	}
-	if n := s.replace(parent, name, path, next, status.changed); n.Kind == Dir && !n.LeftOut {
-		return n
-	}
-	return nil
+	return s.replace(at, new(next), status.changed)
 }
 
-// read saves a file or a link, or else marks it as left out.
-func (s *scan) read(dir *os.Root, name string, path Path, info fs.FileInfo, old, next *node) {
-	// A clock ticks coarsely, and a second write within the tick leaves the same stamp.
-	tick := 20 * time.Millisecond
-	changed := statusOf(info).changed
-	if changed%int64(time.Second) == 0 {
-		tick = 2 * time.Second
+// leavesOutDir decides once for each directory and session, so that a change of the ignore rules is no change of files.
+func (s *scan) leavesOutDir(at slot, old *node) bool {
+	if old.state().Kind == Dir && !s.isBaseline {
+		return old.LeftOut
 	}
-	if time.Since(time.Unix(0, changed)) < tick {
-		next.stamp = 0
+	return slices.Contains(derivedDirs, at.name) && s.isIgnored(string(at.path), true)
+}
+
+// isCurrent reports whether a file need not be read again. A baseline gives one that was left out another chance.
+func (s *scan) isCurrent(old *node, stamp uint64) bool {
+	if old == nil || old.stamp != stamp {
+		return false
 	}
-	if s.feedOnly { // any file that is looked at again counts as changed
+	return !old.LeftOut || !s.isBaseline
+}
+
+// readContent saves a file or a link and completes its state, or else marks it as left out.
+func (s *scan) readContent(at slot, info fs.FileInfo, old *node, next *State) {
+	if s.blobs == nil {
+		// With no content to compare, any file that is looked at again counts as changed.
 		next.LeftOut = true
 		next.Size = s.seen.Load()
 		return
 	}
 	if next.Kind == Link {
-		target, _ := dir.Readlink(name)
+		destination, _ := at.dir.Readlink(at.name)
 		next.Mode = 0
-		next.Size = int64(len(target))
-		next.Hash = s.blobs.put([]byte(target))
+		next.Size = int64(len(destination))
+		next.Hash = s.blobs.put([]byte(destination))
 		return
 	}
-	held := s.held.Load()
-	fits := old.state().hasBlob() || held < s.limits.ignored || held < s.limits.all && !s.ignored(string(path), false)
-	if !fits || info.Size() > s.limits.file || s.save(dir, name, info, &next.State) != nil {
-		next.LeftOut = true
-		next.Size = info.Size()
-		next.Hash = sha256.Sum256(fmt.Append(nil, info.Size(), info.ModTime().UnixNano()))
+	if info.Size() <= s.limits.file && s.hasRoomFor(at.path, old) {
+		if err := s.blobs.saveFile(at.dir.Root, at.name, info, next); err == nil {
+			return
+		}
 	}
+	next.LeftOut = true
+	next.Size = info.Size()
+	next.Hash = sha256.Sum256(fmt.Append(nil, info.Size(), info.ModTime().UnixNano()))
 }
 
-// save puts a file's content in the store, and its hash and size in state.
-func (t *Tracker) save(dir *os.Root, name string, info fs.FileInfo, state *State) error {
-	f, err := openFile(dir, name, info, os.O_RDONLY)
-	if err != nil {
-		return err
+// hasRoomFor applies the limits on the whole project. A file that has been saved before stays covered.
+func (s *scan) hasRoomFor(path Path, old *node) bool {
+	saved := s.savedBytes.Load()
+	if old.state().hasBlob() || saved < s.limits.ignored {
+		return true
 	}
-	defer f.Close()
-	const small = 256 << 10
-	if info.Size() < small {
-		buffer, _ := t.buffers.Get().(*[small]byte)
-		if buffer == nil {
-			buffer = new([small]byte)
-		}
-		defer t.buffers.Put(buffer)
-		n, err := io.ReadFull(f, buffer[:info.Size()])
-		if err != nil && err != io.ErrUnexpectedEOF && err != io.EOF {
-			return err
-		}
-		state.Hash = t.blobs.put(buffer[:n])
-		state.Size = int64(n)
-		return nil
-	}
-	// Read once to see whether it is new, so that touching a large file stores nothing.
-	sum := sha256.New()
-	state.Size, err = io.Copy(sum, io.NewSectionReader(f, 0, info.Size()))
-	if err != nil {
-		return err
-	}
-	state.Hash = Hash(sum.Sum(nil))
-	if !t.blobs.has(state.Hash) {
-		state.Hash, state.Size, err = t.blobs.copy(io.NewSectionReader(f, 0, info.Size()))
-	}
-	return err
+	return saved < s.limits.all && !s.isIgnored(string(path), false)
 }
 
 // replace puts next, which may be nil, in the tree, and returns the node that is then there.
-func (s *scan) replace(parent *node, name string, path Path, next *node, changed int64) *node {
-	old := parent.children[name]
-	if before := old.state(); before != next.state() {
-		s.note(Change{path, before, next.state(), changed})
+// changed is when that happened, if it is known.
+func (s *scan) replace(at slot, next *node, changed int64) *node {
+	old := at.parent.children[at.name]
+	if old.state() != next.state() {
+		s.note(Change{Path: at.path, Before: old.state(), After: next.state(), changed: changed})
 	}
 	if old != nil && next != nil && old.Kind == next.Kind && old.LeftOut == next.LeftOut {
+		// The old node stays, with its children and its watch.
 		old.State = next.State
 		old.stamp = next.stamp
 		return old
 	}
 	if old != nil {
-		for below, gone := range old.all(path) {
+		for path, gone := range old.all(at.path) {
 			s.watcher.remove(gone)
 			if gone != old {
-				s.note(Change{Path: below, Before: gone.State})
+				s.note(Change{Path: path, Before: gone.State})
 			}
 		}
 	}
-	parent.set(name, next)
+	at.parent.set(at.name, next)
 	return next
 }
 
-func (s *scan) note(c Change) {
-	if c.Before.hasBlob() {
-		s.held.Add(-c.Before.Size)
+func (s *scan) note(change Change) {
+	if change.Before.hasBlob() {
+		s.savedBytes.Add(-change.Before.Size)
 	}
-	if c.After.hasBlob() {
-		s.held.Add(c.After.Size)
+	if change.After.hasBlob() {
+		s.savedBytes.Add(change.After.Size)
 	}
-	if s.afresh { // a baseline is nobody's change
+	if s.isBaseline { // a baseline is nobody's change
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changes = append(s.changes, c)
-}
-
-// A status is what the system says of a file, beyond fs.FileInfo.
-type status struct {
-	inode, links uint64
-	changed      int64 // in Unix nanoseconds; unlike the time of modification, no program can set it
-	user, group  int
-}
-
-func (s status) stamp(info fs.FileInfo) (stamp uint64) {
-	for _, n := range [...]uint64{s.inode, uint64(s.changed), uint64(info.Size()), uint64(info.ModTime().UnixNano()), uint64(info.Mode())} {
-		stamp = (stamp ^ n) * 0x9e3779b97f4a7c15
-		stamp ^= stamp >> 32
-	}
-	return stamp | 1
+	s.changes = append(s.changes, change)
 }

@@ -26,6 +26,7 @@ type State struct {
 // Kind sorts what can be at a path. Pipes, sockets and devices count as nothing.
 type Kind string
 
+// These are the kinds. The empty Kind is nothing.
 const (
 	File Kind = "file"
 	Dir  Kind = "dir"
@@ -48,16 +49,20 @@ func kindOf(info fs.FileInfo) Kind {
 	return ""
 }
 
+func (s State) isFileOrLink() bool { return s.Kind == File || s.Kind == Link }
+
 // hasBlob reports whether the state's content should be in the store.
-func (s State) hasBlob() bool { return (s.Kind == File || s.Kind == Link) && !s.LeftOut }
+func (s State) hasBlob() bool { return s.isFileOrLink() && !s.LeftOut }
 
 // A Hash is a SHA-256.
 type Hash [sha256.Size]byte
 
+// MarshalText writes the hash in hexadecimal.
 func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
 
+// UnmarshalText is the opposite of MarshalText.
 func (h *Hash) UnmarshalText(text []byte) error {
-	if len(text) != 2*len(h) {
+	if len(text) != hex.EncodedLen(len(h)) {
 		return errors.New("not a hash")
 	}
 	_, err := hex.Decode(h[:], text)
@@ -68,10 +73,13 @@ func (h *Hash) UnmarshalText(text []byte) error {
 // JSON it is escaped as in a URL.
 type Path string
 
+// MarshalText escapes the path as in a URL.
 func (p Path) MarshalText() ([]byte, error) {
-	return []byte((&url.URL{Path: string(p)}).EscapedPath()), nil
+	address := url.URL{Path: string(p)}
+	return []byte(address.EscapedPath()), nil
 }
 
+// UnmarshalText is the opposite of MarshalText.
 func (p *Path) UnmarshalText(text []byte) error {
 	name, err := url.PathUnescape(string(text))
 	*p = Path(name)
@@ -79,8 +87,11 @@ func (p *Path) UnmarshalText(text []byte) error {
 }
 
 func (p Path) split() (dir Path, name string) {
-	i := strings.LastIndexByte(string(p), '/')
-	return p[:max(i, 0)], string(p[i+1:])
+	slash := strings.LastIndexByte(string(p), '/')
+	if slash < 0 {
+		return "", string(p)
+	}
+	return p[:slash], string(p[slash+1:])
 }
 
 func (p Path) join(name string) Path {
@@ -107,37 +118,36 @@ type Change struct {
 }
 
 // IsFile reports whether a file or a link is concerned, and not only a directory.
-func (c Change) IsFile() bool {
-	return c.Before.Kind != "" && c.Before.Kind != Dir || c.After.Kind != "" && c.After.Kind != Dir
-}
+func (c Change) IsFile() bool { return c.Before.isFileOrLink() || c.After.isFileOrLink() }
 
-// runs groups changes by path, and joins those that follow on from each other.
+// groupByPath sorts changes by path, and joins those that follow on from each other.
 // Where two remain for a path, someone else changed it in between.
-func runs(changes []Change) map[Path][]Change {
+func groupByPath(changes []Change) map[Path][]Change {
 	byPath := map[Path][]Change{}
-	for _, c := range changes {
-		run := byPath[c.Path]
-		if n := len(run) - 1; n >= 0 && run[n].After == c.Before {
-			c.Before = run[n].Before
-			run = run[:n]
+	for _, change := range changes {
+		group := byPath[change.Path]
+		if last := len(group) - 1; last >= 0 && group[last].After == change.Before {
+			change.Before = group[last].Before
+			group = group[:last]
 		}
-		if c.Before != c.After {
-			run = append(run, c)
+		if change.Before != change.After {
+			group = append(group, change)
 		}
-		byPath[c.Path] = run
-		if len(run) == 0 {
-			delete(byPath, c.Path)
+		if len(group) == 0 {
+			delete(byPath, change.Path)
+		} else {
+			byPath[change.Path] = group
 		}
 	}
 	return byPath
 }
 
-// net gives one change for each path that did not end as it began, in order of path.
-func net(changes []Change) (sum []Change) {
-	byPath := runs(changes)
+// netChanges returns one change for each path that did not end as it began, in order of path.
+func netChanges(changes []Change) (net []Change) {
+	byPath := groupByPath(changes)
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		run := byPath[path]
-		sum = append(sum, Change{Path: path, Before: run[0].Before, After: run[len(run)-1].After})
+		group := byPath[path]
+		net = append(net, Change{Path: path, Before: group[0].Before, After: group[len(group)-1].After})
 	}
-	return sum
+	return net
 }

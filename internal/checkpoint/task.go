@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 const journalVersion = 1
@@ -22,6 +23,10 @@ type Task struct {
 	Head    string    `json:"head,omitempty"` // the commit then checked out
 }
 
+func newTask(title string) *Task {
+	return &Task{Version: journalVersion, ID: rand.Text(), Title: title}
+}
+
 // An entry is a line of a task's journal. The first has Task, and each of the rest one other field.
 type entry struct {
 	Task    *Task    `json:"task,omitempty"`
@@ -32,83 +37,89 @@ type entry struct {
 	Redone  bool      `json:"redone,omitempty"`
 }
 
-// A task is a journal being written. Its file is made with the first change.
-type task struct {
-	Task
-	store   string
+func (s *store) journalPath(task *Task) string {
+	return filepath.Join(s.path("tasks"), filepath.Base(task.ID)+".jsonl")
+}
+
+func (s *store) journalFiles() []string { return state.Glob(s.path("tasks"), "*") }
+
+// A journalWriter appends to a task's journal. The file is made with the first entry.
+type journalWriter struct {
+	task    *Task
+	path    string
 	file    *os.File
-	written int
-	found   map[Path]State // how the task found each path that it has changed
+	written int // how many of the task's changes are in the file
 }
 
-func newTask(store, title string) *task {
-	return &task{
-		Task:  Task{Version: journalVersion, ID: rand.Text(), Title: title},
-		store: store,
-		found: map[Path]State{},
-	}
+func (s *store) newJournal(task *Task) *journalWriter {
+	return &journalWriter{task: task, path: s.journalPath(task)}
 }
 
-func (t *Task) path(store string) string {
-	return filepath.Join(store, "tasks", filepath.Base(t.ID)+".jsonl")
+// addToJournal adds to the journal of a task that may be over, and waits for the disk.
+func (s *store) addToJournal(task *Task, e entry) error {
+	writer := s.newJournal(task)
+	appendErr := writer.append(e)
+	closeErr := writer.close()
+	return firstError(appendErr, closeErr)
 }
 
-// catchUp writes those of the task's changes that it has not yet.
-func (t *task) catchUp(changes []Change) (err error) {
-	if len(changes) == t.written {
+// catchUp is given all of the task's changes, and writes those that it has not yet.
+func (w *journalWriter) catchUp(changes []Change) error {
+	if len(changes) == w.written {
 		return nil
 	}
-	if t.file == nil {
-		t.file, err = t.open(t.store)
-		if err != nil {
+	if err := w.append(entry{Changes: changes[w.written:]}); err != nil {
+		return err
+	}
+	w.written = len(changes)
+	return nil
+}
+
+func (w *journalWriter) append(e entry) error {
+	if w.file == nil {
+		if err := w.open(); err != nil {
 			return err
 		}
 	}
-	err = appendLine(t.file, entry{Changes: changes[t.written:]})
-	if err == nil {
-		t.written = len(changes)
-	}
-	return err
+	return appendLine(w.file, e)
 }
 
-// open opens the journal for appending. Its head is repeated, which does no harm.
-func (t *Task) open(store string) (*os.File, error) {
-	f, err := os.OpenFile(t.path(store), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+// open starts with the task's own entry. In a journal that exists already that is a repeat, which does no harm.
+func (w *journalWriter) open() error {
+	f, err := os.OpenFile(w.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := appendLine(f, entry{Task: t}); err != nil {
+	if err := appendLine(f, entry{Task: w.task}); err != nil {
 		f.Close()
-		return nil, err
+		return err
 	}
-	return f, nil
+	w.file = f
+	return nil
 }
 
-// note adds to the journal of a task that may be over, and waits for the disk.
-func (t *Task) note(store string, e entry) error {
-	f, err := t.open(store)
-	if err != nil {
-		return err
+// close waits for the disk.
+func (w *journalWriter) close() error {
+	if w.file == nil {
+		return nil
 	}
-	defer f.Close()
-	if err := appendLine(f, e); err != nil {
-		return err
-	}
-	return f.Sync()
+	defer w.file.Close()
+	return w.file.Sync()
 }
 
 // appendLine starts with the line break, so that a line torn by a kill or a full disk spoils no other.
 func appendLine(f *os.File, v any) error {
 	line, err := json.Marshal(v)
-	if err == nil {
-		_, err = f.Write(append([]byte{'\n'}, line...))
+	if err != nil {
+		return err
 	}
+	_, err = f.Write(append([]byte{'\n'}, line...))
 	return err
 }
 
-// readLines decodes the whole lines of a file.
-func readLines[T any](name string) (lines []T, err error) {
-	data, err := os.ReadFile(name)
+// readLines decodes the lines of a file, and skips those that are torn.
+func readLines[T any](path string) (lines []T, err error) {
+	data, err := os.ReadFile(path)
 	for line := range bytes.Lines(data) {
 		var v T
 		if json.Unmarshal(line, &v) == nil {
@@ -118,49 +129,56 @@ func readLines[T any](name string) (lines []T, err error) {
 	return lines, err
 }
 
-// A journal is a task as stored.
+// A journal is a stored task, with its entries summed up.
 type journal struct {
 	Task
-	changes []Change  // that are in effect
-	hidden  []Change  // that have been undone
-	undoing []Change  // what undo did, or set out to do
-	undone  time.Time // zero unless the last thing done was a whole undo
+	inEffect  []Change
+	undone    []Change  // the task's changes that have been undone
+	undoSteps []Change  // what undo did, or set out to do
+	undoneAt  time.Time // zero unless the last thing done was a whole undo
 }
 
-// journals reads the project's tasks, the newest first.
-func (t *Tracker) journals() (all []*journal, err error) {
-	files, err := os.ReadDir(filepath.Join(t.opts.Store, "tasks"))
-	for _, file := range files {
-		name := filepath.Join(t.opts.Store, "tasks", file.Name())
-		entries, err := readLines[entry](name)
+func (j *journal) apply(e entry) {
+	switch {
+	case e.Task != nil:
+		j.Task = *e.Task
+	case !e.Undone.IsZero():
+		j.undoneAt = e.Undone
+		j.undone = append(j.undone, j.inEffect...)
+		j.inEffect = nil
+	case e.Redone:
+		j.undoneAt = time.Time{}
+		j.undoSteps = nil
+		j.inEffect = append(j.undone, j.inEffect...)
+		j.undone = nil
+	}
+	j.inEffect = append(j.inEffect, e.Changes...)
+	j.undoSteps = append(j.undoSteps, e.Undoing...)
+}
+
+// readJournals reads the project's tasks, the newest first.
+func (s *store) readJournals() (all []*journal, err error) {
+	files, err := os.ReadDir(s.path("tasks"))
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		file := state.File{Path: filepath.Join(s.path("tasks"), f.Name()), Version: journalVersion}
+		entries, err := readLines[entry](file.Path)
 		if err != nil {
 			return nil, err
 		}
 		j := &journal{}
 		for _, e := range entries {
-			switch {
-			case e.Task != nil:
-				j.Task = *e.Task
-			case !e.Undone.IsZero():
-				j.undone = e.Undone
-				j.hidden = append(j.hidden, j.changes...)
-				j.changes = nil
-			case e.Redone:
-				j.undone = time.Time{}
-				j.undoing = nil
-				j.changes = append(j.hidden, j.changes...)
-				j.hidden = nil
-			}
-			j.changes = append(j.changes, e.Changes...)
-			j.undoing = append(j.undoing, e.Undoing...)
+			j.apply(e)
 		}
-		if j.Version > journalVersion {
-			return nil, fmt.Errorf("%s was written by a newer exarch; upgrade this one", name)
+		if err := file.CheckVersion(j.Version); err != nil {
+			return nil, err
 		}
-		if j.Version > 0 {
+		if j.Version > 0 { // or else not even its first line was written
 			all = append(all, j)
 		}
 	}
 	slices.SortFunc(all, func(a, b *journal) int { return b.Started.Compare(a.Started) })
-	return all, err
+	return all, nil
 }

@@ -1,10 +1,6 @@
 package checkpoint
 
 import (
-	"encoding/binary"
-	"errors"
-	"hash/crc32"
-	"io/fs"
 	"iter"
 	"slices"
 )
@@ -16,9 +12,12 @@ type node struct {
 	// so is the content. 0 means that it must be read again.
 	stamp    uint64
 	children map[string]*node
-	watch    int32
+	watch    int32 // the watcher's number for a directory
 }
 
+func emptyTree() *node { return &node{State: State{Kind: Dir}} }
+
+// state is the zero State for a nil node.
 func (n *node) state() State {
 	if n == nil {
 		return State{}
@@ -26,6 +25,7 @@ func (n *node) state() State {
 	return n.State
 }
 
+// find returns the node at a path below n, or nil.
 func (n *node) find(path Path) *node {
 	for _, name := range path.names() {
 		n = n.children[name]
@@ -65,80 +65,31 @@ func (n *node) visit(path Path, yield func(Path, *node) bool) bool {
 	return true
 }
 
-// An index is a tree as bytes: this line, the nodes with parents first, and a CRC.
-const indexHead = "exarch tree 1\n"
-
-var kinds = []Kind{File, Dir, Link}
-
-func encodeTree(root *node) []byte {
-	data := root.appendTo([]byte(indexHead))
-	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+// apply brings the tree to the state after a change. A directory that stays one keeps its children.
+func (n *node) apply(change Change) {
+	dir, name := change.Path.split()
+	parent := n.find(dir)
+	if parent == nil {
+		return
+	}
+	old := parent.children[name]
+	switch {
+	case change.After.Kind == "":
+		parent.set(name, nil)
+	case change.After.Kind == Dir && old.state().Kind == Dir:
+		old.State = change.After
+	default:
+		parent.set(name, &node{State: change.After})
+	}
 }
 
-func (n *node) appendTo(data []byte) []byte {
-	flags := uint64(slices.Index(kinds, n.Kind)) << 1
-	if n.LeftOut {
-		flags |= 1
+// leftOutPaths lists, in order, what the tree leaves out besides .git.
+func (n *node) leftOutPaths() (paths []Path) {
+	for path, below := range n.all("") {
+		if _, name := path.split(); below.LeftOut && name != ".git" {
+			paths = append(paths, path)
+		}
 	}
-	data = append(data, n.Hash[:]...)
-	for _, number := range []uint64{flags, uint64(n.Mode), uint64(n.Size), n.stamp, uint64(len(n.children))} {
-		data = binary.AppendUvarint(data, number)
-	}
-	for name, child := range n.children {
-		data = child.appendTo(append(binary.AppendUvarint(data, uint64(len(name))), name...))
-	}
-	return data
-}
-
-var errIndex = errors.New("not an index")
-
-func decodeTree(data []byte) (*node, error) {
-	end := len(data) - crc32.Size
-	if end < len(indexHead) || string(data[:len(indexHead)]) != indexHead || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
-		return nil, errIndex
-	}
-	r := indexReader{rest: data[len(indexHead):end]}
-	root := r.node()
-	return root, r.err
-}
-
-type indexReader struct {
-	rest []byte
-	err  error
-}
-
-func (r *indexReader) number() uint64 {
-	n, size := binary.Uvarint(r.rest)
-	if size <= 0 {
-		r.err = errIndex
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return n
-}
-
-func (r *indexReader) bytes(n uint64) (taken []byte) {
-	if n > uint64(len(r.rest)) {
-		r.err = errIndex
-		return nil
-	}
-	taken = r.rest[:n]
-	r.rest = r.rest[n:]
-	return taken
-}
-
-func (r *indexReader) node() *node {
-	n := &node{}
-	copy(n.Hash[:], r.bytes(uint64(len(n.Hash))))
-	flags := r.number()
-	n.Kind = kinds[flags>>1%3]
-	n.LeftOut = flags&1 != 0
-	n.Mode = fs.FileMode(r.number())
-	n.Size = int64(r.number())
-	n.stamp = r.number()
-	for left := r.number(); left > 0 && r.err == nil; left-- {
-		name := string(r.bytes(r.number()))
-		n.set(name, r.node())
-	}
-	return n
+	slices.Sort(paths)
+	return paths
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // An Outcome is what an undo does, or would do.
@@ -19,7 +19,7 @@ type Outcome struct {
 	// LeftOut are the files and trees whose content is not kept.
 	LeftOut []Path
 
-	redo, preview bool
+	request undoRequest
 }
 
 // A Step is what becomes of one path: it goes from Before to After, unless Left says why it is left as it is.
@@ -30,161 +30,147 @@ type Step struct {
 	Failed bool // it was left through a fault, so another try may do better
 }
 
-// The errors of having nothing to do.
 var (
+	// ErrNothingToUndo says that no task has changes in effect.
 	ErrNothingToUndo = errors.New("there is nothing to undo in this project")
+	// ErrNothingToRedo says that no task has been undone.
 	ErrNothingToRedo = errors.New("there is nothing to redo in this project")
 )
 
-// A Summary is a stored task.
-type Summary struct {
-	Task
-	Files  int
-	Undone bool
-}
-
-// HasTasks reports whether any task may have changed the project. It takes no checkpoint.
-func (t *Tracker) HasTasks() bool {
-	files, _ := os.ReadDir(filepath.Join(t.opts.Store, "tasks"))
-	return len(files)+len(others(t.opts.Store, nil)) > 0
-}
-
-// Tasks lists the tasks that changed something, the newest first.
-func (t *Tracker) Tasks(ctx context.Context) (list []Summary, err error) {
-	if err := t.Wait(ctx, nil); err != nil {
-		return nil, err
-	}
-	journals, err := t.journals()
-	for _, j := range journals {
-		if changes := slices.Concat(j.hidden, j.changes); matters(changes) {
-			files := slices.DeleteFunc(net(changes), func(c Change) bool { return !c.IsFile() })
-			list = append(list, Summary{j.Task, len(files), len(j.changes) == 0})
-		}
-	}
-	return list, err
-}
-
-// ChangesOf sums the changes in effect of some tasks: all of them, or the newest that has any.
-func (t *Tracker) ChangesOf(ctx context.Context, ids []string, all bool) ([]Change, error) {
-	if err := t.Wait(ctx, nil); err != nil {
-		return nil, err
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err := t.blobs.load(); err != nil {
-		return nil, err
-	}
-	journals, err := t.journals()
-	var changes []Change
-	for _, j := range journals {
-		if slices.Contains(ids, j.ID) && matters(j.changes) && (all || changes == nil) {
-			changes = slices.Concat(j.changes, changes)
-		}
-	}
-	return net(changes), err
+// An undoRequest says what to take back.
+type undoRequest struct {
+	taskID  string // "" for the newest task
+	redo    bool   // take back the last undo, and not a task
+	preview bool   // change nothing
 }
 
 // Undo takes back the newest task that has changes in effect. With preview it only says what it would do.
 func (t *Tracker) Undo(ctx context.Context, preview bool) (*Outcome, error) {
-	return t.undo(ctx, "", preview)
+	return t.takeBack(ctx, undoRequest{preview: preview})
 }
 
 // UndoTask takes back the task with an ID. Later changes to its files are kept, as the user's are.
 func (t *Tracker) UndoTask(ctx context.Context, id string) (*Outcome, error) {
-	return t.undo(ctx, id, false)
-}
-
-func (t *Tracker) undo(ctx context.Context, id string, preview bool) (*Outcome, error) {
-	return t.travel(ctx, preview, func(journals []*journal) (*journal, []Change, error) {
-		i := slices.IndexFunc(journals, func(j *journal) bool { return (id == "" || id == j.ID) && matters(j.changes) })
-		if i < 0 {
-			return nil, nil, ErrNothingToUndo
-		}
-		return journals[i], journals[i].changes, nil
-	}, false)
-}
-
-// matters is false for a task that changed nothing in the end, or only had a tool fill a cache.
-func matters(changes []Change) bool {
-	return slices.ContainsFunc(net(changes), func(c Change) bool { return c.Before.Kind != "" || c.After.Kind != Dir || !c.After.LeftOut })
+	return t.takeBack(ctx, undoRequest{taskID: id})
 }
 
 // Redo takes back the last undo.
 func (t *Tracker) Redo(ctx context.Context, preview bool) (*Outcome, error) {
-	return t.travel(ctx, preview, func(journals []*journal) (*journal, []Change, error) {
-		journals = slices.DeleteFunc(journals, func(j *journal) bool { return j.undone.IsZero() && len(j.undoing) == 0 })
-		if len(journals) == 0 {
-			return nil, nil, ErrNothingToRedo
-		}
-		now := time.Now() // an undo that did not finish is the last
-		last := slices.MaxFunc(journals, func(a, b *journal) int { return cmp.Or(a.undone, now).Compare(cmp.Or(b.undone, now)) })
-		return last, last.undoing, nil
-	}, true)
+	return t.takeBack(ctx, undoRequest{redo: true, preview: preview})
 }
 
-func (t *Tracker) travel(ctx context.Context, preview bool, choose func([]*journal) (*journal, []Change, error), redo bool) (out *Outcome, err error) {
+func (t *Tracker) takeBack(ctx context.Context, request undoRequest) (*Outcome, error) {
 	if err := t.Wait(ctx, nil); err != nil {
 		return nil, err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	err = t.exclusively(func() error {
-		busy := func(other *live) bool { return other.isAlive() && other.replay(func(Change) {}) != nil }
-		if t.working > 0 || slices.ContainsFunc(others(t.opts.Store, t.live), busy) {
-			return errors.New("an agent is at work in this project; stop it, or wait until it has finished")
-		}
-		// The present contents are saved by the look, and so can be brought back.
-		if err := cmp.Or(t.sweep(), t.blobs.load()); err != nil {
-			return err
-		}
-		journals, err := t.journals()
-		if err != nil {
-			return err
-		}
-		j, changes, err := choose(journals)
-		if err != nil {
-			return err
-		}
-		out = t.plan(changes)
-		out.Task = j.Task
-		out.LeftOut = t.leftOutPaths()
-		out.redo = redo
-		out.preview = preview
-		if head := t.opts.Head(); head != j.Head {
-			out.Head = cmp.Or(head, "nothing")
-		}
-		if preview {
-			return nil
-		}
-		return t.carryOut(out)
-	})
-	return out, err
+	lease, err := t.store.lock()
+	if err != nil {
+		return nil, err
+	}
+	defer lease.Release()
+	if t.activity.working > 0 || slices.ContainsFunc(t.live.otherLocks(t.store.dir), hasAgentAtWork) {
+		return nil, errors.New("an agent is at work in this project; stop it, or wait until it has finished")
+	}
+
+	// The look saves the present contents, so that they can be brought back.
+	if err := t.lookEverywhere(); err != nil {
+		return nil, err
+	}
+	if err := t.store.blobs.load(); err != nil {
+		return nil, err
+	}
+	journals, err := t.store.readJournals()
+	if err != nil {
+		return nil, err
+	}
+	task, changes, err := request.choose(journals)
+	if err != nil {
+		return nil, err
+	}
+
+	out := &Outcome{
+		Task:    task,
+		Steps:   planUndo(changes, t.scanner.tree, t.store.blobs),
+		LeftOut: t.scanner.tree.leftOutPaths(),
+		request: request,
+	}
+	if head := t.opts.Head(); head != task.Head {
+		out.Head = cmp.Or(head, "nothing")
+	}
+	if request.preview {
+		return out, nil
+	}
+	return out, out.carryOut(t.opts.Root, t.store)
 }
 
-func (t *Tracker) carryOut(out *Outcome) error {
-	var undoing []Change
-	for i := range out.Steps {
-		if step := &out.Steps[i]; step.Left == "" {
-			t.saveLeftOut(step)
-			if step.Left == "" {
-				undoing = append(undoing, step.Change)
-			}
+// hasAgentAtWork reports whether the process with a lock file in live/ is alive and has an agent at work.
+func hasAgentAtWork(lock string) bool {
+	if !state.Held(lock) {
+		return false
+	}
+	_, task := liveFilesOf(lock).readLog()
+	return task != nil
+}
+
+// choose returns the task that a request is about, and the changes to take back.
+func (r undoRequest) choose(newestFirst []*journal) (Task, []Change, error) {
+	if r.redo {
+		return lastUndo(newestFirst)
+	}
+	for _, j := range newestFirst {
+		wanted := r.taskID == "" || r.taskID == j.ID
+		if wanted && worthUndoing(j.inEffect) {
+			return j.Task, j.inEffect, nil
 		}
 	}
-	err := t.blobs.sync()
-	if err == nil && !out.redo {
-		err = out.Task.note(t.opts.Store, entry{Undoing: undoing})
+	return Task{}, nil, ErrNothingToUndo
+}
+
+// lastUndo returns the task that was undone last, and what that undo did. An undo that did not finish is the last.
+func lastUndo(journals []*journal) (Task, []Change, error) {
+	var last *journal
+	for _, j := range journals {
+		finished := !j.undoneAt.IsZero()
+		if !finished && len(j.undoSteps) > 0 {
+			return j.Task, j.undoSteps, nil
+		}
+		if finished && (last == nil || j.undoneAt.After(last.undoneAt)) {
+			last = j
+		}
 	}
-	if err != nil {
-		return t.failure(err)
+	if last == nil {
+		return Task{}, nil, ErrNothingToRedo
 	}
-	t.apply(out)
-	if slices.ContainsFunc(out.Steps, func(s Step) bool { return s.Failed }) {
+	return last.Task, last.undoSteps, nil
+}
+
+// carryOut changes the files. What they hold, and the intent to change them, reach the disk first.
+func (out *Outcome) carryOut(root string, s *store) error {
+	var intended []Change
+	for i := range out.Steps {
+		step := &out.Steps[i]
+		saveLeftOut(step, root, s.blobs)
+		if step.Left == "" {
+			intended = append(intended, step.Change)
+		}
+	}
+	if err := s.blobs.sync(); err != nil {
+		return s.explain(err)
+	}
+	if !out.request.redo {
+		if err := s.addToJournal(&out.Task, entry{Undoing: intended}); err != nil {
+			return s.explain(err)
+		}
+	}
+
+	restore(out.Steps, root, s.blobs)
+	if slices.ContainsFunc(out.Steps, func(step Step) bool { return step.Failed }) {
 		return errors.New("some files could not be put back; mend the cause and run the same command again")
 	}
-	done := entry{Redone: true}
-	if !out.redo {
-		done = entry{Undone: time.Now()}
+	if out.request.redo {
+		return s.addToJournal(&out.Task, entry{Redone: true})
 	}
-	return out.Task.note(t.opts.Store, done)
+	return s.addToJournal(&out.Task, entry{Undone: time.Now()})
 }
