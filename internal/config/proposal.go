@@ -24,8 +24,8 @@ func LoadProposal(ctx context.Context, name, source string) (*Proposal, error) {
 		return nil, err
 	}
 	p := &Proposal{
-		Model:  text(d.top, "model"),
-		Roles:  d.roles(),
+		Model:  d.top.text("model"),
+		Roles:  d.top.table("roles").texts(),
 		Verify: d.commands("verify"),
 		Check:  d.commands("check"),
 		Limits: d.limits(),
@@ -57,7 +57,9 @@ func (c *Config) Accept(p *Proposal) (r Review) {
 	for _, command := range p.Check {
 		r.apply("check %s", command)
 	}
-	c.Verify, c.Check = Distinct(slices.Concat(c.Verify, p.Verify)), Distinct(slices.Concat(c.Check, p.Check))
+	c.Verify = Distinct(slices.Concat(c.Verify, p.Verify))
+	c.Check = Distinct(slices.Concat(c.Check, p.Check))
+
 	for _, name := range slices.Sorted(maps.Keys(p.Limits)) {
 		if limit := p.Limits[name]; limit <= c.Limits.get(name) {
 			c.Limits.set(name, limit)
@@ -77,7 +79,8 @@ func (c *Config) Accept(p *Proposal) (r Review) {
 func (c *Config) AcceptModels(p *Proposal, providerOf func(role string) string) (r Review) {
 	accept := func(role, key, model string) (string, bool) {
 		provider := providerOf(role)
-		if prefix, _, named := strings.Cut(model, "/"); provider == "" || named && prefix != provider {
+		proposed, _, namesProvider := strings.Cut(model, "/")
+		if provider == "" || (namesProvider && proposed != provider) {
 			r.ignore("`%s` is ignored: a repository cannot change the provider", key)
 			return "", false
 		}
@@ -85,6 +88,7 @@ func (c *Config) AcceptModels(p *Proposal, providerOf func(role string) string) 
 		r.apply("%s %s", key, model)
 		return model, true
 	}
+	// The result is built in a copy, so that providerOf goes on seeing the user's own choices.
 	models := c.Models
 	models.Roles = map[string]string{}
 	maps.Copy(models.Roles, c.Models.Roles)

@@ -11,12 +11,20 @@ import (
 
 const sandboxSchema = `[kind?: String, image?: String, runtime?: String, kernel?: String, memory?: Int, emulate?: Bool]`
 
+// minMemory is the least that a sandbox may be given, in MiB.
+const minMemory = 256
+
 // sandbox leaves out the kind external, which only a flag may ask for.
 func (d *document) sandbox() sandbox.Settings {
-	table := d.table("sandbox")
-	text := func(key string) string { return string(value.Field[value.String](table, key)) }
-	s := sandbox.Settings{Kind: text("kind"), Image: text("image"), Runtime: text("runtime"), Kernel: text("kernel"),
-		Memory: int(value.Field[value.Int](table, "memory")), Emulate: bool(value.Field[value.Bool](table, "emulate"))}
+	t := d.top.table("sandbox")
+	s := sandbox.Settings{
+		Kind:    t.text("kind"),
+		Image:   t.text("image"),
+		Runtime: t.text("runtime"),
+		Kernel:  t.text("kernel"),
+		Memory:  t.integer("memory"),
+		Emulate: bool(value.Field[value.Bool](t.Map, "emulate")),
+	}
 	if s.Kind == "" && s.Image != "" {
 		s.Kind = "container"
 	}
@@ -26,8 +34,8 @@ func (d *document) sandbox() sandbox.Settings {
 		d.mistake([]string{"sandbox", "kind"}, "the kind of sandbox is one of %s", strings.Join(kinds, ", "))
 	case s.Kernel != "" && !filepath.IsAbs(s.Kernel):
 		d.mistake([]string{"sandbox", "kernel"}, "give the kernel's absolute path, such as /boot/vmlinuz-VERSION")
-	case s.Memory != 0 && s.Memory < 256:
-		d.mistake([]string{"sandbox", "memory"}, "memory is in MiB, and must be at least 256")
+	case s.Memory != 0 && s.Memory < minMemory:
+		d.mistake([]string{"sandbox", "memory"}, "memory is in MiB, and must be at least %d", minMemory)
 	}
 	return s
 }

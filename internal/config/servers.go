@@ -2,7 +2,6 @@ package config
 
 import (
 	"net"
-	"net/url"
 	"strings"
 	"time"
 
@@ -27,67 +26,84 @@ type Server struct {
 	Timeout time.Duration
 }
 
-const serverSchema = `[command?: String, args?: [String], dir?: String, env?: Map (String | Int | Float | Bool), pass-env?: [String],
+const serverSchema = `[command?: String, args?: [String], dir?: String,
+	env?: Map (String | Int | Float | Bool), pass-env?: [String],
 	url?: String, headers?: Map String, token?: String, client-id?: String, client-secret?: String, timeout?: Float]`
 
 func (d *document) servers() (servers []Server) {
-	for name, v := range d.table("mcp").All() {
-		entry := &document{top: v.(*value.Map)}
-		text := func(key string) string { return string(value.Field[value.String](entry.top, key)) }
-		s := Server{
-			Name:      name,
-			Dir:       text("dir"),
-			PassEnv:   entry.strings("pass-env"),
-			URL:       text("url"),
-			Headers:   map[string]string{},
-			TokenVar:  text("token"),
-			ClientID:  text("client-id"),
-			SecretVar: text("client-secret"),
-			Timeout:   time.Duration(min(float64(value.Field[value.Float](entry.top, "timeout")), 3600) * float64(time.Second)),
-		}
-		if text("command") != "" {
-			s.Command = append([]string{text("command")}, entry.strings("args")...)
-		}
-		for name, v := range entry.table("env").All() {
-			s.Env = append(s.Env, name+"="+value.Text(v))
-		}
-		for name, v := range entry.table("headers").All() {
-			s.Headers[name] = value.Text(v)
-		}
-		if problem := s.Problem(); problem != "" {
+	for name, v := range d.top.table("mcp").All() {
+		server := readServer(name, tableOf(v))
+		if problem := server.Problem(); problem != "" {
 			d.mistake([]string{"mcp", name}, "%s", problem)
 		}
-		servers = append(servers, s)
+		servers = append(servers, server)
 	}
 	return servers
 }
 
+func readServer(name string, t table) Server {
+	seconds := float64(value.Field[value.Float](t.Map, "timeout"))
+	seconds = min(seconds, time.Hour.Seconds())
+	server := Server{
+		Name:      name,
+		Dir:       t.text("dir"),
+		PassEnv:   t.strings("pass-env"),
+		URL:       t.text("url"),
+		Headers:   t.table("headers").texts(),
+		TokenVar:  t.text("token"),
+		ClientID:  t.text("client-id"),
+		SecretVar: t.text("client-secret"),
+		Timeout:   time.Duration(seconds * float64(time.Second)),
+	}
+	if command := t.text("command"); command != "" {
+		server.Command = append([]string{command}, t.strings("args")...)
+	}
+	for variable, v := range t.table("env").All() {
+		server.Env = append(server.Env, variable+"="+value.Text(v))
+	}
+	return server
+}
+
 // Problem says why the server cannot be used, or is "".
 func (s Server) Problem() string {
-	address, err := url.Parse(s.URL)
-	isVariable := func(name string) bool { return name == "" || value.IsName(name) && name == strings.ToUpper(name) }
+	hasCommand := s.Command != nil
+	hasURL := s.URL != ""
 	switch {
 	case !value.IsName(s.Name) || strings.Contains(s.Name, "__"):
-		return "a server's name becomes part of its functions' names, so it takes only letters, digits, `-` and single `_`"
-	case (s.Command == nil) == (s.URL == ""):
+		return "a server's name becomes part of its functions' names, " +
+			"so it takes only letters, digits, `-` and single `_`"
+	case hasCommand == hasURL:
 		return "a server needs either `command` or `url`"
 	case s.Timeout < 0:
 		return "`timeout` is in seconds, and cannot be negative"
-	case !isVariable(s.TokenVar) || !isVariable(s.SecretVar):
+	case !isVariableOrEmpty(s.TokenVar) || !isVariableOrEmpty(s.SecretVar):
 		return "`token` and `client-secret` take the name of an environment variable, not the secret itself"
-	case s.URL == "":
-	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
+	case hasURL:
+		return s.addressProblem()
+	}
+	return ""
+}
+
+func (s Server) addressProblem() string {
+	address := parseWebAddress(s.URL)
+	if address == nil {
 		return "`url` must start with https:// or http://"
-	case address.Scheme == "http" && s.TokenVar != "" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback():
+	}
+	isLocal := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+	if address.Scheme == "http" && s.TokenVar != "" && !isLocal {
 		return "a token is not sent over plain http to another machine; use https"
 	}
 	return ""
 }
 
+func isVariableOrEmpty(name string) bool {
+	return name == "" || (value.IsName(name) && name == strings.ToUpper(name))
+}
+
 func (d *document) skillSecrets() map[string][]string {
 	secrets := map[string][]string{}
-	for name, v := range d.table("skills").All() {
-		secrets[name] = (&document{top: v.(*value.Map)}).strings("secrets")
+	for name, v := range d.top.table("skills").All() {
+		secrets[name] = tableOf(v).strings("secrets")
 	}
 	return secrets
 }

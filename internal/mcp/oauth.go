@@ -1,30 +1,26 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
-	"github.com/natefinch/atomic"
 	"golang.org/x/oauth2"
 
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // A SignInError says that a server wants the user to sign in.
@@ -57,30 +53,22 @@ func (all *Servers) logins(c config.Server) *loginFile {
 	return &loginFile{c, filepath.Join(all.options.Dirs.State, "mcp", name), all.options.Env.Redactor()}
 }
 
+func (f *loginFile) file() state.File { return state.File{Path: f.path, Version: loginVersion} }
+
+// read treats a damaged file as a sign-in that has to be made again.
 func (f *loginFile) read() (*login, error) {
 	var l login
-	data, err := os.ReadFile(f.path)
-	switch {
-	case err != nil:
+	err := f.file().Read(&l)
+	if err != nil && !errors.Is(err, state.ErrDamaged) {
 		return nil, err
-	case json.Unmarshal(data, &l) == nil && l.Version > loginVersion:
-		return nil, fmt.Errorf("%s was written by a newer exarch; upgrade this one", f.path)
-	case l.Client == nil || l.Token == nil:
+	}
+	if err != nil || l.Client == nil || l.Token == nil {
 		return nil, &SignInError{f.server.Name}
 	}
 	return &l, nil
 }
 
-func (f *loginFile) write(l *login) error {
-	data, err := json.Marshal(l)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(f.path), 0o700)
-	}
-	if err == nil {
-		err = atomic.WriteFile(f.path, bytes.NewReader(data))
-	}
-	return err
-}
+func (f *loginFile) write(l *login) error { return f.file().Write(l) }
 
 func (f *loginFile) TokenSource(context.Context) (oauth2.TokenSource, error) {
 	if _, err := f.read(); errors.Is(err, fs.ErrNotExist) {
@@ -108,11 +96,11 @@ func (f *loginFile) Authorize(_ context.Context, _ *http.Request, response *http
 func (f *loginFile) update(change func(context.Context, *login) (changed bool, err error)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), defaultTimeout)
 	defer cancel()
-	lock := flock.New(f.path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	lease, err := f.file().Lock(ctx)
+	if err != nil {
 		return err
 	}
-	defer lock.Unlock()
+	defer lease.Release()
 	l, err := f.read()
 	if err != nil {
 		return err

@@ -2,64 +2,114 @@ package trust
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 // DetectVerify proposes the commands that test a project, from its manifests.
 // The commands are fixed text: nothing in a manifest becomes part of one.
-func DetectVerify(project string) []string {
-	read := func(name string) string {
-		data, _ := ReadFile(project, name)
-		return strings.TrimPrefix(string(data), "\uFEFF")
+func DetectVerify(project string) (commands []string) {
+	files := manifests(project)
+	if files.has("go.mod") {
+		commands = append(commands, "go test ./...")
 	}
-	has := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(project, name))
-		return err == nil
+	if files.has("Cargo.toml") {
+		commands = append(commands, "cargo test")
 	}
-	var commands []string
-	propose := func(when bool, command string) {
-		if when {
-			commands = append(commands, command)
-		}
+	if files.hasTestScript() {
+		commands = append(commands, files.nodeCommand())
 	}
-	propose(has("go.mod"), "go test ./...")
-	propose(has("Cargo.toml"), "cargo test")
-	if hasTestScript(read("package.json")) {
-		propose(true, firstFound(has, "npm test",
-			"pnpm-lock.yaml", "pnpm test", "yarn.lock", "yarn test", "bun.lock", "bun run test", "bun.lockb", "bun run test"))
+	if files.usesPytest() {
+		commands = append(commands, files.pytestCommand())
 	}
-	if has("pytest.ini") || has("conftest.py") || strings.Contains(read("pyproject.toml")+read("setup.cfg")+read("tox.ini"), "pytest") {
-		propose(true, firstFound(has, "python3 -m pytest -q",
-			"uv.lock", "uv run pytest -q", "poetry.lock", "poetry run pytest -q", ".venv/pyvenv.cfg", ".venv/bin/python -m pytest -q"))
+	if files.has("pom.xml") {
+		commands = append(commands, files.wrapperOr("mvnw", "mvn")+" -q test")
 	}
-	propose(has("pom.xml"), firstFound(has, "mvn -q test", "mvnw", "./mvnw -q test"))
-	propose(has("build.gradle") || has("build.gradle.kts"), firstFound(has, "gradle test", "gradlew", "./gradlew test"))
-	propose(has("mix.exs"), "mix test")
-	propose(has("Gemfile") && has(".rspec"), "bundle exec rspec")
+	if files.has("build.gradle", "build.gradle.kts") {
+		commands = append(commands, files.wrapperOr("gradlew", "gradle")+" test")
+	}
+	if files.has("mix.exs") {
+		commands = append(commands, "mix test")
+	}
+	if files.has("Gemfile") && files.has(".rspec") {
+		commands = append(commands, "bundle exec rspec")
+	}
 	if commands == nil {
-		if target := regexp.MustCompile(`(?m)^(test|check)\s*:($|[^=])`).FindStringSubmatch(read("Makefile")); target != nil {
-			propose(true, "make "+target[1])
-		}
+		return files.makeCommands()
 	}
 	return commands
 }
 
-// firstFound takes pairs of a file and the command that it calls for.
-func firstFound(has func(string) bool, otherwise string, pairs ...string) string {
-	for i := 0; i < len(pairs); i += 2 {
-		if has(pairs[i]) {
-			return pairs[i+1]
-		}
-	}
-	return otherwise
+// manifests is the root of a project that is not trusted yet.
+type manifests string
+
+// has reports whether any of the files is there.
+func (m manifests) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return state.Exists(filepath.Join(string(m), name)) })
+}
+
+// text is "" for a file that is missing or cannot be read.
+func (m manifests) text(name string) string {
+	data, _ := ReadFile(string(m), name)
+	return textfile.DecodeLossy(data)
 }
 
 // hasTestScript does not count the failing placeholder that npm init writes.
-func hasTestScript(packageJSON string) bool {
+func (m manifests) hasTestScript() bool {
 	var manifest struct{ Scripts struct{ Test string } }
-	err := json.Unmarshal([]byte(packageJSON), &manifest)
+	err := json.Unmarshal([]byte(m.text("package.json")), &manifest)
 	return err == nil && manifest.Scripts.Test != "" && !strings.Contains(manifest.Scripts.Test, "no test specified")
+}
+
+func (m manifests) nodeCommand() string {
+	switch {
+	case m.has("pnpm-lock.yaml"):
+		return "pnpm test"
+	case m.has("yarn.lock"):
+		return "yarn test"
+	case m.has("bun.lock", "bun.lockb"):
+		return "bun run test"
+	}
+	return "npm test"
+}
+
+func (m manifests) usesPytest() bool {
+	mentionsPytest := func(name string) bool { return strings.Contains(m.text(name), "pytest") }
+	settings := []string{"pyproject.toml", "setup.cfg", "tox.ini"}
+	return m.has("pytest.ini", "conftest.py") || slices.ContainsFunc(settings, mentionsPytest)
+}
+
+func (m manifests) pytestCommand() string {
+	switch {
+	case m.has("uv.lock"):
+		return "uv run pytest -q"
+	case m.has("poetry.lock"):
+		return "poetry run pytest -q"
+	case m.has(".venv/pyvenv.cfg"):
+		return ".venv/bin/python -m pytest -q"
+	}
+	return "python3 -m pytest -q"
+}
+
+// wrapperOr returns the project's own wrapper script for a build tool if it has one, and otherwise the tool.
+func (m manifests) wrapperOr(wrapper, tool string) string {
+	if m.has(wrapper) {
+		return "./" + wrapper
+	}
+	return tool
+}
+
+// makeCommands proposes the Makefile's first target that is named test or check.
+func (m manifests) makeCommands() []string {
+	target := regexp.MustCompile(`(?m)^(test|check)\s*:($|[^=])`) // a rule, and not an assignment with :=
+	match := target.FindStringSubmatch(m.text("Makefile"))
+	if match == nil {
+		return nil
+	}
+	return []string{"make " + match[1]}
 }

@@ -3,9 +3,6 @@
 package trust
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,22 +10,19 @@ import (
 	"path/filepath"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/natefinch/atomic"
 
-	"github.com/exarch-go/exarch/internal/textfile"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // Level is how far a project is trusted.
 type Level string
 
+// These are the levels, from the least trust to the most.
 const (
 	Undecided Level = ""
 	ReadOnly  Level = "read-only" // no writes, and no repository config or skills
 	Full      Level = "full"
 )
-
-// ConfigPath is where a repository keeps its config.
-const ConfigPath = ".exarch/config.ral"
 
 // A Decision is the user's answer for one project.
 type Decision struct {
@@ -37,8 +31,17 @@ type Decision struct {
 	Verify []string `json:"verify,omitempty"` // accepted for this project, and used if no config has any
 }
 
+// Change returns a diff from the accepted config to the present one, or "" if the decision stands.
+func (d Decision) Change(config string) string {
+	if d.Level != Full {
+		return ""
+	}
+	return udiff.Unified("accepted", ConfigPath, d.Config, config)
+}
+
 const format = 1
 
+// stored is the content of a project's file.
 type stored struct {
 	Format  int    `json:"format"`
 	Project string `json:"project"`
@@ -48,86 +51,73 @@ type stored struct {
 // A Store is a directory with one file for each project.
 type Store string
 
-func (s Store) file(project string) string {
-	return filepath.Join(string(s), fmt.Sprintf("%x.json", sha256.Sum256([]byte(project))))
+// paths returns a project's file under the key of version 0.1.0, and under today's.
+func (s Store) paths(project string) (old, current string) {
+	p := state.Project(project)
+	return filepath.Join(string(s), p.Hash()+".json"), filepath.Join(string(s), p.Key()+".json")
+}
+
+func decisionFile(path string) state.File {
+	return state.File{Path: path, Version: format, Remedy: "decide again with 'exarch trust --full' or '--read-only'"}
 }
 
 // Get returns the decision for a project, given by its real path.
 func (s Store) Get(project string) (Decision, error) {
-	data, err := os.ReadFile(s.file(project))
-	if errors.Is(err, fs.ErrNotExist) {
-		return Decision{}, nil
-	} else if err != nil {
-		return Decision{}, err
+	old, current := s.paths(project)
+	decision, err := readDecision(state.Migrate(old, current), project)
+	if err != nil || decision.Level != Full {
+		return decision, err
 	}
+	// A file under the old key as well means that the user has also decided in version 0.1.0. The lesser trust wins.
+	other, err := readDecision(old, project)
+	if err != nil || other.Level == ReadOnly {
+		return other, err
+	}
+	return decision, nil
+}
+
+func readDecision(path, project string) (Decision, error) {
+	file := decisionFile(path)
 	var saved stored
-	err = json.Unmarshal(data, &saved)
-	if saved.Format > format {
-		return Decision{}, fmt.Errorf("%s is from a newer exarch; upgrade, or decide again with 'exarch trust --full'", s.file(project))
-	}
-	if err != nil || saved.Level != Full && saved.Level != ReadOnly {
-		return Decision{}, fmt.Errorf("%s is damaged; decide again with 'exarch trust --full' or '--read-only'", s.file(project))
+	err := file.Read(&saved)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return Decision{}, nil
+	case errors.Is(err, state.ErrNewer):
+		return Decision{}, fmt.Errorf("%w, or decide again with 'exarch trust --full'", err)
+	case err != nil:
+		return Decision{}, err
+	case saved.Level != Full && saved.Level != ReadOnly:
+		return Decision{}, file.Damaged()
+	case saved.Project != asStored(project):
+		return Decision{}, nil // a key has only part of the hash, so it does not prove whose the file is
 	}
 	return saved.Decision, nil
 }
 
+// asStored returns a path as it comes back from JSON, where each byte that is not UTF-8 becomes U+FFFD.
+func asStored(path string) string { return string([]rune(path)) }
+
 // Set replaces a project's decision. Undecided forgets it.
 func (s Store) Set(project string, d Decision) error {
+	old, current := s.paths(project)
 	if d.Level == Undecided {
-		if err := os.Remove(s.file(project)); !errors.Is(err, fs.ErrNotExist) {
+		// The old file goes first, so that no other process can move it into the other's place.
+		if err := removeIfPresent(old); err != nil {
 			return err
 		}
-		return nil
+		return removeIfPresent(current)
 	}
-	data, err := json.Marshal(stored{format, project, d})
-	if err != nil {
+	state.Migrate(old, current) // likewise
+	if err := decisionFile(current).Write(stored{Format: format, Project: project, Decision: d}); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
+	return removeIfPresent(old)
+}
+
+func removeIfPresent(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return atomic.WriteFile(s.file(project), bytes.NewReader(data))
-}
-
-// Change gives a diff from the accepted config to the present one, or "" if the decision stands.
-func (d Decision) Change(config string) string {
-	if d.Level != Full {
-		return ""
-	}
-	return udiff.Unified("accepted", ConfigPath, d.Config, config)
-}
-
-// ReadConfig returns a project's config as text, or "" if it has none. A
-// checkout's line endings make no difference to it.
-func ReadConfig(project string) (string, error) {
-	data, err := ReadFile(project, ConfigPath)
-	if err != nil {
-		return "", err
-	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return "", fmt.Errorf("%s %w", filepath.Join(project, ConfigPath), err)
-	}
-	return text, nil
-}
-
-// ReadFile reads a small file from a project that is not yet trusted, following
-// no link out of it. A missing file gives nil.
-func ReadFile(project, name string) ([]byte, error) {
-	const maxSize = 1 << 20
-	root, err := os.OpenRoot(project)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	info, err := root.Stat(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("cannot read %s in %s: %w", name, project, errors.Unwrap(err))
-	case !info.Mode().IsRegular() || info.Size() > maxSize:
-		return nil, fmt.Errorf("%s must be a regular file of at most 1 MiB", filepath.Join(project, name))
-	}
-	return root.ReadFile(name)
+	return nil
 }

@@ -1,12 +1,16 @@
 package trust
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 func project(t *testing.T, files map[string]string) string {
@@ -20,12 +24,62 @@ func project(t *testing.T, files map[string]string) string {
 	return dir
 }
 
+// oldFile is where version 0.1.0 kept the decision for the project /p.
+func oldFile(s Store) string {
+	return filepath.Join(string(s), fmt.Sprintf("%x.json", sha256.Sum256([]byte("/p"))))
+}
+
 func TestFormat1Opens(t *testing.T) {
 	s := Store(t.TempDir())
-	os.WriteFile(s.file("/p"), []byte(`{"format":1,"project":"/p","level":"full","config":"return [:]\n","verify":["make"]}`), 0o600)
-	got, err := s.Get("/p")
-	if want := (Decision{Full, "return [:]\n", []string{"make"}}); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, %v", got, err)
+	const stored = `{"format":1,"project":"/p","level":"full","config":"return [:]\n","verify":["make"]}`
+	os.WriteFile(oldFile(s), []byte(stored), 0o600)
+	want := Decision{Level: Full, Config: "return [:]\n", Verify: []string{"make"}}
+	for range 2 { // once to move it, and once after
+		if got, err := s.Get("/p"); err != nil || !reflect.DeepEqual(got, want) || state.Exists(oldFile(s)) {
+			t.Errorf("got %v, %v", got, err)
+		}
+	}
+}
+
+func TestAFileUnderTheOldKeyNeverWidensTrust(t *testing.T) {
+	s := Store(t.TempDir())
+	storeOld := func(level Level) {
+		os.WriteFile(oldFile(s), fmt.Appendf(nil, `{"format":1,"project":"/p","level":%q}`, level), 0o600)
+	}
+	expect := func(want Level, when string) {
+		t.Helper()
+		if got, err := s.Get("/p"); got.Level != want || err != nil {
+			t.Errorf("%s: got %q, %v", when, got.Level, err)
+		}
+	}
+	storeOld(Full)
+	s.Set("/p", Decision{})
+	expect(Undecided, "after forgetting")
+
+	s.Set("/p", Decision{Level: ReadOnly})
+	storeOld(Full)
+	expect(ReadOnly, "with more trust under the old key")
+
+	s.Set("/p", Decision{Level: Full})
+	storeOld(ReadOnly)
+	expect(ReadOnly, "with less trust under the old key")
+
+	s.Set("/p", Decision{Level: Full})
+	expect(Full, "after deciding again")
+}
+
+func TestADecisionIsOnlyForItsOwnProject(t *testing.T) {
+	s := Store(t.TempDir())
+	const trusted = "/caf\xe9\xe9"
+	s.Set(trusted, Decision{Level: Full})
+	if got, err := s.Get(trusted); got.Level != Full {
+		t.Errorf("a path that is not UTF-8 gives %v, %v", got, err)
+	}
+	_, from := s.paths(trusted)
+	_, to := s.paths("/other")
+	os.Rename(from, to)
+	if got, _ := s.Get("/other"); got.Level != Undecided {
+		t.Errorf("another project's file gives %v", got)
 	}
 }
 
@@ -36,7 +90,8 @@ func TestBadFilesGrantNothing(t *testing.T) {
 		`{"format":1,"level":"fu`:     "damaged",
 		`{}`:                          "damaged",
 	} {
-		os.WriteFile(s.file("/p"), []byte(text), 0o600)
+		_, file := s.paths("/p")
+		os.WriteFile(file, []byte(text), 0o600)
 		if d, err := s.Get("/p"); d.Level != Undecided || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, %v", text, d, err)
 		}

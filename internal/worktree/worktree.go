@@ -4,12 +4,9 @@
 package worktree
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -27,136 +24,41 @@ type Git struct {
 // baseRef holds the files that a copy last had in common with its source.
 const baseRef = "refs/exarch/base"
 
-// A run is a series of git commands, which ends at the first that fails.
-type run struct {
-	Git
-	ctx     context.Context
-	err     error
-	indexes []string
-	copy    string // one that a child has had its hands on
-}
-
-func (g Git) start(ctx context.Context) *run {
-	// These would point every command at some other repository.
-	g.Env = slices.DeleteFunc(slices.Clone(g.Env), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}, name)
-	})
-	return &run{Git: g, ctx: ctx}
-}
-
-func (r *run) finish() error {
-	for _, index := range r.indexes {
-		r.World.RemoveAll(context.WithoutCancel(r.ctx), index)
-	}
-	return r.err
-}
-
-func (r *run) newIndex() string {
-	r.indexes = append(r.indexes, filepath.Join(r.World.TempDir(), "index-"+rand.Text()))
-	return r.indexes[len(r.indexes)-1]
-}
-
-// A site is where commands run, and with what settings.
-type site struct {
-	*run
-	dir string
-	env []string
-}
-
-func (r *run) in(dir string) site {
-	s := site{run: r, dir: dir}
-	if gitDir := filepath.Join(dir, ".git"); dir == r.copy {
-		// Otherwise a commondir file could lead git to a config of the child's.
-		s.env = []string{"GIT_DIR=" + gitDir, "GIT_COMMON_DIR=" + gitDir, "GIT_WORK_TREE=" + dir}
-	}
-	return s
-}
-
-func (s site) git(args ...string) string { return strings.TrimSuffix(s.pipe(nil, args...), "\n") }
-
-func (s site) pipe(stdin io.Reader, args ...string) string {
-	return s.program(stdin, append([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}, args...)...)
-}
-
-func (s site) program(stdin io.Reader, argv ...string) string {
-	if s.err != nil {
-		return ""
-	}
-	var stdout, stderr bytes.Buffer
-	exit, err := s.World.Run(s.ctx, world.Command{
-		Argv:   argv,
-		Dir:    s.dir,
-		Env:    slices.Concat(s.Env, s.env),
-		Stdin:  stdin,
-		Stdout: &stdout,
-		Stderr: &stderr,
-	})
-	s.err = err
-	if err == nil && exit.Code != 0 {
-		s.err = fmt.Errorf("%s: %s", argv[0], strings.Join(append([]string{strings.TrimSpace(stderr.String())}, exit.Notes...), "\n"))
-	}
-	return stdout.String()
-}
-
-// staging returns dir with a scratch index that holds its files as they are now,
-// but for those that git ignores. New objects go to the repository at objectsOf.
-func (r *run) staging(dir, objectsOf string) site {
-	s := r.in(dir)
-	index := r.newIndex()
-	// A copy of the real index knows which files have not changed, and which are
-	// tracked though ignored. It keeps its time, which git judges that by.
-	real := s.git("rev-parse", "--path-format=absolute", "--git-path", "index")
-	if _, err := r.World.Stat(real); r.err == nil && err == nil {
-		s.program(nil, "cp", "-p", "--", real, index)
-	}
-	s.env = append(s.env, "GIT_INDEX_FILE="+index)
-	if objectsOf != dir {
-		s.env = append(s.env, "GIT_OBJECT_DIRECTORY="+filepath.Join(objectsOf, ".git", "objects"))
-	}
-	s.git("add", "--all")
-	return s
-}
-
-// fill gives a new, empty work tree the files of a tree object, as uncommitted changes.
-func (s site) fill(tree string) {
-	s.git("read-tree", "--reset", "-u", tree)
-	s.git("reset", "--quiet")
-}
-
 // Copy makes dir a work tree with source's files, uncommitted changes included.
 // It is a repository of its own that borrows source's objects, so nothing done
 // in it can reach source's branches or config.
 func (g Git) Copy(ctx context.Context, source, dir string) error {
-	r := g.start(ctx)
-	r.in(source).git("clone", "--quiet", "--shared", "--no-checkout", "--template=", "--", source, dir)
-	base := r.staging(source, dir).git("write-tree")
-	r.in(dir).fill(base)
-	r.in(dir).git("update-ref", baseRef, base)
-	return r.finish()
+	b := g.newBatch(ctx)
+	b.in(source).git("clone", "--quiet", "--shared", "--no-checkout", "--template=", "--", source, dir)
+	base := b.in(source).snapshot(dir)
+	b.in(dir).fill(base)
+	b.in(dir).git("update-ref", baseRef, base)
+	return b.finish()
 }
 
 // Add makes dir a linked worktree of source on a new branch, uncommitted changes included.
 func (g Git) Add(ctx context.Context, source, dir, branch string) error {
-	r := g.start(ctx)
-	r.in(source).git("rev-parse", "--verify", "HEAD")
-	files := r.staging(source, source).git("write-tree")
-	r.in(source).git("worktree", "add", "--quiet", "--no-checkout", "-b", branch, "--", dir)
-	r.in(dir).fill(files)
-	return r.finish()
+	b := g.newBatch(ctx)
+	b.in(source).git("rev-parse", "--verify", "HEAD")
+	files := b.in(source).snapshot(source)
+	b.in(source).git("worktree", "add", "--quiet", "--no-checkout", "-b", branch, "--", dir)
+	b.in(dir).fill(files)
+	return b.finish()
 }
 
 // Changed reports whether a copy holds work that has not been merged.
 func (g Git) Changed(ctx context.Context, dir string) (bool, error) {
-	r := g.start(ctx)
-	r.copy = dir
-	changed := r.staging(dir, dir).git("write-tree") != r.in(dir).git("rev-parse", baseRef)
-	return changed, r.finish()
+	b := g.newBatch(ctx)
+	b.untrustedCopy = dir
+	now := b.in(dir).snapshot(dir)
+	base := b.in(dir).git("rev-parse", baseRef)
+	return now != base, b.finish()
 }
 
 // A ConflictError names the files that both sides changed in ways that do not combine.
 type ConflictError struct{ Files []string }
 
+// Error lists the files.
 func (e *ConflictError) Error() string {
 	return "the changes conflict with yours, so nothing was merged: " + strings.Join(e.Files, ", ")
 }
@@ -164,96 +66,101 @@ func (e *ConflictError) Error() string {
 // Merge brings the work in a copy into source's files, all of it or none, and
 // returns the paths that changed. Source's index and branches stay as they are.
 func (g Git) Merge(ctx context.Context, source, dir string) ([]string, error) {
-	r := g.start(ctx)
-	defer r.finish()
-	r.copy = dir
-	copied := r.in(dir)
-	theirs := r.staging(dir, dir).git("write-tree")
-	patch := copied.pipe(nil, "diff-tree", "-r", "-p", "--binary", "--full-index", baseRef, theirs)
+	b := g.newBatch(ctx)
+	defer b.finish()
+	b.untrustedCopy = dir
+	copied := b.in(dir)
+	theirs := copied.snapshot(dir)
+	patch := copied.gitRaw(nil, "diff-tree", "-r", "-p", "--binary", "--full-index", baseRef, theirs)
 	if patch == "" {
-		return nil, r.err
+		return nil, b.err
 	}
-	files := r.staging(source, dir)
-	ours := files.git("write-tree")
-	merged, err := r.combine(dir, ours, patch)
+
+	target := b.in(source).stageAll(dir)
+	ours := target.git("write-tree")
+	merged, err := copied.applyToTree(ours, patch)
 	if err != nil {
 		return nil, err
 	}
-	paths := names(copied.git("diff-tree", "-r", "-z", "--name-only", ours, merged))
-	for _, path := range paths {
-		if err := r.World.Permits(world.Effect{Kind: world.Write, Target: filepath.Join(source, path)}); err != nil {
-			return nil, fmt.Errorf("nothing was merged: %w", err)
-		}
+	paths := copied.gitList("diff-tree", "-r", "-z", "--name-only", ours, merged)
+	if err := target.checkWritable(paths); err != nil {
+		return nil, err
 	}
-	// Git would take an ignored file that is in the way to be expendable.
-	ignored := names(files.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
-	for _, path := range paths {
-		if i := slices.IndexFunc(ignored, func(other string) bool { return r.inTheWay(source, other, path) }); i >= 0 {
-			return nil, &ConflictError{[]string{strings.TrimSuffix(ignored[i], "/")}}
-		}
-	}
-	if r.err != nil {
-		return nil, r.err
-	}
-	r.ctx = context.WithoutCancel(ctx) // half a merge is worse than a late stop
-	files.git("read-tree", "-m", "-u", ours, merged)
-	if r.err != nil {
-		return nil, files.takeBack(ours, merged)
+
+	b.ctx = context.WithoutCancel(ctx) // half a merge is worse than a late stop
+	target.git("read-tree", "-m", "-u", ours, merged)
+	if b.err != nil {
+		return nil, target.undoCheckout(ours, merged)
 	}
 	copied.git("update-ref", baseRef, theirs)
-	return paths, r.err
+	return paths, b.err
 }
 
-// inTheWay reports whether writing path would destroy something ignored, which ends in a slash if it is a directory.
-func (r *run) inTheWay(source, ignored, path string) bool {
+// applyToTree applies a patch to a tree object and returns the resulting one. It touches no file.
+func (r repo) applyToTree(tree, patch string) (merged string, err error) {
+	r = r.withEnv("GIT_INDEX_FILE", r.newTempIndex())
+	r.git("read-tree", tree)
+	if r.err != nil {
+		return "", r.err
+	}
+	r.gitRaw(strings.NewReader(patch), "apply", "--cached", "--3way", "--whitespace=nowarn")
+	if r.err == nil {
+		merged = r.git("write-tree")
+		return merged, r.err
+	}
+
+	cause := r.takeError()
+	var conflicts []string
+	for _, entry := range r.gitList("ls-files", "-z", "--unmerged") {
+		_, path, _ := strings.Cut(entry, "\t")
+		conflicts = append(conflicts, path)
+	}
+	if len(conflicts) > 0 {
+		return "", &ConflictError{Files: slices.Compact(conflicts)}
+	}
+	return "", fmt.Errorf("the changes do not apply to your files, so nothing was merged: %w", cause)
+}
+
+// checkWritable fails if the grant forbids writing one of the paths, or if that would destroy an ignored file,
+// which git would take to be expendable.
+func (r repo) checkWritable(paths []string) error {
+	for _, path := range paths {
+		if err := r.World.Permits(world.Effect{Kind: world.Write, Target: filepath.Join(r.dir, path)}); err != nil {
+			return fmt.Errorf("nothing was merged: %w", err)
+		}
+	}
+	ignoredPaths := r.gitList("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	for _, path := range paths {
+		for _, ignored := range ignoredPaths {
+			if r.wouldDestroy(path, ignored) {
+				return &ConflictError{Files: []string{strings.TrimSuffix(ignored, "/")}}
+			}
+		}
+	}
+	return r.err
+}
+
+// wouldDestroy reports whether writing path would destroy something ignored,
+// which ends in a slash if it is a directory.
+func (r repo) wouldDestroy(path, ignored string) bool {
 	if strings.HasSuffix(ignored, "/") && strings.HasPrefix(path, ignored) {
-		_, err := r.World.Lstat(filepath.Join(source, path))
+		_, err := r.World.Lstat(filepath.Join(r.dir, path))
 		return !errors.Is(err, fs.ErrNotExist)
 	}
 	return strings.HasPrefix(ignored+"/", path+"/") || strings.HasPrefix(path, ignored+"/")
 }
 
-// combine applies a patch to the tree ours, touching no file.
-func (r *run) combine(dir, ours, patch string) (merged string, err error) {
-	s := r.in(dir)
-	s.env = append(s.env, "GIT_INDEX_FILE="+r.newIndex())
-	s.git("read-tree", ours)
-	if r.err != nil {
-		return "", r.err
-	}
-	s.pipe(strings.NewReader(patch), "apply", "--cached", "--3way", "--whitespace=nowarn")
-	if r.err == nil {
-		merged = s.git("write-tree")
-		return merged, r.err
-	}
-	cause := r.err
-	r.err = nil
-	var files []string
-	for _, entry := range names(s.git("ls-files", "-z", "--unmerged")) {
-		_, path, _ := strings.Cut(entry, "\t")
-		files = append(files, path)
-	}
-	if len(files) > 0 {
-		return "", &ConflictError{slices.Compact(files)}
-	}
-	return "", fmt.Errorf("the changes do not apply to your files, so nothing was merged: %w", cause)
-}
-
-// takeBack undoes a checkout that failed part of the way.
-func (s site) takeBack(ours, merged string) error {
-	cause := s.err
-	s.err = nil
-	s.git("read-tree", "-m", "-i", merged)
-	s.git("read-tree", "--reset", "-u", ours)
-	// That fails on the same file, which neither attempt could change, so look instead.
-	s.err = nil
-	s.git("add", "--all")
-	if s.git("write-tree") != ours {
+// undoCheckout goes back from the tree merged, whose checkout failed part of the way, to the tree ours.
+// It returns the error for the user.
+func (r repo) undoCheckout(ours, merged string) error {
+	cause := r.takeError()
+	r.git("read-tree", "-m", "-i", merged)
+	r.git("read-tree", "--reset", "-u", ours)
+	// That fails on the same file, which neither attempt could change, so look at the result instead.
+	r.takeError()
+	r.git("add", "--all")
+	if r.git("write-tree") != ours {
 		return fmt.Errorf("the merge failed part of the way, and some files were left changed: %w", cause)
 	}
 	return fmt.Errorf("nothing was merged: %w", cause)
-}
-
-func names(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
 }

@@ -4,23 +4,18 @@
 package login
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 	"github.com/zalando/go-keyring"
 
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 const storeVersion = 1
@@ -107,43 +102,46 @@ func (c *contents) activate(account *Account) {
 // Path is the file of accounts.
 func (s *Store) Path() string { return filepath.Join(s.Dir, "accounts.json") }
 
+func (s *Store) file() state.File {
+	return state.File{
+		Path:     s.Path(),
+		LockPath: filepath.Join(s.Dir, "accounts.lock"),
+		Version:  storeVersion,
+		Remedy:   "move it away and run `exarch login` again",
+		Editable: true,
+		Secret:   true,
+	}
+}
+
+func emptyContents() *contents { return &contents{Version: storeVersion, Secrets: map[string]string{}} }
+
+func (c *contents) isValid() bool {
+	return c.Version == storeVersion && c.Secrets != nil && !slices.Contains(c.Accounts, nil)
+}
+
 func (s *Store) read() (*contents, error) {
-	c := &contents{Version: storeVersion, Secrets: map[string]string{}}
-	data, err := os.ReadFile(s.Path())
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
+	c := emptyContents()
+	if err := s.file().Read(c); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
-	case json.Unmarshal(data, c) != nil || c.Secrets == nil || slices.Contains(c.Accounts, nil): // its error could quote a key
-		return nil, fmt.Errorf("%s is damaged; move it away and run `exarch login` again", s.Path())
-	case c.Version != storeVersion:
-		return nil, fmt.Errorf("%s was written by a newer exarch; upgrade this one", s.Path())
+	}
+	if !c.isValid() {
+		return nil, s.file().Damaged()
 	}
 	return c, nil
 }
 
 // update runs change with other processes kept out, and saves what it did, even if it then failed.
 func (s *Store) update(ctx context.Context, change func(*contents) error) error {
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(s.Dir, "accounts.lock"))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Unlock()
-	c, err := s.read()
-	if err != nil {
-		return err
-	}
-	failure := change(c)
-	data, err := json.MarshalIndent(c, "", "  ")
-	if err != nil {
-		return err
-	}
-	// A new file is private; one that exists keeps its mode, so put that right first.
-	os.Chmod(s.Path(), 0o600)
-	return errors.Join(failure, atomic.WriteFile(s.Path(), bytes.NewReader(data)))
+	c := emptyContents()
+	var changeErr error
+	err := s.file().Update(ctx, c, func() error {
+		if !c.isValid() {
+			return s.file().Damaged()
+		}
+		changeErr = change(c)
+		return nil
+	})
+	return errors.Join(changeErr, err)
 }
 
 // keep stores an account's secret. A keychain may be locked, absent, or too small for tokens.

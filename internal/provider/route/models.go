@@ -1,24 +1,21 @@
 package route
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/natefinch/atomic"
 
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/catalog"
 	"github.com/exarch-go/exarch/internal/provider/ollama"
 	"github.com/exarch-go/exarch/internal/provider/wire"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // Models lists a provider's models, as config leaves them. A provider that has
@@ -128,13 +125,14 @@ type savedChoice struct {
 	Model   string `json:"model"`
 }
 
-func (r *Router) savedPath() string { return filepath.Join(r.options.StateDir, "model.json") }
+func (r *Router) savedFile() state.File {
+	return state.File{Path: filepath.Join(r.options.StateDir, "model.json"), Version: savedVersion}
+}
 
 // saved returns the model that the user last chose to keep, or "".
 func (r *Router) saved() string {
 	var choice savedChoice
-	data, _ := os.ReadFile(r.savedPath())
-	if json.Unmarshal(data, &choice) != nil || choice.Version != savedVersion {
+	if err := r.savedFile().Read(&choice); err != nil || choice.Version != savedVersion {
 		return ""
 	}
 	return choice.Model
@@ -142,10 +140,7 @@ func (r *Router) saved() string {
 
 // Save keeps "provider/model" as the choice of later sessions whose flags and config make none.
 func (r *Router) Save(name string) error {
-	if err := os.MkdirAll(r.options.StateDir, 0o700); err != nil {
-		return err
-	}
-	return atomic.WriteFile(r.savedPath(), bytes.NewReader(wire.JSON(savedChoice{savedVersion, name})))
+	return r.savedFile().Write(savedChoice{Version: savedVersion, Model: name})
 }
 
 // Configured is the model that config chooses, or "".

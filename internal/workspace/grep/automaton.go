@@ -16,19 +16,28 @@ import (
 // return may end the line. So for lines with either it can accept too much.
 type automaton struct {
 	prog   *syntax.Prog
-	table  []int32 // 256 entries a state: the next state's offset in table, unbuilt or accept
+	table  []int32 // a row for each state, with an entry for each byte: the next row's offset, unbuilt or accept
 	states []state
-	known  map[string]int32
+	known  map[string]int32 // the offset of each state's row
 }
 
 // A state is the instructions that wait for the next byte, and the byte before.
 type state struct {
 	waiting []uint32
-	before  rune // -1 at the start of a line, 'a' after a word character, else ' '
+	before  rune // noChar, wordChar or otherChar
 }
 
+// These stand for the kinds of character that ^, $ and \b tell apart.
 const (
-	lineStart = 0
+	noChar    = -1 // at the start or the end of a line
+	wordChar  = 'a'
+	otherChar = ' '
+)
+
+const (
+	rowSize = 256
+
+	lineStart = 0 // the offset of the first row
 	unbuilt   = -1
 	accept    = -2
 
@@ -45,10 +54,10 @@ func (a *automaton) reset() {
 	a.table = a.table[:0]
 	a.states = nil
 	a.known = map[string]int32{}
-	a.intern(state{before: -1})
+	a.intern(state{before: noChar})
 }
 
-// scan reads whole lines and gives an offset within the first that it accepts, or len(text).
+// scan reads whole lines and returns an offset within the first that it accepts, or len(text).
 func (a *automaton) scan(text []byte) int {
 	at := int32(lineStart)
 	table := a.table
@@ -68,8 +77,9 @@ func (a *automaton) scan(text []byte) int {
 	return len(text)
 }
 
+// build fills in the transition on b from the state at an offset, and returns it.
 func (a *automaton) build(at int32, b byte) int32 {
-	from := a.states[at/256]
+	from := a.states[at/rowSize]
 	if len(a.states) >= maxStates {
 		a.reset()
 		at = a.intern(from)
@@ -79,28 +89,30 @@ func (a *automaton) build(at int32, b byte) int32 {
 	return next
 }
 
+// step works out where a byte leads from a state.
 func (a *automaton) step(from state, b byte) int32 {
 	if b == '\n' || b == '\r' {
-		if _, matched := a.reach(from, -1); matched {
+		if _, matched := a.reach(from, noChar); matched {
 			return accept
-		} else if b == '\n' {
-			return lineStart
 		}
+	}
+	if b == '\n' {
+		return lineStart
 	}
 	readers, matched := a.reach(from, rune(b))
 	if matched {
 		return accept
 	}
-	to := state{before: ' '}
+	to := state{before: otherChar}
 	if syntax.IsWordChar(rune(b)) {
-		to.before = 'a'
+		to.before = wordChar
 	}
 	for _, pc := range readers {
 		if inst := &a.prog.Inst[pc]; reads(inst, b) {
 			to.waiting = append(to.waiting, inst.Out)
 		}
 	}
-	if !utf8.RuneStart(b) {
+	if !utf8.RuneStart(b) { // the rest of a character may be passed over
 		to.waiting = append(to.waiting, from.waiting...)
 	}
 	slices.Sort(to.waiting)
@@ -129,10 +141,11 @@ func (a *automaton) reach(from state, next rune) (readers []uint32, matched bool
 		case syntax.InstCapture, syntax.InstNop:
 			todo = append(todo, inst.Out)
 		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^holds == 0 {
+			if needs := syntax.EmptyOp(inst.Arg); needs&holds == needs {
 				todo = append(todo, inst.Out)
 			}
 		case syntax.InstFail:
+			// It leads nowhere.
 		default:
 			readers = append(readers, pc)
 		}
@@ -140,6 +153,7 @@ func (a *automaton) reach(from state, next rune) (readers []uint32, matched bool
 	return readers, false
 }
 
+// reads reports whether an instruction may take a byte, or a character that the byte is part of.
 func reads(inst *syntax.Inst, b byte) bool {
 	if b < utf8.RuneSelf {
 		return inst.MatchRune(rune(b))
@@ -156,6 +170,7 @@ func reads(inst *syntax.Inst, b byte) bool {
 	return highest >= utf8.RuneSelf
 }
 
+// intern returns the offset of a state's row, and adds the row if the state is new.
 func (a *automaton) intern(s state) int32 {
 	key := []byte{byte(s.before)}
 	for _, pc := range s.waiting {
@@ -166,7 +181,7 @@ func (a *automaton) intern(s state) int32 {
 		at = int32(len(a.table))
 		a.known[string(key)] = at
 		a.states = append(a.states, s)
-		for range 256 {
+		for range rowSize {
 			a.table = append(a.table, unbuilt)
 		}
 	}

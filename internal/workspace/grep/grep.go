@@ -18,7 +18,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 const (
@@ -55,8 +55,14 @@ func Compile(expr string) (*Pattern, error) {
 	needles, sieve := requiredNeedles(tree)
 	p := new(Pattern)
 	p.searchers.New = func() any {
-		return &searcher{re: re, automaton: newAutomaton(prog), needles: needles, sieve: sieve,
-			next: make([]int, len(needles)), buf: make([]byte, chunkSize)}
+		return &searcher{
+			re:        re,
+			automaton: newAutomaton(prog),
+			needles:   needles,
+			sieve:     sieve,
+			next:      make([]int, len(needles)),
+			buf:       make([]byte, chunkSize),
+		}
 	}
 	return p, nil
 }
@@ -79,38 +85,42 @@ type searcher struct {
 	buf       []byte
 }
 
+// search reads r a buffer at a time. A line that is cut off at the end is kept for the next round.
 func (s *searcher) search(ctx context.Context, r io.Reader, found func(Hit) error) error {
-	line, kept := 1, 0
+	line := 1
+	kept := 0
 	for ctx.Err() == nil {
 		n, err := io.ReadFull(r, s.buf[kept:])
-		last := err == io.EOF || err == io.ErrUnexpectedEOF
-		if err != nil && !last {
+		atEnd := err == io.EOF || err == io.ErrUnexpectedEOF
+		if err != nil && !atEnd {
 			return err
 		}
-		if start := s.buf[:min(n, 2)]; line == 1 && kept == 0 && (string(start) == "\xff\xfe" || string(start) == "\xfe\xff") {
-			whole := io.MultiReader(bytes.NewReader(bytes.Clone(s.buf[:n])), r)
-			r = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(whole)
+		data := s.buf[:kept+n]
+		if utf16 := textfile.UTF16(data); utf16 != nil && line == 1 && kept == 0 {
+			// Start again, through a decoder.
+			r = utf16.NewDecoder().Reader(io.MultiReader(bytes.NewReader(bytes.Clone(data)), r))
 			continue
 		}
-		if bytes.IndexByte(s.buf[kept:kept+n], 0) >= 0 {
+		if bytes.IndexByte(data[kept:], 0) >= 0 {
 			return ErrBinary
 		}
-		data := s.buf[:kept+n]
-		if last && len(data) > 0 && data[len(data)-1] != '\n' {
+		if atEnd && len(data) > 0 && data[len(data)-1] != '\n' {
 			data = append(data, '\n')
 		}
-		end := bytes.LastIndexByte(data, '\n') + 1
-		chunk := data[:end]
+
+		linesEnd := bytes.LastIndexByte(data, '\n') + 1
+		chunk := data[:linesEnd]
 		if line == 1 {
-			chunk = bytes.TrimPrefix(chunk, []byte("\uFEFF"))
+			chunk = bytes.TrimPrefix(chunk, []byte(textfile.BOM))
 		}
 		counted, err := s.searchChunk(chunk, &line, found)
-		if err != nil || last {
+		if err != nil || atEnd {
 			return err
 		}
 		line += bytes.Count(chunk[counted:], []byte{'\n'})
-		kept = copy(s.buf, data[end:])
-		if kept == len(s.buf) {
+
+		kept = copy(s.buf, data[linesEnd:])
+		if kept == len(s.buf) { // one line fills the buffer
 			if kept >= maxLine {
 				return fmt.Errorf("line %d is longer than %d MiB", line, maxLine>>20)
 			}
@@ -120,36 +130,44 @@ func (s *searcher) search(ctx context.Context, r io.Reader, found func(Hit) erro
 	return context.Cause(ctx)
 }
 
-// searchChunk searches whole lines. It advances line to the offset that it returns.
+// searchChunk searches whole lines. Lines are counted only as far as the last hit, since most files have none:
+// it advances line to the offset that it returns.
 func (s *searcher) searchChunk(chunk []byte, line *int, found func(Hit) error) (counted int, err error) {
 	for i := range s.next {
 		s.next[i] = -1
 	}
-	for from := 0; from < len(chunk); {
+	from := 0
+	for from < len(chunk) {
 		at := s.candidate(chunk, from)
 		if at == len(chunk) {
 			break
 		}
 		start := from + bytes.LastIndexByte(chunk[from:at], '\n') + 1
 		from = at + bytes.IndexByte(chunk[at:], '\n') + 1
-		whole := chunk[start:from]
-		if s.needles != nil && s.automaton.scan(whole) == len(whole) {
-			continue
-		}
-		text := bytes.TrimSuffix(whole[:len(whole)-1], []byte{'\r'})
-		if !plain(whole) && !s.re.Match(text) {
+		text, matches := s.matchLine(chunk[start:from])
+		if !matches {
 			continue
 		}
 		*line += bytes.Count(chunk[counted:start], []byte{'\n'})
 		counted = start
-		if err := found(Hit{*line, string(text)}); err != nil {
+		if err := found(Hit{Line: *line, Text: string(text)}); err != nil {
 			return 0, err
 		}
 	}
 	return counted, nil
 }
 
-// candidate gives an offset within the next line that may match, or the chunk's length.
+// matchLine decides on a candidate line, which has its ending, and returns it without that.
+func (s *searcher) matchLine(line []byte) (text []byte, matches bool) {
+	// Without needles, it was the automaton that found the candidate.
+	if s.needles != nil && s.automaton.scan(line) == len(line) {
+		return nil, false
+	}
+	text = bytes.TrimSuffix(line[:len(line)-1], []byte{'\r'})
+	return text, isPlainASCII(line) || s.re.Match(text)
+}
+
+// candidate returns an offset within the next line that may match, or the chunk's length.
 func (s *searcher) candidate(chunk []byte, from int) int {
 	if s.needles == nil {
 		return from + s.automaton.scan(chunk[from:])
@@ -167,8 +185,8 @@ func (s *searcher) candidate(chunk []byte, from int) int {
 	return first
 }
 
-// plain reports whether the automaton's word on a line is final.
-func plain(line []byte) bool {
+// isPlainASCII reports whether a line is one for which the automaton is exact.
+func isPlainASCII(line []byte) bool {
 	for _, b := range line {
 		if b >= utf8.RuneSelf || b == '\r' {
 			return false
