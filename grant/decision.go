@@ -3,34 +3,39 @@ package grant
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Verdict is an answer to a request. The lesser of two is the stricter.
 type Verdict int
 
+// The verdicts, from the strictest.
 const (
 	Deny Verdict = iota
 	Ask
 	Allow
 )
 
+// String returns "deny", "ask" or "allow".
 func (v Verdict) String() string { return [...]string{"deny", "ask", "allow"}[v] }
 
-// Kind sorts requests by the part of a grant that judges them.
+// Kind says what a request is for, and so which part of a grant judges it.
 type Kind int
 
+// The kinds of request.
 const (
-	Read Kind = iota
-	Write
-	Exec
-	Chdir
-	Connect
-	Call // an MCP tool
-	Detach
+	Read    Kind = iota // a file
+	Write               // a file
+	Exec                // start a program
+	Chdir               // change the shell's directory
+	Connect             // to a host
+	Call                // an MCP tool
+	Detach              // start a program that outlives the session
 )
 
 var kindNames = []string{"read", "write", "exec", "chdir", "connect", "mcp", "detach"}
 
+// String returns the name under which a kind is stored, such as "read".
 func (k Kind) String() string { return kindNames[k] }
 
 // MarshalText stores a kind by name.
@@ -58,6 +63,7 @@ type Request struct {
 // Cause says how a verdict came about.
 type Cause int
 
+// The causes of a verdict. Rule is the [Decision]'s.
 const (
 	Unrestricted Cause = iota // no layer has a say
 	Listed                    // Rule allows it, or asks
@@ -65,7 +71,7 @@ const (
 	Protected                 // Rule denies writing it
 	Unlisted                  // the layer lists what is allowed, and this is not there
 	Local                     // only a wildcard, Rule, matches a local address
-	Offline
+	Offline                   // the layer allows no network
 )
 
 // A Decision is a verdict with its reason.
@@ -79,39 +85,50 @@ type Decision struct {
 	Wildcard bool
 }
 
+// IsByName reports whether the rule that decided is exactly this host, MCP server or tool.
+func (d Decision) IsByName(name string) bool { return d.Rule == nameRuleText(name) }
+
 // Reason explains the decision that was made on a request.
 func (d Decision) Reason(r Request) string {
 	subject := "'" + r.Target + "'"
+	isMissingAbility := d.Cause == Unlisted && d.Rule != "" // from the list of what the shell may do
+	if r.Kind == Detach || (r.Kind == Chdir && isMissingAbility) {
+		subject = asCode("`" + r.Kind.String())
+	}
 	rule := d.Rule
-	in := ""
+	if strings.HasPrefix(rule, "`") {
+		rule = asCode(rule)
+	}
 	layer := "the grant"
-	if r.Kind == Detach || r.Kind == Chdir && d.Cause == Unlisted && d.Rule != "" {
-		subject = "`` `" + r.Kind.String() + " ``"
-	}
-	if rule != "" && rule[0] == '`' {
-		rule = "`` " + rule + " ``"
-	}
 	if d.Layer != "" {
-		in, layer = " in "+d.Layer, d.Layer
+		layer = d.Layer
+		rule += " in " + d.Layer
 	}
+
 	switch {
 	case d.Cause == Unrestricted:
 		return "nothing restricts " + subject
 	case d.Cause == Excluded:
-		return fmt.Sprintf("%s is excluded by %s%s; an allowance cannot override an exclusion", subject, rule, in)
+		return fmt.Sprintf("%s is excluded by %s; an allowance cannot override an exclusion", subject, rule)
 	case d.Cause == Protected:
-		return fmt.Sprintf("%s is protected from writing by %s%s", subject, rule, in)
+		return fmt.Sprintf("%s is protected from writing by %s", subject, rule)
 	case d.Cause == Local:
-		return fmt.Sprintf("%s is a local address, which the wildcard %s%s does not admit", subject, rule, in)
+		return fmt.Sprintf("%s is a local address, which the wildcard %s does not admit", subject, rule)
 	case d.Cause == Offline:
 		return layer + " is offline"
-	case d.Cause == Unlisted && d.Rule != "":
+	case isMissingAbility:
 		return fmt.Sprintf("%s is not in the %s list of %s", subject, d.Rule, layer)
 	case d.Cause == Unlisted:
-		verb := [...]string{"read", "written", "run", "read", "reached", "called"}[r.Kind]
-		return fmt.Sprintf("%s is outside what %s allows to be %s", subject, layer, verb)
+		return fmt.Sprintf("%s is outside what %s allows to be %s", subject, layer, participles[r.Kind])
 	case d.Verdict == Ask:
-		return fmt.Sprintf("%s needs the user's yes, by %s%s", subject, rule, in)
+		return fmt.Sprintf("%s needs the user's yes, by %s", subject, rule)
 	}
-	return fmt.Sprintf("%s is allowed by %s%s", subject, rule, in)
+	return fmt.Sprintf("%s is allowed by %s", subject, rule)
 }
+
+var participles = [...]string{
+	Read: "read", Write: "written", Exec: "run", Chdir: "read", Connect: "reached", Call: "called",
+}
+
+// asCode marks text that has a backquote in it as code, the way Markdown does.
+func asCode(text string) string { return "`` " + text + " ``" }

@@ -13,13 +13,19 @@ import (
 func MayBeWithin(path, dir string) bool { return mayBeWithin(runtime.GOOS, path, dir) }
 
 func mayBeWithin(system, path, dir string) bool {
-	if within := Within(path, dir); within || system != "darwin" && system != "windows" {
-		return within
+	if Within(path, dir) {
+		return true
+	}
+	if system != "darwin" && system != "windows" {
+		return false
 	}
 	// macOS shows the user's files at a second path too, and not by a link.
 	const dataVolume = "/system/volumes/data"
 	return Within(strings.TrimPrefix(Fold(path), dataVolume), strings.TrimPrefix(Fold(dir), dataVolume))
 }
 
-// Fold is the same for names that differ only in case, or in how their accents are encoded.
-func Fold(name string) string { return norm.NFD.String(cases.Fold().String(norm.NFD.String(name))) }
+// Fold returns the same text for names that differ only in case, or in how their accents are encoded.
+func Fold(name string) string {
+	folded := cases.Fold().String(norm.NFD.String(name))
+	return norm.NFD.String(folded) // folding can undo the normal form
+}

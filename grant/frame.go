@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // A Frame gives the anchors and selectors their meaning. Make one with
@@ -25,9 +27,10 @@ type Frame struct {
 	// Real resolves a path as programs would. The default is [RealPath].
 	Real func(path string) string
 
-	env       []string
-	selectors func() map[string][]string
-	system    func() []string
+	env []string
+	// These look at the disk on their first call, and remember the answer.
+	selectors   func() map[string][]string // the directories that each selector names
+	systemFiles func() []string
 }
 
 // NewFrame returns the frame of a session that starts in dir with the environment env.
@@ -40,7 +43,7 @@ func NewFrame(dir string, env []string) Frame {
 	}
 	f.Project, f.GitDirs = FindProject(f.Dir, f.Home)
 	f.selectors = sync.OnceValue(f.findPrograms)
-	f.system = sync.OnceValue(findSystem)
+	f.systemFiles = sync.OnceValue(findSystemFiles)
 	return f
 }
 
@@ -59,15 +62,6 @@ func Getenv(env []string, name string) string {
 
 // Anchor returns the directory that one of [Anchors] names, or "" if there is none.
 func (f Frame) Anchor(name string) string {
-	xdg := func(variable, fallback string) string {
-		if dir := f.Getenv(variable); filepath.IsAbs(dir) {
-			return filepath.Clean(dir)
-		}
-		if f.Home == "" {
-			return ""
-		}
-		return filepath.Join(f.Home, fallback)
-	}
 	switch name {
 	case "project":
 		return f.Project
@@ -84,16 +78,8 @@ func (f Frame) Anchor(name string) string {
 			return filepath.Clean(dir)
 		}
 		return os.TempDir()
-	case "xdg-config":
-		return xdg("XDG_CONFIG_HOME", ".config")
-	case "xdg-data":
-		return xdg("XDG_DATA_HOME", ".local/share")
-	case "xdg-cache":
-		return xdg("XDG_CACHE_HOME", ".cache")
-	case "xdg-state":
-		return xdg("XDG_STATE_HOME", ".local/state")
-	case "xdg-bin":
-		return xdg("XDG_BIN_HOME", ".local/bin")
+	case "xdg-config", "xdg-data", "xdg-cache", "xdg-state", "xdg-bin":
+		return state.BaseDir(strings.TrimPrefix(name, "xdg-"), f.Home, f.Getenv)
 	}
 	return ""
 }
@@ -116,7 +102,7 @@ func (f Frame) Paths(place Place) []string {
 	return paths
 }
 
-// searchPath returns the entries of PATH that are narrow enough to grant, and the others.
+// searchPath returns the absolute entries of PATH: those that are narrow enough to grant, and the others.
 func (f Frame) searchPath() (kept, dropped []string) {
 	for _, dir := range filepath.SplitList(f.Getenv("PATH")) {
 		switch {

@@ -69,7 +69,9 @@ func TestFiles(t *testing.T) {
 	} {
 		s := stackOf(t, f, Spec{FS: &c.fs})
 		path := filepath.Join(f.Project, c.path)
-		if read, write := s.Decide(Request{Kind: Read, Target: path}), s.Decide(Request{Kind: Write, Target: path}); read.Verdict != c.read || write.Verdict != c.write {
+		read := s.Decide(Request{Kind: Read, Target: path})
+		write := s.Decide(Request{Kind: Write, Target: path})
+		if read.Verdict != c.read || write.Verdict != c.write {
 			t.Errorf("%s: read %v and write %v, want %v and %v", c.name, read.Verdict, write.Verdict, c.read, c.write)
 		}
 	}
@@ -135,7 +137,10 @@ func TestHosts(t *testing.T) {
 			t.Errorf("%s: %v, %s; want %v", host, err, got.Reason(request), want)
 		}
 	}
-	for _, bad := range []string{"", "a b", "a..b", "http://a", "a:0", "a:70000", "a:b", "*a.org", "a.*", "a/b", "127.1", "0x7f000001"} {
+	notHosts := []string{
+		"", "a b", "a..b", "http://a", "a:0", "a:70000", "a:b", "*a.org", "a.*", "a/b", "127.1", "0x7f000001",
+	}
+	for _, bad := range notHosts {
 		if CheckHost(bad) == nil {
 			t.Errorf("%q passed as a host", bad)
 		}
@@ -254,7 +259,9 @@ func some[T any](r *rand.Rand, choices []T) []T {
 
 func randomSpec(r *rand.Rand) (s Spec) {
 	places := in(somePaths...)
-	targets := []Target{{Name: "tool"}, {Selector: "path"}, {Place: places[1], Dir: true}, {Place: places[0], Dir: true}}
+	targets := []Target{
+		{Name: "tool"}, {Selector: "path"}, {Place: places[1], Dir: true}, {Place: places[0], Dir: true},
+	}
 	if r.IntN(3) > 0 {
 		s.FS = &FSSpec{some(r, places), some(r, places), some(r, places), some(r, places), some(r, places)}
 	}
@@ -347,7 +354,8 @@ func TestRegionsTabulateDecide(t *testing.T) {
 		regions := s.Regions()
 		for _, request := range someRequests(f) {
 			region := regions.At(request.Target)
-			if request.Kind <= Exec && []Verdict{region.Read, region.Write, region.Exec}[request.Kind] != s.Decide(request).Verdict {
+			verdicts := map[Kind]Verdict{Read: region.Read, Write: region.Write, Exec: region.Exec}
+			if verdict, tabulated := verdicts[request.Kind]; tabulated && verdict != s.Decide(request).Verdict {
 				t.Fatalf("%+v: %v in the table", request, region)
 			}
 		}

@@ -19,32 +19,50 @@ type hostPattern struct {
 
 func parseHost(text string) (hostPattern, error) {
 	name, port, err := net.SplitHostPort(text)
-	if err != nil {
-		name = strings.Trim(text, "[]")
-		port = ""
-	} else if number, err := strconv.ParseUint(port, 10, 16); err == nil && number > 0 {
-		port = strconv.Itoa(int(number))
-	} else if port != "*" {
-		name = ""
+	validPort := true
+	if err == nil {
+		port, validPort = canonicalPort(port)
+	} else {
+		name = strings.Trim(text, "[]") // there is no port
 	}
 	name = canonicalName(name)
-	if _, err := netip.ParseAddr(name); err != nil && name != "*" && !isHostName(strings.TrimPrefix(name, "*.")) {
-		return hostPattern{}, fmt.Errorf("%q is not a host: write it like example.org, *.example.org or localhost:5432", text)
+	if !validPort || !isNamePattern(name) {
+		return hostPattern{}, fmt.Errorf(
+			"%q is not a host: write it like example.org, *.example.org or localhost:5432", text)
 	}
-	return hostPattern{name, port}, nil
+	return hostPattern{name: name, port: port}, nil
+}
+
+func canonicalPort(port string) (canonical string, ok bool) {
+	if port == "*" {
+		return port, true
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	return strconv.FormatUint(number, 10), err == nil && number > 0
+}
+
+// isNamePattern reports whether name is an address, a host's name, "*.suffix" or "*".
+func isNamePattern(name string) bool {
+	_, err := netip.ParseAddr(name)
+	return err == nil || name == "*" || isHostName(strings.TrimPrefix(name, "*."))
 }
 
 func isHostName(name string) bool {
+	const maxLength = 253
+	lastLabel := ""
 	for label := range strings.SplitSeq(name, ".") {
 		if label == "" || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 			return false
 		}
+		lastLabel = label
 	}
 	// Some resolvers read 127.1 and 0x7f000001 as addresses.
-	_, notNumber := strconv.ParseUint(name[strings.LastIndexByte(name, '.')+1:], 0, 64)
-	return len(name) <= 253 && notNumber != nil
+	_, err := strconv.ParseUint(lastLabel, 0, 64)
+	endsInNumber := err == nil
+	return len(name) <= maxLength && !endsInNumber
 }
 
+// canonicalName gives each host one spelling. The usual loopback addresses are spelt localhost.
 func canonicalName(name string) string {
 	addr, err := netip.ParseAddr(name)
 	if err != nil {
@@ -68,12 +86,18 @@ func Destination(hostPort string) (string, error) {
 
 func (p hostPattern) isWildcard() bool { return strings.HasPrefix(p.name, "*") }
 
-// matches takes a missing port as 80 and 443, or in an exclusion as any.
+// matches reports whether the pattern covers a host.
+// A pattern without a port stands for 80 and 443, or in an exclusion for any.
 func (p hostPattern) matches(name, port string, excluding bool) bool {
-	portMatches := p.port == port || p.port == "*" || p.port == "" && (excluding || port == "80" || port == "443")
-	return portMatches && (p.name == name || p.isWildcard() && strings.HasSuffix(name, p.name[1:]))
+	portMatches := p.port == port || p.port == "*"
+	if p.port == "" {
+		portMatches = portMatches || excluding || port == "80" || port == "443"
+	}
+	nameMatches := p.name == name || (p.isWildcard() && strings.HasSuffix(name, p.name[1:]))
+	return portMatches && nameMatches
 }
 
+// notPublic are the special ranges that package netip takes for addresses on the internet.
 var notPublic = []netip.Prefix{
 	netip.MustParsePrefix("0.0.0.0/8"),
 	netip.MustParsePrefix("100.64.0.0/10"),
@@ -87,12 +111,13 @@ var notPublic = []netip.Prefix{
 	netip.MustParsePrefix("fec0::/10"),
 }
 
-var translated = netip.MustParsePrefix("64:ff9b::/96")
+// nat64 addresses stand for the IPv4 address in their last four bytes.
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
 
 // IsLocal reports whether an address is loopback, private, link-local or otherwise not on the internet.
 func IsLocal(addr netip.Addr) bool {
 	addr = addr.Unmap().WithZone("")
-	if translated.Contains(addr) {
+	if nat64.Contains(addr) {
 		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
 	}
 	for _, prefix := range notPublic {
@@ -104,6 +129,8 @@ func IsLocal(addr netip.Addr) bool {
 }
 
 func isLocalName(name string) bool {
-	addr, err := netip.ParseAddr(name)
-	return err == nil && IsLocal(addr) || name == "localhost" || strings.HasSuffix(name, ".localhost")
+	if addr, err := netip.ParseAddr(name); err == nil && IsLocal(addr) {
+		return true
+	}
+	return name == "localhost" || strings.HasSuffix(name, ".localhost")
 }

@@ -46,12 +46,14 @@ func (n NameSpec) join(extension NameSpec) NameSpec {
 	}
 }
 
-// widen keeps the difference between an empty list and one left out.
+// widen adds to a list of allowances. Where the base allows everything, there is still no list.
+// The result keeps the difference between an empty list and one that was left out.
 func widen[T any](closed bool, base, extension []T) []T {
 	if !closed {
 		return nil
 	}
-	return append(append([]T{}, base...), extension...)
+	joined := append([]T{}, base...)
+	return append(joined, extension...)
 }
 
 func orZero[T any](pointer *T) (value T) {

@@ -16,11 +16,11 @@ type Layer struct {
 	Notices []string
 
 	exec, net, mcp axis
-	files          axis // allow holds what may be written
+	files          axis // its allow list holds what may be written
 	read, protect  []rule
-	helpers        []string
+	helpers        []string // the system's library directories, if the layer has a say about programs
 	offline        bool
-	runsScratch    bool // kept apart because each agent has its own
+	runsScratch    bool // programs in scratch may run; it is no rule, because each agent has its own
 	registries     func() []string
 }
 
@@ -47,98 +47,143 @@ func (f Frame) Freeze(name string, spec Spec) (*Layer, error) {
 		return nil, err
 	}
 	l := &Layer{Name: name, Spec: spec, registries: f.Registries}
-	if exec := spec.Exec; exec != nil {
-		l.exec = axis{exec.Allow != nil, l.targets(f, exec.Allow, false), l.targets(f, exec.Ask, false), l.targets(f, exec.Deny, true)}
-		l.helpers = f.selectors()[helperDirs]
-		l.runsScratch = slices.ContainsFunc(exec.Allow, func(t Target) bool {
-			return t.Dir && t.Place.Anchor == "scratch" && filepath.Clean(t.Place.Path) == "."
-		})
+	if spec.Exec != nil {
+		l.freezeExec(f, spec.Exec)
 	}
-	if fs := spec.FS; fs != nil {
-		l.files = axis{fs.Read != nil || fs.Write != nil, l.places(f, fs.Write, false), l.places(f, fs.Ask, false), l.places(f, fs.Deny, true)}
-		l.protect = l.places(f, fs.Protect, true)
+	if spec.FS != nil {
+		l.freezeFiles(f, spec.FS)
 	}
 	if spec.NoGPU {
 		if devices := gpuDevices(); len(devices) > 0 {
 			l.files.deny = append(l.files.deny, rule{text: "gpu: `withheld", paths: devices})
 		}
 	}
-	if l.files.closed {
-		l.read = slices.Concat(l.files.allow, l.files.ask, l.places(f, spec.FS.Read, false),
-			[]rule{{text: "system files", paths: f.system()}}, l.exec.allow, l.exec.ask)
-		if !l.exec.closed {
-			// Any program may run, which cannot mean that any file may be read.
-			toolchains := rule{text: "installed programs"}
-			for _, selector := range Selectors() {
-				toolchains.paths = append(toolchains.paths, f.selectors()[selector]...)
-			}
-			l.read = append(l.read, toolchains)
-		}
-	}
 	if spec.Net != nil {
 		l.offline = spec.Net.Offline
-		l.net = names(spec.Net.Hosts)
+		l.net = nameAxis(spec.Net.Hosts)
 	}
 	if spec.MCP != nil {
-		l.mcp = names(*spec.MCP)
+		l.mcp = nameAxis(*spec.MCP)
 	}
 	return l, nil
 }
 
-func (l *Layer) places(f Frame, places []Place, excluding bool) []rule {
+func (l *Layer) freezeExec(f Frame, spec *ExecSpec) {
+	l.exec = axis{
+		closed: spec.Allow != nil,
+		allow:  l.targetRules(f, spec.Allow, Allow),
+		ask:    l.targetRules(f, spec.Ask, Ask),
+		deny:   l.targetRules(f, spec.Deny, Deny),
+	}
+	l.helpers = f.selectors()[helperDirs]
+	l.runsScratch = slices.ContainsFunc(spec.Allow, func(t Target) bool {
+		return t.Dir && t.Place.Anchor == "scratch" && filepath.Clean(t.Place.Path) == "."
+	})
+}
+
+// freezeFiles comes after freezeExec, because what may run may also be read.
+func (l *Layer) freezeFiles(f Frame, spec *FSSpec) {
+	l.files = axis{
+		closed: spec.Read != nil || spec.Write != nil,
+		allow:  l.placeRules(f, spec.Write, Allow),
+		ask:    l.placeRules(f, spec.Ask, Ask),
+		deny:   l.placeRules(f, spec.Deny, Deny),
+	}
+	l.protect = l.placeRules(f, spec.Protect, Deny)
+	if !l.files.closed {
+		return
+	}
+
+	listed := l.placeRules(f, spec.Read, Allow)
+	system := []rule{{text: "system files", paths: f.systemFiles()}}
+	l.read = slices.Concat(l.files.allow, l.files.ask, listed, system, l.exec.allow, l.exec.ask)
+	if !l.exec.closed {
+		// Any program may run, which cannot mean that any file may be read.
+		toolchains := rule{text: "installed programs"}
+		for _, selector := range Selectors() {
+			toolchains.paths = append(toolchains.paths, f.selectors()[selector]...)
+		}
+		l.read = append(l.read, toolchains)
+	}
+}
+
+// placeRules freezes a list of places that have the given verdict.
+func (l *Layer) placeRules(f Frame, places []Place, verdict Verdict) []rule {
 	var rules []rule
 	for _, place := range places {
-		r := rule{text: place.String()}
-		for _, path := range f.Paths(place) {
-			real := f.Real(path)
-			switch {
-			case excluding:
-				// The link itself is excluded too, or it could be replaced.
-				r.paths = slices.Compact(append(r.paths, real, filepath.Join(f.Real(filepath.Dir(path)), filepath.Base(path))))
-			case Within(path, f.Project) && !Within(real, f.Project):
-				l.Notices = append(l.Notices, fmt.Sprintf("%s is not granted: it is a link that leaves the project, for %s", place, real))
-			default:
-				r.paths = append(r.paths, real)
-			}
-		}
-		rules = append(rules, r)
+		rules = append(rules, rule{text: place.String(), paths: l.realPaths(f, place, verdict)})
 	}
 	return rules
 }
 
-func (l *Layer) targets(f Frame, targets []Target, excluding bool) []rule {
+func (l *Layer) realPaths(f Frame, place Place, verdict Verdict) []string {
+	var paths []string
+	for _, path := range f.Paths(place) {
+		real := f.Real(path)
+		switch {
+		case verdict == Deny:
+			// If the path is a link, that is excluded too, or it could be replaced.
+			link := filepath.Join(f.Real(filepath.Dir(path)), filepath.Base(path))
+			paths = slices.Compact(append(paths, real, link))
+		case Within(path, f.Project) && !Within(real, f.Project):
+			l.notice("%s is not granted: it is a link that leaves the project, for %s", place, real)
+		default:
+			paths = append(paths, real)
+		}
+	}
+	return paths
+}
+
+// targetRules freezes a list of programs that have the given verdict.
+func (l *Layer) targetRules(f Frame, targets []Target, verdict Verdict) []rule {
 	var rules []rule
 	for _, target := range targets {
-		r := rule{text: target.String(), name: target.Name}
-		switch {
-		case target.Name != "":
-			r.paths = f.programsNamed(target.Name)
-			if excluding {
-				r.paths = slices.DeleteFunc(r.paths, func(path string) bool { return isMultiCall(path) && filepath.Base(path) != target.Name })
-			}
-		case target.Selector != "":
-			r.paths = f.selectors()[target.Selector]
-		default:
-			r.paths = l.places(f, []Place{target.Place}, excluding)[0].paths
-		}
-		if target.Selector == "path" && !excluding {
+		rules = append(rules, rule{text: target.String(), name: target.Name, paths: l.programPaths(f, target, verdict)})
+		if target.Selector == "path" && verdict != Deny {
 			_, dropped := f.searchPath()
 			for _, dir := range dropped {
-				l.Notices = append(l.Notices, fmt.Sprintf("%s is on PATH but is not granted: it holds all of your home directory", dir))
+				l.notice("%s is on PATH but is not granted: it holds all of your home directory", dir)
 			}
 		}
-		rules = append(rules, r)
 	}
 	return rules
 }
 
-func names(spec NameSpec) axis {
-	rules := func(names []string) (rules []rule) {
-		for _, name := range names {
-			host, _ := parseHost(name)
-			rules = append(rules, rule{text: "'" + name + "'", name: name, host: host})
-		}
-		return rules
+func (l *Layer) programPaths(f Frame, target Target, verdict Verdict) []string {
+	switch {
+	case target.Name != "" && verdict == Deny:
+		// Excluding rm must not exclude the rest of busybox.
+		isAlsoOthers := func(path string) bool { return isMultiCall(path) && filepath.Base(path) != target.Name }
+		return slices.DeleteFunc(f.programsNamed(target.Name), isAlsoOthers)
+	case target.Name != "":
+		return f.programsNamed(target.Name)
+	case target.Selector != "":
+		return f.selectors()[target.Selector]
 	}
-	return axis{spec.Allow != nil, rules(spec.Allow), rules(spec.Ask), rules(spec.Deny)}
+	return l.realPaths(f, target.Place, verdict)
+}
+
+func (l *Layer) notice(format string, args ...any) {
+	l.Notices = append(l.Notices, fmt.Sprintf(format, args...))
+}
+
+// nameAxis freezes lists of hosts, or of MCP servers and tools.
+func nameAxis(spec NameSpec) axis {
+	return axis{
+		closed: spec.Allow != nil,
+		allow:  nameRules(spec.Allow),
+		ask:    nameRules(spec.Ask),
+		deny:   nameRules(spec.Deny),
+	}
+}
+
+func nameRuleText(name string) string { return "'" + name + "'" }
+
+func nameRules(names []string) []rule {
+	var rules []rule
+	for _, name := range names {
+		host, _ := parseHost(name) // a tool's name is no host, and is matched as it is
+		rules = append(rules, rule{text: nameRuleText(name), name: name, host: host})
+	}
+	return rules
 }

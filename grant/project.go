@@ -18,14 +18,17 @@ func FindProject(dir, home string) (root string, gitDirs []string) {
 	if tooWide(dir, home) {
 		return "", nil
 	}
-	for at := dir; !tooWide(at, home); at = filepath.Dir(at) {
-		dotGit := filepath.Join(at, ".git")
-		switch info, err := os.Lstat(dotGit); {
-		case err != nil:
-		case !info.IsDir():
-			return at, linkedGitDirs(at)
-		case isFile(filepath.Join(dotGit, "HEAD")):
-			return at, []string{dotGit}
+	for tree := dir; !tooWide(tree, home); tree = filepath.Dir(tree) {
+		dotGit := filepath.Join(tree, ".git")
+		info, err := os.Lstat(dotGit)
+		if err != nil {
+			continue
+		}
+		if !info.IsDir() {
+			return tree, linkedGitDirs(tree)
+		}
+		if isFile(filepath.Join(dotGit, "HEAD")) {
+			return tree, []string{dotGit}
 		}
 	}
 	return dir, nil
@@ -42,6 +45,7 @@ func linkedGitDirs(tree string) []string {
 	if gitDir == "" || !isFile(filepath.Join(gitDir, "HEAD")) {
 		return nil
 	}
+	// A linked work tree's directory points back with a file.
 	if Pointer(filepath.Join(gitDir, "gitdir")) == dotGit {
 		common := Pointer(filepath.Join(gitDir, "commondir"))
 		if filepath.Dir(gitDir) == filepath.Join(common, "worktrees") && !Within(gitDir, tree) {
@@ -49,6 +53,7 @@ func linkedGitDirs(tree string) []string {
 		}
 		return nil
 	}
+	// A submodule's does so with a setting.
 	for _, entry := range gitfile.ReadConfig(filepath.Join(gitDir, "config")) {
 		if entry.Key() == "core.worktree" && RealPath(gitfile.Path(entry.Value, gitDir, "")) == tree {
 			return []string{gitDir}

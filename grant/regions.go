@@ -14,6 +14,15 @@ type Region struct {
 	Read, Write, Exec Verdict
 }
 
+// Readable reports whether programs may read in the region.
+func (r Region) Readable() bool { return r.Read == Allow }
+
+// Writable reports whether programs may write in the region. They may not where that needs a yes: a kernel cannot ask.
+func (r Region) Writable() bool { return r.Write == Allow }
+
+// Runnable reports whether programs may run what is in the region. A question is asked only before the first starts.
+func (r Region) Runnable() bool { return r.Exec != Deny }
+
 // Regions is a table of regions, each before those below it. The first is the root.
 type Regions []Region
 
@@ -32,25 +41,35 @@ func (s Stack) Regions() Regions {
 	}
 	paths := slices.Concat([]string{"/"}, s.Paths(), devices, helpers)
 	slices.Sort(paths)
+
 	var table Regions
 	for _, path := range slices.Compact(paths) {
-		verdict := func(kind Kind) Verdict { return s.Decide(Request{Kind: kind, Target: path}).Verdict }
-		region := Region{path, verdict(Read), verdict(Write), verdict(Exec)}
+		region := Region{
+			Path:  path,
+			Read:  s.Verdict(Read, path),
+			Write: s.Verdict(Write, path),
+			Exec:  s.Verdict(Exec, path),
+		}
 		if region.Exec == Deny && WithinAny(path, helpers) && !s.excludesProgram(path) {
 			region.Exec = region.Read
 		}
-		if above := table.At(path); len(table) == 0 || region != (Region{path, above.Read, above.Write, above.Exec}) {
+		if len(table) == 0 || !region.hasVerdictsOf(table.At(path)) {
 			table = append(table, region)
 		}
 	}
 	return table
 }
 
+func (r Region) hasVerdictsOf(other Region) bool {
+	return r.Read == other.Read && r.Write == other.Write && r.Exec == other.Exec
+}
+
 // Paths lists every real path that a rule names, scratch included.
 func (s Stack) Paths() []string {
 	paths := slices.Concat(s.Scratch, s.Inherited)
 	for _, l := range s.layers {
-		for _, r := range slices.Concat(l.read, l.protect, l.files.ask, l.files.deny, l.exec.allow, l.exec.ask, l.exec.deny) {
+		rules := slices.Concat(l.read, l.protect, l.files.ask, l.files.deny, l.exec.allow, l.exec.ask, l.exec.deny)
+		for _, r := range rules {
 			paths = append(paths, r.paths...)
 		}
 	}
@@ -58,7 +77,8 @@ func (s Stack) Paths() []string {
 }
 
 func (s Stack) excludesProgram(path string) bool {
-	return slices.ContainsFunc(s.layers, func(l *Layer) bool { return l.exec.decide(covering(path)).Cause == Excluded })
+	excludes := func(l *Layer) bool { return l.exec.decide(covering(path)).Cause == Excluded }
+	return slices.ContainsFunc(s.layers, excludes)
 }
 
 // At returns the region that a real path lies in.
@@ -76,10 +96,29 @@ func (table Regions) Above(index int) Region { return table[:index].At(table[ind
 
 // Below returns the regions that lie strictly below a path.
 func (table Regions) Below(path string) Regions {
-	return slices.DeleteFunc(slices.Clone(table), func(r Region) bool { return r.Path == path || !Within(r.Path, path) })
+	isElsewhere := func(r Region) bool { return r.Path == path || !Within(r.Path, path) }
+	return slices.DeleteFunc(slices.Clone(table), isElsewhere)
 }
 
-// NetworkKey is the same for two stacks only if they judge every host alike.
+// Moved returns the regions of the tree at from, as they are if that tree is shown at another path.
+// The first is the tree's own.
+func (table Regions) Moved(from, to string) Regions {
+	top := table.At(from)
+	top.Path = to
+	moved := Regions{top}
+	for _, region := range table.Below(from) {
+		region.Path = to + region.Path[len(from):]
+		moved = append(moved, region)
+	}
+	return moved
+}
+
+// AllWritable reports whether writing is allowed in every region.
+func (table Regions) AllWritable() bool {
+	return !slices.ContainsFunc(table, func(r Region) bool { return r.Write != Allow })
+}
+
+// NetworkKey returns a text that is the same for two stacks only if they judge every host alike.
 func (s Stack) NetworkKey() string {
 	var key strings.Builder
 	for _, l := range s.layers {
@@ -90,24 +129,28 @@ func (s Stack) NetworkKey() string {
 	return cmp.Or(key.String(), "open")
 }
 
-// LocalPorts lists the ports of localhost that a rule names and every layer allows. One may be *, for all.
+// LocalPorts lists the ports of localhost that a rule names and every layer allows. It is just "*" if all are allowed.
 func (s Stack) LocalPorts() (ports []string) {
-	everyPort := true
+	if !slices.ContainsFunc(s.layers, (*Layer).limitsLocalPorts) {
+		return []string{"*"}
+	}
 	for _, l := range s.layers {
-		names := func(r rule) bool { return r.name == "localhost:*" }
-		everyPort = everyPort && !l.offline && len(l.net.deny) == 0 && (!l.net.restricts() || slices.ContainsFunc(l.net.allow, names))
 		for _, r := range l.net.allow {
 			host, port, _ := net.SplitHostPort(r.name)
-			if port == "*" || host != "localhost" && host != "127.0.0.1" {
-				continue
-			}
-			if s.Decide(Request{Kind: Connect, Target: "localhost:" + port}).Verdict == Allow {
+			isLocal := host == "localhost" || host == "127.0.0.1"
+			if isLocal && port != "*" && s.Verdict(Connect, "localhost:"+port) == Allow {
 				ports = append(ports, port)
 			}
 		}
 	}
-	if everyPort {
-		return []string{"*"}
-	}
 	return ports
+}
+
+// limitsLocalPorts reports whether the layer may refuse some port of localhost.
+func (l *Layer) limitsLocalPorts() bool {
+	if l.offline || len(l.net.deny) > 0 {
+		return true
+	}
+	allowsAll := slices.ContainsFunc(l.net.allow, func(r rule) bool { return r.name == "localhost:*" })
+	return l.net.restricts() && !allowsAll
 }

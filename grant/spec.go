@@ -1,5 +1,10 @@
 package grant
 
+import (
+	"cmp"
+	"strings"
+)
+
 // A Spec is a grant as it is written, before its places are frozen.
 //
 // A nil axis restricts nothing. Within an axis, a nil list was left out and an
@@ -46,4 +51,27 @@ type Target struct {
 func Anchors() []string {
 	return []string{"absolute", "project", "cwd", "home", "tempdir", "gitdir", "scratch",
 		"xdg-config", "xdg-data", "xdg-cache", "xdg-state", "xdg-bin", "build-cache"}
+}
+
+// String writes a place as ral does.
+func (p Place) String() string { return "`" + p.Anchor + " " + quote(cmp.Or(p.Path, ".")) }
+
+// String writes a target as ral does.
+func (t Target) String() string {
+	switch {
+	case t.Name != "":
+		return "`name " + quote(t.Name)
+	case t.Selector != "":
+		return "`dir `" + t.Selector
+	case t.Dir:
+		return "`dir " + t.Place.String()
+	}
+	return t.Place.String()
+}
+
+func quote(word string) string {
+	if strings.ContainsAny(word, " \t\n,[]{}$#;|&<>*?\"") {
+		return "'" + word + "'"
+	}
+	return word
 }

@@ -50,16 +50,24 @@ func (s Stack) Offline() bool {
 // Decide judges a request. The least verdict wins, with the reason of the
 // outermost layer that gave it.
 func (s Stack) Decide(r Request) Decision {
-	least, wildcard := Decision{Verdict: Allow}, false
+	least := Decision{Verdict: Allow}
+	wildcard := false
 	for _, layer := range s.layers {
 		d := s.decideIn(layer, r)
 		wildcard = wildcard || d.Wildcard
-		if d.Verdict < least.Verdict || least.Cause == Unrestricted && d.Cause != Unrestricted {
-			least, least.Layer = d, layer.Name
+		isFirstWithASay := least.Cause == Unrestricted && d.Cause != Unrestricted
+		if d.Verdict < least.Verdict || isFirstWithASay {
+			least = d
+			least.Layer = layer.Name
 		}
 	}
 	least.Wildcard = wildcard
 	return least
+}
+
+// Verdict is [Stack.Decide] for a caller that needs no reason.
+func (s Stack) Verdict(kind Kind, target string) Verdict {
+	return s.Decide(Request{Kind: kind, Target: target}).Verdict
 }
 
 func (s Stack) decideIn(l *Layer, r Request) Decision {
@@ -73,34 +81,24 @@ func (s Stack) decideIn(l *Layer, r Request) Decision {
 	case Connect:
 		return l.decideHost(r.Target)
 	case Call:
-		server, _, _ := strings.Cut(r.Target, "/")
-		return l.mcp.decide(func(rule *rule, verdict Verdict) bool {
-			// The target server/ asks whether any of its tools may be called.
-			someTool := verdict != Deny && r.Target == server+"/" && strings.HasPrefix(rule.name, r.Target)
-			return rule.name == r.Target || rule.name == server || rule.name == "*" || someTool
-		})
+		return l.decideCall(r.Target)
 	}
-	if l.Spec.Shell != nil && !slices.Contains(l.Spec.Shell, r.Kind.String()) {
-		return Decision{Verdict: Deny, Cause: Unlisted, Rule: "shell"}
-	}
-	if r.Kind == Chdir && r.Target != "" {
-		return s.decideRead(l, r.Target)
-	}
-	return Decision{Verdict: Allow}
+	return s.decideShell(l, r)
 }
 
+// A matcher reports whether a rule, from the list that has the given verdict, applies to a request.
+type matcher func(r *rule, verdict Verdict) bool
+
 // decide applies the order within a layer: deny beats everything, then allow beats ask.
-func (a *axis) decide(matches func(*rule, Verdict) bool) Decision {
-	for _, list := range [...]struct {
-		rules   []rule
-		verdict Verdict
-		cause   Cause
-	}{{a.deny, Deny, Excluded}, {a.allow, Allow, Listed}, {a.ask, Ask, Listed}} {
-		for i := range list.rules {
-			if matches(&list.rules[i], list.verdict) {
-				return Decision{Verdict: list.verdict, Cause: list.cause, Rule: list.rules[i].text}
-			}
-		}
+func (a *axis) decide(matches matcher) Decision {
+	if r := firstMatch(a.deny, Deny, matches); r != nil {
+		return Decision{Verdict: Deny, Cause: Excluded, Rule: r.text}
+	}
+	if r := firstMatch(a.allow, Allow, matches); r != nil {
+		return Decision{Verdict: Allow, Cause: Listed, Rule: r.text}
+	}
+	if r := firstMatch(a.ask, Ask, matches); r != nil {
+		return Decision{Verdict: Ask, Cause: Listed, Rule: r.text}
 	}
 	if a.closed {
 		return Decision{Verdict: Deny, Cause: Unlisted}
@@ -108,10 +106,21 @@ func (a *axis) decide(matches func(*rule, Verdict) bool) Decision {
 	return Decision{Verdict: Allow}
 }
 
-func covering(path string) func(*rule, Verdict) bool {
+func firstMatch(rules []rule, verdict Verdict, matches matcher) *rule {
+	for i := range rules {
+		if matches(&rules[i], verdict) {
+			return &rules[i]
+		}
+	}
+	return nil
+}
+
+// covering matches the rules that name a path or a directory above it.
+func covering(path string) matcher {
 	return func(r *rule, verdict Verdict) bool { return r.covers(path, verdict) }
 }
 
+// covers takes an allowance to the letter, and any other rule to hold for every spelling of its paths.
 func (r *rule) covers(path string, verdict Verdict) bool {
 	if verdict == Allow {
 		return WithinAny(path, r.paths)
@@ -143,13 +152,15 @@ func (s Stack) decideWrite(l *Layer, path string) Decision {
 // DeviceRule is the rule that allows /dev/null and its like.
 const DeviceRule = "harmless devices"
 
-// orScratch allows what every grant allows unless it excludes it.
+// orScratch overrides a decision on what every grant allows unless it excludes it: scratch and harmless devices.
 func (s Stack) orScratch(d Decision, path string) Decision {
-	switch {
-	case d.Verdict == Allow || d.Cause == Excluded:
-	case WithinAny(path, s.Scratch):
+	if d.Verdict == Allow || d.Cause == Excluded {
+		return d
+	}
+	if WithinAny(path, s.Scratch) {
 		return Decision{Verdict: Allow, Cause: Listed, Rule: "`scratch ."}
-	case WithinAny(path, devices):
+	}
+	if WithinAny(path, devices) {
 		return Decision{Verdict: Allow, Cause: Listed, Rule: DeviceRule}
 	}
 	return d
@@ -158,11 +169,14 @@ func (s Stack) orScratch(d Decision, path string) Decision {
 func (s Stack) decideExec(l *Layer, r Request) Decision {
 	d := l.exec.decide(func(rule *rule, verdict Verdict) bool {
 		byPath := rule.covers(r.Target, verdict)
-		switch {
-		case rule.name == "" || r.Name == "":
+		if rule.name == "" || r.Name == "" {
 			return byPath
-		case verdict == Deny || verdict == Ask && !l.exec.closed:
-			return rule.name == r.Name || rule.name == filepath.Base(r.Target) || byPath && !isMultiCall(r.Target)
+		}
+		// Where any program may run, a question takes something away, as an exclusion does.
+		restricts := verdict == Deny || (verdict == Ask && !l.exec.closed)
+		if restricts {
+			byName := rule.name == r.Name || rule.name == filepath.Base(r.Target)
+			return byName || (byPath && !isMultiCall(r.Target))
 		}
 		// A file does not earn an allowance by taking the name of another.
 		return byPath && (rule.name == r.Name || !isMultiCall(r.Target))
@@ -181,25 +195,49 @@ func (l *Layer) decideHost(destination string) Decision {
 		return Decision{Verdict: Deny, Cause: Offline}
 	}
 	name, port, _ := net.SplitHostPort(destination)
-	matching := func(wildcards bool) func(*rule, Verdict) bool {
-		return func(r *rule, verdict Verdict) bool {
-			if r.name == Registries {
-				return slices.Contains(l.registries(), destination)
-			}
-			return r.host.matches(name, port, verdict == Deny) && (wildcards || verdict == Deny || !r.host.isWildcard())
+	matches := func(r *rule, verdict Verdict) bool {
+		if r.name == Registries {
+			return slices.Contains(l.registries(), destination)
 		}
+		return r.host.matches(name, port, verdict == Deny)
 	}
-	d := l.net.decide(matching(true))
+	d := l.net.decide(matches)
 	if d.Cause != Listed || !l.net.closed {
 		return d
 	}
-	exact := l.net.decide(matching(false))
+
+	// A wildcard does not admit a local host, so see what the layer says without them.
+	exact := l.net.decide(func(r *rule, verdict Verdict) bool {
+		return (verdict == Deny || !r.host.isWildcard()) && matches(r, verdict)
+	})
 	switch {
-	case exact.Verdict == d.Verdict || exact.Cause == Listed && isLocalName(name):
+	case exact.Verdict == d.Verdict:
 		return exact
-	case isLocalName(name):
-		return Decision{Verdict: Deny, Cause: Local, Rule: d.Rule}
+	case !isLocalName(name):
+		d.Wildcard = true
+		return d
+	case exact.Cause == Listed:
+		return exact
 	}
-	d.Wildcard = true
-	return d
+	return Decision{Verdict: Deny, Cause: Local, Rule: d.Rule}
+}
+
+// decideCall judges server or server/tool. The target "server/" asks whether any of its tools may be called.
+func (l *Layer) decideCall(target string) Decision {
+	server, _, _ := strings.Cut(target, "/")
+	return l.mcp.decide(func(r *rule, verdict Verdict) bool {
+		admitsSomeTool := verdict != Deny && target == server+"/" && strings.HasPrefix(r.name, target)
+		return r.name == target || r.name == server || r.name == "*" || admitsSomeTool
+	})
+}
+
+// decideShell judges Chdir and Detach.
+func (s Stack) decideShell(l *Layer, r Request) Decision {
+	if l.Spec.Shell != nil && !slices.Contains(l.Spec.Shell, r.Kind.String()) {
+		return Decision{Verdict: Deny, Cause: Unlisted, Rule: "shell"}
+	}
+	if r.Kind == Chdir && r.Target != "" {
+		return s.decideRead(l, r.Target)
+	}
+	return Decision{Verdict: Allow}
 }
