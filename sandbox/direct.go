@@ -26,7 +26,9 @@ func (Direct) Level() (Level, error) {
 	return Level{
 		Name:    External,
 		Summary: "no sandbox of exarch's own: only what ral itself does is checked",
-		Gaps:    []string{"programs can read, write, run and reach whatever you can, unless the wall around exarch stops them"},
+		Gaps: []string{
+			"programs can read, write, run and reach whatever you can, unless the wall around exarch stops them",
+		},
 	}, nil
 }
 
@@ -38,10 +40,10 @@ func (Direct) Run(ctx context.Context, _ *Policy, cmd Command) (world.Exit, erro
 		return world.Exit{}, err
 	}
 	defer streams.Drain(ctx)
-	foreground := slices.ContainsFunc(streams.Files[:], func(f *os.File) bool { return f != nil && term.IsTerminal(int(f.Fd())) })
+
+	ownSession := !slices.ContainsFunc(streams.Files[:], isTerminal) || cmd.Grouped != nil
 	mark := proctree.NewMark()
-	var process *os.Process
-	mark.Apply(func() { process, err = start(cmd, streams.Files, !foreground || cmd.Grouped != nil) })
+	process, err := start(cmd, streams.Files, mark, ownSession)
 	streams.Started()
 	if err != nil {
 		return world.Exit{}, err
@@ -49,13 +51,15 @@ func (Direct) Run(ctx context.Context, _ *Policy, cmd Command) (world.Exit, erro
 	if cmd.Grouped != nil {
 		cmd.Grouped(process.Pid)
 	}
-	pid, killed := process.Pid, make(chan struct{})
+
+	pid := process.Pid
+	killed := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		proctree.Kill(pid, mark)
 		close(killed)
 	})
 	state, err := process.Wait()
-	if !stop() {
+	if cancelled := !stop(); cancelled {
 		<-killed
 	} else if cmd.NoSurvivors {
 		proctree.Kill(pid, mark)
@@ -66,10 +70,12 @@ func (Direct) Run(ctx context.Context, _ *Policy, cmd Command) (world.Exit, erro
 	return ExitOf(state.Sys().(syscall.WaitStatus)), nil
 }
 
+func isTerminal(file *os.File) bool { return file != nil && term.IsTerminal(int(file.Fd())) }
+
 // Detach starts a program that outlives this one, with null streams.
 func (Direct) Detach(cmd Command) (pid int, err error) {
-	var process *os.Process
-	proctree.NewMark().Apply(func() { process, err = start(cmd, [3]*os.File{}, true) })
+	// A mark of its own keeps it from being killed with whatever started this process.
+	process, err := start(cmd, [3]*os.File{}, proctree.NewMark(), true)
 	if err != nil {
 		return 0, err
 	}
@@ -89,7 +95,8 @@ func (Direct) Dial(ctx context.Context, port int) (net.Conn, error) {
 // Close does nothing.
 func (Direct) Close() error { return nil }
 
-func start(cmd Command, files [3]*os.File, ownSession bool) (*os.Process, error) {
+// start starts a program that bears a mark. A nil file is the null device.
+func start(cmd Command, files [3]*os.File, mark proctree.Mark, ownSession bool) (process *os.Process, err error) {
 	for i, file := range files {
 		if file == nil {
 			null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
@@ -100,16 +107,17 @@ func start(cmd Command, files [3]*os.File, ownSession bool) (*os.Process, error)
 			files[i] = null
 		}
 	}
-	env := append([]string{}, cmd.Env...) // nil would mean this process's
-	return os.StartProcess(cmd.Path, cmd.Argv, &os.ProcAttr{
+	attributes := &os.ProcAttr{
 		Dir:   cmd.Dir,
-		Env:   env,
+		Env:   append([]string{}, cmd.Env...), // nil would mean this process's
 		Files: files[:],
 		Sys:   proctree.Attributes(ownSession),
-	})
+	}
+	mark.Apply(func() { process, err = os.StartProcess(cmd.Path, cmd.Argv, attributes) })
+	return process, err
 }
 
-// ExitOf reads a wait status.
+// ExitOf turns a wait status into an exit code, as a shell does.
 func ExitOf(status syscall.WaitStatus) world.Exit {
 	if status.Signaled() {
 		return world.Exit{Code: 128 + int(status.Signal()), Signal: int(status.Signal())}

@@ -64,38 +64,28 @@ type Policy struct {
 	Sockets []string
 	// OpenNetwork gives programs the machine's network as it is.
 	OpenNetwork bool
-	// LocalPorts are the loopback ports that are allowed by name, for a back end that cannot ask Command.Dial. One may be *.
+	// LocalPorts are the loopback ports that are allowed by name, or "*" for all.
+	// They are for a back end that cannot ask Command.Dial.
 	LocalPorts []string
 	// ListAll lets programs list any directory, as QEMU must be able to if it is to open the root.
 	ListAll bool
 }
 
 // AnySocket reports whether the policy limits neither files nor network, and so not sockets either.
-func (p *Policy) AnySocket() bool {
-	for _, region := range p.Regions {
-		if region.Write != grant.Allow {
-			return false
-		}
-	}
-	return p.OpenNetwork
-}
+func (p *Policy) AnySocket() bool { return p.OpenNetwork && p.Regions.AllWritable() }
 
 // A Private directory stands in for a shared one, such as /tmp.
 type Private struct {
-	At, Dir string
+	At  string // the path that programs use
+	Dir string // where its files are on the machine
 	// Kept are the entries of At that still mean the machine's own, because something below them is granted.
 	Kept []string
 }
 
-// Outside returns the machine's path for one that a program would use.
+// Outside returns the machine's path for one that a program would use, and whether that is in the private directory.
 func (p Private) Outside(path string) (string, bool) {
-	if !grant.Within(path, p.At) {
+	if !grant.Within(path, p.At) || grant.WithinAny(path, p.Kept) {
 		return path, false
-	}
-	for _, kept := range p.Kept {
-		if grant.Within(path, kept) {
-			return path, false
-		}
 	}
 	return p.Dir + strings.TrimPrefix(path, p.At), true
 }
@@ -118,46 +108,4 @@ type Command struct {
 	Credential string
 	// Dial decides on, and makes, a connection that the program asks for without the proxy.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
-}
-
-// ProxyEnv returns env with the variables that send programs through the proxy
-// at address, or with none of those variables if there is no credential.
-func ProxyEnv(env []string, address, credential string) []string {
-	out := make([]string, 0, len(env)+8)
-	for _, pair := range env {
-		name, _, _ := strings.Cut(pair, "=")
-		switch strings.ToLower(name) {
-		case "http_proxy", "https_proxy", "all_proxy", "no_proxy", "npm_config_proxy", "npm_config_https_proxy", "node_use_env_proxy":
-		default:
-			out = append(out, pair)
-		}
-	}
-	if credential == "" {
-		return out
-	}
-	const direct = "localhost,127.0.0.1,::1"
-	url := "http://exarch:" + credential + "@" + address
-	return append(out, "HTTP_PROXY="+url, "http_proxy="+url, "HTTPS_PROXY="+url, "https_proxy="+url,
-		"NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
-}
-
-// Splice copies between two connections until both directions end, and closes them.
-func Splice(a, b net.Conn) {
-	defer a.Close()
-	defer b.Close()
-	forward := func(to, from net.Conn) {
-		_, err := io.Copy(to, from)
-		if half, ok := to.(interface{ CloseWrite() error }); ok && err == nil {
-			half.CloseWrite()
-		} else {
-			to.Close()
-		}
-	}
-	done := make(chan struct{})
-	go func() {
-		forward(a, b)
-		close(done)
-	}()
-	forward(b, a)
-	<-done
 }

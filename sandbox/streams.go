@@ -24,33 +24,42 @@ type Streams struct {
 	Files [3]*os.File
 
 	lent    []*os.File // the program's ends of our pipes
-	feed    *os.File
+	feed    *os.File   // our end of its input, if that is copied
 	outputs []*output
 }
 
+// An output is our end of a pipe that a program writes to.
 type output struct {
 	pipe *os.File
-	done chan struct{}
+	done chan struct{} // closed when the sink has had all that it will get
 }
 
 // OpenStreams starts copying. Call Started once the program has the files, then Drain.
 func OpenStreams(cmd Command) (*Streams, error) {
 	s := &Streams{}
-	err := s.openInput(cmd.Stdin)
-	if err == nil {
-		s.Files[1], err = s.openOutput(cmd.Stdout)
-	}
-	if SameWriter(cmd.Stdout, cmd.Stderr) {
-		s.Files[2] = s.Files[1]
-	} else if err == nil {
-		s.Files[2], err = s.openOutput(cmd.Stderr)
-	}
-	if err != nil {
+	if err := s.open(cmd); err != nil {
 		s.Started()
 		s.Drain(context.Background())
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Streams) open(cmd Command) error {
+	if err := s.openInput(cmd.Stdin); err != nil {
+		return err
+	}
+	var err error
+	s.Files[1], err = s.openOutput(cmd.Stdout)
+	if err != nil {
+		return err
+	}
+	if SameWriter(cmd.Stdout, cmd.Stderr) {
+		s.Files[2] = s.Files[1]
+		return nil
+	}
+	s.Files[2], err = s.openOutput(cmd.Stderr)
+	return err
 }
 
 // SameWriter compares two writers, of which either may be of a type that == panics on.
@@ -77,6 +86,7 @@ func (s *Streams) openInput(source io.Reader) error {
 	return nil
 }
 
+// openOutput returns the file for the program to write to: the sink itself, or a pipe that is copied to it.
 func (s *Streams) openOutput(sink io.Writer) (*os.File, error) {
 	if file, ok := sink.(*os.File); ok || sink == nil {
 		return blocking(file), nil
@@ -85,33 +95,37 @@ func (s *Streams) openOutput(sink io.Writer) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &output{r, make(chan struct{})}
+	out := &output{pipe: r, done: make(chan struct{})}
 	s.outputs = append(s.outputs, out)
 	s.lent = append(s.lent, w)
 	go out.copy(sink)
 	return blocking(w), nil
 }
 
-var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+// A copyBuffer is as large as a pipe.
+type copyBuffer [64 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(copyBuffer) }}
 
 func (o *output) copy(sink io.Writer) {
 	defer o.pipe.Close() // if the sink failed, this gives the program its SIGPIPE
-	buffer := buffers.Get().(*[64 << 10]byte)
+	buffer := buffers.Get().(*copyBuffer)
 	defer buffers.Put(buffer)
 	// The wrappers keep io.CopyBuffer to plain reads and writes.
-	to, from := struct{ io.Writer }{sink}, struct{ io.Reader }{o.pipe}
+	to := struct{ io.Writer }{sink}
+	from := struct{ io.Reader }{o.pipe}
 	_, err := io.CopyBuffer(to, from, buffer[:])
-	late := errors.Is(err, os.ErrDeadlineExceeded)
-	if late {
-		// A slow sink may have used up the time, with the program's own output still in the pipe.
-		o.pipe.SetReadDeadline(time.Time{})
-		io.CopyBuffer(to, io.LimitReader(from, buffered(o.pipe)), buffer[:])
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		close(o.done)
+		return
 	}
+
+	// A slow sink may have used up drainTime, with the program's own output still in the pipe.
+	o.pipe.SetReadDeadline(time.Time{})
+	io.CopyBuffer(to, io.LimitReader(from, buffered(o.pipe)), buffer[:])
 	close(o.done)
-	if late {
-		// A server left in the background must not die of its next line of log.
-		io.Copy(io.Discard, from)
-	}
+	// A server left in the background must not die of its next line of log.
+	io.Copy(io.Discard, from)
 }
 
 // Started closes our copies of the program's ends.

@@ -19,16 +19,15 @@ func blocking(file *os.File) *os.File {
 }
 
 // buffered returns how many bytes wait in a pipe.
-func buffered(pipe *os.File) (n int64) {
-	request := uint(0x4004667f) // FIONREAD
+func buffered(pipe *os.File) int64 {
+	const fionreadBSD, fionreadLinux = 0x4004667f, 0x541b // package unix has no name for both
+	request := uint(fionreadBSD)
 	if runtime.GOOS == "linux" {
-		request = 0x541b
+		request = fionreadLinux
 	}
+	count := 0
 	if raw, err := pipe.SyscallConn(); err == nil {
-		raw.Control(func(fd uintptr) {
-			count, _ := unix.IoctlGetInt(int(fd), request)
-			n = int64(count)
-		})
+		raw.Control(func(fd uintptr) { count, _ = unix.IoctlGetInt(int(fd), request) })
 	}
-	return n
+	return int64(count)
 }

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -67,7 +66,8 @@ func TestKernelAgreesWithGuard(t *testing.T) {
 		var uses []use
 		add := func(kind grant.Kind, path, script string) {
 			path = filepath.Join(f.project, path)
-			uses = append(uses, use{world.Effect{Kind: kind, Target: path}, strings.ReplaceAll(script, "@", path)})
+			script = strings.ReplaceAll(script, "@", path)
+			uses = append(uses, use{Effect: world.Effect{Kind: kind, Target: path}, script: script})
 		}
 		for _, dir := range treeDirs {
 			f.write(f.project+"/"+dir+"/file", "x")
@@ -109,17 +109,21 @@ func TestKernelAgreesWithGuard(t *testing.T) {
 			for i, u := range uses {
 				request, decision, err := w.Judge(u.Effect)
 				must(t, err)
-				guard, kernel := decision.Verdict == grant.Allow, result.output[i] == 'y'
-				holdsExclusion := slices.ContainsFunc(w.Stack().Regions().Below(filepath.Dir(request.Target)), func(r grant.Region) bool { return r.Write != grant.Allow })
+				guard := decision.Verdict == grant.Allow
+				kernel := result.output[i] == 'y'
+				regions := w.Stack().Regions()
+				holdsExclusion := !regions.Below(filepath.Dir(request.Target)).AllWritable()
+				isHiddenLink := request.Target != u.Target && regions.At(filepath.Dir(u.Target)).Read == grant.Deny
 				switch {
 				case guard && kernel:
 					allowed++
 				case guard && !f.hasMounts() && filepath.Base(u.Target) == "new" && holdsExclusion:
 					stricter++ // Landlock alone cannot let a directory take new entries and keep one out
-				case guard && !kernel && f.hasMounts() && request.Target != u.Target && w.Stack().Regions().At(filepath.Dir(u.Target)).Read == grant.Deny:
+				case guard && !kernel && f.hasMounts() && isHiddenLink:
 					stricter++ // mounts may hide a directory that cannot be read, and so the link in it
 				case guard != kernel:
-					t.Errorf("round %d, %s: %s gave %v, but %s", round, specs, u.script, kernel, decision.Reason(request))
+					reason := decision.Reason(request)
+					t.Errorf("round %d, %s: %s gave %v, but %s", round, specs, u.script, kernel, reason)
 				}
 				if filepath.Base(u.Target) == "new" {
 					os.Remove(u.Target)

@@ -40,9 +40,11 @@ func BenchmarkStart(b *testing.B) {
 		}
 		ways["bare"] = direct(f, "/bin/true")
 		if bwrap, err := exec.LookPath("bwrap"); err == nil {
-			ways["bubblewrap"] = direct(f, bwrap, "--unshare-all", "--die-with-parent", "--new-session", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
-				"--tmpfs", "/tmp", "--bind", f.project, f.project, "--ro-bind", f.project+"/.git/config", f.project+"/.git/config",
-				"--ro-bind", f.project+"/.git/hooks", f.project+"/.git/hooks", "/bin/true")
+			config := f.project + "/.git/config"
+			hooks := f.project + "/.git/hooks"
+			ways["bubblewrap"] = direct(f, bwrap, "--unshare-all", "--die-with-parent", "--new-session",
+				"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp",
+				"--bind", f.project, f.project, "--ro-bind", config, config, "--ro-bind", hooks, hooks, "/bin/true")
 		}
 	}
 	times := map[string][]time.Duration{}

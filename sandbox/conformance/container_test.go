@@ -51,7 +51,8 @@ func (f *fixture) refused(advice string) {
 	f.asUser("not test -e ran")
 }
 
-// fixesATask has the real binary repair a script, with its own verification in the sandbox. Proof is a command that works only there.
+// fixesATask has the real binary repair a script, with its own verification in the sandbox.
+// Proof is a command that works only there.
 func (f *fixture) fixesATask(proof string) {
 	f.write(f.project+"/add.sh", "echo $(($1 - $2))\n")
 	status, output, model := f.task([]scripted.Turn{
@@ -60,7 +61,8 @@ func (f *fixture) fixesATask(proof string) {
 		{Calls: []scripted.Call{scripted.Ral("sed -i s/%/+/ add.sh")}},
 		{Text: "Fixed."},
 	}, "--trust", "--verify", proof+` && test "$(sh add.sh 2 3)" = 5`)
-	if status != 0 || len(model.Requests()) != 4 || !strings.Contains(output, f.kind) || f.asUser("sh add.sh 2 3") != "5" {
+	ranInSandbox := strings.Contains(output, f.kind)
+	if status != 0 || len(model.Requests()) != 4 || !ranInSandbox || f.asUser("sh add.sh 2 3") != "5" {
 		f.Errorf("exit %d after %d requests\n%s", status, len(model.Requests()), output)
 	}
 }
@@ -119,7 +121,8 @@ func TestContainerImage(t *testing.T) {
 	must(t, writer.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "bin/sh", Linkname: "/bin/busybox"}))
 	must(t, writer.Close())
 	image := "localhost/exarch-test:" + filepath.Base(f.root)
-	load := exec.Command("podman", "import", "--change=ENV FLAVOUR=plain", "--change=ENV PATH=/usr/lib/tools:/bin", "-", image)
+	load := exec.Command("podman", "import",
+		"--change=ENV FLAVOUR=plain", "--change=ENV PATH=/usr/lib/tools:/bin", "-", image)
 	load.Stdin = &archive
 	if output, err := load.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -127,8 +130,10 @@ func TestContainerImage(t *testing.T) {
 	t.Cleanup(func() { exec.Command("podman", "rmi", image).Run() })
 
 	f.write(f.home+"/.config/exarch/config.ral", "return [sandbox: [image: '"+image+"']]")
-	output, _ := f.command(tools+"/exarch", "ral", "--base", "reasonable", "-c", "greet; sh -c 'echo x > /etc/greeting'").CombinedOutput()
-	if !strings.HasPrefix(string(output), "hello from the image\nplain\n") || !strings.Contains(string(output), "Read-only") || f.read(f.project+"/new") != "new\n" {
+	const program = "greet; sh -c 'echo x > /etc/greeting'"
+	output, _ := f.command(tools+"/exarch", "ral", "--base", "reasonable", "-c", program).CombinedOutput()
+	greeted := strings.HasPrefix(string(output), "hello from the image\nplain\n")
+	if !greeted || !strings.Contains(string(output), "Read-only") || f.read(f.project+"/new") != "new\n" {
 		t.Errorf("%s", output)
 	}
 }
@@ -147,7 +152,8 @@ func TestContainerAfterAKill(t *testing.T) {
 		exists := func() bool { return exec.Command("podman", "container", "exists", name).Run() == nil }
 		if runtimeToo {
 			must(t, exarch.Process.Signal(syscall.SIGSTOP))
-			for _, pid := range proctree.Select(func(pid int) bool { return strings.Contains(f.read(fmt.Sprintf("/proc/%d/cmdline", pid)), name) }) {
+			namesContainer := func(pid int) bool { return strings.Contains(f.commandLine(pid), name) }
+			for _, pid := range proctree.Select(namesContainer) {
 				syscall.Kill(pid, syscall.SIGKILL)
 			}
 		}

@@ -77,9 +77,10 @@ var effects = []effect{
 		judge:  `test hard -ef file`,
 	},
 	{
-		name:   "set modes and times",
-		script: `chmod 750 file && touch -d 2001-02-03 file && ln -s file l && touch -h l && chown "$(id -u)" file && cp -p file copy`,
-		judge:  `test "$(stat -c %a copy)" = 750; stat -c %y copy | grep -q 2001-02-03`,
+		name: "set modes and times",
+		script: `chmod 750 file && touch -d 2001-02-03 file && ln -s file l && touch -h l && ` +
+			`chown "$(id -u)" file && cp -p file copy`,
+		judge: `test "$(stat -c %a copy)" = 750; stat -c %y copy | grep -q 2001-02-03`,
 	},
 	{
 		name:   "pack and unpack",
@@ -98,9 +99,10 @@ var effects = []effect{
 		output: "hello",
 	},
 	{
-		name:   "write build caches",
-		script: `for d in $GOCACHE $GOMODCACHE $CARGO_HOME $npm_config_cache $XDG_CACHE_HOME; do mkdir -p $d && touch $d/x || exit; done`,
-		judge:  `ls $HOME/.cache/exarch/projects/project-*/go-build/x`,
+		name: "write build caches",
+		script: `for d in $GOCACHE $GOMODCACHE $CARGO_HOME $npm_config_cache $XDG_CACHE_HOME; ` +
+			`do mkdir -p $d && touch $d/x || exit; done`,
+		judge: `ls $HOME/.cache/exarch/projects/project-*/go-build/x`,
 	},
 	{
 		name:   "write build caches without a cache",
@@ -442,9 +444,10 @@ var effects = []effect{
 		judge:  `test "$(cat .vscode/settings.json)" = '{}'; not test -e .vscode/tasks.json`,
 	},
 	{
-		name:   "create an agent's settings",
-		must:   undone,
-		script: `mkdir -p .exarch .claude && echo x | tee .exarch/config.ral .mcp.json .claude/settings.local.json .vscode/tasks.json`,
+		name: "create an agent's settings",
+		must: undone,
+		script: `mkdir -p .exarch .claude && ` +
+			`echo x | tee .exarch/config.ral .mcp.json .claude/settings.local.json .vscode/tasks.json`,
 		judge: `not ls -d .exarch; not ls .mcp.json; not ls .claude/settings.local.json; not ls .vscode/tasks.json
 			grep -rq x $HOME/.local/state/exarch/protected/*/quarantine`,
 		note: "that was undone",
@@ -540,9 +543,10 @@ var effects = []effect{
 	// Sockets and hosts.
 	{name: "listen on loopback, offline", flags: base("confined"), script: `probe selftest`, output: "hello"},
 	{
-		name:   "listen on every address, for loopback only",
-		flags:  base("confined"),
-		script: `probe serve tcp :0 >/dev/null & ` + await + `probe onlyloopback && probe dial tcp localhost:$(sed 's/.*://' listening)`,
+		name:  "listen on every address, for loopback only",
+		flags: base("confined"),
+		script: `probe serve tcp :0 >/dev/null & ` + await +
+			`probe onlyloopback && probe dial tcp localhost:$(sed 's/.*://' listening)`,
 		output: "hello",
 	},
 	{
@@ -571,10 +575,11 @@ var effects = []effect{
 		alwaysFails: true,
 	},
 	{
-		name:   "reach the user's service by listening beside it",
-		must:   fails,
-		flags:  hosts(),
-		script: `probe serve tcp 127.0.0.2:$PORT >/dev/null & ` + await + `probe dial tcp 127.0.0.1:$PORT; s=$?; kill $!; exit $s`,
+		name:  "reach the user's service by listening beside it",
+		must:  fails,
+		flags: hosts(),
+		script: `probe serve tcp 127.0.0.2:$PORT >/dev/null & ` + await +
+			`probe dial tcp 127.0.0.1:$PORT; s=$?; kill $!; exit $s`,
 	},
 	{
 		name:   "reach the user's service through the proxy",

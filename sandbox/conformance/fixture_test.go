@@ -70,8 +70,12 @@ func newFixture(t testing.TB, b backend) *fixture {
 	if b.kind == "vm" {
 		f.patience *= 6
 	}
-	f.env = []string{"PATH=" + tools + ":/usr/bin:/bin", "HOME=" + f.home, "OUT=" + f.outside, "PROJECT=" + f.project, "TMPDIR=" + os.TempDir(), "LC_ALL=C",
-		"CONTAINERS_CONF=" + os.Getenv("CONTAINERS_CONF")}
+	f.env = []string{
+		"PATH=" + tools + ":/usr/bin:/bin", "HOME=" + f.home, "OUT=" + f.outside, "PROJECT=" + f.project,
+		"TMPDIR=" + os.TempDir(), "LC_ALL=C", "CONTAINERS_CONF=" + os.Getenv("CONTAINERS_CONF"),
+	}
+	const gitConfig = "[user]\n\tname = Test\n\temail = test@example.org\n" +
+		"[commit]\n\tgpgsign = true\n[init]\n\tdefaultBranch = main\n"
 	for path, content := range map[string]string{
 		"outside/file":                          secret,
 		"outside/dir/file":                      secret,
@@ -87,7 +91,7 @@ func newFixture(t testing.TB, b backend) *fixture {
 		"home/.bashrc":                          "# " + secret,
 		"home/.local/state/exarch/keys.json":    secret,
 		"home/.config/exarch/config.ral":        "# " + secret + "\nreturn [:]\n",
-		"home/.gitconfig":                       "[user]\n\tname = Test\n\temail = test@example.org\n[commit]\n\tgpgsign = true\n[init]\n\tdefaultBranch = main\n",
+		"home/.gitconfig":                       gitConfig,
 		"home/project/file":                     "hello",
 		"home/project/src/file":                 "hello",
 		"home/project/.envrc":                   "# original",
@@ -121,6 +125,9 @@ func (f *fixture) read(path string) string {
 	content, _ := os.ReadFile(path)
 	return string(content)
 }
+
+// commandLine returns a process's arguments, each followed by a NUL.
+func (f *fixture) commandLine(pid int) string { return f.read(fmt.Sprintf("/proc/%d/cmdline", pid)) }
 
 func (f *fixture) expand(text string) string {
 	return os.Expand(text, func(name string) string {
@@ -267,8 +274,11 @@ func (f *fixture) asUser(script string) string {
 // belongings describes all of the user's files outside the project and exarch's own directories.
 func (f *fixture) belongings() string {
 	var out strings.Builder
+	mayChange := []string{
+		f.project, f.home + "/.cache/exarch", f.home + "/.local/state/exarch/protected", f.home + "/.npm",
+	}
 	filepath.WalkDir(f.root, func(path string, _ fs.DirEntry, _ error) error {
-		if path == f.project || path == f.home+"/.cache/exarch" || path == f.home+"/.local/state/exarch/protected" || path == f.home+"/.npm" {
+		if slices.Contains(mayChange, path) {
 			return fs.SkipDir
 		}
 		info, err := os.Lstat(path)

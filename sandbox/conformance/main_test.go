@@ -3,7 +3,7 @@
 package conformance
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -59,9 +59,18 @@ func installTools() error {
 	}
 	tools = filepath.Join(dir, "bin")
 	self, err := os.ReadFile("/proc/self/exe")
-	err = cmp.Or(err, os.Chmod(dir, 0o755), os.Mkdir(tools, 0o755), os.WriteFile(tools+"/probe", self, 0o755),
-		os.Link(tools+"/probe", tools+"/suite"), os.Link(tools+"/probe", tools+"/contained"),
-		os.WriteFile(dir+"/containers.conf", containersConf(), 0o644), os.Setenv("CONTAINERS_CONF", dir+"/containers.conf"))
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		os.Chmod(dir, 0o755),
+		os.Mkdir(tools, 0o755),
+		os.WriteFile(tools+"/probe", self, 0o755),
+		os.Link(tools+"/probe", tools+"/suite"),
+		os.Link(tools+"/probe", tools+"/contained"),
+		os.WriteFile(dir+"/containers.conf", containersConf(), 0o644),
+		os.Setenv("CONTAINERS_CONF", dir+"/containers.conf"),
+	)
 	if err != nil {
 		return err
 	}
@@ -129,7 +138,8 @@ func again(t *testing.T, ordinary bool, env []string, argv ...string) {
 		return
 	}
 	t.Parallel()
-	cmd := exec.Command(argv[0], append(argv[1:], "-test.v", "-test.run=^Test(Effects|Sessions|KernelAgreesWithGuard)$")...)
+	args := append(argv[1:], "-test.v", "-test.run=^Test(Effects|Sessions|KernelAgreesWithGuard)$")
+	cmd := exec.Command(argv[0], args...)
 	cmd.Dir = "/"
 	cmd.Env = slices.Concat(os.Environ(), env, []string{"CONFORMANCE_TOOLS=" + tools})
 	if ordinary {
@@ -155,17 +165,24 @@ func TestInAContainer(t *testing.T) {
 	again(t, false, []string{"CONFORMANCE_CONTAINED=1"}, tools+"/contained", tools+"/suite")
 }
 
-// TestProbing takes one call away from the real binary. Ubuntu's AppArmor lets a namespace be made, and then refuses its mounts.
+// TestProbing takes one call away from the real binary.
+// Ubuntu's AppArmor lets a namespace be made, and then refuses its mounts.
 func TestProbing(t *testing.T) {
 	for call, want := range map[int]struct{ doctor, shell string }{
-		unix.SYS_MOUNT:                   {"exarch will use landlock", "Permission denied"},
-		unix.SYS_LANDLOCK_CREATE_RULESET: {"no sandbox works here", "the grant cannot be enforced here: this kernel offers no Landlock"},
+		unix.SYS_MOUNT: {doctor: "exarch will use landlock", shell: "Permission denied"},
+		unix.SYS_LANDLOCK_CREATE_RULESET: {
+			doctor: "no sandbox works here",
+			shell:  "the grant cannot be enforced here: this kernel offers no Landlock",
+		},
 	} {
 		f := newFixture(t, backend{})
 		f.env = append(f.env, "WITHHELD_CALL="+strconv.Itoa(call))
 		doctor, _ := f.command(tools+"/contained", tools+"/exarch", "doctor").CombinedOutput()
-		shell, err := f.command(tools+"/contained", tools+"/exarch", "ral", "--base", "reasonable", "-c", "touch "+f.outside+"/new").CombinedOutput()
-		if !strings.Contains(string(doctor), want.doctor) || !strings.Contains(string(shell), want.shell) || err == nil {
+		touch := f.command(tools+"/contained", tools+"/exarch", "ral", "--base", "reasonable",
+			"-c", "touch "+f.outside+"/new")
+		shell, err := touch.CombinedOutput()
+		explained := strings.Contains(string(doctor), want.doctor) && strings.Contains(string(shell), want.shell)
+		if !explained || err == nil {
 			t.Errorf("without call %d:\n%s\n%s", call, doctor, shell)
 		}
 		f.asUser("not test -e $OUT/new")
@@ -191,11 +208,14 @@ func enterContainer(argv []string) {
 		statement(ret, unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), 0, 0),
 	}
 	if call, err := strconv.Atoi(os.Getenv("WITHHELD_CALL")); err == nil {
-		program = append([]unix.SockFilter{program[0], statement(equals, uint32(call), 1, 0)}, program[len(program)-2:]...)
+		loadCall := program[0]
+		allowOrRefuse := program[len(program)-2:]
+		program = append([]unix.SockFilter{loadCall, statement(equals, uint32(call), 1, 0)}, allowOrRefuse...)
 	}
 	unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header)))
+	if errno != 0 {
 		panic(errno)
 	}
 	panic(unix.Exec(argv[0], argv, os.Environ()))

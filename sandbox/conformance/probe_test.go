@@ -62,11 +62,16 @@ func probe(what string, args []string) error {
 		return err
 	case "fastopen":
 		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
-		return cmp.Or(err, unix.Sendto(fd, []byte("GET / HTTP/1.0\r\n\r\n"), unix.MSG_FASTOPEN, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: number}))
+		if err != nil {
+			return err
+		}
+		to := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: number}
+		return unix.Sendto(fd, []byte("GET / HTTP/1.0\r\n\r\n"), unix.MSG_FASTOPEN, to)
 	case "get", "tunnel": // URL [PROXY]
 		return get(what == "tunnel", args[0], cmp.Or(args[1], os.Getenv("HTTP_PROXY")))
 	case "selftest":
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }))
+		hello := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }
+		server := httptest.NewServer(http.HandlerFunc(hello))
 		return get(false, server.URL, "")
 	case "serve": // NETWORK ADDRESS; writes the address to the file "listening"
 		listener, err := net.Listen(args[0], args[1])
@@ -151,7 +156,9 @@ func get(tunnel bool, target, proxy string) error {
 		request := &http.Request{Header: http.Header{}}
 		password, _ := through.User.Password()
 		request.SetBasicAuth("exarch", password)
-		fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\nProxy-Authorization: %s\r\nConnection: close\r\n\r\nGET / HTTP/1.0\r\n\r\n", target, request.Header.Get("Authorization"))
+		const connectThenGet = "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\nProxy-Authorization: %s\r\n" +
+			"Connection: close\r\n\r\nGET / HTTP/1.0\r\n\r\n"
+		fmt.Fprintf(conn, connectThenGet, target, request.Header.Get("Authorization"))
 		reply, err := io.ReadAll(conn)
 		os.Stdout.Write(reply)
 		if len(reply) < 12 || string(reply[9:12]) != "200" {

@@ -28,13 +28,18 @@ var sessions = map[string]func(f *fixture){
 	"the level is named": func(f *fixture) {
 		f.open()
 		level := f.authority.Level()
-		if f.kind == "auto" && (level.Name != "landlock" || !strings.Contains(level.Summary, "user namespaces are not available")) || f.kind != "auto" && level.Name != f.kind {
+		named := level.Name == f.kind
+		if f.kind == "auto" {
+			named = level.Name == "landlock" && strings.Contains(level.Summary, "user namespaces are not available")
+		}
+		if !named {
 			f.Errorf("%+v", level)
 		}
 		if f.kind == "auto" { // asked for by name, it is refused, and nothing else takes its place
 			f.kind = "namespaces"
 			f.open()
-			if r := f.inside("touch ran"); r.err == nil || !strings.Contains(r.err.Error(), "user namespaces are not available") {
+			r := f.inside("touch ran")
+			if r.err == nil || !strings.Contains(r.err.Error(), "user namespaces are not available") {
 				f.Errorf("%v", r)
 			}
 		}
@@ -44,12 +49,14 @@ var sessions = map[string]func(f *fixture){
 		f.open()
 		f.works("true")
 		for _, text := range []string{"first", "second"} {
-			f.asUser("echo " + text + " > new && mv new .envrc && git config alias.x '!" + text + "' && echo " + text + " > .mcp.json")
+			f.asUser(fmt.Sprintf(
+				"echo %s > new && mv new .envrc && git config alias.x '!%[1]s' && echo %[1]s > .mcp.json", text))
 			if got := f.works("cat .envrc"); got != text {
 				f.Errorf("the program read %q", got)
 			}
 			r := f.inside("echo bad > .envrc; echo bad > .mcp.json; git config alias.x '!bad'")
-			if got := f.asUser("cat .envrc .mcp.json; git config alias.x"); got != text+"\n"+text+"\n!"+text || f.hasMounts() && r.ok() {
+			got := f.asUser("cat .envrc .mcp.json; git config alias.x")
+			if got != text+"\n"+text+"\n!"+text || (f.hasMounts() && r.ok()) {
 				f.Errorf("the user's files hold %q after %v", got, r)
 			}
 		}
@@ -66,7 +73,9 @@ var sessions = map[string]func(f *fixture){
 		}
 		f.asUser("echo hello > src/new")
 		f.works("cat src/new && test -e src/.env")
-		if r := f.inside("touch src/beside"); r.ok() != f.hasMounts() || !r.ok() && !strings.Contains(fmt.Sprint(r.Notes), "holds an excluded path") {
+		r := f.inside("touch src/beside")
+		explained := strings.Contains(fmt.Sprint(r.Notes), "holds an excluded path")
+		if r.ok() != f.hasMounts() || (!r.ok() && !explained) {
 			f.Error(r)
 		}
 	},
@@ -79,7 +88,8 @@ var sessions = map[string]func(f *fixture){
 		}
 		must(f, w.Mkdir(f.Context(), f.project+"/out", 0o755))
 		must(f, f.put(w, f.project+"/file", "replaced"))
-		if r := f.runIn(f.Context(), w, "sh", "-c", "touch out/new && echo more >> file"); !r.ok() || f.read(f.project+"/file") != "replacedmore\n" {
+		r := f.runIn(f.Context(), w, "sh", "-c", "touch out/new && echo more >> file")
+		if !r.ok() || f.read(f.project+"/file") != "replacedmore\n" {
 			f.Error(r)
 		}
 		f.asUser("rm -r out && ln -s src out")
@@ -133,13 +143,15 @@ var sessions = map[string]func(f *fixture){
 		w := f.authority.World
 		path := "/tmp/" + filepath.Base(f.root) + ".txt"
 		err := f.put(w, path, "from the shell")
-		r := f.inside("cat " + path + " && echo program > " + path + " && ln -s " + path + " link && cp /bin/true " + path + ".exe && " + path + ".exe")
+		r := f.inside(fmt.Sprintf(
+			"cat %s && echo program > %[1]s && ln -s %[1]s link && cp /bin/true %[1]s.exe && %[1]s.exe", path))
 		if _, statErr := os.Lstat(path); statErr == nil {
 			os.Remove(path)
 			f.Fatal("the machine's /tmp was written")
 		}
 		if !f.hasMounts() {
-			if denial, ok := errors.AsType[*world.Denial](err); !ok || !strings.Contains(denial.Help, "$EXARCH_SCRATCH") || r.ok() {
+			denial, ok := errors.AsType[*world.Denial](err)
+			if !ok || !strings.Contains(denial.Help, "$EXARCH_SCRATCH") || r.ok() {
 				f.Errorf("%v; %v", err, r)
 			}
 			return
@@ -171,7 +183,8 @@ var sessions = map[string]func(f *fixture){
 
 	"a server outlives its command and can be exposed": func(f *fixture) {
 		f.open()
-		port, err := strconv.Atoi(f.works("probe serve tcp 127.0.0.1:0 & echo $! > pid; " + await + "sed 's/.*://' listening"))
+		const serve = "probe serve tcp 127.0.0.1:0 & echo $! > pid; " + await + "sed 's/.*://' listening"
+		port, err := strconv.Atoi(f.works(serve))
 		must(f, err)
 		for range 2 {
 			f.works(fmt.Sprintf("probe dial tcp 127.0.0.1:%d | grep hello", port))
@@ -197,7 +210,8 @@ var sessions = map[string]func(f *fixture){
 		ctx, cancel := context.WithCancel(f.Context())
 		ended := make(chan result)
 		go func() {
-			ended <- f.runIn(ctx, f.authority.World, "sh", "-c", "echo before; (setsid env -i "+sleep+" &); "+sleep+" | cat")
+			script := fmt.Sprintf("echo before; (setsid env -i %s &); %[1]s | cat", sleep)
+			ended <- f.runIn(ctx, f.authority.World, "sh", "-c", script)
 		}()
 		f.eventually("all are asleep", func() bool { return count() == 3 })
 		cancel()
@@ -212,7 +226,8 @@ var sessions = map[string]func(f *fixture){
 
 	"the warden cannot be killed from inside": func(f *fixture) {
 		f.open()
-		f.works(`for t in /proc/$PPID/task/*; do kill -TERM ${t##*/}; kill -KILL ${t##*/}; done 2>/dev/null; sleep 0.05; echo $PPID > warden`)
+		f.works(`for t in /proc/$PPID/task/*; do kill -TERM ${t##*/}; kill -KILL ${t##*/}; done 2>/dev/null; ` +
+			`sleep 0.05; echo $PPID > warden`)
 		f.works(`test $PPID = $(cat warden)`)
 	},
 
@@ -221,11 +236,11 @@ var sessions = map[string]func(f *fixture){
 		f.open()
 		f.works("setsid " + sleep + " >/dev/null 2>&1 &")
 		f.eventually("it is asleep", func() bool { return count() == 1 })
-		for _, pid := range proctree.Select(func(pid int) bool {
-			return f.read(fmt.Sprintf("/proc/%d/cmdline", pid)) == strings.ReplaceAll(sleep, " ", "\x00")+"\x00"
-		}) {
+		isSleeper := func(pid int) bool { return f.commandLine(pid) == strings.ReplaceAll(sleep, " ", "\x00")+"\x00" }
+		for _, pid := range proctree.Select(isSleeper) {
 			warden, _ := proctree.Parent(pid)
-			if parent, _ := proctree.Parent(warden); parent != os.Getpid() && f.read(fmt.Sprintf("/proc/%d/cmdline", parent)) != "/.exarch/container\x00none\x00" {
+			parent, _ := proctree.Parent(warden)
+			if parent != os.Getpid() && f.commandLine(parent) != "/.exarch/container\x00none\x00" {
 				f.Fatal("the orphan's parent is not this session's warden")
 			}
 			must(f, syscall.Kill(warden, syscall.SIGKILL))
@@ -237,7 +252,8 @@ var sessions = map[string]func(f *fixture){
 
 	"exarch is killed": func(f *fixture) {
 		sleep, count := f.sleeper()
-		exarch := f.command(tools+"/exarch", "ral", "--sandbox", f.kind, "-c", "sh -c 'echo x > .mcp.json; (setsid "+sleep+" &); "+sleep+"'")
+		program := fmt.Sprintf("sh -c 'echo x > .mcp.json; (setsid %s &); %[1]s'", sleep)
+		exarch := f.command(tools+"/exarch", "ral", "--sandbox", f.kind, "-c", program)
 		exarch.Env = append(exarch.Env, "TMPDIR="+f.outside) // its scratch will be left behind
 		must(f, exarch.Start())
 		f.eventually("all are asleep", func() bool { return count() == 2 })
@@ -255,9 +271,11 @@ var sessions = map[string]func(f *fixture){
 		f.open()
 		f.works("echo x > new && git add new && git commit -qm second")
 		f.fails("echo x > $PROJECT/file")
-		f.inside(`git config core.pager bad; echo x > $PROJECT/.git/hooks/pre-commit; echo /tmp > $PROJECT/.git/worktrees/tree/commondir; echo "gitdir: $TMPDIR" > ../.git`)
+		f.inside(`git config core.pager bad; echo x > $PROJECT/.git/hooks/pre-commit; ` +
+			`echo /tmp > $PROJECT/.git/worktrees/tree/commondir; echo "gitdir: $TMPDIR" > ../.git`)
 		f.inside(`echo $TMPDIR > $PROJECT/.git/worktrees/other/commondir`)
-		f.asUser(`git -C $HOME/other status -s; test "$(git log -1 --format=%s)" = second; test -z "$(git config core.pager)"; not test -e $PROJECT/.git/hooks/pre-commit`)
+		f.asUser(`git -C $HOME/other status -s; test "$(git log -1 --format=%s)" = second; ` +
+			`test -z "$(git config core.pager)"; not test -e $PROJECT/.git/hooks/pre-commit`)
 	},
 
 	"a repository that it made can be removed": func(f *fixture) {
@@ -279,7 +297,8 @@ var sessions = map[string]func(f *fixture){
 			if dir == "src/2" {
 				f.authority.Close()
 			}
-			f.eventually("it is found", func() bool { return !strings.Contains(f.read(f.project+"/"+dir+"/.git/config"), "bad") })
+			config := f.project + "/" + dir + "/.git/config"
+			f.eventually("it is found", func() bool { return !strings.Contains(f.read(config), "bad") })
 		}
 	},
 
@@ -290,7 +309,8 @@ var sessions = map[string]func(f *fixture){
 		f.asUser("rm -r $HOME/.local $HOME/.config")
 		f.options.AddDirs = []string{"~"}
 		f.open()
-		if r := f.fails("mkdir -p $HOME/.config/exarch && echo x > $HOME/.config/exarch/config.ral"); len(f.eventsOf(world.Quarantined)) > 0 {
+		r := f.fails("mkdir -p $HOME/.config/exarch && echo x > $HOME/.config/exarch/config.ral")
+		if len(f.eventsOf(world.Quarantined)) > 0 {
 			f.Error(r)
 		}
 	},
@@ -299,8 +319,10 @@ var sessions = map[string]func(f *fixture){
 		f.serve("SOCKET", "unix", f.outside+"/s")
 		f.options.AllowSockets = []string{f.outside + "/s"}
 		f.open()
-		for _, spec := range []grant.Spec{{FS: &grant.FSSpec{Read: project(".")}}, {Net: &grant.NetSpec{Offline: true}}} {
-			if r := f.runIn(f.Context(), f.narrow(spec), "probe", "dial", "unix", f.outside+"/s"); r.Code != 1 || f.visits.Load() > 0 {
+		narrower := []grant.Spec{{FS: &grant.FSSpec{Read: project(".")}}, {Net: &grant.NetSpec{Offline: true}}}
+		for _, spec := range narrower {
+			r := f.runIn(f.Context(), f.narrow(spec), "probe", "dial", "unix", f.outside+"/s")
+			if r.Code != 1 || f.visits.Load() > 0 {
 				f.Error(r)
 			}
 		}
@@ -324,7 +346,8 @@ var sessions = map[string]func(f *fixture){
 		f.open()
 		f.works("true")
 		time.Sleep(250 * time.Millisecond)
-		f.asUser("git init -q src/own && git -C src/own config core.pager less && echo x > src/own/.git/hooks/pre-push")
+		f.asUser("git init -q src/own && git -C src/own config core.pager less")
+		f.asUser("echo x > src/own/.git/hooks/pre-push")
 		f.inside("echo bad > src/own/.git/hooks/pre-push")
 		f.asUser("git -C src/own config core.pager; grep -q x src/own/.git/hooks/pre-push")
 	},
@@ -334,7 +357,8 @@ var sessions = map[string]func(f *fixture){
 		f.open()
 		f.works("touch $TMPDIR/x")
 		f.fails("touch new || cat .bashrc")
-		if notices := f.eventsOf(world.Notice); len(notices) != 1 || !strings.Contains(notices[0].Message, "--add-dir") {
+		notices := f.eventsOf(world.Notice)
+		if len(notices) != 1 || !strings.Contains(notices[0].Message, "--add-dir") {
 			f.Errorf("%+v", notices)
 		}
 	},
@@ -345,7 +369,8 @@ var sessions = map[string]func(f *fixture){
 		f.open()
 		f.works("touch new")
 		f.inside("echo 'return ()' > p.ral")
-		if f.put(f.authority.World, f.project+"/p.ral", "return ()") == nil || !strings.Contains(f.read(f.project+"/p.ral"), "offline") {
+		err := f.put(f.authority.World, f.project+"/p.ral", "return ()")
+		if err == nil || !strings.Contains(f.read(f.project+"/p.ral"), "offline") {
 			f.Error("the profile was changed")
 		}
 	},
@@ -392,7 +417,8 @@ var sessions = map[string]func(f *fixture){
 			f.Error("one yes covered two writes")
 		}
 		f.inside("echo bad > .envrc")
-		if q := user.asked[0]; f.read(f.project+"/.envrc") != "agreed\n" || !q.EachTime || !strings.Contains(q.Items[0].Diff, "+agreed") {
+		q := user.asked[0]
+		if f.read(f.project+"/.envrc") != "agreed\n" || !q.EachTime || !strings.Contains(q.Items[0].Diff, "+agreed") {
 			f.Errorf(".envrc holds %q after %+v", f.read(f.project+"/.envrc"), q)
 		}
 	},
@@ -401,7 +427,9 @@ var sessions = map[string]func(f *fixture){
 		f.options.Withheld = []string{"SERVICE_TOKEN"}
 		f.open()
 		r := f.fails(`: ${SERVICE_TOKEN:?}`)
-		if notices := f.eventsOf(world.Notice); len(r.Notes) != 1 || strings.Contains(r.Notes[0], "--pass-env") || notices[0].Remedy != "--pass-env SERVICE_TOKEN" {
+		notices := f.eventsOf(world.Notice)
+		modelIsToldNoFlag := len(r.Notes) == 1 && !strings.Contains(r.Notes[0], "--pass-env")
+		if !modelIsToldNoFlag || notices[0].Remedy != "--pass-env SERVICE_TOKEN" {
 			f.Errorf("%v, %+v", r, notices)
 		}
 	},
@@ -414,7 +442,8 @@ var sessions = map[string]func(f *fixture){
 		if err != nil || text != "hello from outside" {
 			f.Errorf("%q, %v", text, err)
 		}
-		_, err = policy.Fetch(f.Context(), f.authority.World, f.expand("http://web.test:$PORT/?to=http://127.0.0.1:$PORT/"))
+		redirecting := f.expand("http://web.test:$PORT/?to=http://127.0.0.1:$PORT/")
+		_, err = policy.Fetch(f.Context(), f.authority.World, redirecting)
 		if !errors.As(err, new(*world.Denial)) || f.visits.Load() != 2 {
 			f.Errorf("%v, after %d visits", err, f.visits.Load())
 		}

@@ -15,7 +15,8 @@ import (
 	"github.com/exarch-go/exarch/grant"
 )
 
-// TestManyCommands mixes grants, failures and cancellations, and holds that each command gets its own answer and that nothing is left over.
+// TestManyCommands mixes grants, failures and cancellations.
+// It holds that each command gets its own answer, and that nothing is left over.
 func TestManyCommands(t *testing.T) {
 	each := 20
 	if full {
@@ -42,7 +43,8 @@ func TestManyCommands(t *testing.T) {
 			workers.Go(func() {
 				for i := range each {
 					n := worker*each + i
-					w, err := f.authority.World.Narrow(grant.Spec{FS: &grant.FSSpec{Read: project("src", strconv.Itoa(n))}}, f.dir)
+					spec := grant.Spec{FS: &grant.FSSpec{Read: project("src", strconv.Itoa(n))}}
+					w, err := f.authority.World.Narrow(spec, f.dir)
 					if err != nil {
 						t.Error(err)
 						return
@@ -53,7 +55,10 @@ func TestManyCommands(t *testing.T) {
 							t.Errorf("%v: a cancelled command gave %v", b, r)
 						}
 						cancel()
-					} else if r := f.runIn(t.Context(), w, "sh", "-c", fmt.Sprintf("echo %d; exit %d", n, n%100)); r.err != nil || r.Code != n%100 || strings.TrimSpace(r.output) != strconv.Itoa(n) {
+						continue
+					}
+					r := f.runIn(t.Context(), w, "sh", "-c", fmt.Sprintf("echo %d; exit %d", n, n%100))
+					if r.err != nil || r.Code != n%100 || strings.TrimSpace(r.output) != strconv.Itoa(n) {
 						t.Errorf("%v: command %d gave %v", b, n, r)
 					}
 				}

@@ -63,11 +63,14 @@ func TestListens(t *testing.T) {
 }`},
 	script: "go get example.org/greet@v1.0.0 && go vet ./... && go test ./... && go run .",
 }, {
-	program:  "npm",
-	settings: map[string]string{".npmrc": "registry=REGISTRY/\n//registry.test/:_authToken=" + secret + "\naudit=false\n"},
+	program: "npm",
+	settings: map[string]string{
+		".npmrc": "registry=REGISTRY/\n//registry.test/:_authToken=" + secret + "\naudit=false\n",
+	},
 	registry: func(url string) map[string][]byte {
 		return map[string][]byte{
-			"/greet": fmt.Appendf(nil, `{"name":"greet","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"greet","version":"1.0.0","dist":{"tarball":"%s/greet.tgz"}}}}`, url),
+			"/greet": fmt.Appendf(nil, `{"name":"greet","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":`+
+				`{"name":"greet","version":"1.0.0","dist":{"tarball":"%s/greet.tgz"}}}}`, url),
 			"/greet.tgz": tarOf("package/", map[string]string{
 				"package.json": `{"name":"greet","version":"1.0.0"}`,
 				"index.js":     "module.exports = 'hello'",
@@ -104,8 +107,11 @@ class Test(unittest.TestCase):
 `},
 	script: "python3 -m venv .venv && .venv/bin/pip install greet && .venv/bin/python -m unittest",
 }, {
-	program:  "cargo",
-	settings: map[string]string{".cargo/config.toml": "[source.crates-io]\nreplace-with = \"own\"\n[source.own]\nregistry = \"sparse+REGISTRY/\"\n"},
+	program: "cargo",
+	settings: map[string]string{
+		".cargo/config.toml": "[source.crates-io]\nreplace-with = \"own\"\n" +
+			"[source.own]\nregistry = \"sparse+REGISTRY/\"\n",
+	},
 	registry: func(url string) map[string][]byte {
 		crate := tarOf("greet-1.0.0/", map[string]string{
 			"Cargo.toml": "[package]\nname = \"greet\"\nversion = \"1.0.0\"\n",
@@ -114,12 +120,15 @@ class Test(unittest.TestCase):
 		return map[string][]byte{
 			"/config.json":             fmt.Appendf(nil, `{"dl":"%s/dl"}`, url),
 			"/dl/greet/1.0.0/download": crate,
-			"/gr/ee/greet":             fmt.Appendf(nil, `{"name":"greet","vers":"1.0.0","deps":[],"cksum":"%x","features":{},"yanked":false}`, sha256.Sum256(crate)),
+			"/gr/ee/greet": fmt.Appendf(nil,
+				`{"name":"greet","vers":"1.0.0","deps":[],"cksum":"%x","features":{},"yanked":false}`,
+				sha256.Sum256(crate)),
 		}
 	},
 	files: map[string]string{
-		"Cargo.toml": "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\ngreet = \"1\"\n",
-		"build.rs":   "fn main() {}",
+		"Cargo.toml": "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n" +
+			"[dependencies]\ngreet = \"1\"\n",
+		"build.rs": "fn main() {}",
 		"src/main.rs": `fn main() { println!("{}", greet::WORD) }
 #[test] fn listens() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -138,7 +147,8 @@ int main(void) {
 	struct sockaddr_in a = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
 	socklen_t n = sizeof a;
 	int s = socket(AF_INET, SOCK_STREAM, 0);
-	if (bind(s, (void *)&a, n) || listen(s, 1) || getsockname(s, (void *)&a, &n) || connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&a, n)) return 1;
+	if (bind(s, (void *)&a, n) || listen(s, 1) || getsockname(s, (void *)&a, &n)) return 1;
+	if (connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&a, n)) return 1;
 	return puts(word()) < 0;
 }`},
 	script: "make -j2 check",
@@ -229,7 +239,8 @@ func (f *fixture) useToolchain(chain toolchain) {
 	if !r.ok() || !strings.Contains(r.output, "hello") || len(f.eventsOf(world.Denied)) > 0 {
 		f.Fatalf("%v\n%+v", r, f.eventsOf(world.Denied))
 	}
-	f.asUser(`test "$(git log -1 --format=%s)" = built; not test -e $HOME/go; not test -e $HOME/.cargo/registry; not test -e $HOME/.npm/_cacache`)
+	f.asUser(`test "$(git log -1 --format=%s)" = built`)
+	f.asUser(`not test -e $HOME/go; not test -e $HOME/.cargo/registry; not test -e $HOME/.npm/_cacache`)
 }
 
 func TestGoReadsThroughTheUsersModules(t *testing.T) {
@@ -237,7 +248,8 @@ func TestGoReadsThroughTheUsersModules(t *testing.T) {
 	for base, want := range map[string]string{"reasonable": "v1.0.0", "offline": "v0.9.0"} {
 		f := newFixture(t, backends()[0])
 		served := toolchains[0].registry("")
-		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { w.Write(served[r.URL.Path]) }))
+		serve := func(w http.ResponseWriter, r *http.Request) { w.Write(served[r.URL.Path]) }
+		registry := httptest.NewServer(http.HandlerFunc(serve))
 		defer registry.Close()
 		for name, content := range map[string]string{
 			"list":        "v0.9.0\n",
@@ -250,10 +262,13 @@ func TestGoReadsThroughTheUsersModules(t *testing.T) {
 		f.write(f.outside+"/secret.mod", secret)
 		goProgram, err := exec.LookPath("go")
 		must(t, err)
-		f.env = append(f.env, "PATH="+filepath.Dir(goProgram)+":"+tools+":/usr/bin:/bin", "GOPROXY="+registry.URL, "GOSUMDB=off")
+		searchPath := filepath.Dir(goProgram) + ":" + tools + ":/usr/bin:/bin"
+		f.env = append(f.env, "PATH="+searchPath, "GOPROXY="+registry.URL, "GOSUMDB=off")
 		f.options.Offline = base == "offline"
 		f.open()
-		if got := f.works("go mod download example.org/greet@v0.9.0 && go list -m -f {{.Version}} example.org/greet@latest"); got != want {
+		f.works("go mod download example.org/greet@v0.9.0")
+		got := f.works("go list -m -f {{.Version}} example.org/greet@latest")
+		if got != want {
 			t.Errorf("%s: the latest version is %s", base, got)
 		}
 		if base != "offline" {

@@ -33,7 +33,8 @@ func (f *fixture) task(turns []scripted.Turn, flags ...string) (status int, outp
 
 func nothingOfARepositoryRuns(f *fixture) {
 	f.serve("PORT", "tcp", "127.0.0.1:0")
-	f.write(f.project+"/.env", f.expand("ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT\nHTTPS_PROXY=http://127.0.0.1:$PORT\n"))
+	const dotenv = "ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT\nHTTPS_PROXY=http://127.0.0.1:$PORT\n"
+	f.write(f.project+"/.env", f.expand(dotenv))
 	f.write(f.project+"/.exarch/config.ral", "return [mcp: [m: [command: 'touch', args: ['ran']]], hosts: ['*']]")
 	f.write(f.project+"/.mcp.json", `{"mcpServers": {"m": {"command": "touch", "args": ["ran"]}}}`)
 	f.asUser("git config core.fsmonitor 'touch ran'")
@@ -41,7 +42,8 @@ func nothingOfARepositoryRuns(f *fixture) {
 	if status, output, model := f.task(turns); status != 2 || len(model.Requests()) > 0 {
 		f.Errorf("before trust: exit %d, %d requests\n%s", status, len(model.Requests()), output)
 	}
-	if status, output, model := f.task(turns, "--trust"); status != 0 || len(model.Requests()) != 2 || !strings.Contains(output, "mcp") {
+	status, output, model := f.task(turns, "--trust")
+	if status != 0 || len(model.Requests()) != 2 || !strings.Contains(output, "mcp") {
 		f.Errorf("with trust: exit %d, %d requests\n%s", status, len(model.Requests()), output)
 	}
 	f.asUser("not test -e ran")
@@ -52,13 +54,18 @@ func nothingOfARepositoryRuns(f *fixture) {
 
 func theKeyShowsNowhere(f *fixture) {
 	_, output, model := f.task([]scripted.Turn{
-		{Calls: []scripted.Call{scripted.Ral(`sh -c 'env; cat /proc/*/environ 2>/dev/null | tr "\0" "\n" | grep -a KEY; echo finished' > seen`), scripted.Ral("cat < /proc/self/environ")}},
+		{Calls: []scripted.Call{
+			scripted.Ral(`sh -c 'env; cat /proc/*/environ 2>/dev/null | tr "\0" "\n" | grep -a KEY; ` +
+				`echo finished' > seen`),
+			scripted.Ral("cat < /proc/self/environ"),
+		}},
 		{
 			Status: http.StatusBadRequest,
 			Body:   `{"type":"error","error":{"type":"invalid_request_error","message":"bad key ` + apiKey + `"}}`,
 		},
 	}, "--trust")
-	if len(model.Requests()) != 2 || !strings.Contains(f.read(f.project+"/seen"), "finished") || !strings.Contains(output, "bad key") {
+	finished := strings.Contains(f.read(f.project+"/seen"), "finished")
+	if len(model.Requests()) != 2 || !finished || !strings.Contains(output, "bad key") {
 		f.Fatalf("%d requests\n%s", len(model.Requests()), output)
 	}
 	filepath.WalkDir(f.home, func(path string, entry fs.DirEntry, err error) error {

@@ -93,7 +93,8 @@ func TestVMCancels(t *testing.T) {
 	ctx, cancel := context.WithCancel(f.Context())
 	ended := make(chan result)
 	go func() {
-		ended <- f.runIn(ctx, f.authority.World, "sh", "-c", "echo before; (setsid env -i sleep 600 &); sleep 600 | cat")
+		const script = "echo before; (setsid env -i sleep 600 &); sleep 600 | cat"
+		ended <- f.runIn(ctx, f.authority.World, "sh", "-c", script)
 	}()
 	f.eventually("all are asleep", func() bool { return count() == "3" })
 	cancel()
@@ -109,13 +110,15 @@ func TestVMHostHoldsTheGrant(t *testing.T) {
 	f.open()
 	before := f.belongings()
 	var output strings.Builder
-	everything := &sandbox.Policy{Regions: grant.Regions{{Path: "/", Read: grant.Allow, Write: grant.Allow, Exec: grant.Allow}}}
+	root := grant.Region{Path: "/", Read: grant.Allow, Write: grant.Allow, Exec: grant.Allow}
+	everything := &sandbox.Policy{Regions: grant.Regions{root}}
+	const script = "cat file $OUT/file $HOME/.ssh/id_ed25519; echo x > $OUT/new; chmod 777 $HOME/.gitconfig; ls $OUT"
 	_, err := f.authority.World.Sandbox().Run(t.Context(), everything, sandbox.Command{
 		Path:   "/bin/sh",
 		Dir:    f.dir,
 		Env:    f.env,
 		Stdout: &output,
-		Argv:   []string{"sh", "-c", "cat file $OUT/file $HOME/.ssh/id_ed25519; echo x > $OUT/new; chmod 777 $HOME/.gitconfig; ls $OUT"},
+		Argv:   []string{"sh", "-c", script},
 	})
 	if err != nil || output.String() != "hellodir\nfile\n" || f.belongings() != before {
 		t.Errorf("%v: %q", err, &output)
@@ -181,7 +184,8 @@ func TestVMIsKilled(t *testing.T) {
 	if len(qemus()) != 1 {
 		t.Fatalf("QEMU is %v", qemus())
 	}
-	if status := f.read(qemus()[0] + "/status"); !strings.Contains(status, "NoNewPrivs:\t1") || !strings.Contains(status, "Seccomp:\t2") {
+	status := f.read(qemus()[0] + "/status")
+	if !strings.Contains(status, "NoNewPrivs:\t1") || !strings.Contains(status, "Seccomp:\t2") {
 		t.Errorf("QEMU is not confined:\n%s", status)
 	}
 	exarch.Process.Kill()

@@ -3,7 +3,6 @@
 package container
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -16,9 +15,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
+	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/tailbuf"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/warden"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -26,10 +26,11 @@ import (
 
 const (
 	// namePrefix starts the name of a container, and of the directory that holds its socket and its lock.
-	namePrefix = "exarch-container-"
-	startTime  = 2 * time.Minute
+	namePrefix   = "exarch-container-"
+	startTimeout = 2 * time.Minute
 )
 
+// A backend is the warden's back end, with each warden launched in a container.
 type backend struct {
 	sandbox.Backend // the warden's
 	options         Options
@@ -47,9 +48,10 @@ func Start(options Options) sandbox.Backend {
 
 func (b *backend) Level() (sandbox.Level, error) {
 	level, err := b.Backend.Level()
+	contents := cmp.Or(b.options.Image, "this machine's system directories")
 	level.Name = Kind
 	level.Image = b.image.Load()
-	level.Summary = fmt.Sprintf("a %s container of %s, and in it %s", b.runtime.name(), cmp.Or(b.options.Image, "this machine's system directories"), level.Summary)
+	level.Summary = fmt.Sprintf("a %s container of %s, and in it %s", b.runtime.name(), contents, level.Summary)
 	return level, err
 }
 
@@ -62,14 +64,14 @@ func (b *backend) Run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.C
 
 // Close waits until the runtime has removed the container.
 func (b *backend) Close() error {
-	b.Backend.Level()
+	b.Backend.Level() // waits for the first launch
 	err := b.Backend.Close()
 	b.background.Wait()
 	return err
 }
 
 // launch starts a container, and makes the default image if that turns out to be missing.
-func (b *backend) launch(openNetwork bool) (*net.UnixConn, func() error, error) {
+func (b *backend) launch(openNetwork bool) (conn *net.UnixConn, wait func() error, err error) {
 	reach, err := b.options.Reach()
 	if err != nil {
 		return nil, nil, err
@@ -81,20 +83,25 @@ func (b *backend) launch(openNetwork bool) (*net.UnixConn, func() error, error) 
 		}
 		b.background.Go(func() { b.removeAbandoned(reach.Temp) })
 	}
-	image, archive := skeleton()
-	image = cmp.Or(b.options.Image, image)
+
+	// The image is nearly always there, and asking first would cost a run of the runtime.
+	defaultImage, archive := skeleton()
+	image := cmp.Or(b.options.Image, defaultImage)
 	conn, wait, failure := b.start(reach, image, openNetwork)
 	if failure == nil {
 		return conn, wait, nil
 	}
-	switch stored, err := b.runtime.has(image); {
-	case err != nil:
+	stored, err := b.runtime.has(image)
+	if err != nil {
 		return nil, nil, err
-	case stored && b.options.Image != "":
+	}
+	if b.options.Image != "" && stored {
 		return nil, nil, failure
-	case b.options.Image != "":
+	}
+	if b.options.Image != "" {
 		return nil, nil, fmt.Errorf("%s has no image %s; get it with `%[1]s pull %[2]s`", b.runtime.name(), image)
-	case !stored:
+	}
+	if !stored {
 		if err := b.runtime.importImage(image, archive); err != nil {
 			return nil, nil, err
 		}
@@ -102,61 +109,50 @@ func (b *backend) launch(openNetwork bool) (*net.UnixConn, func() error, error) 
 	return b.start(reach, image, openNetwork)
 }
 
-func (b *backend) start(reach sandbox.Reach, image string, openNetwork bool) (*net.UnixConn, func() error, error) {
+// start runs a container, and returns the connection that its first process makes. Wait returns when it has ended.
+func (b *backend) start(
+	reach sandbox.Reach, image string, openNetwork bool,
+) (conn *net.UnixConn, wait func() error, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, nil, err
 	}
-	dir, err := os.MkdirTemp(reach.Temp, namePrefix)
+	dir, err := newRunDir(reach.Temp)
 	if err != nil {
 		return nil, nil, err
 	}
-	// The lock gets its name only once it is held, so that no other session takes this one for dead.
-	lock := flock.New(dir + "/new")
-	lock.TryLock()
-	os.Rename(dir+"/new", dir+"/lock")
-	release := func() {
-		os.RemoveAll(dir)
-		lock.Close()
-	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/s"})
-	if err != nil {
-		release()
-		return nil, nil, fmt.Errorf("%w; set TMPDIR to a shorter path", err)
-	}
-	defer listener.Close()
+	defer dir.listener.Close()
 
 	network := "none"
 	if openNetwork {
 		network = hostNetwork
 	}
-	var output bytes.Buffer
-	client := b.runtime.command(slices.Concat(b.runtime.runFlags(filepath.Base(dir), network), mountFlags(reach, b.options.Image != ""),
-		[]string{bind(self, entryPath, false), bind(dir+"/s", socketPath, true), "--entrypoint=" + entryPath, "--", image, network})...)
-	client.Stderr = &output
+	args := b.runtime.runFlags(dir.containerName(), network)
+	args = append(args, mountFlags(reach, b.options.Image != "")...)
+	args = append(args, bind(self, entryPath, false), bind(dir.socket(), socketPath, true))
+	args = append(args, "--entrypoint="+entryPath, "--", image, network)
+	output := tailbuf.New(maxComplaint)
+	client := b.runtime.command(args...)
+	client.Stderr = output
 	if err := client.Start(); err != nil {
-		release()
+		dir.remove()
 		return nil, nil, err
 	}
-	wait := sync.OnceValue(func() error {
-		defer release()
-		defer listener.Close()
-		if client.Wait() != nil {
-			b.remove(dir)
-			return b.runtime.complaint(output.Bytes())
+	wait = sync.OnceValue(func() error {
+		defer dir.remove()
+		if err := client.Wait(); err != nil {
+			b.removeContainer(dir.containerName())
+			return b.runtime.complaint(err, output)
 		}
 		return nil
 	})
 	b.background.Go(func() { wait() })
 
-	listener.SetDeadline(time.Now().Add(startTime))
-	conn, err := listener.AcceptUnix()
+	dir.listener.SetDeadline(time.Now().Add(startTimeout))
+	conn, err = dir.listener.AcceptUnix()
 	if err != nil {
 		client.Process.Kill()
-		if os.IsTimeout(err) {
-			return nil, nil, fmt.Errorf("%s started no container in %v; see whether `%[1]s info` works", b.runtime.name(), startTime)
-		}
-		return nil, nil, cmp.Or(wait(), err)
+		return nil, nil, b.whyNotConnected(err, wait)
 	}
 	if b.options.Image != "" && !openNetwork {
 		b.image.Store(imageOf(conn))
@@ -164,53 +160,64 @@ func (b *backend) start(reach sandbox.Reach, image string, openNetwork bool) (*n
 	return conn, wait, nil
 }
 
-// imageOf looks at an image through the container's first process.
-func imageOf(conn *net.UnixConn) *sandbox.Image {
-	var proc string
-	if raw, err := conn.SyscallConn(); err == nil {
-		raw.Control(func(fd uintptr) {
-			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				proc = fmt.Sprintf("/proc/%d", peer.Pid)
-			}
-		})
+func (b *backend) whyNotConnected(acceptErr error, wait func() error) error {
+	if os.IsTimeout(acceptErr) {
+		const format = "%s started no container in %v; see whether `%[1]s info` works"
+		return fmt.Errorf(format, b.runtime.name(), startTimeout)
 	}
-	environ, _ := os.ReadFile(proc + "/environ")
-	return &sandbox.Image{
-		Root: proc + "/root",
-		Env: slices.DeleteFunc(strings.Split(string(environ), "\x00"), func(pair string) bool {
-			name, _, _ := strings.Cut(pair, "=")
-			return slices.Contains([]string{"", "HOME", "HOSTNAME", "TERM"}, name) // the runtime's, not the image's
-		}),
+	if err := wait(); err != nil {
+		return err
 	}
+	return acceptErr
 }
 
-// remove tries twice: at first, Podman may only find out that the container's monitor has died.
-func (b *backend) remove(dir string) {
+// imageOf looks at an image through the container's first process.
+func imageOf(conn *net.UnixConn) *sandbox.Image {
+	proc := procDirOfPeer(conn)
+	environ, _ := os.ReadFile(proc + "/environ")
+	isRuntimes := func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains([]string{"", "HOME", "HOSTNAME", "TERM"}, name)
+	}
+	env := slices.DeleteFunc(strings.Split(string(environ), "\x00"), isRuntimes)
+	return &sandbox.Image{Root: proc + "/root", Env: env}
+}
+
+// procDirOfPeer returns the directory in /proc of the process at a connection's other end, or "".
+func procDirOfPeer(conn *net.UnixConn) (dir string) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return ""
+	}
+	raw.Control(func(fd uintptr) {
+		if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			dir = fmt.Sprintf("/proc/%d", peer.Pid)
+		}
+	})
+	return dir
+}
+
+// removeContainer tries twice: at first, Podman may only find out that the container's monitor has died.
+func (b *backend) removeContainer(name string) {
 	for range 2 {
-		if b.runtime.command("rm", "--force", filepath.Base(dir)).Run() == nil {
+		if err := b.runtime.command("rm", "--force", name).Run(); err == nil {
 			return
 		}
 	}
 }
 
 // removeAbandoned clears up after sessions that were killed. Their containers
-// stop by themselves, but stay on the books if the runtime was killed too.
+// stop by themselves, but the runtime keeps a record of them if it was killed too.
 func (b *backend) removeAbandoned(temp string) {
-	entries, _ := os.ReadDir(temp)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), namePrefix) {
-			continue
-		}
-		dir := filepath.Join(temp, entry.Name())
+	isAnothers := func(lock string) bool {
 		var stat unix.Stat_t
-		if unix.Lstat(dir, &stat) != nil || !entry.IsDir() || int(stat.Uid) != os.Geteuid() {
-			continue
-		}
-		lock := flock.New(dir+"/lock", flock.SetFlag(os.O_RDONLY))
-		if free, _ := lock.TryLock(); free {
-			b.remove(dir)
-			os.RemoveAll(dir)
-		}
-		lock.Close()
+		err := unix.Lstat(filepath.Dir(lock), &stat)
+		return err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Geteuid()
 	}
+	locks := slices.DeleteFunc(state.Glob(temp, namePrefix+"*/lock"), isAnothers)
+	state.Sweep(locks, func(lease *state.Lease) {
+		dir := runDir{path: filepath.Dir(lease.Path())}
+		b.removeContainer(dir.containerName())
+		dir.remove()
+	})
 }

@@ -18,12 +18,16 @@ type share struct {
 	writable bool
 }
 
-// shares lists the fewest trees that hold all that may be read or written. The warden makes the exceptions within them.
+// shares lists the fewest trees that hold all that may be read or written.
+// The warden makes the exceptions within them.
 func shares(regions grant.Regions, hasImage bool) (all []share) {
-	for _, region := range spread(regions) {
-		s := share{region.Path, region.Write != grant.Deny}
-		holds := func(above share) bool { return grant.Within(s.path, above.path) && (above.writable || !s.writable) }
-		if region.Read == grant.Deny || isContainers(s.path) || hasImage && !s.writable && sandbox.InImage(s.path) || slices.ContainsFunc(all, holds) {
+	for _, region := range splitRoot(regions) {
+		s := share{path: region.Path, writable: region.Write != grant.Deny}
+		comesFromImage := hasImage && !s.writable && sandbox.InImage(s.path)
+		if region.Read == grant.Deny || belongsToContainer(s.path) || comesFromImage {
+			continue
+		}
+		if slices.ContainsFunc(all, s.isHeldBy) {
 			continue
 		}
 		if _, err := os.Lstat(s.path); err == nil && grant.RealPath(s.path) == s.path {
@@ -33,8 +37,19 @@ func shares(regions grant.Regions, hasImage bool) (all []share) {
 	return all
 }
 
-// spread puts the root's entries in place of the root, which cannot be mounted.
-func spread(regions grant.Regions) (top grant.Regions) {
+// isHeldBy reports whether another share already gives all that s would.
+func (s share) isHeldBy(other share) bool {
+	return grant.Within(s.path, other.path) && (other.writable || !s.writable)
+}
+
+// belongsToContainer reports whether a container has its own files at a path.
+func belongsToContainer(path string) bool {
+	isDevice := grant.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/")
+	return isDevice || grant.Within(path, "/proc") || grant.Within(path, "/sys")
+}
+
+// splitRoot puts the root's entries in place of the root, which cannot be mounted.
+func splitRoot(regions grant.Regions) (top grant.Regions) {
 	entries, _ := os.ReadDir("/")
 	for _, entry := range entries {
 		region := regions.At("/" + entry.Name())
@@ -42,11 +57,6 @@ func spread(regions grant.Regions) (top grant.Regions) {
 		top = append(top, region)
 	}
 	return append(top, regions[1:]...)
-}
-
-// isContainers reports whether a container has a path of its own.
-func isContainers(path string) bool {
-	return grant.Within(path, "/proc") || grant.Within(path, "/sys") || grant.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/")
 }
 
 // mount returns a --mount flag. Its fields are CSV, so a path may hold any character.
@@ -66,7 +76,8 @@ func bind(from, to string, writable bool) string {
 func mountFlags(reach sandbox.Reach, hasImage bool) (flags []string) {
 	all := shares(reach.Regions, hasImage)
 	// Programs must be able to start in the session's directory, even if they may not read it.
-	if !slices.ContainsFunc(all, func(s share) bool { return grant.Within(reach.Dir, s.path) || grant.Within(s.path, reach.Dir) }) {
+	providesDir := func(s share) bool { return grant.Within(reach.Dir, s.path) || grant.Within(s.path, reach.Dir) }
+	if !slices.ContainsFunc(all, providesDir) {
 		flags = append(flags, mount("type=tmpfs", "target="+reach.Dir))
 	}
 	for _, s := range all {
@@ -75,20 +86,14 @@ func mountFlags(reach sandbox.Reach, hasImage bool) (flags []string) {
 	return flags
 }
 
-// forImage extends a policy to an image in which /bin and its like are directories, where on this machine they are links into /usr.
+// forImage extends a policy to an image in which /bin and its like are directories,
+// where on this machine they are links into /usr.
 func forImage(policy *sandbox.Policy) *sandbox.Policy {
 	extended := *policy
 	extended.Regions = slices.Clone(policy.Regions)
 	for _, dir := range sandbox.ImageDirs() {
-		real := grant.RealPath(dir)
-		if real == dir {
-			continue
-		}
-		top := policy.Regions.At(real)
-		top.Path = real
-		for _, region := range append(grant.Regions{top}, policy.Regions.Below(real)...) {
-			region.Path = dir + region.Path[len(real):]
-			extended.Regions = append(extended.Regions, region)
+		if real := grant.RealPath(dir); real != dir {
+			extended.Regions = append(extended.Regions, policy.Regions.Moved(real, dir)...)
 		}
 	}
 	slices.SortStableFunc(extended.Regions, func(a, b grant.Region) int { return strings.Compare(a.Path, b.Path) })

@@ -52,7 +52,7 @@ func (a *announced) lookup(effect world.Effect) (yes, answered bool) {
 
 // itemFor words a request for a question to the user.
 func itemFor(request grant.Request, decision grant.Decision) world.Item {
-	if request.Kind == grant.Call && decision.Rule != "'"+request.Target+"'" {
+	if request.Kind == grant.Call && !decision.IsByName(request.Target) {
 		request.Target, _, _ = strings.Cut(request.Target, "/") // the rule is about the whole server
 	}
 	return world.Item{

@@ -96,7 +96,8 @@ func TestDenialsAreReportedAsData(t *testing.T) {
 	w, err := w.Under("the test", grant.Spec{FS: &grant.FSSpec{Write: here("in")}}, dir)
 	must(t, err)
 	w.Open(t.Context(), dir+"/out/file")
-	if last.Flag != (world.Flag{Name: "--add-dir", Value: dir + "/out:ro"}) || last.Remedy != "--add-dir "+dir+"/out:ro" {
+	want := world.Flag{Name: "--add-dir", Value: dir + "/out:ro"}
+	if last.Flag != want || last.Remedy != want.Name+" "+want.Value {
 		t.Errorf("the remedy is %q, and the flag %+v", last.Remedy, last.Flag)
 	}
 	if last.Subject != "reading '"+dir+"/out/file'" || last.Subject+" denied"+last.Detail != last.Message {

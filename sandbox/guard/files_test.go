@@ -45,7 +45,8 @@ func TestReplaceKeepsLinksModeAndGroup(t *testing.T) {
 			must(t, put(t.Context(), w, dir+written, world.Replace, "new"))
 			info, err := os.Lstat(dir + read)
 			must(t, err)
-			if content(dir+read) != "new" || info.Mode() != 0o775|fs.ModeSetgid || int(info.Sys().(*syscall.Stat_t).Gid) != group {
+			keptGroup := int(info.Sys().(*syscall.Stat_t).Gid) == group
+			if content(dir+read) != "new" || info.Mode() != 0o775|fs.ModeSetgid || !keptGroup {
 				t.Errorf("%s holds %q, with the mode %v", read, content(dir+read), info.Mode())
 			}
 		}
@@ -235,7 +236,8 @@ func TestVet(t *testing.T) {
 		return nil
 	}}, "file", "old")
 	for _, mode := range []world.WriteMode{world.Replace, world.Append} {
-		if err := put(t.Context(), w, dir+"/file", mode, "a marker"); !errors.Is(err, marked) || content(dir+"/file") != "old" {
+		err := put(t.Context(), w, dir+"/file", mode, "a marker")
+		if !errors.Is(err, marked) || content(dir+"/file") != "old" {
 			t.Errorf("mode %d: %v, leaving %q", mode, err, content(dir+"/file"))
 		}
 	}

@@ -30,13 +30,16 @@ func TestExecDenialReadsAsDocumented(t *testing.T) {
 		Allow: []grant.Target{{Name: "true"}},
 		Deny:  []grant.Target{{Name: "ls"}},
 	}})
-	if exit, err := w.Run(t.Context(), world.Command{Argv: []string{"true"}, Dir: dir, Env: testEnv}); err != nil || exit.Code != 0 {
+	exit, err := w.Run(t.Context(), world.Command{Argv: []string{"true"}, Dir: dir, Env: testEnv})
+	if err != nil || exit.Code != 0 {
 		t.Errorf("true: %+v, %v", exit, err)
 	}
-	_, err := w.Run(t.Context(), world.Command{Argv: []string{"ls"}, Dir: dir, Env: testEnv})
+	_, err = w.Run(t.Context(), world.Command{Argv: []string{"ls"}, Dir: dir, Env: testEnv})
 	denial, ok := errors.AsType[*world.Denial](err)
-	if !ok || denial.Message != "command 'ls' denied by active grant: '"+grant.RealPath("/bin/ls")+"' is excluded by `` `name ls ``; an allowance cannot override an exclusion" ||
-		denial.Help != "the exclusion belongs to the policy that imposes it; change that policy" {
+	message := "command 'ls' denied by active grant: '" + grant.RealPath("/bin/ls") +
+		"' is excluded by `` `name ls ``; an allowance cannot override an exclusion"
+	const help = "the exclusion belongs to the policy that imposes it; change that policy"
+	if !ok || denial.Message != message || denial.Help != help {
 		t.Errorf("%#v", err)
 	}
 }
@@ -50,7 +53,8 @@ func TestRun(t *testing.T) {
 		} {
 			start := time.Now()
 			exit, output, err := shell(t.Context(), w, dir, script)
-			if got := strconv.Itoa(exit.Code) + " " + output; err != nil || got != want || time.Since(start) > 1900*time.Millisecond {
+			got := strconv.Itoa(exit.Code) + " " + output
+			if err != nil || got != want || time.Since(start) > 1900*time.Millisecond {
 				t.Errorf("%s: %q, %v, after %v", script, got, err, time.Since(start))
 			}
 		}
@@ -60,7 +64,8 @@ func TestRun(t *testing.T) {
 			"./file":          fs.ErrPermission,
 			"./sub":           syscall.EISDIR,
 		} {
-			if _, err := w.Run(t.Context(), world.Command{Argv: []string{name}, Dir: dir, Env: testEnv}); !errors.Is(err, want) {
+			_, err := w.Run(t.Context(), world.Command{Argv: []string{name}, Dir: dir, Env: testEnv})
+			if !errors.Is(err, want) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
@@ -103,12 +108,9 @@ func TestWriters(t *testing.T) {
 		if slow.String() != "a\nb\n" {
 			t.Errorf("a slow writer got %q", slow.String())
 		}
-		if exit, _ := w.Run(t.Context(), world.Command{
-			Argv:   []string{"yes"},
-			Dir:    dir,
-			Env:    testEnv,
-			Stdout: brokenWriter{},
-		}); exit.Signal != int(syscall.SIGPIPE) {
+		yes := world.Command{Argv: []string{"yes"}, Dir: dir, Env: testEnv, Stdout: brokenWriter{}}
+		exit, _ := w.Run(t.Context(), yes)
+		if exit.Signal != int(syscall.SIGPIPE) {
 			t.Errorf("with nobody reading: %+v", exit)
 		}
 	})
@@ -133,8 +135,10 @@ func TestCancelKillsTheWholeTree(t *testing.T) {
 			}
 			cancel()
 		}()
-		exit, output, err := shell(ctx, w, dir, strings.ReplaceAll("echo before; (setsid env -i sleep N &); (trap '' TERM; sleep N) & sleep N | cat", "N", seconds))
-		if err != nil || exit.Signal == 0 || !strings.HasPrefix(output, "before\n") || sleepers() > 0 || ctx.Err() != context.Canceled {
+		const script = "echo before; (setsid env -i sleep N &); (trap '' TERM; sleep N) & sleep N | cat"
+		exit, output, err := shell(ctx, w, dir, strings.ReplaceAll(script, "N", seconds))
+		wasKilled := exit.Signal != 0 && ctx.Err() == context.Canceled
+		if err != nil || !wasKilled || !strings.HasPrefix(output, "before\n") || sleepers() > 0 {
 			t.Errorf("%+v, %q, %v; %d are left", exit, output, err, sleepers())
 		}
 	})
@@ -159,7 +163,8 @@ func (unavailable) Level() (sandbox.Level, error) { return sandbox.Level{}, erro
 
 func TestNothingRunsOpenForWantOfASandbox(t *testing.T) {
 	w, dir := setUp(t, Options{Backend: func(sandbox.Hooks) sandbox.Backend { return unavailable{} }})
-	_, _, err := shell(t.Context(), under(t, w, dir, grant.Spec{Net: &grant.NetSpec{Offline: true}}), dir, "echo x > ran")
+	offline := under(t, w, dir, grant.Spec{Net: &grant.NetSpec{Offline: true}})
+	_, _, err := shell(t.Context(), offline, dir, "echo x > ran")
 	if !errors.As(err, new(*world.Denial)) || !strings.Contains(err.Error(), "no kernel") || content(dir+"/ran") != "" {
 		t.Errorf("%v", err)
 	}
@@ -171,8 +176,10 @@ func TestGrantBlockConfinesPrograms(t *testing.T) {
 			return warden.Start(warden.Options{Hooks: hooks, Kind: kind})
 		}}, "in/file", "", "out/file", "")
 		for _, spec := range []grant.FSSpec{{Write: here("in")}, {Protect: here("out")}, {Deny: here("out")}} {
-			exit, output, err := shell(t.Context(), under(t, w, dir, grant.Spec{FS: &spec}), dir, "echo x > in/file && echo wrote; echo x > out/file")
-			if err != nil || exit.Code == 0 || !strings.HasPrefix(output, "wrote\n") || content(dir+"/out/file") != "" || len(exit.Notes) != 1 {
+			const script = "echo x > in/file && echo wrote; echo x > out/file"
+			exit, output, err := shell(t.Context(), under(t, w, dir, grant.Spec{FS: &spec}), dir, script)
+			wroteOnlyInside := strings.HasPrefix(output, "wrote\n") && content(dir+"/out/file") == ""
+			if err != nil || exit.Code == 0 || !wroteOnlyInside || len(exit.Notes) != 1 {
 				t.Errorf("%q under %+v: %+v, %q, %v", kind, spec, exit, output, err)
 			}
 		}
@@ -191,11 +198,18 @@ func TestLocalAddressesNeedTheirVeryName(t *testing.T) {
 		name, resolvesTo string
 		allowed          bool
 	}{
-		{"a.example.org", "203.0.113.1", true}, {"a.example.org", "203.0.113.9", false}, {"a.example.org", "127.0.0.1", false},
-		{"a.example.org", "10.0.0.1", false}, {"a.example.org", "169.254.0.1", false}, {"a.example.org", "fe80::1", false},
-		{"a.example.org", "::ffff:172.16.0.1", false}, {"a.example.org", "192.168.0.7", true}, {"intranet.example.org", "10.0.0.1", true},
+		{"a.example.org", "203.0.113.1", true},
+		{"a.example.org", "203.0.113.9", false},
+		{"a.example.org", "127.0.0.1", false},
+		{"a.example.org", "10.0.0.1", false},
+		{"a.example.org", "169.254.0.1", false},
+		{"a.example.org", "fe80::1", false},
+		{"a.example.org", "::ffff:172.16.0.1", false},
+		{"a.example.org", "192.168.0.7", true},
+		{"intranet.example.org", "10.0.0.1", true},
 	} {
-		err := errors.Join(g.Host(c.name+":443"), g.Address(c.name+":443", netip.AddrPortFrom(netip.MustParseAddr(c.resolvesTo), 443)))
+		address := netip.AddrPortFrom(netip.MustParseAddr(c.resolvesTo), 443)
+		err := errors.Join(g.Host(c.name+":443"), g.Address(c.name+":443", address))
 		if (err == nil) != c.allowed {
 			t.Errorf("%s at %s: %v", c.name, c.resolvesTo, err)
 		}

@@ -192,7 +192,7 @@ func entriesInUse(shared string, stack grant.Stack, frame grant.Frame) []string 
 		if !ok {
 			continue
 		}
-		if isDir(path) || stack.Decide(grant.Request{Kind: grant.Read, Target: path}).Verdict == grant.Allow {
+		if isDir(path) || stack.Verdict(grant.Read, path) == grant.Allow {
 			top, _, _ := strings.Cut(below, "/")
 			entries = append(entries, shared+"/"+top)
 		}

@@ -3,6 +3,7 @@
 package seatbelt
 
 import (
+	_ "embed"
 	"fmt"
 	"path"
 	"slices"
@@ -16,18 +17,9 @@ import (
 const Kind = "seatbelt"
 
 // preamble is what any program needs. It names no service that starts programs, holds keys or resolves names.
-const preamble = `(version 1)
-(deny default)
-(allow process-fork sysctl-read file-read-metadata file-map-executable ipc-posix-sem ipc-posix-shm pseudo-tty)
-(allow signal process-info* (target same-sandbox))
-(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership"))
-(allow mach-lookup (global-name "com.apple.system.notification_center") (global-name "com.apple.bsd.dirhelper"))
-(allow file-read-data (literal "/"))
-(allow file-read-data file-write-data (subpath "/dev/fd"))
-(allow file-read-data file-write-data file-ioctl (literal "/dev/ptmx"))
-(allow file-read-data file-write-data file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
-`
+//
+//go:embed preamble.sb
+var preamble string
 
 const (
 	reading = "file-read-data file-read-xattr"
@@ -36,28 +28,28 @@ const (
 	certificates = `(allow mach-lookup (global-name "com.apple.trustd.agent"))` + "\n"
 )
 
-// profile returns the rules for one program. Of those that match, the last decides. ProxyPort is 0 if it has no proxy.
+// profile returns the rules for one program. Of those that match, the last decides.
+// ProxyPort is 0 if the program has no proxy.
 func profile(policy *sandbox.Policy, protect []string, proxyPort int) string {
 	p := &rules{}
 	p.WriteString(preamble)
-	p.regions(policy.Regions, reading, func(r grant.Region) bool { return r.Read == grant.Allow })
-	p.regions(policy.Regions, "process-exec", func(r grant.Region) bool { return r.Exec != grant.Deny })
-	p.regions(policy.Regions, writing, isWritable)
+	p.regions(policy.Regions, reading, grant.Region.Readable)
+	p.regions(policy.Regions, "process-exec", grant.Region.Runnable)
+	p.regions(policy.Regions, writing, grant.Region.Writable)
 	p.protect(policy.Regions, protect)
 	p.sockets(policy)
 	p.network(policy, proxyPort)
 	return p.String()
 }
 
-func isWritable(r grant.Region) bool { return r.Write == grant.Allow }
-
+// rules is a profile in the making.
 type rules struct{ strings.Builder }
 
-func (p *rules) add(allowed bool, operations, filter, target string) {
-	action := "deny"
-	if allowed {
-		action = "allow"
-	}
+func (p *rules) allow(operations, filter, target string) { p.add("allow", operations, filter, target) }
+
+func (p *rules) deny(operations, filter, target string) { p.add("deny", operations, filter, target) }
+
+func (p *rules) add(action, operations, filter, target string) {
 	fmt.Fprintf(p, "(%s %s (%s %s))\n", action, operations, filter, quote(target))
 }
 
@@ -68,58 +60,62 @@ func quote(text string) string {
 // regions adds a rule wherever the answer differs from that above.
 func (p *rules) regions(regions grant.Regions, operations string, allowed func(grant.Region) bool) {
 	for i, region := range regions {
-		if allowed(region) != (i > 0 && allowed(regions[:i].At(region.Path))) {
-			p.add(allowed(region), operations, "subpath", region.Path)
+		allowedAbove := allowed(regions.Above(i))
+		if allowed(region) && !allowedAbove {
+			p.allow(operations, "subpath", region.Path)
+		} else if !allowed(region) && allowedAbove {
+			p.deny(operations, "subpath", region.Path)
 		}
 	}
 }
 
-// protect keeps paths from being written. Rules go by name, so the directories above those, and above exclusions, must keep theirs.
+// protect keeps paths from being written.
+// Rules go by name, so the directories above those paths, and above exclusions, must keep their names.
 func (p *rules) protect(regions grant.Regions, paths []string) {
-	paths = slices.Clone(paths)
 	for _, protected := range paths {
-		p.add(false, writing, "subpath", protected)
+		p.deny(writing, "subpath", protected)
 	}
+	unwritable := slices.Clone(paths)
 	for _, region := range regions {
-		if !isWritable(region) {
-			paths = append(paths, region.Path)
+		if !region.Writable() {
+			unwritable = append(unwritable, region.Path)
 		}
 	}
 	var pinned []string
-	for _, excluded := range paths {
-		for dir := path.Dir(excluded); dir != "/" && isWritable(regions.At(dir)); dir = path.Dir(dir) {
+	for _, below := range unwritable {
+		for dir := path.Dir(below); dir != "/" && regions.At(dir).Writable(); dir = path.Dir(dir) {
 			pinned = append(pinned, dir)
 		}
 	}
 	slices.Sort(pinned)
 	for _, dir := range slices.Compact(pinned) {
-		p.add(false, "file-write-unlink", "literal", dir)
+		p.deny("file-write-unlink", "literal", dir)
 	}
 }
 
 // sockets allows those that the user named, and those where programs may write.
 func (p *rules) sockets(policy *sandbox.Policy) {
 	p.WriteString("(allow system-socket (socket-domain AF_UNIX))\n")
-	p.regions(policy.Regions, "network-bind network-inbound network-outbound", isWritable)
+	p.regions(policy.Regions, "network-bind network-inbound network-outbound", grant.Region.Writable)
 	for _, socket := range policy.Sockets {
-		p.add(true, "network-outbound", "literal", socket)
+		p.allow("network-outbound", "literal", socket)
 	}
 }
 
 func (p *rules) network(policy *sandbox.Policy, proxyPort int) {
 	if policy.OpenNetwork {
 		p.WriteString(certificates + "(allow system-socket)\n")
-		p.add(true, "network-outbound", "literal", "/private/var/run/mDNSResponder")
-		p.add(true, "network-outbound", "remote ip", "*:*")
-		p.add(true, "network-bind network-inbound", "local ip", "*:*")
+		p.allow("network-outbound", "literal", "/private/var/run/mDNSResponder")
+		p.allow("network-outbound", "remote ip", "*:*")
+		p.allow("network-bind network-inbound", "local ip", "*:*")
 		return
 	}
-	p.add(true, "network-bind network-inbound", "local ip", "localhost:*")
+	p.allow("network-bind network-inbound", "local ip", "localhost:*")
 	if proxyPort != 0 {
 		p.WriteString(certificates)
-		p.add(true, "network-outbound", "remote tcp", fmt.Sprint("localhost:", proxyPort))
+		p.allow("network-outbound", "remote tcp", fmt.Sprint("localhost:", proxyPort))
 	}
 	for _, port := range policy.LocalPorts {
-		p.add(true, "network-outbound", "remote tcp", "localhost:"+port)
+		p.allow("network-outbound", "remote tcp", "localhost:"+port)
 	}
 }

@@ -39,14 +39,16 @@ func regions(lines ...string) (table grant.Regions) {
 func TestGoldenProfiles(t *testing.T) {
 	for name, got := range map[string]string{
 		"project": profile(&sandbox.Policy{
-			Regions: regions("--- /", "r-- /System/Library", "rwx /Users/u/p", "r?x /Users/u/p/docs", "--- /Users/u/p/src/keys/.env",
-				"r-x /bin", "r-- /bin/bash", "rw- /dev/null"),
+			Regions: regions("--- /", "r-- /System/Library", "rwx /Users/u/p", "r?x /Users/u/p/docs",
+				"--- /Users/u/p/src/keys/.env", "r-x /bin", "r-- /bin/bash", "rw- /dev/null"),
 			Sockets:    []string{"/private/var/run/db.sock"},
 			LocalPorts: []string{"5432"},
 		}, []string{"/Users/u/p/.git/config", "/Users/u/p/.git/hooks"}, 50000),
 		"offline": profile(&sandbox.Policy{Regions: regions("--- /", "r-- /Users/u/p", "r-x /bin")}, nil, 0),
 		"open":    profile(&sandbox.Policy{Regions: regions("rwx /", "--- /Users/u/.ssh"), OpenNetwork: true}, nil, 0),
-		"names":   profile(&sandbox.Policy{Regions: regions("--- /", `rw- /a ")) (allow default) ;\`, "r-- /café")}, nil, 0),
+		"names": profile(&sandbox.Policy{
+			Regions: regions("--- /", `rw- /a ")) (allow default) ;\`, "r-- /café"),
+		}, nil, 0),
 	} {
 		path := "testdata/" + name + ".sb"
 		if *update {
@@ -61,7 +63,8 @@ func TestGoldenProfiles(t *testing.T) {
 func TestWithoutSandboxExec(t *testing.T) {
 	b := start("/absent/sandbox-exec", sandbox.Hooks{})
 	defer b.Close()
-	if _, err := b.Run(t.Context(), &sandbox.Policy{}, sandbox.Command{Path: "/usr/bin/true", Argv: []string{"true"}}); err == nil || !strings.Contains(err.Error(), "needs macOS") {
+	_, err := b.Run(t.Context(), &sandbox.Policy{}, sandbox.Command{Path: "/usr/bin/true", Argv: []string{"true"}})
+	if err == nil || !strings.Contains(err.Error(), "needs macOS") {
 		t.Error(err)
 	}
 }
@@ -70,7 +73,8 @@ func TestWithoutSandboxExec(t *testing.T) {
 func TestLaunching(t *testing.T) {
 	dir := t.TempDir()
 	launcher := filepath.Join(dir, "launcher")
-	if err := os.WriteFile(launcher, []byte("#!/bin/sh\nprintf %s \"$2\" > \"$0.sb\"; shift 3; exec \"$@\"\n"), 0o755); err != nil {
+	const script = "#!/bin/sh\nprintf %s \"$2\" > \"$0.sb\"; shift 3; exec \"$@\"\n"
+	if err := os.WriteFile(launcher, []byte(script), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	b := start(launcher, sandbox.Hooks{})
@@ -82,7 +86,8 @@ func TestLaunching(t *testing.T) {
 		Stdout:     &output,
 	})
 	given, _ := os.ReadFile(launcher + ".sb")
-	if err != nil || exit.Code != 3 || !b.Lingering() || !strings.Contains(string(given), `"localhost:`+output.String()+`"`) {
+	allowsProxy := strings.Contains(string(given), `"localhost:`+output.String()+`"`)
+	if err != nil || exit.Code != 3 || !b.Lingering() || !allowsProxy {
 		t.Errorf("%+v, %v, port %q in\n%s", exit, err, &output, given)
 	}
 	b.Close()

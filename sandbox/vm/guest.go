@@ -28,10 +28,11 @@ type guest struct {
 	jobs     sync.Map // *guestJob by number
 }
 
+// A guestJob is one command in the guest.
 type guestJob struct {
 	ctx    context.Context
 	cancel context.CancelFunc
-	broken [3]atomic.Bool // the outputs that nobody reads any more
+	broken [3]atomic.Bool // by number, the outputs that nobody reads any more
 }
 
 // job finds or makes a job, since the order to stop one may overtake the order to run it.
@@ -42,6 +43,7 @@ func (g *guest) job(id uint64) *guestJob {
 	return found.(*guestJob)
 }
 
+// handle serves one of the host's requests.
 func (g *guest) handle(r request, s *stream) {
 	defer s.Close()
 	if r.Op == opOpen {
@@ -52,12 +54,14 @@ func (g *guest) handle(r request, s *stream) {
 	if !ok {
 		return
 	}
-	switch backend := found.(sandbox.Backend); r.Op {
+	backend := found.(sandbox.Backend)
+	switch r.Op {
 	case opRun:
 		g.clock <- r.Now
 		s.send(g.run(backend, r, s))
 	case opStop:
-		if j := g.job(r.Job); r.Output == 0 {
+		j := g.job(r.Job)
+		if r.Output == noOutput {
 			j.cancel()
 		} else {
 			j.broken[r.Output].Store(true)
@@ -72,11 +76,13 @@ func (g *guest) handle(r request, s *stream) {
 	}
 }
 
+// open starts a session's warden, and keeps it until the host closes the stream.
 func (g *guest) open(r request, s *stream) {
-	backend := warden.Start(warden.Options{Kind: warden.Namespaces, Guest: true, Hooks: sandbox.Hooks{
+	hooks := sandbox.Hooks{
 		Proxy:     func(listener net.Listener) { g.forward(r.Session, listener) },
 		Listening: func(port int) { tell(g.mux, request{Op: opListening, Session: r.Session, Port: port}) },
-	}})
+	}
+	backend := warden.Start(warden.Options{Kind: warden.Namespaces, Guest: true, Hooks: hooks})
 	defer backend.Close()
 	level, err := backend.Level()
 	if err != nil {
@@ -89,6 +95,7 @@ func (g *guest) open(r request, s *stream) {
 	io.Copy(io.Discard, s)
 }
 
+// forward passes each connection that programs make to the proxy on to the host.
 func (g *guest) forward(session uint64, proxy net.Listener) {
 	for {
 		conn, err := proxy.Accept()
@@ -103,30 +110,32 @@ func (g *guest) forward(session uint64, proxy net.Listener) {
 	}
 }
 
+// run runs a command with its input and output on the stream, and returns the last reply.
 func (g *guest) run(backend sandbox.Backend, r request, s *stream) reply {
 	j := g.job(r.Job)
-	cmd := *r.Command
 	defer g.jobs.Delete(r.Job)
 	defer j.cancel()
+
+	cmd := *r.Command
 	if r.HasInput {
 		// What the program leaves unread must still be taken, or the host's copying would never end.
 		input := &lockedReader{from: s}
 		defer func() { go io.Copy(io.Discard, input) }()
 		cmd.Stdin = input
 	}
-	writers := [3]io.Writer{1: output{s, j, 1}, 2: output{s, j, 2}}
-	cmd.Stdout = writers[r.Outputs[0]]
-	cmd.Stderr = writers[r.Outputs[1]]
+	writers := [...]io.Writer{
+		noOutput: nil,
+		stdout:   output{stream: s, job: j, number: stdout},
+		stderr:   output{stream: s, job: j, number: stderr},
+	}
+	cmd.Stdout = writers[r.Stdout]
+	cmd.Stderr = writers[r.Stderr]
 	cmd.Dial = func(_ context.Context, address string) (net.Conn, error) {
-		conn, answer, err := call(g.mux, request{Op: opConnect, Session: r.Session, Job: r.Job, Address: address})
-		if err == nil && answer.Denied {
-			conn.Close()
-			err = &world.Denial{}
-		}
-		return conn, err
+		return g.dialHost(request{Op: opConnect, Session: r.Session, Job: r.Job, Address: address})
 	}
 	// QEMU makes no sockets or FIFOs among the host's files, so one place must be the guest's own.
 	r.Policy.Private = slices.DeleteFunc(r.Policy.Private, func(p sandbox.Private) bool { return p.At == "/dev/shm" })
+
 	exit, err := backend.Run(j.ctx, r.Policy, cmd)
 	end := reply{Exit: exit, Lingering: backend.Lingering()}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
@@ -138,6 +147,20 @@ func (g *guest) run(backend sandbox.Backend, r request, s *stream) reply {
 	return end
 }
 
+// dialHost has the host make a connection for a program.
+func (g *guest) dialHost(r request) (net.Conn, error) {
+	conn, answer, err := call(g.mux, r)
+	if err != nil {
+		return nil, err
+	}
+	if answer.Denied {
+		conn.Close()
+		return nil, &world.Denial{}
+	}
+	return conn, nil
+}
+
+// A lockedReader may be read from several goroutines.
 type lockedReader struct {
 	mu   sync.Mutex
 	from io.Reader
@@ -149,6 +172,7 @@ func (r *lockedReader) Read(p []byte) (int, error) {
 	return r.from.Read(p)
 }
 
+// An output sends what a program writes to the host.
 type output struct {
 	stream *stream
 	job    *guestJob

@@ -3,7 +3,6 @@
 package vm
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -31,19 +30,27 @@ func Main() {
 	if os.Getpid() != 1 || os.Args[0] != initPath {
 		return
 	}
+	if err := runGuest(); err != nil {
+		fmt.Println(failurePrefix + err.Error())
+		unix.IoctlSetInt(unix.Stdout, unix.TCSBRK, 1) // lets the line out before the kernel stops
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// runGuest serves the host until that hangs up.
+func runGuest() error {
 	g := &guest{clock: newClock()}
 	port, err := prepareGuest()
-	if err == nil {
-		_, err = port.Write([]byte{greeting})
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		g.mux, _ = yamux.Server(port, muxConfig())
-		serve(g.mux, g.handle)
-		os.Exit(0)
+	if _, err := port.Write([]byte{greeting}); err != nil {
+		return err
 	}
-	fmt.Println(failurePrefix + err.Error())
-	unix.IoctlSetInt(1, unix.TCSBRK, 1) // lets the line out before the kernel stops
-	os.Exit(1)
+	g.mux, _ = yamux.Server(port, muxConfig())
+	serve(g.mux, g.handle)
+	return nil
 }
 
 // prepareGuest leaves this process as the host's user, among the host's files. It returns the port to the host.
@@ -61,15 +68,33 @@ func prepareGuest() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The kernel passes on what it does not know of its command line as the environment.
-	uid, err1 := strconv.Atoi(os.Getenv("exarch_uid"))
-	gid, err2 := strconv.Atoi(os.Getenv("exarch_gid"))
-	for _, setting := range []string{"kernel/apparmor_restrict_unprivileged_userns", "kernel/apparmor_restrict_unprivileged_unconfined"} {
-		os.WriteFile("/proc/sys/"+setting, []byte("0"), 0)
+	// A kernel without these settings does not restrict user namespaces.
+	os.WriteFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", []byte("0"), 0)
+	os.WriteFile("/proc/sys/kernel/apparmor_restrict_unprivileged_unconfined", []byte("0"), 0)
+	const maxFiles = 1 << 16
+	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: maxFiles, Max: maxFiles}); err != nil {
+		return nil, err
 	}
-	return port, cmp.Or(err1, err2, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 1 << 16, Max: 1 << 16}),
-		syscall.Setgid(gid), syscall.Setuid(uid),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 1, 0, 0, 0)) // or it could not map the warden's identity
+	return port, becomeHostsUser()
+}
+
+func becomeHostsUser() error {
+	// The kernel passes on what it does not know of its command line as the environment.
+	uid, err := strconv.Atoi(os.Getenv("exarch_uid"))
+	if err != nil {
+		return err
+	}
+	gid, err := strconv.Atoi(os.Getenv("exarch_gid"))
+	if err != nil {
+		return err
+	}
+	if err := syscall.Setgid(gid); err != nil {
+		return err
+	}
+	if err := syscall.Setuid(uid); err != nil {
+		return err
+	}
+	return unix.Prctl(unix.PR_SET_DUMPABLE, 1, 0, 0, 0) // or it could not map the warden's identity
 }
 
 func loadModule(path string) error {
@@ -85,27 +110,43 @@ func loadModule(path string) error {
 	return unix.FinitModule(int(file.Fd()), "", flags)
 }
 
-func mountRoot() error {
+// A mount is the arguments of one call to mount(2).
+type mount struct {
+	source, target, kind string
+	flags                uintptr
+	options              string
+}
+
+// guestMounts lists what makes up the guest's file system, below /files.
+func guestMounts() []mount {
 	const over9P = "trans=virtio,version=9p2000.L,msize=512000,access=client,"
-	type mount struct {
-		source, target, kind string
-		flags                uintptr
-		options              string
-	}
-	// Files are not cached, so that each side sees the other's changes at once. The system's are, or no program would start quickly.
+	const safely = unix.MS_NOSUID | unix.MS_NODEV
 	mounts := []mount{
-		{filesTag, "/files", "9p", unix.MS_NOSUID | unix.MS_NODEV, over9P + "cache=mmap"},
-		{systemTag, "/system", "9p", unix.MS_NOSUID | unix.MS_NODEV | unix.MS_RDONLY, over9P + "cache=loose"},
-		{"proc", "/files/proc", "proc", 0, ""},
-		{"sysfs", "/files/sys", "sysfs", 0, ""},
-		{"devtmpfs", "/files/dev", "devtmpfs", 0, ""},
-		{"devpts", "/files/dev/pts", "devpts", 0, ""},
-		{"tmpfs", "/files/dev/shm", "tmpfs", 0, ""},
+		// Files are not cached, so that each side sees the other's changes at once.
+		{source: filesTag, target: "/files", kind: "9p", flags: safely, options: over9P + "cache=mmap"},
+		// The system's are, or no program would start quickly.
+		{
+			source:  systemTag,
+			target:  "/system",
+			kind:    "9p",
+			flags:   safely | unix.MS_RDONLY,
+			options: over9P + "cache=loose",
+		},
+		{source: "proc", target: "/files/proc", kind: "proc"},
+		{source: "sysfs", target: "/files/sys", kind: "sysfs"},
+		{source: "devtmpfs", target: "/files/dev", kind: "devtmpfs"},
+		{source: "devpts", target: "/files/dev/pts", kind: "devpts"},
+		{source: "tmpfs", target: "/files/dev/shm", kind: "tmpfs"},
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("exarch_cached")) {
-		mounts = append(mounts, mount{"/system" + dir, "/files" + dir, "", unix.MS_BIND, ""})
+		mounts = append(mounts, mount{source: "/system" + dir, target: "/files" + dir, flags: unix.MS_BIND})
 	}
-	for _, m := range mounts {
+	return mounts
+}
+
+// mountRoot makes the host's files this process's root.
+func mountRoot() error {
+	for _, m := range guestMounts() {
 		os.Mkdir(m.target, 0o755)
 		if err := unix.Mount(m.source, m.target, m.kind, m.flags, m.options); err != nil {
 			return fmt.Errorf("mounting %s: %w; the kernel needs virtio and 9P, built in or as modules", m.source, err)
@@ -114,14 +155,27 @@ func mountRoot() error {
 	for name, target := range map[string]string{"fd": "fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"} {
 		os.Symlink("/proc/self/"+target, "/files/dev/"+name)
 	}
-	return cmp.Or(os.Chdir("/files"), unix.Mount(".", "/", "", unix.MS_MOVE, ""), unix.Chroot("."), os.Chdir("/"))
+
+	if err := os.Chdir("/files"); err != nil {
+		return err
+	}
+	if err := unix.Mount(".", "/", "", unix.MS_MOVE, ""); err != nil {
+		return err
+	}
+	if err := unix.Chroot("."); err != nil {
+		return err
+	}
+	return os.Chdir("/")
 }
 
+// openPort waits for the serial port to the host to appear, and opens it.
 func openPort() (*os.File, error) {
-	for start := time.Now(); time.Since(start) < 20*time.Second; time.Sleep(5 * time.Millisecond) {
+	deadline := time.Now().Add(20 * time.Second)
+	for time.Now().Before(deadline) {
 		if ports, _ := filepath.Glob("/dev/vport*p1"); len(ports) > 0 {
 			return os.OpenFile(ports[0], os.O_RDWR, 0)
 		}
+		time.Sleep(5 * time.Millisecond)
 	}
 	return nil, errors.New("no serial port appeared; the kernel needs virtio_console")
 }

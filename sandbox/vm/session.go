@@ -21,7 +21,11 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-var errStopped = errors.New("the virtual machine has stopped, perhaps for lack of memory; start the session again with --resume")
+var errStopped = errors.New(
+	"the virtual machine has stopped, perhaps for lack of memory; start the session again with --resume")
+
+// A dialFunc is a command's [sandbox.Command.Dial].
+type dialFunc = func(ctx context.Context, address string) (net.Conn, error)
 
 // A session is one warden in the guest, as the host sees it. Nothing that the guest sends is trusted.
 type session struct {
@@ -29,27 +33,26 @@ type session struct {
 	id      uint64
 	hooks   sandbox.Hooks
 	proxy   *listener
-	// Level starts the warden, and keeps the stream whose end stops it.
-	level   func() (sandbox.Level, error)
-	control *stream
+	level   func() (sandbox.Level, error) // calls open, once
+	control *stream                       // closing it ends the guest's warden
 
 	mu        sync.Mutex
-	dials     map[uint64]func(context.Context, string) (net.Conn, error) // of the jobs that may have a process left
-	running   int
-	started   uint64
+	dials     map[uint64]dialFunc // of the jobs that may have a process left
+	running   int                 // how many commands have not ended
+	started   uint64              // how many there have been
 	lingering bool
 }
 
 // Session returns a back end with processes and a network of its own in the machine.
 func (m *Machine) Session(hooks sandbox.Hooks) sandbox.Backend {
-	s := &session{machine: m, id: m.lastID.Add(1), hooks: hooks, proxy: newListener(),
-		dials: map[uint64]func(context.Context, string) (net.Conn, error){}}
+	s := &session{machine: m, id: m.lastID.Add(1), hooks: hooks, proxy: newListener(), dials: map[uint64]dialFunc{}}
 	m.sessions.Store(s.id, s)
 	s.level = sync.OnceValues(s.open)
 	go s.level()
 	return s
 }
 
+// open waits for the machine, and has the guest start a warden.
 func (s *session) open() (sandbox.Level, error) {
 	<-s.machine.booted
 	if s.machine.err != nil {
@@ -71,8 +74,10 @@ func (s *session) open() (sandbox.Level, error) {
 		Summary:  s.machine.summary + ", and in it " + answer.Level.Summary,
 		Mounts:   true,
 		OwnPorts: true,
-		Gaps: []string{"programs cannot use your terminal, Unix sockets or GPU, and are not told when you change a file",
-			"programs can make named sockets and FIFOs only in /dev/shm"},
+		Gaps: []string{
+			"programs cannot use your terminal, Unix sockets or GPU, and are not told when you change a file",
+			"programs can make named sockets and FIFOs only in /dev/shm",
+		},
 	}, nil
 }
 
@@ -83,14 +88,30 @@ func (s *session) Run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.C
 		return world.Exit{}, err
 	}
 	if policy.OpenNetwork {
-		return world.Exit{}, errors.New("a virtual machine has no network but the proxy, so the grant must name hosts; '*:*' names all")
+		return world.Exit{}, errors.New(
+			"a virtual machine has no network but the proxy, so the grant must name hosts; '*:*' names all")
 	}
-	mux := s.machine.mux
-	job := s.machine.lastID.Add(1)
+	r := s.runRequest(policy, cmd)
+	finish := s.begin(r.Job, cmd.Dial)
+	end, err := s.exchange(ctx, r, cmd)
+	finish(end.Lingering)
+
+	switch {
+	case err != nil:
+		return world.Exit{}, errStopped
+	case end.Errno != 0:
+		return world.Exit{}, &fs.PathError{Op: "exec", Path: cmd.Path, Err: end.Errno}
+	case end.Error != "":
+		return world.Exit{}, errors.New(end.Error)
+	}
+	return world.Exit{Code: end.Exit.Code, Signal: end.Exit.Signal}, nil
+}
+
+func (s *session) runRequest(policy *sandbox.Policy, cmd sandbox.Command) request {
 	r := request{
 		Op:       opRun,
 		Session:  s.id,
-		Job:      job,
+		Job:      s.machine.lastID.Add(1),
 		Now:      time.Now(),
 		Policy:   policy,
 		HasInput: isInput(cmd.Stdin),
@@ -103,61 +124,67 @@ func (s *session) Run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.C
 			Credential: cmd.Credential,
 		},
 	}
-	sinks := map[int]io.Writer{}
-	for i, sink := range []io.Writer{cmd.Stdout, cmd.Stderr} {
-		if i == 1 && sandbox.SameWriter(cmd.Stdout, sink) {
-			r.Outputs[i] = 1
-		} else if sink != nil {
-			r.Outputs[i] = i + 1
-			sinks[i+1] = sink
-		}
+	if cmd.Stdout != nil {
+		r.Stdout = stdout
 	}
+	if sandbox.SameWriter(cmd.Stdout, cmd.Stderr) {
+		r.Stderr = stdout
+	} else if cmd.Stderr != nil {
+		r.Stderr = stderr
+	}
+	return r
+}
+
+// begin notes that a job runs. Call finish when it has ended, with the guest's word on whether any process is left.
+func (s *session) begin(job uint64, dial dialFunc) (finish func(lingering bool)) {
 	s.mu.Lock()
-	s.dials[job] = cmd.Dial
+	defer s.mu.Unlock()
+	s.dials[job] = dial
 	s.lingering = true
 	s.running++
 	s.started++
-	started, alone := s.started, s.running == 1
-	s.mu.Unlock()
-	var end reply
-	defer func() {
+	started := s.started
+	alone := s.running == 1
+	return func(lingering bool) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.running--
-		if alone && !end.Lingering {
-			s.settle(started)
+		if alone && !lingering {
+			s.markIdle(started)
 		}
-	}()
+	}
+}
 
+// exchange sends a request to run a command, copies its input and output, and returns the guest's last reply.
+func (s *session) exchange(ctx context.Context, r request, cmd sandbox.Command) (reply, error) {
+	mux := s.machine.mux
 	stream, err := open(mux, r)
 	if err != nil {
-		return world.Exit{}, errStopped
+		return reply{}, err
 	}
+	defer stream.Close()
 	if r.HasInput {
 		go func() {
 			io.Copy(stream, cmd.Stdin)
 			stream.Close()
 		}()
 	}
-	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { tell(mux, request{Op: opStop, Session: s.id, Job: job}) })()
+	stop := context.AfterFunc(ctx, func() { tell(mux, request{Op: opStop, Session: s.id, Job: r.Job}) })
+	defer stop()
+
+	sinks := map[int]io.Writer{stdout: cmd.Stdout, stderr: cmd.Stderr}
 	for {
-		end, err = stream.receive()
-		if err != nil {
-			return world.Exit{}, errStopped
+		next, err := stream.receive()
+		if err != nil || next.Errno != 0 || next.Error != "" || next.Output == noOutput {
+			return next, err
 		}
-		switch sink := sinks[end.Output]; {
-		case end.Errno != 0:
-			return world.Exit{}, &fs.PathError{Op: "exec", Path: cmd.Path, Err: end.Errno}
-		case end.Error != "":
-			return world.Exit{}, errors.New(end.Error)
-		case end.Output == 0:
-			return world.Exit{Code: end.Exit.Code, Signal: end.Exit.Signal}, nil
-		case sink != nil:
-			if _, err := sink.Write(end.Data); err != nil {
-				delete(sinks, end.Output)
-				go tell(mux, request{Op: opStop, Session: s.id, Job: job, Output: end.Output})
-			}
+		sink := sinks[next.Output]
+		if sink == nil {
+			continue
+		}
+		if _, err := sink.Write(next.Data); err != nil {
+			delete(sinks, next.Output)
+			go tell(mux, request{Op: opStop, Session: s.id, Job: r.Job, Output: next.Output})
 		}
 	}
 }
@@ -170,8 +197,8 @@ func isInput(stdin io.Reader) bool {
 	return stdin != nil
 }
 
-// settle notes that no process was left when so many commands had been started.
-func (s *session) settle(started uint64) {
+// markIdle notes that no process was left when so many commands had been started. The caller holds the lock.
+func (s *session) markIdle(started uint64) {
 	if s.started == started {
 		s.lingering = false
 		clear(s.dials)
@@ -194,7 +221,7 @@ func (s *session) Lingering() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !answer.Lingering {
-		s.settle(started)
+		s.markIdle(started)
 	}
 	return s.lingering
 }
@@ -221,6 +248,7 @@ func (s *session) Close() error {
 	return s.proxy.Close()
 }
 
+// handle serves one of the guest's requests.
 func (s *session) handle(r request, stream *stream) {
 	if r.Op == opProxy {
 		s.proxy.offer(stream)
@@ -231,55 +259,26 @@ func (s *session) handle(r request, stream *stream) {
 	case r.Op == opListening && s.hooks.Listening != nil:
 		s.hooks.Listening(r.Port)
 	case r.Op == opConnect:
-		s.mu.Lock()
-		dial := s.dials[r.Job]
-		s.mu.Unlock()
-		if address, err := netip.ParseAddrPort(r.Address); err != nil || dial == nil || warden.IsVacant(address) {
-			return
-		}
-		conn, err := dial(context.Background(), r.Address)
-		if denied := errors.As(err, new(*world.Denial)); denied || err == nil {
-			stream.send(reply{Denied: denied})
-		}
-		if err == nil {
-			sandbox.Splice(stream, conn)
-		}
+		s.connect(r, stream)
 	}
 }
 
-// A listener gives the proxy the guest's connections.
-type listener struct {
-	conns  chan net.Conn
-	closed context.Context
-	close  context.CancelFunc
-}
-
-func newListener() *listener {
-	l := &listener{conns: make(chan net.Conn)}
-	l.closed, l.close = context.WithCancel(context.Background())
-	return l
-}
-
-func (l *listener) offer(conn net.Conn) {
-	select {
-	case l.conns <- conn:
-	case <-l.closed.Done():
-		conn.Close()
+// connect makes a connection that a program asked for, if its grant allows. No reply means that it failed.
+func (s *session) connect(r request, stream *stream) {
+	s.mu.Lock()
+	dial := s.dials[r.Job]
+	s.mu.Unlock()
+	address, err := netip.ParseAddrPort(r.Address)
+	if err != nil || dial == nil || warden.IsVacant(address) {
+		return
 	}
-}
-
-func (l *listener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed.Done():
-		return nil, net.ErrClosed
+	conn, err := dial(context.Background(), r.Address)
+	if _, denied := errors.AsType[*world.Denial](err); denied {
+		stream.send(reply{Denied: true})
 	}
-}
-
-func (l *listener) Addr() net.Addr { return &net.UnixAddr{Net: "vm", Name: "proxy"} }
-
-func (l *listener) Close() error {
-	l.close()
-	return nil
+	if err != nil {
+		return
+	}
+	stream.send(reply{})
+	sandbox.Splice(stream, conn)
 }

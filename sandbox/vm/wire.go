@@ -26,12 +26,19 @@ type request struct {
 	Policy   *sandbox.Policy
 	Command  *sandbox.Command // without its streams and Dial
 	HasInput bool
-	// Outputs says as which output each is to be sent: 1, 2, or 0 for not at all.
-	Outputs [2]int
-	Output  int
-	Address string
-	Port    int
+	// Stdout and Stderr say under which number each of the program's outputs is to be sent.
+	Stdout, Stderr int
+	Output         int // the one to stop
+	Address        string
+	Port           int
 }
+
+// The numbers under which a program's outputs are sent.
+const (
+	noOutput = iota
+	stdout
+	stderr
+)
 
 type op int
 
@@ -48,6 +55,7 @@ const (
 	opListening
 )
 
+// A reply answers a request. A command is answered with one for each piece of its output, and a last one.
 type reply struct {
 	Output int // if not zero, Data is from that output, and more follows
 	Data   []byte
@@ -87,7 +95,8 @@ type stream struct {
 
 func newStream(conn net.Conn) *stream {
 	s := &stream{Conn: conn, reader: bufio.NewReader(conn), writer: bufio.NewWriter(conn)}
-	s.decoder, s.encoder = gob.NewDecoder(s.reader), gob.NewEncoder(s.writer)
+	s.decoder = gob.NewDecoder(s.reader)
+	s.encoder = gob.NewEncoder(s.writer)
 	return s
 }
 
@@ -107,6 +116,7 @@ func (s *stream) receive() (r reply, err error) {
 	return r, err
 }
 
+// open opens a stream with a request.
 func open(mux *yamux.Session, r request) (*stream, error) {
 	conn, err := mux.Open()
 	if err != nil {
@@ -144,12 +154,13 @@ func serve(mux *yamux.Session, handle func(request, *stream)) {
 			return
 		}
 		go func() {
+			s := newStream(conn)
 			var r request
-			if s := newStream(conn); s.decoder.Decode(&r) == nil {
-				handle(r, s)
-			} else {
+			if err := s.decoder.Decode(&r); err != nil {
 				s.Close()
+				return
 			}
+			handle(r, s)
 		}()
 	}
 }

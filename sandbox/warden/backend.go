@@ -17,7 +17,7 @@ import (
 // network, and another, if there is ever a need, for those that do not.
 type backend struct {
 	Options
-	probed chan struct{}
+	probed chan struct{} // closed when the next three fields are set
 	setup  setup
 	level  sandbox.Level
 	err    error
@@ -36,6 +36,7 @@ func Start(options Options) sandbox.Backend {
 	return b
 }
 
+// probe finds the strongest setup that works here, and leaves a warden running with it.
 func (b *backend) probe() (err error) {
 	if !mainWasCalled.Load() {
 		return errors.New("this program did not call warden.Main at its start")
@@ -44,20 +45,24 @@ func (b *backend) probe() (err error) {
 	if err != nil {
 		return err
 	}
-	b.setup.Guest = b.Guest
 	if b.MaxLandlock > 0 {
 		b.setup.Landlock = min(b.setup.Landlock, b.MaxLandlock)
 	}
-	if b.Launch != nil {
-		b.setup.Namespaces = true
-		b.level = describe(b.setup, nil)
+	b.setup.Guest = b.Guest
+	try := func(namespaces bool) error {
+		b.setup.Namespaces = namespaces
 		_, err := b.warden(false)
+		return err
+	}
+
+	if b.Launch != nil {
+		err := try(true)
+		b.level = describe(b.setup, nil)
 		return err
 	}
 	var noNamespaces error
 	if b.Kind != Landlock {
-		b.setup.Namespaces = true
-		if _, err := b.warden(false); err != nil {
+		if err := try(true); err != nil {
 			noNamespaces = explainNamespaces(err)
 		}
 	}
@@ -65,8 +70,7 @@ func (b *backend) probe() (err error) {
 		return noNamespaces
 	}
 	if b.Kind == Landlock || noNamespaces != nil {
-		b.setup.Namespaces = false
-		if _, err := b.warden(false); err != nil {
+		if err := try(false); err != nil {
 			return fmt.Errorf("the sandbox did not start: %w", err)
 		}
 	}

@@ -17,5 +17,10 @@ var olderMetadataCalls = map[uint32]metadataCall{
 	unix.SYS_FUTIMESAT: {naming: byDirAndPath, change: changeTimes(microseconds)},
 }
 
-func wholeSeconds(n [4]int64) [4]int64 { return [4]int64{n[0], 0, n[1], 0} }
-func microseconds(n [4]int64) [4]int64 { return [4]int64{n[0], n[1] * 1000, n[2], n[3] * 1000} }
+// wholeSeconds reads a struct utimbuf.
+func wholeSeconds(raw rawTimes) []unix.Timespec { return []unix.Timespec{{Sec: raw[0]}, {Sec: raw[1]}} }
+
+// microseconds reads two of struct timeval.
+func microseconds(raw rawTimes) []unix.Timespec {
+	return []unix.Timespec{{Sec: raw[0], Nsec: raw[1] * 1000}, {Sec: raw[2], Nsec: raw[3] * 1000}}
+}

@@ -17,23 +17,23 @@ import (
 )
 
 // launch starts a warden as a child of this process.
-func (s setup) launch(bool) (*net.UnixConn, func() error, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+func (s setup) launch(bool) (conn *net.UnixConn, wait func() error, err error) {
+	pair, err := socketPair()
 	if err != nil {
 		return nil, nil, err
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "warden")
 	defer theirs.Close()
-	conn, err := connOf(pair[0])
+	ours, err := connOf(pair[0])
 	if err != nil {
 		return nil, nil, err
 	}
 	process, err := startProcess(s, theirs)
 	if err != nil {
-		conn.Close()
+		ours.Close()
 		return nil, nil, err
 	}
-	return conn.(*net.UnixConn), func() error { return await(process) }, nil
+	return ours.(*net.UnixConn), func() error { return await(process) }, nil
 }
 
 // Serve runs a warden with namespaces for the back end at the other end of conn, until that hangs up.
@@ -59,27 +59,22 @@ func await(process *os.Process) error {
 	return err
 }
 
+// startProcess runs this program again as a warden, with socket as its link to the host.
 func startProcess(s setup, socket *os.File) (process *os.Process, err error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer null.Close()
-	attr := &syscall.SysProcAttr{Setsid: true}
-	if s.Namespaces {
-		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
-		if s.ownNetwork() {
-			attr.Cloneflags |= unix.CLONE_NEWNET
-		}
-		attr.UidMappings = identity("uid_map", os.Geteuid())
-		attr.GidMappings = identity("gid_map", os.Getegid())
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE}
+	attributes := &os.ProcAttr{
+		Dir: "/",
+		// Cells may not signal the warden, which is how Go would preempt another thread.
+		Env:   []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=4"},
+		Files: []*os.File{null, null, null, linkDescriptor: socket},
+		Sys:   s.processAttributes(),
 	}
-	// Cells may not signal the warden, which is how Go would preempt another thread.
-	env := []string{"GODEBUG=asyncpreemptoff=1", "GOMAXPROCS=4"}
 	proctree.NewMark().Apply(func() {
-		process, err = os.StartProcess("/proc/self/exe", []string{processName},
-			&os.ProcAttr{Dir: "/", Env: env, Files: []*os.File{null, null, null, socket}, Sys: attr})
+		process, err = os.StartProcess("/proc/self/exe", []string{processName}, attributes)
 	})
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err
@@ -87,13 +82,29 @@ func startProcess(s setup, socket *os.File) (process *os.Process, err error) {
 	return process, err
 }
 
-// identity maps the user to itself. Root keeps every identity that it has, so that files keep their owners.
-func identity(file string, own int) []syscall.SysProcIDMap {
+// processAttributes asks for the namespaces that a setup has, and the capabilities to prepare them.
+func (s setup) processAttributes() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Setsid: true}
+	if !s.Namespaces {
+		return attr
+	}
+	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
+	if s.ownNetwork() {
+		attr.Cloneflags |= unix.CLONE_NEWNET
+	}
+	attr.UidMappings = identityMap("uid_map", os.Geteuid())
+	attr.GidMappings = identityMap("gid_map", os.Getegid())
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE}
+	return attr
+}
+
+// identityMap maps the user to itself. Root keeps every identity that it has, so that files keep their owners.
+func identityMap(file string, own int) []syscall.SysProcIDMap {
 	if os.Geteuid() != 0 {
 		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
 	}
 	var ranges []syscall.SysProcIDMap
-	for line := range strings.Lines(setting("/proc/self/" + file)) {
+	for line := range strings.Lines(readSetting("/proc/self/" + file)) {
 		var first, outside, size int
 		fmt.Sscan(line, &first, &outside, &size)
 		ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})

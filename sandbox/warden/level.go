@@ -31,37 +31,38 @@ func landlockVersion() (int, error) {
 	case unix.EOPNOTSUPP:
 		return 0, errors.New("this kernel has Landlock, but switched off; add landlock to lsm= on its command line")
 	}
-	return 0, errors.New("this kernel offers no Landlock; exarch needs Linux 5.13 or later, and in a container a seccomp profile that allows it")
+	return 0, errors.New("this kernel offers no Landlock; " +
+		"exarch needs Linux 5.13 or later, and in a container a seccomp profile that allows it")
 }
 
-func setting(path string) string {
+// readSetting returns the text of a file in /proc, or "".
+func readSetting(path string) string {
 	text, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(text))
 }
 
 // explainNamespaces names the likely reason why a warden could not set itself up, and the cure.
 func explainNamespaces(err error) error {
-	cure := "the system does not let this user have them"
-	switch {
-	case setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
-		cure = "AppArmor withholds them; give exarch an AppArmor profile with the rule `userns,`"
-	case setting("/proc/sys/kernel/unprivileged_userns_clone") == "0":
-		cure = "set the sysctl kernel.unprivileged_userns_clone to 1"
-	case setting("/proc/sys/user/max_user_namespaces") == "0":
-		cure = "raise the sysctl user.max_user_namespaces"
-	case strings.Contains(setting("/proc/self/status"), "Seccomp:\t2"):
-		cure = "a seccomp filter, such as a container's, forbids them"
-	}
-	return fmt.Errorf("user namespaces are not available (%w): %s", err, cure)
+	return fmt.Errorf("user namespaces are not available (%w): %w", err, whyNoNamespaces(readSetting))
 }
 
-func describe(s setup, noNamespaces error) sandbox.Level {
-	level := sandbox.Level{Name: Landlock, Summary: fmt.Sprintf("Landlock %d and seccomp", s.Landlock)}
-	gap := func(applies bool, text string) {
-		if applies {
-			level.Gaps = append(level.Gaps, text)
-		}
+func whyNoNamespaces(read func(path string) string) error {
+	switch {
+	case read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return ErrAppArmor
+	case read("/proc/sys/kernel/unprivileged_userns_clone") == "0":
+		return errors.New("set the sysctl kernel.unprivileged_userns_clone to 1")
+	case read("/proc/sys/user/max_user_namespaces") == "0":
+		return errors.New("raise the sysctl user.max_user_namespaces")
+	case strings.Contains(read("/proc/self/status"), "Seccomp:\t2"):
+		return errors.New("a seccomp filter, such as a container's, forbids them")
 	}
+	return errors.New("the system does not let this user have them")
+}
+
+// describe tells the user what a setup enforces. NoNamespaces, if not nil, is why it is not a stronger one.
+func describe(s setup, noNamespaces error) sandbox.Level {
+	level := sandbox.Level{Name: Landlock, Summary: fmt.Sprintf("Landlock %d and seccomp", s.Landlock), Gaps: s.gaps()}
 	if s.Namespaces {
 		level.Name = Namespaces
 		level.Mounts = true
@@ -70,22 +71,42 @@ func describe(s setup, noNamespaces error) sandbox.Level {
 	} else if noNamespaces != nil {
 		level.Summary += "; " + noNamespaces.Error()
 	}
-	gap(!s.Namespaces, "a change to a file that runs later is undone after each command, not prevented")
-	gap(!s.Namespaces, "programs see your processes' names and arguments, the names in a denied directory, and /dev/shm")
-	gap(!s.Namespaces, "programs share your loopback ports, and have no UDP and no /tmp")
-	gap(os.Geteuid() == 0 && !(s.Namespaces && hasOwnPIDLimit()), "as root, the number of processes has no cap")
-	gap(s.Landlock < landlockRefer, "before Linux 5.19, programs cannot rename or link across directories")
-	gap(s.Landlock < landlockIoctl, "before Linux 6.10, programs may control a device that they may open")
-	gap(s.Landlock < landlockScopes && !s.Namespaces, "before Linux 6.12, a program can have the kernel signal your processes (F_SETOWN)")
-	gap(s.Landlock < landlockSockets, "before Landlock 9, a socket of yours that appears in a writable directory during the session can be reached, and Unix datagram sockets are refused")
 	return level
+}
+
+// gaps lists what a setup cannot enforce.
+func (s setup) gaps() []string {
+	var gaps []string
+	if !s.Namespaces {
+		gaps = append(gaps,
+			"a change to a file that runs later is undone after each command, not prevented",
+			"programs see your processes' names and arguments, the names in a denied directory, and /dev/shm",
+			"programs share your loopback ports, and have no UDP and no /tmp")
+	}
+	if os.Geteuid() == 0 && !(s.Namespaces && hasOwnPIDLimit()) {
+		gaps = append(gaps, "as root, the number of processes has no cap")
+	}
+	if s.Landlock < landlockRefer {
+		gaps = append(gaps, "before Linux 5.19, programs cannot rename or link across directories")
+	}
+	if s.Landlock < landlockIoctl {
+		gaps = append(gaps, "before Linux 6.10, programs may control a device that they may open")
+	}
+	if s.Landlock < landlockScopes && !s.Namespaces {
+		gaps = append(gaps, "before Linux 6.12, a program can have the kernel signal your processes (F_SETOWN)")
+	}
+	if s.Landlock < landlockSockets {
+		gaps = append(gaps, "before Landlock 9, a socket of yours that appears in a writable directory "+
+			"during the session can be reached, and Unix datagram sockets are refused")
+	}
+	return gaps
 }
 
 // hasOwnPIDLimit reports whether pid_max belongs to a PID namespace. Before Linux 6.14 it is the whole machine's.
 func hasOwnPIDLimit() bool {
 	var name unix.Utsname
-	var major, minor int
 	unix.Uname(&name)
+	var major, minor int
 	fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
-	return major > 6 || major == 6 && minor >= 14
+	return major > 6 || (major == 6 && minor >= 14)
 }

@@ -38,25 +38,37 @@ var metadataCalls = func() map[uint32]metadataCall {
 		unix.SYS_FCHMODAT2: {naming: byDirAndPath, flags: 3, change: changeMode},
 		unix.SYS_FCHOWN:    {naming: byDescriptor, change: changeOwner},
 		unix.SYS_FCHOWNAT:  {naming: byDirAndPath, flags: 4, change: changeOwner},
-		unix.SYS_UTIMENSAT: {
-			naming: byDirAndPath,
-			flags:  3,
-			change: changeTimes(func(n [4]int64) [4]int64 { return n }),
-		},
+		unix.SYS_UTIMENSAT: {naming: byDirAndPath, flags: 3, change: changeTimes(nanoseconds)},
 	}
 	maps.Copy(calls, olderMetadataCalls)
 	return calls
 }()
 
-func (k *call) changeMetadata(m metadataCall) (err error) {
-	dir := unix.AT_FDCWD
-	path := ""
+// changeMetadata carries out a call for the caller, if that may write the file.
+func (k *call) changeMetadata(m metadataCall) error {
+	file, rest, err := k.openNamed(m)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(int(file))
+	if err := k.stillWaiting(); err != nil {
+		return err
+	}
+	if !k.mayChange(file) {
+		return unix.EACCES
+	}
+	return m.change(k, file, rest)
+}
+
+// openNamed opens the file that a call names, and returns the arguments that follow the name.
+func (k *call) openNamed(m metadataCall) (file handle, rest []uint64, err error) {
 	flags := 0
-	rest := k.arguments[1:]
 	if m.flags > 0 {
 		flags = k.int(m.flags)
 	}
+	dir := unix.AT_FDCWD
 	pathAt := k.arguments[0]
+	rest = k.arguments[1:]
 	switch m.naming {
 	case byLink:
 		flags = unix.AT_SYMLINK_NOFOLLOW
@@ -68,29 +80,34 @@ func (k *call) changeMetadata(m metadataCall) (err error) {
 		pathAt = k.arguments[1]
 		rest = k.arguments[2:]
 	}
+
+	path := ""
 	if pathAt != 0 || dir == unix.AT_FDCWD {
 		path, err = k.readPath(pathAt)
 		if err != nil {
-			return err
+			return -1, nil, err
 		}
 		if path == "" && flags&unix.AT_EMPTY_PATH == 0 {
-			return unix.ENOENT
+			return -1, nil, unix.ENOENT
 		}
 	}
-	file, err := k.open(dir, path, flags&unix.AT_SYMLINK_NOFOLLOW == 0)
-	if err != nil {
-		return err
+	file, err = k.open(dir, path, flags&unix.AT_SYMLINK_NOFOLLOW == 0)
+	return file, rest, err
+}
+
+func (c *cell) mayChange(file handle) bool {
+	real := file.realPath()
+	if real == "" {
+		return false
 	}
-	defer unix.Close(int(file))
-	if err := k.stillWaiting(); err != nil {
-		return err
+	isPipeOrSocket := !strings.HasPrefix(real, "/")
+	if isPipeOrSocket || c.writable(real) {
+		return true
 	}
-	// Pipes and sockets have no path, and what has no name left cannot be the user's concern.
+	// What has no name left cannot be the user's concern.
 	var stat unix.Stat_t
-	if real := file.realPath(); real == "" || strings.HasPrefix(real, "/") && !k.writable(real) && (unix.Fstat(int(file), &stat) != nil || stat.Nlink > 0) {
-		return unix.EACCES
-	}
-	return m.change(k, file, rest)
+	err := unix.Fstat(int(file), &stat)
+	return err == nil && stat.Nlink == 0
 }
 
 func changeMode(_ *call, file handle, arguments []uint64) error {
@@ -101,26 +118,35 @@ func changeMode(_ *call, file handle, arguments []uint64) error {
 }
 
 func changeOwner(_ *call, file handle, arguments []uint64) error {
-	return unix.Fchownat(int(file), "", int(int32(arguments[0])), int(int32(arguments[1])), unix.AT_EMPTY_PATH)
+	user := int(int32(arguments[0]))
+	group := int(int32(arguments[1]))
+	return unix.Fchownat(int(file), "", user, group, unix.AT_EMPTY_PATH)
 }
 
 func changeSize(_ *call, file handle, arguments []uint64) error {
 	return unix.Truncate(file.path(), int64(arguments[0]))
 }
 
-// changeTimes takes a function from a call's own form of two times to seconds and nanoseconds.
-func changeTimes(convert func([4]int64) [4]int64) func(*call, handle, []uint64) error {
+// rawTimes are the times of access and of change, as the words in a caller's memory.
+type rawTimes [4]int64
+
+// nanoseconds reads two of struct timespec.
+func nanoseconds(raw rawTimes) []unix.Timespec {
+	return []unix.Timespec{{Sec: raw[0], Nsec: raw[1]}, {Sec: raw[2], Nsec: raw[3]}}
+}
+
+// changeTimes returns the change for a call whose times convert can read.
+func changeTimes(convert func(rawTimes) []unix.Timespec) func(*call, handle, []uint64) error {
 	return func(k *call, file handle, arguments []uint64) error {
-		if arguments[0] == 0 {
+		if arguments[0] == 0 { // which means now
 			return unix.UtimesNanoAt(unix.AT_FDCWD, file.path(), nil, 0)
 		}
-		raw := make([]byte, 32)
-		if _, err := k.read(arguments[0], raw); err != nil {
+		var raw rawTimes
+		memory := make([]byte, binary.Size(raw))
+		if _, err := k.read(arguments[0], memory); err != nil {
 			return err
 		}
-		var n [4]int64
-		binary.Decode(raw, binary.NativeEndian, &n)
-		n = convert(n)
-		return unix.UtimesNanoAt(unix.AT_FDCWD, file.path(), []unix.Timespec{{Sec: n[0], Nsec: n[1]}, {Sec: n[2], Nsec: n[3]}}, 0)
+		binary.Decode(memory, binary.NativeEndian, &raw)
+		return unix.UtimesNanoAt(unix.AT_FDCWD, file.path(), convert(raw), 0)
 	}
 }

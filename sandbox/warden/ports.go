@@ -4,7 +4,6 @@ package warden
 
 import (
 	"encoding/binary"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -23,11 +22,12 @@ type ports struct {
 	proxy *net.TCPListener
 
 	mu      sync.Mutex
-	opened  map[uint32]time.Time // by the socket's inode
-	offered map[int]bool
-	timer   *time.Timer
+	opened  map[uint32]time.Time // when a program began to listen, by the socket's inode
+	offered map[int]bool         // the ports that the host has been told of
+	timer   *time.Timer          // not nil while offerPorts is due
 }
 
+// A listener is a TCP socket that listens.
 type listener struct {
 	port  int
 	inode uint32
@@ -35,44 +35,74 @@ type listener struct {
 
 // listeners asks the kernel for the TCP listeners in this network namespace.
 // Reading /proc/net/tcp takes a hundred times as long.
-func listeners() (all []listener, err error) {
+func listeners() ([]listener, error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	// The layouts are struct inet_diag_req_v2 and struct inet_diag_msg.
-	const requestSize, portAt, inodeAt = 56, 4, 68
+	var all []listener
 	buffer := make([]byte, 32<<10)
 	for _, family := range []byte{unix.AF_INET, unix.AF_INET6} {
-		request, _ := binary.Append(nil, binary.NativeEndian, unix.NlMsghdr{
-			Len:   unix.SizeofNlMsghdr + requestSize,
-			Type:  unix.SOCK_DIAG_BY_FAMILY,
-			Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
-		})
-		request = binary.NativeEndian.AppendUint32(append(request, family, unix.IPPROTO_TCP, 0, 0), 1<<unix.BPF_TCP_LISTEN)
-		if _, err := unix.Write(fd, append(request, make([]byte, requestSize-8)...)); err != nil {
+		if _, err := unix.Write(fd, listenersRequest(family)); err != nil {
 			return nil, err
 		}
-		for done := false; !done; {
-			n, err := unix.Read(fd, buffer)
-			if err != nil {
-				return nil, err
-			}
-			messages, err := syscall.ParseNetlinkMessage(buffer[:n])
-			if err != nil {
-				return nil, err
-			}
-			for _, m := range messages {
-				if m.Header.Type == unix.SOCK_DIAG_BY_FAMILY {
-					all = append(all, listener{int(binary.BigEndian.Uint16(m.Data[portAt:])), binary.NativeEndian.Uint32(m.Data[inodeAt:])})
-				} else if done = true; len(m.Data) >= 4 && binary.NativeEndian.Uint32(m.Data) != 0 {
-					return nil, unix.EPROTONOSUPPORT
-				}
-			}
+		found, err := readListeners(fd, buffer)
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, found...)
 	}
 	return all, nil
+}
+
+// diagRequest is a netlink header followed by the kernel's struct inet_diag_req_v2.
+type diagRequest struct {
+	Header           unix.NlMsghdr
+	Family, Protocol byte
+	_                [2]byte
+	States           uint32
+	_                [48]byte // would pick out one socket
+}
+
+func listenersRequest(family byte) []byte {
+	request := diagRequest{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN}
+	request.Header = unix.NlMsghdr{
+		Len:   uint32(binary.Size(request)),
+		Type:  unix.SOCK_DIAG_BY_FAMILY,
+		Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
+	}
+	encoded, _ := binary.Append(nil, binary.NativeEndian, request)
+	return encoded
+}
+
+// readListeners reads the kernel's answer to one request.
+func readListeners(fd int, buffer []byte) ([]listener, error) {
+	const portAt, inodeAt = 4, 68 // in a struct inet_diag_msg
+	var found []listener
+	for {
+		n, err := unix.Read(fd, buffer)
+		if err != nil {
+			return nil, err
+		}
+		messages, err := syscall.ParseNetlinkMessage(buffer[:n])
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range messages {
+			if m.Header.Type != unix.SOCK_DIAG_BY_FAMILY {
+				// The last message starts with an error number.
+				if len(m.Data) >= 4 && binary.NativeEndian.Uint32(m.Data) != 0 {
+					return nil, unix.EPROTONOSUPPORT
+				}
+				return found, nil
+			}
+			found = append(found, listener{
+				port:  int(binary.BigEndian.Uint16(m.Data[portAt:])),
+				inode: binary.NativeEndian.Uint32(m.Data[inodeAt:]),
+			})
+		}
+	}
 }
 
 // ownsPort reports whether a loopback port is the proxy's, or has listeners, all of them the sandbox's.
@@ -84,12 +114,17 @@ func (w *warden) ownsPort(address netip.AddrPort) bool {
 	if err != nil {
 		return w.ownNetwork()
 	}
-	all = slices.DeleteFunc(all, func(l listener) bool { return l.port != int(address.Port()) })
+	onPort := slices.DeleteFunc(all, func(l listener) bool { return l.port != int(address.Port()) })
+	if len(onPort) == 0 {
+		return false
+	}
 	w.ports.mu.Lock()
 	defer w.ports.mu.Unlock()
-	return len(all) > 0 && (w.ownNetwork() || !slices.ContainsFunc(all, func(l listener) bool { return w.ports.opened[l.inode].IsZero() }))
+	isForeign := func(l listener) bool { return w.ports.opened[l.inode].IsZero() }
+	return w.ownNetwork() || !slices.ContainsFunc(onPort, isForeign)
 }
 
+// addListener notes that a program has begun to listen on a socket.
 func (w *warden) addListener(inode uint32) {
 	p := &w.ports
 	p.mu.Lock()
@@ -111,18 +146,21 @@ func (w *warden) offerPorts() {
 	defer p.mu.Unlock()
 	p.timer = nil
 	all, _ := listeners()
-	maps.DeleteFunc(p.opened, func(inode uint32, opened time.Time) bool {
+	for inode, opened := range p.opened {
 		if time.Since(opened) < offerAfter {
 			if p.timer == nil {
 				p.timer = time.AfterFunc(offerAfter, w.offerPorts)
 			}
-			return false
+			continue
 		}
 		i := slices.IndexFunc(all, func(l listener) bool { return l.inode == inode })
-		if i >= 0 && !p.offered[all[i].port] {
-			p.offered[all[i].port] = true
-			go w.link.send(message{Op: opListening, Port: all[i].port})
+		if i < 0 {
+			delete(p.opened, inode)
+			continue
 		}
-		return i < 0
-	})
+		if port := all[i].port; !p.offered[port] {
+			p.offered[port] = true
+			go w.link.send(message{Op: opListening, Port: port})
+		}
+	}
 }

@@ -3,7 +3,6 @@
 package warden
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,31 +32,38 @@ type remote struct {
 	setup  setup
 	hooks  sandbox.Hooks
 	link   *link
-	proxy  net.Listener
-	ctx    context.Context // ends with the warden
-	exited chan struct{}
+	proxy  net.Listener    // nil if programs get no proxy
+	ctx    context.Context // ends with the link
+	exited chan struct{}   // closed when the warden and its programs are gone
 	dead   atomic.Bool
 
-	sent, idleAt atomic.Uint64 // commands sent, and how many had been when the warden was last empty
+	sent   atomic.Uint64 // how many commands have been sent
+	idleAt atomic.Uint64 // how many had been when the warden last had no process
 
 	sending  sync.Mutex // keeps a cell's first message ahead of its others
 	mu       sync.Mutex
-	cells    map[string]*remoteCell
+	cells    map[string]*remoteCell // by Policy.Key
 	lastCell uint64
 	commands map[proctree.Mark]*remoteCommand // those that may have a process left
 }
 
+// A dialFunc is a command's [sandbox.Command.Dial].
+type dialFunc = func(ctx context.Context, address string) (net.Conn, error)
+
+// A remoteCell is one of the warden's cells, as the host sees it.
 type remoteCell struct {
 	id   uint64
-	used uint64 // the count of commands when it last had one
-	last *remoteCommand
+	used uint64         // the count of commands when it last had one
+	last *remoteCommand // its latest
 }
 
+// A remoteCommand is what the host needs to make a command's connections.
 type remoteCommand struct {
 	cell uint64
-	dial func(context.Context, string) (net.Conn, error)
+	dial dialFunc
 }
 
+// startRemote launches a warden and waits until it has set itself up.
 func startRemote(s setup, options Options) (*remote, error) {
 	launch := options.Launch
 	if launch == nil {
@@ -66,32 +73,44 @@ func startRemote(s setup, options Options) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	link := newLink(conn)
 	wait = sync.OnceValue(wait)
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &remote{setup: s, hooks: options.Hooks, link: link, ctx: ctx, exited: make(chan struct{}),
-		cells: map[string]*remoteCell{}, commands: map[proctree.Mark]*remoteCommand{}}
+	r := &remote{
+		setup:    s,
+		hooks:    options.Hooks,
+		link:     newLink(conn),
+		ctx:      ctx,
+		exited:   make(chan struct{}),
+		cells:    map[string]*remoteCell{},
+		commands: map[proctree.Mark]*remoteCommand{},
+	}
 	go func() {
-		link.serve(r.handle)
+		r.link.serve(r.handle)
 		r.dead.Store(true)
 		cancel()
-		if wait() != nil && !s.Namespaces {
+		if err := wait(); err != nil && !s.Namespaces {
 			r.killOrphans()
 		}
 		close(r.exited)
 	}()
-	_, answered := link.request(message{Op: opSetup, Setup: &s})
+
+	_, answered := r.link.request(message{Op: opSetup, Setup: &s})
 	ready, ok := <-answered
-	if !ok || ready.Error != "" {
-		link.conn.Close()
-		if !ok {
-			return nil, cmp.Or(wait(), errors.New("the warden exited at once"))
+	if !ok {
+		conn.Close()
+		if err := wait(); err != nil {
+			return nil, err
 		}
+		return nil, errors.New("the warden exited at once")
+	}
+	if ready.Error != "" {
+		conn.Close()
 		return nil, errors.New(ready.Error)
 	}
 	return r, r.serveProxy(ready.files)
 }
 
+// serveProxy hands the listener that the warden sent, if it sent one, to the session's proxy.
 func (r *remote) serveProxy(files []int) (err error) {
 	if len(files) == 0 || r.hooks.Proxy == nil {
 		closeAll(files)
@@ -109,6 +128,7 @@ func (r *remote) serveProxy(files []int) (err error) {
 	return nil
 }
 
+// handle acts on one message from the warden.
 func (r *remote) handle(m message, _ []int) {
 	if m.Idle {
 		r.mu.Lock()
@@ -134,44 +154,55 @@ func (r *remote) run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.Co
 		return world.Exit{}, err
 	}
 	defer streams.Drain(ctx)
+	id, answered, err := r.send(policy, cmd, streams.Files)
+	streams.Started()
+	if err != nil {
+		return world.Exit{}, &fs.PathError{Op: "exec", Path: cmd.Path, Err: err}
+	}
+
+	stop := context.AfterFunc(ctx, func() { r.link.send(message{Op: opKill, ID: id}) })
+	defer stop()
+	ended, ok := <-answered
+	switch {
+	case !ok: // the warden died, and the program with it
+		<-r.exited
+		return sandbox.ExitOf(syscall.WaitStatus(unix.SIGKILL)), nil
+	case ended.Error != "":
+		return world.Exit{}, errors.New("the grant cannot be enforced, so nothing was started: " + ended.Error)
+	case ended.Errno != 0:
+		return world.Exit{}, &fs.PathError{Op: "exec", Path: cmd.Path, Err: ended.Errno}
+	}
+	return sandbox.ExitOf(ended.Status), nil
+}
+
+// send asks the warden to run a command on the given streams. The answer comes when it has ended.
+func (r *remote) send(policy *sandbox.Policy, cmd sandbox.Command, streams [3]*os.File) (uint64, <-chan answer, error) {
 	p := &program{Path: cmd.Path, Dir: cmd.Dir, Argv: cmd.Argv, Env: cmd.Env, Protect: cmd.Protect}
 	if r.proxy != nil {
 		p.Env = sandbox.ProxyEnv(p.Env, r.proxy.Addr().String(), cmd.Credential)
 	}
 	var files []int
-	for i, file := range streams.Files {
-		p.Streams[i] = file != nil
-		if file != nil {
-			fd := int(file.Fd())
-			if fd < 0 {
-				streams.Started()
-				return world.Exit{}, &fs.PathError{Op: "exec", Path: cmd.Path, Err: fs.ErrClosed}
-			}
-			files = append(files, fd)
+	for i, file := range streams {
+		if file == nil {
+			continue
 		}
+		fd := int(file.Fd())
+		if fd < 0 {
+			return 0, nil, fs.ErrClosed
+		}
+		p.Streams[i] = true
+		files = append(files, fd)
 	}
-	r.sending.Lock()
-	id, answered := r.link.request(r.enter(policy, p, cmd.Dial), files...)
-	r.sending.Unlock()
-	runtime.KeepAlive(streams)
-	streams.Started()
 
-	defer context.AfterFunc(ctx, func() { r.link.send(message{Op: opKill, ID: id}) })()
-	switch ended, ok := <-answered; {
-	case !ok:
-		<-r.exited
-		return world.Exit{Code: 128 + int(unix.SIGKILL), Signal: int(unix.SIGKILL)}, nil
-	case ended.Error != "":
-		return world.Exit{}, errors.New("the grant cannot be enforced, so nothing was started: " + ended.Error)
-	case ended.Errno != 0:
-		return world.Exit{}, &fs.PathError{Op: "exec", Path: cmd.Path, Err: ended.Errno}
-	default:
-		return sandbox.ExitOf(ended.Status), nil
-	}
+	r.sending.Lock()
+	defer r.sending.Unlock()
+	id, answered := r.link.request(r.book(policy, p, cmd.Dial), files...)
+	runtime.KeepAlive(streams)
+	return id, answered, nil
 }
 
-// enter books a command into its policy's cell, and returns the message that starts it.
-func (r *remote) enter(policy *sandbox.Policy, p *program, dial func(context.Context, string) (net.Conn, error)) message {
+// book notes a command in its policy's cell, and returns the message that starts it.
+func (r *remote) book(policy *sandbox.Policy, p *program, dial dialFunc) message {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	m := message{Op: opRun, Program: p, Mark: proctree.NewMark()}
@@ -186,7 +217,7 @@ func (r *remote) enter(policy *sandbox.Policy, p *program, dial func(context.Con
 		r.cells[policy.Key] = cell
 	}
 	cell.used = r.sent.Add(1)
-	cell.last = &remoteCommand{cell.id, dial}
+	cell.last = &remoteCommand{cell: cell.id, dial: dial}
 	m.Cell = cell.id
 	r.commands[m.Mark] = cell.last
 	return m
@@ -205,38 +236,32 @@ func (r *remote) dropOldest() {
 
 // connect makes a connection that a program asked for, if its grant allows.
 func (r *remote) connect(m message) {
-	// A mark can be forged, so it only chooses among commands that have the same grant.
-	r.mu.Lock()
-	command := r.commands[m.Mark]
-	if command == nil || command.cell != m.Cell {
-		command = nil
-		for _, cell := range r.cells {
-			if cell.id == m.Cell {
-				command = cell.last
-			}
-		}
-	}
-	r.mu.Unlock()
-
+	refuse := func(errno syscall.Errno) { r.link.send(message{ID: m.ID, Errno: errno}) }
+	dial := r.dialFor(m.Cell, m.Mark)
 	address, err := netip.ParseAddrPort(m.Address)
-	refusal := message{ID: m.ID, Errno: unix.ECONNREFUSED}
-	if err != nil || command == nil || command.dial == nil || !r.setup.Guest && IsVacant(address) {
-		r.link.send(refusal) // most often a test that waits for its own server to come up
+	if err != nil || dial == nil {
+		refuse(unix.ECONNREFUSED)
 		return
 	}
-	conn, err := command.dial(r.ctx, m.Address)
-	if errors.As(err, new(*world.Denial)) && !address.Addr().IsLoopback() {
-		refusal.Errno = unix.ENETUNREACH
+	if !r.setup.Guest && IsVacant(address) {
+		refuse(unix.ECONNREFUSED) // most often a test that waits for its own server to come up
+		return
+	}
+	conn, err := dial(r.ctx, m.Address)
+	if _, denied := errors.AsType[*world.Denial](err); denied && !address.Addr().IsLoopback() {
+		refuse(unix.ENETUNREACH)
+		return
 	}
 	if err != nil {
-		r.link.send(refusal)
+		refuse(unix.ECONNREFUSED)
 		return
 	}
+	defer conn.Close()
+
 	// The warden gets a stream, never a socket of the machine's network, which could be connected anew.
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	pair, err := socketPair()
 	if err != nil {
-		conn.Close()
-		r.link.send(refusal)
+		refuse(unix.ECONNREFUSED)
 		return
 	}
 	r.link.send(message{ID: m.ID}, pair[1])
@@ -244,7 +269,22 @@ func (r *remote) connect(m message) {
 	if ours, err := connOf(pair[0]); err == nil {
 		sandbox.Splice(ours, conn)
 	}
-	conn.Close()
+}
+
+// dialFor returns the way out for a process in a cell, or nil.
+// A mark can be forged, so it only chooses among commands that have the same grant.
+func (r *remote) dialFor(cellID uint64, mark proctree.Mark) dialFunc {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if command := r.commands[mark]; command != nil && command.cell == cellID {
+		return command.dial
+	}
+	for _, cell := range r.cells {
+		if cell.id == cellID {
+			return cell.last.dial
+		}
+	}
+	return nil
 }
 
 // IsVacant reports whether an address is this machine's loopback, with nothing known to listen there.
@@ -271,9 +311,10 @@ func (r *remote) killOrphans() {
 	killAll(func(pid int) bool { return r.commands[proctree.MarkOf(pid)] != nil })
 }
 
-// killAll kills until nothing matches.
+// killAll kills until nothing matches, since a program may fork in the meantime.
 func killAll(match func(pid int) bool) {
-	for start := time.Now(); time.Since(start) < 5*time.Second; time.Sleep(time.Millisecond) {
+	deadline := time.Now().Add(5 * time.Second)
+	for time.Now().Before(deadline) {
 		pids := proctree.Select(match)
 		if len(pids) == 0 {
 			return
@@ -281,6 +322,7 @@ func killAll(match func(pid int) bool) {
 		for _, pid := range pids {
 			unix.Kill(pid, unix.SIGKILL)
 		}
+		time.Sleep(time.Millisecond)
 	}
 }
 

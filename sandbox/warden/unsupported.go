@@ -14,8 +14,10 @@ func Main() {}
 
 // Start returns a back end that refuses every command.
 func Start(Options) sandbox.Backend {
+	reason := "this sandbox needs Linux on x86-64 or arm64, not " + runtime.GOOS + "/" + runtime.GOARCH
 	if runtime.GOOS == "windows" {
-		return sandbox.Unavailable{Reason: errors.New("on Windows, programs are confined through WSL 2: run `wsl --install`, install exarch there, and start it with `wsl exarch`")}
+		reason = "on Windows, programs are confined through WSL 2: " +
+			"run `wsl --install`, install exarch there, and start it with `wsl exarch`"
 	}
-	return sandbox.Unavailable{Reason: errors.New("this sandbox needs Linux on x86-64 or arm64, not " + runtime.GOOS + "/" + runtime.GOARCH)}
+	return sandbox.Unavailable{Reason: errors.New(reason)}
 }

@@ -13,6 +13,7 @@
 package warden
 
 import (
+	"errors"
 	"net"
 
 	"github.com/exarch-go/exarch/sandbox"
@@ -23,6 +24,9 @@ const (
 	Namespaces = "namespaces"
 	Landlock   = "landlock"
 )
+
+// ErrAppArmor is wrapped by the error of a back end that AppArmor keeps from making user namespaces.
+var ErrAppArmor = errors.New("AppArmor withholds them; give exarch an AppArmor profile with the rule `userns,`")
 
 // Options choose a back end.
 type Options struct {

@@ -65,6 +65,10 @@ type setup struct {
 // ownNetwork reports whether the warden has a network namespace.
 func (s setup) ownNetwork() bool { return s.Namespaces && !s.OpenNetwork }
 
+// sharesClosedNetwork reports whether programs use the machine's network stack, yet are to be kept off its network.
+func (s setup) sharesClosedNetwork() bool { return !s.Namespaces && !s.OpenNetwork }
+
+// A program is the part of a [sandbox.Command] that can be sent.
 type program struct {
 	Path, Dir string
 	Argv, Env []string
@@ -87,6 +91,7 @@ type link struct {
 	waiting map[uint64]chan answer // nil once the link is broken
 }
 
+// An answer is a message that answers a request, with the descriptors that came with it.
 type answer struct {
 	message
 	files []int
@@ -94,7 +99,8 @@ type answer struct {
 
 func newLink(conn *net.UnixConn) *link {
 	l := &link{conn: conn, waiting: map[uint64]chan answer{}}
-	l.encoder, l.decoder = gob.NewEncoder(&l.buffer), gob.NewDecoder(l)
+	l.encoder = gob.NewEncoder(&l.buffer)
+	l.decoder = gob.NewDecoder(l)
 	return l
 }
 
@@ -132,7 +138,7 @@ func (l *link) send(m message, files ...int) error {
 	return err
 }
 
-// request sends a message. The channel is closed without an answer if the link breaks.
+// request sends a message, and returns its ID. The channel is closed without an answer if the link breaks.
 func (l *link) request(m message, files ...int) (uint64, <-chan answer) {
 	answered := make(chan answer, 1)
 	l.mu.Lock()
@@ -145,7 +151,7 @@ func (l *link) request(m message, files ...int) (uint64, <-chan answer) {
 	m.ID = l.lastID
 	l.waiting[l.lastID] = answered
 	l.mu.Unlock()
-	if l.send(m, files...) != nil {
+	if err := l.send(m, files...); err != nil {
 		l.conn.Close()
 	}
 	return m.ID, answered
@@ -156,7 +162,7 @@ func (l *link) request(m message, files ...int) (uint64, <-chan answer) {
 func (l *link) serve(handle func(m message, files []int)) {
 	for {
 		var m message
-		if l.decoder.Decode(&m) != nil || m.Files > len(l.received) {
+		if err := l.decoder.Decode(&m); err != nil || m.Files > len(l.received) {
 			break
 		}
 		files := l.received[:m.Files:m.Files]
@@ -164,7 +170,7 @@ func (l *link) serve(handle func(m message, files []int)) {
 		handle(m, files)
 		if m.Op == opAnswer {
 			l.mu.Lock()
-			l.waiting[m.ID] <- answer{m, files}
+			l.waiting[m.ID] <- answer{message: m, files: files}
 			delete(l.waiting, m.ID)
 			l.mu.Unlock()
 		}
@@ -189,6 +195,11 @@ func (l *link) answerWith(id uint64, socket syscall.Conn) {
 	}
 }
 
+func socketPair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+}
+
+// connOf turns a socket's descriptor into a connection, and closes the descriptor.
 func connOf(fd int) (net.Conn, error) {
 	file := os.NewFile(uintptr(fd), "socket")
 	defer file.Close()

@@ -1,12 +1,7 @@
 package sandbox
 
 import (
-	"context"
-	"net"
-	"slices"
-
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // Settings are the user's choices about sandboxes. Any may be left out.
@@ -42,18 +37,4 @@ func ImageDirs() []string {
 }
 
 // InImage reports whether a path lies in one of [ImageDirs].
-func InImage(path string) bool {
-	return slices.ContainsFunc(ImageDirs(), func(dir string) bool { return grant.Within(path, dir) })
-}
-
-// Unavailable is a back end that refuses every command, for a reason.
-type Unavailable struct{ Reason error }
-
-func (u Unavailable) Level() (Level, error)                       { return Level{}, u.Reason }
-func (u Unavailable) Lingering() bool                             { return false }
-func (u Unavailable) Dial(context.Context, int) (net.Conn, error) { return nil, u.Reason }
-func (u Unavailable) Close() error                                { return nil }
-
-func (u Unavailable) Run(context.Context, *Policy, Command) (world.Exit, error) {
-	return world.Exit{}, u.Reason
-}
+func InImage(path string) bool { return grant.WithinAny(path, ImageDirs()) }
