@@ -10,7 +10,8 @@ import (
 
 func git(t *testing.T, dir string, args ...string) string {
 	t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.org"}, args...)...)
+	identity := []string{"-c", "user.name=test", "-c", "user.email=test@example.org"}
+	cmd := exec.Command("git", append(identity, args...)...)
 	cmd.Dir = dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	output, err := cmd.CombinedOutput()

@@ -1,21 +1,16 @@
 package policy
 
 import (
-	"bytes"
-	"encoding/json"
+	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
-
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -39,15 +34,21 @@ func (r Remembered) Covers(project string, item world.Item) bool {
 // target, a host without the port, or a file or program without the directory.
 func (r Remembered) IsAbout(word string) bool {
 	host, _, _ := net.SplitHostPort(r.Effect.Target)
-	return word != "" && slices.Contains([]string{r.Effect.Target, host, filepath.Base(r.Effect.Target), r.By}, word)
+	names := []string{r.Effect.Target, host, filepath.Base(r.Effect.Target), r.By}
+	return word != "" && slices.Contains(names, word)
 }
 
 // Answers is the user's store of remembered answers. Sessions may share it.
-type Answers struct{ path string }
+type Answers struct{ file state.File }
 
 // AnswersOf returns the store in the user's state directory.
 func AnswersOf(frame grant.Frame) Answers {
-	return Answers{filepath.Join(own(frame, "xdg-state"), "answers.json")}
+	return Answers{file: state.File{
+		Path:     filepath.Join(ownDir(frame, "xdg-state"), "answers.json"),
+		Version:  answersVersion,
+		Remedy:   "mend it, or remove it and be asked again",
+		Editable: true,
+	}}
 }
 
 const answersVersion = 1
@@ -59,30 +60,21 @@ type answersFile struct {
 
 // List returns every answer, oldest first.
 func (s Answers) List() ([]Remembered, error) {
-	data, err := os.ReadFile(s.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	var content answersFile
+	if err := s.file.Read(&content); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var file answersFile
-	err = json.Unmarshal(data, &file)
-	if file.Version > answersVersion {
-		return nil, fmt.Errorf("%s was written by a newer exarch; upgrade this one", s.path)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged (%v); mend it, or remove it and be asked again", s.path, err)
-	}
-	return file.Answers, nil
+	return content.Answers, nil
 }
 
-// Add stores answers.
+// Add stores answers, in place of any earlier ones to the same questions.
 func (s Answers) Add(answers ...Remembered) error {
 	return s.update(func(stored []Remembered) []Remembered {
 		for _, answer := range answers {
-			stored = append(slices.DeleteFunc(stored, func(r Remembered) bool {
+			stored = slices.DeleteFunc(stored, func(r Remembered) bool {
 				return r.Project == answer.Project && r.Effect == answer.Effect && r.By == answer.By
-			}), answer)
+			})
+			stored = append(stored, answer)
 		}
 		return stored
 	})
@@ -98,21 +90,10 @@ func (s Answers) Revoke(match func(Remembered) bool) (revoked []Remembered, err 
 }
 
 func (s Answers) update(change func([]Remembered) []Remembered) error {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(s.path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-	stored, err := s.List()
-	if err != nil {
-		return err
-	}
-	data, err := json.MarshalIndent(answersFile{answersVersion, change(stored)}, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomic.WriteFile(s.path, bytes.NewReader(append(data, '\n')))
+	var content answersFile
+	return s.file.Update(context.Background(), &content, func() error {
+		content.Version = answersVersion
+		content.Answers = change(content.Answers)
+		return nil
+	})
 }

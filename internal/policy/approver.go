@@ -13,15 +13,15 @@ import (
 
 // An approver answers from memory if it can, and otherwise asks, one question at a time.
 type approver struct {
-	asker   world.Asker
-	yes     bool
+	asker   world.Asker // nil when unattended
+	yes     bool        // the flag --yes
 	report  func(world.Event)
 	project string
 	store   Answers
-	turn    chan struct{}
+	turn    chan struct{} // a lock on asking, which a waiter can give up on
 
 	mu      sync.Mutex
-	session []Remembered
+	session []Remembered // the answers that end with this session
 }
 
 func newApprover(options Options, frame grant.Frame) *approver {

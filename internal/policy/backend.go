@@ -16,7 +16,9 @@ import (
 
 // Sandboxes lists the values of --sandbox.
 func Sandboxes() []string {
-	return []string{"auto", warden.Namespaces, warden.Landlock, seatbelt.Kind, container.Kind, vm.Kind, "external"}
+	return []string{
+		"auto", warden.Namespaces, warden.Landlock, seatbelt.Kind, container.Kind, vm.Kind, sandbox.External,
+	}
 }
 
 // sandboxKind is the flag's choice, or else the config's.
@@ -28,12 +30,12 @@ func (o Options) sandboxKind() string {
 	return kind
 }
 
-// isWalled reports whether a kind of sandbox is built to the grant, and so cannot start before that is known.
-func isWalled(kind string) bool { return kind == container.Kind || kind == vm.Kind }
+// isBuiltToGrant reports whether a kind of sandbox cannot start before the grant is known.
+func isBuiltToGrant(kind string) bool { return kind == container.Kind || kind == vm.Kind }
 
 func startBackend(o Options, hooks sandbox.Hooks, reach func() (sandbox.Reach, error)) sandbox.Backend {
 	switch kind := o.sandboxKind(); kind {
-	case "external":
+	case sandbox.External:
 		return sandbox.Direct{}
 	case seatbelt.Kind:
 		return seatbelt.Start(hooks)
@@ -48,6 +50,7 @@ func startBackend(o Options, hooks sandbox.Hooks, reach func() (sandbox.Reach, e
 	}
 }
 
+// backend starts the session's sandbox, perhaps before Open has worked out the grant.
 func (a *Authority) backend(hooks sandbox.Hooks) sandbox.Backend {
 	if a.options.Backend != nil {
 		return a.options.Backend(hooks)

@@ -12,47 +12,71 @@ import (
 // says how to get more.
 func (a *Authority) Describe() string {
 	if !a.World.Confined() {
-		return "You have the user's own authority, with no sandbox. Take care with anything that cannot be undone. Temporary files belong in $EXARCH_SCRATCH."
+		return "You have the user's own authority, with no sandbox. Take care with anything that cannot be undone. " +
+			"Temporary files belong in $EXARCH_SCRATCH."
 	}
+	lines := []string{
+		a.describeProfile(),
+		a.describeFiles(),
+		a.describePrograms(),
+		a.describeNetwork(),
+		"A denial is final: do not look for a way round it, but say what you needed.",
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	return strings.Join(lines, "\n")
+}
+
+func (a *Authority) describeProfile() string {
+	if a.options.Extend != "" || len(a.options.Restrict) > 0 {
+		return "Your grant starts from the profile " + a.Base + ", and the user has changed it."
+	}
+	return "Your grant is the profile " + a.Base + "."
+}
+
+func (a *Authority) describeFiles() string {
 	stack := a.World.Stack()
-	verdict := func(kind grant.Kind, target string) grant.Verdict {
-		return stack.Decide(grant.Request{Kind: kind, Target: target}).Verdict
+	if !stack.Restricts(grant.Write) {
+		return ""
 	}
 	var write, read []string
 	for _, dir := range slices.Concat([]string{a.Project}, a.added.write, a.added.read) {
 		switch {
 		case dir == "":
-		case verdict(grant.Write, dir) != grant.Deny:
+		case stack.Verdict(grant.Write, dir) != grant.Deny:
 			write = append(write, dir)
-		case verdict(grant.Read, dir) != grant.Deny:
+		case stack.Verdict(grant.Read, dir) != grant.Deny:
 			read = append(read, dir)
 		}
 	}
-	lines := []string{"Your grant is the profile " + a.Base + "."}
-	if a.options.Extend != "" || len(a.options.Restrict) > 0 {
-		lines[0] = "Your grant starts from the profile " + a.Base + ", and the user has changed it."
-	}
-	if stack.Restricts(grant.Write) {
-		lines = append(lines, "You may write "+strings.Join(append(write, "$EXARCH_SCRATCH (which is also $TMPDIR)"), ", ")+
-			", and read "+strings.Join(append(read, "system files and installed programs"), ", ")+".",
-			"Git's config and hooks, and the settings of editors and agents, are protected from programs; commits and branches work, pushing is for the user.")
-	}
+	write = append(write, "$EXARCH_SCRATCH (which is also $TMPDIR)")
+	read = append(read, "system files and installed programs")
+	return "You may write " + strings.Join(write, ", ") + ", and read " + strings.Join(read, ", ") + ".\n" +
+		"Git's config and hooks, and the settings of editors and agents, are protected from programs; " +
+		"commits and branches work, pushing is for the user."
+}
+
+func (a *Authority) describePrograms() string {
 	switch a.Base {
 	case "edit-only":
-		lines = append(lines, "Only system tools run: no git, no shells, nothing from the project.")
+		return "Only system tools run: no git, no shells, nothing from the project."
 	case "read-only":
-		lines = append(lines, "Only system tools and git run: no shells.")
+		return "Only system tools and git run: no shells."
 	case "minimal":
-		lines = append(lines, "The only shell is sh.")
+		return "The only shell is sh."
 	}
+	return ""
+}
+
+func (a *Authority) describeNetwork() string {
+	const servers = " Servers that you start on localhost work."
+	stack := a.World.Stack()
 	switch {
 	case stack.Offline():
-		lines = append(lines, "You are offline. Servers that you start on localhost work.")
+		return "You are offline." + servers
 	case !stack.Restricts(grant.Connect):
+		return ""
 	case a.Base == DefaultProfile || a.Base == "edit-only":
-		lines = append(lines, "Package registries can be reached; any other host needs the user's yes. Servers that you start on localhost work.")
-	default:
-		lines = append(lines, "A host may need the user's yes. Servers that you start on localhost work.")
+		return "Package registries can be reached; any other host needs the user's yes." + servers
 	}
-	return strings.Join(append(lines, "A denial is final: do not look for a way round it, but say what you needed."), "\n")
+	return "A host may need the user's yes." + servers
 }

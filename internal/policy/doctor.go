@@ -3,10 +3,8 @@ package policy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox"
@@ -22,37 +20,44 @@ type Diagnosis struct {
 	Cure string // what to run, if that is known
 }
 
-// Diagnose tries the back end that was chosen, or else each that exarch might choose, in the order of preference, with a real program.
+// Diagnose tries a real program in the back end that was chosen,
+// or else in each that exarch might choose, in the order of preference.
 func Diagnose(ctx context.Context, chosen string, settings sandbox.Settings) []Diagnosis {
-	kinds := []string{Options{Flags: Flags{Sandbox: chosen}, Settings: settings}.sandboxKind()}
+	options := Options{Flags: Flags{Sandbox: chosen}, Settings: settings}
+	kinds := []string{options.sandboxKind()}
 	if kinds[0] == "auto" {
 		kinds = []string{warden.Namespaces, warden.Landlock}
 	}
 	var all []Diagnosis
 	for _, kind := range kinds {
-		var d Diagnosis
-		d.Level, d.Err = try(ctx, Options{Flags: Flags{Sandbox: kind}, Settings: settings})
-		if d.Err != nil && strings.Contains(d.Err.Error(), "AppArmor") {
-			self, _ := os.Executable()
-			d.Cure = fmt.Sprintf(appArmorCure, self)
-		}
-		d.Name = kind
-		all = append(all, d)
+		options.Sandbox = kind
+		level, err := trySandbox(ctx, options)
+		level.Name = kind
+		all = append(all, Diagnosis{Level: level, Err: err, Cure: cureFor(err)})
 	}
 	return all
 }
 
-const appArmorCure = `To allow them for this program alone:
-  printf '%%s\n' 'abi <abi/4.0>,' 'profile exarch "%s" flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/exarch
-  sudo apparmor_parser -r /etc/apparmor.d/exarch`
+// cureFor returns the commands that would make a sandbox work, if they are known.
+func cureFor(err error) string {
+	if !errors.Is(err, warden.ErrAppArmor) {
+		return ""
+	}
+	self, _ := os.Executable()
+	return "To allow them for this program alone:\n" +
+		`  printf '%s\n' 'abi <abi/4.0>,' 'profile exarch "` + self + `" flags=(unconfined) { userns, }'` +
+		" | sudo tee /etc/apparmor.d/exarch\n" +
+		"  sudo apparmor_parser -r /etc/apparmor.d/exarch"
+}
 
-// try has a confined program write where it may, and where it may not.
-func try(ctx context.Context, options Options) (sandbox.Level, error) {
+// trySandbox starts a session of its own that may only read a new directory, and probes it.
+func trySandbox(ctx context.Context, options Options) (sandbox.Level, error) {
 	dir, err := os.MkdirTemp("", "exarch-doctor-")
 	if err != nil {
 		return sandbox.Level{}, err
 	}
 	defer os.RemoveAll(dir)
+
 	env := []string{"PATH=" + os.Getenv("PATH")}
 	var w *guard.World
 	session := guard.New(guard.Options{
@@ -63,31 +68,32 @@ func try(ctx context.Context, options Options) (sandbox.Level, error) {
 		},
 	})
 	defer session.Close()
-	w, err = session.Under("", grant.Spec{
-		FS:  &grant.FSSpec{Read: absolute(dir)},
-		Net: &grant.NetSpec{Offline: true},
-	}, dir)
+	spec := grant.Spec{FS: &grant.FSSpec{Read: absolute(dir)}, Net: &grant.NetSpec{Offline: true}}
+	w, err = session.Under("", spec, dir)
 	if err != nil {
 		return sandbox.Level{}, err
 	}
+
 	level, err := session.Sandbox().Level()
 	if err != nil {
 		return level, err
 	}
+	return level, probe(ctx, w, dir, env)
+}
+
+// probe has a confined program write in its scratch, where it may, and in dir, where it may not.
+func probe(ctx context.Context, w *guard.World, dir string, env []string) error {
 	inside := filepath.Join(w.TempDir(), "probe")
 	outside := filepath.Join(dir, "probe")
-	if _, err := w.Run(ctx, world.Command{
-		Argv: []string{"sh", "-c", `true > "$0"; true > "$1"`, inside, outside},
-		Dir:  dir,
-		Env:  env,
-	}); err != nil {
-		return level, err
+	argv := []string{"sh", "-c", `true > "$0"; true > "$1"`, inside, outside}
+	if _, err := w.Run(ctx, world.Command{Argv: argv, Dir: dir, Env: env}); err != nil {
+		return err
 	}
 	if _, err := os.Stat(inside); err != nil {
-		return level, errors.New("a confined program could not write its own scratch")
+		return errors.New("a confined program could not write its own scratch")
 	}
 	if _, err := os.Stat(outside); err == nil {
-		return level, errors.New("a confined program wrote outside its grant")
+		return errors.New("a confined program wrote outside its grant")
 	}
-	return level, nil
+	return nil
 }

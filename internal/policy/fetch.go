@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func FetchFunction() ral.Function {
 // Fetch gets a page under a world's grant, which decides on every redirect too.
 func Fetch(ctx context.Context, w world.World, address string) (string, error) {
 	target, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Host == "" {
+	if err != nil || (target.Scheme != "http" && target.Scheme != "https") || target.Host == "" {
 		return "", fmt.Errorf("%q is not a URL that starts with http:// or https://", address)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
@@ -49,23 +50,30 @@ func Fetch(ctx context.Context, w world.World, address string) (string, error) {
 	}
 	request.Header.Set("User-Agent", "exarch")
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
-	response, err := (&http.Client{Transport: w.Transport(ctx)}).Do(request)
+
+	client := &http.Client{Transport: w.Transport(ctx)}
+	response, err := client.Do(request)
 	if denial, ok := errors.AsType[*world.Denial](err); ok {
 		return "", denial
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	defer response.Body.Close()
+
 	text, err := readPage(response)
-	if response.StatusCode/100 != 2 {
-		return "", fmt.Errorf("%s answered %s: %.300s", response.Request.URL.Redacted(), response.Status, strings.Join(strings.Fields(text), " "))
+	source := response.Request.URL.Redacted()
+	if response.StatusCode < http.StatusOK || response.StatusCode >= http.StatusMultipleChoices {
+		oneLine := strings.Join(strings.Fields(text), " ")
+		return "", fmt.Errorf("%s answered %s: %.300s", source, response.Status, oneLine)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", response.Request.URL.Redacted(), err)
+		return "", fmt.Errorf("%s: %w", source, err)
 	}
 	return text, nil
 }
 
+// readPage returns a response's body as UTF-8 text, and HTML as markdown.
 func readPage(response *http.Response) (string, error) {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
 	if err != nil {
@@ -74,11 +82,9 @@ func readPage(response *http.Response) (string, error) {
 	if len(body) > maxPage {
 		return "", errors.New("it is larger than 10 MiB; save it to a file with curl")
 	}
-	declared := response.Header.Get("Content-Type")
+
 	sniffed := http.DetectContentType(body)
-	if declared == "" {
-		declared = sniffed
-	}
+	declared := cmp.Or(response.Header.Get("Content-Type"), sniffed)
 	kind, parameters, _ := mime.ParseMediaType(declared)
 	if !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(kind, "text/") {
 		return "", fmt.Errorf("it is %s, not text; save it to a file with curl", kind)
@@ -95,6 +101,13 @@ func readPage(response *http.Response) (string, error) {
 	if kind != "text/html" && kind != "application/xhtml+xml" {
 		return text, nil
 	}
-	markdown := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin()))
-	return markdown.ConvertString(text, converter.WithDomain(response.Request.URL.String()), converter.WithContext(response.Request.Context()))
+	return toMarkdown(text, response.Request)
+}
+
+// toMarkdown converts a page, and makes its links absolute.
+func toMarkdown(html string, request *http.Request) (string, error) {
+	plugins := converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin())
+	markdown := converter.NewConverter(plugins)
+	domain := converter.WithDomain(request.URL.String())
+	return markdown.ConvertString(html, domain, converter.WithContext(request.Context()))
 }

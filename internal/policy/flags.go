@@ -29,8 +29,8 @@ type Flags struct {
 
 // Given reports whether any flag asks for a grant.
 func (f Flags) Given() bool {
-	return f.Base != "" || f.Extend != "" || f.Sandbox != "" || f.Offline ||
-		len(f.Restrict)+len(f.AddDirs)+len(f.AllowHosts)+len(f.AllowSockets)+len(f.PassEnv)+len(f.Ask) > 0
+	lists := slices.Concat(f.Restrict, f.AddDirs, f.AllowHosts, f.AllowSockets, f.PassEnv, f.Ask)
+	return f.Base != "" || f.Extend != "" || f.Sandbox != "" || f.Offline || len(lists) > 0
 }
 
 // AskAbout lists the values of --ask.
@@ -39,17 +39,19 @@ func AskAbout() []string { return []string{"writes", "exec", "net", "mcp"} }
 // Check finds the mistakes that show without reading any file.
 func (f Flags) Check() error {
 	if f.Base != "" && !slices.Contains(Profiles(), f.Base) {
-		hint := ""
+		choices := strings.Join(Profiles(), ", ")
 		if strings.HasSuffix(f.Base, ".ral") {
-			hint = "; for a file of your own, use --extend or --restrict"
+			choices += "; for a file of your own, use --extend or --restrict"
 		}
-		return fmt.Errorf("--base %s: there is no such profile; choose one of %s%s", f.Base, strings.Join(Profiles(), ", "), hint)
+		return fmt.Errorf("--base %s: there is no such profile; choose one of %s", f.Base, choices)
 	}
 	if f.Sandbox != "" && !slices.Contains(Sandboxes(), f.Sandbox) {
-		return fmt.Errorf("--sandbox %s: there is no such sandbox; choose one of %s", f.Sandbox, strings.Join(Sandboxes(), ", "))
+		choices := strings.Join(Sandboxes(), ", ")
+		return fmt.Errorf("--sandbox %s: there is no such sandbox; choose one of %s", f.Sandbox, choices)
 	}
-	if f.Base == "dangerous" && isWalled(f.Sandbox) {
-		return fmt.Errorf("--base dangerous has no sandbox, so programs would not run in a %s; leave it out, and use --yes to be asked nothing", f.Sandbox)
+	if f.Base == "dangerous" && isBuiltToGrant(f.Sandbox) {
+		return fmt.Errorf("--base dangerous has no sandbox, so programs would not run in a %s; "+
+			"leave it out, and use --yes to be asked nothing", f.Sandbox)
 	}
 	for _, what := range f.Ask {
 		if !slices.Contains(AskAbout(), what) {
@@ -82,6 +84,7 @@ func userPath(frame grant.Frame, path string) string {
 	return grant.RealPath(path)
 }
 
+// absolute turns paths into places. The list is never nil, which in a grant would mean that it was left out.
 func absolute(paths ...string) []grant.Place {
 	places := []grant.Place{}
 	for _, path := range paths {
@@ -114,12 +117,13 @@ func (f Flags) additions(frame grant.Frame) (add additions, err error) {
 	return add, nil
 }
 
-// joinTo widens a spec. An added directory counts as more of the project, so what is in it may run if the project's may.
+// joinTo widens a spec. An added directory counts as more of the project,
+// so the programs in it may run if the project's may.
 func (add additions) joinTo(spec grant.Spec) grant.Spec {
 	var extension grant.Spec
 	if len(add.read)+len(add.write) > 0 {
 		extension.FS = &grant.FSSpec{Read: absolute(add.read...), Write: absolute(add.write...)}
-		if spec.Exec != nil && slices.ContainsFunc(spec.Exec.Allow, func(t grant.Target) bool { return t.Dir && t.Place.Anchor == "project" }) {
+		if runsProject(spec) {
 			extension.Exec = &grant.ExecSpec{}
 			for _, place := range slices.Concat(extension.FS.Read, extension.FS.Write) {
 				extension.Exec.Allow = append(extension.Exec.Allow, grant.Target{Place: place, Dir: true})
@@ -132,6 +136,13 @@ func (add additions) joinTo(spec grant.Spec) grant.Spec {
 	return spec.Join(extension)
 }
 
+// runsProject reports whether a spec lists a directory of the project's among its programs.
+func runsProject(spec grant.Spec) bool {
+	inProject := func(t grant.Target) bool { return t.Dir && t.Place.Anchor == "project" }
+	return spec.Exec != nil && slices.ContainsFunc(spec.Exec.Allow, inProject)
+}
+
+// sockets returns the real paths that --allow-socket names.
 func (f Flags) sockets(frame grant.Frame) (paths []string, err error) {
 	for _, socket := range f.AllowSockets {
 		real := userPath(frame, strings.TrimPrefix(socket, "unix://"))
@@ -145,15 +156,16 @@ func (f Flags) sockets(frame grant.Frame) (paths []string, err error) {
 
 // askLayer turns the allowances of base that --ask names into questions. Caches are left alone.
 func (f Flags) askLayer(base grant.Spec) (spec grant.Spec) {
-	everywhere := absolute("/")
+	root := grant.Place{Anchor: "absolute", Path: "/"}
 	if slices.Contains(f.Ask, "writes") {
-		spec.FS = &grant.FSSpec{Ask: everywhere}
+		spec.FS = &grant.FSSpec{Ask: []grant.Place{root}}
 		if base.FS != nil && (base.FS.Read != nil || base.FS.Write != nil) {
-			spec.FS.Ask = slices.DeleteFunc(slices.Clone(base.FS.Write), func(p grant.Place) bool { return p.Anchor == "build-cache" })
+			isCache := func(p grant.Place) bool { return p.Anchor == "build-cache" }
+			spec.FS.Ask = slices.DeleteFunc(slices.Clone(base.FS.Write), isCache)
 		}
 	}
 	if slices.Contains(f.Ask, "exec") {
-		spec.Exec = &grant.ExecSpec{Ask: []grant.Target{{Place: everywhere[0], Dir: true}}}
+		spec.Exec = &grant.ExecSpec{Ask: []grant.Target{{Place: root, Dir: true}}}
 	}
 	if slices.Contains(f.Ask, "net") {
 		spec.Net = &grant.NetSpec{Hosts: grant.NameSpec{Ask: []string{"*:*"}}}

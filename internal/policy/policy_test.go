@@ -68,9 +68,15 @@ func TestProfiles(t *testing.T) {
 	os.WriteFile(home+"/.gitconfig", nil, 0o644)
 	os.WriteFile(home+"/project/program", nil, 0o755)
 	effects := []world.Effect{
-		{Kind: grant.Write, Target: home + "/project/file"}, {Kind: grant.Read, Target: home + "/.gitconfig"}, {Kind: grant.Read, Target: home + "/.ssh/key"},
-		{Kind: grant.Exec, Target: "cat"}, {Kind: grant.Exec, Target: "sh"}, {Kind: grant.Exec, Target: "git"}, {Kind: grant.Exec, Target: "./program"},
-		{Kind: grant.Connect, Target: "example.org:443"}, {Kind: grant.Call, Target: "server/tool"},
+		{Kind: grant.Write, Target: home + "/project/file"},
+		{Kind: grant.Read, Target: home + "/.gitconfig"},
+		{Kind: grant.Read, Target: home + "/.ssh/key"},
+		{Kind: grant.Exec, Target: "cat"},
+		{Kind: grant.Exec, Target: "sh"},
+		{Kind: grant.Exec, Target: "git"},
+		{Kind: grant.Exec, Target: "./program"},
+		{Kind: grant.Connect, Target: "example.org:443"},
+		{Kind: grant.Call, Target: "server/tool"},
 	}
 	for base, want := range map[string]string{
 		"reasonable": "yyn yyyy ??",
@@ -102,7 +108,9 @@ func TestReadOnlyTrustCapsEveryBase(t *testing.T) {
 		ReadOnly: true,
 	})
 	for _, dir := range []string{"/project", "/other"} {
-		if a.World.Permits(world.Effect{Kind: grant.Write, Target: home + dir}) == nil || a.World.Permits(world.Effect{Kind: grant.Read, Target: home + dir}) != nil {
+		writing := a.World.Permits(world.Effect{Kind: grant.Write, Target: home + dir})
+		reading := a.World.Permits(world.Effect{Kind: grant.Read, Target: home + dir})
+		if writing == nil || reading != nil {
 			t.Errorf("%s is not read-only", dir)
 		}
 	}
@@ -121,7 +129,8 @@ func TestKnownEffectsAreAskedOnceBeforeTheStart(t *testing.T) {
 		t.Fatalf("%v, after %+v", err, u.asked)
 	}
 	// A path that shows only at run time is asked about then, with its diff.
-	if err := run(t, a, "let name = !{echo a}; echo 4 > $name"); err != nil || len(u.asked) != 4 || !strings.Contains(u.asked[3].Items[0].Diff, "-3\n+4") {
+	err := run(t, a, "let name = !{echo a}; echo 4 > $name")
+	if err != nil || len(u.asked) != 4 || !strings.Contains(u.asked[3].Items[0].Diff, "-3\n+4") {
 		t.Fatalf("%v, after %+v", err, u.asked)
 	}
 }
@@ -164,7 +173,8 @@ func TestHowLongAnswersHold(t *testing.T) {
 		}
 		// It covers exactly what was shown, and passes no layer below.
 		offline, _ := first.World.Under("", grant.Spec{Net: &grant.NetSpec{Offline: true}}, "")
-		if first.World.Use(t.Context(), world.Effect{Kind: grant.Connect, Target: "example.org:22"}) == nil || offline.Use(t.Context(), host) == nil {
+		otherPort := world.Effect{Kind: grant.Connect, Target: "example.org:22"}
+		if first.World.Use(t.Context(), otherPort) == nil || offline.Use(t.Context(), host) == nil {
 			t.Errorf("%v covers too much", answer)
 		}
 	}
@@ -183,18 +193,21 @@ func TestAServerIsAskedAboutOnce(t *testing.T) {
 
 func TestADamagedStoreIsLeftAlone(t *testing.T) {
 	for content, want := range map[string]string{"{": "damaged", `{"version": 2, "answers": 1}`: "newer exarch"} {
-		store := Answers{filepath.Join(t.TempDir(), "answers.json")}
-		os.WriteFile(store.path, []byte(content), 0o600)
+		store := AnswersOf(grant.NewFrame("/", []string{"HOME=" + t.TempDir()}))
+		os.MkdirAll(filepath.Dir(store.file.Path), 0o700)
+		os.WriteFile(store.file.Path, []byte(content), 0o600)
 		err := store.Add(Remembered{})
-		if after, _ := os.ReadFile(store.path); err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
+		after, _ := os.ReadFile(store.file.Path)
+		if err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
 			t.Errorf("%s: %v", content, err)
 		}
 	}
 }
 
 func TestFetch(t *testing.T) {
+	html := `<script>x()</script><h1>Title</h1><p>` + strings.Repeat(" ", 2000) + `café <a href="next">on</a>`
 	pages := map[string][2]string{
-		"/html":   {"text/html", `<script>x()</script><h1>Title</h1><p>` + strings.Repeat(" ", 2000) + `café <a href="next">on</a>`},
+		"/html":   {"text/html", html},
 		"/latin":  {"text/plain; charset=iso-8859-1", "caf\xe9"},
 		"/json":   {"application/json", `{"a": "<b>"}`},
 		"/binary": {"application/zip", "PK\x03\x04\x00"},
@@ -220,7 +233,8 @@ func TestFetch(t *testing.T) {
 		site.URL + "/none":   "404 Not Found",
 		"file:///etc/passwd": "not a URL",
 	} {
-		if got, err := Fetch(t.Context(), w, address); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
+		got, err := Fetch(t.Context(), w, address)
+		if got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: %q, %v", address, got, err)
 		}
 	}

@@ -46,43 +46,63 @@ func (a *Authority) Profile(ctx context.Context, name string) (grant.Spec, error
 	if err != nil {
 		return spec, err
 	}
-	read := a.toolchains.Certificates()
-	switch name {
-	case DefaultProfile, "edit-only", "read-only":
-		// Where the user's toolchains keep their caches and settings is not something that a file can say.
-		read = append(read, a.toolchains.Readable()...)
-		for _, selector := range grant.Selectors() {
-			read = append(read, a.frame.Programs(selector)...)
-		}
-	case "minimal":
+	if name == "minimal" {
+		// Whichever shell /bin/sh is on this machine must not be denied under its own name.
 		sh := filepath.Base(grant.RealPath("/bin/sh"))
 		spec.Exec.Deny = slices.DeleteFunc(spec.Exec.Deny, func(t grant.Target) bool { return t.Name == sh })
-	}
-	extension := grant.Spec{FS: &grant.FSSpec{Read: absolute(read...)}}
-	if helper := a.toolchains.Helper(); name == DefaultProfile && helper != "" {
-		extension.Exec = &grant.ExecSpec{Allow: []grant.Target{{Place: absolute(helper)[0]}}}
 	}
 	if spec.FS == nil {
 		return spec, nil
 	}
-	return spec.Join(extension), nil
+	return spec.Join(a.toolchainExtension(name)), nil
+}
+
+// toolchainExtension returns what a profile needs that no file can say:
+// where the user's toolchains keep their certificates, caches and settings.
+func (a *Authority) toolchainExtension(profile string) grant.Spec {
+	read := a.toolchains.Certificates()
+	if profile == DefaultProfile || profile == "edit-only" || profile == "read-only" {
+		read = append(read, a.toolchains.Readable()...)
+		for _, selector := range grant.Selectors() {
+			read = append(read, a.frame.Programs(selector)...)
+		}
+	}
+	extension := grant.Spec{FS: &grant.FSSpec{Read: absolute(read...)}}
+	if helper := a.toolchains.Helper(); profile == DefaultProfile && helper != "" {
+		target := grant.Target{Place: grant.Place{Anchor: "absolute", Path: helper}}
+		extension.Exec = &grant.ExecSpec{Allow: []grant.Target{target}}
+	}
+	return extension
 }
 
 const maxProfile = 1 << 20
 
-// loadFile evaluates a profile of the user's. Flag is for the error's sake.
-func loadFile(ctx context.Context, flag, shown, path string) (grant.Spec, error) {
+// A profileLoader evaluates the user's own profiles, and notes the files that they came from.
+type profileLoader struct {
+	frame grant.Frame
+	files []string // real paths
+}
+
+// load evaluates the file that the user typed after a flag.
+func (l *profileLoader) load(ctx context.Context, flag, typed string) (grant.Spec, error) {
+	path := userPath(l.frame, typed)
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		l.files = append(l.files, path)
+	} else if filepath.IsAbs(typed) {
+		path = typed // a pipe, as in <(...), has no real path
+	}
+
 	source, err := readProfile(path)
+	if err == nil {
+		return evaluate(ctx, typed, source)
+	}
+	if slices.Contains(Profiles(), typed) {
+		return grant.Spec{}, fmt.Errorf("%s takes a file; for the profile of that name, use --base %s", flag, typed)
+	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err
 	}
-	if err != nil {
-		if slices.Contains(Profiles(), shown) {
-			return grant.Spec{}, fmt.Errorf("%s takes a file; for the profile of that name, use --base %s", flag, shown)
-		}
-		return grant.Spec{}, fmt.Errorf("%s %s: %w", flag, shown, err)
-	}
-	return evaluate(ctx, shown, source)
+	return grant.Spec{}, fmt.Errorf("%s %s: %w", flag, typed, err)
 }
 
 func readProfile(path string) (string, error) {
@@ -101,6 +121,7 @@ func readProfile(path string) (string, error) {
 	return textfile.Decode(data)
 }
 
+// evaluate runs a profile's source with no authority, and returns the grant that it gives.
 func evaluate(ctx context.Context, name, source string) (grant.Spec, error) {
 	spec, err := ral.LoadGrant(ctx, name, source)
 	if err != nil || spec == nil {

@@ -13,7 +13,7 @@ type Terms struct {
 	Layers []Layer
 }
 
-// A Layer is one of the grants that meet.
+// A Layer is one of the grants that must all allow an effect, before it is frozen.
 type Layer struct {
 	Name string
 	Spec grant.Spec
@@ -26,17 +26,20 @@ func (a *Authority) Terms() Terms { return a.terms }
 // BuildCache is the project's directory that outlives the session, or "".
 func (a *Authority) BuildCache() string { return a.frame.BuildCache }
 
-// underBefore adds a resumed session's layers, so that only this command line can make its grant wider.
-func (o Options) underBefore(layers []Layer, widen func(grant.Spec) grant.Spec) []Layer {
+// withResumedLayers adds a resumed session's layers, so that only this command line can make its grant wider.
+func (o Options) withResumedLayers(layers []Layer, widen func(grant.Spec) grant.Spec) []Layer {
 	if o.Base != "" {
 		return layers
 	}
+	has := func(spec grant.Spec) bool {
+		return slices.ContainsFunc(layers, func(l Layer) bool { return reflect.DeepEqual(l.Spec, spec) })
+	}
 	for _, old := range o.Before.Layers {
-		same := func(l Layer) bool { return reflect.DeepEqual(l.Spec, old.Spec) }
-		if old.Base && !slices.ContainsFunc(layers, same) {
+		if old.Base && !has(old.Spec) {
 			old.Spec = widen(old.Spec)
 		}
-		if !slices.ContainsFunc(layers, same) && !reflect.DeepEqual(old.Spec, grant.Spec{}) {
+		restrictsNothing := reflect.DeepEqual(old.Spec, grant.Spec{})
+		if !has(old.Spec) && !restrictsNothing {
 			layers = append(layers, old)
 		}
 	}

@@ -123,7 +123,8 @@ func (w *Watch) saveJournal() error {
 		err = w.journal.write(w.items, owed)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot save, in %s, what protects your git hooks and settings after a crash: %w", w.State, err)
+		return fmt.Errorf("cannot save what protects git's hooks and other settings after a crash, in %s: %w",
+			w.State, err)
 	}
 	return nil
 }

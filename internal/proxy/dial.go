@@ -21,13 +21,18 @@ import (
 	"github.com/exarch-go/exarch/grant"
 )
 
-const dialTimeout = 30 * time.Second
+const (
+	dialTimeout = 30 * time.Second
+	// nextAddressDelay is how long one address is waited for before the next is tried too.
+	nextAddressDelay = 250 * time.Millisecond
+)
 
 // A Resolver looks up names. *net.Resolver is one.
 type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
+// upstreamFrom returns a function that gives the user's own proxy for a URL, or nil if there is none.
 func upstreamFrom(getenv func(string) string) func(*url.URL) (*url.URL, error) {
 	all := cmp.Or(getenv("ALL_PROXY"), getenv("all_proxy"))
 	config := httpproxy.Config{
@@ -50,14 +55,11 @@ func (s *Server) admit(ctx context.Context, gate Gate, address string, behindPro
 	}
 	host, portText, _ := net.SplitHostPort(destination)
 	port, _ := strconv.Atoi(portText)
-	var addrs []netip.Addr
-	if literal, err := netip.ParseAddr(host); err == nil {
-		addrs = []netip.Addr{literal}
-	} else if host == "localhost" {
-		addrs = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
-	} else if addrs, err = s.resolver.LookupNetIP(ctx, "ip", host); err != nil && !behindProxy {
+	addrs, err := s.lookUp(ctx, host)
+	if err != nil && !behindProxy {
 		return nil, err
 	}
+
 	var admitted []netip.AddrPort
 	for _, addr := range addrs {
 		target := netip.AddrPortFrom(addr.Unmap(), uint16(port))
@@ -67,6 +69,16 @@ func (s *Server) admit(ctx context.Context, gate Gate, address string, behindPro
 		admitted = append(admitted, target)
 	}
 	return admitted, nil
+}
+
+func (s *Server) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
+	if literal, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{literal}, nil
+	}
+	if host == "localhost" {
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
+	}
+	return s.resolver.LookupNetIP(ctx, "ip", host)
 }
 
 // Dial connects to host:port, if the gate allows.
@@ -85,45 +97,54 @@ func (s *Server) Dial(ctx context.Context, gate Gate, address string) (net.Conn,
 	return dialFirst(ctx, addrs)
 }
 
-// dialFirst starts on each address a little after the last, so that one which is silent costs little.
+// dialFirst returns the first connection that succeeds, or else the first error.
+// It starts on each address a little after the last, so that one which is silent costs little.
 func dialFirst(ctx context.Context, addrs []netip.AddrPort) (net.Conn, error) {
+	if len(addrs) == 0 {
+		return nil, &net.AddrError{Err: "no address"}
+	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	connected, failed := make(chan net.Conn), make(chan error, len(addrs))
-	var first error
-	for started, failures := 0, 0; failures < len(addrs); {
-		var next <-chan time.Time
-		if started < len(addrs) {
-			go func(addr netip.AddrPort) {
-				conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr.String())
-				if err != nil {
-					failed <- err
-					return
-				}
-				select {
-				case connected <- conn:
-				case <-ctx.Done():
-					conn.Close()
-					failed <- ctx.Err()
-				}
-			}(addrs[started])
-			started = started + 1
-			next = time.After(250 * time.Millisecond)
+	connected := make(chan net.Conn)
+	failed := make(chan error, len(addrs))
+	try := func(addr netip.AddrPort) {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr.String())
+		if err != nil {
+			failed <- err
+			return
+		}
+		select {
+		case connected <- conn:
+		case <-ctx.Done(): // another has won
+			conn.Close()
+			failed <- ctx.Err()
+		}
+	}
+
+	untried := addrs
+	var failures []error
+	for len(failures) < len(addrs) {
+		var tryNext <-chan time.Time
+		if len(untried) > 0 {
+			go try(untried[0])
+			untried = untried[1:]
+			tryNext = time.After(nextAddressDelay)
 		}
 		select {
 		case conn := <-connected:
 			return conn, nil
 		case err := <-failed:
-			first = cmp.Or(first, err)
-			failures = failures + 1
-		case <-next:
+			failures = append(failures, err)
+		case <-tryNext:
 		}
 	}
-	return nil, cmp.Or(first, error(&net.AddrError{Err: "no address"}))
+	return nil, failures[0]
 }
 
-func hostPort(u *url.URL) string {
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+// HostPort returns the host:port that a web address leads to.
+func HostPort(u *url.URL) string {
+	defaultPorts := map[string]string{"http": "80", "https": "443"}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 }
 
 // dialThrough opens a tunnel through the user's own proxy.
@@ -132,20 +153,34 @@ func dialThrough(ctx context.Context, upstream *url.URL, address string) (conn n
 	defer cancel()
 	switch upstream.Scheme {
 	case "http":
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", hostPort(upstream))
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", HostPort(upstream))
 	case "https":
-		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", hostPort(upstream))
+		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", HostPort(upstream))
 	default:
-		dialer, err := socks.FromURL(upstream, socks.Direct)
-		if err != nil {
-			return nil, err
-		}
-		return dialer.(socks.ContextDialer).DialContext(ctx, "tcp", address)
+		return dialSOCKS(ctx, upstream, address)
 	}
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	defer stop()
+	if err := requestTunnel(conn, upstream, address); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func dialSOCKS(ctx context.Context, upstream *url.URL, address string) (net.Conn, error) {
+	dialer, err := socks.FromURL(upstream, socks.Direct)
+	if err != nil {
+		return nil, err
+	}
+	return dialer.(socks.ContextDialer).DialContext(ctx, "tcp", address)
+}
+
+// requestTunnel asks the HTTP proxy at the other end of conn to connect it to address.
+func requestTunnel(conn net.Conn, upstream *url.URL, address string) error {
 	request := &http.Request{
 		Method: http.MethodConnect,
 		URL:    &url.URL{Opaque: address},
@@ -154,69 +189,21 @@ func dialThrough(ctx context.Context, upstream *url.URL, address string) (conn n
 	}
 	if upstream.User != nil {
 		password, _ := upstream.User.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(upstream.User.Username()+":"+password)))
+		credentials := base64.StdEncoding.EncodeToString([]byte(upstream.User.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
-	request.Write(conn)
+	request.Write(conn) // if this fails, so does reading the response
 	response, err := http.ReadResponse(bufio.NewReader(byteWise{conn}), request)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("the proxy %s answered %s", upstream.Host, response.Status)
-	}
 	if err != nil {
-		conn.Close()
-		return nil, err
+		return err
 	}
-	return conn, nil
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the proxy %s answered %s", upstream.Host, response.Status)
+	}
+	return nil
 }
 
 // byteWise keeps a buffered reader from taking what follows the headers.
 type byteWise struct{ io.Reader }
 
 func (b byteWise) Read(p []byte) (int, error) { return b.Reader.Read(p[:1]) }
-
-// Transport returns a way to make requests, each of which the gate decides on.
-func (s *Server) Transport(gate Gate) http.RoundTripper {
-	t := s.newTransport(gate)
-	t.base.DisableKeepAlives = true
-	t.base.DisableCompression = false
-	return t
-}
-
-type transport struct {
-	server *Server
-	gate   Gate
-	base   *http.Transport
-}
-
-// admitted is the key under which a request carries the addresses that it may be sent to.
-type admitted struct{}
-
-func (s *Server) newTransport(gate Gate) *transport {
-	return &transport{s, gate, &http.Transport{
-		Proxy: func(r *http.Request) (*url.URL, error) { return s.upstream(r.URL) },
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			if addrs, direct := ctx.Value(admitted{}).([]netip.AddrPort); direct {
-				return dialFirst(ctx, addrs)
-			}
-			return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
-		},
-		DisableCompression:  true,
-		ForceAttemptHTTP2:   true,
-		IdleConnTimeout:     30 * time.Second,
-		TLSHandshakeTimeout: dialTimeout,
-	}}
-}
-
-func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	upstream, err := t.server.upstream(r.URL)
-	if err != nil {
-		return nil, err
-	}
-	addrs, err := t.server.admit(r.Context(), t.gate, hostPort(r.URL), upstream != nil)
-	if err != nil {
-		return nil, err
-	}
-	if upstream == nil {
-		r = r.WithContext(context.WithValue(r.Context(), admitted{}, addrs))
-	}
-	return t.base.RoundTrip(r)
-}

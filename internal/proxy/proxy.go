@@ -53,10 +53,10 @@ type Server struct {
 	closed  bool
 }
 
-// A client is one command.
+// A client is one command that may use the proxy.
 type client struct {
 	gate      Gate
-	transport *transport
+	transport *transport // made by its first request
 }
 
 // New returns a proxy that honours the upstream proxy in the user's environment.
@@ -77,7 +77,8 @@ func (s *Server) Admit(gate Gate) string {
 	return credential
 }
 
-// Retire withdraws a credential, as soon as a call finds that no program is left that could hold it.
+// Retire withdraws a credential. While lingering says that a program which could hold it may be left,
+// that is put off until a later call.
 func (s *Server) Retire(credential string, lingering func() bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,6 +119,7 @@ func (s *Server) Close() {
 	}
 }
 
+// authenticate returns the client whose credential a request carries, or nil.
 func (s *Server) authenticate(r *http.Request) *client {
 	header := http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}
 	_, credential, _ := header.BasicAuth()
@@ -155,6 +157,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// serveModule answers a request to ModuleHost.
 func serveModule(w http.ResponseWriter, r *http.Request, gate Gate) {
 	files, ok := gate.(Reader)
 	if ok && slices.Contains([]string{".info", ".mod", ".zip"}, path.Ext(r.URL.Path)) {
@@ -167,6 +170,7 @@ func serveModule(w http.ResponseWriter, r *http.Request, gate Gate) {
 	http.NotFound(w, r)
 }
 
+// fail tells a program why its request was not relayed.
 func fail(w http.ResponseWriter, err error) {
 	if denial, ok := errors.AsType[*world.Denial](err); ok {
 		http.Error(w, denial.Message, http.StatusForbidden)
@@ -175,6 +179,7 @@ func fail(w http.ResponseWriter, err error) {
 	}
 }
 
+// tunnel serves a CONNECT request.
 func (s *Server) tunnel(w http.ResponseWriter, r *http.Request, gate Gate) {
 	server, err := s.Dial(r.Context(), gate, r.Host)
 	if err != nil {

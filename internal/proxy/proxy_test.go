@@ -38,7 +38,9 @@ func (s *stub) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, err
 }
 
 // start serves a proxy, and returns a function that gets a URL through it.
-func start(t *testing.T, gate *stub, env map[string]string, site *httptest.Server) (server *Server, credential string, get func(string) string) {
+func start(
+	t *testing.T, gate *stub, env map[string]string, site *httptest.Server,
+) (server *Server, credential string, get func(string) string) {
 	server = New(func(name string) string { return env[name] }, gate)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -116,7 +118,8 @@ func TestUpstream(t *testing.T) {
 	}))
 	defer upstream.Close()
 	through := named(upstream, "user:pass@127.0.0.1")
-	_, _, get := start(t, &stub{name: "example.com"}, map[string]string{"http_proxy": through, "HTTPS_PROXY": through}, secure)
+	env := map[string]string{"http_proxy": through, "HTTPS_PROXY": through}
+	_, _, get := start(t, &stub{name: "example.com"}, env, secure)
 	// Only the upstream proxy knows what these ports mean.
 	for address, want := range map[string]string{
 		"http://example.com:1/a":   "200 upstream got http://example.com:1/a",

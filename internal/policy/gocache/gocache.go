@@ -5,6 +5,7 @@ package gocache
 
 import (
 	"bufio"
+	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -18,7 +19,8 @@ import (
 	"time"
 )
 
-const entry = "--serve-go-cache"
+// serveFlag is the first argument of a process that is to serve.
+const serveFlag = "--serve-go-cache"
 
 // mainWasCalled keeps a program that would not serve from being named as one that does.
 var mainWasCalled atomic.Bool
@@ -26,7 +28,7 @@ var mainWasCalled atomic.Bool
 // Main serves the go command, and never returns, if this process was started for that. Call it first in main.
 func Main() {
 	mainWasCalled.Store(true)
-	if len(os.Args) != 3 || os.Args[1] != entry {
+	if len(os.Args) != 3 || os.Args[1] != serveFlag {
 		return
 	}
 	if err := Serve(os.Stdin, os.Stdout, os.Getenv("GOCACHE"), os.Args[2]); err != nil {
@@ -39,8 +41,11 @@ func Main() {
 // Program returns the path of the program that serves, or "" if this one cannot.
 func Program() string {
 	path, err := os.Executable()
-	if _, statErr := os.Stat(path); err != nil || statErr != nil || !mainWasCalled.Load() {
+	if err != nil || !mainWasCalled.Load() {
 		return ""
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "" // it was removed while it ran
 	}
 	return path
 }
@@ -51,9 +56,10 @@ func Command(dir string) string {
 	if program == "" || strings.Contains(program+dir, "'") {
 		return ""
 	}
-	return "'" + program + "' " + entry + " '" + dir + "'"
+	return "'" + program + "' " + serveFlag + " '" + dir + "'"
 }
 
+// A request is what the go command sends. Package cmd/go/internal/cacheprog documents it, and the response.
 type request struct {
 	ID                 int64
 	Command            string
@@ -72,90 +78,111 @@ type response struct {
 	DiskPath      string     `json:",omitempty"`
 }
 
-// Serve answers requests from own, or else from users, and stores in own.
+// Serve answers the go command's requests from the cache own, or else from the cache users. It stores only in own.
 func Serve(in io.Reader, out io.Writer, own, users string) error {
 	if !filepath.IsAbs(own) {
 		return errors.New("GOCACHE is not an absolute path")
 	}
 	decoder := json.NewDecoder(bufio.NewReaderSize(in, 64<<10))
 	encoder := json.NewEncoder(out)
-	answer := response{KnownCommands: []string{"get", "put", "close"}}
-	for closed := false; ; {
-		if err := encoder.Encode(answer); err != nil || closed {
-			return err
-		}
-		var r request
-		var body []byte
-		err := decoder.Decode(&r)
-		if err == nil && r.BodySize > 0 {
-			err = decoder.Decode(&body)
-		}
+	if err := encoder.Encode(response{KnownCommands: []string{"get", "put", "close"}}); err != nil {
+		return err
+	}
+	for {
+		r, body, err := readRequest(decoder)
 		if err == io.EOF {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		switch {
-		case r.Command == "close":
+		if r.Command == "close" {
 			trim(own)
-			answer, closed = response{}, true
-		case len(r.ActionID) == 0 || r.Command == "put" && len(r.OutputID) == 0:
-			answer = response{Err: "the request has no ID"}
-		case r.Command == "put":
-			answer = put(own, r, body)
-		default:
-			answer = get(own, r.ActionID)
-			if answer.Miss {
-				answer = get(users, r.ActionID)
-			} else {
-				touch(file(own, r.ActionID, "a"), answer.DiskPath)
-			}
+			return encoder.Encode(response{ID: r.ID})
 		}
-		answer.ID = r.ID
+		reply := answer(r, body, own, users)
+		reply.ID = r.ID
+		if err := encoder.Encode(reply); err != nil {
+			return err
+		}
 	}
 }
 
-func file(dir string, id []byte, kind string) string {
+func readRequest(decoder *json.Decoder) (r request, body []byte, err error) {
+	err = decoder.Decode(&r)
+	if err == nil && r.BodySize > 0 {
+		err = decoder.Decode(&body)
+	}
+	return r, body, err
+}
+
+func answer(r request, body []byte, own, users string) response {
+	isPut := r.Command == "put"
+	if len(r.ActionID) == 0 || (isPut && len(r.OutputID) == 0) {
+		return response{Err: "the request has no ID"}
+	}
+	if isPut {
+		return put(own, r, body)
+	}
+	found := get(own, r.ActionID)
+	if found.Miss {
+		return get(users, r.ActionID)
+	}
+	markUsed(actionFile(own, r.ActionID), found.DiskPath)
+	return found
+}
+
+// actionFile is where a cache says which output an action had.
+func actionFile(dir string, id []byte) string { return entryStem(dir, id) + "-a" }
+
+// outputFile is where a cache keeps an output.
+func outputFile(dir string, id []byte) string { return entryStem(dir, id) + "-d" }
+
+func entryStem(dir string, id []byte) string {
 	name := hex.EncodeToString(id)
-	return filepath.Join(dir, name[:2], name+"-"+kind)
+	return filepath.Join(dir, name[:2], name)
 }
 
 func get(dir string, action []byte) response {
-	text, _ := os.ReadFile(file(dir, action, "a"))
+	text, _ := os.ReadFile(actionFile(dir, action))
 	fields := strings.Fields(string(text)) // v1 ACTION OUTPUT SIZE TIME
 	if len(fields) != 5 || fields[0] != "v1" {
 		return response{Miss: true}
 	}
-	output, err1 := hex.DecodeString(fields[2])
-	size, err2 := strconv.ParseInt(fields[3], 10, 64)
-	nanoseconds, err3 := strconv.ParseInt(fields[4], 10, 64)
-	if errors.Join(err1, err2, err3) != nil {
+	output, outputErr := hex.DecodeString(fields[2])
+	size, sizeErr := strconv.ParseInt(fields[3], 10, 64)
+	nanoseconds, timeErr := strconv.ParseInt(fields[4], 10, 64)
+	if outputErr != nil || sizeErr != nil || timeErr != nil {
 		return response{Miss: true}
 	}
-	path := file(dir, output, "d")
-	made := time.Unix(0, nanoseconds)
+	path := outputFile(dir, output)
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() != size {
 		return response{Miss: true}
 	}
+	made := time.Unix(0, nanoseconds)
 	return response{OutputID: output, Size: size, Time: &made, DiskPath: path}
 }
 
 func put(dir string, r request, body []byte) response {
-	path := file(dir, r.OutputID, "d")
-	err := store(path, body)
-	if err == nil {
-		err = store(file(dir, r.ActionID, "a"), fmt.Appendf(nil, "v1 %x %x %20d %20d\n", r.ActionID, r.OutputID, len(body), time.Now().UnixNano()))
+	path := outputFile(dir, r.OutputID)
+	if err := store(path, body); err != nil {
+		return response{Err: err.Error()}
 	}
-	if err != nil {
+	action := fmt.Appendf(nil, "v1 %x %x %20d %20d\n", r.ActionID, r.OutputID, len(body), time.Now().UnixNano())
+	if err := store(actionFile(dir, r.ActionID), action); err != nil {
 		return response{Err: err.Error()}
 	}
 	return response{DiskPath: path}
 }
 
+// store writes a file by a rename, so that another build never reads half of it. It does not sync, for speed.
 func store(path string, content []byte) error {
-	temp := path + "." + strconv.Itoa(os.Getpid()) + "." + strconv.FormatInt(time.Now().UnixNano(), 36)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	temp := path + "." + rand.Text()
 	defer os.Remove(temp)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(temp, content, 0o666)); err != nil {
+	if err := os.WriteFile(temp, content, 0o666); err != nil {
 		return err
 	}
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
@@ -175,17 +202,22 @@ func olderThan(path string, age time.Duration) bool {
 	return err != nil || time.Since(info.ModTime()) > age
 }
 
-func touch(paths ...string) {
-	if olderThan(paths[0], time.Hour) {
-		for _, path := range paths {
-			os.Chtimes(path, time.Now(), time.Now())
-		}
+// markUsed keeps an entry from being trimmed. Doing so once an hour is enough.
+func markUsed(action, output string) {
+	if olderThan(action, time.Hour) {
+		now := time.Now()
+		os.Chtimes(action, now, now)
+		os.Chtimes(output, now, now)
 	}
 }
 
+// trim removes the entries that have not been used lately, unless that was done today.
 func trim(dir string) {
 	mark := filepath.Join(dir, "trimmed")
-	if !olderThan(mark, trimEvery) || os.WriteFile(mark, []byte("\n"), 0o666) != nil {
+	if !olderThan(mark, trimEvery) {
+		return
+	}
+	if err := os.WriteFile(mark, []byte("\n"), 0o666); err != nil {
 		return
 	}
 	paths, _ := filepath.Glob(filepath.Join(dir, "[0-9a-f][0-9a-f]", "*-[ad]"))

@@ -15,11 +15,14 @@ func (t *Toolchains) goEnvFile() string { return cmp.Or(t.getenv("GOENV"), t.con
 
 // readGoSettings reads the files behind `go env`, which would take too long to run.
 func (t *Toolchains) readGoSettings() map[string]string {
-	files := []string{t.goEnvFile()}
+	var files []string // a later one overrides an earlier
 	if program := t.lookPath("go"); program != "" {
-		root := cmp.Or(t.getenv("GOROOT"), filepath.Dir(filepath.Dir(grant.RealPath(program))))
-		files = []string{filepath.Join(root, "go.env"), t.goEnvFile()}
+		bin := filepath.Dir(grant.RealPath(program))
+		root := cmp.Or(t.getenv("GOROOT"), filepath.Dir(bin))
+		files = append(files, filepath.Join(root, "go.env"))
 	}
+	files = append(files, t.goEnvFile())
+
 	settings := map[string]string{}
 	for _, file := range files {
 		for line := range strings.Lines(readSmall(file)) {
@@ -40,32 +43,33 @@ func (t *Toolchains) goCache() string {
 }
 
 func (t *Toolchains) goModules() string {
-	path, _, _ := strings.Cut(t.goSetting("GOPATH"), string(filepath.ListSeparator))
-	return cmp.Or(t.goSetting("GOMODCACHE"), filepath.Join(cmp.Or(path, t.home("go")), "pkg/mod"))
+	first, _, _ := strings.Cut(t.goSetting("GOPATH"), string(filepath.ListSeparator))
+	goPath := cmp.Or(first, t.home("go"))
+	return cmp.Or(t.goSetting("GOMODCACHE"), filepath.Join(goPath, "pkg/mod"))
 }
 
 // goEnviron has Go read through to the user's module and build caches.
-func (t *Toolchains) goEnviron(set map[string]string, may func(grant.Kind, string) bool, hasProxy bool) {
+func (t *Toolchains) goEnviron(set map[string]string, stack grant.Stack, hasProxy bool) {
 	paths := t.goPaths()
-	modules := paths.modules
-	builds := paths.builds
-	helper := paths.helper
-	switch proxies := t.goSetting("GOPROXY"); {
-	case !may(grant.Read, modules):
-	case t.goSetting("GOPRIVATE") != "" || t.goSetting("GONOPROXY") != "":
+	if allows(stack, grant.Read, paths.builds) && allows(stack, grant.Exec, paths.helper) {
+		set["GOCACHEPROG"] = gocache.Command(paths.builds)
+	}
+	if !allows(stack, grant.Read, paths.modules) {
+		return
+	}
+	if t.goSetting("GOPRIVATE") != "" || t.goSetting("GONOPROXY") != "" {
 		// Private modules pass by any proxy, and fetching them takes the user's credentials.
-		set["GOMODCACHE"] = modules
-	case proxies != "":
-		local := url.URL{Scheme: "file", Path: filepath.ToSlash(modules) + "/cache/download"}
+		set["GOMODCACHE"] = paths.modules
+		return
+	}
+	if proxies := t.goSetting("GOPROXY"); proxies != "" {
+		local := url.URL{Scheme: "file", Path: filepath.ToSlash(paths.modules) + "/cache/download"}
 		if hasProxy {
 			// Read as files, the cache would also answer for @latest.
 			local.Scheme = "http"
 			local.Host = proxy.ModuleHost
 		}
 		set["GOPROXY"] = local.String() + "|" + withoutUser(proxies)
-	}
-	if may(grant.Read, builds) && may(grant.Exec, helper) {
-		set["GOCACHEPROG"] = gocache.Command(builds)
 	}
 }
 
@@ -74,10 +78,10 @@ type goPaths struct{ modules, builds, helper string }
 
 func (t *Toolchains) findGoPaths() goPaths {
 	real := func(path string) string {
-		if len(t.present(path)) == 0 {
+		if !t.isUsers(path) {
 			return ""
 		}
 		return grant.RealPath(path)
 	}
-	return goPaths{real(t.goModules()), real(t.goCache()), t.Helper()}
+	return goPaths{modules: real(t.goModules()), builds: real(t.goCache()), helper: t.Helper()}
 }

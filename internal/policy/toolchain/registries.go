@@ -1,10 +1,8 @@
 package toolchain
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -15,11 +13,17 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/proxy"
 )
 
 // registryVariables name registries, and may have been withheld for a password in the URL.
-var registryVariables = []string{"GOPROXY", "npm_config_registry", "NPM_CONFIG_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY",
-	"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}
+var registryVariables = []string{
+	"GOPROXY", "npm_config_registry", "NPM_CONFIG_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY",
+	"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL",
+}
+
+// askTimeout bounds the wait for one of the user's toolchains to print its settings.
+const askTimeout = 20 * time.Second
 
 // pipDefaults prints where pip goes when nothing tells it otherwise.
 const pipDefaults = `from pip._internal.models.index import PyPI
@@ -27,11 +31,7 @@ print(PyPI.simple_url, "https://" + PyPI.file_storage_domain)`
 
 // findRegistries asks each toolchain. They run outside the project, so that no file in it can add a host.
 func (t *Toolchains) findRegistries() []string {
-	sources := []func() string{
-		t.goRegistries, t.pipRegistries, t.cargoRegistries,
-		func() string { return valuesOf(t.ask("npm", "config", "ls", "-l", "--no-update-notifier"), "registry") },
-		func() string { return valuesOf(readSmall(t.config("uv/uv.toml")), "url") },
-	}
+	sources := []func() string{t.goRegistries, t.pipRegistries, t.cargoRegistries, t.npmRegistries, t.uvRegistries}
 	texts := make([]string, len(sources))
 	var group sync.WaitGroup
 	for i, source := range sources {
@@ -41,15 +41,23 @@ func (t *Toolchains) findRegistries() []string {
 	for _, name := range registryVariables {
 		texts = append(texts, t.getenv(name))
 	}
+	return hostsIn(strings.Join(texts, " "))
+}
+
+// hostsIn returns the host:port of each web address in a text, sorted and without repeats.
+func hostsIn(text string) []string {
+	text = strings.ReplaceAll(text, `\n`, " ") // as pip prints a line break
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\r\n,|\"'", r) }
 	var hosts []string
-	for _, word := range strings.FieldsFunc(strings.ReplaceAll(strings.Join(texts, " "), `\n`, " "), func(r rune) bool { return strings.ContainsRune(" \t\r\n,|\"'", r) }) {
-		start := strings.Index(word, "http") // after sparse+ or name=
-		u, err := url.Parse(word[max(start, 0):])
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+	for _, word := range strings.FieldsFunc(text, isSeparator) {
+		if start := strings.Index(word, "http"); start > 0 {
+			word = word[start:] // after sparse+ or name=
+		}
+		u, err := url.Parse(word)
+		if err != nil || (u.Scheme != "http" && u.Scheme != "https") {
 			continue
 		}
-		port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-		if host, err := grant.Destination(net.JoinHostPort(u.Hostname(), port)); err == nil {
+		if host, err := grant.Destination(proxy.HostPort(u)); err == nil {
 			hosts = append(hosts, host)
 		}
 	}
@@ -61,14 +69,20 @@ func (t *Toolchains) findRegistries() []string {
 func valuesOf(text string, suffixes ...string) string {
 	var values []string
 	for line := range strings.Lines(text) {
-		name, value := setting(line)
-		comment := strings.HasPrefix(strings.TrimSpace(line), ";") || strings.HasPrefix(strings.TrimSpace(line), "#")
-		if !comment && slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) }) {
+		name, value := parseSetting(line)
+		endsName := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
+		if !isComment(line) && slices.ContainsFunc(suffixes, endsName) {
 			values = append(values, value)
 		}
 	}
 	return strings.Join(values, " ")
 }
+
+func (t *Toolchains) npmRegistries() string {
+	return valuesOf(t.ask("npm", "config", "ls", "-l", "--no-update-notifier"), "registry")
+}
+
+func (t *Toolchains) uvRegistries() string { return valuesOf(readSmall(t.config("uv/uv.toml")), "url") }
 
 func (t *Toolchains) goRegistries() string {
 	proxies, sums, _ := strings.Cut(t.ask("go", "env", "GOPROXY", "GOSUMDB"), "\n")
@@ -92,38 +106,50 @@ func (t *Toolchains) pipRegistries() string {
 // cargoRegistries reads Cargo's settings, and its record of the registries that it has used.
 func (t *Toolchains) cargoRegistries() string {
 	var urls []string
-	for _, file := range t.present(t.settings()["cargo/config.toml"]...) {
+	for _, file := range t.usersOwn(t.cargoConfigs()...) {
 		urls = append(urls, valuesOf(readSmall(file), "registry", "index"))
 	}
 	for _, pair := range t.env {
-		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "CARGO_REGISTRIES_") && strings.HasSuffix(name, "_INDEX") {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.HasPrefix(name, "CARGO_REGISTRIES_") && strings.HasSuffix(name, "_INDEX") {
 			urls = append(urls, value)
 		}
 	}
 	used, _ := filepath.Glob(filepath.Join(t.cargoHome(), "registry/index/*/config.json"))
-	for _, file := range t.present(used...) {
-		var config struct{ DL string }
-		json.Unmarshal([]byte(readSmall(file)), &config)
-		downloads, _, _ := strings.Cut(config.DL, "{")
-		urls = append(urls, downloads)
-		// The directory of a sparse index is named HOST-HASH.
-		dir := filepath.Dir(file)
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err != nil && strings.HasPrefix(downloads, "https:") {
-			name := filepath.Base(dir)
-			urls = append(urls, "https://"+name[:max(strings.LastIndex(name, "-"), 0)])
-		}
+	for _, file := range t.usersOwn(used...) {
+		urls = append(urls, cargoIndexURLs(file)...)
 	}
 	return strings.Join(urls, " ")
 }
 
-// searchPath is the user's PATH without what an agent could have put there.
-func (t *Toolchains) searchPath() []string {
-	return slices.DeleteFunc(filepath.SplitList(t.getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) || t.isUntrusted(dir) })
+// cargoIndexURLs returns where a registry that Cargo has used keeps its crates and, if it is sparse, its index.
+func cargoIndexURLs(configFile string) []string {
+	var config struct{ DL string }
+	json.Unmarshal([]byte(readSmall(configFile)), &config)
+	downloads, _, _ := strings.Cut(config.DL, "{")
+	urls := []string{downloads}
+
+	dir := filepath.Dir(configFile)
+	_, err := os.Stat(filepath.Join(dir, ".git"))
+	isSparse := err != nil
+	name := filepath.Base(dir) // HOST-HASH
+	if end := strings.LastIndex(name, "-"); end > 0 && isSparse && strings.HasPrefix(downloads, "https:") {
+		urls = append(urls, "https://"+name[:end])
+	}
+	return urls
 }
 
+// searchPath is the user's PATH without what an agent could have put there.
+func (t *Toolchains) searchPath() []string {
+	isUnsafe := func(dir string) bool { return !filepath.IsAbs(dir) || t.isUntrusted(dir) }
+	return slices.DeleteFunc(filepath.SplitList(t.getenv("PATH")), isUnsafe)
+}
+
+// lookPath finds a program on the user's PATH, passing over any that an agent could have put there.
 func (t *Toolchains) lookPath(name string) string {
 	for _, dir := range filepath.SplitList(t.getenv("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) && !t.isUntrusted(path) {
+		path, err := exec.LookPath(filepath.Join(dir, name))
+		if err == nil && filepath.IsAbs(dir) && !t.isUntrusted(path) {
 			return path
 		}
 	}
@@ -136,16 +162,18 @@ func (t *Toolchains) ask(name string, args ...string) string {
 	if program == "" {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = string(filepath.Separator)
 	cmd.WaitDelay = time.Second
 	// A variable that points into the project, such as NODE_OPTIONS or PYTHONPATH, could have its code run.
 	cmd.Env = slices.DeleteFunc(slices.Clone(t.env), func(pair string) bool {
-		return slices.ContainsFunc(t.untrusted, func(dir string) bool { return dir != "" && strings.Contains(pair, dir) })
+		isMentioned := func(dir string) bool { return dir != "" && strings.Contains(pair, dir) }
+		return slices.ContainsFunc(t.untrusted, isMentioned)
 	})
-	cmd.Env = append(cmd.Env, "PATH="+strings.Join(t.searchPath(), string(filepath.ListSeparator)), "GOTOOLCHAIN=local", "NODE_OPTIONS=")
+	searchPath := strings.Join(t.searchPath(), string(filepath.ListSeparator))
+	cmd.Env = append(cmd.Env, "PATH="+searchPath, "GOTOOLCHAIN=local", "NODE_OPTIONS=")
 	output, _ := cmd.Output()
 	return string(output)
 }

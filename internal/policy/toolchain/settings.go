@@ -16,15 +16,21 @@ import (
 
 func (t *Toolchains) cargoHome() string { return cmp.Or(t.getenv("CARGO_HOME"), t.home(".cargo")) }
 
-// settings gives, for each file in a cache directory, the user's files of which the first is its source.
+func (t *Toolchains) cargoConfigs() []string {
+	return []string{filepath.Join(t.cargoHome(), "config.toml"), filepath.Join(t.cargoHome(), "config")}
+}
+
+// settings gives, for each file of settings in a cache directory, the user's files that it may be copied from.
+// The first of those that exists is used.
 func (t *Toolchains) settings() map[string][]string {
+	npmrc := cmp.Or(t.getenv("npm_config_userconfig"), t.getenv("NPM_CONFIG_USERCONFIG"), t.home(".npmrc"))
 	return map[string][]string{
 		"config/go/env":           {t.goEnvFile()},
-		"config/npmrc":            {cmp.Or(t.getenv("npm_config_userconfig"), t.getenv("NPM_CONFIG_USERCONFIG"), t.home(".npmrc"))},
+		"config/npmrc":            {npmrc},
 		"config/pip/pip.conf":     {t.getenv("PIP_CONFIG_FILE"), t.config("pip/pip.conf"), t.home(".pip/pip.conf")},
 		"config/uv/uv.toml":       {t.config("uv/uv.toml")},
 		"config/mise/config.toml": {t.config("mise/config.toml")},
-		"cargo/config.toml":       {filepath.Join(t.cargoHome(), "config.toml"), filepath.Join(t.cargoHome(), "config")},
+		"cargo/config.toml":       t.cargoConfigs(),
 	}
 }
 
@@ -37,39 +43,55 @@ func (t *Toolchains) prepare(dir string) {
 		return
 	}
 	t.prepared[dir] = true
-	parent, err := os.OpenRoot(filepath.Dir(dir))
-	if err != nil {
-		return
-	}
-	defer parent.Close()
-	parent.Mkdir(filepath.Base(dir), 0o700)
-	root, err := parent.OpenRoot(filepath.Base(dir))
+	root, err := makeRoot(dir)
 	if err != nil {
 		return
 	}
 	defer root.Close()
-	// Another session may be reading, so each file is made aside and renamed.
-	replace := func(name string, create func(temp string) error) {
-		temp := name + "." + rand.Text()
-		if root.MkdirAll(filepath.Dir(name), 0o700) != nil || create(temp) != nil || root.Rename(temp, name) != nil {
-			root.Remove(temp)
-		}
-	}
+
 	for name, sources := range t.settings() {
-		sources = t.present(sources...)
+		sources = t.usersOwn(sources...)
 		if len(sources) == 0 {
 			root.Remove(name)
 			continue
 		}
 		text := sanitize(readSmall(sources[0]))
-		replace(name, func(temp string) error { return root.WriteFile(temp, []byte(text), 0o600) })
+		replace(root, name, func(temp string) error { return root.WriteFile(temp, []byte(text), 0o600) })
 	}
-	if len(t.present(t.config("git"))) > 0 {
+	if gitDir := t.config("git"); t.isUsers(gitDir) {
 		// The grant decides which of git's files can be read there.
-		replace("config/git", func(temp string) error { return root.Symlink(t.config("git"), temp) })
+		replace(root, "config/git", func(temp string) error { return root.Symlink(gitDir, temp) })
 	}
 }
 
+// makeRoot makes a directory if need be, and opens it unless it is a link that leaves its parent.
+func makeRoot(dir string) (*os.Root, error) {
+	parent, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return nil, err
+	}
+	defer parent.Close()
+	parent.Mkdir(filepath.Base(dir), 0o700)
+	return parent.OpenRoot(filepath.Base(dir))
+}
+
+// replace has create make a file under a temporary name, and renames it, since another session may be reading.
+// If that fails, the toolchain runs without the user's settings.
+func replace(root *os.Root, name string, create func(temp string) error) {
+	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return
+	}
+	temp := name + "." + rand.Text()
+	err := create(temp)
+	if err == nil {
+		err = root.Rename(temp, name)
+	}
+	if err != nil {
+		root.Remove(temp)
+	}
+}
+
+// readSmall returns the first MiB of a regular file, or nothing.
 func readSmall(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
@@ -85,6 +107,7 @@ func readSmall(path string) string {
 
 var userInURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/\s"']*@`) })
 
+// withoutUser takes the user name and password out of every URL in a text.
 func withoutUser(text string) string {
 	if !strings.Contains(text, "@") {
 		return text
@@ -92,41 +115,56 @@ func withoutUser(text string) string {
 	return userInURL().ReplaceAllString(text, "://")
 }
 
-// setting splits a line in any of the formats, all of which are NAME = VALUE.
-func setting(line string) (name, value string) {
+// parseSetting splits a line in any of the toolchains' formats: NAME = VALUE, or NAME: VALUE.
+func parseSetting(line string) (name, value string) {
 	name, value, ok := strings.Cut(line, "=")
-	if !ok && !strings.HasPrefix(strings.TrimSpace(line), "[") {
+	isSection := strings.HasPrefix(strings.TrimSpace(line), "[")
+	if !ok && !isSection {
 		name, value, _ = strings.Cut(line, ": ")
 	}
 	return strings.ToLower(strings.Trim(name, " \t\"'#;")), strings.Trim(value, " \t\r\n\"'")
 }
 
+func isComment(line string) bool {
+	line = strings.TrimSpace(line)
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";")
+}
+
+// isCredential reports whether a line of settings may hold a token, a password or a key.
 func isCredential(line string) bool {
-	name, value := setting(line)
+	name, value := parseSetting(line)
 	if value == "" || strings.HasPrefix(name, "[") {
 		return false
 	}
-	lower := strings.ToLower(line)
-	inlineTable := strings.Contains(value, "{") && (strings.Contains(lower, "token") || strings.Contains(lower, "password"))
-	return inlineTable || strings.HasPrefix(name, "//") || name == "key" || strings.HasSuffix(name, "-key") ||
-		slices.ContainsFunc([]string{"token", "passw", "secret", "_auth"}, func(word string) bool { return strings.Contains(name, word) }) ||
-		secret.IsCredential(strings.ToUpper(name), withoutUser(value))
+	isInInlineTable := strings.Contains(value, "{") && containsAny(strings.ToLower(line), "token", "password")
+	isForOneRegistry := strings.HasPrefix(name, "//") // as npm writes them
+	isKey := name == "key" || strings.HasSuffix(name, "-key")
+	if isInInlineTable || isForOneRegistry || isKey || containsAny(name, "token", "passw", "secret", "_auth") {
+		return true
+	}
+	return secret.IsCredential(strings.ToUpper(name), withoutUser(value))
+}
+
+func containsAny(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 func holdsCredential(text string) bool {
 	return withoutUser(text) != text || slices.ContainsFunc(strings.Split(text, "\n"), isCredential)
 }
 
-// sanitize drops credentials, comments, which may hold old ones, and the
-// settings that lead to the user's own caches and proxy.
+// hostOnlySettings lead to the user's own caches, programs and proxy, which a confined program cannot use.
+var hostOnlySettings = []string{
+	"cache", "cache-dir", "store-dir", "gobin", "goauth", "gocacheprog",
+	"proxy", "https-proxy", "http-proxy", "noproxy",
+}
+
+// sanitize drops credentials, comments, which may hold old ones, and hostOnlySettings.
 func sanitize(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		name, _ := setting(line)
-		switch trimmed := strings.TrimSpace(line); {
-		case strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, ";") || isCredential(line):
-		case slices.Contains([]string{"cache", "cache-dir", "store-dir", "proxy", "https-proxy", "http-proxy", "noproxy", "gobin", "goauth", "gocacheprog"}, name):
-		default:
+		name, _ := parseSetting(line)
+		if !isComment(line) && !isCredential(line) && !slices.Contains(hostOnlySettings, name) {
 			out.WriteString(withoutUser(line))
 		}
 	}
