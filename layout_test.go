@@ -22,8 +22,10 @@ var layers = [][]string{
 	{"internal/tui", "internal/acp", "internal/repl", "internal/demo", "internal/bench"},
 	{"internal/report"},
 	{"internal/paint"},
+	{"."},
 	{"internal/session"},
 	{"internal/agent"},
+	{"internal/runner"},
 	{"internal/skill"},
 	{"internal/mcp"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
@@ -72,7 +74,8 @@ func TestImportsPointDown(t *testing.T) {
 		}
 		for _, spec := range file.Imports {
 			path, _ := strconv.Unquote(spec.Path.Value)
-			if pkg, ours := strings.CutPrefix(path, module); ours {
+			if pkg, ours := strings.CutPrefix(path+"/.", module); ours {
+				pkg = filepath.ToSlash(filepath.Clean(pkg))
 				if otherLayer, otherTree := placeOf(pkg); otherTree != tree && otherLayer <= layer {
 					t.Errorf("%s imports %s, which is not below it", name, pkg)
 				}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/warden"
@@ -24,9 +24,17 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func openShell(t *testing.T) *session.Shell {
+func openShell(t *testing.T) *exarch.Shell {
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
-	shell, err := session.OpenShell(context.Background(), session.ShellOptions{Place: session.Place{Dir: dir}})
+	setup, err := exarch.Resolve(t.Context(), exarch.Options{
+		Dir:   dir,
+		Env:   []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir},
+		Shell: exarch.ShellOptions{OwnAuthority: true},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	shell, err := setup.Shell(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,6 +29,7 @@ type Message struct {
 // Role says who wrote a message.
 type Role string
 
+// The writers of messages.
 const (
 	User      Role = "user"
 	Assistant Role = "assistant"
@@ -55,13 +56,14 @@ type Part struct {
 
 	// Signature and Native are the provider's own and are replayed unchanged.
 	// Native is JSON text, kept as a string so that no encoder respaces it.
-	Signature string `json:"signature,omitempty"`
-	Native    string `json:"native,omitempty"`
+	Signature string `json:"signature,omitempty" redact:"no"`
+	Native    string `json:"native,omitempty" redact:"no"`
 }
 
-// PartKind sorts the parts of a message.
+// PartKind says what a Part holds.
 type PartKind string
 
+// The kinds of Part.
 const (
 	TextPart      PartKind = "text"
 	ImagePart     PartKind = "image"
@@ -158,6 +160,7 @@ type Tool struct {
 // Finish says why a reply ended.
 type Finish string
 
+// The ways in which a reply can end.
 const (
 	FinishEnd   Finish = "end"
 	FinishCalls Finish = "tool_calls"
@@ -165,8 +168,7 @@ const (
 	FinishLength Finish = "length"
 	// FinishPause asks for the conversation to be sent again, this reply included.
 	FinishPause Finish = "pause"
-	// FinishRefused is a reply that the provider declined or gave up, for the
-	// reason in StopRaw. Its message has no parts.
+	// FinishRefused is a reply that the provider declined or gave up. Its message has no parts.
 	FinishRefused Finish = "refused"
 )
 

@@ -10,7 +10,7 @@ type Todo struct {
 	Items []Item `json:"items"`
 }
 
-func (*Todo) Type() string { return "todo" }
+func (*Todo) typeName() string { return "todo" }
 
 // An Item is one thing to do.
 type Item struct {
@@ -28,9 +28,10 @@ const (
 	ItemRemoved = "removed"
 )
 
+// String writes the item as the model is shown it.
 func (i Item) String() string { return fmt.Sprintf("%d [%s] %s", i.ID, i.Status, i.Text) }
 
-// Listed leaves out the items that were removed.
+// Listed returns the items that have not been removed.
 func Listed(items []Item) []Item {
 	return slices.DeleteFunc(slices.Clone(items), func(i Item) bool { return i.Status == ItemRemoved })
 }

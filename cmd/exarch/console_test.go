@@ -121,12 +121,6 @@ func (c *console) quit() {
 	}
 }
 
-func (c *console) write(name, content string) {
-	path := filepath.Join(c.project, name)
-	c.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	c.must(os.WriteFile(path, []byte(content), 0o600))
-}
-
 func (c *console) hasFile(name, want string) {
 	c.Helper()
 	if got, _ := os.ReadFile(filepath.Join(c.project, name)); string(got) != want {

@@ -4,17 +4,11 @@ package main
 import (
 	"os"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/cli"
-	"github.com/exarch-go/exarch/internal/policy/gocache"
-	"github.com/exarch-go/exarch/sandbox/container"
-	"github.com/exarch-go/exarch/sandbox/vm"
-	"github.com/exarch-go/exarch/sandbox/warden"
 )
 
 func main() {
-	warden.Main()
-	container.Main()
-	vm.Main()
-	gocache.Main()
+	exarch.Init()
 	os.Exit(cli.Main(os.Args))
 }

@@ -70,6 +70,13 @@ func (r *rig) run(args ...string) string {
 	return string(out)
 }
 
+func (r *rig) write(name, content string) {
+	r.Helper()
+	path := filepath.Join(r.project, name)
+	r.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	r.must(os.WriteFile(path, []byte(content), 0o644))
+}
+
 func (r *rig) sessions() record.Sessions {
 	return record.Sessions(filepath.Join(r.home, ".local", "state", "exarch", "sessions"))
 }

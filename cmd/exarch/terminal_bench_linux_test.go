@@ -11,13 +11,14 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/secret"
 )
 
 // storedSession stores one of 10,000 blocks: prompts, markdown with code, calls, diffs and closing lines.
 func storedSession(b *testing.B) *console {
 	c := newConsole(b, say("hello"))
 	c.run("--prompt", "begin")
-	log, _, err := record.Open(c.sessions().Dir(c.record().Session.ID))
+	log, _, err := record.Open(c.sessions().Dir(c.record().Session.ID), record.NewGate(new(secret.Redactor), func() {}))
 	c.must(err)
 	for i := range 2000 {
 		id := fmt.Sprint("call", i)

@@ -12,12 +12,11 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/skill"
+	"github.com/exarch-go/exarch"
 )
 
 // compose joins a prompt's blocks. A linked file is read under the grant; an embedded one is as the editor has it.
-func (t *thread) compose(ctx context.Context, blocks []sdk.ContentBlock) (session.Message, error) {
+func (t *thread) compose(blocks []sdk.ContentBlock) (exarch.Message, error) {
 	var words strings.Builder
 	var paths []string
 	for _, block := range blocks {
@@ -31,31 +30,33 @@ func (t *thread) compose(ctx context.Context, blocks []sdk.ContentBlock) (sessio
 			}
 		}
 	}
-	message, err := t.session.Compose(ctx, strings.TrimSpace(words.String()), paths)
-	if name, _ := slashCommand(words.String()); err == nil && t.hasSkill(name) {
-		message, err = t.session.WithSkill(message, name)
+	message := exarch.Message{Text: strings.TrimSpace(words.String()), Files: paths}
+	if name, _ := slashCommand(message.Text); t.hasSkill(name) {
+		message.Skill = name
 	}
-	for i := 0; i < len(blocks) && err == nil; i++ {
-		err = t.attach(&message, blocks[i])
+	for _, block := range blocks {
+		if err := t.attach(&message, block); err != nil {
+			return message, err
+		}
 	}
-	if err == nil && message.Text == "" {
-		err = errors.New("the prompt has no text; say what to do")
+	if message.Text == "" && len(message.Documents) == 0 {
+		return message, errors.New("the prompt has no text; say what to do")
 	}
-	return message, err
+	return message, nil
 }
 
-func (t *thread) attach(message *session.Message, block sdk.ContentBlock) error {
+func (t *thread) attach(message *exarch.Message, block sdk.ContentBlock) error {
 	switch {
 	case block.Image != nil:
 		image, err := base64.StdEncoding.DecodeString(block.Image.Data)
 		if err != nil {
 			return fmt.Errorf("cannot attach an image: %w", err)
 		}
-		return t.session.AttachImage(message, image)
+		message.Images = append(message.Images, image)
 	case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
 		resource := block.Resource.Resource.TextResourceContents
 		name, _ := t.nameOf(resource.Uri)
-		t.session.AttachText(message, name, resource.Text)
+		message.Documents = append(message.Documents, exarch.Document{Name: name, Text: resource.Text})
 	case block.Resource != nil, block.Audio != nil:
 		return errors.New("only text and images can be attached; put the file in the project, and name it")
 	}
@@ -69,7 +70,7 @@ func (t *thread) nameOf(uri string) (name string, isFile bool) {
 		return uri, false
 	}
 	name = filepath.FromSlash(address.Path)
-	if short, err := filepath.Rel(t.opts.Place.Dir, name); err == nil && filepath.IsLocal(short) {
+	if short, err := filepath.Rel(t.setup.Place().Dir, name); err == nil && filepath.IsLocal(short) {
 		name = short
 	}
 	if address.Fragment != "" { // some lines of it
@@ -79,7 +80,7 @@ func (t *thread) nameOf(uri string) (name string, isFile bool) {
 }
 
 func (t *thread) hasSkill(name string) bool {
-	return slices.ContainsFunc(t.session.Skills().Skills(), func(s *skill.Skill) bool { return s.Name == name })
+	return slices.ContainsFunc(t.session.Skills(), func(s exarch.Skill) bool { return s.Name == name })
 }
 
 func slashCommand(text string) (name, rest string) {
@@ -99,7 +100,7 @@ type command struct {
 func (t *thread) commands() []command {
 	travel := func(redo bool) func(context.Context, string) (string, error) {
 		return func(ctx context.Context, _ string) (string, error) {
-			_, err := t.session.Undo(ctx, redo, false)
+			_, err := t.session.Undo(ctx, exarch.UndoOptions{Redo: redo})
 			return "", err
 		}
 	}
@@ -135,6 +136,7 @@ func (t *thread) obey(ctx context.Context, blocks []sdk.ContentBlock) (handled b
 			return true, fmt.Errorf("/%s takes nothing after it", name)
 		}
 		text, err := c.run(ctx, argument)
+		t.catchUp(ctx)
 		if text != "" {
 			t.send(sdk.UpdateAgentMessageText(fenced("", text)))
 		}
@@ -144,7 +146,7 @@ func (t *thread) obey(ctx context.Context, blocks []sdk.ContentBlock) (handled b
 }
 
 // offer tells the editor what it can complete after a slash.
-func (t *thread) offer(skills []*skill.Skill) {
+func (t *thread) offer(skills []exarch.Skill) {
 	var offered []sdk.AvailableCommand
 	add := func(name, description, hint string) {
 		offered = append(offered, sdk.AvailableCommand{Name: name, Description: description})

@@ -10,8 +10,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/trust"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -23,6 +22,7 @@ const no = "no"
 
 // choose shows a question as a step of its own, and returns the id of an option that it offered, or no.
 func (t *thread) choose(ctx context.Context, heading string, kind sdk.ToolKind, content []sdk.ToolCallContent, refusal string, options ...sdk.PermissionOption) string {
+	t.catchUp(ctx)
 	id := sdk.ToolCallId("question-" + rand.Text()[:8])
 	options = append(options, option(no, refusal, sdk.PermissionOptionKindRejectOnce))
 	t.send(sdk.StartToolCall(id, heading, sdk.WithStartKind(kind), sdk.WithStartStatus(sdk.ToolCallStatusPending), sdk.WithStartContent(content)))
@@ -91,13 +91,16 @@ func (t *thread) acceptPlan(ctx context.Context) bool {
 
 // askTrust stores the user's decision on the project, as 'exarch trust' does.
 func (t *thread) askTrust(ctx context.Context) error {
-	q, err := session.AskTrust(ctx, t.opts)
+	q, err := t.setup.ReviewTrust(ctx)
 	if err != nil {
 		return err
 	}
-	place := t.opts.Place
-	terms := fmt.Sprintf("%s\nGrant: %s\nSandbox %s: %s\n", place.Root(), q.Profile, q.Sandbox.Name, q.Sandbox.Summary)
-	for _, gap := range q.Sandbox.Gaps {
+	profile, sandbox, err := t.setup.TrySandbox(ctx)
+	if err != nil {
+		return err
+	}
+	terms := fmt.Sprintf("%s\nGrant: %s\nSandbox %s: %s\n", q.Root, profile, sandbox.Kind, sandbox.Summary)
+	for _, gap := range sandbox.Gaps {
 		terms += "Not enforced: " + gap + "\n"
 	}
 	if len(q.Verify) > 0 {
@@ -105,20 +108,13 @@ func (t *thread) askTrust(ctx context.Context) error {
 	}
 	content := []sdk.ToolCallContent{verbatim("", terms)}
 	if q.Config != "" {
-		content = append(content, verbatim("", "# Full trust accepts "+trust.ConfigPath+":\n"+q.Config))
+		content = append(content, verbatim("", "# Full trust accepts "+exarch.ProjectConfig+":\n"+q.Config))
 	}
 	answer := t.choose(ctx, "Trust this project?", sdk.ToolKindOther, content, "Do not trust",
-		option(string(trust.Full), "Trust it", sdk.PermissionOptionKindAllowAlways),
-		option(string(trust.ReadOnly), "Trust it read-only", sdk.PermissionOptionKindAllowAlways))
-	decision := trust.Decision{Level: trust.Level(answer)}
-	switch {
-	case answer == no:
+		option(string(exarch.TrustFull), "Trust it", sdk.PermissionOptionKindAllowAlways),
+		option(string(exarch.TrustReadOnly), "Trust it read-only", sdk.PermissionOptionKindAllowAlways))
+	if answer == no {
 		return errors.New("the project is not trusted, so nothing was run or sent")
-	case decision.Level == trust.Full:
-		decision.Config = q.Config
-		if !q.Settled {
-			decision.Verify = q.Verify
-		}
 	}
-	return place.Trust().Set(place.Root(), decision)
+	return t.setup.Trust(ctx, exarch.Decision{Level: exarch.TrustLevel(answer)})
 }

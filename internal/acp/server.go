@@ -3,6 +3,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,14 +16,13 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/session"
 )
 
 // A server holds the threads of one editor.
 type server struct {
-	base  session.Options
+	base  exarch.Options
 	ready chan struct{} // closed once conn is set, which is after it has started to read
 	conn  *sdk.AgentSideConnection
 
@@ -32,7 +32,7 @@ type server struct {
 
 // Serve answers an editor until it hangs up or ctx ends. Each session starts from base,
 // in the directory that the editor names.
-func Serve(ctx context.Context, base session.Options, in io.Reader, out io.Writer) (err error) {
+func Serve(ctx context.Context, base exarch.Options, in io.Reader, out io.Writer) (err error) {
 	s := &server{base: base, ready: make(chan struct{}), threads: map[sdk.SessionId]*thread{}}
 	s.conn = sdk.NewAgentSideConnection(s, out, in)
 	s.conn.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
@@ -71,7 +71,7 @@ func (s *server) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initial
 // NewSession starts nothing. Editors make a session whenever a panel opens, and
 // trust can be asked for only once there is a session to ask in.
 func (s *server) NewSession(ctx context.Context, request sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
-	t, err := s.newThread(record.NewID(), request.Cwd, request.AdditionalDirectories, request.McpServers)
+	t, err := s.newThread(exarch.NewID(), request.Cwd, request.AdditionalDirectories, request.McpServers)
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
 	}
@@ -102,25 +102,28 @@ func (s *server) ResumeSession(ctx context.Context, request sdk.ResumeSessionReq
 
 // takeUp makes t the heir of a stored session, and with replay shows the editor its past.
 func (s *server) takeUp(ctx context.Context, t *thread, replay bool) error {
-	entry, err := t.opts.Place.Sessions().Find(string(t.id))
-	if err == nil && (entry.ID != string(t.id) || entry.Project != t.opts.Place.Project) {
-		err = fmt.Errorf("%s has no session %s; 'exarch runs --all' lists them", t.opts.Place.Root(), t.id)
+	entry, err := t.setup.FindSession(ctx, string(t.id))
+	if err == nil && (entry.ID != string(t.id) || entry.Project != t.setup.Place().Project) {
+		err = fmt.Errorf("%s has no session %s; 'exarch runs --all' lists them", t.setup.Place().Root, t.id)
 	}
 	if err != nil {
 		return invalid(err)
 	}
-	t.opts.Resume = true
-	t.opts.ResumeID = entry.ID
+	t.opts.Resume = entry.ID
+	t.setup, err = exarch.Resolve(ctx, t.opts)
+	if err != nil {
+		return invalid(err)
+	}
 	t.busy.Lock()
 	defer t.busy.Unlock()
 	if err := s.keep(ctx, t); err != nil {
 		return err
 	}
-	rec, err := record.Read(entry.Dir)
+	rec, err := entry.Read()
 	if err != nil {
 		return failed(err)
 	}
-	for _, e := range record.InEffect(rec.Events) {
+	for _, e := range event.InEffect(rec.Events) {
 		if plan, ok := e.Data.(*event.Plan); ok {
 			t.planning = plan.On
 		}
@@ -189,15 +192,20 @@ func (s *server) CloseSession(_ context.Context, request sdk.CloseSessionRequest
 const pageSize = 50
 
 // ListSessions gives the newest first. A cursor is the id that the next page starts with.
-func (s *server) ListSessions(_ context.Context, request sdk.ListSessionsRequest) (response sdk.ListSessionsResponse, err error) {
-	place := s.base.Place
+func (s *server) ListSessions(ctx context.Context, request sdk.ListSessionsRequest) (response sdk.ListSessionsResponse, err error) {
+	options := s.base
 	if request.Cwd != nil {
-		place, err = s.placeAt(*request.Cwd)
-		if err != nil {
-			return response, err
+		if !filepath.IsAbs(*request.Cwd) {
+			return response, notAbsolute(*request.Cwd)
 		}
+		options.Dir = *request.Cwd
 	}
-	entries, err := place.Sessions().List()
+	setup, err := exarch.Resolve(ctx, options)
+	if err != nil {
+		return response, invalid(err)
+	}
+	place := setup.Place()
+	entries, err := setup.StoredSessions(ctx)
 	response.Sessions = []sdk.SessionInfo{}
 	started := request.Cursor == nil
 	for _, entry := range entries {
@@ -216,12 +224,12 @@ func (s *server) ListSessions(_ context.Context, request sdk.ListSessionsRequest
 	return response, failed(err)
 }
 
-func describe(entry record.Entry) (sdk.SessionInfo, bool) {
+func describe(entry exarch.StoredSession) (sdk.SessionInfo, bool) {
 	info := sdk.SessionInfo{
 		SessionId: sdk.SessionId(entry.ID),
 		UpdatedAt: sdk.Ptr(entry.Changed.UTC().Format(time.RFC3339)),
 	}
-	rec, err := record.Read(entry.Dir)
+	rec, err := entry.Read()
 	if err != nil {
 		return info, false
 	}
@@ -229,19 +237,15 @@ func describe(entry record.Entry) (sdk.SessionInfo, bool) {
 		if run, ok := e.Data.(*event.Run); ok {
 			info.Cwd = run.Dir
 		} else if prompt, ok := e.Data.(*event.Prompt); ok && prompt.From == event.FromUser {
-			info.Title = sdk.Ptr(title(prompt.Text))
+			info.Title = sdk.Ptr(title(cmp.Or(prompt.Said(), prompt.Text)))
 			break
 		}
 	}
 	return info, info.Title != nil
 }
 
-func (s *server) placeAt(dir string) (session.Place, error) {
-	if !filepath.IsAbs(dir) {
-		return session.Place{}, invalid(fmt.Errorf("cwd must be an absolute path, not %q", dir))
-	}
-	place, err := session.PlaceAt(s.base.Place.Dirs, dir)
-	return place, invalid(err)
+func notAbsolute(dir string) error {
+	return invalid(fmt.Errorf("cwd must be an absolute path, not %q", dir))
 }
 
 // Keys are given to 'exarch login', and sessions are an audit trail, so these are not offered.

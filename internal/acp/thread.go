@@ -4,60 +4,72 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/config"
-	"github.com/exarch-go/exarch/internal/session"
 )
 
 // A thread is what the protocol calls a session. Its session.Session opens with its first prompt.
 type thread struct {
-	id   sdk.SessionId
-	conn *sdk.AgentSideConnection
-	opts session.Options
-	view *view
+	id      sdk.SessionId
+	conn    *sdk.AgentSideConnection
+	opts    exarch.Options
+	view    *view
+	setup   *exarch.Setup
+	watcher atomic.Pointer[exarch.Watcher]
 
 	life context.Context
 	end  context.CancelFunc
 
 	busy     sync.Mutex // held for a whole prompt, and guards what follows
-	session  *session.Session
+	session  *exarch.Session
 	planning bool
 }
 
 func (s *server) newThread(id, dir string, otherDirs []string, servers []sdk.McpServer) (_ *thread, err error) {
 	<-s.ready
 	t := &thread{id: sdk.SessionId(id), conn: s.conn, opts: s.base, planning: s.base.Plan}
-	t.opts.Place, err = s.placeAt(dir)
-	if err != nil {
-		return nil, err
+	if !filepath.IsAbs(dir) {
+		return nil, notAbsolute(dir)
 	}
+	t.opts.Dir = dir
 	t.life, t.end = context.WithCancel(context.Background())
-	t.view = &view{root: t.opts.Place.Root(), send: t.send, calls: map[string]*call{}}
 	t.opts.ID = id
 	t.opts.Plan = false
 	t.opts.WholeTasks = true
-	t.opts.Watch = t.view.watch
-	t.opts.Observe = t.view.observe
 	t.opts.Asker = t
 	t.opts.Confirm = t.confirm
 	t.opts.Authority.AddDirs = slices.Concat(s.base.Authority.AddDirs, otherDirs)
 	for _, server := range servers {
 		t.opts.Servers = append(t.opts.Servers, serverOf(server))
 	}
+	t.setup, err = exarch.Resolve(t.life, t.opts)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	t.view = &view{root: t.setup.Place().Root, send: t.send, calls: map[string]*call{}}
 	return t, nil
+}
+
+// catchUp waits until the editor has been sent every event so far.
+func (t *thread) catchUp(ctx context.Context) {
+	if watcher := t.watcher.Load(); watcher != nil {
+		watcher.CatchUp(ctx)
+	}
 }
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 
 // serverOf gives a server that cannot be spoken to neither a command nor a URL, which the session warns of.
-func serverOf(given sdk.McpServer) (server config.Server) {
+func serverOf(given sdk.McpServer) (server exarch.Server) {
 	switch {
 	case given.Stdio != nil:
 		server.Name = given.Stdio.Name
@@ -96,6 +108,7 @@ func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Sto
 	defer context.AfterFunc(t.life, cancel)()
 
 	end, err := t.work(ctx, blocks)
+	t.catchUp(t.life)
 	switch {
 	case ctx.Err() != nil:
 		return sdk.StopReasonCancelled, nil
@@ -117,54 +130,49 @@ func (t *thread) work(ctx context.Context, blocks []sdk.ContentBlock) (*event.En
 		return nil, err
 	}
 	s := t.session
-	setMode := s.Agent.DropPlan
-	if t.planning {
-		setMode = func() error { return s.Agent.SetPlanning(true) }
-	}
-	if err := setMode(); err != nil {
+	if err := s.SetPlanning(ctx, t.planning); err != nil {
 		return nil, err
 	}
 	if handled, err := t.obey(ctx, blocks); handled {
 		return &event.End{Stop: event.StopDone}, err
 	}
-	message, err := t.compose(ctx, blocks)
+	message, err := t.compose(blocks)
 	if err != nil {
 		return nil, err
 	}
 	defer t.reportUsage()
-	end, err := s.Send(ctx, message)
-	if err != nil || end.Stop != event.StopDone || !t.planning || !t.acceptPlan(ctx) {
+	end, err := s.Run(ctx, message)
+	if err != nil || !end.Plan || !t.acceptPlan(ctx) {
 		return end, err
-	}
-	if err := s.Agent.SetPlanning(false); err != nil {
-		return nil, err
 	}
 	t.planning = false
 	t.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: modeCode}})
-	return s.Run(ctx, "", nil)
+	return s.AcceptPlan(ctx)
 }
 
 func (t *thread) open(ctx context.Context) error {
 	if t.session != nil || t.life.Err() != nil {
 		return t.life.Err()
 	}
-	s, err := session.Open(t.life, t.opts)
-	if untrusted := new(session.UntrustedError); errors.As(err, &untrusted) {
+	if t.setup.TrustQuestion() != nil {
 		if err := t.askTrust(ctx); err != nil {
 			return err
 		}
-		s, err = session.Open(t.life, t.opts)
 	}
-	if err == nil {
-		t.session = s
-		t.offer(s.Skills().Skills())
+	s, err := t.setup.Open(t.life)
+	if err != nil {
+		return err
 	}
-	return err
+	t.session = s
+	t.watcher.Store(s.Watch(s.Earlier(), t.view.watch))
+	t.offer(s.Skills())
+	return nil
 }
 
 func (t *thread) reportUsage() {
+	t.catchUp(t.life)
 	usage := &sdk.SessionUsageUpdate{Size: int64(t.session.Model().Window)}
-	for _, share := range t.session.Agent.Context() {
+	for _, share := range t.session.Context() {
 		usage.Used += int64(share.Tokens)
 	}
 	if dollars, known := t.view.cost(); known {
@@ -208,7 +216,8 @@ func (t *thread) close() (err error) {
 	t.busy.Lock()
 	defer t.busy.Unlock()
 	if t.session != nil {
-		_, err = t.session.Leave()
+		err = t.session.Leave()
+		t.watcher.Load().Stop()
 		t.session = nil
 	}
 	return err

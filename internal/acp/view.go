@@ -11,8 +11,6 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
@@ -23,7 +21,7 @@ type view struct {
 	mu    sync.Mutex
 	root  string           // what a Change's path is relative to
 	calls map[string]*call // each agent's running step
-	tally record.Tally
+	tally event.Tally
 }
 
 // A call keeps its content, because an update replaces it whole.
@@ -33,14 +31,14 @@ type call struct {
 }
 
 // observe streams a reply.
-func (v *view) observe(agent string, e provider.Event) {
+func (v *view) observe(agent string, draft *event.Draft) {
 	switch {
 	case agent != event.Root:
-	case e.Kind == provider.Wrote:
-		v.send(sdk.UpdateAgentMessageText(e.Text))
-	case e.Kind == provider.Thought:
-		v.send(sdk.UpdateAgentThoughtText(e.Text))
-	case e.Kind == provider.Retrying:
+	case draft.Reasoning:
+		v.send(sdk.UpdateAgentThoughtText(draft.Text))
+	case !draft.Restart:
+		v.send(sdk.UpdateAgentMessageText(draft.Text))
+	default:
 		v.send(sdk.UpdateAgentMessageText("\n\n*(The request failed, and is being made again.)*\n\n"))
 	}
 }
@@ -55,14 +53,16 @@ func (v *view) replay(e event.Event) {
 	} else if reply, ok := e.Data.(*event.Reply); ok && e.Agent == event.Root && reply.Message.Text() != "" {
 		v.send(sdk.UpdateAgentMessageText(reply.Message.Text()))
 	}
-	v.watch(e, nil)
+	v.watch(e)
 }
 
-func (v *view) watch(e event.Event, _ []byte) {
+func (v *view) watch(e event.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.tally.Apply(e)
 	switch body := e.Data.(type) {
+	case *event.Draft:
+		v.observe(e.Agent, body)
 	case *event.Run:
 		v.root = cmp.Or(body.Project, body.Dir)
 	case *event.Sandbox:

@@ -1,62 +1,57 @@
-// Package agent is the loop: send the conversation, run the calls in the reply,
-// record everything, and go round until the model makes no call and its work is
-// verified. Children are the same loop. It shows nothing: front ends watch the record.
+// Package agent is the loop: send the conversation, run the calls in the reply, record everything,
+// and go round until the model makes no call and its work is verified. Sub-agents run the same loop.
+// It shows nothing: front ends follow the record.
 //
-// All that an agent must remember is a fold over its events (fold.go), applied
-// as each is written, so that a resumed agent is the one that stopped.
+// An [Agent] is made of parts that each own their state:
+//
+//   - its journal (journal.go) appends events and folds them into all that the agent must remember,
+//     so a resumed agent is the one that stopped;
+//   - its runner runs its programs, and owns its shell;
+//   - its treeNode (family.go) is its place among the session's agents;
+//   - a task (task.go) holds what lasts only for one request.
 package agent
 
 import (
 	"cmp"
 	"context"
-	"iter"
-	"path/filepath"
+	"io"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/workspace"
+	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
 // Options are the parts that a session's agents are made of.
 type Options struct {
-	Log     *record.Log
+	Runner  runner.Options
 	History []event.Event // to go on from
 	System  string        // used unless History has one
-	Opening func() string // news for the start of a conversation; may be nil
+	// Opening returns news for the start of a conversation, or "".
+	Opening func() string
 
-	Model    provider.Client // the root's
+	// Model returns the root's model. It is asked at the start of each task.
+	Model    func() provider.Client
 	Models   Models
 	Search   bool
 	CacheKey string
-	Observe  func(agent string, e provider.Event) // hears replies being written; may be nil
+	// AfterRequest starts work that can run while the model thinks.
+	AfterRequest func()
+	// BeforeReply waits for whatever the user should learn before anything that a model says.
+	BeforeReply func()
 
-	World     *guard.World
-	Profile   func(ctx context.Context, name string) (grant.Spec, error)
-	Profiles  []string
-	Workspace *workspace.Workspace
-	Define    func(*ral.Shell) // adds functions beside the workspace's; may be nil
-	Env       []string
-	Dir       string
-	Project   string // may be empty
-	Trees     string // where children's own copies of the project go
-	// Prepare is called before each call, to wait for set-up that ran beside the first request.
-	Prepare func(context.Context) error
+	World    *guard.World
+	Profile  func(ctx context.Context, name string) (grant.Spec, error)
+	Profiles []string
+	Trees    string // where children's own copies of the project go
 
-	// Redact removes secrets from text. Screen makes text from outside safe to
-	// put among the host's own.
-	Redact, Screen func(string) string
-
-	Verify, Check []string
-	// Confirm asks the user whether to go ahead. Nil goes ahead.
+	Verify []string
+	// Confirm asks the user whether to go ahead. If it is nil, the answer is yes.
 	Confirm func(ctx context.Context, question string) bool
 
 	MaxTurns int // of a task; 0 for no limit
@@ -64,7 +59,7 @@ type Options struct {
 	Agents   int // children running at once
 	// Patience is how long a model that has stopped is left asleep while its workers run.
 	Patience time.Duration
-	// Attended lets the root's task end while its workers run. The front end listens to Woken.
+	// Attended lets the root's task end while its workers run. The front end then calls AwaitWork.
 	Attended bool
 }
 
@@ -78,179 +73,164 @@ type Models interface {
 // A team is what a session's agents share.
 type team struct {
 	opts     Options
-	root     *Agent
-	requests chan struct{} // one entry for each in flight
-
-	unverified atomic.Bool // the project may have changed since the verify commands last ran
-
-	family  sync.Mutex // guards all that follows, and every agent's kin
-	agents  map[string]*Agent
-	running int
+	log      *record.Log
+	requests chan struct{} // has one entry for each request in flight
+	project  projectState
+	family   family
 }
 
-// An Agent is one conversation and its shell. Steer, Tell, Woken and Hold may be
-// called at any time. The other methods may not overlap.
+// An Agent is one conversation and its shell. Run, Resume, Compact, Clear, Close and the methods
+// that change plan mode may not overlap. The others may be called at any time.
 type Agent struct {
-	*team
-	name  string // its path from the root
-	clock clock
-	woken chan struct{}
-	kin
-
-	// A child that came from the record has none of these until it next runs.
-	model provider.Client
-	world *guard.World
-	views *workspace.Caller
-	shell *ral.Shell
-
-	guestCalls int
-
-	streams atomic.Pointer[outputs] // of the command that is running
-	working sync.Mutex              // held while a call or a verification runs
-
-	mu sync.Mutex // makes writing an event and folding it one step
-	state
+	name    string // its path from the root
+	team    *team
+	journal *journal
+	node    *treeNode
+	// A child that came from the record has no model, and its runner no shell, until it next runs.
+	runner *runner.Runner
+	model  provider.Client
 }
 
 // New makes the root agent, and the children that History has. It writes nothing.
 func New(opts Options) *Agent {
-	t := &team{opts: opts, requests: make(chan struct{}, opts.Parallel), agents: map[string]*Agent{}}
+	t := &team{opts: opts, log: opts.Runner.Log, requests: make(chan struct{}, opts.Parallel)}
 	t.opts.History = nil
-	a := t.add(event.Root, nil, nil)
-	t.root = a
-	a.model = opts.Model
-	a.occupy(opts.World, nil)
+	t.family.agents = map[string]*Agent{}
+	t.family.limit = opts.Agents
+
+	root := t.addAgent(event.Root, nil, nil)
 	t.replay(opts.History)
-	a.views.SetTasks(a.todo)
+	root.startRunner(opts.World, nil)
+	return root
+}
+
+// addAgent puts an agent in the tree. Unless nothing runs yet, the caller holds the family's lock and the
+// lock of the parent's journal.
+func (t *team) addAgent(name string, parent *Agent, spawn *event.Spawn) *Agent {
+	a := &Agent{name: name, team: t, journal: newJournal(name, t.log, &t.project)}
+	a.node = &treeNode{family: &t.family, agent: a, parent: parent, spawn: spawn}
+	a.runner = runner.New(t.opts.Runner, a.journal)
+	t.family.agents[name] = a
+	if parent != nil {
+		a.journal.state = parent.journal.state.child(spawn)
+		parent.node.addChild(a)
+	}
 	return a
 }
 
-// occupy gives an agent its world, and a shell: a fork of from, or a new one.
-func (a *Agent) occupy(w *guard.World, from *ral.Shell) {
-	a.world = w
-	a.views = a.opts.Workspace.NewCaller(standpoint{World: w, agent: a})
-	go a.recordWrites(a.views.Writes())
-	a.views.SetTasks(a.todo)
-	settle := func(o *ral.Options) {
-		a.views.Attach(o, standpoint{World: w, agent: a})
-		o.Env = w.Env(a.opts.Env)
-		o.OnWorkerDone = a.workerDone
+// replay folds the events of earlier runs, and makes the children that they started.
+func (t *team) replay(history []event.Event) {
+	for _, e := range history {
+		spawn, isSpawn := e.Data.(*event.Spawn)
+		if parent := t.family.agents[event.Parent(e.Agent)]; isSpawn && parent != nil {
+			t.addAgent(e.Agent, parent, spawn)
+		} else if a := t.family.agents[e.Agent]; a != nil {
+			a.journal.apply(e)
+		}
 	}
-	if from != nil {
-		a.shell = from.Fork(settle)
-		return
-	}
-	options := ral.Options{Dir: a.opts.Dir}
-	settle(&options)
-	a.shell = ral.New(options)
-	a.define(a.shell)
-	a.shell.DefineSection("Agents", agentsFunction(a.opts.Profiles), transcriptFunction())
+	t.project.retryFailure()
 }
 
-// freshShell is one at the root of the agent's files that the model has never touched.
-func (a *Agent) freshShell() *ral.Shell {
-	shell := ral.New(ral.Options{World: a.world, Dir: cmp.Or(a.files(), a.opts.Dir), Env: a.world.Env(a.opts.Env)})
-	a.define(shell)
-	return shell
-}
-
-func (t *team) define(shell *ral.Shell) {
-	t.opts.Workspace.Define(shell)
-	if t.opts.Define != nil {
-		t.opts.Define(shell)
+// startRunner gives the agent its world, and a shell: a fork of parentShell, or else a new one.
+func (a *Agent) startRunner(w *guard.World, parentShell *ral.Shell) {
+	now := a.journal.now()
+	a.runner.Start(runner.Start{
+		World:    w,
+		Acting:   caller{World: w, agent: a},
+		Root:     cmp.Or(a.node.files(), a.team.opts.Runner.Dir),
+		Parent:   parentShell,
+		Todo:     now.todo,
+		Snapshot: now.snapshot,
+	})
+	if parentShell == nil {
+		a.runner.Shell().DefineSection("Agents", agentsFunction(a.team.opts.Profiles), transcriptFunction())
 	}
 }
+
+func (a *Agent) isRoot() bool { return a.node.parent == nil }
 
 // Close ends every agent's workers, and clears away children's trees that hold no work.
 func (a *Agent) Close() {
-	for _, child := range slices.Backward(a.kids()) {
+	for _, child := range slices.Backward(a.node.childList()) {
 		child.Close()
 	}
-	if a.shell != nil {
-		a.shell.Close()
-		a.clearTree()
+	if a.runner.Started() {
+		a.runner.Shell().Close()
+		clearTree(a)
 	}
 }
 
 // Steer gives the agent more words of the user's, which join at its next step.
-func (a *Agent) Steer(text string, images ...event.Part) {
-	a.post(&event.Prompt{
-		From:   event.FromUser,
-		Text:   a.opts.Redact(strings.ToValidUTF8(text, "\uFFFD")),
-		Images: images,
-	})
-}
+func (a *Agent) Steer(prompt *event.Prompt) error { return a.journal.post(prompt) }
 
 // Tell gives the agent news from the host, which joins at its next step.
-func (a *Agent) Tell(news string) { a.post(hostPrompt(event.FromNews, a.admit(news))) }
+func (a *Agent) Tell(news string) { a.journal.Tell(news) }
 
-// Woken receives when words or news have arrived.
-func (a *Agent) Woken() <-chan struct{} { return a.woken }
+// HasUnsentWork reports whether the user has said something that the model has not been sent.
+func (a *Agent) HasUnsentWork() bool { return a.journal.now().talk.HasUnsentWork() }
 
-// Hold stops every agent's clock, as while the user is being asked something.
-func (a *Agent) Hold() (release func()) {
-	a.family.Lock()
-	defer a.family.Unlock()
-	var releases []func()
-	for _, agent := range a.agents {
-		releases = append(releases, agent.clock.hold())
+// Unfinished reports whether the last task has more to do without a new prompt.
+func (a *Agent) Unfinished() bool {
+	now := a.journal.now()
+	return len(now.talk.Said) > 0 && !now.endedWell()
+}
+
+// AwaitWork waits until the last task has ended well, and since then a worker has ended or the user has spoken.
+func (a *Agent) AwaitWork(ctx context.Context) error {
+	for {
+		changed := a.journal.changed()
+		if a.journal.hasNewWork() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// Clear has the model forget the conversation. Its shell stays as it is.
+func (a *Agent) Clear() error {
+	if err := a.journal.closeCalls(); err != nil {
+		return err
+	}
+	if err := a.beginEpoch(&event.Epoch{Reason: event.EpochClear}); err != nil {
+		return err
+	}
+	if a.Planning() {
+		a.Tell(planNews)
+	}
+	return nil
+}
+
+// beginEpoch edits the conversation, after which the model may have lost instructions that it was given.
+func (a *Agent) beginEpoch(epoch *event.Epoch) error {
+	a.runner.ForgetInstructions()
+	return a.journal.Record(epoch)
+}
+
+// PauseClocks stops the timeout of every agent's call, as while the user is being asked something.
+func (a *Agent) PauseClocks() (resume func()) {
+	var resumes []func()
+	for _, agent := range a.team.family.all() {
+		resumes = append(resumes, agent.runner.Clock.Pause())
 	}
 	return func() {
-		for _, release := range releases {
-			release()
+		for _, resume := range resumes {
+			resume()
 		}
 	}
 }
 
-// post is append for any goroutine. If it fails, so does the agent's next event, which ends the task.
-func (a *Agent) post(p *event.Prompt) {
-	a.append(p)
-	a.wake()
-}
-
-func (a *Agent) wake() {
-	select {
-	case a.woken <- struct{}{}:
-	default:
+// Recent returns the last output of the command that the named agent is running, or "" if it runs none.
+func (a *Agent) Recent(name string) string {
+	agent := a.team.family.find(name)
+	if agent == nil {
+		return ""
 	}
+	return agent.runner.Recent()
 }
 
-func (a *Agent) hasMail() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return len(a.talk.Waiting) > 0
-}
-
-func (a *Agent) recordWrites(writes iter.Seq[workspace.Write]) {
-	for write := range writes {
-		if rel, err := filepath.Rel(a.opts.Project, write.Path); err == nil && filepath.IsLocal(rel) {
-			a.append(&event.Change{Path: filepath.ToSlash(rel), Diff: a.opts.Redact(write.Diff)})
-		}
-	}
-}
-
-// append is the only way that the agent's state changes, so the record can rebuild it.
-func (a *Agent) append(body event.Body) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	e, err := a.opts.Log.Append(a.name, body)
-	if err == nil {
-		a.fold(e)
-	}
-	return err
-}
-
-// notify tells the user, and not the model.
-func (a *Agent) notify(text string) error {
-	return a.append(&event.Notice{Text: a.opts.Redact(text)})
-}
-
-// admit prepares text from outside for the model.
-func (a *Agent) admit(text string) string {
-	return a.opts.Screen(a.opts.Redact(strings.ToValidUTF8(text, "\uFFFD")))
-}
-
-// hostPrompt marks text as exarch's own. Screening keeps other text from doing the same.
-func hostPrompt(from, text string) *event.Prompt {
-	return &event.Prompt{From: from, Text: "<exarch>" + text + "</exarch>"}
-}
+// Excerpt makes the user's input fit for the model. Of a long one, it gives both ends and says where the rest is.
+func (a *Agent) Excerpt(input io.Reader) string { return a.runner.Excerpt(input) }

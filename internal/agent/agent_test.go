@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -13,13 +12,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -43,25 +43,29 @@ func newRig(t *testing.T, window int, script scripted.Script, adjust ...func(*Op
 	r.must(err)
 	model, err := router.Main(t.Context())
 	r.must(err)
-	log, err := record.Create(r.recordDir, event.Session{}, nil)
+	log, err := record.Create(r.recordDir, event.Session{}, record.NewGate(new(secret.Redactor), func() {}))
 	r.must(err)
 	w := guard.Own(os.Environ())
-	same := func(text string) string { return text }
+	ws := workspace.New(workspace.Options{World: w, Project: r.dir, NoCheckpoints: true})
 	opts := Options{
-		Log:       log,
-		System:    "Work.",
-		Model:     model,
-		Models:    router,
-		World:     w,
-		Env:       os.Environ(),
-		Dir:       r.dir,
-		Project:   r.dir,
-		Workspace: workspace.New(workspace.Options{World: w, Project: r.dir, NoCheckpoints: true}),
-		Prepare:   func(context.Context) error { return nil },
-		Redact:    same,
-		Screen:    same,
-		Parallel:  16,
-		Agents:    256,
+		Runner: runner.Options{
+			Log:       log,
+			Workspace: ws,
+			Library:   ws.Define,
+			Env:       os.Environ(),
+			Dir:       r.dir,
+			Project:   r.dir,
+			Prepare:   func(context.Context) error { return nil },
+		},
+		System:       "Work.",
+		Opening:      func() string { return "" },
+		Model:        func() provider.Client { return model },
+		Models:       router,
+		AfterRequest: func() {},
+		BeforeReply:  func() {},
+		World:        w,
+		Parallel:     16,
+		Agents:       256,
 	}
 	for _, f := range adjust {
 		f(&opts)
@@ -69,7 +73,7 @@ func newRig(t *testing.T, window int, script scripted.Script, adjust ...func(*Op
 	r.Agent = New(opts)
 	t.Cleanup(func() {
 		r.Close()
-		opts.Workspace.Close()
+		ws.Close()
 		w.Close()
 		log.Close()
 		r.server.Close()
@@ -89,7 +93,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) ends(prompt string, want event.Stop) *event.End {
 	r.Helper()
-	end, err := r.Agent.Run(context.Background(), Request{Prompt: prompt})
+	end, err := r.Agent.Run(context.Background(), Request{Prompt: fromUser(prompt)})
 	r.must(err)
 	if end.Stop != want {
 		r.Fatalf("the task ended with %+v", end)
@@ -115,6 +119,14 @@ func calls(programs ...string) (turn scripted.Turn) {
 	return turn
 }
 
+// fromUser returns nil for no words, with which a task goes on.
+func fromUser(words string) *event.Prompt {
+	if words == "" {
+		return nil
+	}
+	return &event.Prompt{From: event.FromUser, Text: words}
+}
+
 func say(text string) scripted.Turn { return scripted.Turn{Text: text} }
 
 func TestFixedPromptFits(t *testing.T) {
@@ -125,9 +137,9 @@ func TestFixedPromptFits(t *testing.T) {
 		Authority: strings.Repeat("x", 600),
 		Verify:    []string{"go test ./..."},
 	})
-	schema, _ := json.Marshal(tools())
-	if size := len(system) + len(schema); size > 14_000 || size-len(basePrompt) > 1500 {
-		t.Errorf("the fixed prompt is %d bytes, of which prompt.md is %d", size, len(basePrompt))
+	schema, _ := json.Marshal([]event.Tool{runner.Tool()})
+	if size := len(system) + len(schema); size > 14_000 || size-len(promptFile) > 1500 {
+		t.Errorf("the fixed prompt is %d bytes, of which prompt.md is %d", size, len(promptFile))
 	}
 }
 
@@ -159,7 +171,11 @@ func TestSteeringJoinsAtTheNextStep(t *testing.T) {
 	turns := scripted.Turns(calls("echo a"), say("Done."), say("Done again."))
 	r = newRig(t, 100_000, func(req scripted.Request) scripted.Turn {
 		if !strings.Contains(req.Last(), "Second") {
-			r.Steer(map[bool]string{true: "First.", false: "Second."}[len(req.Messages) == 1])
+			words := "Second."
+			if len(req.Messages) == 1 {
+				words = "First."
+			}
+			r.Steer(fromUser(words))
 		}
 		return turns(req)
 	})
@@ -181,9 +197,9 @@ func TestAWorkerThatNeverEndsDoesNotHangTheTask(t *testing.T) {
 func TestNoEffectWithoutARecord(t *testing.T) {
 	var r *rig
 	r = newRig(t, 100_000, scripted.Turns(calls("touch x")), func(o *Options) {
-		o.Prepare = func(context.Context) error { return r.opts.Log.Close() }
+		o.Runner.Prepare = func(context.Context) error { return r.team.log.Close() }
 	})
-	_, err := r.Agent.Run(t.Context(), Request{Prompt: "Go."})
+	_, err := r.Agent.Run(t.Context(), Request{Prompt: fromUser("Go.")})
 	if _, statErr := os.Stat(filepath.Join(r.dir, "x")); err == nil || statErr == nil {
 		t.Errorf("the call ran; the error is %v", err)
 	}
@@ -232,12 +248,11 @@ func TestChildrenAreRebuiltFromTheRecord(t *testing.T) {
 	})
 	live.ends("Go.", event.StopDone)
 	live.told(4, `from your agent "a"`, "Nearly there.")
-	events, err := live.opts.Log.Events()
-	live.must(err)
+	events := live.team.log.Events()
 	rebuilt := newRig(t, 100_000, scripted.Turns(), func(o *Options) { o.History = events })
 	for _, name := range []string{event.Root, "a", "b"} {
-		got, _ := json.Marshal(rebuilt.agents[name].talk)
-		if want, _ := json.Marshal(live.agents[name].talk); string(got) != string(want) {
+		got, _ := json.Marshal(rebuilt.team.family.find(name).journal.now().talk)
+		if want, _ := json.Marshal(live.team.family.find(name).journal.now().talk); string(got) != string(want) {
 			t.Errorf("%q is rebuilt as\n%s\nand was\n%s", name, got, want)
 		}
 	}
@@ -383,26 +398,6 @@ func TestRefusedReasoningIsDropped(t *testing.T) {
 	if requests := r.server.Requests(); requests[1].Messages[1].Join(event.ReasoningPart) == "" || requests[2].Messages[1].Join(event.ReasoningPart) != "" {
 		t.Error("the reasoning was not sent first, and dropped after")
 	}
-}
-
-func TestWaitingIsOffTheClock(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var clock clock
-		start := time.Now()
-		ctx, cancel := clock.limit(t.Context(), 10*time.Second)
-		defer cancel(nil)
-		time.Sleep(4 * time.Second)
-		outer := clock.hold()
-		inner := clock.hold()
-		time.Sleep(time.Hour)
-		inner()
-		time.Sleep(time.Hour)
-		outer()
-		<-ctx.Done()
-		if took := time.Since(start); took != 2*time.Hour+10*time.Second || !errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
-			t.Errorf("ended after %v with %v", took, context.Cause(ctx))
-		}
-	})
 }
 
 func TestRepeats(t *testing.T) {

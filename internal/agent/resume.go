@@ -11,117 +11,128 @@ import (
 	"github.com/exarch-go/exarch/ral"
 )
 
-// Resume brings back the root's shell as History left it, and runs nothing. The
-// model is told news, and what has not come back. Children that were cut short
-// go on when the next task begins. moved is the project's old root, if it has a new one.
+// Resume brings back the root's shell as History left it, and runs nothing. The model is told news,
+// and what has not come back. Children that were cut short go on when the next task begins.
+// moved is the project's old root, if it has a new one.
 func (a *Agent) Resume(ctx context.Context, news, moved string) error {
-	if a.planning {
-		if err := a.confine(true); err != nil {
+	if a.Planning() {
+		if err := a.forbidWrites(); err != nil {
 			return err
 		}
 	}
-	err := a.restore(ctx, news)
-	if rel, relErr := filepath.Rel(moved, a.shell.Dir()); moved != "" && relErr == nil && filepath.IsLocal(rel) {
-		a.shell.SetState(ral.State{Dir: filepath.Join(a.opts.Project, rel), Env: a.shell.Env()})
+	if err := a.restore(ctx, news); err != nil {
+		return err
 	}
-	if info, statErr := a.world.Stat(a.shell.Dir()); statErr != nil || !info.IsDir() {
-		a.Tell(fmt.Sprintf("%s is gone, so your shell is in %s.", a.shell.Dir(), a.opts.Dir))
-		a.shell.SetState(ral.State{Dir: a.opts.Dir, Env: a.shell.Env()})
+
+	shell := a.runner.Shell()
+	moveTo := func(dir string) { shell.SetState(ral.State{Dir: dir, Env: shell.Env()}) }
+	opts := a.team.opts.Runner
+	rel, err := filepath.Rel(moved, shell.Dir())
+	if moved != "" && err == nil && filepath.IsLocal(rel) {
+		moveTo(filepath.Join(opts.Project, rel))
 	}
-	return err
+	info, err := a.runner.World().Stat(shell.Dir())
+	if err != nil || !info.IsDir() {
+		a.Tell(fmt.Sprintf("%s is gone, so your shell is in %s.", shell.Dir(), opts.Dir))
+		moveTo(opts.Dir)
+	}
+	return nil
 }
 
-// Unfinished reports whether the last task has more to do without a new prompt.
-func (a *Agent) Unfinished() bool {
-	s := a.look()
-	return len(s.talk.Said) > 0 && (s.end == nil || s.end.Stop != event.StopDone)
-}
-
+// restore brings back the agent's bindings, and tells the model news and what is lost.
 func (a *Agent) restore(ctx context.Context, news string) error {
-	lines := []string{news}
-	if a.snapshot != "" {
-		lost, err := a.shell.Restore(ctx, a.opts.Log.Store(), a.snapshot)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			lost = []string{"all of them: " + err.Error()}
-		}
-		if len(lost) > 0 {
-			line := fmt.Sprintf("These bindings could not be brought back: %.2000s", strings.Join(lost, "; "))
-			lines = append(lines, line)
-			a.append(&event.Notice{Text: a.opts.Redact(line), Warning: true})
+	lost, err := a.runner.Restore(ctx)
+	if err != nil {
+		return err
+	}
+	if len(lost) > 0 {
+		line := fmt.Sprintf("These bindings could not be brought back: %.2000s", strings.Join(lost, "; "))
+		news += "\n" + line
+		if err := a.journal.Record(&event.Notice{Text: line, Warning: true}); err != nil {
+			return err
 		}
 	}
-	if len(a.workers) > 0 {
-		lines = append(lines, "These workers were cancelled: "+strings.Join(a.workers, ", "))
+	if workers := a.journal.now().workers; len(workers) > 0 {
+		news += "\nThese workers were cancelled: " + strings.Join(workers, ", ")
 	}
-	a.family.Lock()
-	a.restored = true
-	a.family.Unlock()
-	return a.append(hostPrompt(event.FromNews, a.admit(strings.Join(lines, "\n"))))
+
+	a.team.family.mu.Lock()
+	a.node.restored = true
+	a.team.family.mu.Unlock()
+	return a.journal.recordNews(news)
 }
 
-// revive equips a child that came from the record. Its parent is at work, and so equipped.
+// revive gives a child that came from the record its model, its grant and its shell. Its parent is at work, and so has them.
 func (a *Agent) revive(ctx context.Context) (err error) {
-	a.model = a.parent.model
-	if a.spawn.Model != a.model.Model().Name() {
-		a.model, err = a.opts.Models.Named(ctx, a.spawn.Model)
+	parent := a.node.parent
+	spawn := a.node.spawn
+	a.model = parent.model
+	if spawn.Model != a.model.Model().Name() {
+		a.model, err = a.team.opts.Models.Named(ctx, spawn.Model)
 		if err != nil {
 			return err
 		}
 	}
-	caller, err := standpoint{World: a.parent.world}.under(a.spawn.Blocks...)
+
+	starter, err := caller{World: parent.runner.World(), agent: parent}.under(spawn.Blocks...)
 	if err != nil {
 		return err
 	}
-	if tree := a.spawn.Tree; tree != "" {
-		if _, err := caller.Lstat(tree); err != nil { // it was cleared away, having no work in it
-			if err := a.parent.git(caller).Copy(ctx, a.parent.files(), tree); err != nil {
-				return fmt.Errorf("cannot copy the project: %w", err)
-			}
-		}
+	if err := restoreTree(ctx, starter, spawn.Tree); err != nil {
+		return err
 	}
-	w, err := childWorld(caller, a.name, a.spawn)
+	w, err := starter.childWorld(a.name, spawn)
 	if err != nil {
 		return err
 	}
-	a.occupy(w, nil)
+	a.startRunner(w, nil)
 	return a.restore(ctx, "The session was stopped and has been resumed. Your scratch directory is new. Go on.")
 }
 
 // reviveChildren sets to work again those that were cut short, and tells the model where all stand.
 func (t *task) reviveChildren() error {
-	t.family.Lock()
-	restored := t.restored
-	children := slices.Clone(t.children)
-	t.restored = false
-	t.family.Unlock()
+	node := t.agent.node
+	node.family.mu.Lock()
+	restored := node.restored
+	node.restored = false
+	node.family.mu.Unlock()
 	if !restored {
 		return nil
 	}
+
+	// A child that a crash left with no prompt is as good as never started.
+	neverStarted := func(child *Agent) bool { return len(child.journal.now().talk.Said) == 0 }
+	children := slices.DeleteFunc(node.childList(), neverStarted)
 	var lines []string
 	for _, child := range children {
-		s := child.look()
-		if len(s.talk.Said) == 0 {
-			continue
+		if err := t.reviveChild(child); err != nil {
+			return err
 		}
-		cutShort := s.end == nil || s.end.Stop == event.StopInterrupted
-		switch {
-		case s.end == nil && s.answered && len(s.talk.Open)+len(s.talk.Waiting) == 0:
-			if err := child.append(&event.End{Stop: event.StopDone}); err != nil {
-				return err
-			}
-		case (cutShort || s.hasWork()) && (!t.planning || slices.ContainsFunc(child.spawn.Blocks, isPlanLayer)):
-			t.family.Lock()
-			if t.mayLaunch() == nil {
-				child.launch()
-			}
-			t.family.Unlock()
-		}
-		lines = append(lines, child.statusLine())
+		lines = append(lines, statusOf(child).String())
 	}
 	if len(lines) == 0 {
 		return nil
 	}
-	return t.append(hostPrompt(event.FromNews, t.admit(strings.Join(lines, "\n"))))
+	return t.journal.recordNews(strings.Join(lines, "\n"))
+}
+
+func (t *task) reviveChild(child *Agent) error {
+	now := child.journal.now()
+	lackedOnlyItsEnd := now.end == nil && now.answered && len(now.talk.Open) == 0 && len(now.talk.Waiting) == 0
+	if lackedOnlyItsEnd {
+		return child.journal.Record(&event.End{Stop: event.StopDone})
+	}
+	hasWork := now.wasCutShort() || now.talk.HasUnsentWork()
+	mustRest := t.agent.Planning() && !startedInPlanMode(child)
+	if !hasWork || mustRest {
+		return nil
+	}
+
+	node := t.agent.node
+	node.family.mu.Lock()
+	defer node.family.mu.Unlock()
+	if node.mayLaunch() == nil {
+		child.node.launch()
+	}
+	return nil
 }

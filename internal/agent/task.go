@@ -11,34 +11,46 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
-const maxNudges = 3 // in a row
+const (
+	// maxNudges is how often in a row the model is asked to mend the same kind of fault.
+	maxNudges = 3
+	// childTurns stops a child that nothing else stops.
+	childTurns = 500
+)
 
 // A Request is a task to work on.
 type Request struct {
-	// With no Prompt, the agent goes on with what it has been told since it last ran.
-	Prompt     string
-	Images     []event.Part
+	// Prompt is nil to go on with what the agent has been told since it last ran.
+	Prompt     *event.Prompt
 	Account    *budget.Account
 	Checkpoint string
 }
 
 // A task is the work on one request.
 type task struct {
-	*Agent
-	ctx     context.Context // children's too
+	agent   *Agent
+	journal *journal
+	opts    *Options
+	ctx     context.Context // which its children's work ends with
 	account *budget.Account
 
-	turns, nudges int
-	prose         string
-	repeats       repeats
-	verification  verification
+	asker    *modelAsker
+	verifier verifier
+	repeats  repeats
+
+	turns      int
+	prose      string // the model's closing words, which may take several replies
+	todoBefore []event.Item
+
+	// These count what the model has been reminded of.
+	nudges        int // empty or cut replies in a row
+	reminders     int // unfinished items
+	silences      int // times that a child stopped without replying
 	warnedWorkers bool
-	todoBefore    []event.Item
-	reminders     int // of unfinished items
-	silences      int // of a child that stopped without replying
 }
 
 // A stopError ends a task early for a reason of its own.
@@ -50,87 +62,116 @@ type stopError struct {
 func (e *stopError) Error() string { return e.text }
 
 func stopf(stop event.Stop, format string, args ...any) error {
-	return &stopError{stop, fmt.Sprintf(format, args...)}
+	return &stopError{stop: stop, text: fmt.Sprintf(format, args...)}
 }
 
 // Run works until the task ends, and returns how it did. No child outlives it.
 // The error is for a record that could not be written.
 func (a *Agent) Run(ctx context.Context, request Request) (*event.End, error) {
-	t := &task{Agent: a, account: request.Account, todoBefore: a.todo}
-	err := t.work(ctx, request)
-	if a.shell != nil {
-		if a.parent != nil && len(a.shell.Workers()) > 0 {
-			a.renewShell()
-		}
-		if err != nil {
-			a.recordChanges(a.parent == nil)
-		}
+	if a.isRoot() {
+		a.model = a.team.opts.Model()
 	}
+	t := &task{
+		agent:      a,
+		journal:    a.journal,
+		opts:       &a.team.opts,
+		account:    request.Account,
+		asker:      &modelAsker{agent: a, account: request.Account},
+		verifier:   verifier{agent: a},
+		todoBefore: a.journal.now().todo,
+	}
+	err := t.work(ctx, request)
+	t.tidyUp(err)
+
 	end := t.end(ctx, err)
-	if err := cmp.Or(a.closeCalls(), a.append(end)); err != nil || a.parent != nil {
+	if err := a.journal.closeCalls(); err != nil {
 		return end, err
 	}
-	return end, a.opts.Log.Sync()
+	if err := a.journal.Record(end); err != nil {
+		return end, err
+	}
+	a.journal.wake()
+	// The caller gets the event as it was recorded, and so redacted.
+	end = a.journal.now().end
+	if a.isRoot() {
+		return end, a.team.log.Sync()
+	}
+	return end, nil
 }
 
 func (t *task) work(ctx context.Context, request Request) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
+	node := t.agent.node
 	t.ctx = ctx
-	t.setTask(t)
+	node.setTask(t)
 	defer func() {
-		// Those that a finished task leaves behind are not wanted. The others may go on after a resume.
+		// Children that a finished task leaves behind are not wanted. The others may go on after a resume.
 		if err == nil {
 			cancel(errCancelled)
 		}
 		cancel(nil)
-		t.setTask(nil)
-		stop(nil, t.kids()...)
+		node.setTask(nil)
+		stopAll(nil, node.childList()...)
 	}()
+
 	if err := t.begin(ctx, request); err != nil {
 		return err
 	}
 	return t.loop(ctx)
 }
 
-func (a *Agent) setTask(t *task) {
-	a.family.Lock()
-	defer a.family.Unlock()
-	a.task = t
+// tidyUp ends a child's workers, and records what a task that was stopped had changed.
+func (t *task) tidyUp(failure error) {
+	run := t.agent.runner
+	if !run.Started() {
+		return
+	}
+	if !t.agent.isRoot() && len(run.Workers()) > 0 {
+		run.CancelWorkers()
+	}
+	if failure != nil {
+		run.RecordChanges(t.agent.isRoot())
+	}
 }
 
 func (t *task) begin(ctx context.Context, request Request) error {
-	fresh := t.talk.System == ""
-	if fresh {
-		if err := t.append(&event.Epoch{Reason: event.EpochStart, System: t.opts.System, Tools: tools()}); err != nil {
+	isNew := t.journal.now().talk.System == ""
+	if isNew {
+		start := &event.Epoch{Reason: event.EpochStart, System: t.opts.System, Tools: []event.Tool{runner.Tool()}}
+		if err := t.agent.beginEpoch(start); err != nil {
 			return err
 		}
 	}
 	// A crash may have left calls open.
-	if err := cmp.Or(t.closeCalls(), t.append(&event.Task{Checkpoint: request.Checkpoint})); err != nil {
+	if err := t.journal.closeCalls(); err != nil {
 		return err
 	}
-	if t.shell == nil {
-		if err := t.revive(ctx); err != nil {
+	if err := t.journal.Record(&event.Task{Checkpoint: request.Checkpoint}); err != nil {
+		return err
+	}
+	if !t.agent.runner.Started() {
+		if err := t.agent.revive(ctx); err != nil {
 			return err
 		}
 	}
-	if fresh && t.opts.Opening != nil {
+	if isNew {
 		if news := t.opts.Opening(); news != "" {
-			t.Tell(news)
+			t.journal.Tell(news)
 		}
 	}
 	if err := t.reviveChildren(); err != nil {
 		return err
 	}
-	if request.Prompt != "" {
-		t.Steer(request.Prompt, request.Images...)
+	if request.Prompt != nil {
+		return t.journal.Record(request.Prompt)
 	}
 	return nil
 }
 
+// loop is the heart of the agent: ask the model, and act on its reply, until the task is over.
 func (t *task) loop(ctx context.Context) error {
 	limit := t.opts.MaxTurns
-	if limit == 0 && t.parent != nil {
+	if limit == 0 && !t.agent.isRoot() {
 		limit = childTurns
 	}
 	for {
@@ -140,12 +181,14 @@ func (t *task) loop(ctx context.Context) error {
 		if limit > 0 && t.turns >= limit {
 			return stopf(event.StopTurns, "stopped at the limit of %d turns; --max-turns raises it", limit)
 		}
-		t.announce()
-		reply, err := t.turn(ctx)
+		t.announceChildren()
+		reply, err := t.asker.nextReply(ctx)
 		if err != nil {
 			return err
 		}
-		if done, err := t.act(ctx, reply); done || err != nil {
+		t.turns++
+		done, err := t.act(ctx, reply)
+		if done || err != nil {
 			return err
 		}
 	}
@@ -153,98 +196,177 @@ func (t *task) loop(ctx context.Context) error {
 
 // act does what a reply calls for, and reports whether that ends the task.
 func (t *task) act(ctx context.Context, reply *provider.Reply) (done bool, err error) {
-	switch text := reply.Message.Text(); {
+	text := reply.Message.Text()
+	switch {
 	case reply.Stop == event.FinishRefused:
-		return false, stopf(event.StopRefused, "the model declined to go on (%s); reword the task or choose another model", reply.StopRaw)
-	case len(t.talk.Open) > 0:
-		t.nudges = 0
-		t.silences = 0
-		t.prose = ""
-		before := t.look().answer
-		if err := t.runCalls(ctx); err != nil || t.look().answer == before {
-			return false, err
-		}
-		return t.finish(ctx)
+		return false, stopf(event.StopRefused,
+			"the model declined to go on (%s); reword the task or choose another model", reply.StopRaw)
+	case len(t.journal.now().talk.Open) > 0:
+		return t.actOnCalls(ctx)
 	case reply.Stop == event.FinishPause:
 		return false, nil
 	case reply.Stop == event.FinishLength:
 		t.prose += text
-		return false, t.nudge("was cut off at the output limit", "Go on from exactly where it stopped, and write large files in several calls.")
+		return false, t.nudge("was cut off at the output limit",
+			"Go on from exactly where it stopped, and write large files in several calls.")
 	case strings.TrimSpace(text) == "":
 		return false, t.nudge("was empty", "Go on with the task, or say what the outcome is.")
-	default:
-		if t.nudges == 0 {
-			t.prose = ""
-		}
-		t.nudges = 0
-		t.prose = t.prose + text
-		return t.conclude(ctx)
 	}
+
+	// After a nudge, this reply is the rest of the one before.
+	if t.nudges == 0 {
+		t.prose = ""
+	}
+	t.nudges = 0
+	t.prose += text
+	return t.conclude(ctx)
 }
 
+// actOnCalls runs the reply's calls. The task ends only if one of them gave the agent's answer.
+func (t *task) actOnCalls(ctx context.Context) (done bool, err error) {
+	t.nudges = 0
+	t.silences = 0
+	t.prose = ""
+	answerBefore := t.journal.now().answer
+	if err := t.runCalls(ctx); err != nil {
+		return false, err
+	}
+	if t.journal.now().answer == answerBefore {
+		return false, nil
+	}
+	return t.finish(ctx)
+}
+
+// runCalls answers the last reply's calls, in order.
+func (t *task) runCalls(ctx context.Context) error {
+	for _, call := range slices.Clone(t.journal.now().talk.Open) {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := t.runCall(ctx, call); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *task) runCall(ctx context.Context, call event.Part) error {
+	var result *event.Result
+	args, err := runner.ParseCall(call)
+	if err != nil {
+		result = runner.Refusal(call.ID, err)
+	} else {
+		result, err = t.agent.runner.Call(ctx, call.ID, args)
+		if err != nil {
+			return err
+		}
+	}
+	if err := t.journal.Record(result); err != nil {
+		return err
+	}
+
+	failures := t.repeats.count(cmp.Or(args.Command, call.Arguments), result.Status != 0)
+	if failures >= stopRepeats {
+		return stopf(event.StopLoop, "stopped, because the model made the same failing call %d times", failures)
+	}
+	if failures == warnRepeats {
+		return t.journal.nudge(fmt.Sprintf("The same call has failed %d times. "+
+			"Do something different, or say what blocks you. At %d the task is stopped.", failures, stopRepeats))
+	}
+	return nil
+}
+
+// nudge asks the model to mend a reply, unless it has had its chances.
 func (t *task) nudge(fault, advice string) error {
 	t.nudges++
 	if t.nudges > maxNudges {
-		return fmt.Errorf("the model's reply %s, %d times in a row; try another model, or a higher --max-tokens", fault, t.nudges)
+		return fmt.Errorf("the model's reply %s, %d times in a row; try another model, or a higher --max-tokens",
+			fault, t.nudges)
 	}
-	return t.append(hostPrompt(event.FromNudge, "Your reply "+fault+". "+advice))
+	return t.journal.nudge("Your reply " + fault + ". " + advice)
 }
 
 // conclude decides whether a reply with no call is the task's end.
 func (t *task) conclude(ctx context.Context) (done bool, err error) {
-	if err := cmp.Or(t.awaitChildren(ctx), t.awaitWorkers(ctx)); err != nil || t.hasMail() {
+	if err := t.awaitChildren(ctx); err != nil {
 		return false, err
 	}
-	// Only of a list that this task has worked on: the user may have moved on from an older one.
-	if open := t.unfinished(); len(open) > 0 && t.reminders < maxNudges && !slices.Equal(t.todo, t.todoBefore) {
-		t.reminders++
-		return false, t.append(hostPrompt(event.FromNudge, "Your task list still has:\n"+t.admit(strings.Join(open, "\n"))+
-			"\nFinish them, or mark each done or blocked."))
+	if err := t.awaitWorkers(ctx); err != nil {
+		return false, err
 	}
-	if t.parent != nil && !t.look().answered {
+	if t.journal.hasMail() {
+		return false, nil
+	}
+
+	now := t.journal.now()
+	// The user may have moved on from a list that this task has not worked on.
+	workedOnList := !slices.Equal(now.todo, t.todoBefore)
+	if open := openItems(now.todo); len(open) > 0 && workedOnList && t.reminders < maxNudges {
+		t.reminders++
+		items := t.journal.log.Sanitize(strings.Join(open, "\n"))
+		return false, t.journal.nudge(
+			"Your task list still has:\n" + items + "\nFinish them, or mark each done or blocked.")
+	}
+
+	if !t.agent.isRoot() && !now.answered {
 		t.silences++
 		if t.silences <= maxNudges {
-			return false, t.append(hostPrompt(event.FromNudge, "Your parent cannot see that. Give your result with exarch-agents `reply VALUE."))
+			return false, t.journal.nudge("Your parent cannot see that. Give your result with exarch-agents `reply VALUE.")
 		}
-		if err := t.reply(value.String(t.prose)); err != nil {
+		if err := recordAnswer(t.journal, value.String(t.prose)); err != nil {
 			return false, err
 		}
 	}
 	return t.finish(ctx)
 }
 
-// finish ends the task, if the work is verified and no one has asked for more.
-func (t *task) finish(ctx context.Context) (done bool, err error) {
-	if t.look().hasWork() {
-		return false, nil
+// openItems lists the items of a to-do list that are open or under way.
+func openItems(todo []event.Item) (lines []string) {
+	for _, item := range todo {
+		if item.Status == event.ItemOpen || item.Status == event.ItemDoing {
+			lines = append(lines, item.String())
+		}
 	}
-	if t.parent != nil {
-		return true, nil
-	}
-	stop(errCancelled, t.kids()...) // the files must hold still
-	t.recordChanges(true)
-	passed, err := t.verify(ctx)
-	return passed && !t.look().hasWork(), err
+	return lines
 }
 
+// finish ends the task, if the work is verified and no one has asked for more.
+func (t *task) finish(ctx context.Context) (done bool, err error) {
+	if t.agent.HasUnsentWork() {
+		return false, nil
+	}
+	if !t.agent.isRoot() {
+		return true, nil
+	}
+	stopAll(errCancelled, t.agent.node.childList()...) // the files must hold still
+	t.agent.runner.RecordChanges(true)
+	passed, err := t.verifier.verify(ctx)
+	return passed && !t.agent.HasUnsentWork(), err
+}
+
+// end says how the task ended, given the error that stopped it, if any.
 func (t *task) end(ctx context.Context, err error) *event.End {
-	end := &event.End{Stop: event.StopDone, Result: t.opts.Redact(strings.TrimSpace(t.prose))}
-	if t.parent == nil {
-		end.Verification = t.verdict()
-		if t.turns > 0 && t.look().answered {
-			err = cmp.Or(err, t.giveAnswer(end))
+	end := &event.End{Stop: event.StopDone, Result: strings.TrimSpace(t.prose)}
+	if t.agent.isRoot() {
+		end.Verification = t.verifier.verdict()
+		if t.turns > 0 && t.journal.now().answered {
+			answerErr := putAnswer(t.journal, end)
+			err = cmp.Or(err, answerErr)
 		}
 	}
 	if err == nil {
+		end.Plan = t.agent.Planning()
 		return end
 	}
+
 	end.Stop = event.StopError
-	end.Error = t.opts.Redact(err.Error())
+	end.Error = err.Error()
 	if stopped, ok := errors.AsType[*stopError](cmp.Or(context.Cause(ctx), err)); ok {
 		end.Stop = stopped.stop
-		end.Error = t.opts.Redact(stopped.text)
-	} else if _, ok := errors.AsType[*budget.LimitError](err); ok {
+		end.Error = stopped.text
+	} else if limit, ok := errors.AsType[*budget.LimitError](err); ok {
 		end.Stop = event.StopSpend
+		end.Limit = event.Scope(limit.Scope)
 	} else if ctx.Err() != nil {
 		end.Stop = event.StopInterrupted
 		end.Error = "interrupted"

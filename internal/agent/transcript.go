@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
+
+// This file is the ral function exarch-transcript.
 
 func transcriptFunction() ral.Function {
 	const rows = "[[turn: Int, text: String]]"
@@ -18,87 +19,111 @@ func transcriptFunction() ral.Function {
 		Run:  runTranscriptVerb,
 		Type: "`index -> " + rows + "; `read [turns: [Int]] -> " + rows + "; `grep [pattern: String] -> " + rows,
 		Doc: "exarch-transcript VERB: your earlier turns, also those that were summarised away. " +
-			"`index gives a line for each; `read [turns: [N, …]] gives them whole; `grep [pattern: REGEX] gives the matching lines.",
+			"`index gives a line for each; `read [turns: [N, …]] gives them whole; " +
+			"`grep [pattern: REGEX] gives the matching lines.",
 	}
 }
 
-// A pastTurn is a reply, with the prompts before it and the results after.
-type pastTurn struct {
-	gist string
-	text strings.Builder
-}
-
-func runTranscriptVerb(c *ral.Call, args []value.Value) (value.Value, error) {
-	caller, err := callerOf(c)
+func runTranscriptVerb(call *ral.Call, args []value.Value) (value.Value, error) {
+	c, err := callerOf(call)
 	if err != nil {
 		return nil, err
 	}
-	events, err := caller.agent.opts.Log.Events()
-	if err != nil {
-		return nil, err
-	}
-	turns := turnsOf(record.InEffect(events), caller.agent.name)
-	var rows []value.Value
-	row := func(n int, text string) {
-		rows = append(rows, value.NewSorted([]string{"text", "turn"}, []value.Value{value.String(text), value.Int(n)}))
-	}
+	turns := turnsOf(event.InEffect(c.agent.team.log.Events()), c.agent.name)
 	verb := args[0].(*value.Variant)
 	options, _ := verb.Payload.(*value.Map)
 	switch verb.Tag {
-	case "index":
-		for i, turn := range turns {
-			row(i+1, turn.gist)
-		}
 	case "read":
-		for _, item := range value.Field[*value.List](options, "turns").Items() {
-			n := int(item.(value.Int))
-			if n < 1 || n > len(turns) {
-				return nil, fmt.Errorf("there is no turn %d; they run from 1 to %d", n, len(turns))
-			}
-			row(n, turns[n-1].text.String())
-		}
+		return readTurns(turns, value.Field[*value.List](options, "turns").Items())
 	case "grep":
-		pattern, err := regexp.Compile(field(options, "pattern"))
-		if err != nil {
-			return nil, err
+		earlier := turns[:max(len(turns)-1, 0)] // the last is this very call
+		return grepTurns(earlier, textField(options, "pattern"))
+	default: // index
+		var rows []value.Value
+		for i, turn := range turns {
+			rows = append(rows, turnRow(i+1, turn.gist))
 		}
-		for i, turn := range turns[:max(len(turns)-1, 0)] { // the last is this very call
-			for line := range strings.SplitSeq(turn.text.String(), "\n") {
-				if pattern.MatchString(line) {
-					row(i+1, line)
-				}
+		return value.NewList(rows), nil
+	}
+}
+
+func turnRow(number int, text string) value.Value {
+	return value.NewSorted([]string{"text", "turn"}, []value.Value{value.String(text), value.Int(number)})
+}
+
+func readTurns(turns []*pastTurn, numbers []value.Value) (value.Value, error) {
+	var rows []value.Value
+	for _, item := range numbers {
+		number := int(item.(value.Int))
+		if number < 1 || number > len(turns) {
+			return nil, fmt.Errorf("there is no turn %d; they run from 1 to %d", number, len(turns))
+		}
+		rows = append(rows, turnRow(number, turns[number-1].text.String()))
+	}
+	return value.NewList(rows), nil
+}
+
+func grepTurns(turns []*pastTurn, expression string) (value.Value, error) {
+	pattern, err := regexp.Compile(expression)
+	if err != nil {
+		return nil, err
+	}
+	var rows []value.Value
+	for i, turn := range turns {
+		for line := range strings.SplitSeq(turn.text.String(), "\n") {
+			if pattern.MatchString(line) {
+				rows = append(rows, turnRow(i+1, line))
 			}
 		}
 	}
 	return value.NewList(rows), nil
 }
 
+// A pastTurn is a reply, with the prompts before it and the results after it.
+type pastTurn struct {
+	gist string // one line for the index
+	text strings.Builder
+}
+
+func (t *pastTurn) add(speaker, text string) {
+	text = strings.TrimSpace(text)
+	if text != "" {
+		fmt.Fprintf(&t.text, "[%s]\n%s\n", speaker, text)
+	}
+}
+
+// addWithGist is add for a text that says what the turn is about. The first such text becomes the gist.
+func (t *pastTurn) addWithGist(speaker, text string) {
+	const enoughForALine = 400
+	t.add(speaker, text)
+	text = strings.TrimSpace(text)
+	if t.gist == "" && text != "" {
+		words := strings.Fields(text[:min(len(text), enoughForALine)])
+		t.gist = fmt.Sprintf("%s: %.80s", speaker, strings.Join(words, " "))
+	}
+}
+
 func turnsOf(events []event.Event, agent string) (turns []*pastTurn) {
 	next := new(pastTurn)
-	add := func(turn *pastTurn, who, text string, telling bool) {
-		text = strings.TrimSpace(text)
-		if text == "" {
-			return
-		}
-		fmt.Fprintf(&turn.text, "[%s]\n%s\n", who, text)
-		if telling && turn.gist == "" {
-			turn.gist = fmt.Sprintf("%s: %.80s", who, strings.Join(strings.Fields(text[:min(len(text), 400)]), " "))
-		}
-	}
 	for _, e := range events {
 		if e.Agent != agent {
 			continue
 		}
 		switch body := e.Data.(type) {
 		case *event.Prompt:
-			add(next, body.From, body.Text, body.From == event.FromUser)
+			if body.From == event.FromUser {
+				next.addWithGist(body.From, body.Text)
+			} else {
+				next.add(body.From, body.Text)
+			}
 		case *event.Reply:
-			add(next, "you", body.Message.Text(), true)
-			turns, next = append(turns, next), new(pastTurn)
+			next.addWithGist("you", body.Message.Text())
+			turns = append(turns, next)
+			next = new(pastTurn)
 		case *event.Call:
-			add(turns[len(turns)-1], "call", body.Command, true)
+			turns[len(turns)-1].addWithGist("call", body.Command)
 		case *event.Result:
-			add(turns[len(turns)-1], "result", body.Text, false)
+			turns[len(turns)-1].add("result", body.Text)
 		}
 	}
 	return turns

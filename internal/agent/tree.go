@@ -19,131 +19,186 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// files is the root of what the agent works on: the project, or a copy of it.
-func (a *Agent) files() string {
-	switch {
-	case a.parent == nil:
-		return a.opts.Project
-	case a.spawn.Tree != "":
-		return a.spawn.Tree
-	}
-	return a.parent.files()
-}
+// This file makes, merges and removes a child's own copy of the project.
 
-func (a *Agent) git(w world.World) worktree.Git {
-	return worktree.Git{World: w, Env: a.world.Env(a.opts.Env)}
-}
+// gitFor runs git in a world, with an agent's environment.
+func gitFor(a *Agent, w world.World) worktree.Git { return worktree.Git{World: w, Env: a.runner.Env()} }
 
-// makeTree copies the agent's files for a child, and returns the calling directory's twin in the copy.
-func (a *Agent) makeTree(c *ral.Call, name string, spawn *event.Spawn) (dir string, err error) {
-	source := a.files()
-	if _, err := c.World().Lstat(filepath.Join(source, ".git")); source == "" || err != nil {
+// makeTree copies the parent's files for a child, and returns the calling directory's counterpart in the copy.
+func makeTree(call *ral.Call, parent *Agent, name string, spawn *event.Spawn) (dir string, err error) {
+	w := call.World()
+	source := parent.node.files()
+	_, err = w.Lstat(filepath.Join(source, ".git"))
+	if source == "" || err != nil {
 		return "", errors.New("an agent can have its own tree only in a git repository; leave out `tree`")
 	}
-	tree := filepath.Join(a.opts.Trees, url.QueryEscape(name))
-	if err := c.World().Permits(world.Effect{Kind: world.Write, Target: tree}); err != nil {
+	tree := filepath.Join(parent.team.opts.Trees, url.QueryEscape(name))
+	if err := w.Permits(world.Effect{Kind: world.Write, Target: tree}); err != nil {
 		return "", errors.New("your grant has nowhere to keep a copy of the project; leave out `tree`")
 	}
-	defer a.offTheClock(c.Context())()
-	if err := errors.Join(c.World().RemoveAll(c.Context(), tree), a.git(c.World()).Copy(c.Context(), source, tree)); err != nil {
+
+	restartClock := parent.runner.Clock.PauseFor(call.Context())
+	defer restartClock()
+	err = w.RemoveAll(call.Context(), tree)
+	if err == nil {
+		err = gitFor(parent, w).Copy(call.Context(), source, tree)
+	}
+	if err != nil {
 		return "", fmt.Errorf("cannot copy the project: %w", err)
 	}
 	spawn.Tree = tree
-	// The parent will run git in the copy, so what git runs there is not the child's to choose.
-	var closed []grant.Place
-	for _, path := range []string{source, filepath.Join(tree, ".git", "config")} {
-		closed = append(closed, grant.Place{Anchor: "absolute", Path: path})
-	}
-	spawn.Layers = append(spawn.Layers, event.Layer{
-		Name: "having a tree of your own",
-		Spec: grant.Spec{FS: &grant.FSSpec{Protect: closed}},
-	})
-	if rel, err := filepath.Rel(source, c.Dir()); err == nil && filepath.IsLocal(rel) {
-		if info, err := c.World().Stat(filepath.Join(tree, rel)); err == nil && info.IsDir() {
-			return filepath.Join(tree, rel), nil
-		}
-	}
-	return tree, nil
+	spawn.Layers = append(spawn.Layers, ownTreeLayer(source, tree))
+	return counterpart(w, call.Dir(), source, tree), nil
 }
 
-// merge takes a child's work into the agent's files, with the caller's authority.
-func (a *Agent) merge(c *ral.Call, child *Agent) (value.Value, error) {
-	switch {
-	case child.spawn.Tree == "":
-		return nil, fmt.Errorf("the agent %q works in your files, so there is nothing to merge", child.shortName())
-	case child.inFlight() != nil:
-		return nil, fmt.Errorf("the agent %q is still running; `wait for it first", child.shortName())
+// ownTreeLayer keeps a child out of its parent's files. It also protects the copy's git config:
+// the parent will run git there, so what git runs is not the child's to choose.
+func ownTreeLayer(source, tree string) event.Layer {
+	protected := []grant.Place{
+		{Anchor: "absolute", Path: source},
+		{Anchor: "absolute", Path: filepath.Join(tree, ".git", "config")},
 	}
-	child.heard()
-	if _, err := c.World().Lstat(child.spawn.Tree); err != nil {
+	return event.Layer{Name: "having a tree of your own", Spec: grant.Spec{FS: &grant.FSSpec{Protect: protected}}}
+}
+
+// counterpart returns the directory of tree that stands for dir in source, or else tree itself.
+func counterpart(w world.World, dir, source, tree string) string {
+	rel, err := filepath.Rel(source, dir)
+	if err != nil || !filepath.IsLocal(rel) {
+		return tree
+	}
+	info, err := w.Stat(filepath.Join(tree, rel))
+	if err != nil || !info.IsDir() {
+		return tree
+	}
+	return filepath.Join(tree, rel)
+}
+
+// restoreTree copies the parent's files again for a resumed child whose tree was cleared away, having no work in it.
+func restoreTree(ctx context.Context, parent caller, tree string) error {
+	if tree == "" || exists(parent, tree) {
+		return nil
+	}
+	if err := gitFor(parent.agent, parent).Copy(ctx, parent.agent.node.files(), tree); err != nil {
+		return fmt.Errorf("cannot copy the project: %w", err)
+	}
+	return nil
+}
+
+func exists(w world.World, path string) bool {
+	_, err := w.Lstat(path)
+	return err == nil
+}
+
+// mergeTree takes a child's work into its parent's files, with the authority of the call. It returns the paths.
+func mergeTree(call *ral.Call, child *Agent) (value.Value, error) {
+	name := child.node.shortName()
+	tree := child.node.spawn.Tree
+	if tree == "" {
+		return nil, fmt.Errorf("the agent %q works in your files, so there is nothing to merge", name)
+	}
+	if child.node.currentRun() != nil {
+		return nil, fmt.Errorf("the agent %q is still running; `wait for it first", name)
+	}
+	child.node.markAnnounced()
+	if !exists(call.World(), tree) {
 		return value.Strings(nil), nil // it was cleared away, having no work in it
 	}
-	defer a.offTheClock(c.Context())()
-	paths, err := a.git(c.World()).Merge(c.Context(), a.files(), child.spawn.Tree)
-	if _, ok := errors.AsType[*worktree.ConflictError](err); ok {
-		err = fmt.Errorf("%w. Its versions are under %s", err, child.spawn.Tree)
-	} else if err == nil {
-		c.Tell(fmt.Sprintf("merged from %s: %.2000s", child.shortName(), cmp.Or(strings.Join(paths, ", "), "nothing")))
+
+	parent := child.node.parent
+	restartClock := parent.runner.Clock.PauseFor(call.Context())
+	defer restartClock()
+	paths, err := gitFor(parent, call.World()).Merge(call.Context(), parent.node.files(), tree)
+	if _, isConflict := errors.AsType[*worktree.ConflictError](err); isConflict {
+		return nil, fmt.Errorf("%w. Its versions are under %s", err, tree)
 	}
-	return value.Strings(paths), err
+	if err != nil {
+		return nil, err
+	}
+	call.Tell(fmt.Sprintf("merged from %s: %.2000s", name, cmp.Or(strings.Join(paths, ", "), "nothing")))
+	return value.Strings(paths), nil
 }
 
 // clearTree removes a child's copy, unless it holds work that was not merged.
-func (a *Agent) clearTree() {
-	if a.spawn == nil || filepath.Dir(a.spawn.Tree) != a.opts.Trees { // a branch does not own those it came with
+func clearTree(a *Agent) {
+	// A branch of a session does not own the trees that it came with.
+	if a.isRoot() || filepath.Dir(a.node.spawn.Tree) != a.team.opts.Trees {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	w := a.parent.world
-	if changed, err := a.parent.git(w).Changed(ctx, a.spawn.Tree); changed || err != nil || a.lendsTree() {
-		a.notify("its work was not merged, and is kept in " + a.spawn.Tree)
+	tree := a.node.spawn.Tree
+	w := a.node.parent.runner.World()
+	changed, err := gitFor(a.node.parent, w).Changed(ctx, tree)
+	if changed || err != nil || lendsTree(a) {
+		a.journal.notify("its work was not merged, and is kept in " + tree)
 		return
 	}
-	w.RemoveAll(ctx, a.spawn.Tree)
+	w.RemoveAll(ctx, tree)
 }
 
-// lendsTree reports whether a descendant's copy still borrows this one's objects.
-func (a *Agent) lendsTree() bool {
-	return slices.ContainsFunc(a.kids(), func(child *Agent) bool {
-		_, err := a.world.Lstat(child.spawn.Tree)
-		return child.spawn.Tree != "" && err == nil || child.world != nil && child.lendsTree()
-	})
+// lendsTree reports whether a descendant's copy still borrows git objects from this agent's.
+func lendsTree(a *Agent) bool {
+	for _, child := range a.node.childList() {
+		tree := child.node.spawn.Tree
+		if tree != "" && exists(a.runner.World(), tree) {
+			return true
+		}
+		if child.runner.Started() && lendsTree(child) {
+			return true
+		}
+	}
+	return false
 }
 
 // moveProject returns a grant in which `project means dir.
 func moveProject(spec grant.Spec, dir string) grant.Spec {
-	move := func(place *grant.Place) {
-		switch place.Anchor {
-		case "project":
-			*place = grant.Place{Anchor: "absolute", Path: filepath.Join(dir, place.Path)}
-		case "gitdir":
-			*place = grant.Place{Anchor: "absolute", Path: filepath.Join(dir, ".git", place.Path)}
-		}
-	}
 	if spec.FS != nil {
-		fs := *spec.FS
-		for _, places := range []*[]grant.Place{&fs.Read, &fs.Write, &fs.Ask, &fs.Protect, &fs.Deny} {
-			*places = slices.Clone(*places)
-			for i := range *places {
-				move(&(*places)[i])
-			}
-		}
+		files := *spec.FS
+		files.Read = movePlaces(files.Read, dir)
+		files.Write = movePlaces(files.Write, dir)
+		files.Ask = movePlaces(files.Ask, dir)
+		files.Protect = movePlaces(files.Protect, dir)
+		files.Deny = movePlaces(files.Deny, dir)
 		// A copy borrows the project's objects, so whoever may read all of it may read those.
-		if slices.Contains(slices.Concat(fs.Read, fs.Write), grant.Place{Anchor: "absolute", Path: dir}) {
-			fs.Read = append(fs.Read, grant.Place{Anchor: "gitdir", Path: "objects"})
+		wholeCopy := grant.Place{Anchor: "absolute", Path: dir}
+		if slices.Contains(files.Read, wholeCopy) || slices.Contains(files.Write, wholeCopy) {
+			files.Read = append(files.Read, grant.Place{Anchor: "gitdir", Path: "objects"})
 		}
-		spec.FS = &fs
+		spec.FS = &files
 	}
 	if spec.Exec != nil {
-		exec := *spec.Exec
-		for _, targets := range []*[]grant.Target{&exec.Allow, &exec.Ask, &exec.Deny} {
-			*targets = slices.Clone(*targets)
-			for i := range *targets {
-				move(&(*targets)[i].Place)
-			}
-		}
-		spec.Exec = &exec
+		programs := *spec.Exec
+		programs.Allow = moveTargets(programs.Allow, dir)
+		programs.Ask = moveTargets(programs.Ask, dir)
+		programs.Deny = moveTargets(programs.Deny, dir)
+		spec.Exec = &programs
 	}
 	return spec
+}
+
+func movePlaces(places []grant.Place, dir string) []grant.Place {
+	moved := slices.Clone(places)
+	for i, place := range places {
+		moved[i] = movePlace(place, dir)
+	}
+	return moved
+}
+
+func moveTargets(targets []grant.Target, dir string) []grant.Target {
+	moved := slices.Clone(targets)
+	for i, target := range targets {
+		moved[i].Place = movePlace(target.Place, dir)
+	}
+	return moved
+}
+
+func movePlace(place grant.Place, dir string) grant.Place {
+	switch place.Anchor {
+	case "project":
+		return grant.Place{Anchor: "absolute", Path: filepath.Join(dir, place.Path)}
+	case "gitdir":
+		return grant.Place{Anchor: "absolute", Path: filepath.Join(dir, ".git", place.Path)}
+	}
+	return place
 }

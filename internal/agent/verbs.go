@@ -1,24 +1,28 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/workspace"
+	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
-const agentsDoc = "exarch-agents VERB: sub-agents, which start with a copy of your bindings and run in the background. " +
+// This file is the ral function exarch-agents.
+
+const agentsDoc = "exarch-agents VERB: sub-agents, which start with a copy of your bindings " +
+	"and run in the background. " +
 	"`start [prompt, name] with optional type (`amnemon, or `mnemon to have your conversation), " +
-	"grant (`inherit, a profile such as `read-only, or `restrict GRANT; see `explain grant`), model (`inherit, `role NAME, `named 'provider/model'), " +
-	"budget (dollars), search, and tree (`own, for a copy of the git project with its uncommitted changes, removed once merged); " +
-	"`wait [NAMES] for them to end ([] is all); `read NAME for [name, reply]; `merge NAME to take a copy's changes, all or none, which gives their paths; " +
+	"grant (`inherit, a profile such as `read-only, or `restrict GRANT; see `explain grant`), " +
+	"model (`inherit, `role NAME, `named 'provider/model'), " +
+	"budget (dollars), search, and tree (`own, for a copy of the git project with its uncommitted changes, " +
+	"removed once merged); " +
+	"`wait [NAMES] for them to end ([] is all); `read NAME for [name, reply]; " +
+	"`merge NAME to take a copy's changes, all or none, which gives their paths; " +
 	"`message [to, text], to a child, which then goes on, or to 'parent'; `cancel NAME; `list; " +
 	"`reply VALUE to give your own answer and end your work."
 
@@ -28,157 +32,153 @@ func agentsFunction(profiles []string) ral.Function {
 	for _, profile := range profiles {
 		grants += " | `" + profile
 	}
-	return ral.Function{
-		Name: "exarch-agents",
-		Doc:  agentsDoc,
-		Run:  runAgentsVerb,
-		Type: "`start [prompt: String, name: String, type?: `amnemon | `mnemon, grant?: " + grants + ", search?: Bool, " +
-			"model?: `inherit | `role String | `named String, budget?: Float, tree?: `own | `shared] -> Unit; " +
-			"`wait [String] -> " + roster + "; `list -> " + roster + "; `read String -> [name: String, reply: _a]; " +
-			"`merge String -> [String]; `message [to: String, text: String] -> Unit; `cancel String -> Unit; `reply a:data -> Unit",
+	verbs := []string{
+		"`start [prompt: String, name: String, type?: `amnemon | `mnemon, grant?: " + grants + ", search?: Bool, " +
+			"model?: `inherit | `role String | `named String, budget?: Float, tree?: `own | `shared] -> Unit",
+		"`wait [String] -> " + roster,
+		"`list -> " + roster,
+		"`read String -> [name: String, reply: _a]",
+		"`merge String -> [String]",
+		"`message [to: String, text: String] -> Unit",
+		"`cancel String -> Unit",
+		"`reply a:data -> Unit",
 	}
+	return ral.Function{Name: "exarch-agents", Doc: agentsDoc, Type: strings.Join(verbs, "; "), Run: runAgentsVerb}
 }
 
-func runAgentsVerb(c *ral.Call, args []value.Value) (value.Value, error) {
-	caller, err := callerOf(c)
+func runAgentsVerb(call *ral.Call, args []value.Value) (value.Value, error) {
+	c, err := callerOf(call)
 	if err != nil {
 		return nil, err
 	}
-	a, verb := caller.agent, args[0].(*value.Variant)
+	a := c.agent
+	verb := args[0].(*value.Variant)
 	switch verb.Tag {
 	case "start":
-		return nil, a.start(c, caller, verb.Payload.(*value.Map))
+		return nil, startChild(call, c, verb.Payload.(*value.Map))
 	case "reply":
-		return nil, a.reply(verb.Payload)
+		return nil, recordAnswer(a.journal, verb.Payload)
 	case "list":
-		return roster(a.kids()), nil
+		return roster(a.node.childList()), nil
 	case "wait":
-		return a.wait(c.Context(), verb.Payload.(*value.List).Strings())
+		return waitFor(call.Context(), a, verb.Payload.(*value.List).Strings())
 	case "message":
-		return nil, a.message(field(verb.Payload.(*value.Map), "to"), field(verb.Payload.(*value.Map), "text"))
+		message := verb.Payload.(*value.Map)
+		return nil, sendMessage(a, textField(message, "to"), textField(message, "text"))
 	}
-	child, err := a.child(value.Text(verb.Payload))
+
+	// The other verbs name one child.
+	child, err := a.node.child(value.Text(verb.Payload))
 	if err != nil {
 		return nil, err
 	}
 	switch verb.Tag {
 	case "read":
-		return child.read()
+		return readReply(child)
 	case "merge":
-		return a.merge(c, child)
+		return mergeTree(call, child)
+	default: // cancel
+		stopAll(errCancelled, child)
+		child.node.markAnnounced()
+		return nil, nil
 	}
-	stop(errCancelled, child)
-	child.heard()
-	return nil, nil
 }
 
-func (a *Agent) reply(v value.Value) error {
-	encoded, err := ral.Encode(v)
-	if err != nil {
-		return err
+// readReply returns a child's reply to the last thing that it was asked.
+func readReply(child *Agent) (value.Value, error) {
+	status := statusOf(child)
+	if status.state == stateRunning {
+		failure := ral.Errorf("the agent %q has not replied yet", status.name)
+		return nil, failure.WithHelp("wait for it first: exarch-agents `wait [%s]", value.Quote(status.name))
 	}
-	id, err := a.opts.Log.Store().Put(encoded)
-	if err != nil {
-		return err
+	child.node.markAnnounced()
+	if status.state != stateReplied || child.journal.now().answer == nil {
+		return nil, ral.Errorf("%s", status).WithHelp("a `message sets it to work again, with what it knows")
 	}
-	// Redacted with room to spare, so that the cut leaves no half of a secret.
-	preview := a.opts.Redact(value.Source(v, 10_000))
-	if len(preview) > 200 {
-		preview = strings.ToValidUTF8(preview[:200], "") + "…"
-	}
-	return a.append(&event.Answer{Value: id, Preview: preview})
-}
-
-func (a *Agent) answerValue() (value.Value, error) {
-	encoded, err := a.opts.Log.Store().Get(a.look().answer.Value)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the reply: %w", err)
-	}
-	return ral.Decode(encoded)
-}
-
-// read gives a child's reply to the last thing that it was asked.
-func (a *Agent) read() (value.Value, error) {
-	state, _ := a.status()
-	if state == stateRunning {
-		return nil, ral.Errorf("the agent %q has not replied yet", a.shortName()).WithHelp("wait for it first: exarch-agents `wait [%s]", value.Quote(a.shortName()))
-	}
-	a.heard()
-	if state != stateReplied || a.look().answer == nil {
-		return nil, ral.Errorf("%s", a.statusLine()).WithHelp("a `message sets it to work again, with what it knows")
-	}
-	reply, err := a.answerValue()
+	reply, err := loadAnswer(child.journal)
 	if err != nil {
 		return nil, err
 	}
-	return value.NewRecord(map[string]value.Value{"name": value.String(a.shortName()), "reply": reply}), nil
+	return value.NewRecord(map[string]value.Value{"name": value.String(status.name), "reply": reply}), nil
 }
 
-func (a *Agent) wait(ctx context.Context, names []string) (_ value.Value, err error) {
-	children := a.kids()
-	if len(names) > 0 {
-		children = make([]*Agent, len(names))
-		for i, name := range names {
-			children[i], err = a.child(name)
-			if err != nil {
-				return nil, err
-			}
+// waitFor waits until the named children have ended, or all if none is named.
+func waitFor(ctx context.Context, a *Agent, names []string) (value.Value, error) {
+	var children []*Agent
+	for _, name := range names {
+		child, err := a.node.child(name)
+		if err != nil {
+			return nil, err
 		}
+		children = append(children, child)
 	}
-	if workspace.Exclusive(ctx) {
-		return nil, errors.New("no other agent can run inside atomically, so this would wait for ever")
+	if len(names) == 0 {
+		children = a.node.childList()
 	}
-	defer a.offTheClock(ctx)()
-	if inCall(ctx) {
-		resume := a.views.Pause()
-		defer func() { err = cmp.Or(err, resume(ctx)) }()
+
+	err := a.runner.WaitForOthers(ctx, func() error { return awaitRuns(ctx, children) })
+	if err != nil {
+		return nil, err
 	}
 	for _, child := range children {
-		if f := child.inFlight(); f != nil {
-			select {
-			case <-f.done:
-			case <-ctx.Done():
-				return nil, ral.StopFor(ctx)
-			}
-		}
-	}
-	for _, child := range children {
-		child.heard()
+		child.node.markAnnounced()
 	}
 	return roster(children), nil
 }
 
+func awaitRuns(ctx context.Context, children []*Agent) error {
+	for _, child := range children {
+		run := child.node.currentRun()
+		if run == nil {
+			continue
+		}
+		select {
+		case <-run.done:
+		case <-ctx.Done():
+			return ral.StopFor(ctx)
+		}
+	}
+	return nil
+}
+
+// roster lists where some children stand.
 func roster(children []*Agent) value.Value {
-	keys := []string{"error", "name", "state"}
 	return value.ListOf(children, func(child *Agent) value.Value {
-		state, why := child.status()
-		return value.NewSorted(keys, []value.Value{value.String(why), value.String(child.shortName()), value.String(state)})
+		status := statusOf(child)
+		return value.NewRecord(map[string]value.Value{
+			"name":  value.String(status.name),
+			"state": value.String(status.state),
+			"error": value.String(status.failure),
+		})
 	})
 }
 
-func (a *Agent) message(to, text string) error {
+// sendMessage passes words to the agent's parent, or to a child, which then goes on working.
+func sendMessage(a *Agent, to, text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("the message is empty")
 	}
-	if to == parentName && a.parent != nil {
-		prompt := hostPrompt(event.FromChild, a.admit(fmt.Sprintf("A message from your agent %q, which is not the user:", a.shortName())))
-		prompt.Text += "\n" + a.admit(fmt.Sprintf("%.10000s", text))
-		a.parent.post(prompt)
-		return nil
+	if to == parentName && !a.isRoot() {
+		log := a.team.log
+		introduction := fmt.Sprintf("A message from your agent %q, which is not the user:", a.node.shortName())
+		words := fmt.Sprintf("%.10000s", log.Gate().Text(text)) // redacted before it is cut short
+		prompt := record.RelayedPrompt(event.FromChild, log.Sanitize(introduction), log.Sanitize(words))
+		return a.node.parent.journal.post(prompt)
 	}
-	child, err := a.child(to)
+
+	child, err := a.node.child(to)
 	if err != nil {
 		return err
 	}
-	if a.look().planning && !slices.ContainsFunc(child.spawn.Blocks, isPlanLayer) {
+	if a.Planning() && !startedInPlanMode(child) {
 		return fmt.Errorf("the agent %q can write, so it must rest until the user accepts the plan", to)
 	}
-	a.family.Lock()
-	defer a.family.Unlock()
-	if child.flight == nil {
-		if err := a.mayLaunch(); err != nil {
+	a.team.family.mu.Lock()
+	defer a.team.family.mu.Unlock()
+	if child.node.run == nil {
+		if err := a.node.mayLaunch(); err != nil {
 			return err
 		}
 	}
-	return child.instruct("A message from your parent. Answer with exarch-agents `reply VALUE.", text)
+	return instruct(child, "A message from your parent. Answer with exarch-agents `reply VALUE.", text)
 }

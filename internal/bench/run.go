@@ -12,11 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -24,7 +23,9 @@ import (
 
 // A Run says how tasks are worked.
 type Run struct {
-	Session session.Options // each task's starts from it
+	Session exarch.Options // each task's starts from it
+	Setup   *exarch.Setup  // Session, resolved
+	Dirs    state.Dirs
 	Model   string
 	Jobs    int
 	Timeout time.Duration // for the agent, and again for each command of the task's
@@ -74,13 +75,13 @@ func (r Run) one(ctx context.Context, task Task) Result {
 		result.Outcome = Broken
 		result.Detail = err.Error()
 	}
-	result.Detail = r.Session.Env.Redactor().Redact(result.Detail)
+	result.Detail = r.Setup.Redact(result.Detail)
 	result.Seconds = time.Since(started).Seconds()
 	return result
 }
 
 func (r Run) onSite(ctx context.Context, task Task, result *Result) (err error) {
-	s, err := newSite(r.Session.Place.Dirs, record.NewID())
+	s, err := newSite(r.Dirs, exarch.NewID())
 	if err != nil {
 		return err
 	}
@@ -119,11 +120,12 @@ func (r Run) checkStart(ctx context.Context, s *site, task Task) error {
 
 func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err error) {
 	opts := r.Session
-	opts.Place, err = session.PlaceAt(opts.Place.Dirs, s.work())
+	opts.Dir = s.work()
+	setup, err := exarch.Resolve(ctx, opts)
 	if err != nil {
 		return err
 	}
-	if proposal, err := opts.Place.RepositoryConfig(); (err != nil || proposal != "") && !opts.Trust {
+	if review, _ := setup.ReviewTrust(ctx); (review == nil || review.Config != "") && !opts.Trust {
 		return errors.New("its repository has a config for exarch; pass --trust to accept that")
 	}
 	if failure, err := r.commands(ctx, s.work(), task.Setup, nil); err != nil || failure != "" {
@@ -133,19 +135,25 @@ func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err 
 	if err != nil {
 		return err
 	}
-	var tally record.Tally
 	opts.Trust = true
-	opts.Watch = func(e event.Event, _ []byte) { tally.Apply(e) }
 	opts.Verify, opts.Authority.Restrict = slices.Concat(opts.Verify, task.Verify), append(slices.Clip(opts.Authority.Restrict), hiding)
-	agent, err := session.Open(ctx, opts)
+	setup, err = exarch.Resolve(ctx, opts)
+	if err != nil {
+		return err
+	}
+	agent, err := setup.Open(ctx)
 	if err != nil {
 		return err
 	}
 	limited, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	end, err := agent.Run(limited, task.Prompt, nil)
+	end, err := agent.Run(limited, exarch.Message{Text: task.Prompt})
 	err = errors.Join(err, agent.Close())
-	result.Session = agent.ID
+	var tally event.Tally
+	for _, e := range agent.History() {
+		tally.Apply(e)
+	}
+	result.Session = agent.ID()
 	result.Turns = tally.Turns
 	result.Usage = tally.Usage
 	if !tally.Unpriced {
@@ -156,7 +164,7 @@ func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err 
 	}
 	// Neither of these says anything of the agent, so the task is left to be run again.
 	result.Stop = end.Stop
-	if end.Stop == event.StopError || end.Stop == event.StopSpend && strings.HasPrefix(end.Error, "the "+string(budget.Day)) {
+	if end.Stop == event.StopError || end.Limit == event.ScopeDay {
 		return errors.New(end.Error)
 	}
 	return nil
@@ -193,20 +201,17 @@ func (r Run) commands(ctx context.Context, dir string, commands, args []string) 
 	if len(commands) == 0 {
 		return "", nil
 	}
-	opts := session.ShellOptions{
-		Options:   ral.Options{Args: args},
-		Authority: r.Session.Authority,
-		Report:    func(world.Event) {},
-	}
+	opts := exarch.Options{Dir: dir, Env: r.Session.Env, Authority: r.Session.Authority}
+	opts.Shell.Args = args
 	opts.Authority.Base = policy.DefaultProfile
 	opts.Authority.Restrict = nil
 	opts.Authority.Ask = nil
-	opts.Authority.Offline = r.Session.Model.Offline
-	opts.Place, err = session.PlaceAt(r.Session.Place.Dirs, dir)
+	opts.Authority.Offline = r.Session.Offline
+	setup, err := exarch.Resolve(ctx, opts)
 	if err != nil {
 		return "", err
 	}
-	shell, err := session.OpenShell(ctx, opts)
+	shell, err := setup.Shell(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -1,14 +1,9 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/exarch-go/exarch/internal/acp"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/state"
 )
 
 func acpCommand() *cobra.Command {
@@ -22,14 +17,9 @@ func acpCommand() *cobra.Command {
 		if err := f.settle(cmd); err != nil {
 			return exitWith(exitUsage, err)
 		}
-		opts := session.Options{Flags: f.Flags, Env: secret.Capture(), Version: buildVersion()}
-		opts.Place.Dirs, err = state.FindDirs(os.Getenv)
-		if err != nil {
-			return err
-		}
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
-		return acp.Serve(ctx, opts, cmd.InOrStdin(), cmd.OutOrStdout())
+		return acp.Serve(ctx, f.Options, cmd.InOrStdin(), cmd.OutOrStdout())
 	}
 	return cmd
 }

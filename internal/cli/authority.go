@@ -7,12 +7,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/policy"
 )
 
 // addAuthorityFlags registers the flags that choose a grant and a sandbox.
-func addAuthorityFlags(cmd *cobra.Command) *policy.Flags {
-	f := &policy.Flags{}
+func addAuthorityFlags(cmd *cobra.Command) *exarch.Authority {
+	f := &exarch.Authority{}
 	flags := cmd.Flags()
 	flags.Var(onlyOnce{&f.Base, "to narrow a profile, use --restrict"}, "base", "the `profile` to start from: "+strings.Join(policy.Profiles(), ", ")+" (default "+policy.DefaultProfile+")")
 	extend := onlyOnce{&f.Extend, "put all that you want to add in one file"}

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/bench"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 type benchFlags struct {
@@ -81,28 +81,30 @@ func (f *benchFlags) prepare(ctx context.Context, cmd *cobra.Command, path strin
 			suite[i].Grade = f.grade
 		}
 	}
-	opts := session.Options{Flags: f.Flags, Env: secret.Capture(), Version: buildVersion()}
-	opts.Place, err = session.Locate()
+	setup, err := exarch.Resolve(ctx, f.Options)
 	if err != nil {
 		return nil, nil, err
 	}
-	f.plan.Session, f.plan.Secrets = opts, append(bench.Results(opts.Place.Resolve(f.out)).Patches(), opts.Place.Resolve(path))
+	f.plan.Session = f.Options
+	f.plan.Setup = setup
+	f.plan.Dirs, err = state.FindDirs(setup.Getenv)
+	f.plan.Secrets = append(bench.Results(setup.Place().Abs(f.out)).Patches(), setup.Place().Abs(path))
 	for _, paths := range []*[]string{&f.plan.Session.Authority.AddDirs, &f.plan.Session.Authority.Restrict} {
 		for i, path := range *paths {
-			(*paths)[i] = opts.Place.Resolve(path) // each task starts elsewhere
+			(*paths)[i] = setup.Place().Abs(path) // each task starts elsewhere
 		}
 	}
 	if extend := &f.plan.Session.Authority.Extend; *extend != "" {
-		*extend = opts.Place.Resolve(*extend)
+		*extend = setup.Place().Abs(*extend)
 	}
 	if !f.plan.Check {
-		f.plan.Model, err = mainModel(ctx, opts)
+		f.plan.Model, err = mainModel(ctx, setup)
 	}
 	return suite, bench.Shard(suite, part, parts), err
 }
 
-func mainModel(ctx context.Context, opts session.Options) (string, error) {
-	router, err := session.UserRouter(ctx, opts)
+func mainModel(ctx context.Context, setup *exarch.Setup) (string, error) {
+	router, err := setup.Router(ctx)
 	if err != nil {
 		return "", err
 	}

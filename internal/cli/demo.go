@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,13 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/demo"
 	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/report"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tui"
 )
 
@@ -75,35 +73,22 @@ func demoCommand() *cobra.Command {
 }
 
 // demoOptions keeps the demo away from the user's config, keys, records and spend.
-func demoOptions(tmp, modelURL string) (opts session.Options, err error) {
-	dirs, err := state.FindDirs(os.Getenv)
+func demoOptions(tmp, modelURL string) (exarch.Options, error) {
+	opts := baseOptions()
+	setup, err := exarch.Resolve(context.Background(), opts)
 	if err != nil {
 		return opts, err
 	}
-	dirs.Config = filepath.Join(tmp, "config")
-	dirs.State = filepath.Join(tmp, "state", "exarch")
-	dirs.Cache = filepath.Join(tmp, "cache", "exarch")
-	env := slices.DeleteFunc(secret.Capture().Child(nil), func(pair string) bool {
-		return strings.HasPrefix(pair, "XDG_STATE_HOME=") || strings.HasPrefix(pair, "XDG_CACHE_HOME=")
+	opts.Env = slices.DeleteFunc(setup.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return name == "XDG_STATE_HOME" || name == "XDG_CACHE_HOME" || name == "XDG_CONFIG_HOME"
 	})
-	env = append(env, "XDG_STATE_HOME="+filepath.Dir(dirs.State), "XDG_CACHE_HOME="+filepath.Dir(dirs.Cache))
-	settings := fmt.Sprintf("return [demo: [endpoint: '%s/v1', protocol: 'completions', key: `none], model: 'demo/script',\n"+
+	opts.Env = append(opts.Env, "XDG_STATE_HOME="+filepath.Join(tmp, "state"), "XDG_CACHE_HOME="+filepath.Join(tmp, "cache"),
+		"XDG_CONFIG_HOME="+filepath.Join(tmp, "config"))
+	opts.Config = fmt.Sprintf("return [demo: [endpoint: '%s/v1', protocol: 'completions', key: `none], model: 'demo/script',\n"+
 		"models: [:, 'demo/script': [window: 200000, input: 0, output: 0]]]", modelURL)
-	if err := os.Mkdir(dirs.Config, 0o700); err != nil {
-		return opts, err
-	}
-	if err := os.WriteFile(filepath.Join(dirs.Config, config.FileName), []byte(settings), 0o600); err != nil {
-		return opts, err
-	}
-	project := filepath.Join(tmp, "median")
-	if err := demo.WriteProject(project); err != nil {
-		return opts, err
-	}
-	opts = session.Options{
-		Flags:   session.Flags{Trust: true, Verify: []string{demo.Verify}},
-		Env:     secret.NewEnv(env),
-		Version: buildVersion(),
-	}
-	opts.Place, err = session.PlaceAt(dirs, project)
-	return opts, err
+	opts.Dir = filepath.Join(tmp, "median")
+	opts.Trust = true
+	opts.Verify = []string{demo.Verify}
+	return opts, demo.WriteProject(opts.Dir)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/session"
 )
 
 // headless is the front end that runs one task and asks nothing.
@@ -24,6 +25,7 @@ type headless struct {
 	progress report.Progress
 	result   report.Result
 	started  time.Time
+	watcher  *exarch.Watcher
 }
 
 func newHeadless(cmd *cobra.Command, format string) *headless {
@@ -39,31 +41,41 @@ func newHeadless(cmd *cobra.Command, format string) *headless {
 	return h
 }
 
-func (h *headless) watch(e event.Event, line []byte) {
+func (h *headless) watch(e event.Event) {
+	if _, isDraft := e.Data.(*event.Draft); isDraft {
+		return
+	}
 	h.progress.Apply(e)
 	h.result.Apply(e)
 	if h.format == "stream-json" {
-		h.stdout.Write(line)
+		encoder := json.NewEncoder(h.stdout)
+		encoder.SetEscapeHTML(false)
+		encoder.Encode(e)
 	}
 }
 
-func (h *headless) run(ctx context.Context, opts session.Options, prompt string, input []byte) error {
+func (h *headless) run(ctx context.Context, opts exarch.Options, prompt string, input []byte) error {
 	ctx, stop := interruptible(ctx, &h.stdout, &h.progress.Out)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal does not wait
 
-	opts.Watch = h.watch
-	s, err := session.Open(ctx, opts)
+	setup, err := exarch.Resolve(ctx, opts)
+	var s *exarch.Session
+	if err == nil {
+		s, err = setup.Open(ctx)
+	}
 	if ctx.Err() != nil && err != nil {
 		return h.finish(failure(event.StopInterrupted, errors.New("interrupted")), exitInterrupted)
 	} else if err != nil {
 		return h.refuse(err)
 	}
+	h.watcher = s.Watch(s.Earlier(), h.watch)
 	end, err := h.work(ctx, s, prompt, input)
 	if closeErr := s.Close(); err == nil {
 		err = closeErr
 	}
-	if errors.Is(err, session.ErrFinished) || errors.Is(err, session.ErrTooFarBack) {
+	h.watcher.CatchUp(context.WithoutCancel(ctx))
+	if errors.Is(err, exarch.ErrFinished) || errors.Is(err, exarch.ErrTooFarBack) {
 		return h.refuse(err)
 	}
 	if err != nil {
@@ -77,19 +89,20 @@ func (h *headless) run(ctx context.Context, opts session.Options, prompt string,
 	return h.finish(*end, statusOf(end.Stop))
 }
 
-func (h *headless) work(ctx context.Context, s *session.Session, prompt string, input []byte) (*event.End, error) {
+func (h *headless) work(ctx context.Context, s *exarch.Session, prompt string, input []byte) (*event.End, error) {
 	if h.rewind > 0 {
 		if err := s.Rewind(ctx, h.rewind); err != nil || prompt == "" {
 			return &event.End{Stop: event.StopDone, Verification: event.Verification{Status: event.Skipped}}, err
 		}
 	}
-	end, err := s.Run(ctx, prompt, bytes.NewReader(input))
+	end, err := s.Run(ctx, exarch.Message{Text: prompt, Input: bytes.NewReader(input)})
+	h.watcher.CatchUp(context.WithoutCancel(ctx))
 	switch {
 	case err != nil:
-	case end.Stop == event.StopDone && s.Agent.Planning():
-		fmt.Fprintf(h.progress.Out, "To carry out the plan: exarch --resume %s --accept-plan\n", s.ID)
+	case end.Plan:
+		fmt.Fprintf(h.progress.Out, "To carry out the plan: exarch --resume %s --accept-plan\n", s.ID())
 	case end.Stop != event.StopDone:
-		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", s.ID)
+		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", s.ID())
 	}
 	return end, err
 }

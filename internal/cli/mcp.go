@@ -15,14 +15,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/mcp"
 	"github.com/exarch-go/exarch/internal/provider/login"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/ral"
 )
 
@@ -62,19 +59,18 @@ func withServers(run func(context.Context, userServers, []string) error) func(*c
 	return func(cmd *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		env := secret.Capture()
 		u := userServers{out: cmd.OutOrStdout()}
-		u.show = func(text string) string { return screen.ForTerminal(env.Redactor().Redact(text)) }
-		place, err := session.Locate()
+		setup, err := userSetup()
 		if err == nil {
-			u.Servers, u.configured, err = session.UserServers(ctx, place, env, buildVersion())
+			u.show = func(text string) string { return screen.ForTerminal(setup.Gate.Text(text)) }
+			u.Servers, u.configured, err = setup.UserServers(ctx)
 		}
 		if err != nil {
 			return exitWith(exitUsage, err)
 		}
 		defer u.Close()
 		if u.configured == nil && len(args) == 0 {
-			fmt.Fprintf(u.out, "No MCP servers. Add one to %s/%s:\n  return [mcp: [files: [command: 'mcp-files', args: ['.']]]]\n", place.Config, config.FileName)
+			fmt.Fprintf(u.out, "No MCP servers. Add one to %s/%s:\n  return [mcp: [files: [command: 'mcp-files', args: ['.']]]]\n", setup.Place.Config, config.FileName)
 			return nil
 		}
 		if len(args) > 0 {
@@ -146,7 +142,7 @@ func mcpLoginCommand() *cobra.Command {
 }
 
 func mcpServeCommand() *cobra.Command {
-	var opts session.Options
+	var noUndo bool
 	var port int
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -156,25 +152,26 @@ func mcpServeCommand() *cobra.Command {
 	authority := addAuthorityFlags(cmd)
 	cmd.Flags().IntVar(&port, "http", 0, "serve on this loopback `PORT` instead, or with 0 on any that is free")
 	cmd.Flags().BoolVar(&authority.Offline, "offline", false, "allow no network")
-	cmd.Flags().BoolVar(&opts.NoUndo, "no-undo", false, "keep no checkpoints")
+	cmd.Flags().BoolVar(&noUndo, "no-undo", false, "keep no checkpoints")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		progress := report.Progress{Out: cmd.ErrOrStderr()}
-		opts.Authority = *authority
-		opts.Env = secret.Capture()
-		opts.Version = buildVersion()
-		opts.Watch = func(e event.Event, _ []byte) { progress.Apply(e) }
-		opts.Place, err = session.Locate()
+		options := baseOptions()
+		options.Authority = *authority
+		options.NoUndo = noUndo
+		setup, err := resolve(ctx, options)
+		if err != nil {
+			return err
+		}
+		tool, err := setup.Tool(ctx)
 		if err != nil {
 			return exitWith(exitUsage, err)
 		}
-		guest, err := session.OpenGuest(ctx, opts)
-		if err != nil {
-			return exitWith(exitUsage, err)
-		}
-		defer guest.Close()
-		offer := mcp.Offer{Version: opts.Version, Tool: guest.Tool(), Call: guest.Call}
+		watcher := tool.Watch(0, progress.Apply)
+		defer watcher.CatchUp(context.WithoutCancel(ctx))
+		defer tool.Close()
+		offer := mcp.Offer{Version: options.Version, Tool: tool.Describe(), Call: tool.Call}
 		if !cmd.Flags().Changed("http") {
 			return offer.ServeStdio(ctx, os.Stdin, os.Stdout)
 		}

@@ -14,12 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -35,31 +34,21 @@ func policyCommand() *cobra.Command {
 }
 
 // openAuthority builds the grant that a run with these flags would have in a trusted project.
-func openAuthority(cmd *cobra.Command, flags policy.Flags) (*policy.Authority, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	dirs, err := state.FindDirs(os.Getenv)
+func openAuthority(cmd *cobra.Command, flags exarch.Authority) (*policy.Authority, error) {
+	setup, err := userSetup()
 	if err != nil {
 		return nil, exitWith(exitUsage, err)
 	}
-	settings, err := config.Load(cmd.Context(), dirs)
-	if err != nil {
-		return nil, exitWith(exitUsage, err)
+	setup.Authority = policy.Flags(flags)
+	setup.Report = func(body event.Body) {
+		switch body := body.(type) {
+		case *event.Notice:
+			printSafely(cmd.ErrOrStderr(), "%s\n", body.Text)
+		case *event.Decision:
+			printSafely(cmd.ErrOrStderr(), "%s\n", strings.TrimSpace(body.Message+"\n"+body.Remedy))
+		}
 	}
-	env := secret.Capture()
-	flags.AllowHosts = slices.Concat(flags.AllowHosts, settings.Hosts)
-	authority, err := policy.Open(cmd.Context(), policy.Options{
-		Flags:    flags,
-		Settings: settings.Sandbox,
-		Dir:      dir,
-		Env:      env.Child(flags.PassEnv),
-		Getenv:   env.Get,
-		Report: func(e world.Event) {
-			printSafely(cmd.ErrOrStderr(), "%s\n", strings.TrimSpace(e.Message+"\n"+e.Remedy))
-		},
-	})
+	authority, err := setup.UserAuthority(cmd.Context())
 	if err != nil {
 		return nil, exitWith(exitUsage, err)
 	}

@@ -12,20 +12,16 @@ import (
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
 )
 
 // withRouter makes a command's body from one that needs the user's providers.
 func withRouter(run func(cmd *cobra.Command, router *route.Router, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		opts := session.Options{Env: secret.Capture(), Version: buildVersion()}
-		var err error
-		opts.Place, err = session.Locate()
+		setup, err := userSetup()
 		if err != nil {
 			return exitWith(exitUsage, err)
 		}
-		router, err := session.UserRouter(cmd.Context(), opts)
+		_, router, err := setup.UserSettings(cmd.Context())
 		if err != nil {
 			return exitWith(exitUsage, err)
 		}

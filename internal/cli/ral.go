@@ -16,20 +16,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/internal/collector"
-	"github.com/exarch-go/exarch/internal/policy"
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/repl"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/value"
-	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 type ralFlags struct {
-	authority                       *policy.Flags
+	authority                       *exarch.Authority
 	code                            string
 	fromStdin, interactive, noStart bool
 	check, audit, pretty            bool
@@ -76,14 +74,16 @@ func (f *ralFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	opts := session.ShellOptions{Authority: *f.authority, Report: showEvent, Version: buildVersion()}
+	opts := baseOptions()
+	opts.Authority = *f.authority
+	opts.Report = showEvent
+	opts.Bare = true
 	// A script that cannot be using them does not depend on the user's config.
-	opts.Abilities = unit == nil || strings.Contains(unit.Source, "mcp") || strings.Contains(unit.Source, "skill")
-	opts.Args = args
-	opts.MaxFrames = f.frames
-	opts.OnBusy = new(collector.Pacer).Ease
-	opts.Terminal = ral.IsTerminal(os.Stdout)
-	opts.Ask = askOnTerminal
+	opts.Shell.Extensions = unit == nil || strings.Contains(unit.Source, "mcp") || strings.Contains(unit.Source, "skill")
+	opts.Shell.Args = args
+	opts.Shell.MaxFrames = f.frames
+	opts.Shell.Terminal = ral.IsTerminal(os.Stdout)
+	opts.Shell.Ask = askOnTerminal
 	if ral.IsTerminal(os.Stdin) && ral.IsTerminal(os.Stderr) {
 		opts.Asker = lineAsker{}
 	}
@@ -91,30 +91,28 @@ func (f *ralFlags) run(cmd *cobra.Command, args []string) (err error) {
 		opts.Authority.Base = "dangerous"
 	}
 	opts.Authority.Restrict = append(opts.Authority.Restrict, f.capabilities...)
+	opts.Shell.OwnAuthority = !opts.Authority.Given()
+	opts.WipeEnv = opts.Authority.Given()
 	if unit == nil {
-		opts.OnWorkerDone = func(w ral.Worker) {
-			fmt.Fprintf(os.Stderr, "\r\n[%s: ended with status %d]\r\n", screen.ForTerminal(w.Title), w.Status)
+		opts.Shell.OnWorkerDone = func(title string, status int) {
+			fmt.Fprintf(os.Stderr, "\r\n[%s: ended with status %d]\r\n", screen.ForTerminal(title), status)
 		}
 	}
-	opts.Place, err = session.Locate()
+	setup, err := resolve(cmd.Context(), opts)
 	if err != nil {
-		opts.Place.Dir, err = os.Getwd()
-		if err != nil { // a script needs no home directory
-			return exitWith(exitUsage, err)
-		}
-		opts.Abilities = false
+		return err
 	}
 	ctx, stop := stopOn(cmd.Context(), ral.Terminated, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// With SIGPIPE handled, a write to a closed stdout is an error that ends the program in good order.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	shell, err := session.OpenShell(ctx, opts)
+	shell, err := setup.Shell(ctx)
 	if err != nil {
 		return exitWith(exitUsage, err)
 	}
 	defer shell.Close()
 	if unit == nil {
-		return f.converse(ctx, shell.Shell, opts.Place)
+		return f.converse(ctx, shell.Shell, setup.Place())
 	}
 	return f.runScript(ctx, shell.Shell, *unit)
 }
@@ -217,7 +215,7 @@ func (f *ralFlags) writeAudit(report value.Value) error {
 	return err
 }
 
-func (f *ralFlags) converse(ctx context.Context, shell *ral.Shell, place session.Place) error {
+func (f *ralFlags) converse(ctx context.Context, shell *ral.Shell, place exarch.Place) error {
 	startup := filepath.Join(place.Config, "rc.ral")
 	if source, err := readScript(startup); err == nil && !f.noStart && place.Config != "" {
 		repl.Report(os.Stderr, shell.Run(ctx, ral.Unit{
@@ -253,13 +251,17 @@ func stopOn(ctx context.Context, cause error, signals ...os.Signal) (context.Con
 	return ctx, unsubscribe
 }
 
-func showEvent(event world.Event) {
-	if event.Kind == world.Notice {
-		fmt.Fprintln(os.Stderr, "exarch: "+screen.ForTerminal(event.Message))
-	}
-	if event.Kind == world.Denied && event.Remedy != "" {
-		fmt.Fprintln(os.Stderr, "exarch: to allow it: "+screen.ForTerminal(event.Remedy))
-	} else if event.Remedy != "" {
-		fmt.Fprintln(os.Stderr, "exarch: "+screen.ForTerminal(event.Remedy))
+func showEvent(body event.Body) {
+	switch body := body.(type) {
+	case *event.Notice:
+		for line := range strings.Lines(body.Text) {
+			fmt.Fprintln(os.Stderr, "exarch: "+screen.ForTerminal(strings.TrimSuffix(line, "\n")))
+		}
+	case *event.Decision:
+		if body.Outcome == event.Denied && body.Remedy != "" {
+			fmt.Fprintln(os.Stderr, "exarch: to allow it: "+screen.ForTerminal(body.Remedy))
+		} else if body.Remedy != "" {
+			fmt.Fprintln(os.Stderr, "exarch: "+screen.ForTerminal(body.Remedy))
+		}
 	}
 }

@@ -1,15 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/report"
-	"github.com/exarch-go/exarch/internal/session"
 )
 
 func runsCommand() *cobra.Command {
@@ -20,7 +20,7 @@ func runsCommand() *cobra.Command {
 		Short: "List this project's sessions, newest first",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			entries, err := storedSessions(all)
+			entries, err := storedSessions(cmd.Context(), all)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ func auditCommand() *cobra.Command {
 		Short: "Show a session's requests, costs, commands and decisions as a tree",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rec, err := chosenRecord(args)
+			rec, err := chosenRecord(cmd.Context(), args)
 			switch {
 			case err != nil:
 				return err
@@ -57,7 +57,7 @@ func auditCommand() *cobra.Command {
 			case rec.Damage != nil:
 				return rec.Damage
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The hash chain is intact: %d events, ending in %s\n", len(rec.Events), rec.Hash())
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The hash chain is intact: %d events, ending in %s\n", len(rec.Events), rec.Hash)
 			return err
 		},
 	}
@@ -71,7 +71,7 @@ func exportCommand() *cobra.Command {
 		Short: "Write a session's conversation as markdown",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rec, err := chosenRecord(args)
+			rec, err := chosenRecord(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
@@ -81,39 +81,40 @@ func exportCommand() *cobra.Command {
 	}
 }
 
-func warnOfDamage(cmd *cobra.Command, rec *record.Record) {
+func warnOfDamage(cmd *cobra.Command, rec *exarch.Record) {
 	if rec.Damage != nil {
 		cmd.PrintErrf("warning: %v; only what comes before is shown\n", rec.Damage)
 	}
 }
 
-func storedSessions(all bool) ([]record.Entry, error) {
-	place, err := session.Locate()
+func storedSessions(ctx context.Context, all bool) ([]exarch.StoredSession, error) {
+	setup, err := resolve(ctx, baseOptions())
 	if err != nil {
-		return nil, exitWith(exitUsage, err)
+		return nil, err
 	}
-	entries, err := place.Sessions().List()
-	return slices.DeleteFunc(entries, func(e record.Entry) bool { return !all && e.Project != place.Project }), err
+	entries, err := setup.StoredSessions(ctx)
+	isElsewhere := func(e exarch.StoredSession) bool { return !all && e.Project != setup.Place().Project }
+	return slices.DeleteFunc(entries, isElsewhere), err
 }
 
 // chosenRecord reads the session that args names, or else this project's newest.
-func chosenRecord(args []string) (*record.Record, error) {
+func chosenRecord(ctx context.Context, args []string) (*exarch.Record, error) {
 	if len(args) == 0 {
-		entries, err := storedSessions(false)
+		entries, err := storedSessions(ctx, false)
 		if err != nil {
 			return nil, err
 		} else if len(entries) == 0 {
 			return nil, exitWith(exitUsage, errors.New("this project has no sessions; 'exarch runs --all' lists the others"))
 		}
-		return record.Read(entries[0].Dir)
+		return entries[0].Read()
 	}
-	place, err := session.Locate()
+	setup, err := resolve(ctx, baseOptions())
+	if err != nil {
+		return nil, err
+	}
+	entry, err := setup.FindSession(ctx, args[0])
 	if err != nil {
 		return nil, exitWith(exitUsage, err)
 	}
-	entry, err := place.Sessions().Find(args[0])
-	if err != nil {
-		return nil, exitWith(exitUsage, err)
-	}
-	return record.Read(entry.Dir)
+	return entry.Read()
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -13,17 +12,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/internal/tui"
 )
 
 // runFlags are the flags of bare exarch.
 type runFlags struct {
-	session.Flags
-	authority            *policy.Flags
+	exarch.Options
+	authority            *exarch.Authority
 	prompt, file, system string
 	format               string
 	maxCost              float64
@@ -50,12 +47,12 @@ func addSessionFlags(cmd *cobra.Command) *runFlags {
 	flags.BoolVar(&f.Search, "search", false, "let the provider search the web for the model")
 	flags.Float64Var(&f.maxCost, "max-cost", 0, "spend at most `USD` on a task")
 	flags.IntVar(&f.MaxTurns, "max-turns", 0, "stop a task after `N` replies")
-	flags.StringVar(&f.Model.Provider, "provider", "", "the provider's `NAME`")
-	flags.StringVar(&f.Model.Model, "model", "", "the `MODEL`, or provider/model")
-	flags.StringVar(&f.Model.Effort, "effort", "", "`LEVEL` of reasoning: auto, zero, low, med, high, xhigh or max")
-	flags.IntVar(&f.Model.MaxTokens, "max-tokens", 0, "at most `N` tokens in a reply")
+	flags.StringVar(&f.Provider, "provider", "", "the provider's `NAME`")
+	flags.StringVar(&f.Model, "model", "", "the `MODEL`, or provider/model")
+	flags.StringVar(&f.Effort, "effort", "", "`LEVEL` of reasoning: auto, zero, low, med, high, xhigh or max")
+	flags.IntVar(&f.MaxTokens, "max-tokens", 0, "at most `N` tokens in a reply")
 	flags.StringArrayVar(&f.roles, "role", nil, "the model for a role, as `NAME=MODEL` (repeatable)")
-	flags.BoolVar(&f.Model.Offline, "offline", false, "use the local model, and allow no network")
+	flags.BoolVar(&f.Offline, "offline", false, "use the local model, and allow no network")
 	return f
 }
 
@@ -93,51 +90,46 @@ func (f *runFlags) settle(cmd *cobra.Command) (err error) {
 	switch {
 	case !slices.Contains([]string{"text", "json", "stream-json"}, f.format):
 		return fmt.Errorf("unknown output format %q; choose text, json or stream-json", f.format)
-	case f.Edit != "replace" && f.Edit != "hash":
-		return fmt.Errorf("unknown kind of edit %q; choose replace or hash", f.Edit)
 	case given("prompt") && given("file"):
 		return errors.New("give the task with --prompt or with --file, not both; to attach a file, pipe it in")
 	case given("prompt") && strings.TrimSpace(f.prompt) == "":
 		return errors.New("--prompt is empty; say what to do")
-	case f.NoVerify && len(f.Verify) > 0:
-		return errors.New("--verify and --no-verify contradict each other; drop one")
-	case slices.ContainsFunc(f.Verify, func(c string) bool { return strings.TrimSpace(c) == "" }):
-		return errors.New("--verify is empty; give a command, or use --no-verify")
 	case given("resume") && f.resume == "":
 		return errors.New("--resume was given an empty id; 'exarch runs' lists the sessions")
 	case (f.Branch || f.AcceptPlan || given("rewind")) && !given("resume"):
 		return errors.New("--branch, --rewind and --accept-plan go with --resume")
-	case f.Plan && f.AcceptPlan:
-		return errors.New("--plan and --accept-plan contradict each other; drop one")
 	case given("rewind") && f.rewind < 1:
 		return errors.New("--rewind must be at least 1")
 	case given("rewind") && (f.Worktree || f.Plan || f.AcceptPlan):
 		return errors.New("--rewind cannot go with --worktree, --plan or --accept-plan; rewind first, then resume again")
 	case given("max-turns") && f.MaxTurns < 1:
 		return errors.New("--max-turns must be at least 1")
-	case given("max-tokens") && f.Model.MaxTokens < 1:
+	case given("max-tokens") && f.MaxTokens < 1:
 		return errors.New("--max-tokens must be at least 1")
-	case !(f.maxCost >= 0) || math.IsInf(f.maxCost, 0):
-		return errors.New("--max-cost must be an amount of dollars, such as 2.50")
 	}
 	f.Authority = *f.authority
 	if given("max-cost") {
 		f.MaxCost = &f.maxCost
 	}
-	f.Resume = given("resume")
-	if f.resume != newest {
-		f.ResumeID = f.resume
+	f.Resume = f.resume
+	base := baseOptions()
+	f.Env = base.Env
+	f.WipeEnv = base.WipeEnv
+	f.Version = base.Version
+	f.OnBusy = base.OnBusy
+	if err := f.Check(); err != nil {
+		return err
 	}
-	f.Model.Roles = map[string]string{}
+	f.Roles = map[string]string{}
 	for _, role := range f.roles {
 		name, model, _ := strings.Cut(role, "=")
 		if name == "" || model == "" {
 			return fmt.Errorf("--role %s is not NAME=MODEL, such as worker=anthropic/claude-haiku-4-5", role)
 		}
-		f.Model.Roles[name] = model
+		f.Roles[name] = model
 	}
 	if given("system") {
-		f.SystemText, err = readTextFile("--system", f.system)
+		f.System, err = readTextFile("--system", f.system)
 		if err != nil {
 			return err
 		}
@@ -149,18 +141,13 @@ func (f *runFlags) settle(cmd *cobra.Command) (err error) {
 }
 
 func (f *runFlags) run(cmd *cobra.Command) error {
-	opts := session.Options{Flags: f.Flags, Env: secret.Capture(), Version: buildVersion()}
+	opts := f.Options
 	h := newHeadless(cmd, f.format)
-	var err error
-	opts.Place, err = session.Locate()
-	if err != nil {
-		return h.refuse(err)
-	}
 	if given := cmd.Flags().Changed; !f.headless && !given("prompt") && !given("output-format") && hasScreen() {
 		return interact(cmd.Context(), tui.Options{Session: opts, Prompt: f.prompt, Rewind: f.rewind})
 	}
 	input, err := pipedInput(cmd.ErrOrStderr())
-	if err == nil && f.prompt == "" && (input != nil || !f.Resume) {
+	if err == nil && f.prompt == "" && (input != nil || f.Resume == "") {
 		if input == nil {
 			return h.refuse(errors.New("say what to do with --prompt TEXT or --file FILE; 'exarch demo' shows a run, and 'exarch --help' the rest"))
 		}

@@ -31,7 +31,7 @@ func (s skills) printf(format string, args ...any) {
 
 func skillSubcommand(use, short string, check cobra.PositionalArgs, run func(skills, []string) error) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: check, RunE: func(cmd *cobra.Command, args []string) error {
-		place, err := session.Locate()
+		place, err := locate()
 		if err != nil {
 			return exitWith(exitUsage, err)
 		}

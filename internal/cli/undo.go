@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,11 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/workspace"
-	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
 func undoCommand() *cobra.Command {
@@ -30,42 +26,25 @@ func undoCommand() *cobra.Command {
 			"kept, and .git is never touched. Run it again for the task before.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			place, err := session.Locate()
-			switch {
-			case err != nil:
-				return exitWith(exitUsage, err)
-			case place.Project == "":
-				return usageError("there is no project here; change to the one whose task you want to undo")
-			case list && (redo || preview):
+			if list && (redo || preview) {
 				return usageError("--list changes nothing, and goes with no other flag")
 			}
 			// An interrupt ends the wait for a checkpoint, but not an undo that has begun.
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			own := guard.Own(nil)
-			defer own.Close()
-			ws := workspace.New(workspace.Options{
-				World:      own,
-				Project:    place.Project,
-				Home:       place.Home,
-				ConfigHome: place.ConfigHome,
-				State:      place.State,
-				Cache:      place.Cache,
-			})
-			defer ws.Close()
-			if !ws.Checkpoints.HasTasks() {
-				return errors.New("no task has changed this project, so there is nothing to undo or redo")
+			setup, err := resolve(ctx, baseOptions())
+			if err != nil {
+				return err
+			}
+			if setup.Place().Project == "" {
+				return exitWith(exitUsage, exarch.ErrNoProject)
 			}
 			if list {
-				return listTasks(ctx, cmd.OutOrStdout(), ws.Checkpoints)
+				return listTasks(ctx, cmd.OutOrStdout(), setup)
 			}
-			travel := ws.Checkpoints.Undo
-			if redo {
-				travel = ws.Checkpoints.Redo
-			}
-			outcome, err := travel(ctx, preview)
+			outcome, err := setup.Undo(ctx, exarch.UndoOptions{Redo: redo, DryRun: preview})
 			if outcome != nil {
-				fmt.Fprint(cmd.OutOrStdout(), screen.ForTerminal(outcome.Describe()))
+				fmt.Fprint(cmd.OutOrStdout(), screen.ForTerminal(outcome.Description))
 			}
 			return err
 		},
@@ -76,8 +55,8 @@ func undoCommand() *cobra.Command {
 	return cmd
 }
 
-func listTasks(ctx context.Context, w io.Writer, checkpoints *checkpoint.Tracker) error {
-	tasks, err := checkpoints.Tasks(ctx)
+func listTasks(ctx context.Context, w io.Writer, setup *exarch.Setup) error {
+	tasks, err := setup.Checkpoints(ctx)
 	if err != nil {
 		return err
 	}

@@ -53,11 +53,10 @@ func userKeys() []string {
 
 // Load reads the user's config, if there is one.
 func Load(ctx context.Context, dirs state.Dirs) (*Config, error) {
-	c := &Config{Limits: defaultLimits()}
 	name := filepath.Join(dirs.Config, FileName)
 	data, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return c, nil
+		return &Config{Limits: defaultLimits()}, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read your config: %w", err)
@@ -66,10 +65,16 @@ func Load(ctx context.Context, dirs state.Dirs) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
+	return Parse(ctx, name, text)
+}
+
+// Parse evaluates the text of a user's config. name is for messages.
+func Parse(ctx context.Context, name, text string) (*Config, error) {
 	d, err := evaluate(ctx, name, text, userSchema)
 	if err != nil {
 		return nil, err
 	}
+	c := &Config{Limits: defaultLimits()}
 	c.Models = d.models()
 	c.Verify = d.commands("verify")
 	c.Check = d.commands("check")

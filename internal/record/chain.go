@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/exarch-go/exarch/event"
 )
@@ -25,25 +24,32 @@ type chain struct {
 	hash []byte
 }
 
+// advance moves past a line, given without its hash.
 func (c *chain) advance(content []byte) {
-	h := sha256.New()
-	h.Write(c.hash)
-	h.Write(content)
-	*c = chain{c.seq + 1, hex.AppendEncode(nil, h.Sum(nil))}
+	digest := sha256.New()
+	digest.Write(c.hash)
+	digest.Write(content)
+	c.seq++
+	c.hash = hex.AppendEncode(nil, digest.Sum(nil))
 }
 
-func (c *chain) encode(buf *bytes.Buffer, e event.Event) error {
-	enc := json.NewEncoder(buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(e); err != nil {
-		return err
+// encode writes an event as the next line, and returns it with its number and hash.
+func (c *chain) encode(line *bytes.Buffer, e event.Event) (event.Event, error) {
+	e.Seq = c.seq + 1
+	e.Hash = ""
+	encoder := json.NewEncoder(line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(e); err != nil {
+		return e, err
 	}
-	buf.Truncate(buf.Len() - len("}\n"))
-	c.advance(buf.Bytes())
-	buf.WriteString(hashKey)
-	buf.Write(c.hash)
-	buf.WriteString(lineEnd)
-	return nil
+	line.Truncate(line.Len() - len("}\n"))
+
+	c.advance(line.Bytes())
+	line.WriteString(hashKey)
+	line.Write(c.hash)
+	line.WriteString(lineEnd)
+	e.Hash = string(c.hash)
+	return e, nil
 }
 
 // follow advances past line, if it is the next one.
@@ -59,18 +65,4 @@ func (c *chain) follow(line []byte) error {
 	}
 	*c = next
 	return nil
-}
-
-// decode reads a line in one pass, by finding its type first.
-func decode(line []byte) (event.Event, error) {
-	_, rest, _ := bytes.Cut(line, []byte(`"type":"`))
-	kind, _, _ := bytes.Cut(rest, []byte(`"`))
-	e := event.Event{Data: event.NewBody(string(kind))}
-	if err := json.Unmarshal(line, &e); err != nil {
-		return event.Event{}, fmt.Errorf("it is not an event: %w", err)
-	}
-	if reply, ok := e.Data.(*event.Reply); e.Data == nil || ok && reply.Message == nil {
-		return event.Event{}, errors.New("it has no data")
-	}
-	return e, nil
 }

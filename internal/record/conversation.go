@@ -2,7 +2,6 @@ package record
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/exarch-go/exarch/event"
 )
@@ -19,7 +18,7 @@ type Conversation struct {
 	// Open is the calls that have no result yet. Started says whether the first has begun to run.
 	Open    []event.Part
 	Started bool
-	// Said is the messages that set the agent its work, as far as Messages and Waiting still have them.
+	// Said is the messages that gave the agent its work, as far as Messages and Waiting still have them.
 	Said []Said
 
 	sent int // how many of Messages the last request had
@@ -37,22 +36,29 @@ func (c *Conversation) Child(inherit bool) Conversation {
 	child := Conversation{System: c.System, Tools: c.Tools}
 	if inherit {
 		child.Messages = slices.Clip(c.Messages[:c.sent])
-		child.Said = slices.DeleteFunc(slices.Clone(c.Said), func(s Said) bool { return slices.Contains(c.Waiting, s.Message) })
+		child.Said = slices.DeleteFunc(slices.Clone(c.Said), c.isWaiting)
 	}
 	return child
+}
+
+func (c *Conversation) isWaiting(said Said) bool { return slices.Contains(c.Waiting, said.Message) }
+
+// HasUnsentWork reports whether the user, or a parent, has said something that the model has not been sent.
+func (c Conversation) HasUnsentWork() bool {
+	return len(c.Said) > 0 && c.isWaiting(c.Said[len(c.Said)-1])
 }
 
 // Apply takes the agent's next event.
 func (c *Conversation) Apply(e event.Event) {
 	switch body := e.Data.(type) {
 	case *event.Epoch:
-		c.begin(body)
+		c.beginEpoch(body)
 	case *event.Prompt:
-		m := event.UserText(body.Text)
-		m.Parts = append(m.Parts, body.Images...)
-		c.Waiting = append(c.Waiting, m)
+		message := event.UserText(body.Text)
+		message.Parts = append(message.Parts, body.Images...)
+		c.Waiting = append(c.Waiting, message)
 		if body.From == event.FromUser || body.From == event.FromParent {
-			c.Said = append(c.Said, Said{e.Seq, m})
+			c.Said = append(c.Said, Said{Seq: e.Seq, Message: message})
 		}
 	case *event.Request:
 		if body.Purpose == "" {
@@ -68,25 +74,31 @@ func (c *Conversation) Apply(e event.Event) {
 	case *event.Call:
 		c.Started = true
 	case *event.Result:
-		if i := slices.IndexFunc(c.Open, func(call event.Part) bool { return call.ID == body.ID }); i >= 0 {
-			result := event.ResultOf(c.Open[i], body.Text, body.Status != 0)
-			c.Messages = append(c.Messages, &event.Message{
-				Role:  event.User,
-				Parts: append([]event.Part{result}, body.Images...),
-			})
-			c.Open = slices.Delete(c.Open, i, i+1)
-			c.Started = false
-		}
+		c.answerCall(body)
 	}
 }
 
-func (c *Conversation) begin(epoch *event.Epoch) {
+func (c *Conversation) answerCall(result *event.Result) {
+	i := slices.IndexFunc(c.Open, func(call event.Part) bool { return call.ID == result.ID })
+	if i < 0 {
+		return
+	}
+	parts := []event.Part{event.ResultOf(c.Open[i], result.Text, result.Status != 0)}
+	parts = append(parts, result.Images...)
+	c.Messages = append(c.Messages, &event.Message{Role: event.User, Parts: parts})
+	c.Open = slices.Delete(c.Open, i, i+1)
+	c.Started = false
+}
+
+// beginEpoch replaces the context with what the epoch keeps of it.
+func (c *Conversation) beginEpoch(epoch *event.Epoch) {
 	if epoch.System != "" {
 		c.System = epoch.System
 	}
 	if epoch.Tools != nil {
 		c.Tools = epoch.Tools
 	}
+
 	var messages []*event.Message
 	for _, said := range c.Said {
 		if slices.Contains(epoch.Carry, said.Seq) {
@@ -96,37 +108,18 @@ func (c *Conversation) begin(epoch *event.Epoch) {
 	if epoch.Summary != "" {
 		messages = append(messages, event.UserText(epoch.Summary))
 	}
-	for i, m := range c.Messages {
-		if epoch.Keep[0] <= i && i < epoch.Keep[1] {
-			if epoch.Reason == event.EpochImages {
-				m = m.WithoutImages()
-			}
-			messages = append(messages, m.Unbound())
+	for i, message := range c.Messages {
+		if i < epoch.Keep[0] || i >= epoch.Keep[1] {
+			continue
 		}
+		if epoch.Reason == event.EpochImages {
+			message = message.WithoutImages()
+		}
+		messages = append(messages, message.Unbound())
 	}
 	c.Messages = messages
 	c.sent = len(messages)
-	c.Said = slices.DeleteFunc(slices.Clone(c.Said), func(s Said) bool {
-		return !slices.Contains(c.Messages, s.Message) && !slices.Contains(c.Waiting, s.Message)
-	})
-}
 
-// InEffect returns the events that no Rewind has taken back.
-func InEffect(events []event.Event) []event.Event {
-	kept := make([]event.Event, 0, len(events))
-	for _, e := range events {
-		if rewind, ok := e.Data.(*event.Rewind); ok {
-			kept = slices.DeleteFunc(kept, func(e event.Event) bool {
-				_, terms := e.Data.(*event.Run) // going back never widens the grant
-				return e.Seq >= rewind.To && !terms
-			})
-		}
-		kept = append(kept, e)
-	}
-	return kept
-}
-
-// Parent names the agent that started a child, whose name is its path from the root.
-func Parent(agent string) string {
-	return agent[:max(strings.LastIndexByte(agent, '/'), 0)]
+	isGone := func(said Said) bool { return !slices.Contains(c.Messages, said.Message) && !c.isWaiting(said) }
+	c.Said = slices.DeleteFunc(slices.Clone(c.Said), isGone)
 }

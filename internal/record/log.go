@@ -1,7 +1,3 @@
-// Package record keeps a session as one append-only, hash-chained file of JSON
-// lines, and folds it into what the model is sent and the user is shown.
-// docs/record.md describes the format. Adding a field or a type of event keeps
-// the version, unless an older reader would rebuild the wrong conversation.
 package record
 
 import (
@@ -18,127 +14,103 @@ import (
 	"github.com/exarch-go/exarch/event"
 )
 
-// Format is the version that this package writes, and the newest that it reads.
-const Format = 1
-
-// FileName is the record's name in its session's directory.
-const FileName = "record.jsonl"
-
 // ErrRunning says that another process has the session open.
 var ErrRunning = errors.New("the session is running in another process")
-
-// A Watcher sees each event once it is written, in order. It must not append,
-// block for long, or keep line.
-type Watcher func(e event.Event, line []byte)
-
-// A Log appends to one session's record. It is safe for concurrent use.
-type Log struct {
-	file  *os.File
-	lock  *flock.Flock
-	store Store
-
-	mu      sync.Mutex
-	chain   chain
-	buf     bytes.Buffer
-	watch   Watcher
-	failed  error
-	syncing *time.Timer // set while written events wait for a sync
-}
 
 // Events reach the disk this soon after they reach the kernel. Only a power
 // failure can tell the difference.
 const syncDelay = time.Second
 
-// Create starts a record in a new directory. watch may be nil.
-func Create(dir string, head event.Session, watch Watcher) (*Log, error) {
+// A Log appends to one session's record. It is safe for concurrent use.
+type Log struct {
+	file  *os.File
+	lock  *flock.Flock
+	gate  *Gate
+	store Store
+	feed  feed
+
+	mu        sync.Mutex
+	chain     chain
+	line      bytes.Buffer
+	failed    error
+	syncTimer *time.Timer // set while written events wait for a sync
+}
+
+// Create starts a record in a new directory.
+func Create(dir string, head event.Session, gate *Gate) (*Log, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot start the session's record: %w; XDG_STATE_HOME can name another place for it", err)
 	}
-	l, err := open(dir, os.O_CREATE|os.O_EXCL)
+	l, err := openFile(dir, os.O_CREATE|os.O_EXCL, gate)
 	if err != nil {
 		return nil, err
 	}
-	l.watch = watch
+	// The first line has only names and numbers, so it need not wait for the gate.
 	head.Format = Format
-	if _, err := l.Append(event.Root, &head); err != nil {
+	if _, err := l.write(event.New(event.Root, &head)); err != nil {
 		l.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-// Open goes on with a record, and returns what it holds. A damaged end is moved
-// to a file of its own, which the Damage names.
-func Open(dir string) (*Log, *Record, error) {
-	l, err := open(dir, 0)
+// Open goes on with a record. If its end is damaged, that is moved to a file of its own, which the Damage names.
+func Open(dir string, gate *Gate) (*Log, *Damage, error) {
+	l, err := openFile(dir, 0, gate)
 	if err != nil {
 		return nil, nil, err
 	}
 	rec, err := Read(dir)
 	if err == nil && rec.Damage != nil {
-		err = l.mend(dir, rec.Damage)
+		err = l.setAside(rec.Damage)
 	}
 	if err != nil {
 		l.Close()
 		return nil, nil, err
 	}
 	l.chain = rec.chain
-	return l, rec, nil
+	l.feed.events = rec.Events
+	return l, rec.Damage, nil
 }
 
-// Branch starts a record in a new directory with a copy of another, which may
-// be running. It returns what the new one holds.
-func Branch(dir string, head event.Session, fromDir string) (*Log, *Record, error) {
-	rec, err := Read(fromDir)
-	if err != nil {
-		return nil, nil, err
-	}
-	head.From = rec.Session.ID
-	head.Copied = len(rec.Events)
-	l, err := Create(dir, head, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	err = l.store.copyFrom(filepath.Join(fromDir, storeName))
-	for _, e := range rec.Events[1:] {
-		if err == nil {
-			_, err = l.append(e)
-		}
-	}
-	if err == nil {
-		rec, err = Read(dir)
-	}
-	if err != nil {
-		l.Close()
-		return nil, nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return l, rec, nil
-}
-
-// Watch sets who sees the events from now on.
-func (l *Log) Watch(watch Watcher) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.watch = watch
-}
-
-// Store is where the session's values are kept.
-func (l *Log) Store() *Store { return &l.store }
-
-// Events reads back what has been written.
-func (l *Log) Events() ([]event.Event, error) {
-	rec, err := Read(filepath.Dir(l.file.Name()))
+// Branch starts a record in a new directory with a copy of another, which may be running.
+func Branch(dir string, head event.Session, fromDir string, gate *Gate) (*Log, error) {
+	original, err := Read(fromDir)
 	if err != nil {
 		return nil, err
 	}
-	return rec.Events, nil
+	head.From = original.Session.ID
+	head.Copied = len(original.Events)
+	l, err := Create(dir, head, gate)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.copyFrom(fromDir, original.Events[1:]); err != nil {
+		l.Close()
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return l, nil
 }
 
-func open(dir string, flags int) (*Log, error) {
+func (l *Log) copyFrom(dir string, events []event.Event) error {
+	if err := l.store.copyFrom(filepath.Join(dir, storeName)); err != nil {
+		return err
+	}
+	for _, e := range events {
+		if _, err := l.write(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func openFile(dir string, flags int, gate *Gate) (*Log, error) {
 	lock := lockOf(dir)
-	if held, err := lock.TryLock(); err != nil {
+	held, err := lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("cannot lock the session: %w", err)
-	} else if !held {
+	}
+	if !held {
 		return nil, ErrRunning
 	}
 	file, err := os.OpenFile(filepath.Join(dir, FileName), os.O_WRONLY|os.O_APPEND|flags, 0o600)
@@ -146,59 +118,77 @@ func open(dir string, flags int) (*Log, error) {
 		lock.Close()
 		return nil, fmt.Errorf("cannot open the session's record: %w", err)
 	}
-	return &Log{file: file, lock: lock, store: Store{name: filepath.Join(dir, storeName)}}, nil
+	return &Log{file: file, lock: lock, gate: gate, store: Store{name: filepath.Join(dir, storeName)}}, nil
 }
 
 func lockOf(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "lock")) }
 
-func (l *Log) mend(dir string, d *Damage) error {
-	aside, err := os.CreateTemp(dir, "damaged-*.jsonl")
+// setAside moves a record's damaged end to a file beside it.
+func (l *Log) setAside(damage *Damage) error {
+	aside, err := os.CreateTemp(filepath.Dir(l.file.Name()), "damaged-*.jsonl")
 	if err != nil {
 		return err
 	}
-	_, err = aside.Write(d.rest)
+	_, err = aside.Write(damage.rest)
 	if err := errors.Join(err, aside.Sync(), aside.Close()); err != nil {
 		return fmt.Errorf("cannot keep the record's damaged end: %w", err)
 	}
-	d.SavedAs = aside.Name()
-	return os.Truncate(l.file.Name(), d.offset)
+	damage.SavedAs = aside.Name()
+	return os.Truncate(l.file.Name(), damage.offset)
 }
 
-// Append writes an event. The caller must not have the event's effect unless it
-// succeeds, nor change the body afterwards. After one failure, all fail.
+// Store is where the session's values are kept.
+func (l *Log) Store() *Store { return &l.store }
+
+// Gate is what every event passes on its way into the log.
+func (l *Log) Gate() *Gate { return l.gate }
+
+// Events returns every event so far, with replies as they are stored. It is for folds, and not for showing.
+func (l *Log) Events() []event.Event { return l.feed.all() }
+
+// Follow returns a reader of the events whose Seq is above after, and of drafts from now on.
+// The caller must close it.
+func (l *Log) Follow(after int) *Reader { return l.feed.follow(after, l.gate) }
+
+// Append redacts an event and writes it, and returns it as written. If that fails, the caller
+// must not go on to do what the event announces. After one failure, all fail.
 func (l *Log) Append(agent string, body event.Body) (event.Event, error) {
-	return l.append(event.Event{
-		Type:  body.Type(),
-		Time:  time.Now().UTC().Truncate(time.Microsecond),
-		Agent: agent,
-		Data:  body,
-	})
+	return l.write(event.New(agent, l.gate.Body(body)))
 }
 
-func (l *Log) append(e event.Event) (event.Event, error) {
+// Sanitize prepares text from outside for the model, and warns the user of anything in it that
+// looks like an instruction.
+func (l *Log) Sanitize(text string) string {
+	text, findings := l.gate.Screen(text)
+	for _, finding := range findings {
+		// If this fails, so does the caller's next event.
+		l.Append(event.Root, &event.Notice{Text: finding.String(), Warning: true})
+	}
+	return text
+}
+
+func (l *Log) write(e event.Event) (event.Event, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.failed != nil {
 		return event.Event{}, l.failed
 	}
-	e.Seq = l.chain.seq + 1
-	l.buf.Reset()
-	err := l.chain.encode(&l.buf, e)
-	if err == nil {
-		_, err = l.file.Write(l.buf.Bytes())
-	}
+	l.line.Reset()
+	e, err := l.chain.encode(&l.line, e)
 	if err != nil {
 		return event.Event{}, l.fail(err)
 	}
-	if l.syncing == nil {
-		l.syncing = time.AfterFunc(syncDelay, func() { l.Sync() })
+	if _, err := l.file.Write(l.line.Bytes()); err != nil {
+		return event.Event{}, l.fail(err)
 	}
-	if l.watch != nil {
-		l.watch(e, l.buf.Bytes())
+	if l.syncTimer == nil {
+		l.syncTimer = time.AfterFunc(syncDelay, func() { l.Sync() })
 	}
+	l.feed.publish(e)
 	return e, nil
 }
 
+// fail remembers the first failure. The caller holds the lock.
 func (l *Log) fail(err error) error {
 	if l.failed == nil {
 		l.failed = fmt.Errorf("cannot write the session's record, so nothing more will run: %w", err)
@@ -209,29 +199,27 @@ func (l *Log) fail(err error) error {
 // Sync waits until the disk has every event.
 func (l *Log) Sync() error {
 	l.mu.Lock()
-	l.stopSyncing()
+	if l.syncTimer != nil {
+		l.syncTimer.Stop()
+		l.syncTimer = nil
+	}
 	l.mu.Unlock()
+
 	err := errors.Join(l.store.sync(), l.file.Sync())
+	if err == nil {
+		return nil
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err != nil {
-		return l.fail(err)
-	}
-	return nil
+	return l.fail(err)
 }
 
-func (l *Log) stopSyncing() {
-	if l.syncing != nil {
-		l.syncing.Stop()
-		l.syncing = nil
-	}
-}
-
-// Close syncs the record and lets another process open it.
+// Close syncs the record and lets another process open it. Readers can still read what was written.
 func (l *Log) Close() error {
 	err := l.Sync()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.fail(os.ErrClosed)
+	l.feed.close()
 	return errors.Join(err, l.file.Close(), l.store.close(), l.lock.Close())
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,6 +32,7 @@ type Damage struct {
 	rest   []byte
 }
 
+// Error says where the damage starts.
 func (d *Damage) Error() string {
 	return fmt.Sprintf("the record is damaged from line %d on: %v", d.Line, d.Cause)
 }
@@ -53,78 +55,96 @@ func Read(dir string) (*Record, error) {
 }
 
 func parse(data []byte) (*Record, error) {
-	first, _, _ := bytes.Cut(data, []byte("\n"))
-	head, err := parseHead(first)
+	firstLine, _, _ := bytes.Cut(data, []byte("\n"))
+	head, err := parseHead(firstLine)
 	if err != nil {
 		return nil, err
 	}
-	rec := &Record{Session: head}
-	var lines [][]byte
-	var cause error
-	chains := []chain{{}}
-	for line := range bytes.Lines(data) {
-		cause = rec.chain.follow(line)
-		if cause != nil {
-			break
-		}
-		lines, chains = append(lines, line), append(chains, rec.chain)
-	}
-	rec.Events, err = decodeAll(lines)
+
+	lines, cause := chainedLines(data)
+	events, err := decodeAll(lines)
 	if err != nil {
 		cause = err
 	}
-	good := len(rec.Events)
-	if cause == nil {
-		return rec, nil
+	if len(events) == 0 {
+		return nil, &Damage{Line: 1, Cause: cause}
 	}
-	rec.chain = chains[good]
-	rec.Damage = &Damage{Line: good + 1, Cause: cause}
-	if good == 0 {
-		return nil, rec.Damage
+	upgrade(events)
+
+	last := events[len(events)-1]
+	rec := &Record{Session: head, Events: events, chain: chain{seq: last.Seq, hash: []byte(last.Hash)}}
+	if cause != nil {
+		offset := 0
+		for _, line := range lines[:len(events)] {
+			offset += len(line)
+		}
+		rec.Damage = &Damage{Line: len(events) + 1, Cause: cause, offset: int64(offset), rest: data[offset:]}
 	}
-	for _, line := range lines[:good] {
-		rec.Damage.offset += int64(len(line))
-	}
-	rec.Damage.rest = data[rec.Damage.offset:]
 	return rec, nil
 }
 
-// parseHead reads the version before anything that a later version might change.
+// chainedLines returns the lines as far as their hashes hold, and what is wrong with the next.
+func chainedLines(data []byte) (lines [][]byte, err error) {
+	var position chain
+	for line := range bytes.Lines(data) {
+		if err := position.follow(line); err != nil {
+			return lines, err
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+// parseHead reads the first line. It looks at the version before anything that a later version might change.
 func parseHead(line []byte) (event.Session, error) {
-	var e struct {
+	var first struct {
 		Type string        `json:"type"`
 		Data event.Session `json:"data"`
 	}
-	err := json.Unmarshal(line, &e)
-	if e.Data.Format > Format {
-		return e.Data, fmt.Errorf("exarch %s wrote this record in format %d, and this one reads up to %d; upgrade exarch", e.Data.Version, e.Data.Format, Format)
+	err := json.Unmarshal(line, &first)
+	head := first.Data
+	if head.Format > Format {
+		return head, fmt.Errorf("exarch %s wrote this record in format %d, and this one reads up to %d; upgrade exarch",
+			head.Version, head.Format, Format)
 	}
-	if err != nil || e.Type != e.Data.Type() || e.Data.Format < 1 {
-		return event.Session{}, fmt.Errorf("this is not a session's record, or its first line is damaged")
+	if err != nil || first.Type != "session" || head.Format < 1 {
+		return event.Session{}, errors.New("this is not a session's record, or its first line is damaged")
 	}
-	return e.Data, nil
+	return head, nil
 }
 
 // decodeAll decodes in parallel, and returns the events before the first bad line.
 func decodeAll(lines [][]byte) ([]event.Event, error) {
-	events, errs := make([]event.Event, len(lines)), make([]error, len(lines))
-	var wg sync.WaitGroup
-	workers := runtime.GOMAXPROCS(0)
-	for w := range workers {
-		wg.Go(func() {
-			for i := w * len(lines) / workers; i < (w+1)*len(lines)/workers; i++ {
-				events[i], errs[i] = decode(lines[i])
-				if errs[i] == nil && events[i].Seq != i+1 {
-					errs[i] = fmt.Errorf("it is numbered %d", events[i].Seq)
-				}
+	events := make([]event.Event, len(lines))
+	errs := make([]error, len(lines))
+	share := len(lines)/runtime.GOMAXPROCS(0) + 1
+	var workers sync.WaitGroup
+	for start := 0; start < len(lines); start += share {
+		end := min(start+share, len(lines))
+		workers.Go(func() {
+			for i := start; i < end; i++ {
+				events[i], errs[i] = decode(lines[i], i+1)
 			}
 		})
 	}
-	wg.Wait()
+	workers.Wait()
+
 	for i, err := range errs {
 		if err != nil {
 			return events[:i], err
 		}
 	}
 	return events, nil
+}
+
+// decode reads the line that should have the number seq.
+func decode(line []byte, seq int) (event.Event, error) {
+	var e event.Event
+	if err := e.UnmarshalJSON(line); err != nil {
+		return e, fmt.Errorf("it is not an event: %w", err)
+	}
+	if e.Seq != seq {
+		return e, fmt.Errorf("it is numbered %d", e.Seq)
+	}
+	return e, nil
 }

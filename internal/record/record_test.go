@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/secret"
 )
 
 func reply(id string) *event.Reply {
@@ -23,10 +24,12 @@ func reply(id string) *event.Reply {
 	}
 }
 
+func plainGate() *Gate { return NewGate(new(secret.Redactor), func() {}) }
+
 func write(t testing.TB, bodies ...event.Body) (dir string, live []event.Event) {
 	t.Helper()
 	dir = filepath.Join(t.TempDir(), "s")
-	l, err := Create(dir, event.Session{ID: "s", Version: "9.9"}, func(e event.Event, _ []byte) { live = append(live, e) })
+	l, err := Create(dir, event.Session{ID: "s", Version: "9.9"}, plainGate())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +39,7 @@ func write(t testing.TB, bodies ...event.Body) (dir string, live []event.Event) 
 			t.Fatal(err)
 		}
 	}
-	return dir, live
+	return dir, l.Events()
 }
 
 func TestReadsWhatWasWritten(t *testing.T) {
@@ -75,12 +78,12 @@ func TestDamageIsKeptAside(t *testing.T) {
 			damaged := c.damage(whole)
 			os.WriteFile(file, damaged, 0o600)
 
-			l, rec, err := Open(dir)
-			if err != nil || len(rec.Events) != c.good || rec.Damage.Line != c.good+1 {
-				t.Fatalf("got %+v, %v", rec, err)
+			l, damage, err := Open(dir, plainGate())
+			if err != nil || len(l.Events()) != c.good || damage.Line != c.good+1 {
+				t.Fatalf("got %+v, %v", damage, err)
 			}
 			kept, _ := os.ReadFile(file)
-			aside, _ := os.ReadFile(rec.Damage.SavedAs)
+			aside, _ := os.ReadFile(damage.SavedAs)
 			if !bytes.Equal(append(kept, aside...), damaged) {
 				t.Error("bytes were lost")
 			}
@@ -102,11 +105,11 @@ func TestNewerFormatIsRefused(t *testing.T) {
 
 func TestOneProcessAtATime(t *testing.T) {
 	dir, _ := write(t)
-	l, _, err := Open(dir)
+	l, _, err := Open(dir, plainGate())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := Open(dir); !errors.Is(err, ErrRunning) || !(Entry{Dir: dir}).Running() {
+	if _, _, err := Open(dir, plainGate()); !errors.Is(err, ErrRunning) || !(Entry{Dir: dir}).Running() {
 		t.Errorf("second open: %v", err)
 	}
 	l.Close()
@@ -117,8 +120,7 @@ func TestOneProcessAtATime(t *testing.T) {
 
 func TestNothingFollowsAFailedWrite(t *testing.T) {
 	dir, _ := write(t)
-	l, _, _ := Open(dir)
-	l.Watch(func(event.Event, []byte) { t.Error("an unwritten event was announced") })
+	l, _, _ := Open(dir, plainGate())
 	defer l.Close()
 	writable := l.file
 	l.file, _ = os.Open(writable.Name())
@@ -127,6 +129,9 @@ func TestNothingFollowsAFailedWrite(t *testing.T) {
 	l.file = writable
 	if _, second := l.Append(event.Root, &event.Task{}); first == nil || second == nil {
 		t.Errorf("got %v, then %v", first, second)
+	}
+	if len(l.Events()) != 1 {
+		t.Error("an unwritten event was announced")
 	}
 }
 

@@ -50,22 +50,26 @@ func (s Sessions) List() ([]Entry, error) {
 	return entries, nil
 }
 
-func (s Sessions) entry(id string) (e Entry) {
-	defer func() {
-		e.ID = id
-		e.Dir = s.Dir(id)
-	}()
-	f, err := os.Open(filepath.Join(s.Dir(id), FileName))
-	if err != nil {
-		return Entry{Err: err}
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil {
-		e.Changed = info.ModTime()
-	}
-	line, _ := bufio.NewReader(f).ReadBytes('\n')
-	e.Session, e.Err = parseHead(line)
+// entry reads the first line of a session's record.
+func (s Sessions) entry(id string) Entry {
+	e := Entry{Dir: s.Dir(id)}
+	e.Session, e.Changed, e.Err = readHead(filepath.Join(e.Dir, FileName))
+	e.ID = id
 	return e
+}
+
+func readHead(name string) (head event.Session, changed time.Time, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return head, changed, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil {
+		changed = info.ModTime()
+	}
+	line, _ := bufio.NewReader(file).ReadBytes('\n')
+	head, err = parseHead(line)
+	return head, changed, err
 }
 
 // Find returns the one session whose id starts or ends with part.

@@ -20,7 +20,8 @@ const (
 	entryHead  = sha256.Size + 8
 )
 
-// A Store keeps a session's shell values by their hashes. Unlike the record it
+// A Store keeps a session's shell values and verify commands by their hashes.
+// Unlike the record it
 // is not redacted, and is never exported. It is safe for concurrent use.
 type Store struct {
 	name string
@@ -31,9 +32,10 @@ type Store struct {
 	end   int64
 }
 
+// An extent is where an entry's content lies in the file.
 type extent struct{ offset, size int64 }
 
-// open indexes the file. New entries overwrite a torn last one, which no event can refer to.
+// open opens the file when it is first needed. The caller holds the lock.
 func (s *Store) open() error {
 	if s.file != nil {
 		return nil
@@ -42,51 +44,84 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
-	size, err := file.Seek(0, io.SeekEnd)
-	magic := make([]byte, len(storeMagic))
-	if err == nil && size < int64(len(magic)) {
-		_, err = file.WriteAt([]byte(storeMagic), 0)
-	} else if file.ReadAt(magic, 0); err == nil && string(magic) != storeMagic {
-		err = fmt.Errorf("%s is damaged, or from a newer exarch", s.name)
-	}
+	size, err := checkMagic(file)
 	if err != nil {
 		file.Close()
 		return err
 	}
 	s.file = file
-	s.index = map[[sha256.Size]byte]extent{}
-	s.end = int64(len(magic))
-	for head := make([]byte, entryHead); ; {
-		_, err := file.ReadAt(head, s.end)
-		length := binary.BigEndian.Uint64(head[sha256.Size:])
-		if err != nil || length > uint64(size-s.end-entryHead) {
-			return nil
-		}
-		s.index[[sha256.Size]byte(head)] = extent{s.end + entryHead, int64(length)}
-		s.end += entryHead + int64(length)
+	s.readIndex(size)
+	return nil
+}
+
+// checkMagic checks the file's first line, or writes it if the file is new. It returns the file's size.
+func checkMagic(file *os.File) (size int64, err error) {
+	size, err = file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return 0, err
 	}
+	if size < int64(len(storeMagic)) {
+		_, err = file.WriteAt([]byte(storeMagic), 0)
+		return int64(len(storeMagic)), err
+	}
+	magic := make([]byte, len(storeMagic))
+	_, err = file.ReadAt(magic, 0)
+	if err != nil || string(magic) != storeMagic {
+		return 0, fmt.Errorf("%s is damaged, or from a newer exarch", file.Name())
+	}
+	return size, nil
+}
+
+// readIndex finds the whole entries. New ones overwrite a torn last one, which no event can refer to.
+func (s *Store) readIndex(fileSize int64) {
+	s.index = map[[sha256.Size]byte]extent{}
+	s.end = int64(len(storeMagic))
+	head := make([]byte, entryHead)
+	for {
+		if _, err := s.file.ReadAt(head, s.end); err != nil {
+			return
+		}
+		length := binary.BigEndian.Uint64(head[sha256.Size:])
+		if length > uint64(fileSize-s.end-entryHead) {
+			return
+		}
+		s.addEntry([sha256.Size]byte(head), int64(length))
+	}
+}
+
+// addEntry indexes the entry that starts where the last one ends.
+func (s *Store) addEntry(hash [sha256.Size]byte, size int64) {
+	s.index[hash] = extent{offset: s.end + entryHead, size: size}
+	s.end += entryHead + size
 }
 
 // Put stores data, unless it is there already, and returns its id.
 func (s *Store) Put(data []byte) (string, error) {
 	hash := sha256.Sum256(data)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.open()
-	if _, stored := s.index[hash]; err == nil && !stored {
-		_, err = s.file.WriteAt(binary.BigEndian.AppendUint64(hash[:], uint64(len(data))), s.end)
-		if err == nil {
-			_, err = s.file.WriteAt(data, s.end+entryHead)
-		}
-		if err == nil {
-			s.index[hash] = extent{s.end + entryHead, int64(len(data))}
-			s.end += entryHead + int64(len(data))
-		}
-	}
-	if err != nil {
+	if err := s.put(hash, data); err != nil {
 		return "", fmt.Errorf("cannot write the session's store: %w", err)
 	}
 	return hex.EncodeToString(hash[:]), nil
+}
+
+func (s *Store) put(hash [sha256.Size]byte, data []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.open(); err != nil {
+		return err
+	}
+	if _, stored := s.index[hash]; stored {
+		return nil
+	}
+	head := binary.BigEndian.AppendUint64(hash[:], uint64(len(data)))
+	if _, err := s.file.WriteAt(head, s.end); err != nil {
+		return err
+	}
+	if _, err := s.file.WriteAt(data, s.end+entryHead); err != nil {
+		return err
+	}
+	s.addEntry(hash, int64(len(data)))
+	return nil
 }
 
 // Get returns what Put was given.
@@ -131,7 +166,8 @@ func (s *Store) copyFrom(name string) error {
 	from, err := os.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer from.Close()

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
@@ -50,15 +50,15 @@ type branch struct {
 func (b *branch) open() *node { return cmp.Or(b.command, b.task, b.top) }
 
 // Audit writes every request, cost, command and decision as a tree.
-func Audit(out io.Writer, rec *record.Record) error {
+func Audit(out io.Writer, rec *exarch.Record) error {
 	root := &node{text: "session " + rec.Session.ID}
 	agents := map[string]*branch{event.Root: {top: root}}
-	var tally record.Tally
+	var tally event.Tally
 	for _, e := range rec.Events {
 		tally.Apply(e)
 		b := agents[e.Agent]
 		if _, spawned := e.Data.(*event.Spawn); spawned || b == nil {
-			b = &branch{top: cmp.Or(agents[record.Parent(e.Agent)], agents[event.Root]).open().add("agent %s", e.Agent)}
+			b = &branch{top: cmp.Or(agents[event.Parent(e.Agent)], agents[event.Root]).open().add("agent %s", e.Agent)}
 			agents[e.Agent] = b
 		}
 		switch body := e.Data.(type) {
@@ -79,7 +79,7 @@ func Audit(out io.Writer, rec *record.Record) error {
 			b.task = b.top.add("task, from event %d", e.Seq)
 			b.command = nil
 		case *event.Prompt:
-			b.open().add("%s: %s", body.From, firstLine(HostText(body.Text)))
+			b.open().add("%s: %s", body.From, firstLine(body.Said()))
 		case *event.Request:
 			b.request = b.open().add("%s", strings.TrimSpace("request to "+body.Model+" "+body.Purpose))
 		case *event.Charge:

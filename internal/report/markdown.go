@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
 // Markdown writes the conversation for people to read. Only the user's and the
 // model's prose is markdown; all else is fenced, so that it stays text.
-func Markdown(out io.Writer, rec *record.Record) error {
+func Markdown(out io.Writer, rec *exarch.Record) error {
 	w := bufio.NewWriter(out)
 	block := func(text string) {
 		text = strings.TrimSpace(text)
@@ -30,12 +30,12 @@ func Markdown(out io.Writer, rec *record.Record) error {
 		}
 		speaker = name
 	}
-	var tally record.Tally
+	var tally event.Tally
 	block("# Session " + rec.Session.ID)
 	for _, e := range rec.Events {
 		tally.Apply(e)
 	}
-	for _, e := range byAgent(record.InEffect(rec.Events)) {
+	for _, e := range byAgent(event.InEffect(rec.Events)) {
 		agent := strings.TrimSpace("Agent " + e.Agent)
 		switch body := e.Data.(type) {
 		case *event.Run:
@@ -46,10 +46,10 @@ func Markdown(out io.Writer, rec *record.Record) error {
 				block(body.Text)
 			} else if body.From == event.FromParent {
 				heading("To agent " + e.Agent)
-				block(HostText(body.Text))
+				block(userText(body))
 			} else if body.From != event.FromVerification {
 				heading("exarch")
-				block(fenced("", HostText(body.Text)))
+				block(fenced("", body.Said()))
 			}
 		case *event.Reply:
 			heading(agent)
@@ -68,7 +68,7 @@ func Markdown(out io.Writer, rec *record.Record) error {
 		case *event.Epoch:
 			if body.Summary != "" {
 				heading("exarch")
-				block(fenced("", HostText(body.Summary)))
+				block(fenced("", body.Words))
 			}
 		case *event.End:
 			if body.Error != "" {
@@ -99,4 +99,12 @@ func fenced(language, text string) string {
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+}
+
+// userText keeps what the user attached, and leaves out the introduction to a parent's words.
+func userText(prompt *event.Prompt) string {
+	if prompt.From == event.FromUser {
+		return prompt.Text
+	}
+	return prompt.Said()
 }

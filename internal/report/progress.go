@@ -11,7 +11,6 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // Detail is how much Progress shows.
@@ -29,7 +28,7 @@ type Progress struct {
 	Detail Detail
 	Theme  paint.Theme
 
-	tally   record.Tally
+	tally   event.Tally
 	started map[string]time.Time // each agent's running command
 	todo    map[string][]event.Item
 	changes int // since the last call began
@@ -94,9 +93,9 @@ func (p *Progress) Apply(e event.Event) {
 		if body.From == event.FromUser {
 			say(Whole, hue.Bold(paint.MarkPrompt), paint.Plain, body.Text)
 		} else if body.From == event.FromParent || body.From == event.FromChild {
-			say(Steps, hue.Bold(paint.MarkPrompt), paint.Plain, firstLine(HostText(body.Text)))
+			say(Steps, hue.Bold(paint.MarkPrompt), paint.Plain, firstLine(body.Said()))
 		} else if body.From == event.FromNudge {
-			say(Steps, notice, paint.Faint, firstLine(HostText(body.Text)))
+			say(Steps, notice, paint.Faint, firstLine(body.Said()))
 		}
 	case *event.Reply:
 		if len(body.Message.Calls()) > 0 {

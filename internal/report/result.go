@@ -6,13 +6,12 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // A Result folds a run into the object that headless output ends with.
 type Result struct {
 	session, sandbox string
-	tally            record.Tally
+	tally            event.Tally
 }
 
 // Apply takes the next event.

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
 // Runs writes a table of sessions. One that cannot be read is listed with the reason.
-func Runs(out io.Writer, entries []record.Entry, withProject bool) error {
+func Runs(out io.Writer, entries []exarch.StoredSession, withProject bool) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(project string, cells ...string) {
 		if withProject {
@@ -36,23 +36,23 @@ func Runs(out io.Writer, entries []record.Entry, withProject bool) error {
 type Outline struct{ State, Turns, Cost, Task string }
 
 // About reads a stored session.
-func About(entry record.Entry) Outline {
-	rec, err := record.Read(entry.Dir)
+func About(entry exarch.StoredSession) Outline {
+	rec, err := entry.Read()
 	if err != nil {
 		return Outline{State: "unreadable", Task: err.Error()}
 	}
-	var tally record.Tally
+	var tally event.Tally
 	task := ""
 	for _, e := range rec.Events {
 		tally.Apply(e)
 		if p, ok := e.Data.(*event.Prompt); ok && task == "" && p.From == event.FromUser {
-			task = firstLine(p.Text)
+			task = firstLine(p.Said())
 		}
 	}
 	return Outline{state(entry, rec, tally.End), fmt.Sprint(tally.Turns), Cost(&tally), task}
 }
 
-func state(entry record.Entry, rec *record.Record, end *event.End) string {
+func state(entry exarch.StoredSession, rec *exarch.Record, end *event.End) string {
 	switch {
 	case entry.Running():
 		return "running"

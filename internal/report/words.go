@@ -8,7 +8,6 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 )
 
 // These are the words for events, which every front end shares.
@@ -53,12 +52,12 @@ func Verb(v event.Verify) string {
 	return "verify"
 }
 
-func totals(t *record.Tally) string {
+func totals(t *event.Tally) string {
 	return fmt.Sprintf("%s · %d tokens in, %d out · %s", Count(t.Turns, "turn"), t.Usage.Prompt(), t.Usage.Output, Cost(t))
 }
 
 // Cost is in dollars, if it is known.
-func Cost(t *record.Tally) string {
+func Cost(t *event.Tally) string {
 	if t.Unpriced {
 		return "cost unknown"
 	}
@@ -86,7 +85,7 @@ func Duration(d time.Duration) string {
 }
 
 // Closing sums up a task that has ended.
-func Closing(t *record.Tally) string {
+func Closing(t *event.Tally) string {
 	parts := []string{span(t.First, t.Last), Count(t.Turns, "turn"), Cost(t)}
 	if len(t.Files) > 0 {
 		parts = append(parts, Count(len(t.Files), "file")+" changed")
@@ -115,15 +114,6 @@ func diffSize(diff string) string {
 		return ""
 	}
 	return fmt.Sprintf(" +%d -%d", strings.Count(diff, "\n+"), strings.Count(diff, "\n-"))
-}
-
-// HostText takes off the tags that tell the model who is speaking. Of another
-// agent's words it leaves out the host's introduction too.
-func HostText(text string) string {
-	if _, words, introduced := strings.Cut(text, "</exarch>\n"); introduced {
-		return words
-	}
-	return strings.TrimSuffix(strings.TrimPrefix(text, "<exarch>"), "</exarch>")
 }
 
 func firstLine(text string) string {

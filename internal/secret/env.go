@@ -23,13 +23,14 @@ type variable struct {
 	withheld bool
 }
 
-// Capture takes the process's environment, and wipes from the process whatever
-// looks like a credential. Call it once, before any program is started.
-func Capture() *Env {
-	e := NewEnv(os.Environ())
+// WipeProcess removes the credentials from the process's own environment: now, and whenever Key
+// finds another. It is only for a program that owns its process.
+func (e *Env) WipeProcess() {
+	names := e.Withheld(nil)
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	e.own = true
-	wipe(e.Withheld(nil))
-	return e
+	wipe(names)
 }
 
 // NewEnv makes an Env of KEY=value pairs, and leaves the process alone.
@@ -42,7 +43,7 @@ func NewEnv(pairs []string) *Env {
 			continue
 		}
 		name, value := pair[:at], pair[at+1:]
-		v := variable{name, New(value), IsCredential(name, value)}
+		v := variable{name: name, value: New(value), withheld: IsCredential(name, value)}
 		if v.withheld {
 			e.redactor.addVariable(name, value)
 		}
@@ -118,7 +119,10 @@ func (e *Env) Withheld(pass []string) []string {
 func (e *Env) Redactor() *Redactor { return &e.redactor }
 
 // credentialWords end a word of a credential's name, as in NPM_TOKEN or PGPASSWORD.
-var credentialWords = []string{"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "CREDENTIAL", "CREDENTIALS"}
+var credentialWords = []string{
+	"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE",
+	"APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "CREDENTIAL", "CREDENTIALS",
+}
 
 // shortWords count only alone: KEY but not MONKEY, PASS but not BYPASS.
 var shortWords = []string{"KEY", "KEYS", "PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "JWT", "WEBHOOK"}

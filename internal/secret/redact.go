@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 	"unicode"
-
-	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 // Marker starts what stands for a credential in redacted text: "[redacted:NAME]".
@@ -24,6 +22,7 @@ type Redactor struct {
 	known []known
 }
 
+// A known is a value to hide, and the name that its marker shows.
 type known struct {
 	name  string
 	value Value
@@ -38,7 +37,7 @@ func (r *Redactor) Add(name, value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !slices.ContainsFunc(r.known, func(k known) bool { return k.value.Reveal() == value }) {
-		r.known = append(r.known, known{name, New(value)})
+		r.known = append(r.known, known{name: name, value: New(value)})
 	}
 }
 
@@ -47,56 +46,13 @@ func (r *Redactor) addVariable(name, value string) {
 	r.Add(name, cmp.Or(urlPassword(value), value))
 }
 
-// AddDotenv hides the credential-like values in the content of a .env file.
-func (r *Redactor) AddDotenv(content []byte) {
-	text, err := textfile.Decode(content)
-	if err != nil {
-		text = string(content) // one stray byte must not give the rest away
-	}
-	for line := range strings.Lines(text) {
-		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		name = strings.TrimSpace(name)
-		value = strings.TrimSpace(value)
-		if !ok || value == "" || strings.HasPrefix(name, "#") {
-			continue
-		}
-		value = dotenvValue(value)
-		if IsCredential(name, value) && !strings.HasPrefix(value, "${") {
-			r.addVariable(name, value)
-			r.addVariable(name, strings.ReplaceAll(value, `\"`, `"`)) // as a program that loads it prints it
-		}
-	}
-}
-
-// dotenvValue takes the quotes and the comment off what follows an equals sign.
-func dotenvValue(text string) string {
-	quote := text[0]
-	quoted := strings.IndexByte("\"'`", quote) >= 0
-	for i := 1; i < len(text); i++ {
-		switch c := text[i]; {
-		case quote == '"' && c == '\\':
-			i++
-		case quoted && c == quote:
-			return text[1:i]
-		case !quoted && c == '#' && (text[i-1] == ' ' || text[i-1] == '\t'):
-			return strings.TrimSpace(text[:i])
-		}
-	}
-	if quoted {
-		return text[1:]
-	}
-	return text
-}
-
+// worthHiding rules out the values that would be found in ordinary text too.
 func worthHiding(value string) bool {
 	if len(value) < minLength {
 		return false
 	}
-	only := func(ok func(rune) bool) bool {
-		return !strings.ContainsFunc(value, func(r rune) bool { return !ok(r) })
-	}
-	number := only(func(r rune) bool { return unicode.IsDigit(r) || r == '.' })
-	return !number && !isWords(value) && !isPath(value)
+	isNumber := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsDigit(r) && r != '.' })
+	return !isNumber && !isWords(value) && !isPath(value)
 }
 
 // isWords accepts "development", "Administrator" and "your-key-here". A run of
@@ -139,7 +95,7 @@ func (r *Redactor) Redact(text string) string {
 	for _, k := range r.known {
 		value := k.value.Reveal()
 		for at := range occurrences(text, value) {
-			spans = append(spans, span{at, at + len(value), k.name})
+			spans = append(spans, span{start: at, end: at + len(value), name: k.name})
 		}
 	}
 	r.mu.RUnlock()

@@ -29,6 +29,8 @@ func (v Value) Reveal() string {
 	return v.reveal()
 }
 
+// Format writes a placeholder, whatever the verb.
 func (Value) Format(f fmt.State, _ rune) { fmt.Fprint(f, "[secret]") }
 
+// MarshalText returns a placeholder.
 func (Value) MarshalText() ([]byte, error) { return []byte("[secret]"), nil }

@@ -29,7 +29,8 @@ func TestAValueCannotBePrinted(t *testing.T) {
 
 func TestCaptureWipesTheProcess(t *testing.T) {
 	if os.Getenv("WIPE_TEST_CHILD") != "" {
-		env := Capture()
+		env := NewEnv(os.Environ())
+		env.WipeProcess()
 		first := env.Key("ACME_API_KEY")
 		second := env.Key("ODD_NAME")
 		block, _ := os.ReadFile("/proc/self/environ")

@@ -33,75 +33,109 @@ var shapes = []shape{
 
 const privateKey = "private-key"
 
+// shortestToken is the length of the shortest text that has any of the shapes.
+const shortestToken = 20
+
 // findShapes appends the places of well-known tokens in text.
 func findShapes(spans []span, text string) []span {
-	if len(text) < 20 {
+	if len(text) < shortestToken {
 		return spans
 	}
 	for _, s := range shapes {
 		for _, prefix := range s.prefixes {
-			end := 0
-			for at := range occurrences(text, prefix) {
-				if at < end || !startsWord(text, at) {
-					continue
-				}
-				start := at + len(prefix)
-				for end = start; end < len(text) && (isAlphanumeric(text[end]) || strings.IndexByte(s.extra, text[end]) >= 0); {
-					end++
-				}
-				if body := strings.TrimRight(text[start:end], "."); len(body) >= s.length && !isWords(body) && !isRepeated(body) {
-					spans = append(spans, span{at, start + len(body), s.name})
-				}
-			}
+			spans = s.find(spans, text, prefix)
 		}
 	}
 	return findPrivateKeys(spans, text)
 }
 
-// startsWord also accepts a place after an escape such as \n.
-func startsWord(text string, at int) bool {
-	return at == 0 || !isAlphanumeric(text[at-1]) || at > 1 && text[at-2] == '\\'
-}
-
-// isRepeated tells a placeholder such as xxxxxxxx.
-func isRepeated(body string) bool { return strings.Trim(body, body[:1]) == "" }
-
-// findPrivateKeys finds what lies between the first and last lines of a PEM key.
-// Source code that only names those lines has no long run of base64 after the first.
-func findPrivateKeys(spans []span, text string) []span {
-	const header, footer, longestKey = "PRIVATE KEY-----", "-----END", 16 << 10
-	for at := range occurrences(text, header) {
-		if !strings.Contains(text[max(0, at-24):at], "BEGIN") {
+// find appends the places of the tokens that start with one of the shape's prefixes.
+func (s shape) find(spans []span, text, prefix string) []span {
+	end := 0
+	for at := range occurrences(text, prefix) {
+		if at < end || !startsWord(text, at) {
 			continue
 		}
-		start := at + len(header)
-		body, _, _ := strings.Cut(text[start:min(len(text), start+longestKey)], footer)
-		first := -1
-		last := 0
-		run := 0
-		for i := range len(body) {
-			if c := body[i]; !isAlphanumeric(c) && c != '+' && c != '/' && c != '=' {
-				run = 0
-			} else if run++; run >= 48 {
-				last = i + 1
-				if first < 0 {
-					first = last - run
-				}
-			}
+		start := at + len(prefix)
+		end = start
+		for end < len(text) && s.allows(text[end]) {
+			end++
 		}
-		if first < 0 || first > 200 {
-			continue
+		// A full stop at the end belongs to the sentence.
+		body := strings.TrimRight(text[start:end], ".")
+		if len(body) >= s.length && !isWords(body) && !isRepeated(body) {
+			spans = append(spans, span{start: at, end: start + len(body), name: s.name})
 		}
-		if len(body)-last < 100 { // the short last line
-			last = len(strings.TrimRight(body, "\r\n"))
-		}
-		spans = append(spans, span{start + first, start + last, privateKey})
 	}
 	return spans
 }
 
+func (s shape) allows(c byte) bool { return isAlphanumeric(c) || strings.IndexByte(s.extra, c) >= 0 }
+
+// startsWord reports whether a word starts at an offset, counting an escape such as \n as a space.
+func startsWord(text string, at int) bool {
+	afterEscape := at > 1 && text[at-2] == '\\'
+	return at == 0 || !isAlphanumeric(text[at-1]) || afterEscape
+}
+
+// isRepeated reports whether a token's body is a placeholder such as xxxxxxxx.
+func isRepeated(body string) bool { return strings.Trim(body, body[:1]) == "" }
+
+// The marks and sizes of a private key in PEM form.
+const (
+	keyHeader  = "PRIVATE KEY-----"
+	keyFooter  = "-----END"
+	longestKey = 16 << 10
+	// keyRun is how many base64 characters in a row are taken for a line of a key.
+	keyRun = 48
+)
+
+// findPrivateKeys finds what lies between the first and last lines of a PEM key.
+// Source code that only names those lines has no long run of base64 after the first.
+func findPrivateKeys(spans []span, text string) []span {
+	const beginReach, longestPreamble, longestLastLine = 24, 200, 100
+	for at := range occurrences(text, keyHeader) {
+		if !strings.Contains(text[max(0, at-beginReach):at], "BEGIN") {
+			continue
+		}
+		start := at + len(keyHeader)
+		body, _, _ := strings.Cut(text[start:min(len(text), start+longestKey)], keyFooter)
+		first, last := base64Extent(body)
+		if first < 0 || first > longestPreamble {
+			continue
+		}
+		if len(body)-last < longestLastLine {
+			last = len(strings.TrimRight(body, "\r\n"))
+		}
+		spans = append(spans, span{start: start + first, end: start + last, name: privateKey})
+	}
+	return spans
+}
+
+// base64Extent returns where the first long run of base64 starts, or -1, and where the last one ends.
+func base64Extent(text string) (first, last int) {
+	first = -1
+	run := 0
+	for i := range len(text) {
+		c := text[i]
+		if !isAlphanumeric(c) && c != '+' && c != '/' && c != '=' {
+			run = 0
+			continue
+		}
+		run++
+		if run < keyRun {
+			continue
+		}
+		last = i + 1
+		if first < 0 {
+			first = last - run
+		}
+	}
+	return first, last
+}
+
 func isAlphanumeric(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+	return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') || ('0' <= c && c <= '9')
 }
 
 // occurrences yields the offsets of part in text.

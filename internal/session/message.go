@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,16 +12,35 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/skill"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// A Message is what the user says, with what they attach.
+// A Message is what the user says, with what they attach. exarch.Message explains the fields.
 type Message struct {
-	Text   string
-	Images []event.Part
+	Text      string
+	Files     []string
+	Skill     string
+	Documents []Document
+	Images    [][]byte
+	Input     io.Reader
 }
+
+// A Document is a file's text as the caller has it.
+type Document struct {
+	Name string
+	Text string
+}
+
+// A MessageError says that something could not be attached, so nothing was sent.
+type MessageError struct{ error }
+
+// Unwrap returns the cause.
+func (e MessageError) Unwrap() error { return e.error }
 
 const (
 	maxAttachedText  = 60_000
@@ -28,86 +48,148 @@ const (
 	maxImages        = 10
 )
 
-// Compose attaches files to text. A path that is no file is taken for a word like any other,
-// and a file that is long or binary is left for the model to look at.
-// Files are read under the grant, but for images outside the project, such as a screenshot.
-func (s *Session) Compose(ctx context.Context, text string, paths []string) (Message, error) {
-	message := Message{Text: text}
-	if err := s.hidden(ctx); err != nil {
-		return message, err
+// A composer turns one message into a prompt.
+type composer struct {
+	place  Place
+	world  world.World
+	log    *record.Log
+	model  provider.Model
+	skills *skill.Library
+	// excerpt shortens long input, and says where the whole of it has been saved.
+	excerpt func(io.Reader) string
+
+	prompt event.Prompt
+}
+
+func (s *Session) composer() *composer {
+	return &composer{
+		place:   s.Place,
+		world:   s.Authority.World,
+		log:     s.Log,
+		model:   s.Models.Current(),
+		skills:  s.extensions.skills,
+		excerpt: s.Tasks.Agent().Excerpt,
 	}
-	for _, name := range paths {
-		path := s.place.Resolve(name)
-		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || !IsImage(name) && info.Size() > maxAttachedText {
-			continue
+}
+
+// compose returns nil for an empty message.
+func (c *composer) compose(ctx context.Context, message Message) (*event.Prompt, error) {
+	words := strings.ToValidUTF8(message.Text, "\uFFFD")
+	c.prompt = event.Prompt{From: event.FromUser, Text: words}
+	if err := c.attachAll(ctx, message); err != nil {
+		return nil, MessageError{err}
+	}
+	if len(c.prompt.Attachments) > 0 {
+		c.prompt.Words = words
+	}
+	if c.prompt.Text != "" {
+		return &c.prompt, nil
+	}
+	if len(c.prompt.Images) > 0 {
+		return nil, MessageError{errors.New("the prompt has no text; say what to do")}
+	}
+	return nil, nil
+}
+
+func (c *composer) attachAll(ctx context.Context, message Message) error {
+	for _, name := range message.Files {
+		if err := c.attachFile(ctx, name); err != nil {
+			return fmt.Errorf("cannot attach %s: %w", name, err)
 		}
-		content, err := s.readAttachment(ctx, path)
-		if err == nil && IsImage(name) {
-			err = s.AttachImage(&message, content)
-		} else if text, notText := textfile.Decode(content); err == nil && notText == nil && !strings.Contains(text, "\x00") {
-			s.AttachText(&message, name, text)
-		}
+	}
+	if message.Skill != "" {
+		text, err := c.skills.Text(message.Skill)
 		if err != nil {
-			return message, fmt.Errorf("cannot attach %s: %w", name, err)
+			return err
+		}
+		c.attach(event.AttachedSkill, message.Skill, fmt.Sprintf(" name=%q", message.Skill), c.log.Sanitize(text))
+	}
+	for _, document := range message.Documents {
+		c.attachText(document.Name, document.Text)
+	}
+	for _, image := range message.Images {
+		if err := c.attachImage(image); err != nil {
+			return err
 		}
 	}
-	return message, nil
-}
-
-// WithSkill attaches a skill's text to a message.
-func (s *Session) WithSkill(message Message, name string) (Message, error) {
-	text, err := s.Skills().Text(name)
-	message.Text += fmt.Sprintf("\n\n<skill name=%q>\n%s\n</skill>", name, s.screen(s.redact(text)))
-	return message, err
-}
-
-func (s *Session) readAttachment(ctx context.Context, path string) ([]byte, error) {
-	open := func() (*os.File, error) { return s.authority.World.Open(ctx, path) }
-	if IsImage(path) && (s.place.Project == "" || !grant.Within(path, s.place.Project)) {
-		open = func() (*os.File, error) { return os.Open(path) }
-	} else if err := s.authority.World.Permits(world.Effect{Kind: world.Read, Target: path}); err != nil {
-		return nil, err
+	if message.Input == nil {
+		return nil
 	}
-	file, err := open()
+	if text := c.excerpt(message.Input); text != "" {
+		c.attach(event.AttachedInput, "stdin", "", text)
+	}
+	return nil
+}
+
+// attach adds sanitized text to the prompt, in a tag that is named after its kind.
+func (c *composer) attach(kind, name, attributes, text string) {
+	c.prompt.Text += fmt.Sprintf("\n\n<%s%s>\n%s\n</%[1]s>", kind, attributes, text)
+	c.prompt.Attachments = append(c.prompt.Attachments, event.Attachment{Kind: kind, Name: name})
+}
+
+func (c *composer) attachText(name, text string) {
+	text = c.log.Sanitize(strings.TrimSuffix(text, "\n"))
+	c.attach(event.AttachedFile, name, fmt.Sprintf(" path=%q", name), text)
+}
+
+// attachFile takes a path that names no file for a word like any other. It leaves a
+// file that is long or binary for the model to look at.
+func (c *composer) attachFile(ctx context.Context, name string) error {
+	path := c.place.Resolve(name)
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	if !IsImage(name) && info.Size() > maxAttachedText {
+		return nil
+	}
+
+	file, err := c.open(ctx, path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxAttachedImage))
+	content, err := io.ReadAll(io.LimitReader(file, maxAttachedImage))
+	if err != nil {
+		return err
+	}
+	if IsImage(name) {
+		return c.attachImage(content)
+	}
+	if text, err := textfile.Decode(content); err == nil {
+		c.attachText(name, text)
+	}
+	return nil
 }
 
-// AttachText adds a file's text to a message that Compose has made.
-func (s *Session) AttachText(message *Message, name, text string) {
-	message.Text += fmt.Sprintf("\n\n<file path=%q>\n%s\n</file>", name, s.screen(s.redact(strings.TrimSuffix(text, "\n"))))
+// open reads under the grant, except for an image outside the project, such as a screenshot.
+func (c *composer) open(ctx context.Context, path string) (*os.File, error) {
+	inProject := c.place.Project != "" && grant.Within(path, c.place.Project)
+	if IsImage(path) && !inProject {
+		return os.Open(path)
+	}
+	if err := c.world.Permits(world.Effect{Kind: world.Read, Target: path}); err != nil {
+		return nil, err
+	}
+	return c.world.Open(ctx, path)
 }
 
-// AttachImage adds an image to a message.
-func (s *Session) AttachImage(message *Message, content []byte) error {
-	if model := s.Model(); model.Listed && !model.Images {
-		return fmt.Errorf("%s cannot see images; choose another model", model.Name())
-	} else if len(message.Images) == maxImages {
+func (c *composer) attachImage(content []byte) error {
+	if c.model.Listed && !c.model.Images {
+		return fmt.Errorf("%s cannot see images; choose another model", c.model.Name())
+	}
+	if len(c.prompt.Images) == maxImages {
 		return fmt.Errorf("a message may have %d images", maxImages)
 	}
 	image, _, err := workspace.FitImage(content)
-	message.Images = append(message.Images, image)
-	return err
+	if err != nil {
+		return err
+	}
+	c.prompt.Images = append(c.prompt.Images, image)
+	return nil
 }
 
 // IsImage judges a file by its name.
 func IsImage(name string) bool {
 	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(name)))
 }
-
-// Resolve makes a path that the user typed absolute.
-func (p Place) Resolve(name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		return filepath.Join(p.Home, rest)
-	} else if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(p.Dir, name)
-}
-
-// Files lists what is below the working directory and not ignored, for completion.
-func (s *Session) Files(ctx context.Context) []string { return s.workspace.Files(ctx, s.place.Dir) }

@@ -3,14 +3,8 @@ package session
 import (
 	"context"
 	"errors"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/exarch-go/exarch/internal/config"
-	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/trust"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -19,111 +13,102 @@ import (
 
 // ShellOptions set up ral without a model.
 type ShellOptions struct {
-	// Options has no World or Dir: they follow from the rest. So does Env, unless the authority is the user's own.
+	// Options has no World, Dir or Env, which follow from the Setup.
 	ral.Options
-	Place   Place
-	Version string
-	// Authority, if it asks for nothing, leaves the user's own, and their whole environment.
-	Authority policy.Flags
-	// Abilities adds the user's MCP servers and skills, and so reads their config.
-	Abilities bool
-	Asker     world.Asker
-	Report    func(world.Event)
+	// OwnAuthority gives the shell the user's own authority and whole environment, in place of a grant.
+	OwnAuthority bool
+	// Extensions adds the user's MCP servers and skills, and so reads their config.
+	Extensions bool
 }
 
-// A Shell is ral with the workspace functions.
+// A Shell is ral with the workspace's functions.
 type Shell struct {
 	*ral.Shell
-	workspace *workspace.Workspace
-	abilities *abilities
-	authority interface{ Close() error }
+	world      *guard.World
+	closeWorld func() error
+	workspace  *workspace.Workspace
+	extensions *extensions // may be nil
 }
 
-// OpenShell needs no trust, because it reads nothing of the project's and runs only what it is given.
-func OpenShell(ctx context.Context, opts ShellOptions) (*Shell, error) {
+// OpenShell needs no trust, because it evaluates nothing of the project's and runs only what it is given.
+func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, error) {
 	s := &Shell{}
+	var settings *config.Config
+	// With no home directory, there is no config to find them in.
+	opts.Extensions = opts.Extensions && setup.Place.Home != ""
+	if opts.Extensions || !opts.OwnAuthority {
+		own, router, err := setup.UserSettings(ctx)
+		if err != nil {
+			return nil, err
+		}
+		settings = own
+		if opts.Extensions {
+			// Trust that cannot be read leaves out the project's skills, as no trust does.
+			trusted, _ := setup.Place.trustStore().Get(setup.Place.Root())
+			s.extensions = setup.loadExtensions(setup.Place, settings, router, trusted.Level, setup.report)
+		}
+	}
+
 	options := opts.Options
-	flags := opts.Authority
-	env := secret.NewEnv(os.Environ())
-	if options.Env == nil {
-		options.Env = os.Environ()
-	}
-	options.Dir = opts.Place.Dir
-	if flags.Given() {
-		env = secret.Capture()
-	}
-	if opts.Abilities {
-		if err := s.findAbilities(ctx, opts, env); err != nil {
-			return nil, err
-		}
-		flags = s.abilities.widen(flags)
-	}
-	var w *guard.World
-	if opts.Authority.Given() {
-		settings, err := config.Load(ctx, opts.Place.Dirs)
-		if err != nil {
-			return nil, err
-		}
-		authority, err := policy.Open(ctx, policy.Options{
-			Flags:    flags,
-			Settings: settings.Sandbox,
-			Dir:      options.Dir,
-			Getenv:   env.Get,
-			Asker:    opts.Asker,
-			Report:   opts.Report,
-			Env:      env.Child(flags.PassEnv),
-			Withheld: env.Withheld(flags.PassEnv),
-		})
-		if err != nil {
-			return nil, err
-		}
-		w = authority.World
-		options.Env = authority.Env
-		s.authority = authority
+	options.OnBusy = setup.OnBusy
+	options.Dir = setup.Place.Dir
+	if opts.OwnAuthority {
+		options.Env = setup.Env.Child(setup.Env.Withheld(nil))
+		s.world = guard.Own(options.Env)
+		s.closeWorld = s.world.Close
+		s.connectExtensions(setup.Env.Child(nil), setup.Authority.Yes)
 	} else {
-		w = guard.Own(options.Env)
-		s.authority = w
+		env, err := s.openGrant(ctx, setup, settings)
+		if err != nil {
+			return nil, err
+		}
+		options.Env = env
+		s.connectExtensions(env, setup.Authority.Yes)
 	}
-	options.World = w
-	s.Shell = ral.New(options)
-	s.workspace = workspace.New(opts.Place.workspaceOptions(w))
-	s.workspace.Define(s.Shell)
-	s.Define(policy.FetchFunction())
-	if s.abilities != nil {
-		s.abilities.env = slices.DeleteFunc(slices.Clone(options.Env), func(pair string) bool { return isWithheld(env, flags, pair) })
-		s.abilities.confirm = func(ctx context.Context, item world.Item) bool { return flags.Yes || w.Confirm(ctx, item) }
-		s.abilities.define(s.Shell)
-	}
+	options.World = s.world
+
+	s.workspace = workspace.New(setup.Place.workspaceOptions(s.world))
+	s.Shell = setup.library(s.workspace, s.extensions).NewShell(options)
 	return s, nil
 }
 
-func isWithheld(env *secret.Env, flags policy.Flags, pair string) bool {
-	name, _, _ := strings.Cut(pair, "=")
-	return slices.Contains(env.Withheld(flags.PassEnv), name)
+// openGrant returns the environment that the grant gives programs.
+func (s *Shell) openGrant(ctx context.Context, setup *Setup, settings *config.Config) (env []string, err error) {
+	flags := setup.authorityFlags(settings)
+	if s.extensions != nil {
+		flags = s.extensions.widen(flags)
+	}
+	authority, err := setup.openAuthority(ctx, authorityRequest{
+		flags:    flags,
+		settings: settings,
+		dir:      setup.Place.Dir,
+		asker:    setup.asker(setup.ProjectGate(context.WithoutCancel(ctx), setup.Place), nil),
+		report:   setup.report,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.world = authority.World
+	s.closeWorld = authority.Close
+	return authority.Env, nil
 }
 
-func (s *Shell) findAbilities(ctx context.Context, opts ShellOptions, env *secret.Env) error {
-	user := &Session{opts: Options{Place: opts.Place, Env: env, Version: opts.Version}}
-	router, err := user.configure(ctx, trust.Decision{})
-	if err != nil {
-		return err
+// connectExtensions gives skills the environment for their programs, and a way to ask the user.
+func (s *Shell) connectExtensions(env []string, alwaysYes bool) {
+	if s.extensions == nil {
+		return
 	}
-	standing, _ := opts.Place.Trust().Get(opts.Place.Root())
-	s.abilities = newAbilities(abilityOptions{
-		place:   opts.Place,
-		config:  user.config,
-		router:  router,
-		env:     env,
-		trust:   standing.Level,
-		version: opts.Version,
-		offline: opts.Authority.Offline,
-		warn:    func(text string) { opts.Report(world.Event{Kind: world.Notice, Message: text}) },
-	})
-	return nil
+	s.extensions.env = env
+	s.extensions.confirm = func(ctx context.Context, item world.Item) bool {
+		return alwaysYes || s.world.Confirm(ctx, item)
+	}
 }
 
 // Close ends every program that the shell started.
-func (s *Shell) Close() error {
+func (s *Shell) Close() (err error) {
 	s.Shell.Close()
-	return errors.Join(s.abilities.close(), s.workspace.Close(), s.authority.Close())
+	if s.extensions != nil {
+		err = s.extensions.close()
+	}
+	return errors.Join(err, s.workspace.Close(), s.closeWorld())
 }

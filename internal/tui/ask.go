@@ -19,15 +19,14 @@ func (m *model) Ask(ctx context.Context, q world.Question) world.Answer {
 			answers = append(answers, answer{"a", "Yes, in every project", world.Everywhere})
 		}
 	}
-	redact := m.opts.Session.Env.Redactor().Redact
 	return m.question(ctx, "Allow this?", answers, func(width int) (rows []paint.Row) {
 		// Every effect comes before any diff, so that none is out of sight below one.
 		for _, item := range q.Items {
-			line := paint.Line{paint.Warn.Bold(item.Effect.Kind.String() + " "), paint.Plain.Bold(redact(item.Effect.Target))}
+			line := paint.Line{paint.Warn.Bold(item.Effect.Kind.String() + " "), paint.Plain.Bold(item.Effect.Target)}
 			if item.By != "" {
 				line = append(line, paint.Plain.Of(", by "+item.By))
 			}
-			rows = append(append(rows, paint.Break(width, line...)...), paint.Wrap(width, paint.Faint.Of(redact(item.Reason)))...)
+			rows = append(append(rows, paint.Break(width, line...)...), paint.Wrap(width, paint.Faint.Of(item.Reason))...)
 		}
 		for _, item := range q.Items {
 			if item.Diff == "" {
@@ -37,7 +36,7 @@ func (m *model) Ask(ctx context.Context, q world.Question) world.Answer {
 			if len(q.Items) > 1 {
 				rows = append(rows, paint.Break(width, markup.Heading(item.Effect.Target, item.Diff)...)...)
 			}
-			rows = append(rows, markup.Diff(width, item.Effect.Target, redact(item.Diff))...)
+			rows = append(rows, markup.Diff(width, item.Effect.Target, item.Diff)...)
 		}
 		return rows
 	})

@@ -14,12 +14,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
@@ -68,7 +67,7 @@ func (m *model) commands() []command {
 	if m.session == nil {
 		return all
 	}
-	for _, skill := range m.session.Skills().Skills() {
+	for _, skill := range m.session.Skills() {
 		if !slices.ContainsFunc(all, func(c command) bool { return c.name == skill.Name }) {
 			all = append(all, command{skill.Name, "[TEXT]", "skill: " + skill.Description, aSession, func(args string) {
 				m.outbox = append(m.outbox, outgoing{
@@ -110,7 +109,7 @@ func (m *model) runCommand(name, args string) bool {
 }
 
 // look does work that a task may run beside.
-func (m *model) look(work func(*session.Session) (then func(), err error)) {
+func (m *model) look(work func(*exarch.Session) (then func(), err error)) {
 	const looking = "looking…"
 	s := m.session
 	m.hint = looking
@@ -130,7 +129,7 @@ func (m *model) look(work func(*session.Session) (then func(), err error)) {
 
 func (m *model) chooseModel(name string) {
 	use := func(name string) {
-		m.begin("changing model", func(ctx context.Context, s *session.Session) (func(), error) {
+		m.begin("changing model", func(ctx context.Context, s *exarch.Session) (func(), error) {
 			return func() {
 				m.noteModel()
 				m.rememberModel()
@@ -141,20 +140,24 @@ func (m *model) chooseModel(name string) {
 		use(name)
 		return
 	}
-	m.begin("listing models", func(ctx context.Context, s *session.Session) (func(), error) {
+	m.begin("listing models", func(ctx context.Context, s *exarch.Session) (func(), error) {
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
 		router := s.Router()
-		current := s.Model()
+		current := provider.Model{Provider: s.Model().Provider, ID: s.Model().ID, Window: s.Model().Window}
 		lists := make([][]provider.Model, len(router.Providers()))
 		var wg sync.WaitGroup
 		for i, p := range router.Providers() {
-			if p.IsLocal() && p.KeyVar == "" || (router.Ready(p) || p.Name == current.Provider) && !m.opts.Session.Model.Offline {
+			if p.IsLocal() && p.KeyVar == "" || (router.Ready(p) || p.Name == current.Provider) && !m.opts.Session.Offline {
 				wg.Go(func() { lists[i], _ = router.Models(ctx, p, false) })
 			}
 		}
 		wg.Wait()
-		models := slices.DeleteFunc(slices.Concat(lists...), func(model provider.Model) bool { return model.Name() == current.Name() })
+		models := slices.Concat(lists...)
+		if i := slices.IndexFunc(models, func(model provider.Model) bool { return model.Name() == current.Name() }); i >= 0 {
+			current = models[i]
+			models = slices.Delete(models, i, i+1)
+		}
 		return func() {
 			choices := modelChoices(append(models, current), current.Name(), func(model provider.Model) { use(model.Name()) })
 			m.push(&dialog{
@@ -172,18 +175,18 @@ func (m *model) plan(task string) {
 		m.offerPlan(false)
 		return
 	}
-	m.begin("entering plan mode", func(_ context.Context, s *session.Session) (func(), error) {
+	m.begin("entering plan mode", func(ctx context.Context, s *exarch.Session) (func(), error) {
 		// The task waits for this, or a failure would let it write.
 		return func() {
 			if task != "" {
 				m.outbox = append(m.outbox, outgoing{text: task, paths: mentions(task)})
 			}
-		}, s.Agent.SetPlanning(true)
+		}, s.SetPlanning(ctx, true)
 	})
 }
 
 func (m *model) diff(scope string) {
-	m.look(func(s *session.Session) (func(), error) {
+	m.look(func(s *exarch.Session) (func(), error) {
 		if scope != "" && scope != "all" {
 			return nil, errors.New("usage: /diff [all]")
 		}
@@ -203,15 +206,15 @@ func (m *model) diff(scope string) {
 }
 
 func (m *model) undo(redo bool) {
-	m.begin("looking at the files", func(ctx context.Context, s *session.Session) (func(), error) {
-		outcome, err := s.Undo(ctx, redo, true)
+	m.begin("looking at the files", func(ctx context.Context, s *exarch.Session) (func(), error) {
+		outcome, err := s.Undo(ctx, exarch.UndoOptions{Redo: redo, DryRun: true})
 		return func() {
 			m.push(&dialog{
 				title: "Put these files back?",
-				body:  words(outcome.Describe()),
+				body:  words(outcome.Description),
 				choices: []choice{{key: "y", label: "Yes", do: func() {
-					m.begin("putting files back", func(ctx context.Context, s *session.Session) (func(), error) {
-						_, err := s.Undo(ctx, redo, false)
+					m.begin("putting files back", func(ctx context.Context, s *exarch.Session) (func(), error) {
+						_, err := s.Undo(ctx, exarch.UndoOptions{Redo: redo})
 						return nil, err
 					})
 				}}, {key: "n", label: "No"}},
@@ -244,20 +247,21 @@ func (m *model) chooseRewind(string) {
 
 func (m *model) rewind(n int) {
 	tasks := m.transcript.Tasks
-	m.begin("rewinding", func(ctx context.Context, s *session.Session) (func(), error) {
-		m.mail.post(func() { m.held = new([]event.Event) })
+	watcher := m.watcher
+	m.begin("rewinding", func(ctx context.Context, s *exarch.Session) (func(), error) {
+		watcher.Stop()
+		before := len(s.History())
 		err := s.Rewind(ctx, n)
-		events, loadErr := s.History()
+		events := s.History()
 		t := transcript.Load(events)
 		return func() {
-			held := *m.held
-			m.install(t)
-			if err != nil || loadErr != nil {
+			m.install(t, len(events))
+			if err != nil {
 				m.outbox = nil // it was meant for after the rewind
-				m.complain(errors.Join(err, loadErr))
+				m.complain(err)
 				return
 			}
-			t.Recall(held)
+			t.Recall(events[before:])
 			if m.editor.Draft() == "" && len(m.outbox) == 0 {
 				m.editor.Set(tasks[len(tasks)-n])
 			}
@@ -268,11 +272,10 @@ func (m *model) rewind(n int) {
 func (m *model) resume(id string) {
 	use := func(id string) {
 		if m.free() {
-			m.reopen(func(f *session.Flags) {
-				f.Resume = true
-				f.ResumeID = id
+			m.reopen(func(f *exarch.Options) {
+				f.Resume = id
 				f.Plan = false
-				f.Model.Model = ""
+				f.Model = ""
 			}, nil)
 		}
 	}
@@ -280,13 +283,14 @@ func (m *model) resume(id string) {
 		use(id)
 		return
 	}
-	place := m.opts.Session.Place
-	m.begin("listing sessions", func(ctx context.Context, s *session.Session) (func(), error) {
+	setup := m.setup
+	place := setup.Place()
+	m.begin("listing sessions", func(ctx context.Context, s *exarch.Session) (func(), error) {
 		const most = 100
-		entries, err := place.Sessions().List()
+		entries, err := setup.StoredSessions(ctx)
 		var choices []choice
 		for _, entry := range entries {
-			if entry.Project != place.Project || entry.ID == s.ID || len(choices) == most || ctx.Err() != nil {
+			if entry.Project != place.Project || entry.ID == s.ID() || len(choices) == most || ctx.Err() != nil {
 				continue
 			}
 			if about := report.About(entry); about.Task != "" {
@@ -305,17 +309,16 @@ func (m *model) resume(id string) {
 }
 
 func (m *model) branch(string) {
-	if from := m.session.ID; m.session.Kept() {
-		m.reopen(func(f *session.Flags) { f.Branch = true }, func() { m.say(transcript.Notice("this is a copy; the original is " + from)) })
+	if from := m.session.ID(); m.session.Kept() {
+		m.reopen(func(f *exarch.Options) { f.Branch = true }, func() { m.say(transcript.Notice("this is a copy; the original is " + from)) })
 	} else {
 		m.say(transcript.Notice("there is nothing to copy yet"))
 	}
 }
 
 func (m *model) newSession(string) {
-	m.reopen(func(f *session.Flags) {
-		f.Resume = false
-		f.ResumeID = ""
+	m.reopen(func(f *exarch.Options) {
+		f.Resume = ""
 		f.Plan = false
 	}, nil)
 }
@@ -332,30 +335,30 @@ func unquote(path string) string {
 
 func (m *model) addDir(dir string) {
 	dir = unquote(dir)
-	m.reopen(func(f *session.Flags) { f.Authority.AddDirs = append(slices.Clip(f.Authority.AddDirs), dir) },
+	m.reopen(func(f *exarch.Options) { f.Authority.AddDirs = append(slices.Clip(f.Authority.AddDirs), dir) },
 		func() { m.say(transcript.Notice("the grant now has " + dir)) })
 }
 
 func (m *model) clear(string) {
-	m.begin("clearing", func(_ context.Context, s *session.Session) (func(), error) { return nil, s.Agent.Clear() })
+	m.begin("clearing", func(ctx context.Context, s *exarch.Session) (func(), error) { return nil, s.Clear(ctx) })
 }
 
 func (m *model) compact(string) {
-	m.begin("summarising", func(ctx context.Context, s *session.Session) (func(), error) { return nil, s.Compact(ctx) })
+	m.begin("summarising", func(ctx context.Context, s *exarch.Session) (func(), error) { return nil, s.Compact(ctx) })
 }
 
 func (m *model) limit(args string) {
 	fields := strings.Fields(args)
-	scope := budget.Task
+	scope := event.ScopeTask
 	if len(fields) == 0 {
 		m.cost("")
 		return
 	} else if len(fields) == 2 {
-		scope = budget.Scope(fields[0])
+		scope = event.Scope(fields[0])
 		fields = fields[1:]
 	}
 	dollars, err := strconv.ParseFloat(strings.TrimPrefix(fields[0], "$"), 64)
-	if err != nil || len(fields) > 1 || !(dollars >= 0) || math.IsInf(dollars, 0) || !slices.Contains([]budget.Scope{budget.Task, budget.Session, budget.Day}, scope) {
+	if err != nil || len(fields) > 1 || !(dollars >= 0) || math.IsInf(dollars, 0) || !slices.Contains([]event.Scope{event.ScopeTask, event.ScopeSession, event.ScopeDay}, scope) {
 		m.complain(errors.New("usage: /limit [task|session|day] DOLLARS"))
 		return
 	}
@@ -363,14 +366,14 @@ func (m *model) limit(args string) {
 }
 
 // setLimit holds until the user leaves, whichever session they go on to.
-func (m *model) setLimit(scope budget.Scope, dollars float64) {
+func (m *model) setLimit(scope event.Scope, dollars float64) {
 	m.limits[scope] = dollars
-	m.session.SetLimit(scope, dollars)
+	m.complain(m.session.SetLimit(scope, dollars))
 }
 
 func (m *model) expose(args string) {
 	lifetime := m.lifetime
-	m.look(func(s *session.Session) (func(), error) {
+	m.look(func(s *exarch.Session) (func(), error) {
 		port, err := strconv.Atoi(args)
 		if err != nil {
 			return nil, errors.New("usage: /expose PORT")
@@ -391,16 +394,13 @@ func (m *model) copyAnswer(string) {
 }
 
 func (m *model) export(name string) {
-	m.look(func(s *session.Session) (func(), error) {
+	m.look(func(s *exarch.Session) (func(), error) {
 		var text bytes.Buffer
-		rec, err := s.Record()
-		if err == nil {
-			err = report.Markdown(&text, rec)
-		}
+		err := report.Markdown(&text, s.Record())
 		if name == "" || err != nil {
 			return func() { m.copy(text.String()) }, err
 		}
-		path := s.Place().Resolve(unquote(name))
+		path := s.Place().Abs(unquote(name))
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return nil, fmt.Errorf("%w; name another file", err)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sahilm/fuzzy"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/session"
 )
 
 // completion is the list of what the word before the caret could become.
@@ -160,9 +160,9 @@ func (m *model) searchFiles() {
 	})
 }
 
-func entriesLike(place session.Place, query string) (found []string) {
+func entriesLike(place exarch.Place, query string) (found []string) {
 	dir, start := path.Split(query)
-	entries, _ := os.ReadDir(place.Resolve(dir))
+	entries, _ := os.ReadDir(place.Abs(dir))
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, start) {
 			if entry.IsDir() {
@@ -213,7 +213,7 @@ func mentions(draft string) (paths []string) {
 			word = strings.TrimRight(strings.ReplaceAll(rest[:end], `\ `, " "), ".,;:!?)")
 			draft = rest[end:]
 		}
-		if word != "" && (named || session.IsImage(word)) && !slices.Contains(paths, word) {
+		if word != "" && (named || exarch.IsImage(word)) && !slices.Contains(paths, word) {
 			paths = append(paths, word)
 		}
 	}

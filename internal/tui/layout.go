@@ -34,7 +34,7 @@ func (m *model) View() tea.View {
 	if m.width < 1 || m.height < 1 {
 		return v
 	}
-	v.WindowTitle = paint.Fit(60, paint.Plain.Of("exarch · "+filepath.Base(m.opts.Session.Place.Root()))).String()
+	v.WindowTitle = paint.Fit(60, paint.Plain.Of("exarch · "+filepath.Base(m.setup.Place().Root))).String()
 	rows, at := m.frame()
 	theme := m.theme()
 	lines := make([]string, len(rows))

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/login"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
@@ -25,16 +25,16 @@ type setup struct {
 }
 
 // setUpModel is for a session that could not start for want of a model.
-func (m *model) setUpModel(flags session.Flags, cause error) {
-	opts := m.opts.Session
+func (m *model) setUpModel(flags exarch.Options, cause error) {
+	resolved := m.setup
 	m.spawn(func() func() {
-		router, err := session.UserRouter(m.ctx, opts)
+		router, err := resolved.Router(m.ctx)
 		if err != nil {
 			return func() { m.quit(StartError{err}) }
 		}
 		s := setup{m, router, func(provider, model string) {
-			flags.Model.Provider = provider
-			flags.Model.Model = model
+			flags.Provider = provider
+			flags.Model = model
 			m.openThen(flags, nil, m.rememberModel)
 		}, func() { m.quit(StartError{cause}) }}
 		return func() {
@@ -51,9 +51,9 @@ func (m *model) setUpModel(flags session.Flags, cause error) {
 func (m *model) login(string) {
 	setup{model: m, router: m.session.Router(), use: func(provider, model string) {
 		if m.free() {
-			m.reopen(func(f *session.Flags) {
-				f.Model.Provider = provider
-				f.Model.Model = model
+			m.reopen(func(f *exarch.Options) {
+				f.Provider = provider
+				f.Model = model
 			}, m.rememberModel)
 		}
 	}}.begin(nil)

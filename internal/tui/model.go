@@ -12,10 +12,9 @@ import (
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tui/editor"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
@@ -31,19 +30,20 @@ type model struct {
 	leaving bool
 
 	// The session.
-	session    *session.Session // nil while one is being opened
+	setup      *exarch.Setup // that it was opened from
+	watcher    *exarch.Watcher
+	session    *exarch.Session // nil while one is being opened
 	closing    context.CancelFunc
 	lifetime   context.Context // ends with the session
 	modelName  string
 	window     int
 	transcript *transcript.Transcript
-	held       *[]event.Event // that came while the record was being read back
-	job        *job           // that has the agent
+	job        *job // that has the agent
 	outbox     []outgoing
 	composing  bool
-	limits     map[budget.Scope]float64 // that the user has set
+	limits     map[event.Scope]float64 // that the user has set
 	unlisten   func()
-	shell      *session.Shell
+	shell      *exarch.Shell
 	command    *userCommand // that the user's shell is running
 
 	// What is on screen.
@@ -75,34 +75,39 @@ type page struct {
 	title string
 }
 
-func newModel(ctx context.Context, opts Options) *model {
+func newModel(ctx context.Context, opts Options) (*model, error) {
+	setup, err := exarch.Resolve(ctx, opts.Session)
+	if err != nil {
+		return nil, err
+	}
 	m := &model{
 		ctx:        ctx,
 		opts:       opts,
+		setup:      setup,
 		transcript: transcript.New(),
 		background: paint.Basic,
 		widths:     ansi.WcWidth,
 		lastKey:    time.Now(),
 	}
 	m.mail.bell = make(chan struct{}, 1)
-	m.limits = map[budget.Scope]float64{}
-	return m
+	m.limits = map[event.Scope]float64{}
+	return m, nil
 }
 
-func (m *model) getenv(name string) string { return m.opts.Session.Env.Get(name) }
+func (m *model) getenv(name string) string { return m.setup.Getenv(name) }
 
 func (m *model) do(cmds ...tea.Cmd) { m.cmds = append(m.cmds, cmds...) }
 
 func (m *model) historyFile() editor.HistoryFile {
-	place := m.opts.Session.Place
-	return projectHistory(place.State, state.Project(place.Root()))
+	place := m.setup.Place()
+	return projectHistory(place.State, state.Project(place.Root))
 }
 
 func (m *model) Init() tea.Cmd {
 	if m.opts.Prompt != "" {
 		m.outbox = []outgoing{{text: m.opts.Prompt}}
 	}
-	m.open(m.opts.Session.Flags, nil)
+	m.open(m.opts.Session, nil)
 	file := m.historyFile()
 	m.spawn(func() func() {
 		entries := file.Load()
@@ -206,7 +211,7 @@ func (m *model) say(c transcript.Content) *transcript.Block { return m.transcrip
 
 func (m *model) complain(err error) {
 	if err != nil {
-		m.say(transcript.Problem(m.opts.Session.Env.Redactor().Redact(err.Error())))
+		m.say(transcript.Problem(m.setup.Redact(err.Error())))
 	}
 }
 

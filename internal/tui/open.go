@@ -6,53 +6,60 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/trust"
 	"github.com/exarch-go/exarch/internal/tui/markup"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
 // open leaves the present session, if there is one, for another. If that cannot
 // be opened, it goes back to the one that fallback names, or else gives up.
-func (m *model) open(flags session.Flags, fallback *session.Flags) { m.openThen(flags, fallback, nil) }
+func (m *model) open(flags exarch.Options, fallback *exarch.Options) {
+	m.openThen(flags, fallback, nil)
+}
 
-func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func()) {
+func (m *model) openThen(flags exarch.Options, fallback *exarch.Options, then func()) {
 	m.stopListening()
 	if m.closing != nil {
 		m.closing()
 	}
-	old, opts := m.session, m.opts.Session
-	opts.Flags = flags
+	old := m.session
+	oldWatcher := m.watcher
+	opts := flags
 	opts.Asker = m
 	opts.Confirm = m.confirm
-	opts.Watch = func(e event.Event, _ []byte) { m.mail.post(func() { m.apply(e) }) }
-	opts.Observe = func(agent string, e provider.Event) { m.mail.post(func() { m.transcript.Observe(agent, e) }) }
 	m.session = nil
 	m.completion = completion{}
 	m.spawn(func() func() {
 		var leaveErr error
 		if old != nil {
-			_, leaveErr = old.Leave()
+			oldWatcher.Stop()
+			leaveErr = old.Leave()
 		}
-		m.mail.post(func() { m.held = new([]event.Event) })
-		t := transcript.New()
-		opts.Recall = func(events []event.Event) { t = transcript.Load(events) }
-		s, err := session.Open(m.ctx, opts)
+		setup, err := exarch.Resolve(m.ctx, opts)
+		var s *exarch.Session
+		if err == nil {
+			s, err = setup.Open(m.ctx)
+		}
 		if err != nil {
 			return func() { m.cannotOpen(err, flags, fallback) }
 		}
+		history := s.History()
+		t := transcript.Load(history[:s.Earlier()])
+		for _, e := range history[s.Earlier():] {
+			t.Apply(e)
+		}
 		return func() {
+			m.setup = setup
 			m.session = s
-			m.opts.Session.Flags = flags
+			m.opts.Session = flags
 			m.lifetime, m.closing = context.WithCancel(m.ctx)
 			m.noteModel()
-			m.install(t)
+			m.install(t, len(history))
 			m.complain(leaveErr)
 			for scope, dollars := range m.limits {
-				s.SetLimit(scope, dollars)
+				m.complain(s.SetLimit(scope, dollars))
 			}
 			m.opened()
 			if then != nil {
@@ -62,21 +69,18 @@ func (m *model) openThen(flags session.Flags, fallback *session.Flags, then func
 	})
 }
 
-func (m *model) apply(e event.Event) {
-	if m.held != nil {
-		*m.held = append(*m.held, e)
-	} else {
-		m.transcript.Apply(e)
-	}
-}
-
-// install shows a transcript that was read back, with the events that came meanwhile.
-func (m *model) install(t *transcript.Transcript) {
-	for _, e := range *m.held {
-		t.Apply(e)
-	}
+// install shows a transcript of the session's first events, and follows the rest.
+func (m *model) install(t *transcript.Transcript, events int) {
 	m.transcript = t
-	m.held = nil
+	m.watcher = m.session.Watch(events, func(e event.Event) {
+		m.mail.post(func() {
+			if draft, ok := e.Data.(*event.Draft); ok {
+				t.Observe(e.Agent, draft)
+			} else {
+				t.Apply(e)
+			}
+		})
+	})
 	m.home()
 }
 
@@ -94,18 +98,17 @@ func (m *model) opened() {
 		m.opts.Rewind = 0
 		m.rewind(n)
 	} else if m.opts.Session.AcceptPlan && len(m.outbox) == 0 {
-		m.run(session.Message{})
+		m.run(exarch.Message{})
 	}
 }
 
 // again gives the flags that open the present session once more.
-func (m *model) again() session.Flags {
-	flags := m.opts.Session.Flags
-	flags.Model.Provider = ""
-	flags.Model.Model = m.modelName
+func (m *model) again() exarch.Options {
+	flags := m.opts.Session
+	flags.Provider = ""
+	flags.Model = m.modelName
 	if m.session.Kept() {
-		flags.Resume = true
-		flags.ResumeID = m.session.ID
+		flags.Resume = m.session.ID()
 		flags.Plan = false
 	} else {
 		flags.Plan = m.transcript.Planning
@@ -117,48 +120,63 @@ func (m *model) again() session.Flags {
 }
 
 // reopen changes what is fixed for as long as a session is open.
-func (m *model) reopen(change func(*session.Flags), then func()) {
+func (m *model) reopen(change func(*exarch.Options), then func()) {
 	flags := m.again()
 	fallback := m.again()
 	change(&flags)
 	m.openThen(flags, &fallback, then)
 }
 
-func (m *model) cannotOpen(err error, flags session.Flags, fallback *session.Flags) {
-	if _, untrusted := errors.AsType[*session.UntrustedError](err); untrusted {
+func (m *model) cannotOpen(err error, flags exarch.Options, fallback *exarch.Options) {
+	if _, untrusted := errors.AsType[*exarch.UntrustedError](err); untrusted {
 		m.askTrust(flags)
 	} else if fallback != nil {
 		m.openThen(*fallback, nil, func() { m.complain(err) })
-	} else if _, noModel := errors.AsType[session.ModelError](err); noModel {
+	} else if _, noModel := errors.AsType[exarch.ModelError](err); noModel {
 		m.setUpModel(flags, err)
 	} else {
 		m.quit(StartError{err})
 	}
 }
 
-func (m *model) askTrust(flags session.Flags) {
-	opts := m.opts.Session
-	opts.Flags = flags
+func (m *model) askTrust(flags exarch.Options) {
 	m.spawn(func() func() {
-		q, err := session.AskTrust(m.ctx, opts)
+		setup, err := exarch.Resolve(m.ctx, flags)
+		var q trustQuestion
+		if err == nil {
+			q.TrustQuestion, err = setup.ReviewTrust(m.ctx)
+		}
+		if err == nil {
+			q.Profile, q.Sandbox, err = setup.TrySandbox(m.ctx)
+		}
 		if err != nil {
 			return func() { m.quit(StartError{err}) }
 		}
+		q.setup = setup
 		return func() { m.trustDialog(q, flags) }
 	})
 }
 
-func (m *model) trustDialog(q session.TrustQuestion, flags session.Flags) {
-	place := m.opts.Session.Place
-	refuse := func() { m.quit(StartError{errors.New(place.Root() + " is not trusted, so nothing was run or sent")}) }
-	save := func(d trust.Decision) {
-		if err := place.Trust().Set(place.Root(), d); err != nil {
+type trustQuestion struct {
+	*exarch.TrustQuestion
+	Profile string
+	Sandbox event.Sandbox
+	setup   *exarch.Setup
+}
+
+func (m *model) trustDialog(q trustQuestion, flags exarch.Options) {
+	place := m.setup.Place()
+	refuse := func() { m.quit(StartError{errors.New(place.Root + " is not trusted, so nothing was run or sent")}) }
+	save := func(d exarch.Decision) {
+		if err := q.setup.Trust(m.ctx, d); err != nil {
 			m.quit(StartError{err})
 		} else {
 			m.open(flags, nil)
 		}
 	}
-	full := func(verify ...string) { save(trust.Decision{Level: trust.Full, Config: q.Config, Verify: verify}) }
+	full := func(verify ...string) {
+		save(exarch.Decision{Level: exarch.TrustFull, Verify: verify, NoVerify: len(verify) == 0 && !q.Settled})
+	}
 	choices := []choice{{key: "y", label: "Yes", do: func() { full() }}}
 	if !q.Settled {
 		choices[0].do = func() { full(q.Verify...) }
@@ -182,7 +200,7 @@ func (m *model) trustDialog(q session.TrustQuestion, flags session.Flags) {
 		choice{
 			key:   "r",
 			label: "Read-only: no writes, and none of the project's config or skills",
-			do:    func() { save(trust.Decision{Level: trust.ReadOnly}) },
+			do:    func() { save(exarch.Decision{Level: exarch.TrustReadOnly}) },
 		},
 		choice{key: "n", label: "No, leave", do: refuse})
 	m.welcome()
@@ -192,7 +210,7 @@ func (m *model) trustDialog(q session.TrustQuestion, flags session.Flags) {
 		decline:  refuse,
 		unbidden: true,
 		body: func(width int) []paint.Row {
-			sandbox := paint.Line{paint.Plain.Of(q.Sandbox.Name), paint.Faint.Of(": " + q.Sandbox.Summary)}
+			sandbox := paint.Line{paint.Plain.Of(q.Sandbox.Kind), paint.Faint.Of(": " + q.Sandbox.Summary)}
 			for _, gap := range q.Sandbox.Gaps {
 				sandbox = append(sandbox, paint.Warn.Of("\nnot enforced: "+gap))
 			}
@@ -204,16 +222,16 @@ func (m *model) trustDialog(q session.TrustQuestion, flags session.Flags) {
 			if len(q.Verify) > 0 {
 				verify = paint.Line{paint.Plain.Of(strings.Join(q.Verify, "; ")), paint.Faint.Of(" must pass before a task is done")}
 			}
-			rows := terms(width, entry{"project", paint.Line{paint.Plain.Bold(transcript.ShortPath(place.Root()))}}, entry{"grant", grant},
+			rows := terms(width, entry{"project", paint.Line{paint.Plain.Bold(transcript.ShortPath(place.Root))}}, entry{"grant", grant},
 				entry{"sandbox", sandbox}, entry{"verify", verify})
 			if q.Config == "" && q.Change == "" {
 				return rows
 			}
-			heading := "Yes also accepts its " + trust.ConfigPath + ":"
+			heading := "Yes also accepts its " + exarch.ProjectConfig + ":"
 			config := markup.Code(width, "ral", q.Config)
 			if q.Change != "" {
-				heading = "Its " + trust.ConfigPath + " has changed since you accepted it:"
-				config = markup.Diff(width, trust.ConfigPath, q.Change)
+				heading = "Its " + exarch.ProjectConfig + " has changed since you accepted it:"
+				config = markup.Diff(width, exarch.ProjectConfig, q.Change)
 			}
 			return append(append(append(rows, paint.Row{}), paint.Wrap(width, paint.Warn.Of(heading))...), config...)
 		},

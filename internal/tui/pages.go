@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/report"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
@@ -122,7 +122,7 @@ func (m *model) context(string) {
 	}
 	var list []entry
 	total, window := 0, max(m.window, 1)
-	for _, share := range m.session.Agent.Context() {
+	for _, share := range m.session.Context() {
 		total += share.Tokens
 		if share.Tokens > 0 {
 			list = append(list, gauge(share.What, float64(share.Tokens)/float64(window), tokens(share.Tokens)))
@@ -141,7 +141,7 @@ func (m *model) cost(string) {
 	for _, a := range t.Agents[1:min(len(t.Agents), 21)] {
 		counts = append(counts, plain(path.Base(a.Name), budget.Dollars(a.Cost)+" on "+a.Model))
 	}
-	m.look(func(s *session.Session) (func(), error) {
+	m.look(func(s *exarch.Session) (func(), error) {
 		standings, err := s.Spend()
 		var list []entry
 		for _, s := range standings {
@@ -152,7 +152,7 @@ func (m *model) cost(string) {
 }
 
 func (m *model) policy(string) {
-	m.look(func(s *session.Session) (func(), error) {
+	m.look(func(s *exarch.Session) (func(), error) {
 		text := s.Policy()
 		return func() { m.show("policy", transcript.Drawing(columns(text))) }, nil
 	})

@@ -4,18 +4,15 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
 	"sync"
 
-	"github.com/exarch-go/exarch/internal/agent/present"
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/runner/present"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
-	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/value"
 )
 
 // A userCommand is one that the user runs with "!", and the end of its output.
@@ -59,12 +56,14 @@ func (m *model) runShell(source string) bool {
 		}
 		return false
 	}
-	env := m.opts.Session.Env
 	if m.shell == nil {
-		shell, err := session.OpenShell(m.ctx, session.ShellOptions{
-			Place:   m.session.Place(),
-			Options: ral.Options{Env: env.Child(env.Withheld(nil))},
-		})
+		options := exarch.Options{Dir: m.session.Place().Dir, Env: m.opts.Session.Env}
+		options.Shell.OwnAuthority = true
+		setup, err := exarch.Resolve(m.ctx, options)
+		var shell *exarch.Shell
+		if err == nil {
+			shell, err = setup.Shell(m.ctx)
+		}
 		m.complain(err)
 		if err != nil {
 			return false
@@ -76,7 +75,7 @@ func (m *model) runShell(source string) bool {
 	c := &userCommand{
 		block:  m.say(&transcript.Shell{Command: source, Running: true}),
 		cancel: cancel,
-		redact: env.Redactor().Redact,
+		redact: m.setup.Redact,
 	}
 	m.command = c
 	var status int
@@ -90,7 +89,7 @@ func (m *model) runShell(source string) bool {
 	shell := m.shell
 	if !direct {
 		m.spawn(func() func() {
-			status = runUnit(ctx, shell, source, nil, c)
+			status = shell.Command(ctx, source, nil, c)
 			return done
 		})
 		return true
@@ -98,7 +97,7 @@ func (m *model) runShell(source string) bool {
 	m.lend(func(ctx context.Context) error {
 		fmt.Fprintf(m.opts.Out, "$ %s\n", screen.ForTerminal(source))
 		running, stop := signal.NotifyContext(ctx, os.Interrupt)
-		status = runUnit(running, shell, source, m.opts.In, m.opts.Out)
+		status = shell.Command(running, source, m.opts.In, m.opts.Out)
 		stop()
 		fmt.Fprint(m.opts.Out, "Press Enter to go back to exarch.")
 		entered := make(chan struct{})
@@ -113,20 +112,4 @@ func (m *model) runShell(source string) bool {
 		return nil
 	}, func(error) { done() })
 	return true
-}
-
-func runUnit(ctx context.Context, shell *session.Shell, source string, in io.Reader, out io.Writer) (status int) {
-	show := func(v value.Value) {
-		var text strings.Builder
-		present.Value(&text, v)
-		if text.Len() > 0 {
-			fmt.Fprintln(out, screen.ForTerminal(strings.TrimSuffix(text.String(), "\n")))
-		}
-	}
-	result := shell.Run(ctx, ral.Unit{Name: "shell", Source: source, Stdin: in, Stdout: out, Stderr: out, Show: show})
-	show(result.Value)
-	if result.Err != nil && ctx.Err() == nil {
-		fmt.Fprintln(out, screen.ForTerminal(result.Err.Error()))
-	}
-	return result.Status
 }

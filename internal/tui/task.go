@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
@@ -36,7 +36,7 @@ func (m *model) submit() {
 	draft := m.editor.Draft()
 	if text == "" {
 		if m.unfinished() {
-			m.run(session.Message{})
+			m.run(exarch.Message{})
 		}
 		return
 	}
@@ -56,7 +56,7 @@ func (m *model) submit() {
 	m.editor.Set("")
 	m.history.Add(text)
 	file := m.historyFile()
-	redact := m.opts.Session.Env.Redactor().Redact
+	redact := m.setup.Redact
 	m.spawn(func() func() {
 		err := file.Append(redact(text))
 		return func() { m.complain(err) }
@@ -70,27 +70,28 @@ func (m *model) advance() {
 	}
 	s, next := m.session, m.outbox[0]
 	m.outbox = m.outbox[1:]
+	message := exarch.Message{Text: next.text, Files: next.paths, Skill: next.skill}
+	if m.job == nil {
+		m.run(message)
+		return
+	}
 	m.composing = true
 	m.spawn(func() func() {
-		message, err := s.Compose(m.ctx, next.text, next.paths)
-		if err == nil && next.skill != "" {
-			message, err = s.WithSkill(message, next.skill)
-		}
+		err := s.Steer(m.ctx, message)
 		return func() {
 			m.composing = false
-			switch {
-			case err != nil:
-				m.complain(err)
-				m.editor.Set(strings.TrimSpace(next.text + "\n" + m.editor.Text()))
-			case m.session != s || m.job != nil && (!m.job.task || m.job.interrupted):
-				m.outbox = slices.Insert(m.outbox, 0, next)
-			case m.job != nil:
-				s.Agent.Steer(message.Text, message.Images...)
-			default:
-				m.run(message)
+			if err != nil {
+				m.takeBack(message, err)
 			}
+			m.listen()
 		}
 	})
+}
+
+// takeBack returns a message that could not be sent to the editor.
+func (m *model) takeBack(message exarch.Message, err error) {
+	m.complain(err)
+	m.editor.Set(strings.TrimSpace(message.Text + "\n" + m.editor.Text()))
 }
 
 // free reports whether a job can begin, and if not tells the user.
@@ -103,17 +104,19 @@ func (m *model) free() bool {
 }
 
 // begin runs a job. What it returns is called when it is over, unless it failed.
-func (m *model) begin(what string, work func(context.Context, *session.Session) (then func(), err error)) {
+func (m *model) begin(what string, work func(context.Context, *exarch.Session) (then func(), err error)) {
 	if !m.free() {
 		return
 	}
 	m.stopListening()
 	ctx, cancel := context.WithCancel(m.ctx)
 	s := m.session
+	watcher := m.watcher
 	m.job = &job{what: what, since: time.Now(), cancel: cancel}
 	m.spawn(func() func() {
 		defer cancel()
 		then, err := work(ctx, s)
+		watcher.CatchUp(m.ctx)
 		return func() {
 			m.job = nil
 			m.transcript.Rest()
@@ -127,12 +130,15 @@ func (m *model) begin(what string, work func(context.Context, *session.Session) 
 	})
 }
 
-func (m *model) run(message session.Message) {
+func (m *model) run(message exarch.Message) {
 	if !m.free() {
 		return
 	}
-	m.begin("starting", func(ctx context.Context, s *session.Session) (func(), error) {
-		end, err := s.Send(ctx, message)
+	m.begin("starting", func(ctx context.Context, s *exarch.Session) (func(), error) {
+		end, err := s.Run(ctx, message)
+		if _, unsent := errors.AsType[exarch.MessageError](err); unsent {
+			return func() { m.takeBack(message, err) }, nil
+		}
 		return func() { m.ended(end) }, err
 	})
 	m.job.task = true
@@ -142,10 +148,7 @@ func (m *model) ended(end *event.End) {
 	switch {
 	case end.Stop == event.StopInterrupted:
 		return
-	case end.Stop == event.StopDone && m.session.Agent.Unread(): // it came just as the task ended
-		m.run(session.Message{})
-		return
-	case end.Stop == event.StopDone && m.transcript.Planning:
+	case end.Plan:
 		m.offerPlan(true)
 	case end.Stop == event.StopSpend:
 		m.offerMore()
@@ -163,39 +166,29 @@ func (m *model) interrupt() {
 }
 
 func (m *model) unfinished() bool {
-	return m.session != nil && m.job == nil && m.session.Agent.Unfinished()
+	return m.session != nil && m.job == nil && m.session.Unfinished()
 }
 
 // listen has a worker that finishes between tasks set the agent going again.
 func (m *model) listen() {
-	if end := m.transcript.Root().End; m.session == nil || m.job != nil || m.leaving || end == nil || end.Stop != event.StopDone {
+	if m.session == nil || m.job != nil || m.leaving {
 		return
 	}
+	m.stopListening()
 	s := m.session
-	woken := m.session.Agent.Woken()
-	select {
-	case <-woken: // by what is over
-	default:
-	}
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	m.unlisten = func() {
-		close(stop)
-		<-stopped
-	}
+	ctx, cancel := context.WithCancel(m.ctx)
+	m.unlisten = cancel
 	m.spawn(func() func() {
-		defer close(stopped)
-		select {
-		case <-woken:
-			return func() {
-				if m.session == s && m.job == nil && !m.composing && len(m.dialogs) == 0 {
-					m.say(transcript.Notice("a worker has finished"))
-					m.run(session.Message{})
-				}
+		wake, err := s.AwaitWork(ctx)
+		return func() {
+			if err != nil || ctx.Err() != nil || m.job != nil || m.composing || len(m.dialogs) > 0 {
+				return
 			}
-		case <-stop:
-		case <-m.ctx.Done():
+			if wake == exarch.WorkerEnded {
+				m.say(transcript.Notice("a worker has finished"))
+			}
+			m.run(exarch.Message{})
 		}
-		return nil
 	})
 }
 
@@ -208,7 +201,7 @@ func (m *model) stopListening() {
 
 func (m *model) showRecent() {
 	if m.job != nil && m.job.task {
-		m.viewed().ShowRecent(m.session.Agent.Recent(m.viewed().Name))
+		m.viewed().ShowRecent(m.session.Recent(m.viewed().Name))
 	}
 	if m.command != nil {
 		m.command.refresh()
@@ -216,23 +209,25 @@ func (m *model) showRecent() {
 }
 
 func (m *model) offerPlan(unbidden bool) {
-	change := func(work func(*session.Session) error, then func()) func() {
-		return func() {
-			m.begin("leaving plan mode", func(_ context.Context, s *session.Session) (func(), error) { return then, work(s) })
+	accept := func() {
+		if !m.free() {
+			return
 		}
+		m.begin("starting", func(ctx context.Context, s *exarch.Session) (func(), error) {
+			end, err := s.AcceptPlan(ctx)
+			return func() { m.ended(end) }, err
+		})
+		m.job.task = true
+	}
+	leave := func() {
+		m.begin("leaving plan mode", func(ctx context.Context, s *exarch.Session) (func(), error) {
+			return nil, s.SetPlanning(ctx, false)
+		})
 	}
 	m.push(&dialog{title: "Accept the plan?", unbidden: unbidden, choices: []choice{
-		{
-			key:   "y",
-			label: "Yes, carry it out",
-			do:    change(func(s *session.Session) error { return s.Agent.SetPlanning(false) }, func() { m.run(session.Message{}) }),
-		},
+		{key: "y", label: "Yes, carry it out", do: accept},
 		{key: "n", label: "No, keep planning"},
-		{
-			key:   "l",
-			label: "Leave plan mode, and do nothing",
-			do:    change(func(s *session.Session) error { return s.Agent.DropPlan() }, nil),
-		},
+		{key: "l", label: "Leave plan mode, and do nothing", do: leave},
 	}})
 }
 
@@ -243,7 +238,7 @@ func (m *model) offerMore() {
 	if err != nil {
 		return
 	}
-	tight := slices.MinFunc(standings, func(a, b budget.Standing) int { return cmp.Compare(a.Limit-a.Spent, b.Limit-b.Spent) })
+	tight := slices.MinFunc(standings, func(a, b exarch.Standing) int { return cmp.Compare(a.Limit-a.Spent, b.Limit-b.Spent) })
 	raised := max(2*tight.Limit, tight.Spent+1)
 	m.push(&dialog{
 		title:    "Spend more?",
@@ -254,7 +249,7 @@ func (m *model) offerMore() {
 			label: "Yes, raise it to " + budget.Dollars(raised) + " and go on",
 			do: func() {
 				m.setLimit(tight.Scope, raised)
-				m.run(session.Message{})
+				m.run(exarch.Message{})
 			},
 		}},
 	})

@@ -21,15 +21,15 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"golang.org/x/term"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tui/markup"
 )
 
 // Options say how to start.
 type Options struct {
-	// Session has no Watch, Observe, Asker or Confirm, which are the interface's own.
-	Session session.Options
+	// Session has no Asker or Confirm, which are the interface's own.
+	Session exarch.Options
 	Prompt  string // the first task, if any
 	Rewind  int    // tasks to take back first
 	// Demo is said at the start of a session that will not be there to resume.
@@ -47,7 +47,11 @@ func (e StartError) Unwrap() error { return e.error }
 func Run(ctx context.Context, opts Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return newModel(ctx, opts).serve(cancel)
+	m, err := newModel(ctx, opts)
+	if err != nil {
+		return StartError{err}
+	}
+	return m.serve(cancel)
 }
 
 // serve runs the interface. cancel ends the model's context.
@@ -55,7 +59,7 @@ func (m *model) serve(cancel context.CancelFunc) error {
 	opts := m.opts
 	m.width, m.height, _ = term.GetSize(int(opts.Out.Fd())) // so that the first frame is not blank
 	program := tea.NewProgram(m, tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithFPS(120), tea.WithoutSignalHandler(),
-		tea.WithEnvironment(opts.Session.Env.Child(nil)))
+		tea.WithEnvironment(m.setup.Environ()))
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
@@ -103,7 +107,8 @@ func (m *model) leave(out io.Writer) (err error) {
 	if m.session == nil {
 		return err
 	}
-	kept, closeErr := m.session.Leave()
+	kept := m.session.Kept()
+	closeErr := m.session.Leave()
 	var b strings.Builder
 	theme := paint.ThemeFor(true, m.getenv)
 	if answer := m.transcript.Root().Answer; answer != "" {
@@ -113,7 +118,7 @@ func (m *model) leave(out io.Writer) (err error) {
 		b.WriteString("\n")
 	}
 	if kept && m.opts.Demo == "" {
-		b.WriteString(theme.Draw(paint.Text(paint.Faint.Of("To go on: "), paint.Plain.Of("exarch --resume "+m.session.ID))) + "\n")
+		b.WriteString(theme.Draw(paint.Text(paint.Faint.Of("To go on: "), paint.Plain.Of("exarch --resume "+m.session.ID()))) + "\n")
 	}
 	io.WriteString(out, b.String())
 	return errors.Join(err, closeErr)

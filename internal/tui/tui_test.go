@@ -13,23 +13,26 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tui/termtest"
 )
 
 func options(t *testing.T) Options {
 	home := t.TempDir()
-	place := session.Place{Dirs: state.Dirs{Home: home, Config: home + "/config", State: home + "/state"}, Dir: home}
-	flags := session.Flags{}
-	flags.Authority.Base = "dangerous" // this program is no warden
-	return Options{Session: session.Options{
-		Flags: flags,
-		Place: place,
-		Env:   secret.NewEnv([]string{"HOME=" + home, "TERM=xterm"}),
+	return Options{Session: exarch.Options{
+		Dir:       home,
+		Env:       []string{"HOME=" + home, "TERM=xterm"},
+		Authority: exarch.Authority{Base: "dangerous"}, // this program is no warden
 	}}
+}
+
+func mustModel(t testing.TB, ctx context.Context, opts Options) *model {
+	m, err := newModel(ctx, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
 }
 
 func TestAPanicRestoresTheTerminal(t *testing.T) {
@@ -46,7 +49,7 @@ func TestAPanicRestoresTheTerminal(t *testing.T) {
 		opts.In = term.TTY
 		opts.Out = term.TTY
 		ctx, cancel := context.WithCancel(t.Context())
-		m := newModel(ctx, opts)
+		m := mustModel(t, ctx, opts)
 		ended := make(chan error)
 		go func() { ended <- m.serve(cancel) }()
 		if err := term.Await("Trust this project?"); err != nil || !slices.Contains(term.Modes(), 1049) {
@@ -67,7 +70,7 @@ func TestAPanicRestoresTheTerminal(t *testing.T) {
 func TestEveryFrameFitsItsWindow(t *testing.T) {
 	const text = "日本語 e\u0301 👩‍👩‍👧 \x1b[2J a-rather-long-word-that-cannot-be-broken\n\n- `item`\n"
 	const diff = "@@ -1 +1 @@\n-" + text + "+" + text
-	m := newModel(t.Context(), options(t))
+	m := mustModel(t, t.Context(), options(t))
 	m.leaving = true
 	m.modelName = "provider/a-model-with-a-long-name"
 	m.job = &job{since: time.Now(), cancel: func() {}} // nothing is spawned
@@ -87,7 +90,7 @@ func TestEveryFrameFitsItsWindow(t *testing.T) {
 	}
 	for i, e := range events {
 		e.Seq = i + 1
-		m.apply(e)
+		m.transcript.Apply(e)
 	}
 	key := func(code rune, mod tea.KeyMod) func() {
 		return func() { m.Update(tea.KeyPressMsg{Code: code, Mod: mod}) }
@@ -101,7 +104,7 @@ func TestEveryFrameFitsItsWindow(t *testing.T) {
 		func() { m.Update(tea.MouseClickMsg(at())) }, func() { m.Update(tea.MouseMotionMsg(at())) }, func() { m.Update(tea.MouseReleaseMsg(at())) },
 		func() { m.legend("") },
 		func() {
-			m.trustDialog(session.TrustQuestion{Config: text}, session.Flags{})
+			m.trustDialog(trustQuestion{TrustQuestion: &exarch.TrustQuestion{Config: text}}, exarch.Options{})
 			m.dialog().choices = []choice{{label: text}}
 			m.dialog().narrow()
 		},

@@ -5,10 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
@@ -61,20 +58,10 @@ type prompt struct {
 	queued   bool
 }
 
-var attachment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)\n\n<(?:file path|skill name)=("[^\n]*")>\n.*?\n</(?:file|skill)>`)
-})
-
 func newPrompt(p *event.Prompt) *prompt {
-	said := &prompt{text: p.Text}
-	if p.From != event.FromUser {
-		said.text = report.HostText(p.Text)
-	} else if strings.HasSuffix(p.Text, "\n</file>") || strings.HasSuffix(p.Text, "\n</skill>") {
-		said.text = attachment().ReplaceAllStringFunc(p.Text, func(whole string) string {
-			name, _ := strconv.Unquote(attachment().FindStringSubmatch(whole)[1])
-			said.attached = append(said.attached, name)
-			return ""
-		})
+	said := &prompt{text: p.Said()}
+	for _, attachment := range p.Attachments {
+		said.attached = append(said.attached, attachment.Name)
 	}
 	if len(p.Images) > 0 {
 		said.attached = append(said.attached, report.Count(len(p.Images), "image"))

@@ -3,22 +3,22 @@ package transcript
 import (
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/tui/markup"
 )
 
 // These show what is under way, and so is not in the record yet.
 
 // Observe takes a piece of a reply that is being written. Prose is shown a finished paragraph at a time.
-func (t *Transcript) Observe(agent string, e provider.Event) {
+func (t *Transcript) Observe(agent string, e *event.Draft) {
 	a := t.named[agent]
 	if a == nil {
 		return
 	}
-	switch e.Kind {
-	case provider.Retrying:
+	switch {
+	case e.Restart:
 		a.dropDraft()
-	case provider.Thought:
+	case e.Reasoning:
 		a.thought.WriteString(e.Text)
 		if !strings.HasPrefix(a.Doing, "thinking") {
 			a.Doing = "thinking"
@@ -29,7 +29,7 @@ func (t *Transcript) Observe(agent string, e provider.Event) {
 				a.Doing = "thinking: " + strings.Trim(last, "*# ")
 			}
 		}
-	case provider.Wrote:
+	default:
 		a.written.WriteString(e.Text)
 		if !strings.Contains(e.Text, "\n") {
 			a.Doing = "writing"

@@ -11,7 +11,6 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/report"
 )
 
@@ -19,7 +18,7 @@ import (
 type Transcript struct {
 	Agents   []*Agent // each before its descendants, so the root is first
 	Seq      int      // of the last event
-	Total    record.Tally
+	Total    event.Tally
 	Run      event.Run
 	Sandbox  event.Sandbox
 	Planning bool
@@ -27,7 +26,7 @@ type Transcript struct {
 	Denied   string   // the last command that the grant refused
 
 	named   map[string]*Agent
-	task    record.Tally
+	task    event.Tally
 	banner  *Block
 	refused map[string]bool // targets that the user has just said no to
 }
@@ -64,10 +63,10 @@ func New() *Transcript {
 // Load folds a whole record. What a rewind took back is not shown, but its cost counts.
 func Load(events []event.Event) *Transcript {
 	t := New()
-	for _, e := range record.InEffect(events) {
+	for _, e := range event.InEffect(events) {
 		t.Apply(e)
 	}
-	t.Total = record.Tally{}
+	t.Total = event.Tally{}
 	for _, e := range events {
 		if sandbox, ok := e.Data.(*event.Sandbox); ok {
 			t.Sandbox = *sandbox
@@ -97,7 +96,7 @@ func (t *Transcript) Apply(e event.Event) {
 	}
 	a := cmp.Or(t.named[e.Agent], t.Root())
 	if _, begins := e.Data.(*event.Task); begins && a == t.Root() {
-		t.task = record.Tally{}
+		t.task = event.Tally{}
 		t.Tasks = append(t.Tasks, "")
 	}
 	t.Total.Apply(e)
@@ -134,7 +133,7 @@ func (t *Transcript) Apply(e event.Event) {
 }
 
 func (t *Transcript) spawn(name string, spawn *event.Spawn) {
-	parent := cmp.Or(t.named[record.Parent(name)], t.Root())
+	parent := cmp.Or(t.named[event.Parent(name)], t.Root())
 	child := &Agent{Name: name, Model: spawn.Model, View: View{Hue: paint.Hue(name), detail: parent.detail}}
 	at := slices.Index(t.Agents, parent) + 1
 	for at < len(t.Agents) && (parent == t.Root() || strings.HasPrefix(t.Agents[at].Name, parent.Name+"/")) {
@@ -163,9 +162,9 @@ func (t *Transcript) prompt(a *Agent, p *event.Prompt) {
 			a.queued = append(a.queued, block)
 		}
 	case event.FromChild:
-		a.Add(&note{mark: paint.Plain.Of(paint.MarkChild), text: report.HostText(p.Text)})
+		a.Add(&note{mark: paint.Plain.Of(paint.MarkChild), text: p.Said()})
 	case event.FromNudge:
-		first, _, _ := strings.Cut(report.HostText(p.Text), "\n")
+		first, _, _ := strings.Cut(p.Said(), "\n")
 		a.Add(Notice("to the model: " + first))
 	}
 }
@@ -186,7 +185,7 @@ func (t *Transcript) end(a *Agent, end *event.End) {
 		a.Add(&closing{report.Closing(&t.task)})
 		return
 	}
-	parent := cmp.Or(t.named[record.Parent(a.Name)], t.Root())
+	parent := cmp.Or(t.named[event.Parent(a.Name)], t.Root())
 	parent.Add(&childResult{name: a.Name, reply: a.reply, end: end}).Link = a.Name
 }
 
@@ -273,7 +272,7 @@ func (a *Agent) apply(e event.Event) {
 				mark: paint.Faint.Of(paint.MarkNotice),
 				ink:  paint.Faint,
 				text: "summarised earlier turns to make room",
-				more: report.HostText(body.Summary),
+				more: body.Words,
 			})
 		}
 	}

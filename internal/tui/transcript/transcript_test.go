@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/provider"
 )
 
 func (t *Transcript) feed(bodies ...event.Body) {
@@ -33,12 +32,12 @@ func (t *Transcript) shows(test *testing.T, height int, want string) {
 func TestProseComesAParagraphAtATime(t *testing.T) {
 	tr := New()
 	tr.feed(&event.Task{}, &event.Request{})
-	write := func(text string) { tr.Observe(event.Root, provider.Event{Kind: provider.Wrote, Text: text}) }
+	write := func(text string) { tr.Observe(event.Root, &event.Draft{Text: text}) }
 	write("A false ")
 	tr.shows(t, 10, "")
 	write("start.\n\nAnd")
 	tr.shows(t, 10, "● A false start.")
-	tr.Observe(event.Root, provider.Event{Kind: provider.Retrying})
+	tr.Observe(event.Root, &event.Draft{Restart: true})
 	tr.feed(&event.Prompt{From: event.FromUser, Text: "meanwhile"})
 	write("One.\n\nTw")
 	tr.shows(t, 10, "● One.\n\n❯ meanwhile\n│ joins at the next step")

@@ -1,0 +1,167 @@
+package present
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/guard"
+)
+
+func TestResolve(t *testing.T) {
+	for raw, want := range map[string]string{
+		"\x1b[31mred\x1b[0m\n":                      "red\n",
+		"a\r\nb\r\n":                                "a\nb\n",
+		"first\n 10%\r 50%\r\x1b[K100%\r\nnext":     "first\n100%\nnext",
+		"old\x1b[2K\x1b[1Gnew":                      "new",
+		"_\bb_\bé\b\b\b\bx":                         "x",
+		"\x1b]8;;http://x\x1b\\link\x1b]8;;\a here": "link here",
+		"\x1b]0;never closed\nkept":                 "\nkept",
+		"\x1b(Bcaf\xe9\x00\x1b":                     "caf\uFFFD␀",
+	} {
+		if got := Resolve([]byte(raw)); got != want {
+			t.Errorf("%q: got %q, want %q", raw, got, want)
+		}
+	}
+}
+
+func FuzzResolve(f *testing.F) {
+	f.Add([]byte("\x1b[1;2mé\b\r\x1b]x\a"))
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		if got := Resolve(raw); !utf8.ValidString(got) || strings.ContainsAny(got, "\x00\x1b\r\b") {
+			t.Errorf("%q: got %q", raw, got)
+		}
+	})
+}
+
+func newOutput(t *testing.T) *Output {
+	t.Setenv("TMPDIR", t.TempDir())
+	w := guard.Own(os.Environ())
+	t.Cleanup(func() { w.Close() })
+	return NewOutput(w)
+}
+
+func same(text string) string { return text }
+
+func savedFile(t *testing.T, text string) []byte {
+	t.Helper()
+	name := regexp.MustCompile(`in (/\S*output-\w+)`).FindStringSubmatch(text)
+	if name == nil {
+		t.Fatalf("no file is named in %.300q", text)
+	}
+	data, err := os.ReadFile(name[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func TestLongOutputKeepsBothEnds(t *testing.T) {
+	for _, lines := range []int{2000, 26_000, 200_000} {
+		o := newOutput(t)
+		var all bytes.Buffer
+		for i := range lines {
+			fmt.Fprintf(&all, "line %d\n", i+1)
+		}
+		for rest := all.Bytes(); len(rest) > 0; rest = rest[min(len(rest), 9999):] {
+			o.Write(rest[:min(len(rest), 9999)])
+		}
+		text := o.Text(10_000, same)
+		if !strings.HasPrefix(text, "line 1\n") || !strings.HasSuffix(text, fmt.Sprint("\nline ", lines)) || len(text) > 10_300 || len(text) < 9900 {
+			t.Errorf("%d lines: %d bytes: %.50q … %q", lines, len(text), text, text[len(text)-50:])
+		}
+		if !bytes.Equal(savedFile(t, text), all.Bytes()) {
+			t.Errorf("%d lines: the saved file differs", lines)
+		}
+	}
+}
+
+func TestOverdrawIsResolvedBeforeMeasuring(t *testing.T) {
+	o := newOutput(t)
+	o.Write([]byte(strings.Repeat("working\r", 10_000) + "done\n"))
+	if got := o.Text(100, same); got != "done" {
+		t.Errorf("got %.200q", got)
+	}
+}
+
+func TestEndlessOutputIsBounded(t *testing.T) {
+	o := newOutput(t)
+	flooded := false
+	o.Flooded = func() { flooded = true }
+	for chunk := bytes.Repeat([]byte("y\n"), 16<<10); !flooded; {
+		o.Write(chunk)
+	}
+	head, tail, _ := o.kept.Kept()
+	if held := len(head) + len(tail); held > 1<<20 {
+		t.Errorf("%d bytes are held", held)
+	}
+	if saved := savedFile(t, o.Text(10_000, same)); len(saved) != maxSaved {
+		t.Errorf("%d bytes were saved", len(saved))
+	}
+}
+
+func TestOutputSurvivesAFailedSave(t *testing.T) {
+	o := NewOutput(guard.None())
+	o.Write(bytes.Repeat([]byte("y\n"), 1<<20))
+	if text := o.Text(100, same); !strings.HasPrefix(text, "y\ny\n") || !strings.Contains(text, "could not be saved") {
+		t.Errorf("got %q", text)
+	}
+}
+
+func TestBinaryIsDescribed(t *testing.T) {
+	o := newOutput(t)
+	o.Write([]byte("\x00\xff"))
+	if text := o.Text(100, same); !strings.HasPrefix(text, "(binary data, 2 bytes") || string(savedFile(t, text)) != "\x00\xff" {
+		t.Errorf("got %q", text)
+	}
+}
+
+func TestNoCutSplitsASecret(t *testing.T) {
+	redact := strings.NewReplacer("hunter2hunter2", "[gone]").Replace
+	for _, n := range []int{1000, 100_000} {
+		o := newOutput(t)
+		o.Write([]byte(strings.Repeat("hunter2hunter2 ", n)))
+		if text := o.Text(1001, redact); strings.Contains(text, "hunt") || strings.Contains(text, "ter2") {
+			t.Errorf("got %q", text)
+		}
+	}
+}
+
+func TestValue(t *testing.T) {
+	type fields = map[string]value.Value
+	list := func(items ...value.Value) value.Value { return value.NewList(items) }
+	hit := func(file string, line int, text string) value.Value {
+		return value.NewRecord(fields{"file": value.String(file), "line": value.Int(line), "text": value.String(text)})
+	}
+	view := list(value.NewRecord(fields{"line": value.Int(7), "text": value.String("\tx := `a\\b`")}))
+	hits := list(hit("a.go", 1, "one"), hit("a.go", 9, "nine"), hit("b.go", 2, "two"))
+	for _, c := range []struct {
+		v    value.Value
+		want string
+	}{
+		{value.Unit{}, ""},
+		{value.String(""), "''\n"},
+		{value.String("it's\n\t\"raw\""), "it's\n\t\"raw\"\n"},
+		{list(), "[]\n"},
+		{list(value.Int(1), value.Int(2)), "[1, 2]\n"},
+		{value.Strings([]string{"a b", "c"}), "a b\nc\n"},
+		{value.Strings([]string{"a\nb", "c"}), "[0]:\na\nb\n[1]: 'c'\n"},
+		{value.Bytes("\x00\x01"), "(binary data, 2 bytes)\n"},
+		{hits, "a.go:1:one\n 9:nine\nb.go:2:two\n"},
+		{view, "7\t\tx := `a\\b`\n"},
+		{value.NewRecord(fields{"n": value.Int(1), "ok": value.Some(value.String("x"))}), "[n: 1, ok: `some 'x']\n"},
+		{value.NewRecord(fields{"count": value.Int(3), "impl": hits, "more": value.NewRecord(fields{"src": view})}),
+			"count: 3\n\nimpl:\na.go:1:one\n 9:nine\nb.go:2:two\n\nmore[src]:\n7\t\tx := `a\\b`\n"},
+	} {
+		var b strings.Builder
+		Value(&b, c.v)
+		if b.String() != c.want {
+			t.Errorf("got\n%s\nwant\n%s", &b, c.want)
+		}
+	}
+}

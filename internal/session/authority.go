@@ -1,0 +1,122 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/policy"
+	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/sandbox"
+	"github.com/exarch-go/exarch/sandbox/world"
+)
+
+// An authorityRequest is what differs between the grants that a Setup opens.
+type authorityRequest struct {
+	flags    policy.Flags
+	settings *config.Config
+	dir      string
+	readOnly bool
+	before   policy.Terms // of a resumed session
+	asker    world.Asker
+	report   reporter
+	// forModel turns off pagers and prompts, and refuses writes that would lose a redacted secret.
+	forModel bool
+}
+
+// authorityFlags returns the user's flags, with what their config adds to them.
+func (s *Setup) authorityFlags(settings *config.Config) policy.Flags {
+	flags := s.Authority
+	flags.Offline = flags.Offline || s.Model.Offline
+	flags.AllowHosts = slices.Concat(flags.AllowHosts, settings.Hosts)
+	flags.PassEnv = slices.Concat(flags.PassEnv, settings.PassEnv)
+	return flags
+}
+
+// openAuthority builds a grant and starts its sandbox. It is the only caller of policy.Open.
+func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*policy.Authority, error) {
+	options := policy.Options{
+		Flags:    request.flags,
+		Settings: request.settings.Sandbox,
+		Dir:      request.dir,
+		ReadOnly: request.readOnly,
+		Before:   request.before,
+		Asker:    request.asker,
+		Report:   request.report.decided,
+		Getenv:   s.Env.Get,
+		Env:      s.Env.Child(request.flags.PassEnv),
+		Withheld: s.Env.Withheld(request.flags.PassEnv),
+	}
+	if request.forModel {
+		options.Env = unattended(options.Env)
+		options.Vet = s.refuseMarkers
+	}
+	return policy.Open(ctx, options)
+}
+
+// UserAuthority opens the grant that the user's flags and config give. It needs no trust. The caller must close it.
+func (s *Setup) UserAuthority(ctx context.Context) (*policy.Authority, error) {
+	settings, _, err := s.UserSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.openAuthority(ctx, authorityRequest{
+		flags:    s.authorityFlags(settings),
+		settings: settings,
+		dir:      s.Place.Dir,
+		report:   s.report,
+	})
+}
+
+// TrySandbox starts the sandbox that a session would get, and returns its profile and what it enforces.
+func (s *Setup) TrySandbox(ctx context.Context) (profile string, level sandbox.Level, err error) {
+	settings, err := s.UserConfig(ctx)
+	if err != nil {
+		return "", level, err
+	}
+	trial, err := s.openAuthority(ctx, authorityRequest{
+		flags:    policy.Flags{Base: s.Authority.Base, Sandbox: s.Authority.Sandbox},
+		settings: settings,
+		dir:      s.Place.Home, // which is no project, so that nothing of an untrusted one is read
+		report:   func(string, event.Body) {},
+	})
+	if err != nil {
+		return "", level, err
+	}
+	level = trial.Level()
+	return trial.Base, level, trial.Close()
+}
+
+// refuseMarkers keeps the model from writing a marker that it was shown over the secret that it stood for.
+func (s *Setup) refuseMarkers(before, after []byte) error {
+	if marker := s.Env.Redactor().Adds(before, after); marker != "" {
+		return fmt.Errorf("%s only stands for a secret, and writing it would lose the real value; edit around it", marker)
+	}
+	return nil
+}
+
+// A gatedAsker redacts questions on their way to the user.
+type gatedAsker struct {
+	asker world.Asker
+	gate  *record.Gate
+	// pause stops the clocks of the running calls, so that the user's thinking time does not count. It may be nil.
+	pause func() (resume func())
+}
+
+// asker returns nil if there is nobody to ask.
+func (s *Setup) asker(gate *record.Gate, pause func() func()) world.Asker {
+	if s.Asker == nil {
+		return nil
+	}
+	return gatedAsker{asker: s.Asker, gate: gate, pause: pause}
+}
+
+func (a gatedAsker) Ask(ctx context.Context, question world.Question) world.Answer {
+	if a.pause != nil {
+		resume := a.pause()
+		defer resume()
+	}
+	return a.asker.Ask(ctx, a.gate.Question(question))
+}

@@ -1,0 +1,22 @@
+package session
+
+import "github.com/exarch-go/exarch/internal/budget"
+
+// Spending holds a session to its spending limits. It is safe for concurrent use.
+type Spending struct {
+	governor *budget.Governor
+	report   reporter
+}
+
+// Standings says what the last task, the session and the day have spent.
+func (s *Spending) Standings() ([]budget.Standing, error) { return s.governor.Standings() }
+
+// SetLimit changes a limit until the session is closed.
+func (s *Spending) SetLimit(scope budget.Scope, dollars float64) {
+	s.governor.SetLimit(scope, dollars)
+	s.report.notef("the %s limit is now %s", scope, budget.Dollars(dollars))
+}
+
+func (s *Spending) warn(scope budget.Scope, spent, limit float64) {
+	s.report.warnf("%s of the %s limit of %s is spent", budget.Dollars(spent), scope, budget.Dollars(limit))
+}

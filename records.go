@@ -1,0 +1,89 @@
+package exarch
+
+import (
+	"context"
+	"time"
+
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/record"
+)
+
+// A StoredSession is one session's record, before it is read.
+type StoredSession struct {
+	ID string
+	// Project is the root of the project that the session belongs to.
+	Project string
+	// Changed is when the record was last written.
+	Changed time.Time
+	// Err says why the record's first line could not be read, if it could not.
+	Err error
+
+	entry record.Entry
+	gate  *record.Gate
+}
+
+// A Record is a session's events, as far as they are whole.
+type Record struct {
+	Session event.Session
+	Events  []event.Event // Events[i].Seq is i+1
+	// Damage says which line is torn or altered, if one is. Nothing after it is in Events.
+	Damage error
+	// Hash is that of the last whole line, and vouches for all before it.
+	Hash string
+}
+
+// StoredSessions lists the user's sessions in every project, the one last written first.
+func (s *Setup) StoredSessions(ctx context.Context) ([]StoredSession, error) {
+	entries, err := s.inner.Place.Sessions().List()
+	gate := s.recordGate(ctx)
+	stored := make([]StoredSession, len(entries))
+	for i, entry := range entries {
+		stored[i] = storedSession(entry, gate)
+	}
+	return stored, s.redacted(err)
+}
+
+// FindSession returns the one stored session whose id starts or ends with part.
+func (s *Setup) FindSession(ctx context.Context, part string) (StoredSession, error) {
+	entry, err := s.inner.Place.Sessions().Find(part)
+	return storedSession(entry, s.recordGate(ctx)), s.redacted(err)
+}
+
+// recordGate returns the gate for stored replies. Its search for secrets must not end with ctx.
+func (s *Setup) recordGate(ctx context.Context) *record.Gate {
+	return s.inner.ProjectGate(context.WithoutCancel(ctx), s.inner.Place)
+}
+
+func storedSession(entry record.Entry, gate *record.Gate) StoredSession {
+	return StoredSession{
+		ID:      entry.ID,
+		Project: entry.Project,
+		Changed: entry.Changed,
+		Err:     entry.Err,
+		entry:   entry,
+		gate:    gate,
+	}
+}
+
+// Running reports whether a process has the session open.
+func (s StoredSession) Running() bool { return s.entry.Running() }
+
+// Read reads the record, and checks its hash chain.
+func (s StoredSession) Read() (*Record, error) {
+	stored, err := record.Read(s.entry.Dir)
+	if err != nil {
+		return nil, err
+	}
+	read := &Record{Session: stored.Session, Events: s.gate.ShownAll(stored.Events), Hash: stored.Hash()}
+	if stored.Damage != nil {
+		read.Damage = stored.Damage
+	}
+	return read, nil
+}
+
+// Record returns the session's events so far, in the form that StoredSession.Read gives.
+func (s *Session) Record() *Record {
+	events := s.History()
+	head := events[0].Data.(*event.Session)
+	return &Record{Session: *head, Events: events, Hash: events[len(events)-1].Hash}
+}

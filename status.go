@@ -1,0 +1,126 @@
+package exarch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/budget"
+	"github.com/exarch-go/exarch/internal/policy"
+	"github.com/exarch-go/exarch/internal/provider"
+)
+
+// This file has what a front end shows about a session, and the settings that can change while it is open.
+
+// A Model is what is known of one model at one provider.
+type Model struct {
+	Provider string
+	ID       string
+	// Window is how many tokens the model can take in.
+	Window int
+	// Metered says that the price is known and not zero, so that spending limits can stop the model.
+	Metered bool
+	// InputPrice and OutputPrice are in dollars for a million tokens.
+	InputPrice  float64
+	OutputPrice float64
+}
+
+// Name returns "provider/model".
+func (m Model) Name() string { return provider.Model{Provider: m.Provider, ID: m.ID}.Name() }
+
+func modelOf(m provider.Model) Model {
+	model := Model{Provider: m.Provider, ID: m.ID, Window: m.Window, Metered: m.Metered()}
+	if m.Price != nil {
+		model.InputPrice = m.Price.Input
+		model.OutputPrice = m.Price.Output
+	}
+	return model
+}
+
+// Model describes the model of the agent that talks to the user.
+func (s *Session) Model() Model { return modelOf(s.inner.Models.Current()) }
+
+// SwitchModel has another model take over the conversation.
+func (s *Session) SwitchModel(ctx context.Context, name string) error {
+	return s.exclusively(ctx, func(ctx context.Context) error { return s.inner.Models.Switch(ctx, name) })
+}
+
+// A Share is how many tokens one kind of content, such as "results", takes of the model's window, by estimate.
+type Share struct {
+	What   string
+	Tokens int
+}
+
+// Context says what the model's window is filled with.
+func (s *Session) Context() (shares []Share) {
+	for _, share := range s.inner.Tasks.Agent().Context() {
+		shares = append(shares, Share(share))
+	}
+	return shares
+}
+
+// Recent returns the last output of the command that an agent is running, or "" if it runs none.
+func (s *Session) Recent(agent string) string { return s.inner.Tasks.Agent().Recent(agent) }
+
+// A Standing is what has been spent under one limit, in dollars.
+type Standing struct {
+	Scope event.Scope
+	Spent float64
+	Limit float64
+}
+
+// Spend says where the last task, the session and the day stand.
+func (s *Session) Spend() ([]Standing, error) {
+	standings, err := s.inner.Spending.Standings()
+	var converted []Standing
+	for _, standing := range standings {
+		scope := event.Scope(standing.Scope)
+		converted = append(converted, Standing{Scope: scope, Spent: standing.Spent, Limit: standing.Limit})
+	}
+	return converted, s.setup.redacted(err)
+}
+
+// SetLimit changes the limit of a task, the session or the day, until the session is closed.
+func (s *Session) SetLimit(scope event.Scope, dollars float64) error {
+	if !slices.Contains([]event.Scope{event.ScopeTask, event.ScopeSession, event.ScopeDay}, scope) {
+		return fmt.Errorf("there is no %q limit; choose task, session or day", scope)
+	}
+	if !isAmount(dollars) {
+		return fmt.Errorf("%v is not an amount of dollars, such as 2.50", dollars)
+	}
+	s.inner.Spending.SetLimit(budget.Scope(scope), dollars)
+	return nil
+}
+
+// A PolicyRow is one line in the table that shows a grant. Its name is row.Lead(), and its value row.Text().
+type PolicyRow = policy.Row
+
+// Policy lays out what the agent may do, and what enforces that, as text.
+func (s *Session) Policy() string { return s.setup.Redact(s.inner.Authority.Show()) }
+
+// PolicyRows is Policy for a front end that does its own layout.
+func (s *Session) PolicyRows() []PolicyRow { return s.inner.Authority.Rows() }
+
+// Expose lets the user's own programs reach a port in the sandbox until ctx ends, at the address that it returns.
+func (s *Session) Expose(ctx context.Context, port int) (address string, err error) {
+	address, err = s.inner.Expose(ctx, port)
+	return address, s.setup.redacted(err)
+}
+
+// A Skill is a set of instructions that a Message can bring along.
+type Skill struct {
+	Name        string
+	Description string
+}
+
+// Skills lists the session's skills.
+func (s *Session) Skills() (skills []Skill) {
+	for _, skill := range s.inner.Skills() {
+		skills = append(skills, Skill{Name: skill.Name, Description: s.setup.Redact(skill.Description)})
+	}
+	return skills
+}
+
+// Files lists the files below the working directory that are not ignored, for completion.
+func (s *Session) Files(ctx context.Context) []string { return s.inner.Files.List(ctx) }
