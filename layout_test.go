@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/collector"},
 	{"internal/tui", "internal/acp", "internal/repl", "internal/demo", "internal/bench"},
-	{"internal/report"},
+	{"internal/report", "scripted"},
 	{"internal/paint"},
 	{"."},
 	{"internal/session"},

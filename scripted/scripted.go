@@ -345,3 +345,12 @@ func imagePart(dataURL string) (event.Part, error) {
 	}
 	return event.Part{Kind: event.ImagePart, MediaType: mediaType, Data: image}, nil
 }
+
+// Config returns the text of a config.ral that makes the server exarch's model, "scripted/scripted", at no cost.
+func (s *Server) Config() string {
+	return fmt.Sprintf(`return [
+  scripted: [endpoint: '%s/v1', protocol: 'completions', key: %s],
+  model: 'scripted/%[3]s',
+  models: [:, 'scripted/%[3]s': [window: 200000, input: 0, output: 0]],
+]`, s.URL, "`none", Model)
+}

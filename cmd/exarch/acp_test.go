@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // obliging runs the last line of each prompt as a program, and repeats the result.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // memory is the proportional set size, in MiB, of a process and its descendants.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // withModel points a user at a scripted model.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/tui/termtest"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // A console is the real binary in an emulated terminal.

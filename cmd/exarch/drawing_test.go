@@ -16,8 +16,8 @@ import (
 	"github.com/charmbracelet/x/vt"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/tui/termtest"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 func numbered(n int) (text string) {

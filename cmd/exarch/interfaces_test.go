@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 func reportMedian(b *testing.B, unit string, took []time.Duration) {

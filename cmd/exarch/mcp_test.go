@@ -19,7 +19,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // A user is a new home directory and a project.

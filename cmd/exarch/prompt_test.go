@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // The model is taught by example, so each example must run as it stands, through the real loop.

@@ -36,7 +36,7 @@ func TestAShellWithAGrantFollowsTheUsersConfig(t *testing.T) {
 	if out := run(fetch); !strings.Contains(out, "served") {
 		t.Errorf("hosts: %s", out)
 	}
-	if out := run("env"); !strings.Contains(out, "MY_TOKEN=given") || strings.Contains(out, "OTHER_TOKEN") {
+	if out := run("printenv"); !strings.Contains(out, "MY_TOKEN=given") || strings.Contains(out, "OTHER_TOKEN") {
 		t.Errorf("pass-env: %s", out)
 	}
 }

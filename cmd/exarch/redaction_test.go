@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 const nestedSecret = "Pq77vv-1234-zzYY-9"
@@ -89,8 +89,9 @@ func TestASecretInAReplyIsNotShown(t *testing.T) {
 func TestAQuestionShowsNoSecret(t *testing.T) {
 	c := newConsole(t)
 	c.write(".env", "API_TOKEN="+nestedSecret+"\nMODE=old\n")
-	c.window(100, 30)
-	c.start(c.command("ral", "--ask", "writes", "-c", "edit-replace .env old new"))
+	cmd := c.rig.command()
+	cmd.Args = []string{"exarch", "ral", "--ask", "writes", "-c", "edit-replace .env old new"}
+	c.start(cmd)
 	c.await("+MODE=new", "Allow it?")
 	c.lacks(nestedSecret)
 	c.await("API_TOKEN=[redacted:API_TOKEN]")

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // A rig is a home, a project and a scripted model, for tests that a script cannot express.

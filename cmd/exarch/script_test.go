@@ -18,8 +18,8 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/sandbox/warden"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 func TestMain(m *testing.M) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // testdata/state-1 is a state directory as version 0.1.0 left it. It never changes: a new format gets a new directory.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 func TestAFirstRunNeedsNoManual(t *testing.T) {

@@ -17,12 +17,12 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/route"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/sandbox/guard"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // A rig is an agent with a real shell and record, and a scripted model.

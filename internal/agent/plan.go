@@ -81,5 +81,6 @@ func (a *Agent) confine(acting caller) {
 
 // startedInPlanMode reports whether a child's grant lets it write nothing.
 func startedInPlanMode(child *Agent) bool {
-	return slices.ContainsFunc(child.node.spawn.Blocks, func(layer event.Layer) bool { return layer.Name == planLayerName })
+	isPlanLayer := func(layer event.Layer) bool { return layer.Name == planLayerName }
+	return slices.ContainsFunc(child.node.spawn.Blocks, isPlanLayer)
 }

@@ -62,7 +62,8 @@ func (a *Agent) restore(ctx context.Context, news string) error {
 	return a.journal.recordNews(news)
 }
 
-// revive gives a child that came from the record its model, its grant and its shell. Its parent is at work, and so has them.
+// revive gives a child that came from the record its model, its grant and its shell.
+// Its parent is at work, and so has them.
 func (a *Agent) revive(ctx context.Context) (err error) {
 	parent := a.node.parent
 	spawn := a.node.spawn

@@ -208,7 +208,8 @@ func (s *spawner) launch(model provider.Client) error {
 	return instruct(child, s.briefing(), textField(s.options, "prompt"))
 }
 
-// addChild holds the parent's journal still, so that the child gets the conversation as it is at this line of the record.
+// addChild holds the parent's journal still, so that the child gets the
+// conversation as it is at this line of the record.
 func (s *spawner) addChild() (*Agent, error) {
 	s.parent.journal.mu.Lock()
 	defer s.parent.journal.mu.Unlock()

@@ -311,7 +311,8 @@ func (t *task) conclude(ctx context.Context) (done bool, err error) {
 	if !t.agent.isRoot() && !now.answered {
 		t.silences++
 		if t.silences <= maxNudges {
-			return false, t.journal.nudge("Your parent cannot see that. Give your result with exarch-agents `reply VALUE.")
+			return false, t.journal.nudge(
+				"Your parent cannot see that. Give your result with exarch-agents `reply VALUE.")
 		}
 		if err := recordAnswer(t.journal, value.String(t.prose)); err != nil {
 			return false, err

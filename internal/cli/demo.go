@@ -13,9 +13,9 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/demo"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/tui"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 const demoIntro = `This is a scripted conversation: no model is asked, and no key is needed.

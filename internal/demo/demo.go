@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 //go:embed project

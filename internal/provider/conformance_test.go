@@ -23,9 +23,9 @@ import (
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/catalog"
 	"github.com/exarch-go/exarch/internal/provider/route"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/provider/wire"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 const testKey = "k3y-that-MUST-never-show-0001"

@@ -39,7 +39,8 @@ type Log struct {
 // Create starts a record in a new directory.
 func Create(dir string, head event.Session, gate *Gate) (*Log, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot start the session's record: %w; XDG_STATE_HOME can name another place for it", err)
+		return nil, fmt.Errorf("cannot start the session's record: %w; XDG_STATE_HOME can name another place for it",
+			err)
 	}
 	l, err := openFile(dir, os.O_CREATE|os.O_EXCL, gate)
 	if err != nil {

@@ -92,7 +92,8 @@ func (s *Setup) TrySandbox(ctx context.Context) (profile string, level sandbox.L
 // refuseMarkers keeps the model from writing a marker that it was shown over the secret that it stood for.
 func (s *Setup) refuseMarkers(before, after []byte) error {
 	if marker := s.Env.Redactor().Adds(before, after); marker != "" {
-		return fmt.Errorf("%s only stands for a secret, and writing it would lose the real value; edit around it", marker)
+		return fmt.Errorf("%s only stands for a secret, and writing it would lose the real value; edit around it",
+			marker)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/exarch-go/exarch/internal/proctree"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // containersConf suits machines that have no systemd, and on which root cannot raise its limits.

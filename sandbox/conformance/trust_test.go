@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 const apiKey = "key-9f8e7d6c5b4a39281706"

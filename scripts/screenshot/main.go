@@ -23,8 +23,8 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/tui/termtest"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 //go:embed project.txtar

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/provider/scripted"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 const prompt = "Clients get far more than their burst after a quiet spell. Find out why, and fix it."

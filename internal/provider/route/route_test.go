@@ -13,8 +13,8 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/catalog"
-	"github.com/exarch-go/exarch/internal/provider/scripted"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // router never looks for Ollama anywhere but at a server of the test's own, closed unless env names another.
