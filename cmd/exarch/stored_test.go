@@ -9,12 +9,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/scripted"
 )
 
-// testdata/state-1 is a state directory as version 0.1.0 left it. It never changes: a new format gets a new directory.
+// storedProject is the project of testdata/state-1, which is a state directory as version 0.1.0 left it.
+// That never changes: a new format gets a new directory.
 const storedProject = "/tmp/fixture/project"
 
 // moveIn copies a stored state directory, as if it had been made for the rig's project.
@@ -61,7 +64,8 @@ func chain(record string) (chained []byte) {
 
 func TestStateOfVersion1Opens(t *testing.T) {
 	r := newRig(t, "completions", 200_000, scripted.Turns(
-		call("echo !{double $n} $MARK !{exarch-agents `read kid}[reply][count]\nexarch-tasks `list\nrecall style\ntouch planned"),
+		call("echo !{double $n} $MARK !{exarch-agents `read kid}[reply][count]\n"+
+			"exarch-tasks `list\nrecall style\ntouch planned"),
 		scripted.Turn{Text: "Done."}))
 	r.moveIn("testdata/state-1")
 	r.must(os.WriteFile(filepath.Join(r.project, "a.txt"), []byte("one\n"), 0o644))
@@ -76,15 +80,11 @@ func TestStateOfVersion1Opens(t *testing.T) {
 	}
 	run := func(args ...string) string {
 		t.Helper()
-		cmd := exec.Command("exarch", args...)
-		like := r.command()
-		cmd.Dir = like.Dir
-		cmd.Env = like.Env
-		out, err := cmd.CombinedOutput()
-		if err != nil || bytes.Contains(out, []byte("warning")) {
+		out, err := r.exarch(args...)
+		if err != nil || strings.Contains(out, "warning") {
 			t.Fatalf("%v: %v\n%s", args, err, out)
 		}
-		return string(out)
+		return out
 	}
 	expect(run("runs"), "The first task.")
 	expect(run("audit"), "agent kid", "denied: writing '/etc/denied'", "rewound", "$0.0")
@@ -110,4 +110,55 @@ func TestStateOfVersion1Opens(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(r.project, "a.txt")); err == nil {
 		t.Error("the stored checkpoint was not undone")
 	}
+}
+
+// oldKey and newKey name a project's folders as version 0.1.0 did, and as they are named now.
+func oldKey(project string) string { return "project-" + state.Project(project).Hash()[:12] }
+func newKey(project string) string { return state.Project(project).Key() }
+
+func TestStateOfVersion1MovesWhenSeveralProcessesStart(t *testing.T) {
+	r := newRig(t, "completions", 200_000, scripted.Turns())
+	r.moveIn("testdata/state-1")
+	project, _ := filepath.EvalSymlinks(r.project)
+	stateDir := filepath.Join(r.home, ".local", "state", "exarch")
+	otherSpare := filepath.Join("other-0123456789ab", "abcdefgh", "HEAD")
+	r.must(os.MkdirAll(filepath.Dir(filepath.Join(stateDir, "history", otherSpare)), 0o700))
+	r.must(os.WriteFile(filepath.Join(stateDir, "history", otherSpare), nil, 0o600))
+
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() {
+			if out, err := r.exarch("undo", "--list"); err != nil || !strings.Contains(out, "The first task.") {
+				t.Errorf("%v: %s", err, out)
+			}
+			out, err := r.exarch("ral", "-c", "echo !{recall style}")
+			if err != nil || !strings.Contains(out, "Tabs") {
+				t.Errorf("%v: %s", err, out)
+			}
+		})
+	}
+	all.Wait()
+
+	for path, want := range map[string]bool{
+		"checkpoints/" + oldKey(project): false,
+		"checkpoints/" + newKey(project): true,
+		"memory/" + oldKey(project):      false,
+		"memory/" + newKey(project):      true,
+		"history/other-0123456789ab":     false,
+		"spare/" + otherSpare:            true,
+	} {
+		if state.Exists(filepath.Join(stateDir, path)) != want {
+			t.Errorf("whether %s exists should be %v", path, want)
+		}
+	}
+}
+
+// exarch runs the program in the rig's project, and returns all that it printed.
+func (r *rig) exarch(args ...string) (string, error) {
+	cmd := exec.Command("exarch", args...)
+	like := r.command()
+	cmd.Dir = like.Dir
+	cmd.Env = like.Env
+	out, err := cmd.CombinedOutput()
+	return string(out), err
 }

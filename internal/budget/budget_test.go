@@ -45,6 +45,7 @@ func refusedBy(a *Account, q Quote) Scope {
 // dollar and uses up to ten cents. It returns the cents spent, and the most that
 // was left at a refusal.
 func drain(a *Account, seed uint64) (cents int64, mostLeft float64, err error) {
+	quote := Quote{Fixed: 0.2, PerToken: 0.001, MinTokens: 100, MaxTokens: 800}
 	var total atomic.Int64
 	var mu sync.Mutex
 	var all sync.WaitGroup
@@ -52,7 +53,7 @@ func drain(a *Account, seed uint64) (cents int64, mostLeft float64, err error) {
 		all.Go(func() {
 			random := rand.New(rand.NewPCG(seed, worker))
 			for {
-				hold, failure := a.Reserve(context.Background(), Quote{Fixed: 0.2, PerToken: 0.001, MinTokens: 100, MaxTokens: 800})
+				hold, failure := a.Reserve(context.Background(), quote)
 				if failure != nil {
 					mu.Lock()
 					defer mu.Unlock()
@@ -80,7 +81,8 @@ func drain(a *Account, seed uint64) (cents int64, mostLeft float64, err error) {
 func TestFiftyAtOnce(t *testing.T) {
 	task := governor(t, t.TempDir(), Limits{Task: 10, Session: 50, Day: 100}).StartTask()
 	cents, left, err := drain(task, 1)
-	if spent, _ := task.Spent(); err != nil || cents > 1000 || left >= 0.3 || toMoney(spent) != toMoney(float64(cents)/100) {
+	spent, _ := task.Spent()
+	if err != nil || cents > 1000 || left >= 0.3 || toMoney(spent) != toMoney(float64(cents)/100) {
 		t.Errorf("spent %d cents, counted $%v; refused with $%v left; %v", cents, spent, left, err)
 	}
 }
@@ -212,15 +214,16 @@ func TestALedgerThatCannotBeReadSpendsNothing(t *testing.T) {
 	for content, want := range map[string]string{`{"version":1,"spe`: "damaged", `{"version":2}`: "newer"} {
 		dir := t.TempDir()
 		os.WriteFile(filepath.Join(dir, "today.json"), []byte(content), 0o600)
-		_, err := governor(t, dir, Limits{9, 9, 9}).StartTask().Reserve(t.Context(), flat(1))
-		if kept, _ := os.ReadFile(filepath.Join(dir, "today.json")); err == nil || !strings.Contains(err.Error(), want) || string(kept) != content {
+		_, err := governor(t, dir, Limits{Task: 9, Session: 9, Day: 9}).StartTask().Reserve(t.Context(), flat(1))
+		kept, _ := os.ReadFile(filepath.Join(dir, "today.json"))
+		if err == nil || !strings.Contains(err.Error(), want) || string(kept) != content {
 			t.Errorf("%s: %v", content, err)
 		}
 	}
 }
 
 func BenchmarkReserveAndSettle(b *testing.B) {
-	g := New(Options{Dir: b.TempDir(), Limits: Limits{1e6, 1e6, 1e6}})
+	g := New(Options{Dir: b.TempDir(), Limits: Limits{Task: 1e6, Session: 1e6, Day: 1e6}})
 	defer g.Close()
 	task := g.StartTask()
 	for b.Loop() {

@@ -128,7 +128,8 @@ func decodeTotals(stored []byte) (*totals, error) {
 	t := &totals{Version: ledgerVersion}
 	// A file that a power cut caught before its first write reached the disk is empty or all zeros.
 	if content := bytes.Trim(stored, "\x00 \n"); len(content) > 0 {
-		file := state.File{Path: ledgerName, Version: ledgerVersion, Remedy: "remove it to count today's spend from zero"}
+		const remedy = "remove it to count today's spend from zero"
+		file := state.File{Path: ledgerName, Version: ledgerVersion, Remedy: remedy}
 		if err := file.Decode(content, t); err != nil {
 			return nil, err
 		}

@@ -85,6 +85,7 @@ func (p *project) sh(script string) {
 	}
 }
 
+// during makes a change as an agent's call would, and returns the files that are reported.
 func (p *project) during(change func()) (files []string) {
 	p.Helper()
 	p.must(p.agent.Begin(p.Context()))
@@ -165,6 +166,7 @@ func (p *project) holds(name, want string) {
 	}
 }
 
+// bothWays runs a test with the kernel's watches, and again with scans alone.
 func bothWays(t *testing.T, script string, test func(p *project)) {
 	for name, noWatch := range map[string]bool{"watched": false, "scanned": true} {
 		t.Run(name, func(t *testing.T) {
@@ -177,13 +179,16 @@ func bothWays(t *testing.T, script string, test func(p *project)) {
 }
 
 func TestEveryKindOfChange(t *testing.T) {
-	setup := `mkdir -p a/b empty swap ro; echo 1 >a/b/f; echo 2 >swap/x; echo 3 >file; echo secret >debug.log; ln -s a link; ln -s loop loop
+	setup := `mkdir -p a/b empty swap ro; echo 1 >a/b/f; echo 2 >swap/x; echo 3 >file
+		echo secret >debug.log; ln -s a link; ln -s loop loop
 		echo 4 >run; chmod 2775 run; echo 5 >ro/f; chmod 555 ro; echo 6 >one; ln one two; echo 7 >'odd
 name%41'; mkfifo pipe; : >same; : >nothing; echo aaa >timed`
 	bothWays(t, setup, func(p *project) {
 		before := p.picture()
-		files := p.doTask(`mv a c; echo more >>c/b/f; rmdir empty; rm -r swap; echo now a file >swap; rm file; mkdir file; echo x >file/x
-			rm debug.log nothing; ln -sfn c link; chmod 600 run; chmod 755 ro; echo y >ro/g; rm -f ro/f; chmod 500 ro; echo 8 >>one; rm odd*; touch same
+		files := p.doTask(`mv a c; echo more >>c/b/f; rmdir empty; rm -r swap; echo now a file >swap
+			rm file; mkdir file; echo x >file/x
+			rm debug.log nothing; ln -sfn c link; chmod 600 run; chmod 755 ro; echo y >ro/g; rm -f ro/f
+				chmod 500 ro; echo 8 >>one; rm odd*; touch same
 			cp -p timed t; echo bbb >timed; touch -r t timed; rm t; mkdir -p new/deep; ln -s /etc new/deep/out`)
 		if !slices.Contains(files, "two") || !slices.Contains(files, "timed") || slices.Contains(files, "same") {
 			p.Errorf("reported %q", files)
@@ -220,12 +225,15 @@ func TestTheUsersWorkIsKept(t *testing.T) {
 	bothWays(t, `seq 9 >merged; seq 9 >clash; seq 9 >earlier; echo x >removed; mkdir d; echo x >d/f`, func(p *project) {
 		p.must(p.Wait(p.Context(), nil))
 		p.sh("echo mine >>earlier")
-		p.doTask(`edit() { sed "$1" $2 >t; mv t $2; }; edit s/2/two/ merged; edit s/2/two/ clash; : >earlier; mkdir made; echo a >made/f; echo a >taken; echo y >removed; rm d/f`)
-		p.sh(`echo mine >n.txt; echo mine >made/n.txt; sed s/5/five/ merged >t; mv t merged; echo mine >>taken; rm removed; rmdir d`)
+		p.doTask(`edit() { sed "$1" $2 >t; mv t $2; }; edit s/2/two/ merged; edit s/2/two/ clash
+			: >earlier; mkdir made; echo a >made/f; echo a >taken; echo y >removed; rm d/f`)
+		p.sh(`echo mine >n.txt; echo mine >made/n.txt; sed s/5/five/ merged >t; mv t merged
+			echo mine >>taken; rm removed; rmdir d`)
 		p.call("sed s/8/eight/ merged >t; mv t merged")
 		p.sh("sed s/two/zwei/ clash >t; mv t clash; chmod 600 merged")
 		left := p.undo()
-		if got := slices.Sorted(maps.Keys(left)); !slices.Equal(got, []Path{"clash", "d/f", "made", "removed", "taken"}) {
+		got := slices.Sorted(maps.Keys(left))
+		if !slices.Equal(got, []Path{"clash", "d/f", "made", "removed", "taken"}) {
 			p.Errorf("left %q", left)
 		}
 		p.holds("n.txt", "mine\n")
@@ -241,13 +249,16 @@ func TestTasksAreUndoneOneByOne(t *testing.T) {
 	p.doTask("echo 1 >f")
 	p.doTask("echo 2 >f")
 	p.doTask("echo 3 >f; cat f; echo 2 >f; mkdir node_modules")
-	for _, step := range []struct {
-		do   func()
-		want string
-	}{{func() { p.undo() }, "1\n"}, {func() { p.undo() }, "0\n"}, {p.redo, "1\n"}, {p.redo, "2\n"}, {func() { p.Undo(p.Context(), true) }, "2\n"}} {
-		step.do()
-		p.holds("f", step.want)
-	}
+	p.undo()
+	p.holds("f", "1\n")
+	p.undo()
+	p.holds("f", "0\n")
+	p.redo()
+	p.holds("f", "1\n")
+	p.redo()
+	p.holds("f", "2\n")
+	p.Undo(p.Context(), true)
+	p.holds("f", "2\n")
 	if _, err := p.Redo(p.Context(), false); !errors.Is(err, ErrNothingToRedo) {
 		t.Error(err)
 	}
@@ -286,7 +297,8 @@ func TestGitIsNeverTouched(t *testing.T) {
 }
 
 func TestWhatIsLeftOutIsNamed(t *testing.T) {
-	p := newProject(t, "mkdir node_modules build; echo x >node_modules/m; echo x >build/tracked; seq 999 >big; echo x >grows")
+	p := newProject(t, "mkdir node_modules build; echo x >node_modules/m; echo x >build/tracked; "+
+		"seq 999 >big; echo x >grows")
 	p.scanner.limits.file = 100
 	p.must(p.Wait(p.Context(), nil))
 	if got := p.NewlyLeftOut(); !slices.Equal(got, []Path{"big", "node_modules"}) {
@@ -400,7 +412,8 @@ func TestADamagedStoreWritesNothingWrong(t *testing.T) {
 	p := newProject(t, "echo old >f")
 	p.doTask("echo new >f")
 	p.must(p.Close())
-	p.sh(`cd ../stores/store; echo junk >index; for f in blobs/*.pack; do echo BAD | dd of=$f conv=notrunc; done; for f in tasks/*; do printf '\n{"chan' >>$f; done`)
+	p.sh(`cd ../stores/store; echo junk >index; for f in blobs/*.pack
+		do echo BAD | dd of=$f conv=notrunc; done; for f in tasks/*; do printf '\n{"chan' >>$f; done`)
 	p.reopen()
 	if left := p.undo(); !strings.Contains(left["f"], "damaged") {
 		t.Errorf("left %q", left)
@@ -409,7 +422,8 @@ func TestADamagedStoreWritesNothingWrong(t *testing.T) {
 }
 
 func TestPruning(t *testing.T) {
-	p := newProject(t, "echo kept >steady; mkdir -p ../stores/gone; echo /no/such/project >../stores/gone/project; touch -t 200001010000 ../stores/gone/project")
+	p := newProject(t, "echo kept >steady; mkdir -p ../stores/gone; "+
+		"echo /no/such/project >../stores/gone/project; touch -t 200001010000 ../stores/gone/project")
 	p.store.maxHistory = 40_000
 	for n := range 30 {
 		p.doTask(fmt.Sprintf("seq %d 1500 >f", n))
@@ -489,10 +503,36 @@ func FuzzIndex(f *testing.F) {
 	f.Add(root.appendTo(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := indexReader{rest: data}
-		if tree := r.node(); r.err == nil {
-			if again, err := decodeTree(encodeTree(tree)); err != nil || again.State != tree.State || len(again.children) != len(tree.children) {
-				t.Error(err)
-			}
+		tree := r.node()
+		if r.err != nil {
+			return
+		}
+		again, err := decodeTree(encodeTree(tree))
+		if err != nil || again.State != tree.State || len(again.children) != len(tree.children) {
+			t.Error(err)
 		}
 	})
+}
+
+func TestAStoreIsMovedUnderARunningSession(t *testing.T) {
+	p := newProject(t, "echo old >f")
+	old := p.store.dir
+	current := old + "-moved"
+	p.begin("a task")
+	p.during(func() {
+		p.sh("echo new >f")
+		if got := MoveStore(old, current); got != current {
+			t.Fatalf("the store is %s", got)
+		}
+	})
+	p.must(p.Close())
+
+	opts := options(p.root, &p.head)
+	opts.Store = MoveStore(old, current)
+	p.Tracker = New(opts)
+	p.undo()
+	p.holds("f", "old\n")
+	if _, err := os.Lstat(old); err == nil {
+		t.Error("the link has outlived the session")
+	}
 }

@@ -23,10 +23,18 @@ func goSource(t testing.TB) string {
 	return strings.TrimSpace(string(out)) + "/src"
 }
 
-var timedPatterns = []string{`ErrUnexpectedEOF`, `(?i)deadline`, `mutex|semaphore|barrier|spinlock`, `func \w+\(ctx`, `[A-Z]{3,}[0-9]{4}`}
+var timedPatterns = []string{
+	`ErrUnexpectedEOF`, `(?i)deadline`, `mutex|semaphore|barrier|spinlock`, `func \w+\(ctx`, `[A-Z]{3,}[0-9]{4}`,
+}
+
+var untimedPatterns = []string{
+	`^package main$`, `\bTODO\(\w+\)`, `0x[0-9a-f]{16}\b`, `^\s*//go:(embed|linkname) `, `[ \t]+$`, `世界|é`,
+	`(?i)straße|σ`, `\p{Greek}{2}`, `\d{4}-\d\d-\d\d`, `"[^"]{300,}"`, `(ab|cd)+e?\.`, `\bx\b.*\by\b.*\bz\b`, `^.{3}$`,
+}
 
 func ripgrep(t testing.TB, expr, root string) []byte {
-	out, err := exec.Command("rg", "--no-config", "--line-number", "--no-heading", "--crlf", "--null", "--", expr, root).Output()
+	cmd := exec.Command("rg", "--no-config", "--line-number", "--no-heading", "--crlf", "--null", "--", expr, root)
+	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("rg %s: %v", expr, err)
 	}
@@ -39,8 +47,7 @@ func TestMatchesRipgrep(t *testing.T) {
 	}
 	b := newBench(t, nil)
 	root := goSource(t)
-	for _, expr := range append([]string{`^package main$`, `\bTODO\(\w+\)`, `0x[0-9a-f]{16}\b`, `^\s*//go:(embed|linkname) `, `[ \t]+$`, `世界|é`, `(?i)straße|σ`,
-		`\p{Greek}{2}`, `\d{4}-\d\d-\d\d`, `"[^"]{300,}"`, `(ab|cd)+e?\.`, `\bx\b.*\by\b.*\bz\b`, `^.{3}$`}, timedPatterns...) {
+	for _, expr := range slices.Concat(untimedPatterns, timedPatterns) {
 		var got, want []string
 		for _, hit := range b.run("grep-files " + value.Quote(expr) + " " + value.Quote(root)).(*value.List).Items() {
 			fields := hit.(*value.Map).Values()
@@ -57,8 +64,11 @@ func TestMatchesRipgrep(t *testing.T) {
 				return found
 			})
 		}
-		if extra, missing := only(got, want), only(want, got); len(extra)+len(missing) > 0 {
-			t.Errorf("%s: of %d lines, %d are extra and %d missing:\n%.150q\n%.150q", expr, len(want), len(extra), len(missing), extra[:min(3, len(extra))], missing[:min(3, len(missing))])
+		extra := only(got, want)
+		missing := only(want, got)
+		if len(extra)+len(missing) > 0 {
+			t.Errorf("%s: of %d lines, %d are extra and %d missing:\n%.150q\n%.150q",
+				expr, len(want), len(extra), len(missing), extra[:min(3, len(extra))], missing[:min(3, len(missing))])
 		}
 	}
 }
@@ -148,7 +158,8 @@ func BenchmarkIndexAfterEdit(b *testing.B) {
 	var first timings
 	first.take(func() { w.run("find-symbol Step0") })
 	for n := 0; b.Loop(); n++ {
-		if found := w.column(fmt.Sprintf("edit-replace main.go Step%d Step%d; find-symbol Step%[2]d", n, n+1), "name"); len(found) != 1 {
+		source := fmt.Sprintf("edit-replace main.go Step%d Step%d; find-symbol Step%[2]d", n, n+1)
+		if found := w.column(source, "name"); len(found) != 1 {
 			b.Fatal(found)
 		}
 	}

@@ -48,7 +48,8 @@ func TestEditExplainsItself(t *testing.T) {
 	b.fails(replace("x()", "x()"), "the same")
 	b.fails(replace("", "x"), "empty")
 	b.holds("f", content)
-	if notes := b.call(replace("x()", "y()")).Notes; !slices.Equal(notes, []string{"edited f\n@@ -1,3 +1,3 @@\n func f() {\n-\tx()\n+\ty()\n \treturn total + 1"}) {
+	const want = "edited f\n@@ -1,3 +1,3 @@\n func f() {\n-\tx()\n+\ty()\n \treturn total + 1"
+	if notes := b.call(replace("x()", "y()")).Notes; !slices.Equal(notes, []string{want}) {
 		t.Errorf("notes are %q", notes)
 	}
 }

@@ -52,7 +52,8 @@ func TestFindingFiles(t *testing.T) {
 	b.gives("fff user", "[zz/user.ts, src/api/user.go, docs/user-guide.md, src/api/user_test.go, src/util/server.go]")
 	b.gives("find-files 'test api' src", "[src/api/user_test.go]")
 	b.gives("explore-dir 1 .", "[docs/, src/, zz/]")
-	b.gives("explore-dir 2 src/", "[src/api/, src/api/user.go, src/api/user_test.go, src/loop, src/util/, src/util/server.go]")
+	b.gives("explore-dir 2 src/",
+		"[src/api/, src/api/user.go, src/api/user_test.go, src/loop, src/util/, src/util/server.go]")
 	b.gives("grant [fs: [deny: [`cwd src]]] { fff user.go }", "[]")
 	b.fails("explore-dir 1 zz/user.ts", "not a directory")
 	b.fails("explore-dir 0 .", "at least 1")
@@ -97,24 +98,28 @@ func TestTheIndexFollowsEveryChange(t *testing.T) {
 		defines("mv a c; rm b.py; find-symbol ne", "c/a.go")
 		defines("find-symbol Old")
 		defines("grant [fs: [deny: [`cwd secret]]] { find-symbol hidden }")
-		b.gives("grant [fs: [deny: [`cwd secret]]] { repo-map 100 }", "c/a.go\n  2: type T int\n  3: func (T) New() {}\n")
+		b.gives("grant [fs: [deny: [`cwd secret]]] { repo-map 100 }",
+			"c/a.go\n  2: type T int\n  3: func (T) New() {}\n")
 		b.write(".gitignore", "secret\n")
 		defines("find-symbol hidden")
 		b.write("secret/t.rs", "fn hidden() {}")
 		defines("find-symbol hidden")
-		b.gives("outline c", "[[file: c/a.go, kind: type, line: 2, name: T, text: type T int], [file: c/a.go, kind: method, line: 3, name: T.New, text: func (T) New() {}]]")
+		b.gives("outline c", "[[file: c/a.go, kind: type, line: 2, name: T, text: type T int], "+
+			"[file: c/a.go, kind: method, line: 3, name: T.New, text: func (T) New() {}]]")
 		b.fails("outline .gitignore", "only in Go")
 	}
 }
 
 func TestNotes(t *testing.T) {
 	b := newBench(t, nil)
-	b.run("remember 'How to test' 'Use make check.'; remember '../How to: test' other; remember 'how to test' 'Use make test.'")
+	b.run("remember 'How to test' 'Use make check.'; remember '../How to: test' other; " +
+		"remember 'how to test' 'Use make test.'")
 	b.must(os.WriteFile(b.ws.MemoryDir()+"/Deploying.md", []byte("\uFEFFRun make\r\nship.\r\n"), 0o600))
 	if got := b.ws.NoteTitles(); !slices.Equal(got, []string{"Deploying", "../How to: test", "how to test"}) {
 		t.Errorf("%q", got)
 	}
-	b.gives("recall 'ship make'", "[[text: Run make\nship., title: Deploying], [text: Use make test., title: how to test]]")
+	b.gives("recall 'ship make'",
+		"[[text: Run make\nship., title: Deploying], [text: Use make test., title: how to test]]")
 	b.gives("forget deploying; recall ship", "[]")
 	b.fails("forget deploying", "no note")
 	b.fails("remember '' x", "a title")
@@ -122,8 +127,10 @@ func TestNotes(t *testing.T) {
 
 func TestTaskList(t *testing.T) {
 	b := newBench(t, nil)
-	b.gives("exarch-tasks `add one; let n = exarch-tasks `add two; exarch-tasks `remove $n; exarch-tasks `add three", "3")
-	b.gives("exarch-tasks `status [id: 1, status: `done]; exarch-tasks `status [id: 3, status: doing]; exarch-tasks `list",
+	b.gives("exarch-tasks `add one; let n = exarch-tasks `add two; "+
+		"exarch-tasks `remove $n; exarch-tasks `add three", "3")
+	b.gives("exarch-tasks `status [id: 1, status: `done]; "+
+		"exarch-tasks `status [id: 3, status: doing]; exarch-tasks `list",
 		"[[id: 1, status: done, text: one], [id: 3, status: doing, text: three]]")
 	b.fails("exarch-tasks `remove 2", "no task 2")
 }
@@ -144,7 +151,11 @@ func TestInstructions(t *testing.T) {
 		"long/AGENTS.md":             strings.Repeat("word ", 9000),
 	})
 	text, warnings := b.ws.Instructions(t.Context(), b.path("a"))
-	if want := "\n## The user's own AGENTS.md\nme\n\n## AGENTS.md\nroot\ncaf\uFFFD\n\n## .exarch/AGENTS.md\nown\n\n## a/CLAUDE.md\nclaude\n"; text != want || warnings != nil {
+	const want = "\n## The user's own AGENTS.md\nme\n" +
+		"\n## AGENTS.md\nroot\ncaf\uFFFD\n" +
+		"\n## .exarch/AGENTS.md\nown\n" +
+		"\n## a/CLAUDE.md\nclaude\n"
+	if text != want || warnings != nil {
 		t.Errorf("%q, %q", text, warnings)
 	}
 	for _, want := range []string{"\n## a/b/.larb/AGENTS.md\ndeep\n", ""} {
@@ -203,11 +214,13 @@ func TestAtomically(t *testing.T) {
 	if state.Exists(b.path("new")) {
 		t.Error("a new file stayed")
 	}
-	b.gives("atomically { edit-replace f 1 2; try { atomically { edit-replace g 1 2; ^false } } { |_| echo failed }; return 7 }", "7")
+	b.gives("atomically { edit-replace f 1 2; "+
+		"try { atomically { edit-replace g 1 2; ^false } } { |_| echo failed }; return 7 }", "7")
 	b.holds("f", "2")
 	b.holds("g", "1")
 	// Blocks that run side by side take turns, so that one's failure leaves the other's work.
-	b.run("let ok = spawn ok { atomically { sleep 0.05; edit-replace g 1 3 } }; try { atomically { edit-replace f 2 3; sleep 0.1; ^false } } { |_| echo failed }; await $ok")
+	b.run("let ok = spawn ok { atomically { sleep 0.05; edit-replace g 1 3 } }; " +
+		"try { atomically { edit-replace f 2 3; sleep 0.1; ^false } } { |_| echo failed }; await $ok")
 	b.holds("f", "2")
 	b.holds("g", "3")
 
@@ -249,7 +262,8 @@ func TestTheSmallMapIsNeverWaitedFor(t *testing.T) {
 	b.ws.Start()
 	b.ws.background.Wait()
 	b.must(os.Remove(b.path("f1.py")))
-	if text := New(b.ws.opts).SmallMap(); !strings.HasPrefix(text, "f0.py\n  1: def step_0()") || strings.Contains(text, "step_1") {
+	text := New(b.ws.opts).SmallMap()
+	if !strings.HasPrefix(text, "f0.py\n  1: def step_0()") || strings.Contains(text, "step_1") {
 		t.Errorf("in the next session: %q", text)
 	}
 }

@@ -122,7 +122,8 @@ func TestUTF16(t *testing.T) {
 		{"\xfe\xff\x00n\x00=\x001", "\xfe\xff\x00n\x00=\x002", "\xfe\xff\x00x\x00\n"},
 	} {
 		b := newBench(t, map[string]string{"f": file[0], "broken": file[0] + "\xd8"})
-		if got := append(b.column("grep-files '^n=1$' f", "text"), b.column("view-text f 1 9", "text")...); !slices.Equal(got, []string{"n=1", "n=1"}) {
+		got := append(b.column("grep-files '^n=1$' f", "text"), b.column("view-text f 1 9", "text")...)
+		if !slices.Equal(got, []string{"n=1", "n=1"}) {
 			t.Errorf("%q", got)
 		}
 		b.run("edit-replace f n=1 n=2")

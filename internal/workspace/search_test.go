@@ -52,7 +52,8 @@ func TestWhatIsSearched(t *testing.T) {
 	}
 	b.fails("grep-files x nope", "nope: no such file")
 	b.fails("grep-files 'f(' .", "missing closing )")
-	if got := b.found("grant [fs: [deny: [`cwd a]]] { grep-files '^x' . }"); !slices.Equal(got, []string{"a.go", "nested/own.log"}) {
+	got := b.found("grant [fs: [deny: [`cwd a]]] { grep-files '^x' . }")
+	if !slices.Equal(got, []string{"a.go", "nested/own.log"}) {
 		t.Errorf("under a grant that denies a: %q", got)
 	}
 }
@@ -75,14 +76,17 @@ func TestIgnoresWhatGitIgnores(t *testing.T) {
 		cmd.Env = []string{"HOME=" + b.home}
 		out, err := cmd.Output()
 		b.must(err)
-		return slices.DeleteFunc(strings.Fields(string(out)), func(name string) bool { return strings.HasSuffix(name, ".gitignore") })
+		isIgnoreFile := func(name string) bool { return strings.HasSuffix(name, ".gitignore") }
+		return slices.DeleteFunc(strings.Fields(string(out)), isIgnoreFile)
 	}
 	git("init", "-q")
 	for range 100 {
 		rules := map[string]string{}
 		for _, dir := range dirs {
 			for range r.IntN(3) {
-				rules[dir] += pick("", "", "!") + pick("", "/", "**/", "a/", "*/") + pick("a", "b", "*.c", "g", "*", "[fg]*", "**") + pick("", "", "/") + "\n"
+				prefix := pick("", "", "!") + pick("", "/", "**/", "a/", "*/")
+				name := pick("a", "b", "*.c", "g", "*", "[fg]*", "**")
+				rules[dir] += prefix + name + pick("", "", "/") + "\n"
 			}
 			b.write(dir+".gitignore", rules[dir])
 		}

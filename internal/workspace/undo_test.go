@@ -19,6 +19,7 @@ import (
 	"github.com/exarch-go/exarch/internal/checkpoint"
 )
 
+// picture describes each entry of a tree by its mode and content.
 func picture(root string) map[string]string {
 	entries := map[string]string{}
 	filepath.WalkDir(root, func(path string, d fs.DirEntry, _ error) error {
@@ -80,12 +81,21 @@ func TestUndoRestoresExactlyTheAgentsChanges(t *testing.T) {
 				"let l = view-hash "+p+" 1 2; edit-hash "+p+" [[hash: $l[0][hash], line: "+fresh+"]]",
 				fmt.Sprintf("edit-replace both 'line %d.' %s", 2*random.IntN(10), fresh),
 				"sh -c 'printf "+fresh+" 1<>"+p+"'", "rm -rf "+p, "mv "+p+" "+q, "cp -R "+p+" "+q, "mkdir -p "+p,
-				"chmod "+pick("700", "755", "4711", "1777")+" "+p, "ln -sfn "+pick("a", "d", "nowhere", "c")+" "+p, "ln "+p+" "+q,
+				"chmod "+pick("700", "755", "4711", "1777")+" "+p,
+				"ln -sfn "+pick("a", "d", "nowhere", "c")+" "+p,
+				"ln "+p+" "+q,
 				"atomically { rm -rf "+p+"; echo "+fresh+" > "+q+"; "+pick("true", "^false")+" }",
 			)
 			b.work(source)
-			mine := pick("true", "mkdir -p mine; echo "+fresh+" >>mine/u"+pick("0", "1"), "rm -rf mine/u0", "echo "+fresh+" >u.log", "chmod 600 both",
-				fmt.Sprintf("sed 's/line %d\\./%s/' both >u.tmp; cat u.tmp >both; rm u.tmp", 2*random.IntN(10)+1, "my"+fresh))
+			mine := pick(
+				"true",
+				"mkdir -p mine; echo "+fresh+" >>mine/u"+pick("0", "1"),
+				"rm -rf mine/u0",
+				"echo "+fresh+" >u.log",
+				"chmod 600 both",
+				fmt.Sprintf("sed 's/line %d\\./%s/' both >u.tmp; cat u.tmp >both; rm u.tmp",
+					2*random.IntN(10)+1, "my"+fresh),
+			)
 			for _, dir := range []string{b.dir, twin.dir} {
 				cmd := exec.Command("sh", "-ec", mine)
 				cmd.Dir = dir

@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// A pair is a repository and a copy of it.
 type pair struct {
 	*testing.T
 	Git
@@ -46,7 +47,7 @@ func newPair(t *testing.T, setup string) pair {
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir()}
 	w := guard.Own(env)
 	t.Cleanup(func() { w.Close() })
-	p := pair{t, Git{w, env}, t.TempDir(), filepath.Join(t.TempDir(), "a copy")}
+	p := pair{T: t, Git: Git{World: w, Env: env}, source: t.TempDir(), copy: filepath.Join(t.TempDir(), "a copy")}
 	p.sh(p.source, "git init -q; "+setup)
 	if err := p.Copy(t.Context(), p.source, p.copy); err != nil {
 		t.Fatal(err)
@@ -56,25 +57,30 @@ func newPair(t *testing.T, setup string) pair {
 
 // listing is every file outside .git, with its mode and content.
 func (p pair) listing(dir string) string {
-	return p.sh(dir, `find . -name .git -prune -o -type f -exec cksum {} + -o -type l -print | sort; find . -name .git -prune -o -type f -perm -u+x -print`)
+	return p.sh(dir, `find . -name .git -prune -o -type f -exec cksum {} + -o -type l -print | sort
+		find . -name .git -prune -o -type f -perm -u+x -print`)
 }
 
 func TestMergeCarriesEveryKindOfChange(t *testing.T) {
 	for name, setup := range map[string]string{"committed": commit, "no commit yet": "true"} {
 		t.Run(name, func(t *testing.T) {
 			p := newPair(t, `mkdir d; printf 'a\r\nb\r\n' > crlf; echo x > d/old; echo x > gone; `+setup)
-			p.sh(p.copy, `printf 'a\r\nB \r\n' > crlf; mv d/old 'néw name'; rmdir d; echo now a file > d; rm gone; printf '\0\1' > bin; chmod +x bin; ln -s crlf link`)
+			p.sh(p.copy, `printf 'a\r\nB \r\n' > crlf; mv d/old 'néw name'; rmdir d; echo now a file > d
+				rm gone; printf '\0\1' > bin; chmod +x bin; ln -s crlf link`)
 			index := p.sh(p.source, "git ls-files -s")
-			if _, err := p.Merge(t.Context(), p.source, p.copy); err != nil || p.listing(p.source) != p.listing(p.copy) {
+			_, err := p.Merge(t.Context(), p.source, p.copy)
+			if err != nil || p.listing(p.source) != p.listing(p.copy) {
 				t.Fatalf("%v\n%s\nwant\n%s", err, p.listing(p.source), p.listing(p.copy))
 			}
-			if changed, err := p.Changed(t.Context(), p.copy); changed || err != nil || p.sh(p.source, "git ls-files -s") != index {
+			changed, err := p.Changed(t.Context(), p.copy)
+			if changed || err != nil || p.sh(p.source, "git ls-files -s") != index {
 				t.Errorf("changed: %v, %v; or the user's index moved", changed, err)
 			}
 			// A second merge brings only what is new.
 			p.sh(p.source, "echo mine > d")
 			p.sh(p.copy, "echo more > more")
-			if paths, err := p.Merge(t.Context(), p.source, p.copy); err != nil || !slices.Equal(paths, []string{"more"}) {
+			paths, err := p.Merge(t.Context(), p.source, p.copy)
+			if err != nil || !slices.Equal(paths, []string{"more"}) {
 				t.Errorf("got %q, %v", paths, err)
 			}
 		})
@@ -87,16 +93,29 @@ func TestAFailedMergeChangesNothing(t *testing.T) {
 		"both add":        {"echo ours > g", "echo theirs > g", "nothing was merged: g"},
 		"we removed it":   {"rm f", "echo theirs > f", "nothing was merged"},
 		"they removed it": {"echo ours > f", "rm f", "nothing was merged"},
-		"an ignored file": {"echo g > .git/info/exclude; echo precious > g", "echo theirs > g", "nothing was merged: g"},
-		"an ignored tree": {"echo g > .git/info/exclude; mkdir g; echo precious > g/f", "echo theirs > g", "nothing was merged: g"},
-		"an ignored step": {"echo g > .git/info/exclude; echo precious > g", "mkdir g; echo theirs > g/f", "nothing was merged: g"},
+		"an ignored file": {
+			ours:   "echo g > .git/info/exclude; echo precious > g",
+			theirs: "echo theirs > g",
+			want:   "nothing was merged: g",
+		},
+		"an ignored tree": {
+			ours:   "echo g > .git/info/exclude; mkdir g; echo precious > g/f",
+			theirs: "echo theirs > g",
+			want:   "nothing was merged: g",
+		},
+		"an ignored step": {
+			ours:   "echo g > .git/info/exclude; echo precious > g",
+			theirs: "mkdir g; echo theirs > g/f",
+			want:   "nothing was merged: g",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPair(t, "echo base > f; "+commit)
 			p.sh(p.source, c.ours)
 			p.sh(p.copy, "echo harmless > a; "+c.theirs)
 			before := p.listing(p.source)
-			if _, err := p.Merge(t.Context(), p.source, p.copy); err == nil || !strings.Contains(err.Error(), c.want) || p.listing(p.source) != before {
+			_, err := p.Merge(t.Context(), p.source, p.copy)
+			if err == nil || !strings.Contains(err.Error(), c.want) || p.listing(p.source) != before {
 				t.Errorf("got %v\n%s", err, p.listing(p.source))
 			}
 		})
@@ -107,21 +126,26 @@ func TestMergeKeepsToTheGrant(t *testing.T) {
 	p := newPair(t, "echo base > f; "+commit)
 	p.sh(p.copy, "echo harmless > a; echo theirs > f")
 	before := p.listing(p.source)
-	w, err := p.World.Narrow(grant.Spec{FS: &grant.FSSpec{Protect: []grant.Place{{Anchor: "cwd", Path: "f"}}}}, p.source)
+	protected := []grant.Place{{Anchor: "cwd", Path: "f"}}
+	w, err := p.World.Narrow(grant.Spec{FS: &grant.FSSpec{Protect: protected}}, p.source)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := (Git{w, p.Env}).Merge(t.Context(), p.source, p.copy); !errors.Is(err, os.ErrPermission) || p.listing(p.source) != before {
+	_, err = Git{World: w, Env: p.Env}.Merge(t.Context(), p.source, p.copy)
+	if !errors.Is(err, os.ErrPermission) || p.listing(p.source) != before {
 		t.Errorf("got %v\n%s", err, p.listing(p.source))
 	}
 }
 
 func TestAMergeThatFailsMidwayIsTakenBack(t *testing.T) {
 	p := newPair(t, "echo base > a; echo base > z; "+commit)
-	p.sh(p.source, "echo 'z filter=picky' > .git/info/attributes; git config filter.picky.smudge 'grep -v theirs'; git config filter.picky.clean cat; git config filter.picky.required true")
+	p.sh(p.source, "echo 'z filter=picky' > .git/info/attributes; "+
+		"git config filter.picky.smudge 'grep -v theirs'; git config filter.picky.clean cat; "+
+		"git config filter.picky.required true")
 	p.sh(p.copy, "echo theirs > a; echo new > b; echo theirs > z")
 	before := p.listing(p.source)
-	if _, err := p.Merge(t.Context(), p.source, p.copy); err == nil || !strings.HasPrefix(err.Error(), "nothing was merged") || p.listing(p.source) != before {
+	_, err := p.Merge(t.Context(), p.source, p.copy)
+	if err == nil || !strings.HasPrefix(err.Error(), "nothing was merged") || p.listing(p.source) != before {
 		t.Errorf("got %v\n%s\nwant\n%s", err, p.listing(p.source), before)
 	}
 }
@@ -130,7 +154,8 @@ func TestACopyCannotChooseItsConfig(t *testing.T) {
 	p := newPair(t, "echo base > f; "+commit)
 	p.sh(p.copy, `cp -R .git ../other; git config -f ../other/config filter.x.clean 'touch ../ran; cat'
 		echo ../../other > .git/commondir; echo '* filter=x' > .gitattributes; echo theirs > f`)
-	if _, err := p.Merge(t.Context(), p.source, p.copy); err != nil {
+	_, err := p.Merge(t.Context(), p.source, p.copy)
+	if err != nil {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(filepath.Join(p.copy, "..", "ran")); err == nil {

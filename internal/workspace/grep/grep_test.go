@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 func search(t testing.TB, expr, text string) (hits []Hit, err error) {
@@ -28,7 +30,7 @@ func search(t testing.TB, expr, text string) (hits []Hit, err error) {
 func agree(t testing.TB, expr, text string) {
 	t.Helper()
 	re, err := regexp.Compile(expr)
-	if err != nil || strings.Contains(text, "\x00") || strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+	if err != nil || strings.Contains(text, "\x00") || textfile.UTF16([]byte(text)) != nil {
 		return
 	}
 	var want []Hit
@@ -40,7 +42,7 @@ func agree(t testing.TB, expr, text string) {
 		}
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		if re.MatchString(line) {
-			want = append(want, Hit{n, line})
+			want = append(want, Hit{Line: n, Text: line})
 		}
 	}
 	if got, err := search(t, expr, text); err != nil || !slices.Equal(got, want) {
@@ -58,9 +60,11 @@ func TestAgreesWithRegexp(t *testing.T) {
 		return b.String()
 	}
 	for range 3000 {
-		expr := pick(6, "a", "Zq", "k", "s", "é", "世", " ", ".", `\w`, `\W`, `\s`, `\b`, `\B`, "^", "$", "|", "*", "+", "?",
-			"(?i)", "[^a]", "[Z-k]", "(Zq|ké)", "{2}", `\x{FFFD}`, `\r`, `\n`, "(?s)", "(?m)")
-		agree(t, expr, pick(60, "a", "A", "Zq", "zQ", "k", "\u212A", "ſ", "S", "é", "É", "世", " ", "\n", "\n", "\r\n", "\r", "\xE9", "\x80"))
+		expr := pick(6, "a", "Zq", "k", "s", "é", "世", " ", ".", `\w`, `\W`, `\s`, `\b`, `\B`, "^", "$",
+			"|", "*", "+", "?", "(?i)", "[^a]", "[Z-k]", "(Zq|ké)", "{2}", `\x{FFFD}`, `\r`, `\n`, "(?s)", "(?m)")
+		text := pick(60, "a", "A", "Zq", "zQ", "k", "\u212A", "ſ", "S", "é", "É", "世", " ",
+			"\n", "\n", "\r\n", "\r", "\xE9", "\x80")
+		agree(t, expr, text)
 	}
 }
 
@@ -93,7 +97,8 @@ func TestManyLiterals(t *testing.T) {
 }
 
 func TestLinesAcrossChunks(t *testing.T) {
-	text := "\uFEFFneedle\n" + strings.Repeat("hay\nsome needle here\n", 30000) + strings.Repeat("x", 3*chunkSize) + "needle\nneedle"
+	text := "\uFEFFneedle\n" + strings.Repeat("hay\nsome needle here\n", 30000) +
+		strings.Repeat("x", 3*chunkSize) + "needle\nneedle"
 	for _, expr := range []string{"^needle$", "needle", `[m-o][d-f]{3}\w+$`} {
 		agree(t, expr, text)
 	}

@@ -11,19 +11,18 @@ type language struct {
 	keywords map[string]string
 
 	indented bool // nesting shows in the indentation, and # starts a comment
-	// bare functions have no keyword: a name, a list in brackets, and a body.
-	bare bool
+	// bareFunctions have no keyword: a name, a list in brackets, and a body.
+	bareFunctions bool
 	// script is JavaScript: it has regular expressions, and lines end statements.
 	script bool
 	// preprocessed has lines that start with #.
 	preprocessed bool
-	lifetimes    bool // a quote need not be closed, and a string may span lines
-	rawTicks     bool // a backslash means nothing between backticks
 	heredocs     bool
 }
 
+// A rule that only one language has is not a field: the code compares with these.
 var (
-	golang = &language{rawTicks: true}
+	golang = &language{}
 	python = &language{indented: true, keywords: map[string]string{"def": "function", "class": "class"}}
 	ruby   = &language{
 		indented: true,
@@ -31,7 +30,6 @@ var (
 		keywords: map[string]string{"def": "function", "class": "class", "module": "module"},
 	}
 	rust = &language{
-		lifetimes: true,
 		keywords: map[string]string{
 			"fn":          "function",
 			"struct":      "struct",
@@ -46,26 +44,47 @@ var (
 		},
 	}
 	script = &language{
-		bare:   true,
-		script: true,
-		keywords: map[string]string{"function": "function", "class": "class", "interface": "interface",
-			"type": "type", "enum": "enum", "namespace": "module", "const": "const", "let": "var", "var": "var"},
+		bareFunctions: true,
+		script:        true,
+		keywords: map[string]string{
+			"function":  "function",
+			"class":     "class",
+			"interface": "interface",
+			"type":      "type",
+			"enum":      "enum",
+			"namespace": "module",
+			"const":     "const",
+			"let":       "var",
+			"var":       "var",
+		},
 	}
 	java = &language{
-		bare:     true,
-		keywords: map[string]string{"class": "class", "interface": "interface", "enum": "enum", "record": "class"},
+		bareFunctions: true,
+		keywords:      map[string]string{"class": "class", "interface": "interface", "enum": "enum", "record": "class"},
 	}
 	cpp = &language{
-		bare:         true,
-		preprocessed: true,
-		keywords: map[string]string{"class": "class", "struct": "struct", "enum": "enum",
-			"union": "union", "namespace": "module", "using": "type"},
+		bareFunctions: true,
+		preprocessed:  true,
+		keywords: map[string]string{
+			"class":     "class",
+			"struct":    "struct",
+			"enum":      "enum",
+			"union":     "union",
+			"namespace": "module",
+			"using":     "type",
+		},
 	}
 	csharp = &language{
-		bare:         true,
-		preprocessed: true,
-		keywords: map[string]string{"class": "class", "struct": "struct", "enum": "enum",
-			"interface": "interface", "record": "class", "namespace": "module"},
+		bareFunctions: true,
+		preprocessed:  true,
+		keywords: map[string]string{
+			"class":     "class",
+			"struct":    "struct",
+			"enum":      "enum",
+			"interface": "interface",
+			"record":    "class",
+			"namespace": "module",
+		},
 	}
 )
 

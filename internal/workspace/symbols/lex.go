@@ -1,113 +1,229 @@
 package symbols
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
-// A token is a name, a number, one byte of punctuation, or `"` for any literal.
-// A preprocessor's line is "#define" and its name, or nothing.
+// A token is a name, a number, one byte of punctuation, or literalToken.
+// A preprocessor's line is defineToken and the macro's name, or nothing.
 type token struct {
 	text   string
 	line   int32
-	column int16 // in bytes, if the token is the first on its line, and otherwise -1
+	column int16 // in bytes, if the token is the first on its line, and otherwise notFirst
 }
 
-func (t token) isName() bool {
-	return t.text != "" && isWordByte(t.text[0]) && (t.text[0] < '0' || t.text[0] > '9')
-}
+const (
+	literalToken = `"` // stands for any string, character or regular expression
+	defineToken  = "#define"
+
+	notFirst  = -1
+	maxColumn = 1 << 14
+)
+
+func (t token) isName() bool { return t.text != "" && isWordByte(t.text[0]) && !isDigit(t.text[0]) }
+
+func (t token) startsLine() bool { return t.column != notFirst }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func isWordByte(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '$' || c >= 0x80
+	isLetter := ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z')
+	return isLetter || isDigit(c) || c == '_' || c == '$' || c >= utf8.RuneSelf
 }
 
-func wordLength(text string) (n int) {
+// leadingWord returns the name or number that text starts with, or "".
+func leadingWord(text string) string {
+	n := 0
 	for n < len(text) && isWordByte(text[n]) {
 		n++
 	}
-	return n
+	return text[:n]
+}
+
+// A lexer splits source into tokens. It knows just enough of each language to leave out comments and strings.
+type lexer struct {
+	lang   *language
+	text   string
+	tokens []token
+
+	at          int
+	line        int32
+	lineStart   int
+	lineIsEmpty bool   // it has no token yet
+	heredocEnd  string // ends the here-document that starts on the next line, if any
 }
 
 func lex(lang *language, text string) []token {
-	tokens := make([]token, 0, len(text)/6)
-	line := int32(1)
-	lineStart := 0
-	first := true
-	heredoc := ""
-	for at := 0; at < len(text); {
-		rest, c := text[at:], text[at]
-		emit, n := "", 1
-		switch {
-		case c == '\n':
-			if heredoc != "" {
-				n = heredocLength(rest, heredoc)
-				heredoc = ""
-				line += int32(strings.Count(rest[1:n], "\n"))
-			}
-			line = line + 1
-			lineStart = at + n
-			first = true
-			at += n
-			continue
+	const bytesPerToken = 6 // a guess, to save growing the slice
+	l := lexer{lang: lang, text: text, tokens: make([]token, 0, len(text)/bytesPerToken), line: 1, lineIsEmpty: true}
+	for l.at < len(text) {
+		switch c := text[l.at]; {
 		case c == ' ' || c == '\t' || c == '\r':
-			at++
-			continue
-		case lang.lifetimes && (strings.HasPrefix(rest, `r#"`) || strings.HasPrefix(rest, `r##`) || strings.HasPrefix(rest, `r"`)):
-			hashes := len(rest[1:]) - len(strings.TrimLeft(rest[1:], "#"))
-			emit = `"`
-			n = through(rest, min(hashes+2, len(rest)), `"`+rest[1:1+hashes])
-		case lang == cpp && strings.HasPrefix(rest, `R"`):
-			delimiter, _, _ := strings.Cut(rest[2:min(len(rest), 20)], "(")
-			emit = `"`
-			n = through(rest, 2, ")"+delimiter+`"`)
+			l.at++
+		case c == '\n':
+			l.endLine()
 		case isWordByte(c):
-			n = wordLength(rest)
-			emit = rest[:n]
-		case c == '#' && lang.indented, !lang.indented && strings.HasPrefix(rest, "//"):
-			n = lineLength(rest)
-		case !lang.indented && strings.HasPrefix(rest, "/*"):
-			n = through(rest, 2, "*/")
-		case lang.heredocs && at == lineStart && strings.HasPrefix(rest, "=begin"):
-			n = through(rest, 1, "\n=end")
-		case lang.heredocs && (strings.HasPrefix(rest, "<<~") || strings.HasPrefix(rest, "<<-")):
-			name := strings.TrimLeft(rest[3:min(len(rest), 80)], `'"`)
-			heredoc = name[:wordLength(name)]
-			n = 3
-		case c == '#' && lang.preprocessed && first:
-			for n = lineLength(rest); n < len(rest) && strings.HasSuffix(strings.TrimSuffix(rest[:n], "\r"), `\`); {
-				n += 1 + lineLength(rest[n+1:])
-			}
-			if name, ok := strings.CutPrefix(strings.TrimLeft(rest[1:n], " \t"), "define"); ok {
-				name = strings.TrimLeft(name, " \t")
-				tokens = append(tokens, token{"#define", line, -1}, token{name[:wordLength(name)], line, -1})
-			}
-		case c == '"' || c == '\'' || c == '`':
-			emit = `"`
-			n = literalLength(lang, rest, at > 0 && text[at-1] == '@')
-			if n == 1 {
-				emit = rest[:1]
-			}
-		case c == '/' && lang.script && startsExpression(tokens):
-			emit = `"`
-			n = quotedLength(rest, false)
+			l.wordOrRawString()
 		default:
-			emit = rest[:1]
+			l.punctuation()
 		}
-		if emit != "" {
-			t := token{emit, line, -1}
-			if first {
-				t.column = int16(min(at-lineStart, 1<<14))
-				first = false
-			}
-			tokens = append(tokens, t)
-		}
-		if !isWordByte(c) || emit == `"` {
-			line += int32(strings.Count(rest[:n], "\n"))
-		}
-		at += n
 	}
-	return tokens
+	return l.tokens
 }
 
-// through is the length of text up to and including the first end after from, or all of it.
-func through(text string, from int, end string) int {
+// emit adds a token at the present place. It does not move on.
+func (l *lexer) emit(text string) {
+	t := token{text: text, line: l.line, column: notFirst}
+	if l.lineIsEmpty {
+		t.column = int16(min(l.at-l.lineStart, maxColumn))
+		l.lineIsEmpty = false
+	}
+	l.tokens = append(l.tokens, t)
+}
+
+// skip moves on by so many bytes, which may span lines.
+func (l *lexer) skip(length int) {
+	l.line += int32(strings.Count(l.text[l.at:l.at+length], "\n"))
+	l.at += length
+}
+
+func (l *lexer) literal(length int) {
+	l.emit(literalToken)
+	l.skip(length)
+}
+
+func (l *lexer) endLine() {
+	if l.heredocEnd == "" {
+		l.at++
+		l.line++
+	} else {
+		l.skip(heredocLength(l.text[l.at:], l.heredocEnd))
+		l.heredocEnd = ""
+	}
+	l.lineStart = l.at
+	l.lineIsEmpty = true
+}
+
+func (l *lexer) wordOrRawString() {
+	rest := l.text[l.at:]
+	switch {
+	case l.lang == rust && hasAnyPrefix(rest, `r"`, `r#"`, `r##`):
+		// It ends with a quote and as many hashes as it began with.
+		afterHashes := len(rest) - len(strings.TrimLeft(rest[1:], "#"))
+		l.literal(lengthThrough(rest, min(afterHashes+1, len(rest)), `"`+rest[1:afterHashes]))
+	case l.lang == cpp && strings.HasPrefix(rest, `R"`):
+		const maxOpening = 20
+		delimiter, _, _ := strings.Cut(rest[2:min(len(rest), maxOpening)], "(")
+		l.literal(lengthThrough(rest, 2, ")"+delimiter+`"`))
+	default:
+		word := leadingWord(rest)
+		l.emit(word)
+		l.at += len(word)
+	}
+}
+
+// punctuation reads what starts with any other byte: a comment, a directive, a literal, or just that byte.
+func (l *lexer) punctuation() {
+	rest := l.text[l.at:]
+	if length := l.commentLength(rest); length > 0 {
+		l.skip(length)
+		return
+	}
+	switch c := rest[0]; {
+	case l.lang.heredocs && hasAnyPrefix(rest, "<<~", "<<-"):
+		const operatorLength, maxOpening = 3, 80
+		name := strings.TrimLeft(rest[operatorLength:min(len(rest), maxOpening)], `'"`)
+		l.heredocEnd = leadingWord(name)
+		l.at += operatorLength
+	case c == '#' && l.lang.preprocessed && l.lineIsEmpty:
+		l.directive(rest)
+	case c == '"' || c == '\'' || c == '`':
+		l.quote(rest)
+	case c == '/' && l.lang.script && startsExpression(l.tokens):
+		l.literal(quotedLength(rest, false))
+	default:
+		l.emit(rest[:1])
+		l.at++
+	}
+}
+
+// commentLength is 0 unless a comment starts at the present place.
+func (l *lexer) commentLength(rest string) int {
+	switch {
+	case l.lang.indented && rest[0] == '#':
+		return lineLength(rest)
+	case !l.lang.indented && strings.HasPrefix(rest, "//"):
+		return lineLength(rest)
+	case !l.lang.indented && strings.HasPrefix(rest, "/*"):
+		return lengthThrough(rest, len("/*"), "*/")
+	case l.lang == ruby && l.at == l.lineStart && strings.HasPrefix(rest, "=begin"):
+		return lengthThrough(rest, 1, "\n=end")
+	}
+	return 0
+}
+
+// directive reads a preprocessor's line, with the lines that backslashes join to it.
+func (l *lexer) directive(rest string) {
+	length := lineLength(rest)
+	for length < len(rest) && strings.HasSuffix(strings.TrimSuffix(rest[:length], "\r"), `\`) {
+		length += 1 + lineLength(rest[length+1:])
+	}
+	if definition, ok := strings.CutPrefix(strings.TrimLeft(rest[1:length], " \t"), "define"); ok {
+		name := leadingWord(strings.TrimLeft(definition, " \t"))
+		l.tokens = append(l.tokens,
+			token{text: defineToken, line: l.line, column: notFirst},
+			token{text: name, line: l.line, column: notFirst})
+	}
+	l.skip(length)
+}
+
+// quote reads what starts with a quotation mark. One at the end of its line is only punctuation.
+func (l *lexer) quote(rest string) {
+	length := l.literalLength(rest)
+	if length > 1 {
+		l.literal(length)
+		return
+	}
+	l.emit(rest[:1])
+	l.at++
+}
+
+func (l *lexer) literalLength(rest string) int {
+	quote := rest[0]
+	isVerbatim := l.lang == csharp && l.at > 0 && l.text[l.at-1] == '@'
+	switch {
+	case quote == '\'' && l.lang == rust:
+		// A lifetime has no closing quote.
+		if word := leadingWord(rest[1:]); word != "" && !strings.HasPrefix(rest[1+len(word):], "'") {
+			return 1 + len(word)
+		}
+	case quote == '`' && l.lang == golang, isVerbatim: // a backslash means nothing in these
+		return lengthThrough(rest, 1, rest[:1])
+	case hasAnyPrefix(rest, `"""`, "'''"):
+		return lengthThrough(rest, 3, rest[:3])
+	}
+	spansLines := (quote == '`' && l.lang.script) || (quote == '"' && l.lang == rust)
+	return quotedLength(rest, spansLines)
+}
+
+// quotedLength ends a literal with its line unless it may span lines, so that a stray quote costs little.
+func quotedLength(text string, spansLines bool) int {
+	for i := 1; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == text[0]:
+			return i + 1
+		case c == '\n' && !spansLines:
+			return i
+		}
+	}
+	return len(text)
+}
+
+// lengthThrough is the length of text up to and including the first end after from, or all of it.
+func lengthThrough(text string, from int, end string) int {
 	if i := strings.Index(text[from:], end); i >= 0 {
 		return from + i + len(end)
 	}
@@ -121,44 +237,23 @@ func lineLength(text string) int {
 	return len(text)
 }
 
-func heredocLength(text, end string) (n int) {
+func heredocLength(text, end string) (length int) {
 	for line := range strings.Lines(text) {
-		n += len(line)
+		length += len(line)
 		if strings.TrimSpace(line) == end {
 			break
 		}
 	}
-	return n
+	return length
 }
 
-func literalLength(lang *language, text string, verbatim bool) int {
-	quote := text[:1]
-	switch {
-	case quote == "'" && lang.lifetimes:
-		if n := wordLength(text[1:]); n > 0 && !strings.HasPrefix(text[1+n:], "'") {
-			return 1 + n
-		}
-	case quote == "`" && lang.rawTicks, verbatim && lang == csharp:
-		return through(text, 1, quote)
-	case quote != "`" && strings.HasPrefix(text, quote+quote+quote):
-		return through(text, 3, text[:3])
-	}
-	return quotedLength(text, quote == "`" && lang.script || quote == `"` && lang.lifetimes)
-}
-
-// quotedLength ends a literal with its line unless it may span lines, so that a stray quote costs little.
-func quotedLength(text string, spans bool) int {
-	for i := 1; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == text[0]:
-			return i + 1
-		case c == '\n' && !spans:
-			return i
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
 		}
 	}
-	return len(text)
+	return false
 }
 
 // startsExpression tells a regular expression's slash from a division's.
@@ -166,6 +261,9 @@ func startsExpression(before []token) bool {
 	if len(before) == 0 {
 		return true
 	}
-	last := before[len(before)-1].text
-	return last == "return" || len(last) == 1 && strings.Contains("(,=:[!&|?;", last)
+	switch before[len(before)-1].text {
+	case "return", "(", ",", "=", ":", "[", "!", "&", "|", "?", ";":
+		return true
+	}
+	return false
 }

@@ -8,13 +8,11 @@
 package symbols
 
 import (
-	"go/ast"
-	"go/parser"
-	gotoken "go/token"
 	"hash/fnv"
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 // A Symbol is a definition.
@@ -43,91 +41,55 @@ func Extract(name, source string) (found []Symbol, uses []uint32) {
 	if lang == nil {
 		return nil, nil
 	}
-	text := strings.TrimPrefix(source, "\uFEFF")
+	text := strings.TrimPrefix(source, textfile.BOM)
 	tokens := lex(lang, text)
-	for _, t := range tokens {
-		if t.isName() && len(t.text) > 2 {
-			uses = append(uses, hashName(t.text))
-		}
-	}
-	slices.Sort(uses)
 	switch {
-	case path.Ext(name) == ".go":
+	case lang == golang:
 		found = goSymbols(text)
 	case lang.indented:
 		found = indentedSymbols(lang, tokens)
 	default:
 		found = bracedSymbols(lang, tokens)
 	}
-	// The strings are copied, so that the index does not hold the whole source.
-	line, rest := 1, text
+	addLines(found, text)
+	return found, usedNames(tokens)
+}
+
+// addLines gives each symbol its line of text. It copies every string, so that the index does not hold the source.
+func addLines(found []Symbol, text string) {
+	const maxText = 160
+	validCopy := func(s string) string { return strings.Clone(strings.ToValidUTF8(s, "")) }
+	line := 1
 	for i := range found {
-		s := &found[i]
-		for ; line < s.Line; line++ {
-			_, rest, _ = strings.Cut(rest, "\n")
+		symbol := &found[i]
+		for line < symbol.Line {
+			_, text, _ = strings.Cut(text, "\n")
+			line++
 		}
-		const longest = 160
-		shown, _, _ := strings.Cut(rest[:min(len(rest), 2*longest)], "\n")
-		shown = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(shown), "{"))
-		s.Text = strings.Clone(strings.ToValidUTF8(shown[:min(len(shown), longest)], ""))
-		s.Name, s.Parent = strings.Clone(strings.ToValidUTF8(s.Name, "")), strings.Clone(strings.ToValidUTF8(s.Parent, ""))
+		// The search for the line's end is bounded, since a minified file is one line with every symbol in it.
+		shown, _, _ := strings.Cut(text[:min(len(text), 2*maxText)], "\n")
+		shown = strings.TrimSuffix(strings.TrimSpace(shown), "{")
+		shown = strings.TrimSpace(shown)
+		symbol.Text = validCopy(shown[:min(len(shown), maxText)])
+		symbol.Name = validCopy(symbol.Name)
+		symbol.Parent = validCopy(symbol.Parent)
 	}
-	return found, slices.Clone(slices.Compact(uses))
+}
+
+// usedNames returns the hash of each name once. It leaves out names too short to tell anything by.
+func usedNames(tokens []token) (hashes []uint32) {
+	const minLength = 3
+	for _, t := range tokens {
+		if t.isName() && len(t.text) >= minLength {
+			hashes = append(hashes, hashName(t.text))
+		}
+	}
+	slices.Sort(hashes)
+	return slices.Clone(slices.Compact(hashes))
 }
 
 func hashName(name string) uint32 {
 	h := fnv.New32a()
 	h.Write([]byte(name))
 	return h.Sum32()
-}
-
-func goSymbols(text string) (found []Symbol) {
-	files := gotoken.NewFileSet()
-	file, _ := parser.ParseFile(files, "", text, parser.SkipObjectResolution) // what it could read of a broken file
-	add := func(name *ast.Ident, parent, kind string) {
-		if name.Name != "_" && name.Pos().IsValid() {
-			found = append(found, Symbol{
-				Name:   name.Name,
-				Parent: parent,
-				Kind:   kind,
-				Line:   files.PositionFor(name.Pos(), false).Line,
-			})
-		}
-	}
-	for _, decl := range file.Decls {
-		switch d := decl.(type) {
-		case *ast.FuncDecl:
-			if d.Recv.NumFields() == 0 {
-				add(d.Name, "", "function")
-				continue
-			}
-			receiver := ""
-			ast.Inspect(d.Recv.List[0].Type, func(n ast.Node) bool {
-				if name, ok := n.(*ast.Ident); ok && receiver == "" {
-					receiver = name.Name
-				}
-				return receiver == ""
-			})
-			add(d.Name, receiver, "method")
-		case *ast.GenDecl:
-			for _, spec := range d.Specs {
-				switch s := spec.(type) {
-				case *ast.ValueSpec:
-					for _, name := range s.Names {
-						add(name, "", d.Tok.String())
-					}
-				case *ast.TypeSpec:
-					add(s.Name, "", "type")
-					if methods, ok := s.Type.(*ast.InterfaceType); ok {
-						for _, m := range methods.Methods.List {
-							for _, name := range m.Names {
-								add(name, s.Name.Name, "method")
-							}
-						}
-					}
-				}
-			}
-		}
-	}
-	return found
 }
