@@ -53,7 +53,8 @@ func read(t *testing.T, name string) string {
 func TestManualExamples(t *testing.T) {
 	manual := read(t, "language.md")
 	shell := openShell(t)
-	examples := regexp.MustCompile("(?s)```ral\n(.*?)```\n(?:```output\n(.*?)```)?").FindAllStringSubmatch(manual, -1)
+	programAndOutput := regexp.MustCompile("(?s)```ral\n(.*?)```\n(?:```output\n(.*?)```)?")
+	examples := programAndOutput.FindAllStringSubmatch(manual, -1)
 	for _, example := range examples {
 		var output strings.Builder
 		result := shell.Run(context.Background(), ral.Unit{
@@ -78,14 +79,18 @@ func TestManualExamples(t *testing.T) {
 
 func TestReferenceIsCurrent(t *testing.T) {
 	var b strings.Builder
-	b.WriteString("# Function reference\n\nGenerated from the table that defines the functions, by `go test ./docs -update`. " +
-		"`help` and `explain NAME` show the same in the shell, and the [manual](language.md#types-in-full) explains the types.\n")
+	b.WriteString("# Function reference\n\n" +
+		"Generated from the table that defines the functions, by `go test ./docs -update`. " +
+		"`help` and `explain NAME` show the same in the shell, " +
+		"and the [manual](language.md#types-in-full) explains the types.\n")
 	cell := strings.NewReplacer("|", `\|`, "\n", " ")
 	prose := strings.NewReplacer("`", "\\`", "*", `\*`, "<", "&lt;")
 	for _, section := range openShell(t).Sections() {
 		fmt.Fprintf(&b, "\n## %s\n\n| Name | Type | Does |\n|---|---|---|\n", section.Title)
 		for _, f := range section.Functions {
-			fmt.Fprintf(&b, "| `%s` | `` %s `` | %s |\n", f.Name, cell.Replace(ral.ShowType(f.Type)), cell.Replace(prose.Replace(f.Doc)))
+			notation := cell.Replace(ral.ShowType(f.Type))
+			doc := cell.Replace(prose.Replace(f.Doc))
+			fmt.Fprintf(&b, "| `%s` | `` %s `` | %s |\n", f.Name, notation, doc)
 		}
 	}
 	if *update {

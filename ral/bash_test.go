@@ -50,7 +50,8 @@ func TestCommandsThatAModelWrote(t *testing.T) {
 		}
 	}
 	refused, explained := compareWithBash(t, commands)
-	t.Logf("of %d commands, %d are refused with a correction, and %d differ inside double quotes", len(commands), refused, explained)
+	t.Logf("of %d commands, %d are refused with a correction, and %d differ inside double quotes",
+		len(commands), refused, explained)
 	if refused*200 > len(commands) {
 		t.Errorf("%d of %d commands are refused, which is more than 0.5%%", refused, len(commands))
 	}
@@ -77,29 +78,33 @@ func compareWithBash(t *testing.T, commands []string) (refused, explained int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := bench{t, root, sandbox}
+	b := testbed{T: t, root: root, sandbox: sandbox}
 	b.write("stand-in", standIn)
 	checker := newShell(t)
+	systemPath := regexp.MustCompile(`(^|[\s=>])/(testbed|tmp|opt|usr|root|var|home|bin|etc)\b`)
 	for _, command := range commands {
 		if refusal, ok := checker.Check(context.Background(), "turn.ral", command).(diag.List); ok {
 			refused++
 			t.Log(refusal)
-			if corrected := refusal[0].Corrected; corrected == "" || checker.Check(context.Background(), "turn.ral", corrected) != nil {
+			corrected := refusal[0].Corrected
+			if corrected == "" || checker.Check(context.Background(), "turn.ral", corrected) != nil {
 				t.Errorf("no correction passes for:\n%s", command)
 			}
 			continue
 		}
-		command = regexp.MustCompile(`(^|[\s=>])/(testbed|tmp|opt|usr|root|var|home|bin|etc)\b`).ReplaceAllString(command, "${1}"+root+"/work/$2")
+		command = systemPath.ReplaceAllString(command, "${1}"+root+"/work/$2")
 		for _, status := range []string{"0", "1"} {
 			want, _ := b.run(command, status, true)
 			got, notes := b.run(command, status, false)
 			if got != want && strings.Contains(notes, "in double quotes") {
 				explained++
 				break
-			} else if got != want {
+			}
+			if got != want {
 				t.Errorf("with programs that exit %s:\n%s\nbash:\n%s\nral:\n%s\n%s", status, command, want, got, notes)
 				break
-			} else if !strings.ContainsAny(command, "&|;\n") || strings.Contains(command, "$(") {
+			}
+			if !strings.ContainsAny(command, "&|;\n") || strings.Contains(command, "$(") {
 				break // in ral a failure inside $( ) is never ignored
 			}
 		}
@@ -107,20 +112,21 @@ func compareWithBash(t *testing.T, commands []string) (refused, explained int) {
 	return refused, explained
 }
 
-type bench struct {
+// A testbed is the sandboxed folder in which commands are compared.
+type testbed struct {
 	*testing.T
 	root    string
 	sandbox world.World
 }
 
-func (b bench) write(name, content string) {
+func (b testbed) write(name, content string) {
 	path := filepath.Join(b.root, name)
 	os.MkdirAll(filepath.Dir(path), 0o755)
 	os.WriteFile(path, []byte(content), 0o755)
 }
 
 // prepare makes the programs, the directories and the files that a command names.
-func (b bench) prepare(command string) {
+func (b testbed) prepare(command string) {
 	for _, dir := range []string{"work", "calls", "bin"} {
 		os.RemoveAll(filepath.Join(b.root, dir))
 		os.Mkdir(filepath.Join(b.root, dir), 0o755)
@@ -170,10 +176,17 @@ func (b bench) prepare(command string) {
 }
 
 // run returns all that can be seen of a run: the calls, and if programs succeed, the output and the files.
-func (b bench) run(command, status string, inBash bool) (seen, notes string) {
+func (b testbed) run(command, status string, inBash bool) (seen, notes string) {
 	b.prepare(command)
 	dir := filepath.Join(b.root, "work")
-	env := []string{"PATH=" + b.root + "/bin", "HOME=" + dir, "CALLS=" + b.root + "/calls", "STATUS=" + status, "PYTHONPATH=lib", "LC_ALL=C"}
+	env := []string{
+		"PATH=" + b.root + "/bin",
+		"HOME=" + dir,
+		"CALLS=" + b.root + "/calls",
+		"STATUS=" + status,
+		"PYTHONPATH=lib",
+		"LC_ALL=C",
+	}
 	var stdout strings.Builder
 	failed := false
 	if inBash {

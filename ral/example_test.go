@@ -29,7 +29,8 @@ func Example() {
 		},
 	})
 	run := func(shell *ral.Shell, source string) {
-		if result := shell.Run(context.Background(), ral.Unit{Name: "example", Source: source, Stdout: os.Stdout}); result.Err != nil {
+		result := shell.Run(context.Background(), ral.Unit{Name: "example", Source: source, Stdout: os.Stdout})
+		if result.Err != nil {
 			headline, _, _ := strings.Cut(result.Err.Error(), "\n")
 			fmt.Println(headline)
 		}

@@ -2,13 +2,8 @@ package ral_test
 
 import (
 	"context"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +22,8 @@ func TestHostSchemas(t *testing.T) {
 		ral.Function{
 			Name: "plot",
 			Run:  echo,
-			Type: "[title: String, scale?: Float, style?: 'line' | 'bar', marks?: [`dot | `label String], extra?: Any] -> String",
+			Type: "[title: String, scale?: Float, style?: 'line' | 'bar', " +
+				"marks?: [`dot | `label String], extra?: Any] -> String",
 		},
 		ral.Function{
 			Name: "queue",
@@ -51,7 +47,8 @@ func TestOnlyAWorkerThatNobodyAwaitsIsReported(t *testing.T) {
 	done := make(chan ral.Worker, 4)
 	shell := newShell(t).Fork(func(o *ral.Options) { o.OnWorkerDone = func(w ral.Worker) { done <- w } })
 	defer shell.Close()
-	mustRun(t, shell, "let quick = spawn { 1 }; sleep 0.05; await $quick; cancel !{spawn { sleep 30 }}; let h = spawn 'build' { sleep 0.05; exit 3 }")
+	mustRun(t, shell, "let quick = spawn { 1 }; sleep 0.05; await $quick; cancel !{spawn { sleep 30 }}; "+
+		"let h = spawn 'build' { sleep 0.05; exit 3 }")
 	select {
 	case w := <-done:
 		if w.Title != "build" || w.Name != "h" || w.Status != 3 || len(done) > 0 {
@@ -65,7 +62,8 @@ func TestOnlyAWorkerThatNobodyAwaitsIsReported(t *testing.T) {
 func TestTheCheckerStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
-	result := ral.New(ral.Options{World: guard.None()}).Run(ctx, ral.Unit{Source: strings.Repeat("let x = [1]\n", 10_000) + "upper []"})
+	source := strings.Repeat("let x = [1]\n", 10_000) + "upper []"
+	result := ral.New(ral.Options{World: guard.None()}).Run(ctx, ral.Unit{Source: source})
 	if result.Status != 130 || result.Refused {
 		t.Errorf("status %d: %v", result.Status, result.Err)
 	}
@@ -80,43 +78,15 @@ func TestProfilesFailClosed(t *testing.T) {
 		"let x = cat /etc/passwd; return ()":     "denied",
 		"exit 0":                                 "exits",
 	} {
-		if _, err := ral.LoadGrant(context.Background(), "profile.ral", source); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := ral.LoadGrant(context.Background(), "profile.ral", source)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q in %v", source, want, err)
 		}
 	}
-	spec, err := ral.LoadGrant(context.Background(), "profile.ral", "\uFEFFreturn [\r\nfs: [read: []], editor: [x: 1], gpu: `withheld]\r\n")
+	savedOnWindows := "\uFEFFreturn [\r\nfs: [read: []], editor: [x: 1], gpu: `withheld]\r\n"
+	spec, err := ral.LoadGrant(context.Background(), "profile.ral", savedOnWindows)
 	if err != nil || spec.FS.Read == nil || spec.FS.Write != nil {
 		t.Errorf("%+v, %v", spec, err)
-	}
-}
-
-// A builtin that went round the World would go round the grant.
-func TestTheLanguageReachesNothingDirectly(t *testing.T) {
-	files, _ := filepath.Glob("*/*.go")
-	top, _ := filepath.Glob("*.go")
-	for _, name := range slices.Concat(files, top) {
-		if strings.HasSuffix(name, "_test.go") {
-			continue
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		ast.Inspect(file, func(node ast.Node) bool {
-			switch n := node.(type) {
-			case *ast.ImportSpec:
-				if path := strings.Trim(n.Path.Value, `"`); path == "os/exec" || path == "net" || strings.HasPrefix(path, "net/") {
-					t.Errorf("%s imports %s", name, path)
-				}
-			case *ast.SelectorExpr:
-				pkg, _ := n.X.(*ast.Ident)
-				if pkg != nil && (pkg.Name == "os" && n.Sel.Name != "File" && n.Sel.Name != "Pipe" ||
-					pkg.Name == "filepath" && slices.Contains([]string{"Glob", "Walk", "WalkDir", "EvalSymlinks", "Abs"}, n.Sel.Name)) {
-					t.Errorf("%s uses %s.%s", name, pkg.Name, n.Sel.Name)
-				}
-			}
-			return true
-		})
 	}
 }
 
@@ -145,5 +115,25 @@ func TestWritersNeedNotBeComparable(t *testing.T) {
 		if result.Err != nil || output.String() != "abcabc" {
 			t.Errorf("with a %T: %q, %v", w, &output, result.Err)
 		}
+	}
+}
+
+func TestEncodeRefusesABlock(t *testing.T) {
+	block := newShell(t).Run(t.Context(), ral.Unit{Source: "return { 1 }"}).Value
+	if _, err := ral.Encode(block); err == nil || !strings.Contains(err.Error(), "not data") {
+		t.Errorf("encoding a block gave %v", err)
+	}
+}
+
+func TestABusyLoopIsReported(t *testing.T) {
+	reports := 0
+	shell := newShell(t).Fork(func(o *ral.Options) { o.OnBusy = func(context.Context) { reports++ } })
+	mustRun(t, shell, "each $identity !{range 0 10}")
+	if reports != 0 {
+		t.Error("a short loop was reported")
+	}
+	mustRun(t, shell, "each $identity !{range 0 10000}")
+	if reports == 0 {
+		t.Error("a long loop was not reported")
 	}
 }

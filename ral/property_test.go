@@ -40,7 +40,8 @@ func (g *generator) expand(template string, depth int) string {
 			g.names = append(g.names, fmt.Sprint("v", len(g.names)))
 			b.WriteString(g.names[len(g.names)-1])
 		case 'V':
-			b.WriteString("$" + g.names[len(g.names)-1-g.IntN(min(len(g.names), 1+g.IntN(8)))])
+			recent := min(len(g.names), 1+g.IntN(8))
+			b.WriteString("$" + g.names[len(g.names)-1-g.IntN(recent)])
 		default:
 			b.WriteRune(c)
 		}
@@ -50,11 +51,15 @@ func (g *generator) expand(template string, depth int) string {
 
 func (g *generator) value(depth int) string {
 	if depth <= 0 || g.IntN(3) == 0 {
-		return g.expand(g.pick("V", "V", "V", "V", "0", "1", "2", "1.5", "08", "a", "'1'", "true", "()", "[]", "[:]", "`none"), 0)
+		leaf := g.pick("V", "V", "V", "V", "0", "1", "2", "1.5", "08", "a", "'1'", "true", "()", "[]", "[:]", "`none")
+		return g.expand(leaf, 0)
 	}
-	return g.expand(g.pick("[E]", "[E, E]", "[...V, E]", "[a: E]", "[a: E, b: E]", "[...V, a: E]", "[:, a: E]", "[:, ...V, \"V\": E]",
-		"`some E", "V[a]", "V[0]", "V[V]", "$[V + V]", "$[V * 2]", "$[V % 2]", "$[V < V]", "$[V == 1]", "$[not V]", `"<V>"`,
-		"!{S}", "!{S}", "!V", "{ S }", "{ |N| S }", "{ |N| S }", "{ |N N| S }", "{ |[N, ...N]| S }", "{ |[a: N]| S }"), depth)
+	template := g.pick(
+		"[E]", "[E, E]", "[...V, E]", "[a: E]", "[a: E, b: E]", "[...V, a: E]", "[:, a: E]", "[:, ...V, \"V\": E]",
+		"`some E", "V[a]", "V[0]", "V[V]",
+		"$[V + V]", "$[V * 2]", "$[V % 2]", "$[V < V]", "$[V == 1]", "$[not V]", `"<V>"`,
+		"!{S}", "!{S}", "!V", "{ S }", "{ |N| S }", "{ |N| S }", "{ |N N| S }", "{ |[N, ...N]| S }", "{ |[a: N]| S }")
+	return g.expand(template, depth)
 }
 
 func (g *generator) statement(depth int) string {
@@ -66,10 +71,13 @@ func (g *generator) statement(depth int) string {
 		signature, _ := types.ParseSignature(f.Type)
 		return f.Name + g.expand(strings.Repeat(" E", len(signature.ArgumentSchemas())), depth)
 	}
-	return g.expand(g.pick("V E", "V E E", "echo E", "if V { S } else { S }", "if V { S }", "try { S } { |N| S }", "try V V",
-		"case V [`some: { |N| S }, `none: { |_| S }]", "let N = return 1; S", "audit { S }", "!{S} ? !{S}", "!{S} && !{S}",
-		"guard { S } { |N| S } { |_ N| S }", "await !{spawn { S }}", "within [env: [a: E]] { S }", "echo E | from-lines",
-		`from-json <<< '{"a": [1, 2.5], "b": null}'`, "from-json <<< 1", "to-json E | from-json"), depth)
+	template := g.pick(
+		"V E", "V E E", "echo E", "if V { S } else { S }", "if V { S }", "try { S } { |N| S }", "try V V",
+		"case V [`some: { |N| S }, `none: { |_| S }]", "let N = return 1; S", "audit { S }",
+		"!{S} ? !{S}", "!{S} && !{S}", "guard { S } { |N| S } { |_ N| S }", "await !{spawn { S }}",
+		"within [env: [a: E]] { S }", "echo E | from-lines",
+		`from-json <<< '{"a": [1, 2.5], "b": null}'`, "from-json <<< 1", "to-json E | from-json")
+	return g.expand(template, depth)
 }
 
 func TestCheckedProgramsMeetNoTypeError(t *testing.T) {
@@ -80,7 +88,8 @@ func TestCheckedProgramsMeetNoTypeError(t *testing.T) {
 			g.functions = append(g.functions, section.Functions...)
 		}
 	}
-	sessions, ran := 150, 0
+	sessions := 150
+	ran := 0
 	if os.Getenv("EXARCH_TEST_FULL") != "" {
 		sessions = 1500
 	}
@@ -102,7 +111,7 @@ func TestCheckedProgramsMeetNoTypeError(t *testing.T) {
 				ran++
 			}
 			if len(result.Bound) > 0 {
-				history = history + "\n" + source
+				history += "\n" + source
 				g.names = append(g.names, result.Bound...)
 			}
 		}
@@ -161,7 +170,8 @@ func FuzzProgram(f *testing.F) {
 		ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
 		defer cancel()
 		err := shell.Run(ctx, ral.Unit{Name: "fuzz", Source: source}).Err
-		if err != nil && strings.Contains(err.Error(), "internal error") && !strings.Contains(source, "internal error") {
+		const bug = "internal error"
+		if err != nil && strings.Contains(err.Error(), bug) && !strings.Contains(source, bug) {
 			t.Fatal(err)
 		}
 	})
@@ -211,7 +221,12 @@ func TestHugeProgramsEndWithAResultOrAPlacedError(t *testing.T) {
 		"cat <<E\n" + strings.Repeat("text\n", 500_000) + "E\n": "",
 	} {
 		err := newShell(t).Check(context.Background(), "huge", source)
-		if refused, _ := err.(diag.List); code == "" && err != nil || code != "" && (refused == nil || refused[0].Code != code || len(refused[0].Error()) > 8000) {
+		asWanted := err == nil
+		if code != "" {
+			refused, _ := err.(diag.List)
+			asWanted = refused != nil && refused[0].Code == code && len(refused[0].Error()) <= 8000
+		}
+		if !asWanted {
 			t.Errorf("%.30q: want %q, got %.600v", source, code, err)
 		}
 	}

@@ -61,7 +61,7 @@ func readChunks(text string) (chunks [][]*turn) {
 			last := (*turns)[len(*turns)-1]
 			last.expected[line[1]] = append(last.expected[line[1]], strings.TrimPrefix(line[2:], " "))
 		case len(*turns) == 0 || len((*turns)[len(*turns)-1].expected) > 0:
-			*turns = append(*turns, &turn{i + 1, line, map[byte][]string{}})
+			*turns = append(*turns, &turn{line: i + 1, source: line, expected: map[byte][]string{}})
 		default:
 			(*turns)[len(*turns)-1].source += "\n" + line
 		}
@@ -115,7 +115,8 @@ func (turn *turn) run(shell *ral.Shell) (problem string) {
 	if refused, ok := result.Err.(diag.List); ok {
 		corrected = refused[0].Corrected
 	}
-	switch got := strings.TrimSuffix(stdout.String(), "\n"); {
+	got := strings.TrimSuffix(stdout.String(), "\n")
+	switch {
 	case len(turn.expected) == 0:
 		return "the turn expects nothing"
 	case strings.Contains(said, "internal error"), said != "" && want('!')+want('~')+want('?') == "":

@@ -41,7 +41,8 @@ func mustRun(t testing.TB, shell *ral.Shell, source string) string {
 
 var storedTurns = []string{
 	`echo 'let twice = { |n| $[$n * 2] }' > m.ral; export ADDED=yes; unset LC_ALL; let base = 10`,
-	`let m = use 'm.ral'; let data = [text: a, raw: !{printf '\377' | from-bytes}, tags: [` + "`a 1.5, `b" + `], map: [:, k: true]]
+	`let m = use 'm.ral'
+	let data = [text: a, raw: !{printf '\377' | from-bytes}, tags: [` + "`a 1.5, `b" + `], map: [:, k: true]]
 	let make = { |a| { |b| $[$a + $b + $base] } }; let add = make 1; let first = take 1; let id = { |x| $x }
 	let even = { |n| if $[$n == 0] { true } else { odd $[$n - 1] } }
 	let odd = { |n| if $[$n == 0] { false } else { even $[$n - 1] } }
@@ -51,9 +52,11 @@ var storedTurns = []string{
 }
 
 const (
-	storedProbe = `[a: !{add 2}, b: !{first [x, y]}, c: !{id 1}, d: !{id x}, e: !{even 10}, f: !{$m[twice] 4}, g: $json[n], h: !{read <<< 5},
-		i: $base, j: $ADDED, k: !{has !{env} LC_ALL}, l: $data[tags], m: !{length $data[raw]}, n: !{try { await $slow; 0 } { |e| $e[status] }}]`
-	storedAnswer = "[a: 13, b: ['x'], c: 1, d: 'x', e: true, f: 8, g: 2, h: 5, i: 'rebound', j: 'yes', k: false, l: [`a 1.5, `b], m: 1, n: 143]"
+	storedProbe = `[a: !{add 2}, b: !{first [x, y]}, c: !{id 1}, d: !{id x}, e: !{even 10}, f: !{$m[twice] 4},
+	g: $json[n], h: !{read <<< 5}, i: $base, j: $ADDED, k: !{has !{env} LC_ALL},
+		l: $data[tags], m: !{length $data[raw]}, n: !{try { await $slow; 0 } { |e| $e[status] }}]`
+	storedAnswer = "[a: 13, b: ['x'], c: 1, d: 'x', e: true, f: 8, g: 2, h: 5, " +
+		"i: 'rebound', j: 'yes', k: false, l: [`a 1.5, `b], m: 1, n: 143]"
 )
 
 func restored(t *testing.T, store memoryStore, id string) *ral.Shell {
@@ -113,7 +116,9 @@ func TestSnapshotsHoldOnlyWhatChanged(t *testing.T) {
 		t.Errorf("%d bytes are stored, and a turn that changed nothing gave %s after %s", total, id, ids[199])
 	}
 	for _, i := range []int{0, 64, 65, 199} {
-		if got, want := mustRun(t, restored(t, store, ids[i]), "[$n, !{length $big}]"), fmt.Sprintf("[%d, 100000]", i); got != want {
+		got := mustRun(t, restored(t, store, ids[i]), "[$n, !{length $big}]")
+		want := fmt.Sprintf("[%d, 100000]", i)
+		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -130,7 +135,8 @@ func TestAMissingFunctionCostsOnlyItsBindings(t *testing.T) {
 	mustRun(t, shell, "let f = $extra; let kept = 2")
 	id, _ := shell.Snapshot(store)
 	again := newShell(t)
-	if lost, err := again.Restore(context.Background(), store, id); err != nil || len(lost) != 1 || mustRun(t, again, "$kept") != "2" {
+	lost, err := again.Restore(context.Background(), store, id)
+	if err != nil || len(lost) != 1 || mustRun(t, again, "$kept") != "2" {
 		t.Error(lost, err)
 	}
 }

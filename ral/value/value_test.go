@@ -31,7 +31,8 @@ func TestVersionsAreIndependent(t *testing.T) {
 		wantLists = append(wantLists, append(slices.Clip(wantLists[from]), v))
 	}
 	for i, m := range ms {
-		if !maps.Equal(maps.Collect(m.All()), wantMaps[i]) || m.Len() != len(wantMaps[i]) || !slices.IsSorted(m.Keys()) {
+		sameEntries := maps.Equal(maps.Collect(m.All()), wantMaps[i]) && m.Len() == len(wantMaps[i])
+		if !sameEntries || !slices.IsSorted(m.Keys()) {
 			t.Fatalf("map %d is %s, want %v", i, Text(m), wantMaps[i])
 		}
 		for n := range 30 {

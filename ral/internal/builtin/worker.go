@@ -42,7 +42,8 @@ func workers() []eval.Function {
 		row("watch", "String -> {g a} -> Handle g a",
 			"spawn, but each line of output is printed as it comes, after [LABEL].", watch),
 		row("detach", "String -> String -> [String] -> [pid: Int, desc: String]",
-			"Starts a program that outlives the session: detach DESCRIPTION PROGRAM ARGS. Refused in a sandbox.", detach),
+			"Starts a program that outlives the session: detach DESCRIPTION PROGRAM ARGS. Refused in a sandbox.",
+			detach),
 	}
 }
 

@@ -97,7 +97,8 @@ func (p *pass) variable(v *syntax.Var) syntax.Expr {
 	case v.Name == "SCRIPT":
 		path := p.Script(p.source)
 		if path == "" {
-			p.errorf(v, diag.CodeUnknownName, "`$SCRIPT` is the path of the current file, and this program is not in one")
+			p.errorf(v, diag.CodeUnknownName,
+				"`$SCRIPT` is the path of the current file, and this program is not in one")
 		}
 		return syntax.Text(v.Span, path)
 	case isEnvName(v.Name):

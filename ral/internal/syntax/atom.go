@@ -69,7 +69,8 @@ func (p *parser) parentheses() *diag.Diagnostic {
 }
 
 func (p *parser) backticks(span Span) *diag.Diagnostic {
-	return p.refuse(span, "backtick substitution", "a backtick starts a tag, such as `none; `$( … )` captures a command's output")
+	return p.refuse(span, "backtick substitution",
+		"a backtick starts a tag, such as `none; `$( … )` captures a command's output")
 }
 
 func (p *parser) tag() Expr {

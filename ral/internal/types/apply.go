@@ -3,16 +3,16 @@ package types
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
 
+// apply infers the run of a block, or the application of a function, and returns the computation that is left.
 func (c *checker) apply(s *syntax.Apply) *node {
 	fn, schemas := c.callee(s)
 	computation := c.fresh()
-	if c.unify(fn, over(block, computation), s.Fn.Where()) != nil {
+	if c.unify(fn, unary(block, computation), s.Fn.Where()) != nil {
 		c.notAFunction(s, fn)
 		return computation
 	}
@@ -20,10 +20,12 @@ func (c *checker) apply(s *syntax.Apply) *node {
 	for i := range s.Args {
 		params[i] = c.fresh()
 		rest := c.fresh()
-		step := pair(arrow, params[i], rest)
+		step := binary(arrow, params[i], rest)
 		// A computation that returns a function is run, and its result applied.
-		if t := computation.find(); t.shape == returns && t.b.mayBe(block) && (i > 0 || t.b.is(block)) && i >= len(schemas) {
-			step = pair(returns, t.a, over(block, step))
+		t := computation.find()
+		returnsFunction := t.shape == returns && (t.second.is(block) || (i > 0 && t.second.mayBe(block)))
+		if returnsFunction && i >= len(schemas) {
+			step = binary(returns, t.first, unary(block, step))
 		}
 		if c.unify(computation, step, s.Span) != nil {
 			c.tooMany(s, i, fn)
@@ -55,7 +57,8 @@ func (c *checker) callee(s *syntax.Apply) (*node, []*Schema) {
 		if !written {
 			return c.expr(v), nil
 		}
-		i := slices.IndexFunc(signature.forms, func(form *Schema) bool { return form.a.pick(variant, verb.Name) != nil })
+		takesVerb := func(form *Schema) bool { return form.first.pick(variant, verb.Name) != nil }
+		i := slices.IndexFunc(signature.forms, takesVerb)
 		if i < 0 {
 			c.conformExpr(verb, signature.verbs(), "")
 			return c.fresh(), nil
@@ -66,6 +69,7 @@ func (c *checker) callee(s *syntax.Apply) (*node, []*Schema) {
 	return c.builtin(v, form), schemas
 }
 
+// builtinHead returns the builtin that a statement calls, or nil.
 func builtinHead(stmt syntax.Stmt) *syntax.Var {
 	if s, ok := stmt.(*syntax.Apply); ok {
 		if v, ok := s.Fn.(*syntax.Var); ok && v.Symbol.Origin == syntax.Builtin {
@@ -75,29 +79,35 @@ func builtinHead(stmt syntax.Stmt) *syntax.Var {
 	return nil
 }
 
+// argument checks argument i of a call of fn against its parameter.
 func (c *checker) argument(s *syntax.Apply, i int, param *node, schemas []*Schema, fn *node) {
 	arg := s.Args[i]
-	if i < len(schemas) && schemas[i].isTable() {
+	if i < len(schemas) && schemas[i].isCheckedByEntry() {
 		c.conformExpr(arg, schemas[i], "")
 		return
 	}
-	if n, ok := arg.(*syntax.Numeral); ok && len(schemas) == 2 && len(s.Args) == 2 && schemas[0].kind&comparable == comparable {
-		c.later(func() { c.refuseTextOrder(n, s.Args[1-i]) })
+	comparesTwo := len(schemas) == 2 && len(s.Args) == 2 && schemas[0].kind.includes(comparable)
+	if n, ok := arg.(*syntax.Numeral); ok && comparesTwo {
+		other := s.Args[1-i]
+		c.later(func() { c.refuseTextOrder(n, other) })
 	}
 	d := c.check(arg, param)
 	if d != nil && d.Fix == nil {
-		d.WithHelp("%s", strings.TrimLeft(d.Help+"\n"+c.typeHelp(s, fn), "\n"))
+		d.WithHelp("%s", joinLines(d.Help, c.typeHelp(s, fn)))
 	}
 }
 
 // refuseTextOrder keeps `gt $captured 9` from quietly comparing text.
 func (c *checker) refuseTextOrder(n *syntax.Numeral, other syntax.Expr) {
-	if _, isText := syntax.Literal(other); n.Value.TypeName() == "String" && !isText && c.errors == nil {
+	_, otherIsLiteral := syntax.Literal(other)
+	if shapeOf(n.Value) == text && !otherIsLiteral && c.errors == nil {
 		c.errorf(n, diag.CodeMismatch, "`%s` would be compared as text", n.Text).
-			WithHelp("`int` turns text into a number; quote the numeral to compare text").WithFix(other.Where(), "!{int "+c.text(other)+"}")
+			WithHelp("`int` turns text into a number; quote the numeral to compare text").
+			WithFix(other.Where(), "!{int "+c.text(other)+"}")
 	}
 }
 
+// typeHelp gives the type of what s calls, or "". fn is that type, and may be nil.
 func (c *checker) typeHelp(s *syntax.Apply, fn *node) string {
 	if v := builtinHead(s); v != nil {
 		return fmt.Sprintf("`%s` has type %s", v.Name, diag.Clip(c.Signature(v.Name).notation, 600))
@@ -105,7 +115,7 @@ func (c *checker) typeHelp(s *syntax.Apply, fn *node) string {
 	if fn == nil || !fn.is(block) {
 		return ""
 	}
-	return fmt.Sprintf("`%s` has type %s", c.brief(s.Fn), show(fn.find().a))
+	return fmt.Sprintf("`%s` has type %s", c.brief(s.Fn), show(fn.find().first))
 }
 
 func (c *checker) notAFunction(s *syntax.Apply, fn *node) {
@@ -129,24 +139,25 @@ func (c *checker) notAFunction(s *syntax.Apply, fn *node) {
 	case slices.Contains([]string{"+", "-", "/", "%", "==", "!="}, operator):
 		d.WithHelp("operators go in `$[ … ]`").WithFix(s.Span, "$["+c.text(s)+"]")
 	case fn.is(text):
-		d.WithHelp("text is never run by itself; `^` runs the program that it names").WithFix(insertAt(s.Start), "^")
+		d.WithHelp("text is never run by itself; `^` runs the program that it names").WithFix(diag.At(s.Start, 0), "^")
 	}
 }
 
+// tooMany reports a call with more arguments than the function has taken.
 func (c *checker) tooMany(s *syntax.Apply, taken int, fn *node) {
-	d := c.errorf(s.Args[taken], diag.CodeBadCall, "`%s` takes %s, but is given %d", c.brief(s.Fn), count(taken, "argument"), len(s.Args))
+	extra := s.Args[taken]
+	d := c.errorf(extra, diag.CodeBadCall, "%s", c.takesButIsGiven(s, taken))
 	d.WithHelp("%s", c.typeHelp(s, fn))
-	v := builtinHead(s)
-	if v != nil {
+	if builtinHead(s) != nil {
 		d.Code = diag.CodeArgumentCount
 	}
-	if v != nil && strings.HasPrefix(v.Name, "from-") {
+	if isDecoder(s) {
 		operator := "<<< "
-		if _, isPath := s.Args[taken].(*syntax.Const); isPath {
+		if _, isPath := extra.(*syntax.Const); isPath {
 			operator = "< "
 		}
 		d.Code = diag.CodeDecoderArgument
-		d.WithHelp("it reads stdin: `< FILE`, `<<< $text` or a pipe").WithFix(insertAt(s.Args[taken].Where().Start), operator)
+		d.WithHelp("it reads stdin: `< FILE`, `<<< $text` or a pipe").WithFix(syntax.Before(extra), operator)
 	} else if taken > 0 {
 		if inner, ok := s.Args[taken-1].(*syntax.Const); ok && inner.IsBoundName {
 			call := inner.To(s.Span)
@@ -155,21 +166,30 @@ func (c *checker) tooMany(s *syntax.Apply, taken int, fn *node) {
 	}
 }
 
+func (c *checker) takesButIsGiven(s *syntax.Apply, takes int) string {
+	return fmt.Sprintf("`%s` takes %s, but is given %d", c.brief(s.Fn), count(takes, "argument"), len(s.Args))
+}
+
 // tooFew reports a function that is still waiting for arguments where something must run.
 func (c *checker) tooFew(stmt syntax.Stmt, t *node) *diag.Diagnostic {
 	missing := 0
-	for ; t.is(arrow) && missing < syntax.MaxNesting; t = t.find().b {
+	for t.is(arrow) && missing < syntax.MaxNesting {
 		missing++
+		t = t.find().second
 	}
 	d := c.errorf(stmt, diag.CodeBadCall, "this needs %s", count(missing, "more argument"))
-	if s, ok := stmt.(*syntax.Apply); ok {
-		d.Message = fmt.Sprintf("`%s` takes %s, but is given %d", c.brief(s.Fn), count(len(s.Args)+missing, "argument"), len(s.Args))
-		d.WithHelp("%s", c.typeHelp(s, nil))
-		if builtinHead(s) != nil {
-			d.Code = diag.CodeArgumentCount
-			if params, _ := c.Signature(builtinHead(s).Name).forms[0].split(); missing == 1 && params[len(params)-1].shape == record {
-				d.WithFix(insertAt(s.End), " [:]")
-			}
+	s, isCall := stmt.(*syntax.Apply)
+	if !isCall {
+		return d
+	}
+	d.Message = c.takesButIsGiven(s, len(s.Args)+missing)
+	d.WithHelp("%s", c.typeHelp(s, nil))
+	if builtin := builtinHead(s); builtin != nil {
+		d.Code = diag.CodeArgumentCount
+		params, _ := c.Signature(builtin.Name).forms[0].split()
+		lacksOnlyOptions := missing == 1 && params[len(params)-1].shape == record
+		if lacksOnlyOptions {
+			d.WithFix(diag.At(s.End, 0), " [:]")
 		}
 	}
 	return d
@@ -182,6 +202,7 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// exec infers the run of a program. Its arguments may have any type that can become text, which is known only later.
 func (c *checker) exec(s *syntax.Exec) *node {
 	c.expr(s.Head)
 	name, _ := syntax.Literal(s.Head)
@@ -190,19 +211,23 @@ func (c *checker) exec(s *syntax.Exec) *node {
 		var t *node
 		if spread, ok := arg.(*syntax.Spread); ok {
 			t = c.fresh()
-			c.check(spread.List, over(list, t))
+			c.check(spread.List, unary(list, t))
 		} else if _, isConst := arg.(*syntax.Const); !isConst || c.text(arg) == "()" {
 			t = c.expr(arg)
 		}
 		if t != nil {
-			c.later(func() { c.judgeArgument(arg, t.find(), isEcho) })
+			c.later(func() { c.checkProgramArgument(arg, t.find(), isEcho) })
 		}
 	}
 	return command()
 }
 
-func (c *checker) judgeArgument(arg syntax.Expr, t *node, isEcho bool) {
-	if t.shape != unit && (isEcho || t.shape < bytes || t.shape == variant) {
+func (c *checker) checkProgramArgument(arg syntax.Expr, t *node, isEcho bool) {
+	switch t.shape {
+	case variable, boolean, integer, float, text, variant:
+		return
+	}
+	if isEcho && t.shape != unit {
 		return
 	}
 	d := c.errorf(arg, diag.CodeBadArgument, "%s cannot be a command's argument", show(t))
@@ -213,7 +238,8 @@ func (c *checker) judgeArgument(arg syntax.Expr, t *node, isEcho bool) {
 		d.WithHelp("the items must be text or numbers")
 	default:
 		if t.shape == list {
-			d.WithHelp("`...` gives each item as an argument; quote it if it is text").WithFix(insertAt(arg.Where().Start), "...")
+			d.WithHelp("`...` gives each item as an argument; quote it if it is text").
+				WithFix(syntax.Before(arg), "...")
 		} else if t.shape == unit {
 			d.WithHelp("it has no value; output that is redirected or printed by a loop is not captured")
 		} else {

@@ -10,7 +10,9 @@ import (
 
 // Context gives the types of what a program does not bind itself.
 type Context interface {
+	// Scheme returns the type of a session's binding.
 	Scheme(name string) *Scheme
+	// Signature returns the type of a builtin, or of a function of the host's.
 	Signature(name string) *Signature
 	// Options returns the schema of the options of `within` or `grant`.
 	Options(keyword string) *Schema
@@ -32,26 +34,37 @@ type Recheck struct {
 	Schema *Schema
 }
 
+// A checker infers the types of one unit.
 type checker struct {
 	solver
 	Context
 	source *diag.Source
 	errors diag.List
 	latest syntax.Span // the statement being checked
+	info   *Info
 
 	bindings map[*syntax.Symbol]binding
 	modules  map[*syntax.Seq]binding
-	waiting  []wait
-	// atEnd is what can be judged only when the whole unit has been seen, in two rounds.
-	numerals, atEnd []func()
-	info            *Info
+	pending  []pendingChoice
+
+	// These run when the whole unit has been seen: first numerals, and then atEnd.
+	numerals []func()
+	atEnd    []func()
 }
+
+// The checker's budget of steps is far more than any program needs whose types do not grow exponentially.
+const (
+	baseSteps    = 30_000_000
+	stepsPerByte = 30
+)
 
 // Check infers the types of a desugared program. If result is not nil, the
 // program's value must conform to it. The error is a diag.List, or the context's.
-func Check(ctx context.Context, outside Context, source *diag.Source, body *syntax.Seq, result *Schema) (info *Info, err error) {
+func Check(
+	ctx context.Context, outside Context, source *diag.Source, body *syntax.Seq, result *Schema,
+) (info *Info, err error) {
 	c := &checker{
-		solver:   solver{ctx: ctx, rank: unitRank, budget: 30_000_000 + 30*len(source.Text)},
+		solver:   solver{ctx: ctx, rank: unitRank, budget: baseSteps + stepsPerByte*len(source.Text)},
 		Context:  outside,
 		source:   source,
 		bindings: map[*syntax.Symbol]binding{},
@@ -64,7 +77,9 @@ func Check(ctx context.Context, outside Context, source *diag.Source, body *synt
 		case halt:
 			err = r.err
 			if err == nil {
-				err = diag.List{c.source.Errorf(c.latest, diag.CodeTypeTooLarge, "the types here grow too large to check").WithHelp("keep this data in a list or a Map")}
+				tooLarge := c.source.Errorf(c.latest, diag.CodeTypeTooLarge, "the types here grow too large to check").
+					WithHelp("keep this data in a list or a Map")
+				err = diag.List{tooLarge}
 			}
 		default:
 			panic(r)
@@ -84,30 +99,43 @@ func (c *checker) unit(body *syntax.Seq, result *Schema) {
 	for _, stmt := range body.Stmts[:len(body.Stmts)-1] {
 		c.discarded(stmt)
 	}
-	last := body.Stmts[len(body.Stmts)-1]
-	if literal, ok := last.(*syntax.Return); ok && result != nil {
-		c.conformExpr(literal.Value, result, "")
-	} else if _, of := c.effect(last); result != nil {
-		c.conformType(of, result, last)
-	}
-	c.rank = weakRank - 1
-	c.settleWaits(0)
+	c.lastStatement(body.Last(), result)
+
+	// Below every rank, each choice that is still pending takes its default.
+	c.rank = neverGenericRank - 1
+	c.settleChoices(0)
 	c.rank = unitRank
-	for _, judge := range slices.Concat(c.numerals, c.atEnd) {
-		judge()
+	for _, finish := range slices.Concat(c.numerals, c.atEnd) {
+		finish()
 	}
+
 	for _, stmt := range body.Stmts {
 		syntax.BoundNames(stmt, func(name *syntax.Pattern) {
-			c.latest, c.info.Bindings[name.Symbol] = name.Span, c.freeze(c.bindings[name.Symbol].root)
+			c.latest = name.Span
+			c.info.Bindings[name.Symbol] = c.freeze(c.bindings[name.Symbol].root)
 		})
+	}
+}
+
+// lastStatement checks the statement that gives the unit's value, against result if that is not nil.
+func (c *checker) lastStatement(last syntax.Stmt, result *Schema) {
+	if literal, ok := last.(*syntax.Return); ok && result != nil {
+		c.conformExpr(literal.Value, result, "")
+		return
+	}
+	_, of := c.mustRun(last)
+	if result != nil {
+		c.conformType(of, result, last)
 	}
 }
 
 // inSource makes f, which runs later, report against the current file.
 func (c *checker) inSource(f func()) func() {
-	source, latest := c.source, c.latest
+	source := c.source
+	latest := c.latest
 	return func() {
-		outerSource, outerLatest := c.source, c.latest
+		outerSource := c.source
+		outerLatest := c.latest
 		c.source = source
 		c.latest = latest
 		f()
@@ -116,66 +144,76 @@ func (c *checker) inSource(f func()) func() {
 	}
 }
 
-func (c *checker) later(judge func()) { c.atEnd = append(c.atEnd, c.inSource(judge)) }
+// later runs f when the whole unit has been seen.
+func (c *checker) later(f func()) { c.atEnd = append(c.atEnd, c.inSource(f)) }
 
-// A wait is a choice that depends on a type that is not known yet.
-type wait struct {
+// A pendingChoice depends on a type that is not known yet.
+type pendingChoice struct {
 	// decide makes the choice and returns nil, or returns the variable that it is waiting for.
-	decide    func() *node
+	decide func() *node
+	// byDefault settles that variable, so that decide can go on.
 	byDefault func()
-	mentions  []*node
+	// affects are the types that the choice may change, which must not be generalised before it is made.
+	affects []*node
 }
 
-func (c *checker) await(decide func() *node, byDefault func(), mentions ...*node) {
-	if decide() == nil {
+// postpone makes a choice now if it can, and otherwise keeps it for settleChoices.
+func (c *checker) postpone(choice pendingChoice) {
+	if choice.decide() == nil {
 		return
 	}
-	var on *node
-	retry := c.inSource(func() { on = decide() })
-	c.waiting = append(c.waiting, wait{func() *node {
-		retry()
-		return on
-	}, c.inSource(byDefault), mentions})
+	var waitsFor *node
+	retry := c.inSource(func() { waitsFor = choice.decide() })
+	c.pending = append(c.pending, pendingChoice{
+		decide: func() *node {
+			retry()
+			return waitsFor
+		},
+		byDefault: c.inSource(choice.byDefault),
+		affects:   choice.affects,
+	})
 }
 
-// region infers something one rank up, and then settles the choices that nothing outside it can affect.
-func (c *checker) region(infer func()) {
-	first := len(c.waiting)
+// oneRankUp infers something one rank up, and then settles the choices that nothing outside it can affect.
+func (c *checker) oneRankUp(infer func()) {
+	first := len(c.pending)
 	c.rank++
 	infer()
 	c.rank--
-	c.settleWaits(first)
+	c.settleChoices(first)
 }
 
-func (c *checker) settleWaits(first int) {
-	for len(c.waiting) > first {
-		before := len(c.waiting)
-		c.retryWaits(first, false)
-		if len(c.waiting) == before {
-			c.retryWaits(first, true)
-			if len(c.waiting) == before {
+// settleChoices makes what it can of the pending choices from position first. It takes defaults only when stuck.
+func (c *checker) settleChoices(first int) {
+	for len(c.pending) > first {
+		before := len(c.pending)
+		c.retryChoices(first, false)
+		if len(c.pending) == before {
+			c.retryChoices(first, true)
+			if len(c.pending) == before {
 				return
 			}
 		}
 	}
 }
 
-func (c *checker) retryWaits(first int, useDefaults bool) {
-	kept := c.waiting[:first]
-	for _, w := range c.waiting[first:] {
+func (c *checker) retryChoices(first int, useDefaults bool) {
+	kept := c.pending[:first]
+	for _, choice := range c.pending[first:] {
 		c.enter()
-		switch on := w.decide(); {
-		case on == nil:
-		case on.rank > c.rank && useDefaults:
-			w.byDefault()
-			w.decide()
+		waitsFor := choice.decide()
+		switch {
+		case waitsFor == nil:
+		case waitsFor.rank > c.rank && useDefaults: // nothing outside can settle it
+			choice.byDefault()
+			choice.decide()
 		default:
-			for _, t := range w.mentions {
-				c.constrain(t, on.rank, 0)
+			for _, t := range choice.affects {
+				c.constrain(t, waitsFor.rank, 0)
 			}
-			kept = append(kept, w)
+			kept = append(kept, choice)
 		}
 		c.leave()
 	}
-	c.waiting = kept
+	c.pending = kept
 }

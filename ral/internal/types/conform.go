@@ -24,9 +24,10 @@ func (m *Mismatch) Error() string {
 	if len(m.Path) == 0 {
 		return m.Problem
 	}
+	escaper := strings.NewReplacer("~", "~0", "/", "~1")
 	var pointer strings.Builder
 	for _, step := range m.Path {
-		pointer.WriteString("/" + strings.ReplaceAll(strings.ReplaceAll(step, "~", "~0"), "/", "~1"))
+		pointer.WriteString("/" + escaper.Replace(step))
 	}
 	return "at " + diag.Clip(pointer.String(), 200) + ": " + m.Problem
 }
@@ -40,11 +41,12 @@ func (s *Schema) Conform(v value.Value) (value.Value, *Mismatch) {
 		return c.conform(s, v, 0)
 	}
 	if mismatch != nil {
-		slices.Reverse(mismatch.Path)
+		slices.Reverse(mismatch.Path) // it was built from the inside out
 	}
 	return conformed, mismatch
 }
 
+// A conformer checks one value against a schema.
 type conformer struct {
 	// seen holds what each ordered variable has turned out to be.
 	seen map[*Schema]shape
@@ -53,6 +55,7 @@ type conformer struct {
 	steps int
 }
 
+// shapeOf returns the shape of a value as far as the value shows it. A record counts as a Map, and a handle as a block.
 func shapeOf(v value.Value) shape {
 	switch v.(type) {
 	case value.Unit:
@@ -70,7 +73,7 @@ func shapeOf(v value.Value) shape {
 	case *value.List:
 		return list
 	case *value.Map:
-		return table
+		return mapping
 	case *value.Variant:
 		return variant
 	}
@@ -82,14 +85,17 @@ func (s *Schema) admits(of shape, name string) bool {
 	switch s.shape {
 	case variable:
 		return s.kind.allows(of)
-	case record, table:
-		return of == record || of == table
+	case record, mapping:
+		return of == record || of == mapping
 	case float:
 		return of == float || of == integer
 	case handle:
 		return of == handle || of == block
 	}
-	return s.shape == of && (s.shape != variant && !s.literal || s.name == name)
+	if s.shape == variant || s.literal {
+		return s.shape == of && s.name == name
+	}
+	return s.shape == of
 }
 
 // pick returns the alternative that is for things of a shape, or nil.
@@ -127,16 +133,18 @@ func (c *conformer) conform(s *Schema, v value.Value, depth int) (value.Value, *
 	case float:
 		return value.AsFloat(v), nil
 	case list:
-		items, mismatch := c.each(v.(*value.List).Items(), depth, func(int) *Schema { return choice.a }, strconv.Itoa)
+		itemSchema := func(int) *Schema { return choice.first }
+		items, mismatch := c.each(v.(*value.List).Items(), depth, itemSchema, strconv.Itoa)
 		if items != nil {
 			v = value.NewList(items)
 		}
 		return v, mismatch
-	case record, table:
+	case record, mapping:
 		return c.fields(choice, v.(*value.Map), depth)
 	case variant:
-		payload, mismatch := c.conform(choice.a, v.(*value.Variant).Payload, depth+1)
-		if mismatch == nil && payload != v.(*value.Variant).Payload {
+		original := v.(*value.Variant).Payload
+		payload, mismatch := c.conform(choice.first, original, depth+1)
+		if mismatch == nil && payload != original {
 			v = &value.Variant{Tag: name, Payload: payload}
 		}
 		return v, mismatch
@@ -144,8 +152,11 @@ func (c *conformer) conform(s *Schema, v value.Value, depth int) (value.Value, *
 	return v, nil
 }
 
-// each conforms values. It returns nil if none of them changes.
-func (c *conformer) each(values []value.Value, depth int, schema func(int) *Schema, step func(int) string) (changed []value.Value, _ *Mismatch) {
+// each conforms values. For each position, schema gives what is wanted there, and step its name in a path.
+// It returns nil if none of the values changes.
+func (c *conformer) each(
+	values []value.Value, depth int, schema func(int) *Schema, step func(int) string,
+) (changed []value.Value, _ *Mismatch) {
 	for i, v := range values {
 		conformed, mismatch := c.conform(schema(i), v, depth+1)
 		if mismatch != nil {
@@ -163,40 +174,53 @@ func (c *conformer) each(values []value.Value, depth int, schema func(int) *Sche
 }
 
 func (c *conformer) fields(s *Schema, m *value.Map, depth int) (value.Value, *Mismatch) {
+	if mismatch := s.checkKeys(m); mismatch != nil {
+		return nil, mismatch
+	}
 	keys := m.Keys()
-	for _, f := range s.fields {
-		if _, found := m.Get(f.name); !found && !f.optional {
-			help := suggest(f.name, "", keys)
-			if f.of.use != (diag.Span{}) {
-				help = strings.TrimLeft(help+"\n`json-or DEFAULT [KEYS] VALUE` reads a field that may be missing", "\n")
-			}
-			return nil, &Mismatch{Problem: fmt.Sprintf("there is no field `%s`", f.name), Help: help, Use: f.of.use}
-		}
-	}
-	for i := 0; s.a == nil && i < len(keys); i++ {
-		if s.field(keys[i]) == nil {
-			return nil, &Mismatch{
-				Problem: fmt.Sprintf("unknown field `%s`", keys[i]),
-				Help:    suggest(keys[i], "", s.fieldNames()),
-				Use:     s.use,
-			}
-		}
-	}
-	values, mismatch := c.each(m.Values(), depth, func(i int) *Schema { return s.field(keys[i]) }, func(i int) string { return keys[i] })
+	fieldSchema := func(i int) *Schema { return s.field(keys[i]) }
+	fieldName := func(i int) string { return keys[i] }
+	values, mismatch := c.each(m.Values(), depth, fieldSchema, fieldName)
 	if values != nil {
 		m = value.NewSorted(keys, values)
 	}
 	return m, mismatch
 }
 
+// checkKeys finds a field that m must have and lacks, or one that it may not have.
+func (s *Schema) checkKeys(m *value.Map) *Mismatch {
+	for _, f := range s.fields {
+		if _, found := m.Get(f.name); found || f.optional {
+			continue
+		}
+		help := suggest(f.name, "", m.Keys())
+		if f.of.use != (diag.Span{}) {
+			help = joinLines(help, "`json-or DEFAULT [KEYS] VALUE` reads a field that may be missing")
+		}
+		return &Mismatch{Problem: fmt.Sprintf("there is no field `%s`", f.name), Help: help, Use: f.of.use}
+	}
+	if allowsOthers := s.first != nil; allowsOthers {
+		return nil
+	}
+	for _, key := range m.Keys() {
+		if s.field(key) == nil {
+			help := suggest(key, "", s.fieldNames())
+			return &Mismatch{Problem: fmt.Sprintf("unknown field `%s`", key), Help: help, Use: s.use}
+		}
+	}
+	return nil
+}
+
 // undecided keeps the values of one ordered variable to one type: all Strings, all Ints or all Floats.
 func (c *conformer) undecided(s *Schema, v value.Value) (value.Value, *Mismatch) {
-	if s.kind&ordered != ordered {
+	if !s.kind.includes(ordered) {
 		return v, nil
 	}
-	switch seen, found := c.seen[s], shapeOf(v); {
+	seen := c.seen[s]
+	found := shapeOf(v)
+	switch {
 	case seen == found:
-	case seen == variable:
+	case seen == variable: // this is the first
 		c.seen[s] = found
 	case seen == text || found == text:
 		return nil, (&Schema{shape: seen, use: s.use}).unexpected(v)
@@ -252,7 +276,8 @@ func (s *Schema) describe() string {
 // suggest names the candidate nearest to a misspelt word, or else lists them.
 // Tags have the prefix ` and fields have none.
 func suggest(word, prefix string, candidates []string) string {
-	switch near := diag.Nearest(word, slices.Values(candidates)); {
+	near := diag.Nearest(word, slices.Values(candidates))
+	switch {
 	case near != "" && prefix == "":
 		return "did you mean `" + near + "`?"
 	case near != "":
@@ -263,7 +288,8 @@ func suggest(word, prefix string, candidates []string) string {
 	return "the choices are " + diag.Clip(prefix+strings.Join(candidates, ", "+prefix), 400)
 }
 
-// schemaOf turns the solved type of decoded data into the schema that checks it.
+// schemaOf turns the solved type of decoded data into the schema that checks it. use is the place in the program
+// that demands the type. done has the schemas that have been made, since types can be cyclic.
 func (s *solver) schemaOf(t *node, use diag.Span, done map[*node]*Schema) *Schema {
 	s.enter()
 	defer s.leave()
@@ -278,21 +304,22 @@ func (s *solver) schemaOf(t *node, use diag.Span, done map[*node]*Schema) *Schem
 	schema := &Schema{shape: t.shape, kind: t.kind, use: use}
 	done[t] = schema
 	switch t.shape {
-	case list, table:
-		schema.a = s.schemaOf(t.a, use, done)
+	case list, mapping:
+		schema.first = s.schemaOf(t.first, use, done)
 	case record, variant:
 		fields, rest := t.row()
 		for _, f := range fields {
-			if of := s.schemaOf(f.of, use, done); t.shape == record {
+			of := s.schemaOf(f.of, use, done)
+			if t.shape == record {
 				schema.fields = append(schema.fields, schemaField{name: f.name, of: of})
 			} else {
-				schema.choices = append(schema.choices, &Schema{shape: variant, name: f.name, a: of})
+				schema.choices = append(schema.choices, &Schema{shape: variant, name: f.name, first: of})
 			}
 		}
 		if rest != nil && t.shape == record {
-			schema.a = &Schema{}
+			schema.first = &Schema{}
 		} else if rest != nil {
-			schema.choices = append(schema.choices, &Schema{kind: anyShape &^ (1 << variant)})
+			schema.choices = append(schema.choices, &Schema{kind: noShape &^ not(variant)})
 		}
 	}
 	return schema

@@ -9,11 +9,7 @@ import (
 )
 
 func (c *checker) errorf(at syntax.Node, code, format string, args ...any) *diag.Diagnostic {
-	d := c.source.Errorf(at.Where(), code, format, args...)
-	if len(c.errors) < diag.MaxErrors {
-		c.errors = append(c.errors, d)
-	}
-	return d
+	return c.errors.Add(c.source.Errorf(at.Where(), code, format, args...))
 }
 
 func (c *checker) text(at syntax.Node) string { return c.source.Slice(at.Where()) }
@@ -24,7 +20,8 @@ func (c *checker) brief(at syntax.Node) string {
 	return diag.Clip(line, 40)
 }
 
-func insertAt(offset int) syntax.Span { return syntax.Span{Start: offset, End: offset} }
+// joinLines puts two pieces of advice on a line each. The first may be empty.
+func joinLines(first, second string) string { return strings.TrimLeft(first+"\n"+second, "\n") }
 
 // expect unifies two types. If they clash it reports that, and returns the error for the caller to add to.
 func (c *checker) expect(got, want *node, at syntax.Node) *diag.Diagnostic {
@@ -40,19 +37,22 @@ func (c *checker) expect(got, want *node, at syntax.Node) *diag.Diagnostic {
 		return c.errorf(at, diag.CodeInfiniteType, "this would have a type that contains itself").
 			WithHelp("a block cannot be given itself; only lists, Maps, records and variants may be recursive")
 	case recursiveRow:
-		return c.errorf(at, diag.CodeRecursiveRow, "%s would have to contain its own fields to match %s", p.show(clash.got), p.show(clash.want))
+		return c.errorf(at, diag.CodeRecursiveRow, "%s would have to contain its own fields to match %s",
+			p.show(clash.got), p.show(clash.want))
 	case wrongKind:
-		limited, found := clash.want, clash.got
-		if limited.shape != variable || limited.kind&numeral != 0 && found.shape == variable {
+		// Either side may be the variable whose kind is to blame. A numeral's kind explains nothing.
+		limited := clash.want
+		found := clash.got
+		if limited.shape != variable || (limited.kind.has(numeral) && found.shape == variable) {
 			limited, found = found, limited
 		}
-		if limited.kind&numeral == 0 {
+		if !limited.kind.has(numeral) {
 			d := c.errorf(at, diag.CodeWrongKind, "expected %s, found %s", limited.kind.describe(), p.show(found))
 			return d.WithHelp("%s", conversion(found, limited))
 		}
 	}
 	d := c.errorf(at, diag.CodeMismatch, "couldn't match type %s with type %s", p.show(got), p.show(want))
-	if clash.got.shape >= returns {
+	if !clash.got.shape.isOfValue() {
 		d.Code = diag.CodeBadCall
 	}
 	d.Label = p.show(clash.got) + " doesn't match " + p.show(clash.want)
@@ -73,7 +73,7 @@ func conversion(got, want *node) string {
 		return "`float`, `floor` and `round` convert between Integer and Float"
 	case got.is(list) && want.mayBe(text):
 		return "`intercalate SEPARATOR LIST` joins a list into text, and `str` prints any value"
-	case got.is(record) && want.mayBe(table), got.is(table) && want.is(record):
+	case got.is(record) && want.mayBe(mapping), got.is(mapping) && want.is(record):
 		return "records and Maps are different types; a Map is written `[:, key: value]`"
 	case got.is(unit) && want.is(boolean):
 		return "`succeeds { … }` tells whether a command succeeds"
@@ -87,24 +87,31 @@ func conversion(got, want *node) string {
 	return ""
 }
 
+// labelError reports a field or a tag that one type has and the other, which is closed, lacks.
 func (c *checker) labelError(clash *clash, at syntax.Node) *diag.Diagnostic {
-	closed, code := clash.want, diag.CodeUnknownField
+	closed := clash.want
+	code := diag.CodeUnknownField
 	if clash.problem == missingLabel {
-		closed, code = clash.got, diag.CodeMissingField
+		closed = clash.got
+		code = diag.CodeMissingField
 	}
 	fields, _ := closed.row()
 	if closed.shape == variant {
-		return c.unknownLabel(at, diag.CodeUnknownTag, clash.label, "`", names(fields), "the tag `%s is not one of %s", clash.label, show(closed))
+		d := c.errorf(at, diag.CodeUnknownTag, "the tag `%s is not one of %s", clash.label, show(closed))
+		return c.offerNearest(d, clash.label, "`", names(fields))
 	}
-	return c.unknownLabel(at, code, clash.label, "", names(fields), "there is no field `%s` in %s", clash.label, show(closed))
+	d := c.errorf(at, code, "there is no field `%s` in %s", clash.label, show(closed))
+	return c.offerNearest(d, clash.label, "", names(fields))
 }
 
-// unknownLabel reports a field or a tag that is not among the known ones, and offers the nearest.
-func (c *checker) unknownLabel(at syntax.Node, code, label, prefix string, known []string, format string, args ...any) *diag.Diagnostic {
-	d := c.errorf(at, code, format, args...).WithHelp("%s", suggest(label, prefix, known))
-	if near, offset := diag.Nearest(label, slices.Values(known)), strings.LastIndex(c.text(at), prefix+label); near != "" && offset >= 0 {
-		start := at.Where().Start + offset + len(prefix)
-		d.WithFix(diag.At(start, len(label)), near)
+// offerNearest adds to an error about an unknown label the known one that was probably meant, as help and as a fix.
+// Tags have the prefix ` and fields have none.
+func (c *checker) offerNearest(d *diag.Diagnostic, label, prefix string, known []string) *diag.Diagnostic {
+	d.Help = suggest(label, prefix, known)
+	near := diag.Nearest(label, slices.Values(known))
+	offset := strings.LastIndex(c.text(d.Span), prefix+label)
+	if near != "" && offset >= 0 {
+		d.WithFix(diag.At(d.Span.Start+offset+len(prefix), len(label)), near)
 	}
 	return d
 }
@@ -117,11 +124,11 @@ func (c *checker) offerConversion(d *diag.Diagnostic, e syntax.Expr, got, want *
 	switch {
 	case word != nil && word.IsBoundName:
 		d.WithHelp("`%s` here is a word; the binding is `$%[1]s`", source).WithFix(e.Where(), "$"+source)
-	case isRecord && want.mayBe(table):
-		d.WithFix(insertAt(e.Where().Start+1), ":, ")
-	case source == "[]" && want.is(table):
+	case isRecord && want.mayBe(mapping):
+		d.WithFix(diag.At(e.Where().Start+1, 0), ":, ")
+	case source == "[]" && want.is(mapping):
 		d.WithHelp("the empty Map is `[:]`").WithFix(e.Where(), "[:]")
-	case word != nil:
+	case word != nil: // converting a constant is never what was meant
 	case got.is(text) && want.is(integer):
 		d.WithFix(e.Where(), "!{int "+source+"}")
 	case got.is(text) && want.is(list):

@@ -1,6 +1,8 @@
 package types
 
 import (
+	"slices"
+
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
@@ -20,6 +22,7 @@ func (c *checker) check(e syntax.Expr, want *node) *diag.Diagnostic {
 	return d
 }
 
+// expr infers the type of a value.
 func (c *checker) expr(expr syntax.Expr) *node {
 	c.enter()
 	defer c.leave()
@@ -48,7 +51,7 @@ func (c *checker) expr(expr syntax.Expr) *node {
 		return c.operation(e)
 	case *syntax.Run:
 		result := c.fresh()
-		c.region(func() { c.run(e, result) })
+		c.oneRankUp(func() { c.run(e, result) })
 		return result
 	}
 	return leaf(text)
@@ -59,9 +62,11 @@ func (c *checker) word(w *syntax.Word) {
 		if part.Expr == nil {
 			continue
 		}
-		if t := c.expr(part.Expr); c.unify(t, c.freshOf(scalar), part.Expr.Where()) != nil {
+		t := c.expr(part.Expr)
+		if c.unify(t, c.freshOf(scalar), part.Expr.Where()) != nil {
 			d := c.errorf(part.Expr, diag.CodeWrongKind, "%s cannot be spliced into text", show(t)).
-				WithHelp("only a String, a number or a Bool can; `str` prints any value, and `intercalate` joins a list")
+				WithHelp("only a String, a number or a Bool can; " +
+					"`str` prints any value, and `intercalate` joins a list")
 			if !t.is(block) {
 				d.WithFix(part.Expr.Where(), "!{str "+c.text(part.Expr)+"}")
 			}
@@ -73,42 +78,52 @@ func (c *checker) variable(v *syntax.Var) *node {
 	if b, known := c.bindings[v.Symbol]; known {
 		return c.instantiate(b)
 	}
-	if v.Symbol.Origin == syntax.Builtin {
-		signature := c.Signature(v.Name)
-		if len(signature.forms) > 1 {
-			c.errorf(v, diag.CodeMissingVerb, "`%s` is typed by its verb, so the verb must be written after it", v.Name).WithHelp("the verbs are %s", signature.verbs().describe())
-			return c.fresh()
-		}
-		return c.builtin(v, signature.forms[0])
+	if v.Symbol.Origin != syntax.Builtin {
+		return c.sessionVariable(v)
 	}
+	signature := c.Signature(v.Name)
+	if len(signature.forms) > 1 {
+		c.errorf(v, diag.CodeMissingVerb, "`%s` is typed by its verb, so the verb must be written after it", v.Name).
+			WithHelp("the verbs are %s", signature.verbs().describe())
+		return c.fresh()
+	}
+	return c.builtin(v, signature.forms[0])
+}
+
+// sessionVariable infers the first use of a name that an earlier unit has bound.
+func (c *checker) sessionVariable(v *syntax.Var) *node {
 	scheme := c.Scheme(v.Name)
 	switch {
-	case !scheme.weak:
-		c.bindings[v.Symbol] = binding{scheme.root, true}
+	case !scheme.unsettled:
+		c.bindings[v.Symbol] = binding{root: scheme.root, generic: true}
 	case scheme.opaque:
-		c.errorf(v, diag.CodeUnsettledBinding, "`%s` gives decoded data whose type was left open, so it cannot be used in a later call", v.Name).
+		const message = "`%s` gives decoded data whose type was left open, so it cannot be used in a later call"
+		c.errorf(v, diag.CodeUnsettledBinding, message, v.Name).
 			WithHelp("bind it again in this call, where its uses can say what the data must hold")
 		return c.fresh()
 	default:
+		// It is treated as freshly decoded: this unit's uses say what it must hold, and the value is checked.
 		t := &node{kind: data | decoded}
 		c.bindings[v.Symbol] = binding{root: t}
 		c.later(func() {
-			c.info.Rechecks = append(c.info.Rechecks, Recheck{v, c.schemaOf(t, v.Span, map[*node]*Schema{})})
+			schema := c.schemaOf(t, v.Span, map[*node]*Schema{})
+			c.info.Rechecks = append(c.info.Rechecks, Recheck{Use: v, Schema: schema})
 		})
 	}
 	return c.instantiate(c.bindings[v.Symbol])
 }
 
+// builtin returns the type of one use of a builtin. If it gives decoded data, the use gets a schema to check that.
 func (c *checker) builtin(v *syntax.Var, form *Schema) *node {
 	t := c.typeOf(form, map[string]*node{})
 	if _, result := form.split(); result.decodes() {
 		decoder := t
 		for decoder.shape == arrow {
-			decoder = decoder.b
+			decoder = decoder.second
 		}
-		c.later(func() { c.info.Decodes[v] = c.schemaOf(decoder.b, syntax.Span{}, map[*node]*Schema{}) })
+		c.later(func() { c.info.Decodes[v] = c.schemaOf(decoder.second, syntax.Span{}, map[*node]*Schema{}) })
 	}
-	return over(block, t)
+	return unary(block, t)
 }
 
 // block infers a block literal. What is already known of its type, in hint,
@@ -116,22 +131,23 @@ func (c *checker) builtin(v *syntax.Var, form *Schema) *node {
 func (c *checker) block(b *syntax.Block, hint *node) *node {
 	hint = hint.find()
 	if hint.shape == block {
-		hint = hint.a.find()
+		hint = hint.first.find()
 	}
 	params := make([]*node, len(b.Params))
 	for i, param := range b.Params {
 		params[i] = c.pattern(param)
 		if hint.shape == arrow {
-			c.unify(params[i], hint.a, param.Span)
-			hint = hint.b.find()
+			c.unify(params[i], hint.first, param.Span)
+			hint = hint.second.find()
 		}
 	}
-	return over(block, function(params, c.stmt(b.Body)))
+	return unary(block, function(params, c.stmt(b.Body)))
 }
 
+// function returns the computation that takes params, and then is result.
 func function(params []*node, result *node) *node {
-	for i := len(params) - 1; i >= 0; i-- {
-		result = pair(arrow, params[i], result)
+	for _, param := range slices.Backward(params) {
+		result = binary(arrow, param, result)
 	}
 	return result
 }
@@ -140,21 +156,21 @@ func function(params []*node, result *node) *node {
 func (c *checker) pattern(p *syntax.Pattern) *node {
 	switch {
 	case p.IsList:
-		t := over(list, c.fresh())
+		t := unary(list, c.fresh())
 		for _, item := range p.Items {
-			c.expect(c.pattern(item), t.a, item)
+			c.expect(c.pattern(item), t.first, item)
 		}
 		if p.Rest != nil {
 			c.expect(c.pattern(p.Rest), t, p.Rest)
 		}
 		return t
 	case p.Items != nil:
-		t := over(record, c.fresh())
+		t := unary(record, c.fresh())
 		for _, item := range p.Items {
 			if of := lookup(t.fields, item.Label); of != nil {
 				c.expect(c.pattern(item), of, item)
 			} else {
-				t.fields = sortFields(append(t.fields, field{item.Label, c.pattern(item)}))
+				t.fields = sortFields(append(t.fields, field{name: item.Label, of: c.pattern(item)}))
 			}
 		}
 		return t
@@ -169,31 +185,41 @@ func (c *checker) pattern(p *syntax.Pattern) *node {
 // run applies the rule of let: a command's output is captured, and anything else gives its value.
 func (c *checker) run(r *syntax.Run, result *node) {
 	computation := c.stmt(r.Body)
-	c.await(func() *node {
+	decide := func() (waitsFor *node) {
 		t := computation.find()
-		switch {
-		case t.shape == variable:
+		if t.shape == variable {
 			return t
-		case t.shape == arrow:
-			c.expect(over(block, t), result, r)
-		case t.a.is(writes) || r.Subshell && t.b.is(unit):
+		}
+		if t.shape == arrow { // a function that waits for arguments is itself the value
+			c.expect(unary(block, t), result, r)
+			return nil
+		}
+		grade := t.first
+		of := t.second
+		switch {
+		case grade.is(writes), r.Subshell && of.is(unit):
 			r.Capture = true
 			c.expect(leaf(text), result, r)
-		case t.a.is(pure) || !t.b.mayBe(unit):
-			c.expect(t.b, result, r)
+		case grade.is(pure), !of.mayBe(unit):
+			c.expect(of, result, r)
 		default:
-			return t.a.find()
+			return grade.find()
 		}
 		return nil
-	}, func() { c.unify(computation, pair(returns, leaf(pure), &node{rank: genericRank - 1}), r.Span) }, computation, result)
+	}
+	givesValue := func() {
+		anything := &node{rank: genericRank - 1} // so high that it lowers the rank of nothing
+		c.unify(computation, binary(returns, leaf(pure), anything), r.Span)
+	}
+	c.postpone(pendingChoice{decide: decide, byDefault: givesValue, affects: []*node{computation, result}})
 }
 
 func (c *checker) list(e *syntax.List) *node {
-	t := over(list, c.fresh())
+	t := unary(list, c.fresh())
 	for _, item := range e.Items {
 		if spread, ok := item.(*syntax.Spread); ok {
 			c.check(spread.List, t)
-		} else if d := c.check(item, t.a); d != nil && d.Fix == nil {
+		} else if d := c.check(item, t.first); d != nil && d.Fix == nil {
 			d.WithHelp("the items of a list have one type; a record, `[a: …, b: …]`, holds different ones")
 		}
 	}
@@ -203,76 +229,91 @@ func (c *checker) list(e *syntax.List) *node {
 func (c *checker) record(e *syntax.Record) *node {
 	t := leaf(record)
 	if e.Base != nil {
-		t.a = c.fresh()
+		t.first = c.fresh()
 		base := c.expr(e.Base)
-		old := over(record, t.a)
+		old := unary(record, t.first)
 		for _, f := range e.Fields {
-			old.fields = append(old.fields, field{f.Name, c.fresh()})
+			old.fields = append(old.fields, field{name: f.Name, of: c.fresh()})
 		}
 		sortFields(old.fields)
-		if d := c.expect(base, old, e); d != nil && base.is(table) {
-			d.WithFix(insertAt(e.Start+1), ":, ")
+		if d := c.expect(base, old, e); d != nil && base.is(mapping) {
+			d.WithFix(diag.At(e.Start+1, 0), ":, ")
 		} else if d != nil && d.Fix == nil {
 			d.WithHelp("an update changes fields that the record has; to add one, write the new record out")
 		}
 	}
 	for _, f := range e.Fields {
-		t.fields = append(t.fields, field{f.Name, c.expr(f.Value)})
+		t.fields = append(t.fields, field{name: f.Name, of: c.expr(f.Value)})
 	}
 	sortFields(t.fields)
 	return t
 }
 
 func (c *checker) mapLiteral(e *syntax.MapLit) *node {
-	t := over(table, c.fresh())
+	t := unary(mapping, c.fresh())
 	for _, entry := range e.Entries {
 		if entry.Key == nil {
 			c.check(entry.Value, t)
 			continue
 		}
 		c.check(entry.Key, leaf(text))
-		if d := c.check(entry.Value, t.a); d != nil && d.Fix == nil {
+		if d := c.check(entry.Value, t.first); d != nil && d.Fix == nil {
 			d.WithHelp("the values of a Map have one type")
 		}
 	}
 	return t
 }
 
+// index infers target[key], which reads a record's field, a list's item or a Map's value.
 func (c *checker) index(e *syntax.Index) *node {
 	target := c.expr(e.Target)
 	element := c.fresh()
 	switch e.Target.(type) {
 	case *syntax.List, *syntax.Record, *syntax.MapLit:
-		c.errorf(e, diag.CodeIndexedLiteral, "a literal cannot be indexed").WithHelp("bind it with `let` first; quote the whole word if it is text")
+		c.errorf(e, diag.CodeIndexedLiteral, "a literal cannot be indexed").
+			WithHelp("bind it with `let` first; quote the whole word if it is text")
 		return element
 	}
-	if label, ok := syntax.Literal(e.Key); ok && !target.is(table) {
+	if label, ok := syntax.Literal(e.Key); ok && !target.is(mapping) {
 		return c.field(e, target, label)
 	}
+	c.computedIndex(e, target, element)
+	return element
+}
+
+// computedIndex decides between a list and a Map by the target or the key, whichever is known first.
+func (c *checker) computedIndex(e *syntax.Index, target, element *node) {
 	key := c.expr(e.Key)
-	as := func(container, keyShape shape) {
-		if d := c.expect(target, over(container, element), e); d != nil {
+	readAs := func(container, keyShape shape) {
+		if d := c.expect(target, unary(container, element), e); d != nil {
 			c.explainIndex(d, e, target)
 		} else if d := c.expect(key, leaf(keyShape), e.Key); d != nil {
 			c.offerConversion(d, e.Key, key, leaf(keyShape))
 		}
 	}
-	c.await(func() *node {
-		switch k := key.find(); {
-		case target.is(list) || !target.is(table) && (!k.mayBe(text) || k.kind&whole != 0):
-			as(list, integer)
-		case !target.is(variable) || k.shape == text:
-			as(table, text)
+	decide := func() (waitsFor *node) {
+		k := key.find()
+		isPosition := !k.mayBe(text) || k.kind.has(whole)
+		switch {
+		case target.is(list), isPosition && !target.is(mapping):
+			readAs(list, integer)
+		case !target.is(variable), k.shape == text:
+			readAs(mapping, text)
 		case k.rank < target.find().rank:
 			return k
 		default:
 			return target.find()
 		}
 		return nil
-	}, func() { as(table, text) }, target, key, element)
-	return element
+	}
+	c.postpone(pendingChoice{
+		decide:    decide,
+		byDefault: func() { readAs(mapping, text) },
+		affects:   []*node{target, key, element},
+	})
 }
 
+// field infers the reading of a record's field.
 func (c *checker) field(e *syntax.Index, target *node, label string) *node {
 	if t := target.find(); t.shape == record {
 		fields, _ := t.row()
@@ -294,11 +335,14 @@ func (c *checker) explainIndex(d *diag.Diagnostic, e *syntax.Index, target *node
 	_, isConst := e.Key.(*syntax.Const)
 	switch {
 	case target.is(record) && !isConst:
-		d.WithHelp("a record's fields are fixed, so they are read by name; computed keys need a Map, `[:, key: value]`")
+		d.WithHelp("a record's fields are fixed, so they are read by name; " +
+			"computed keys need a Map, `[:, key: value]`")
 	case target.is(list):
-		d.WithHelp("a list is indexed by position, from 0; `map { |x| $x[%s] }` reads a field of each item", c.text(e.Key))
+		d.WithHelp("a list is indexed by position, from 0; `map { |x| $x[%s] }` reads a field of each item",
+			c.text(e.Key))
 	case target.is(text) && isVar:
-		d.WithHelp("text has no index: `slice` and `lines` take it apart, `from-json` decodes it, and `${%s}[…]` keeps the brackets as text", v.Name)
+		d.WithHelp("text has no index: `slice` and `lines` take it apart, `from-json` decodes it, "+
+			"and `${%s}[…]` keeps the brackets as text", v.Name)
 	case target.is(variant):
 		d.WithHelp("`case` or `option-or` takes a variant apart")
 	}

@@ -2,7 +2,6 @@ package types
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,12 +12,13 @@ import (
 func ParseSignature(notation string) (*Signature, error) {
 	signature := &Signature{notation: notation}
 	err := parseNotation(notation, func(p *notationParser) {
-		for signature.forms = []*Schema{p.computation()}; p.eat(";"); {
+		signature.forms = []*Schema{p.computation()}
+		for p.eat(";") {
 			signature.forms = append(signature.forms, p.computation())
 		}
-		first, _ := signature.forms[0].split()
+		firstParams, _ := signature.forms[0].split()
 		for _, form := range signature.forms[1:] {
-			if params, _ := form.split(); len(params) == 0 || len(params) != len(first) {
+			if params, _ := form.split(); len(params) == 0 || len(params) != len(firstParams) {
 				p.fail("the forms must take the same number of arguments")
 			}
 		}
@@ -41,6 +41,8 @@ func MustSchema(notation string) *Schema {
 	return schema
 }
 
+// A notationParser reads tokens, each of which is a name, quoted text or one character; -> is read as →.
+// It stops at the first error by panicking with a notationError.
 type notationParser struct {
 	token string
 	rest  string // after the token
@@ -83,7 +85,13 @@ func (p *notationParser) next() string {
 	return current
 }
 
-func (p *notationParser) eat(token string) bool { return p.token == token && p.next() != "" }
+func (p *notationParser) eat(token string) bool {
+	if p.token != token {
+		return false
+	}
+	p.next()
+	return true
+}
 
 func (p *notationParser) expect(tokens ...string) {
 	for _, token := range tokens {
@@ -97,22 +105,24 @@ func (p *notationParser) startsType() bool {
 	return p.token != "" && !strings.Contains("→|,;]})", p.token)
 }
 
+// computation parses parameters and a result.
 func (p *notationParser) computation() *Schema {
 	if p.eat("Command") {
-		return &Schema{shape: returns, a: &Schema{shape: writes}, b: &Schema{shape: unit}}
+		return &Schema{shape: returns, first: &Schema{shape: writes}, second: &Schema{shape: unit}}
 	}
 	first := p.choice()
 	switch {
 	case p.eat("→"):
-		return &Schema{shape: arrow, a: first, b: p.computation()}
-	case p.startsType():
-		return &Schema{shape: returns, a: first, b: p.choice()}
+		return &Schema{shape: arrow, first: first, second: p.computation()}
+	case p.startsType(): // first was a grade
+		return &Schema{shape: returns, first: first, second: p.choice()}
 	case first.decodes():
-		return &Schema{shape: returns, a: &Schema{shape: pure}, b: first}
+		return &Schema{shape: returns, first: &Schema{shape: pure}, second: first}
 	}
-	return &Schema{shape: returns, a: &Schema{}, b: first}
+	return &Schema{shape: returns, first: &Schema{}, second: first}
 }
 
+// choice parses types with | between them.
 func (p *notationParser) choice() *Schema {
 	first := p.single()
 	if p.token != "|" {
@@ -125,48 +135,80 @@ func (p *notationParser) choice() *Schema {
 	return choice
 }
 
-func (p *notationParser) single() (s *Schema) {
+// errorRecord is what the name Error stands for.
+const errorRecord = "[frame: String, message: String, output: String, status: Int, " +
+	"site: [script: String, line: Int, col: Int]]"
+
+const maxNotationDepth = 256
+
+// single parses one type that is not a choice, unless it is in parentheses.
+func (p *notationParser) single() *Schema {
 	p.depth++
-	if !p.startsType() || p.depth > 256 {
+	defer func() { p.depth-- }()
+	if !p.startsType() || p.depth > maxNotationDepth {
 		p.fail("expected a type")
 	}
 	token := p.next()
-	switch base := slices.Index([]string{"Unit", "Bool", "Int", "Float", "String", "Bytes"}, token); {
-	case base >= 0:
-		s = &Schema{shape: unit + shape(base)}
-	case token == "Any":
-		s = &Schema{}
-	case token == "Error":
-		s = MustSchema("[frame: String, message: String, output: String, status: Int, site: [script: String, line: Int, col: Int]]")
-	case token == "Map":
-		s = &Schema{shape: table, a: p.single()}
-	case token == "Opt":
-		s = &Schema{choices: []*Schema{{shape: variant, name: "some", a: p.single()}, {shape: variant, name: "none", a: &Schema{shape: unit}}}}
-	case token == "Handle":
-		s = &Schema{shape: handle, a: p.single(), b: p.single()}
-	case token == "`":
-		s = (&Schema{shape: variant, name: p.next(), a: &Schema{shape: unit}})
-		if p.startsType() {
-			s.a = p.single()
-		}
-	case token == "(" && p.eat(")"):
-		s = &Schema{shape: unit}
-	case token == "(":
-		s = p.choice()
-		p.expect(")")
-	case token == "{":
-		s = &Schema{shape: block, a: p.computation()}
-		p.expect("}")
-	case token == "[":
-		s = p.collection()
-		p.expect("]")
-	case token[0] == '\'':
-		s = &Schema{shape: text, name: token[1:], literal: true}
-	default:
-		s = p.variable(token)
+	if plain, ok := plainShape(token); ok {
+		return &Schema{shape: plain}
 	}
-	p.depth--
-	return s
+	switch token {
+	case "Any":
+		return &Schema{}
+	case "Error":
+		return MustSchema(errorRecord)
+	case "Map":
+		return &Schema{shape: mapping, first: p.single()}
+	case "Opt":
+		some := &Schema{shape: variant, name: "some", first: p.single()}
+		none := &Schema{shape: variant, name: "none", first: &Schema{shape: unit}}
+		return &Schema{choices: []*Schema{some, none}}
+	case "Handle":
+		return &Schema{shape: handle, first: p.single(), second: p.single()}
+	case "`":
+		tag := &Schema{shape: variant, name: p.next(), first: &Schema{shape: unit}}
+		if p.startsType() {
+			tag.first = p.single()
+		}
+		return tag
+	case "(":
+		if p.eat(")") {
+			return &Schema{shape: unit}
+		}
+		return p.closedBy(")", p.choice())
+	case "{":
+		return p.closedBy("}", &Schema{shape: block, first: p.computation()})
+	case "[":
+		return p.closedBy("]", p.collection())
+	}
+	if literal, quoted := strings.CutPrefix(token, "'"); quoted {
+		return &Schema{shape: text, name: literal, literal: true}
+	}
+	return p.variable(token)
+}
+
+// closedBy returns what has been parsed inside brackets, once their closer follows.
+func (p *notationParser) closedBy(closer string, inside *Schema) *Schema {
+	p.expect(closer)
+	return inside
+}
+
+func plainShape(name string) (shape, bool) {
+	switch name {
+	case "Unit":
+		return unit, true
+	case "Bool":
+		return boolean, true
+	case "Int":
+		return integer, true
+	case "Float":
+		return float, true
+	case "String":
+		return text, true
+	case "Bytes":
+		return bytes, true
+	}
+	return variable, false
 }
 
 func (p *notationParser) variable(name string) *Schema {
@@ -177,7 +219,7 @@ func (p *notationParser) variable(name string) *Schema {
 		p.fail("unknown type " + name)
 	}
 	if p.eat(":") {
-		k := map[string]kind{
+		kinds := map[string]kind{
 			"number":     number,
 			"numeric":    ordered,
 			"comparable": comparable,
@@ -185,8 +227,9 @@ func (p *notationParser) variable(name string) *Schema {
 			"sized":      sized,
 			"data":       data,
 			"json":       data | exact,
-		}[p.token]
-		if k == 0 {
+		}
+		k, known := kinds[p.token]
+		if !known {
 			p.fail("unknown kind")
 		}
 		v.kind |= k
@@ -197,14 +240,15 @@ func (p *notationParser) variable(name string) *Schema {
 
 // collection parses what is inside [ ]. A field's colon has a space after it, and a kind's has none.
 func (p *notationParser) collection() *Schema {
-	if p.token != ":" && p.token != "." && !strings.HasPrefix(p.rest, "?") && !strings.HasPrefix(p.rest, ": ") {
-		return &Schema{shape: list, a: p.choice()}
+	startsField := strings.HasPrefix(p.rest, "?") || strings.HasPrefix(p.rest, ": ")
+	if p.token != ":" && p.token != "." && !startsField {
+		return &Schema{shape: list, first: p.choice()}
 	}
 	s := &Schema{shape: record}
 	for !p.eat(":") && p.token != "]" {
 		if p.token == "." {
 			p.expect(".", ".", ".", ":")
-			s.a = p.choice()
+			s.first = p.choice()
 			return s
 		}
 		f := schemaField{name: strings.TrimPrefix(p.next(), "'")}

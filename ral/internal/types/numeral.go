@@ -11,10 +11,10 @@ func (c *checker) numeral(e *syntax.Numeral) *node {
 	parsed := value.ParseNumeral(e.Text)
 	t := &node{kind: ordered | whole}
 	if _, isFloat := parsed.(value.Float); isFloat {
-		t.kind = ordered | fraction | 1<<integer
+		t.kind = ordered | fraction | not(integer)
 	}
 	if value.Text(parsed) != e.Text {
-		t.kind |= odd
+		t.kind |= respelled
 	}
 	c.numerals = append(c.numerals, c.inSource(func() {
 		c.settleNumeral(e, t.find())
@@ -30,27 +30,36 @@ func (c *checker) numeral(e *syntax.Numeral) *node {
 	return t
 }
 
+// settleNumeral decides the type t of a numeral, if its uses have not. It prefers Int, then Float, but keeps
+// one such as 08 as text, since a number would lose its spelling.
 func (c *checker) settleNumeral(e *syntax.Numeral, t *node) {
 	if t.shape != variable {
 		return
 	}
-	isNumber := t.kind.allows(integer) || t.kind.allows(float)
+	mayBeNumber := t.kind.allows(integer) || t.kind.allows(float)
 	switch {
-	case !isNumber || t.kind&odd != 0 && t.kind.allows(text):
-		if !isNumber && t.kind&numeral == numeral {
-			c.errorf(e, diag.CodeMismatch, "couldn't match type Integer with type Float").WithHelp("write each of these numbers with a point, or none")
-		} else if isNumber && t.kind&exact != 0 {
-			if value.Text(value.ParseNumeral(e.Text)) == e.Text {
-				return // the odd one among them reports it
+	case !mayBeNumber:
+		if t.kind.includes(whole | fraction) {
+			c.errorf(e, diag.CodeMismatch, "couldn't match type Integer with type Float").
+				WithHelp("write each of these numbers with a point, or none")
+		}
+		t.link = leaf(text)
+	case t.kind.has(respelled) && t.kind.allows(text):
+		if t.kind.has(exact) {
+			asNumber := value.Text(value.ParseNumeral(e.Text))
+			if asNumber == e.Text {
+				return // another numeral of this type is the respelled one, and will report it
 			}
 			c.errorf(e, diag.CodeMismatch, "is `%s` text or a number? It changes the result", e.Text).
-				WithHelp("write `'%s'` for the text, or `%s` for the number", e.Text, value.Text(value.ParseNumeral(e.Text))).WithFix(e.Span, "'"+e.Text+"'")
+				WithHelp("write `'%s'` for the text, or `%s` for the number", e.Text, asNumber).
+				WithFix(e.Span, "'"+e.Text+"'")
 		}
 		t.link = leaf(text)
 	case !t.kind.allows(integer):
 		t.link = leaf(float)
-	case t.kind&decoded != 0: // the data decides which number
-		t.kind = t.kind&^(numeral|anyShape) | number
+	case t.kind.has(decoded): // the data decides which number
+		t.kind &^= numeral | noShape
+		t.kind |= number
 	default:
 		t.link = leaf(integer)
 	}

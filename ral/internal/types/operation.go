@@ -1,6 +1,7 @@
 package types
 
 import (
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
 
@@ -19,7 +20,8 @@ func (c *checker) operation(e *syntax.Operation) *node {
 		c.sameType(e, c.expr(e.Left), c.expr(e.Right), data, "both sides of `"+e.Op+"` must have one type")
 		return leaf(boolean)
 	case "<", ">", "<=", ">=":
-		c.sameType(e, c.operand(e.Left), c.operand(e.Right), ordered, "both sides of `"+e.Op+"` must be numbers of one type, or Strings")
+		help := "both sides of `" + e.Op + "` must be numbers of one type, or Strings"
+		c.sameType(e, c.operand(e.Left), c.operand(e.Right), ordered, help)
 		return leaf(boolean)
 	case "%":
 		c.check(e.Left, leaf(integer))
@@ -33,7 +35,8 @@ func (c *checker) operation(e *syntax.Operation) *node {
 	right := c.operand(e.Right)
 	keepWhole(e.Left, left, e.Right, right)
 	keepWhole(e.Right, right, e.Left, left)
-	if !c.sameType(e, left, right, number, "the two sides of a `+` / `-` / `*` / `/` must have the same numeric type") {
+	const help = "the two sides of a `+` / `-` / `*` / `/` must have the same numeric type"
+	if !c.sameType(e, left, right, number, help) {
 		return c.fresh()
 	}
 	return left
@@ -42,47 +45,57 @@ func (c *checker) operation(e *syntax.Operation) *node {
 // operand infers a side of an arithmetic or ordering operator, where a numeral is a number.
 func (c *checker) operand(e syntax.Expr) *node {
 	t := c.expr(e)
-	if v := t.find(); v.shape == variable && v.kind&numeral != 0 && (v.kind|number)&anyShape != anyShape {
+	if v := t.find(); v.shape == variable && v.kind.has(numeral) && !(v.kind | number).allowsNothing() {
 		v.kind |= number
 	}
 	return t
 }
 
-// keepWhole makes a whole numeral an Int, unless it is combined with decoded data, or with a Float that is not a numeral.
+// keepWhole makes e, of type t, an Int if it is a whole numeral. It does not if the other operand
+// is decoded data, or is a Float that is not a numeral.
 func keepWhole(e syntax.Expr, t *node, other syntax.Expr, otherType *node) {
-	_, isNumeral := e.(*syntax.Numeral)
+	if _, isNumeral := e.(*syntax.Numeral); !isNumeral || !t.mayBe(integer) {
+		return
+	}
 	_, otherIsNumeral := other.(*syntax.Numeral)
-	if isNumeral && t.mayBe(integer) && (otherIsNumeral || otherType.mayBe(integer) && otherType.find().kind&decoded == 0) {
-		t.find().kind |= 1 << float
+	otherMayBeInt := otherType.mayBe(integer) && !otherType.find().kind.has(decoded)
+	if otherIsNumeral || otherMayBeInt {
+		t.find().kind |= not(float)
 	}
 }
 
+// sameType reports whether both sides of an operator have one type, of the kind k. If not, it reports the error.
 func (c *checker) sameType(e *syntax.Operation, left, right *node, k kind, help string) bool {
-	d := c.expect(left, right, e)
-	if d == nil {
-		d = c.expect(left, c.freshOf(k), e)
-		if d != nil && left.is(text) && e.Op == "+" {
-			d.WithHelp("`int` turns text into a number, and double quotes join text: \"$a$b\"")
-		}
-		return d == nil
+	if d := c.expect(left, right, e); d != nil {
+		d.WithHelp("%s", help)
+		c.offerNumber(d, e.Left, left, right)
+		c.offerNumber(d, e.Right, right, left)
+		return false
 	}
-	d.WithHelp("%s", help)
-	for _, side := range []struct {
-		e         syntax.Expr
-		of, other *node
-	}{{e.Left, left, right}, {e.Right, right, left}} {
-		if side.other.mayBe(integer) {
-			c.offerConversion(d, side.e, side.of, leaf(integer))
-		} else if side.other.mayBe(float) && side.of.mayBe(integer) {
-			d.WithFix(side.e.Where(), "!{float $["+c.text(side.e)+"]}")
-			if n, ok := side.e.(*syntax.Numeral); ok {
-				d.WithFix(n.Span, n.Text+".0")
-			} else if _, ok := side.e.(*syntax.Operation); !ok {
-				d.WithFix(side.e.Where(), "!{float "+c.text(side.e)+"}")
-			}
-		}
+	d := c.expect(left, c.freshOf(k), e)
+	if d != nil && left.is(text) && e.Op == "+" {
+		d.WithHelp("`int` turns text into a number, and double quotes join text: \"$a$b\"")
 	}
-	return false
+	return d == nil
+}
+
+// offerNumber adds a fix that turns one side of an operator, of type t, into the other side's type of number.
+func (c *checker) offerNumber(d *diag.Diagnostic, side syntax.Expr, t, other *node) {
+	if other.mayBe(integer) {
+		c.offerConversion(d, side, t, leaf(integer))
+		return
+	}
+	if !other.mayBe(float) || !t.mayBe(integer) {
+		return
+	}
+	switch side := side.(type) {
+	case *syntax.Numeral:
+		d.WithFix(side.Span, side.Text+".0")
+	case *syntax.Operation:
+		d.WithFix(side.Span, "!{float $["+c.text(side)+"]}")
+	default:
+		d.WithFix(side.Where(), "!{float "+c.text(side)+"}")
+	}
 }
 
 // condition checks a Bool, and explains the usual ways of getting one.
@@ -98,11 +111,12 @@ func (c *checker) condition(e syntax.Expr) {
 		} else if e.Capture {
 			inner := e.Body.Where()
 			if seq, ok := e.Body.(*syntax.Seq); ok && len(seq.Stmts) > 0 {
-				inner = seq.Stmts[0].Where().To(seq.Stmts[len(seq.Stmts)-1].Where())
+				inner = syntax.Covering(seq.Stmts)
 			}
-			d.WithHelp("this is the command's output; `succeeds { … }` tells whether it succeeds").WithFix(e.Span, "!{succeeds { "+c.text(inner)+" }}")
+			d.WithHelp("this is the command's output; `succeeds { … }` tells whether it succeeds").
+				WithFix(e.Span, "!{succeeds { "+c.text(inner)+" }}")
 		}
 	case *syntax.Block:
-		d.WithHelp("a block is a value; `!{ … }` runs it").WithFix(insertAt(e.Start), "!")
+		d.WithHelp("a block is a value; `!{ … }` runs it").WithFix(diag.At(e.Start, 0), "!")
 	}
 }

@@ -3,12 +3,13 @@ package types
 // A Scheme is the type of a session's binding. It is never changed, so forks share it.
 type Scheme struct {
 	root *node
-	// weak is set if part of the type is decoded data that no use has settled.
-	weak bool
+	// unsettled is set if part of the type is decoded data that no use has settled.
+	unsettled bool
 	// opaque is set if the type holds a block or a handle.
 	opaque bool
 }
 
+// String returns the type as diagnostics show it.
 func (s *Scheme) String() string { return show(s.root) }
 
 // A binding is the type of a name that the current unit binds.
@@ -26,13 +27,14 @@ func (s *solver) generalise(t *node) binding {
 			b.generic = true
 		}
 		// Once it has a name, a whole numeral must not turn Float because of some later line.
-		if n.kind&(numeral|decoded) == whole && n.kind.allows(integer) {
-			n.kind |= 1 << float
+		if n.kind.has(whole) && !n.kind.has(fraction|decoded) && n.kind.allows(integer) {
+			n.kind |= not(float)
 		}
 	})
 	return b
 }
 
+// instantiate returns a binding's type for one use, with new variables for its generic ones.
 func (s *solver) instantiate(b binding) *node {
 	if !b.generic {
 		return b.root
@@ -45,14 +47,14 @@ func (s *solver) instantiate(b binding) *node {
 	})
 }
 
-// freeze detaches t from the unit's graph.
+// freeze copies t out of the unit's graph, for the session to keep.
 func (s *solver) freeze(t *node) *Scheme {
 	scheme := &Scheme{}
 	scheme.root = s.copy(t, func(v *node) *node {
-		scheme.weak = scheme.weak || v.kind&decoded != 0
+		scheme.unsettled = scheme.unsettled || v.kind.has(decoded)
 		return &node{kind: v.kind, rank: genericRank}
 	})
-	s.walk(t, func(n *node) { scheme.opaque = scheme.opaque || n.shape == block || n.shape == handle })
+	s.walk(t, func(n *node) { scheme.opaque = scheme.opaque || n.shape.isOpaque() })
 	return scheme
 }
 
@@ -72,17 +74,18 @@ func (s *solver) copy(t *node, replace func(*node) *node) *node {
 			copies[n] = replace(n)
 			return copies[n]
 		}
-		s.budget -= 16 // memory runs out long before time does
+		const stepsPerCopy = 16 // memory runs out long before time does
+		s.budget -= stepsPerCopy
 		s.enter()
 		defer s.leave()
 		c := leaf(n.shape)
 		copies[n] = c
-		c.a = step(n.a)
-		c.b = step(n.b)
+		c.first = step(n.first)
+		c.second = step(n.second)
 		if n.fields != nil {
 			c.fields = make([]field, len(n.fields))
 			for i, f := range n.fields {
-				c.fields[i] = field{f.name, step(f.of)}
+				c.fields[i] = field{name: f.name, of: step(f.of)}
 			}
 		}
 		return c

@@ -12,6 +12,9 @@ type printer struct {
 	left  int            // nodes, before the rest is left out
 }
 
+// maxShownNodes is how much of one type a message shows.
+const maxShownNodes = 60
+
 func show(t *node) string { return new(printer).show(t) }
 
 func (p *printer) show(t *node) string {
@@ -19,7 +22,7 @@ func (p *printer) show(t *node) string {
 		p.names = map[*node]string{}
 		p.open = map[*node]bool{}
 	}
-	p.left = 60
+	p.left = maxShownNodes
 	return p.print(t)
 }
 
@@ -35,26 +38,27 @@ func (p *printer) print(t *node) string {
 	case variable:
 		return p.variable(t)
 	case list:
-		return "[" + p.print(t.a) + "]"
-	case table:
-		return "Map " + p.operand(t.a)
+		return "[" + p.print(t.first) + "]"
+	case mapping:
+		return "Map " + p.operand(t.first)
 	case record, variant:
 		return p.row(t)
 	case block:
-		return "{" + p.print(t.a) + "}"
+		return "{" + p.print(t.first) + "}"
 	case handle:
-		return "Handle " + p.operand(pair(returns, t.a, t.b))
+		return "Handle " + p.operand(binary(returns, t.first, t.second))
 	case returns:
-		if t.a.is(writes) {
+		if t.first.is(writes) {
 			return "Command"
 		}
-		return p.print(t.b)
+		return p.print(t.second)
 	case arrow:
-		return p.print(t.a) + " -> " + p.print(t.b)
+		return p.print(t.first) + " -> " + p.print(t.second)
 	}
 	return t.shape.String()
 }
 
+// operand prints t in parentheses if it has several words.
 func (p *printer) operand(t *node) string {
 	text := p.print(t)
 	if strings.Contains(text, " ") && text[0] != '[' && text[0] != '{' {
@@ -65,23 +69,26 @@ func (p *printer) operand(t *node) string {
 
 func (p *printer) variable(v *node) string {
 	switch {
-	case v.kind&numeral != 0 && v.kind.allows(integer):
+	case v.kind.has(numeral) && v.kind.allows(integer):
 		return "Integer"
-	case v.kind&numeral != 0:
+	case v.kind.has(numeral):
 		return "Float"
 	case p.names[v] != "":
 		return p.names[v]
 	}
-	name := string(rune('a' + len(p.names)%26))
-	if len(p.names) >= 26 {
-		name += strconv.Itoa(len(p.names) / 26)
+	const letters = 26
+	name := string(rune('a' + len(p.names)%letters))
+	if len(p.names) >= letters {
+		name += strconv.Itoa(len(p.names) / letters)
 	}
-	if v.kind&decoded != 0 {
+	if v.kind.has(decoded) {
 		name = "_" + name
 	}
 	p.names[v] = name
-	if k := v.kind.String(); k != "" && (k != "data" || v.kind&decoded == 0) {
-		return name + ":" + k
+	named, kindName := v.kind.nearestNamed()
+	goesWithoutSaying := named == data && v.kind.has(decoded)
+	if kindName != "" && !goesWithoutSaying {
+		return name + ":" + kindName
 	}
 	return name
 }
@@ -96,7 +103,7 @@ func (p *printer) row(t *node) string {
 			parts = append(parts, f.name+": "+p.print(f.of))
 		case f.of.is(unit):
 			parts = append(parts, "`"+f.name)
-			p.left = p.left - 1
+			p.left--
 		default:
 			parts = append(parts, "`"+f.name+" "+p.operand(f.of))
 		}
@@ -111,25 +118,47 @@ func (p *printer) row(t *node) string {
 }
 
 func (s shape) String() string {
-	return [...]string{"a value", "Unit", "Bool", "Integer", "Float", "String", "Bytes", "a list", "a Map", "a record",
-		"a variant", "a block", "a handle", "a computation", "a function", "a value", "a command's output"}[s]
+	return [...]string{
+		variable: "a value",
+		unit:     "Unit",
+		boolean:  "Bool",
+		integer:  "Integer",
+		float:    "Float",
+		text:     "String",
+		bytes:    "Bytes",
+		list:     "a list",
+		mapping:  "a Map",
+		record:   "a record",
+		variant:  "a variant",
+		block:    "a block",
+		handle:   "a handle",
+		returns:  "a computation",
+		arrow:    "a function",
+		pure:     "a value",
+		writes:   "a command's output",
+	}[s]
 }
 
-func (k kind) String() string {
-	for _, named := range []struct {
-		kind kind
-		name string
-	}{{number, "number"}, {ordered, "comparable"}, {scalar, "scalar"}, {sized, "sized"}, {data, "data"}} {
-		if k&named.kind == named.kind {
-			return named.name
-		}
+// nearestNamed returns the narrowest kind that k includes and that has a name, or no name if there is none.
+func (k kind) nearestNamed() (named kind, name string) {
+	switch {
+	case k.includes(number):
+		return number, "number"
+	case k.includes(ordered):
+		return ordered, "comparable"
+	case k.includes(scalar):
+		return scalar, "scalar"
+	case k.includes(sized):
+		return sized, "sized"
+	case k.includes(data):
+		return data, "data"
 	}
-	return ""
+	return 0, ""
 }
 
 // describe lists what a variable of this kind may be.
 func (k kind) describe() string {
-	if k.String() == "data" {
+	if named, _ := k.nearestNamed(); named == data {
 		return "data, with no block or handle in it"
 	}
 	var shapes []string

@@ -6,27 +6,24 @@ import (
 	"github.com/exarch-go/exarch/ral/diag"
 )
 
-// A Schema describes values. It is a type as the host writes one, and also
-// says what inferred types cannot: optional fields, choices and fixed strings.
-//
-//	Unit Bool Int Float String Bytes     Any (unchecked)     Error (what try gives its handler)
-//	[T]     Map T     Opt T     Handle g T     {T -> T}
-//	[name: T, optional?: T, ...: T]      the last allows other fields
-//	`tag T | `bare | 'text' | T          a choice
-//	a  a:number  a:comparable  a:scalar  a:sized  a:data      variables, and their kinds
-//	a:numeric  a:json                    comparable that reads 08 as text; data that must not guess
-//	_a                                   decoded data, checked against its uses
-//	Command     g T                      as a result: output; T at the grade g
+// A Schema describes values. It is a type as the host writes one, in the notation that package ral documents,
+// and also says what inferred types cannot: optional fields, choices and fixed strings.
 type Schema struct {
 	shape   shape
 	kind    kind
 	name    string // of a variable, or the tag of a variant
 	literal bool   // a String that must be name
-	a, b    *Schema
-	fields  []schemaField
-	choices []*Schema
-	use     diag.Span // of decoded data: the use that demands this
+
+	// first and second are as in a node. But in a record, first is the schema of any
+	// other field, or nil if there may be none; and in a variant it is that of the payload.
+	first, second *Schema
+	fields        []schemaField
+	choices       []*Schema // if there are any, the schema is only a choice among these
+	use           diag.Span // of decoded data: the use that demands this
 }
+
+// isVariable reports whether s is a variable or Any, and so has no shape of its own.
+func (s *Schema) isVariable() bool { return s.shape == variable && s.choices == nil }
 
 type schemaField struct {
 	name     string
@@ -41,9 +38,10 @@ func (s *Schema) field(name string) *Schema {
 			return f.of
 		}
 	}
-	return s.a
+	return s.first
 }
 
+// alternatives returns the choices of s, or s alone.
 func (s *Schema) alternatives() []*Schema {
 	if s.choices != nil {
 		return s.choices
@@ -51,31 +49,47 @@ func (s *Schema) alternatives() []*Schema {
 	return []*Schema{s}
 }
 
-// isTable reports whether a parameter is checked entry by entry instead of by unification.
-func (s *Schema) isTable() bool {
-	if s.shape == list || s.shape == table {
-		return s.a.isTable()
+// isCheckedByEntry reports whether a parameter is checked entry by entry instead of by unification.
+// One with a named variable in it cannot be, since that must be unified with its other uses.
+func (s *Schema) isCheckedByEntry() bool {
+	if s.shape == list || s.shape == mapping {
+		return s.first.isCheckedByEntry()
 	}
-	return (s.choices != nil || s.literal || s.shape == record || s.shape == variant) && !s.mentions(func(v *Schema) bool { return v.name != "" })
+	hasEntries := s.choices != nil || s.literal || s.shape == record || s.shape == variant
+	isNamed := func(v *Schema) bool { return v.name != "" }
+	return hasEntries && !s.mentions(isNamed)
 }
 
+// mentions reports whether any variable in s, which may be nil, passes test.
 func (s *Schema) mentions(test func(variable *Schema) bool) bool {
 	if s == nil {
 		return false
 	}
-	found := func(s *Schema) bool { return s.mentions(test) }
-	return s.shape == variable && s.choices == nil && test(s) || found(s.a) || found(s.b) || slices.ContainsFunc(s.choices, found) ||
-		slices.ContainsFunc(s.fields, func(f schemaField) bool { return found(f.of) })
+	if s.isVariable() {
+		return test(s)
+	}
+	for _, choice := range s.choices {
+		if choice.mentions(test) {
+			return true
+		}
+	}
+	for _, f := range s.fields {
+		if f.of.mentions(test) {
+			return true
+		}
+	}
+	return s.first.mentions(test) || s.second.mentions(test)
 }
 
+// decodes reports whether s has decoded data in it.
 func (s *Schema) decodes() bool {
-	return s.mentions(func(v *Schema) bool { return v.kind&decoded != 0 })
+	return s.mentions(func(v *Schema) bool { return v.kind.has(decoded) })
 }
 
 // split takes a function's type apart.
 func (s *Schema) split() (params []*Schema, result *Schema) {
-	for ; s.shape == arrow; s = s.b {
-		params = append(params, s.a)
+	for ; s.shape == arrow; s = s.second {
+		params = append(params, s.first)
 	}
 	return params, s
 }
@@ -91,27 +105,31 @@ type Signature struct {
 // ArgumentSchemas returns, for each parameter, the schema that its argument must be
 // checked against at the call, or nil if its type is enough.
 func (s *Signature) ArgumentSchemas() []*Schema {
-	tables, _ := s.forms[0].split()
-	for i, param := range tables {
-		if !param.isTable() || len(s.forms) > 1 {
-			tables[i] = nil
+	params, _ := s.forms[0].split()
+	schemas := make([]*Schema, len(params))
+	if len(s.forms) > 1 {
+		schemas[0] = s.verbs()
+		return schemas
+	}
+	for i, param := range params {
+		if param.isCheckedByEntry() {
+			schemas[i] = param
 		}
 	}
-	if len(s.forms) > 1 {
-		tables[0] = s.verbs()
-	}
-	return tables
+	return schemas
 }
 
+// verbs returns the choice of all the tags that the first argument may have.
 func (s *Signature) verbs() *Schema {
 	verbs := &Schema{}
 	for _, form := range s.forms {
-		verbs.choices = append(verbs.choices, form.a.alternatives()...)
+		verbs.choices = append(verbs.choices, form.first.alternatives()...)
 	}
 	return verbs
 }
 
 // typeOf makes a type from a schema. What only a schema can say is left open.
+// variables has the types that the schema's named variables have been given so far.
 func (s *solver) typeOf(schema *Schema, variables map[string]*node) *node {
 	if schema == nil {
 		return nil
@@ -124,7 +142,7 @@ func (s *solver) typeOf(schema *Schema, variables map[string]*node) *node {
 			if choice.shape != variant {
 				return s.typeOfChoice(schema)
 			}
-			t.fields = append(t.fields, field{choice.name, s.typeOf(choice.a, variables)})
+			t.fields = append(t.fields, field{name: choice.name, of: s.typeOf(choice.first, variables)})
 		}
 	case schema.shape == variable:
 		t = variables[schema.name]
@@ -133,21 +151,21 @@ func (s *solver) typeOf(schema *Schema, variables map[string]*node) *node {
 			variables[schema.name] = t
 		}
 		t.kind |= schema.kind
-		if t.kind&decoded != 0 {
-			t.rank = weakRank
+		if t.kind.has(decoded) {
+			t.rank = neverGenericRank
 		}
 	case schema.shape == record:
 		for _, f := range schema.fields {
 			if !f.optional {
-				t.fields = append(t.fields, field{f.name, s.typeOf(f.of, variables)})
+				t.fields = append(t.fields, field{name: f.name, of: s.typeOf(f.of, variables)})
 			}
 		}
-		if schema.a != nil || len(t.fields) < len(schema.fields) {
-			t.a = s.fresh()
+		if schema.first != nil || len(t.fields) < len(schema.fields) {
+			t.first = s.fresh()
 		}
 	default:
-		t.a = s.typeOf(schema.a, variables)
-		t.b = s.typeOf(schema.b, variables)
+		t.first = s.typeOf(schema.first, variables)
+		t.second = s.typeOf(schema.second, variables)
 	}
 	sortFields(t.fields)
 	return t
@@ -155,13 +173,14 @@ func (s *solver) typeOf(schema *Schema, variables map[string]*node) *node {
 
 // typeOfChoice is a variable that may be any of the schema's alternatives.
 func (s *solver) typeOfChoice(schema *Schema) *node {
-	k := anyShape
+	k := noShape
 	for of := unit; of <= handle; of++ {
-		if slices.ContainsFunc(schema.choices, func(choice *Schema) bool { return choice.admits(of, choice.name) }) {
-			k &^= 1 << of
+		admitsShape := func(choice *Schema) bool { return choice.admits(of, choice.name) }
+		if slices.ContainsFunc(schema.choices, admitsShape) {
+			k &^= not(of)
 		}
 	}
-	if k == anyShape&^(1<<text) {
+	if onlyText := noShape &^ not(text); k == onlyText {
 		return leaf(text)
 	}
 	return s.freshOf(k)

@@ -10,14 +10,15 @@ import (
 type storedNode struct {
 	Shape  shape          `json:"s,omitempty"`
 	Kind   kind           `json:"k,omitempty"`
-	A      int            `json:"a,omitempty"`
-	B      int            `json:"b,omitempty"`
+	First  int            `json:"a,omitempty"`
+	Second int            `json:"b,omitempty"`
 	Fields map[string]int `json:"f,omitempty"`
 }
 
 // MarshalJSON stores the scheme as a list of nodes, with the root first.
 func (s *Scheme) MarshalJSON() ([]byte, error) {
-	nodes, positions := []*node{s.root}, map[*node]int{nil: 0, s.root: 1}
+	nodes := []*node{s.root}
+	positions := map[*node]int{nil: 0, s.root: 1}
 	position := func(n *node) int {
 		if _, known := positions[n]; !known {
 			nodes = append(nodes, n)
@@ -26,9 +27,15 @@ func (s *Scheme) MarshalJSON() ([]byte, error) {
 		return positions[n]
 	}
 	var stored []storedNode
-	for i := 0; i < len(nodes); i++ {
+	for i := 0; i < len(nodes); i++ { // nodes grows as their parts are met
 		n := nodes[i]
-		stored = append(stored, storedNode{n.shape, n.kind, position(n.a), position(n.b), map[string]int{}})
+		stored = append(stored, storedNode{
+			Shape:  n.shape,
+			Kind:   n.kind,
+			First:  position(n.first),
+			Second: position(n.second),
+			Fields: map[string]int{},
+		})
 		for _, f := range n.fields {
 			stored[i].Fields[f.name] = position(f.of)
 		}
@@ -42,7 +49,8 @@ func (s *Scheme) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return err
 	}
-	nodes, sound := make([]node, len(stored)), len(stored) > 0
+	nodes := make([]node, len(stored))
+	sound := len(stored) > 0
 	at := func(position int) *node {
 		if position < 1 || position > len(nodes) {
 			sound = sound && position == 0
@@ -51,13 +59,13 @@ func (s *Scheme) UnmarshalJSON(text []byte) error {
 		return &nodes[position-1]
 	}
 	for i, n := range stored {
-		nodes[i] = node{shape: n.Shape, kind: n.Kind, rank: genericRank, a: at(n.A), b: at(n.B)}
+		nodes[i] = node{shape: n.Shape, kind: n.Kind, rank: genericRank, first: at(n.First), second: at(n.Second)}
 		for name, position := range n.Fields {
-			nodes[i].fields = append(nodes[i].fields, field{name, at(position)})
+			nodes[i].fields = append(nodes[i].fields, field{name: name, of: at(position)})
 		}
 		sortFields(nodes[i].fields)
-		s.weak = s.weak || n.Kind&decoded != 0
-		s.opaque = s.opaque || n.Shape == block || n.Shape == handle
+		s.unsettled = s.unsettled || n.Kind.has(decoded)
+		s.opaque = s.opaque || n.Shape.isOpaque()
 	}
 	s.root = at(1)
 	if !sound {

@@ -2,6 +2,7 @@ package types
 
 import (
 	"context"
+	"slices"
 
 	"github.com/exarch-go/exarch/ral/diag"
 )
@@ -10,14 +11,14 @@ import (
 // context ends or the types grow out of proportion to the program.
 type solver struct {
 	ctx    context.Context
-	budget int
+	budget int // of steps
 	steps  int
-	depth  int
+	depth  int // of recursion
 
-	rank  int32
-	marks int32
-	trail []change
-	at    diag.Span
+	rank  int32     // of new variables
+	marks int32     // counts walks, so that each can tell the nodes that it has visited
+	undo  []change  // what the current unification has changed
+	at    diag.Span // the cause of the current unification
 }
 
 // A halt has the context's error, or nil if the types grew too large.
@@ -50,40 +51,45 @@ const (
 
 const maxTypeDepth = 20_000
 
+// enter counts a step and a level of recursion, until leave is called.
 func (s *solver) enter() {
+	const stepsBetweenPolls = 4096
 	s.depth++
 	s.steps++
 	if s.steps > s.budget || s.depth > maxTypeDepth {
 		panic(halt{})
 	}
-	if s.steps%4096 == 0 && s.ctx.Err() != nil {
+	if s.steps%stepsBetweenPolls == 0 && s.ctx.Err() != nil {
 		panic(halt{s.ctx.Err()})
 	}
 }
 
 func (s *solver) leave() { s.depth-- }
 
+// fresh returns a new variable.
 func (s *solver) fresh() *node { return &node{rank: s.rank} }
 
 func (s *solver) freshOf(k kind) *node { return &node{rank: s.rank, kind: k} }
 
 // yields is a computation that returns a value and fits any grade.
-func (s *solver) yields(of *node) *node { return pair(returns, s.fresh(), of) }
+func (s *solver) yields(of *node) *node { return binary(returns, s.fresh(), of) }
 
 // unify makes two types equal. If it cannot, it leaves both as they were.
 func (s *solver) unify(got, want *node, at diag.Span) *clash {
-	s.trail = s.trail[:0]
+	s.undo = s.undo[:0]
 	s.at = at
 	c := s.merge(got, want)
-	for i := len(s.trail) - 1; c != nil && i >= 0; i-- {
-		was := s.trail[i]
-		was.node.link = was.link
-		was.node.kind = was.kind
+	if c != nil {
+		for _, was := range slices.Backward(s.undo) {
+			was.node.link = was.link
+			was.node.kind = was.kind
+		}
 	}
 	return c
 }
 
-func (s *solver) save(n *node) { s.trail = append(s.trail, change{n, n.link, n.kind}) }
+// save must come before any change to a node, so that unify can undo it.
+func (s *solver) save(n *node) { s.undo = append(s.undo, change{node: n, link: n.link, kind: n.kind}) }
 
 func (s *solver) link(from, to *node) {
 	s.save(from)
@@ -91,6 +97,7 @@ func (s *solver) link(from, to *node) {
 	from.at = s.at
 }
 
+// merge is unify without the undoing.
 func (s *solver) merge(got, want *node) *clash {
 	s.enter()
 	defer s.leave()
@@ -107,40 +114,61 @@ func (s *solver) merge(got, want *node) *clash {
 		return &clash{got: got, want: want}
 	case got.shape == record || got.shape == variant:
 		return s.mergeRows(got, want)
-	case got.a == nil:
+	case got.first == nil:
 		return nil
-	case got.shape == list || got.shape == table:
+	case got.shape == list || got.shape == mapping:
 		s.link(got, want) // first, so that a cycle ends here
-		return s.merge(got.a, want.a)
+		return s.merge(got.first, want.first)
 	}
-	first, second := [2]*node{got.a, want.a}, [2]*node{got.b, want.b}
-	if got.shape == returns || got.shape == handle { // values explain a clash better than grades
-		first, second = second, first
-	}
-	c := s.merge(first[0], first[1])
-	if c == nil && second[0] != nil {
-		c = s.merge(second[0], second[1])
-	}
+	c := s.mergeParts(got, want)
 	if c == nil && got.find() != want.find() {
 		s.link(got.find(), want.find())
 	}
 	return c
 }
 
+func (s *solver) mergeParts(got, want *node) *clash {
+	if got.shape == returns || got.shape == handle { // values explain a clash better than grades
+		if c := s.merge(got.second, want.second); c != nil {
+			return c
+		}
+		return s.merge(got.first, want.first)
+	}
+	if c := s.merge(got.first, want.first); c != nil || got.second == nil {
+		return c
+	}
+	return s.merge(got.second, want.second)
+}
+
 // solve binds the variable v to t. They are got and want, in some order.
 func (s *solver) solve(v, t, got, want *node) *clash {
 	if t.shape == variable {
-		if (v.kind|t.kind)&anyShape == anyShape {
+		if (v.kind | t.kind).allowsNothing() {
 			return &clash{problem: wrongKind, got: got, want: want}
 		}
 		s.save(t)
-		t.kind = t.kind | v.kind
+		t.kind |= v.kind
 		t.rank = min(t.rank, v.rank)
-	} else if t.shape <= handle && !v.kind.allows(t.shape) {
+		s.link(v, t)
+		return nil
+	}
+	if t.shape.isOfValue() && !v.kind.allows(t.shape) {
 		return &clash{problem: wrongKind, got: got, want: want}
-	} else if s.marks++; s.occurs(v, t) {
+	}
+	s.marks++
+	if s.occurs(v, t) {
 		return &clash{problem: infinite, got: got, want: want}
-	} else if opaque := s.constrain(t, v.rank, v.kind); opaque != nil {
+	}
+	return s.bind(v, t)
+}
+
+// bind makes the variable v stand for t, which takes on its rank and the deep part of its kind.
+// It does nothing if v is nil, as the rest of a closed row is.
+func (s *solver) bind(v, t *node) *clash {
+	if v == nil {
+		return nil
+	}
+	if opaque := s.constrain(t, v.rank, v.kind); opaque != nil {
 		return &clash{problem: wrongKind, got: opaque, want: &node{kind: data}}
 	}
 	s.link(v, t)
@@ -150,7 +178,8 @@ func (s *solver) solve(v, t, got, want *node) *clash {
 // occurs reports whether t holds v other than inside data.
 func (s *solver) occurs(v, t *node) (found bool) {
 	t = t.find()
-	if t.shape < block || t.mark == s.marks {
+	isData := t.shape < block // or a variable
+	if isData || t.mark == s.marks {
 		return t == v
 	}
 	s.enter()
@@ -164,15 +193,15 @@ func (s *solver) occurs(v, t *node) (found bool) {
 // k. It returns a block or a handle that k forbids.
 func (s *solver) constrain(t *node, rank int32, k kind) (opaque *node) {
 	inherited := k & decoded
-	if k&deep != 0 {
-		inherited |= data | k&exact
+	if k.has(deep) {
+		inherited |= data | (k & exact)
 	}
 	s.walk(t, func(n *node) {
 		if n.shape == variable {
 			s.save(n)
 			n.rank = min(n.rank, rank)
-			n.kind = n.kind | inherited
-		} else if n.shape <= handle && !inherited.allows(n.shape) {
+			n.kind |= inherited
+		} else if n.shape.isOfValue() && !inherited.allows(n.shape) {
 			opaque = n
 		}
 	})
@@ -196,6 +225,7 @@ func (s *solver) walk(t *node, visit func(*node)) {
 	step(t)
 }
 
+// mergeRows unifies two records or two variants. The rest of each takes the fields that only the other has.
 func (s *solver) mergeRows(got, want *node) *clash {
 	gotFields, gotRest := got.row()
 	wantFields, wantRest := want.row()
@@ -204,9 +234,9 @@ func (s *solver) mergeRows(got, want *node) *clash {
 	s.budget -= len(gotFields) + len(wantFields)
 	switch {
 	case len(onlyWant) > 0 && gotRest == nil:
-		return &clash{missingLabel, got, want, onlyWant[0].name}
+		return &clash{problem: missingLabel, got: got, want: want, label: onlyWant[0].name}
 	case len(onlyGot) > 0 && wantRest == nil:
-		return &clash{extraLabel, got, want, onlyGot[0].name}
+		return &clash{problem: extraLabel, got: got, want: want, label: onlyGot[0].name}
 	case gotRest == wantRest && len(onlyGot)+len(onlyWant) > 0:
 		return &clash{problem: recursiveRow, got: got, want: want}
 	}
@@ -215,10 +245,10 @@ func (s *solver) mergeRows(got, want *node) *clash {
 		if gotRest != nil && wantRest != nil {
 			rest = &node{rank: min(gotRest.rank, wantRest.rank)}
 		}
-		if c := s.extend(gotRest, &node{shape: got.shape, fields: onlyWant, a: rest}); c != nil {
+		if c := s.bind(gotRest, &node{shape: got.shape, fields: onlyWant, first: rest}); c != nil {
 			return c
 		}
-		if c := s.extend(wantRest, &node{shape: got.shape, fields: onlyGot, a: rest}); c != nil {
+		if c := s.bind(wantRest, &node{shape: got.shape, fields: onlyGot, first: rest}); c != nil {
 			return c
 		}
 	}
@@ -230,18 +260,6 @@ func (s *solver) mergeRows(got, want *node) *clash {
 			}
 		}
 	}
-	return nil
-}
-
-// extend solves a row's rest, if it has one, as more.
-func (s *solver) extend(rest, more *node) *clash {
-	if rest == nil {
-		return nil
-	}
-	if opaque := s.constrain(more, rest.rank, rest.kind); opaque != nil {
-		return &clash{problem: wrongKind, got: opaque, want: &node{kind: data}}
-	}
-	s.link(rest, more)
 	return nil
 }
 

@@ -12,9 +12,9 @@ import (
 // conformExpr checks an argument against a host's schema. A literal is checked
 // entry by entry, so its entries may differ in shape. What the types cannot
 // settle here is checked again, on the value, at the call. If e is a record,
-// keys says what its fields are called.
-func (c *checker) conformExpr(expr syntax.Expr, s *Schema, keys string) {
-	if s.shape == variable && s.choices == nil {
+// noun says what messages call its fields, or is "" for "field".
+func (c *checker) conformExpr(expr syntax.Expr, s *Schema, noun string) {
+	if s.isVariable() {
 		c.conformAny(expr)
 		return
 	}
@@ -33,7 +33,7 @@ func (c *checker) conformExpr(expr syntax.Expr, s *Schema, keys string) {
 			c.unexpected(e, s, "`"+e.Name, e.Name)
 			return
 		}
-		c.conformExpr(e.Payload, cmp.Or(choice.a, choice), "")
+		c.conformExpr(e.Payload, choice.inner(), "")
 	case *syntax.List:
 		choice = s.pick(list, "")
 		if choice == nil {
@@ -43,16 +43,16 @@ func (c *checker) conformExpr(expr syntax.Expr, s *Schema, keys string) {
 			if spread, ok := item.(*syntax.Spread); ok {
 				c.conformExpr(spread.List, choice, "")
 			} else {
-				c.conformExpr(item, cmp.Or(choice.a, choice), "")
+				c.conformExpr(item, choice.inner(), "")
 			}
 		}
 	case *syntax.Record:
 		if e.Base == nil {
-			choice = c.conformFields(e, e.Fields, s, keys)
+			choice = c.conformFields(e, e.Fields, s, noun)
 		}
 	case *syntax.MapLit:
 		if fields, fixed := fixedFields(e); fixed {
-			choice = c.conformFields(e, fields, s, keys)
+			choice = c.conformFields(e, fields, s, noun)
 		}
 	case *syntax.Block:
 		choice = s.pick(block, "")
@@ -65,12 +65,18 @@ func (c *checker) conformExpr(expr syntax.Expr, s *Schema, keys string) {
 	}
 }
 
+// inner returns the schema of a list's items or a tag's payload. For a variable, that is the variable.
+func (s *Schema) inner() *Schema { return cmp.Or(s.first, s) }
+
 // conformAny infers the leaves of a literal that may have any shape.
 func (c *checker) conformAny(e syntax.Expr) {
 	anything := &Schema{}
-	c.conformExpr(e, &Schema{choices: []*Schema{{shape: list, a: anything}, {shape: table, a: anything}, anything}}, "")
+	anyList := &Schema{shape: list, first: anything}
+	anyMap := &Schema{shape: mapping, first: anything}
+	c.conformExpr(e, &Schema{choices: []*Schema{anyList, anyMap, anything}}, "")
 }
 
+// fixedFields returns the entries of a Map as fields, if no key is computed.
 func fixedFields(e *syntax.MapLit) (fields []syntax.Field, fixed bool) {
 	for _, entry := range e.Entries {
 		name, isLabel := syntax.Literal(entry.Key)
@@ -82,40 +88,60 @@ func fixedFields(e *syntax.MapLit) (fields []syntax.Field, fixed bool) {
 	return fields, true
 }
 
-// conformFields returns the alternative that it checked against, or nil if none is for records.
-func (c *checker) conformFields(e syntax.Expr, fields []syntax.Field, s *Schema, keys string) *Schema {
+// conformFields checks the fields of a literal e.
+// It returns the alternative that it checked against, or nil if none is for records.
+func (c *checker) conformFields(e syntax.Expr, fields []syntax.Field, s *Schema, noun string) *Schema {
 	s = s.pick(record, "")
 	if s == nil {
 		return nil
 	}
-	code, complete := diag.CodeUnknownOption, true
-	if keys == "" {
-		code, keys = diag.CodeUnknownField, "field"
+	code := diag.CodeUnknownOption
+	if noun == "" {
+		code = diag.CodeUnknownField
+		noun = "field"
 	}
+	reportUnknown := func(f syntax.Field) {
+		d := c.errorf(f, code, "unknown %s: `%s`", noun, f.Name)
+		c.offerNearest(d, f.Name, "", s.fieldNames())
+	}
+
+	allKnown := true
 	for _, f := range fields {
 		of := s.field(f.Name)
+		isOther := of == s.first // the schema does not name it
 		_, isRecord := f.Value.(*syntax.Record)
 		// Where other fields must be records, anything else is more likely a misspelt known one.
-		if of == nil || of == s.a && s.fields != nil && of.shape == record && !isRecord {
-			c.unknownLabel(f, code, f.Name, "", s.fieldNames(), "unknown %s: `%s`", keys, f.Name)
-			complete = false
+		if of == nil || (isOther && s.fields != nil && of.shape == record && !isRecord) {
+			reportUnknown(f)
+			allKnown = false
 			continue
 		}
 		before := len(c.errors)
 		c.conformExpr(f.Value, of, "")
-		if len(c.errors) > before && of == s.a && diag.Nearest(f.Name, slices.Values(s.fieldNames())) != "" {
+		if len(c.errors) > before && isOther && diag.Nearest(f.Name, slices.Values(s.fieldNames())) != "" {
 			c.errors = c.errors[:before]
-			c.unknownLabel(f, code, f.Name, "", s.fieldNames(), "unknown %s: `%s`", keys, f.Name)
+			reportUnknown(f)
 		}
 	}
-	for _, want := range s.fields {
-		if complete && !want.optional && !slices.ContainsFunc(fields, func(f syntax.Field) bool { return f.Name == want.name }) {
-			c.errorf(e, diag.CodeMissingField, "the field `%s` is missing", want.name).WithHelp("it is %s", want.of.describe())
-		}
+	if allKnown { // otherwise what is missing is probably what was misspelt
+		c.requireFields(e, s, func(name string) bool {
+			return slices.ContainsFunc(fields, func(f syntax.Field) bool { return f.Name == name })
+		})
 	}
 	return s
 }
 
+// requireFields reports each field that s requires, and that the record at does not have.
+func (c *checker) requireFields(at syntax.Node, s *Schema, has func(name string) bool) {
+	for _, want := range s.fields {
+		if !want.optional && !has(want.name) {
+			c.errorf(at, diag.CodeMissingField, "the field `%s` is missing", want.name).
+				WithHelp("it is %s", want.of.describe())
+		}
+	}
+}
+
+// unexpected reports a value that no alternative of s admits. found describes it, and name is its tag or its text.
 func (c *checker) unexpected(at syntax.Node, s *Schema, found, name string) {
 	d := c.errorf(at, diag.CodeMismatch, "expected %s, found %s", s.describe(), found)
 	var known []string
@@ -132,8 +158,7 @@ func (c *checker) unexpected(at syntax.Node, s *Schema, found, name string) {
 	if slices.Contains(known, name) && prefix != "" && source[0] != '`' {
 		d.WithHelp("a tag starts with a backtick").WithFix(at.Where(), "`"+name)
 	} else if diag.Nearest(name, slices.Values(known)) != "" {
-		c.errors = slices.DeleteFunc(c.errors, func(other *diag.Diagnostic) bool { return other == d })
-		c.unknownLabel(at, d.Code, name, prefix, known, "%s", d.Message)
+		c.offerNearest(d, name, prefix, known)
 	} else if _, isConst := at.(*syntax.Const); isConst && s.shape == list {
 		d.WithFix(at.Where(), "["+source+"]")
 	}
@@ -144,7 +169,7 @@ func (c *checker) conformType(t *node, s *Schema, at syntax.Node) {
 	c.enter()
 	defer c.leave()
 	t = t.find()
-	if s.shape == variable && s.choices == nil {
+	if s.isVariable() {
 		return
 	}
 	choice := s.pick(t.shape, "")
@@ -159,13 +184,13 @@ func (c *checker) conformType(t *node, s *Schema, at syntax.Node) {
 			if choice == nil {
 				c.unexpected(at, s, "`"+tag.name, tag.name)
 			} else {
-				c.conformType(tag.of, cmp.Or(choice.a, choice), at)
+				c.conformType(tag.of, choice.inner(), at)
 			}
 		}
 		return
 	case text:
 		if slices.ContainsFunc(s.alternatives(), func(choice *Schema) bool { return choice.literal }) {
-			return
+			return // only the value can tell whether it is one of the texts
 		}
 	}
 	switch {
@@ -174,21 +199,25 @@ func (c *checker) conformType(t *node, s *Schema, at syntax.Node) {
 	case choice.shape == variable:
 	case t.shape == record:
 		c.conformRow(t, choice, at)
-	case t.shape == list || t.shape == table && choice.shape == table:
-		c.conformType(t.a, choice.a, at)
-	case t.shape == block || t.shape == handle:
+	case t.shape == list, t.shape == mapping && choice.shape == mapping:
+		c.conformType(t.first, choice.first, at)
+	case t.shape.isOpaque():
 		c.expect(t, c.typeOf(choice, map[string]*node{}), at)
 	}
 }
 
+// conformVariable narrows a type that is still unknown to what s admits. It fixes the type outright
+// where s leaves no choice, and gives a numeral the first plain alternative that suits it.
 func (c *checker) conformVariable(t *node, s *Schema, at syntax.Node) {
+	// A Float is no fixed type, since an Int may be given for one.
+	isFixed := s.choices == nil && ((s.shape.isPlain() && s.shape != float) || s.shape == block)
 	for _, choice := range s.alternatives() {
-		plain := choice.shape >= unit && choice.shape <= bytes
-		if t.kind&numeral != 0 && choice.shape == variable {
+		isNumeral := t.kind.has(numeral)
+		if isNumeral && choice.shape == variable {
 			return
 		}
-		if (plain && t.kind&numeral != 0 || s.choices == nil && (plain && s.shape != float || s.shape == block)) &&
-			c.unify(t, c.typeOf(choice, map[string]*node{}), at.Where()) == nil {
+		worthTrying := isFixed || (isNumeral && choice.shape.isPlain())
+		if worthTrying && c.unify(t, c.typeOf(choice, map[string]*node{}), at.Where()) == nil {
 			return
 		}
 	}
@@ -197,18 +226,18 @@ func (c *checker) conformVariable(t *node, s *Schema, at syntax.Node) {
 	}
 }
 
+// conformRow checks the type of a record against a schema.
 func (c *checker) conformRow(t *node, s *Schema, at syntax.Node) {
 	fields, rest := t.row()
 	for _, f := range fields {
 		if of := s.field(f.name); of != nil {
 			c.conformType(f.of, of, at)
 		} else {
-			c.unknownLabel(at, diag.CodeUnknownField, f.name, "", s.fieldNames(), "unknown field: `%s`", f.name)
+			d := c.errorf(at, diag.CodeUnknownField, "unknown field: `%s`", f.name)
+			c.offerNearest(d, f.name, "", s.fieldNames())
 		}
 	}
-	for _, want := range s.fields {
-		if !want.optional && rest == nil && lookup(fields, want.name) == nil {
-			c.errorf(at, diag.CodeMissingField, "the field `%s` is missing", want.name).WithHelp("it is %s", want.of.describe())
-		}
+	if rest == nil {
+		c.requireFields(at, s, func(name string) bool { return lookup(fields, name) != nil })
 	}
 }
