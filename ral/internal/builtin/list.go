@@ -94,14 +94,14 @@ func clamp(n, list value.Value) int { return min(max(integer(n), 0), len(items(l
 func mapItems(t thread, fn value.Value, list *value.List) (mapped values, err error) {
 	mapped = make(values, list.Len())
 	t.Hold(mapped, nil)
-	defer t.Unhold()
 	for i, item := range list.All() {
 		mapped[i], err = t.Apply(fn, item)
 		if err != nil {
-			return nil, err
+			break
 		}
 	}
-	return mapped, nil
+	t.Unhold()
+	return mapped, err
 }
 
 func each(t thread, fn value.Value, list *value.List) error {

@@ -38,7 +38,7 @@ type batch struct {
 	results   values
 
 	mu      sync.Mutex
-	outputs []*jobOutput // of the jobs that are done and not yet printed
+	outputs []jobOutput // of the jobs that are done and not yet printed
 	printed int
 	failure error // the first
 }
@@ -51,7 +51,7 @@ func inParallel(t thread, count, atOnce int, run func(thread, int) (value.Value,
 	if atOnce <= 0 || atOnce > maxParallel {
 		atOnce = maxParallel
 	}
-	b := &batch{parent: t, run: run, results: make(values, count), outputs: make([]*jobOutput, count)}
+	b := &batch{parent: t, run: run, results: make(values, count), outputs: make([]jobOutput, count)}
 	b.ctx, b.stop = context.WithCancelCause(t.Context())
 	defer b.stop(nil)
 	t.Hold(b.results, &b.resultsMu)
@@ -74,7 +74,7 @@ func (b *batch) work() {
 		if job >= len(b.results) {
 			return
 		}
-		output := &jobOutput{
+		output := jobOutput{
 			stdout: eval.NewBuffer(eval.WorkerOutput, overflow),
 			stderr: eval.NewBuffer(eval.WorkerOutput, overflow),
 		}
@@ -90,15 +90,15 @@ func (b *batch) work() {
 }
 
 // finish records how a job ended, and prints the output of every job that no longer waits for an earlier one.
-func (b *batch) finish(job int, output *jobOutput, err error) {
+func (b *batch) finish(job int, output jobOutput, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.fail(err)
 	b.outputs[job] = output
-	for b.printed < len(b.outputs) && b.outputs[b.printed] != nil {
+	for b.printed < len(b.outputs) && b.outputs[b.printed] != (jobOutput{}) {
 		next := b.outputs[b.printed]
 		b.fail(b.parent.Replay(next.stdout, next.stderr))
-		b.outputs[b.printed] = nil
+		b.outputs[b.printed] = jobOutput{}
 		b.printed++
 	}
 }

@@ -189,6 +189,7 @@ func (t *Thread) callClosure(c *Closure, base int) (v value.Value, err error) {
 			if err != nil {
 				break
 			}
+			continue // which keeps the usual path free of saved registers
 		}
 
 		t.top = base + block.size

@@ -89,7 +89,8 @@ func (term *intTerm) leaf(frame []value.Value) (int64, bool) {
 func intArithmetic(op byte, a, b int64) (n int64, ok bool) {
 	switch op {
 	case '+':
-		return add(a, b)
+		sum := a + b
+		return sum, (sum > a) == (b > 0)
 	case '-':
 		difference := a - b
 		return difference, (difference < a) == (b > 0)
@@ -112,9 +113,4 @@ func intArithmetic(op byte, a, b int64) (n int64, ok bool) {
 // variableAndConstant recognises the commonest term, as in $n - 1 and $n < 2.
 func variableAndConstant(left, right *intTerm) (slot int, constant int64, ok bool) {
 	return int(left.number), right.number, left.op == intVariable && right.op == intConstant
-}
-
-func add(a, b int64) (sum int64, fits bool) {
-	sum = a + b
-	return sum, (sum > a) == (b > 0)
 }

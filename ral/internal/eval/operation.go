@@ -32,23 +32,40 @@ func (c *compiler) arithmetic(e *syntax.Operation) code {
 	if quick == nil {
 		return general
 	}
-	slot, step, isSimple := variableAndConstant(quick.left, quick.right)
-	if isSimple && step > 0 && (e.Op == "+" || e.Op == "-") {
-		if e.Op == "-" {
-			step = -step
-		}
-		return func(t *Thread) (value.Value, error) {
-			if n, ok := t.stack[t.base+slot].(value.Int); ok {
-				if sum, fits := add(int64(n), step); fits {
-					return t.ints.Box(value.Int(sum)), nil
-				}
-			}
-			return general(t)
-		}
+	slot, amount, isSimple := variableAndConstant(quick.left, quick.right)
+	if isSimple && amount > 0 && e.Op == "+" {
+		return increase(slot, value.Int(amount), general)
+	}
+	if isSimple && amount > 0 && e.Op == "-" {
+		return decrease(slot, value.Int(amount), general)
 	}
 	return func(t *Thread) (value.Value, error) {
 		if n, ok := quick.compute(t.stack[t.base:]); ok {
 			return t.ints.Box(value.Int(n)), nil
+		}
+		return general(t)
+	}
+}
+
+// increase is the code that adds a positive constant to a variable.
+//
+//go:noinline
+func increase(slot int, amount value.Int, general code) code {
+	return func(t *Thread) (value.Value, error) {
+		if n, ok := t.stack[t.base+slot].(value.Int); ok && n+amount > n {
+			return t.ints.Box(n + amount), nil
+		}
+		return general(t)
+	}
+}
+
+// decrease is the code that subtracts one. Both are kept from being inlined, or Box would not be inlined into them.
+//
+//go:noinline
+func decrease(slot int, amount value.Int, general code) code {
+	return func(t *Thread) (value.Value, error) {
+		if n, ok := t.stack[t.base+slot].(value.Int); ok && n-amount < n {
+			return t.ints.Box(n - amount), nil
 		}
 		return general(t)
 	}
@@ -161,7 +178,10 @@ func (c *compiler) test(expr syntax.Expr) test {
 }
 
 // A truthTable is what a comparison gives when its left side is less, equal and greater.
+// Its index is equalAt plus the order of the sides, which is -1, 0 or 1.
 type truthTable [3]bool
+
+const equalAt = 1
 
 func truthTableOf(op string) truthTable {
 	less := op == "<" || op == "<=" || op == "!="
@@ -169,9 +189,6 @@ func truthTableOf(op string) truthTable {
 	greater := op == ">" || op == ">=" || op == "!="
 	return truthTable{less, equal, greater}
 }
-
-// given returns the result for an order of -1, 0 or 1.
-func (table *truthTable) given(order int) bool { return table[order+1] }
 
 // comparison picks the quickest code that suits the operands, as arithmetic does.
 func (c *compiler) comparison(e *syntax.Operation) test {
@@ -185,14 +202,14 @@ func (c *compiler) comparison(e *syntax.Operation) test {
 	if slot, limit, ok := variableAndConstant(left, right); ok {
 		return func(t *Thread) (bool, error) {
 			if n, ok := t.stack[t.base+slot].(value.Int); ok {
-				return result.given(cmp.Compare(int64(n), limit)), nil
+				return result[equalAt+cmp.Compare(int64(n), limit)], nil
 			}
 			return general(t)
 		}
 	}
 	return func(t *Thread) (bool, error) {
 		if a, b, ok := computeBoth(left, right, t.stack[t.base:]); ok {
-			return result.given(cmp.Compare(a, b)), nil
+			return result[equalAt+cmp.Compare(a, b)], nil
 		}
 		return general(t)
 	}
@@ -214,13 +231,13 @@ func (c *compiler) generalComparison(e *syntax.Operation) test {
 			if err != nil {
 				return false, t.fail(at, err)
 			}
-			return same == result.given(0), nil
+			return same == result[equalAt], nil
 		}
 		order, err := value.Compare(a, b)
 		if err != nil {
 			return false, t.fail(at, err)
 		}
-		return result.given(order), nil
+		return result[equalAt+order], nil
 	}
 }
 

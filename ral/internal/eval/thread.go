@@ -105,28 +105,32 @@ func NewThread(ctx context.Context, host *Host, state State, streams Streams) (t
 func newWatchedThread(ctx context.Context, from inherited) (t *Thread, release func()) {
 	ctx, watch, unwatch := watchMemory(ctx, from.host.MaxMemory)
 	from.watch = watch
-	t, releaseThread := newThread(ctx, from)
+	t, releaseThread := newThread(ctx, &from, from.streams)
 	return t, func() {
 		releaseThread()
 		unwatch()
 	}
 }
 
-func newThread(ctx context.Context, from inherited) (t *Thread, release func()) {
-	t = &Thread{inherited: from}
+func newThread(ctx context.Context, from *inherited, streams Streams) (t *Thread, release func()) {
+	t = &Thread{inherited: *from}
+	t.streams = streams
 	t.watch.add(t)
-	leave := t.enter(ctx)
+	t.setContext(ctx)
+	detach := context.AfterFunc(ctx, t.raiseAttention)
 	return t, func() {
-		leave()
+		detach()
 		t.watch.remove(t)
 	}
 }
+
+func (t *Thread) raiseAttention() { t.attention.Store(true) }
 
 // enter makes ctx the thread's context, until leave is called.
 func (t *Thread) enter(ctx context.Context) (leave func()) {
 	outer := t.ctx
 	t.setContext(ctx)
-	detach := context.AfterFunc(ctx, func() { t.attention.Store(true) })
+	detach := context.AfterFunc(ctx, t.raiseAttention)
 	return func() {
 		detach()
 		t.setContext(outer)
@@ -135,7 +139,7 @@ func (t *Thread) enter(ctx context.Context) (leave func()) {
 
 func (t *Thread) setContext(ctx context.Context) {
 	t.ctx = ctx
-	if ctx != nil && ctx.Err() != nil {
+	if ctx.Err() != nil {
 		t.attention.Store(true)
 	}
 }
@@ -143,17 +147,13 @@ func (t *Thread) setContext(ctx context.Context) {
 // Fork returns a copy of the thread for another goroutine, with streams that may be any of the host's.
 // Call release when it is done.
 func (t *Thread) Fork(ctx context.Context, streams Streams) (child *Thread, release func()) {
-	from := t.inherited
-	from.streams = shareable(streams)
-	return newThread(ctx, from)
+	return newThread(ctx, &t.inherited, shareable(streams))
 }
 
 // ForkAndWait is Fork for a thread that evaluates nothing until the child is released.
 // The streams must be safe for several goroutines, and comparable.
 func (t *Thread) ForkAndWait(ctx context.Context, streams Streams) (child *Thread, release func()) {
-	from := t.inherited
-	from.streams = streams
-	child, release = newThread(ctx, from)
+	child, release = newThread(ctx, &t.inherited, streams)
 	child.waiter = t
 	return child, release
 }
