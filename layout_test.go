@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/collector"},
 	{"internal/tui", "internal/acp", "internal/repl", "internal/demo", "internal/bench"},
 	{"internal/report", "scripted"},
-	{"internal/paint"},
+	{"internal/paint", "internal/crash"},
 	{"."},
 	{"internal/session"},
 	{"internal/agent"},

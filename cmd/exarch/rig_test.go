@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/scripted"
@@ -104,4 +105,17 @@ func helloServer() {
 	if listener, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
 		http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }))
 	}
+}
+
+// mainThatPanics is exarch with one more goroutine, which panics once there is a file called "panic".
+func mainThatPanics() {
+	go func() {
+		for {
+			if _, err := os.Stat("panic"); err == nil {
+				panic("on purpose")
+			}
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	main()
 }

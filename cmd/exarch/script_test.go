@@ -16,22 +16,21 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/policy/gocache"
-	"github.com/exarch-go/exarch/sandbox/warden"
 	"github.com/exarch-go/exarch/scripted"
 )
 
 func TestMain(m *testing.M) {
-	warden.Main()
-	gocache.Main()
+	exarch.Init()
 	testscript.Main(m, map[string]func(){
-		"exarch":            main,
-		"mcp-fake":          fakeMCP,
-		"browse":            browse,
-		"conforming-client": conformingClient,
-		"hello-server":      helloServer,
-		"ral":               main,
+		"exarch":             main,
+		"exarch-that-panics": mainThatPanics,
+		"mcp-fake":           fakeMCP,
+		"browse":             browse,
+		"conforming-client":  conformingClient,
+		"hello-server":       helloServer,
+		"ral":                main,
 	})
 }
 

@@ -136,23 +136,13 @@ func (n *treeNode) launch() {
 	go func() {
 		defer cancel(nil)
 		for {
-			succeeded := n.runTask(ctx, Request{Account: account})
+			end, err := n.agent.Run(ctx, Request{Account: account})
+			succeeded := err == nil && end.Stop == event.StopDone && ctx.Err() == nil
 			if n.finishRun(succeeded) {
 				return
 			}
 		}
 	}()
-}
-
-// runTask runs one task of a child's. A panic is that child's failure, and no one else's.
-func (n *treeNode) runTask(ctx context.Context, request Request) (succeeded bool) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			n.agent.journal.Record(&event.End{Stop: event.StopError, Error: fmt.Sprint("internal error: ", cause)})
-		}
-	}()
-	end, err := n.agent.Run(ctx, request)
-	return err == nil && end.Stop == event.StopDone && ctx.Err() == nil
 }
 
 // finishRun ends the child's run and wakes its parent, unless a message came just as its task succeeded.

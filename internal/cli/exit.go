@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -114,15 +112,4 @@ func conclude(w io.Writer, err error) int {
 	}
 	fmt.Fprintln(w, text)
 	return status
-}
-
-// reportPanic keeps the stack for a bug report, and off the user's screen.
-func reportPanic(w io.Writer, cause any) int {
-	fmt.Fprintf(w, "exarch: internal error: %v\nThis is a bug in exarch; please report it.\n", cause)
-	if f, err := os.CreateTemp("", "exarch-crash-*.txt"); err == nil {
-		defer f.Close()
-		fmt.Fprintf(f, "exarch %s: %v\n\n%s", buildVersion(), cause, debug.Stack())
-		fmt.Fprintf(w, "The details are in %s.\n", f.Name())
-	}
-	return exitError
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/exarch-go/exarch/internal/bench"
+	"github.com/exarch-go/exarch/internal/crash"
 	"github.com/exarch-go/exarch/internal/state"
 )
 
@@ -29,12 +30,15 @@ func commands() []*cobra.Command {
 }
 
 // Main runs a command line, program name first, and returns the exit status.
-func Main(argv []string) (status int) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			status = reportPanic(os.Stderr, cause)
-		}
-	}()
+func Main(argv []string) int {
+	ctx, stopWatching := crash.Watch(context.Background(), buildVersion())
+	status := execute(ctx, argv)
+	// This is not deferred, since a panic needs the monitor to go on.
+	stopWatching()
+	return status
+}
+
+func execute(ctx context.Context, argv []string) int {
 	args := argv[1:]
 	if strings.TrimSuffix(filepath.Base(argv[0]), ".exe") == "ral" {
 		args = append([]string{"ral"}, args...)
@@ -45,7 +49,7 @@ func Main(argv []string) (status int) {
 	root := Commands()
 	root.SetArgs(args)
 	markUsageErrors(root)
-	return conclude(os.Stderr, root.ExecuteContext(context.Background()))
+	return conclude(os.Stderr, root.ExecuteContext(ctx))
 }
 
 // Commands returns the whole tree of commands.

@@ -9,11 +9,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,6 +20,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/crash"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/tui/markup"
 )
@@ -58,16 +57,16 @@ func Run(ctx context.Context, opts Options) error {
 func (m *model) serve(cancel context.CancelFunc) error {
 	opts := m.opts
 	m.width, m.height, _ = term.GetSize(int(opts.Out.Fd())) // so that the first frame is not blank
-	program := tea.NewProgram(m, tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithFPS(120), tea.WithoutSignalHandler(),
+	program := tea.NewProgram(m, tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
 		tea.WithEnvironment(m.setup.Environ()))
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
 	go m.relay(program, signals)
 
-	dismiss := guardTerminal(opts.Out)
+	release := crash.HoldTerminal(m.ctx)
 	_, err := program.Run()
-	dismiss()
+	release()
 	signal.Stop(signals) // a second one does not wait
 	cancel()
 	m.work.Wait()
@@ -157,12 +156,6 @@ func (m *model) spawn(work func() (then func())) {
 		return
 	}
 	m.work.Go(func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err := fmt.Errorf("internal error: %v\nThis is a bug in exarch; please report it.\n\n%s", cause, debug.Stack())
-				m.mail.post(func() { m.quit(err) })
-			}
-		}()
 		if then := work(); then != nil {
 			m.mail.post(then)
 		}

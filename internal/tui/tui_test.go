@@ -4,7 +4,6 @@ package tui
 
 import (
 	"context"
-	"image/color"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/tui/termtest"
 )
 
 func options(t *testing.T) Options {
@@ -33,38 +31,6 @@ func mustModel(t testing.TB, ctx context.Context, opts Options) *model {
 		t.Fatal(err)
 	}
 	return m
-}
-
-func TestAPanicRestoresTheTerminal(t *testing.T) {
-	for name, cause := range map[string]func(*model){
-		"foreground": func(*model) { panic("on purpose") },
-		"background": func(m *model) { m.spawn(func() func() { panic("on purpose") }) },
-	} {
-		term, err := termtest.New(80, 24, color.Black)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer term.Close()
-		opts := options(t)
-		opts.In = term.TTY
-		opts.Out = term.TTY
-		ctx, cancel := context.WithCancel(t.Context())
-		m := mustModel(t, ctx, opts)
-		ended := make(chan error)
-		go func() { ended <- m.serve(cancel) }()
-		if err := term.Await("Trust this project?"); err != nil || !slices.Contains(term.Modes(), 1049) {
-			t.Fatal(err, term.Modes())
-		}
-		m.mail.post(func() { cause(m) })
-		if err := <-ended; err == nil {
-			t.Errorf("a panic in the %s was no error", name)
-		}
-		if err := term.Until("the usual modes", func() bool {
-			return !slices.ContainsFunc(term.Modes(), func(mode int) bool { return mode >= 1000 })
-		}); err != nil {
-			t.Error(name, err, term.Modes())
-		}
-	}
 }
 
 func TestEveryFrameFitsItsWindow(t *testing.T) {
