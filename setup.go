@@ -105,3 +105,9 @@ func placeOf(p session.Place) Place {
 func (p Place) Abs(name string) string {
 	return session.Place{Dirs: state.Dirs{Home: p.Home}, Dir: p.Dir}.Resolve(name)
 }
+
+// PromptHistory returns the path of the private file in which a front end may keep the project's prompts.
+// The same path with ".old" added is for older ones.
+func (p Place) PromptHistory() string {
+	return session.Place{Dirs: state.Dirs{State: p.State}, Dir: p.Root}.PromptHistory()
+}

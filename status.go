@@ -8,43 +8,9 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/provider"
 )
 
 // This file has what a front end shows about a session, and the settings that can change while it is open.
-
-// A Model is what is known of one model at one provider.
-type Model struct {
-	Provider string
-	ID       string
-	// Window is how many tokens the model can take in.
-	Window int
-	// Metered says that the price is known and not zero, so that spending limits can stop the model.
-	Metered bool
-	// InputPrice and OutputPrice are in dollars for a million tokens.
-	InputPrice  float64
-	OutputPrice float64
-}
-
-// Name returns "provider/model".
-func (m Model) Name() string { return provider.Model{Provider: m.Provider, ID: m.ID}.Name() }
-
-func modelOf(m provider.Model) Model {
-	model := Model{Provider: m.Provider, ID: m.ID, Window: m.Window, Metered: m.Metered()}
-	if m.Price != nil {
-		model.InputPrice = m.Price.Input
-		model.OutputPrice = m.Price.Output
-	}
-	return model
-}
-
-// Model describes the model of the agent that talks to the user.
-func (s *Session) Model() Model { return modelOf(s.inner.Models.Current()) }
-
-// SwitchModel has another model take over the conversation.
-func (s *Session) SwitchModel(ctx context.Context, name string) error {
-	return s.exclusively(ctx, func(ctx context.Context) error { return s.inner.Models.Switch(ctx, name) })
-}
 
 // A Share is how many tokens one kind of content, such as "results", takes of the model's window, by estimate.
 type Share struct {

@@ -13,7 +13,6 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 )
 
 // An Outcome is a task's grade.
@@ -168,7 +167,7 @@ func (s Summary) String() string {
 	}
 	cost := "cost unknown"
 	if s.Cost != nil {
-		cost = budget.Dollars(*s.Cost)
+		cost = event.Dollars(*s.Cost)
 	}
 	return fmt.Sprintf("%s · %d turns · %d tokens in, %d out · %s", text, s.Turns, s.Usage.Prompt(), s.Usage.Output, cost)
 }

@@ -13,6 +13,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/exarch-go/exarch/event"
 )
 
 // Limits are in dollars. Zero allows only what is free.
@@ -57,17 +59,7 @@ func (e *LimitError) Error() string {
 	}
 	return fmt.Sprintf("the %s's spend limit of %s is reached: %s is spent, "+
 		"and the next request could cost %s. %s to go on.",
-		e.Scope, Dollars(e.Limit), Dollars(e.Spent), Dollars(e.Needed), raise)
-}
-
-// Dollars writes an amount with enough digits to tell a small one from nothing.
-func Dollars(amount float64) string {
-	cents := amount * 100
-	isWholeCents := math.Abs(cents-math.Round(cents)) <= 0.005
-	if amount < 1 && !isWholeCents {
-		return fmt.Sprintf("$%.4f", amount)
-	}
-	return fmt.Sprintf("$%.2f", amount)
+		e.Scope, event.Dollars(e.Limit), event.Dollars(e.Spent), event.Dollars(e.Needed), raise)
 }
 
 // money counts billionths of a dollar, so that sums are exact.

@@ -104,15 +104,12 @@ func (f *benchFlags) prepare(ctx context.Context, cmd *cobra.Command, path strin
 }
 
 func mainModel(ctx context.Context, setup *exarch.Setup) (string, error) {
-	router, err := setup.Router(ctx)
+	providers, err := setup.Providers(ctx)
 	if err != nil {
 		return "", err
 	}
-	client, err := router.Main(ctx)
-	if err != nil {
-		return "", err
-	}
-	return client.Model().Name(), nil
+	model, err := providers.FindModel(ctx, "")
+	return model.Name(), err
 }
 
 func (f *benchFlags) measure(ctx context.Context, cmd *cobra.Command, suite, tasks []bench.Task) (err error) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
@@ -85,7 +84,7 @@ func Audit(out io.Writer, rec *exarch.Record) error {
 		case *event.Charge:
 			price := "cost unknown"
 			if body.Cost != nil {
-				price = budget.Dollars(*body.Cost)
+				price = event.Dollars(*body.Cost)
 			}
 			cmp.Or(b.request, b.top).text += fmt.Sprintf(" · %d tokens in, %d out · %s", body.Usage.Prompt(), body.Usage.Output, price)
 		case *event.Call:
@@ -140,7 +139,7 @@ func spawnTerms(s *event.Spawn) string {
 		text += " · under " + Count(n, "more layer")
 	}
 	if s.Budget != nil {
-		text += " · budget " + budget.Dollars(*s.Budget)
+		text += " · budget " + event.Dollars(*s.Budget)
 	}
 	if s.Tree != "" {
 		text += " · in " + s.Tree

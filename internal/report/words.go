@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/paint"
 )
 
@@ -61,7 +60,7 @@ func Cost(t *event.Tally) string {
 	if t.Unpriced {
 		return "cost unknown"
 	}
-	return budget.Dollars(t.Cost)
+	return event.Dollars(t.Cost)
 }
 
 // Count gives a noun its number.

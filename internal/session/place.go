@@ -70,3 +70,14 @@ func (p Place) Forget() (err error) {
 	}
 	return err
 }
+
+// PromptHistory returns the path of the file that keeps the project's prompts.
+// It first moves one that has the name from version 0.1.0.
+func (p Place) PromptHistory() string {
+	const oldHashLength = 16
+	project := state.Project(p.Root())
+	old := filepath.Join(p.State, "history", project.Hash()[:oldHashLength]+".jsonl")
+	current := filepath.Join(p.State, "history", project.Key()+".jsonl")
+	state.Migrate(old+".old", current+".old")
+	return state.Migrate(old, current)
+}

@@ -1,6 +1,9 @@
 package session
 
-import "github.com/exarch-go/exarch/internal/budget"
+import (
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/budget"
+)
 
 // Spending holds a session to its spending limits. It is safe for concurrent use.
 type Spending struct {
@@ -14,9 +17,9 @@ func (s *Spending) Standings() ([]budget.Standing, error) { return s.governor.St
 // SetLimit changes a limit until the session is closed.
 func (s *Spending) SetLimit(scope budget.Scope, dollars float64) {
 	s.governor.SetLimit(scope, dollars)
-	s.report.notef("the %s limit is now %s", scope, budget.Dollars(dollars))
+	s.report.notef("the %s limit is now %s", scope, event.Dollars(dollars))
 }
 
 func (s *Spending) warn(scope budget.Scope, spent, limit float64) {
-	s.report.warnf("%s of the %s limit of %s is spent", budget.Dollars(spent), scope, budget.Dollars(limit))
+	s.report.warnf("%s of the %s limit of %s is spent", event.Dollars(spent), scope, event.Dollars(limit))
 }

@@ -11,12 +11,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
@@ -143,23 +141,9 @@ func (m *model) chooseModel(name string) {
 	m.begin("listing models", func(ctx context.Context, s *exarch.Session) (func(), error) {
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
-		router := s.Router()
-		current := provider.Model{Provider: s.Model().Provider, ID: s.Model().ID, Window: s.Model().Window}
-		lists := make([][]provider.Model, len(router.Providers()))
-		var wg sync.WaitGroup
-		for i, p := range router.Providers() {
-			if p.IsLocal() && p.KeyVar == "" || (router.Ready(p) || p.Name == current.Provider) && !m.opts.Session.Offline {
-				wg.Go(func() { lists[i], _ = router.Models(ctx, p, false) })
-			}
-		}
-		wg.Wait()
-		models := slices.Concat(lists...)
-		if i := slices.IndexFunc(models, func(model provider.Model) bool { return model.Name() == current.Name() }); i >= 0 {
-			current = models[i]
-			models = slices.Delete(models, i, i+1)
-		}
+		models := s.UsableModels(ctx)
 		return func() {
-			choices := modelChoices(append(models, current), current.Name(), func(model provider.Model) { use(model.Name()) })
+			choices := modelChoices(models, models[0].Name(), func(model exarch.Model) { use(model.Name()) })
 			m.push(&dialog{
 				title:   "Model",
 				filter:  true,

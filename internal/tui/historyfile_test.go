@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/tui/editor"
 )
 
 // The files' names and bytes are version 1's, and never change.
@@ -25,4 +28,8 @@ func TestHistoryOfVersion1Opens(t *testing.T) {
 	if other := projectHistory(stateDir, "/tmp/other/project").Load(); other != nil {
 		t.Errorf("another project has %q", other)
 	}
+}
+
+func projectHistory(stateDir, root string) editor.HistoryFile {
+	return editor.HistoryFile(exarch.Place{State: stateDir, Root: root}.PromptHistory())
 }

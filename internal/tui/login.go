@@ -5,21 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/provider/login"
-	"github.com/exarch-go/exarch/internal/provider/route"
-	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
 // A setup is one pass through the dialogs that end with a model to use.
 type setup struct {
 	*model
-	router  *route.Router
+	router  *exarch.Providers
 	use     func(provider, model string) // model may be empty
 	decline func()
 }
@@ -28,7 +23,7 @@ type setup struct {
 func (m *model) setUpModel(flags exarch.Options, cause error) {
 	resolved := m.setup
 	m.spawn(func() func() {
-		router, err := resolved.Router(m.ctx)
+		router, err := resolved.Providers(m.ctx)
 		if err != nil {
 			return func() { m.quit(StartError{err}) }
 		}
@@ -39,7 +34,7 @@ func (m *model) setUpModel(flags exarch.Options, cause error) {
 		}, func() { m.quit(StartError{cause}) }}
 		return func() {
 			m.welcome()
-			if errors.Is(cause, route.ErrNoModel) {
+			if errors.Is(cause, exarch.ErrNoModel) {
 				s.begin(nil)
 			} else {
 				s.begin(cause)
@@ -49,7 +44,7 @@ func (m *model) setUpModel(flags exarch.Options, cause error) {
 }
 
 func (m *model) login(string) {
-	setup{model: m, router: m.session.Router(), use: func(provider, model string) {
+	setup{model: m, router: m.session.Providers(), use: func(provider, model string) {
 		if m.free() {
 			m.reopen(func(f *exarch.Options) {
 				f.Provider = provider
@@ -61,9 +56,9 @@ func (m *model) login(string) {
 
 // rememberModel makes the present model that of later sessions.
 func (m *model) rememberModel() {
-	router := m.session.Router()
-	m.complain(router.Save(m.modelName))
-	if configured := router.Configured(); configured != "" && configured != m.modelName {
+	configured, err := m.session.Providers().SaveModel(m.modelName)
+	m.complain(err)
+	if configured != "" {
 		m.say(transcript.Notice("new sessions still start with " + configured + ", which your config names"))
 	}
 }
@@ -77,9 +72,9 @@ func (s setup) begin(problem error) {
 		return paint.Wrap(width, line...)
 	}}
 	var keyless []choice
-	for _, p := range s.router.Providers() {
+	for _, p := range s.router.List() {
 		switch {
-		case p.Plan:
+		case p.SignsIn:
 			d.choices = append(d.choices, choice{
 				label:  p.Name,
 				detail: "sign in, and use your plan",
@@ -91,7 +86,7 @@ func (s setup) begin(problem error) {
 				detail: "a local model; needs no key",
 				do:     func() { s.pickFrom(p) },
 			})
-		case p.HasKey():
+		case p.Access == exarch.HasKey:
 			d.choices = append(d.choices, choice{
 				label:  p.Name,
 				detail: "use the key in " + p.KeyVar,
@@ -133,7 +128,7 @@ func (s setup) step(d *dialog, work func(context.Context) (then func(), err erro
 	})
 }
 
-func (s setup) askKey(p *route.Provider) {
+func (s setup) askKey(p exarch.Provider) {
 	s.push(&dialog{
 		title:   "Key for " + p.Name,
 		secret:  true,
@@ -141,36 +136,32 @@ func (s setup) askKey(p *route.Provider) {
 		body:    words("It is kept in the system keychain or, where there is none, in a file that only you can read. " + p.KeyVar + " works too."),
 		enter: func(key string) {
 			s.step(&dialog{title: "Storing the key"}, func(ctx context.Context) (func(), error) {
-				if !secret.IsKey(key) {
-					return nil, errors.New("that is not a key, which is one word of ASCII; nothing was stored")
-				}
-				_, err := s.router.Logins().SaveKey(ctx, p.Name, "default", secret.New(key))
+				_, err := s.router.SaveKey(ctx, p.Name, "", key)
 				return func() { s.use(p.Name, "") }, err
 			})
 		},
 	})
 }
 
-func (s setup) signIn(p *route.Provider) {
+func (s setup) signIn(p exarch.Provider) {
 	d := &dialog{title: "Sign in with ChatGPT", body: words("Starting…")}
-	issuer := cmp.Or(strings.TrimSuffix(s.getenv("EXARCH_CHATGPT_ISSUER"), "/"), login.Issuer)
 	s.step(d, func(ctx context.Context) (func(), error) {
-		in, err := s.router.Logins().BeginSignIn(ctx, issuer, "")
+		in, err := s.router.BeginSignIn(ctx, "")
 		if err != nil {
 			return nil, err
 		}
 		defer in.Close()
-		login.OpenBrowser(in.URL)
+		exarch.OpenBrowser(in.URL)
 		s.mail.post(func() { s.awaitBrowser(d, in, nil) })
-		account, err := in.Finish(ctx)
-		if err == nil && !account.Plan {
-			err = errors.New("the use of your plan was not allowed; sign in again to allow it, or use a key")
+		_, err = in.Finish(ctx)
+		if errors.Is(err, exarch.ErrPlanDeclined) {
+			err = fmt.Errorf("%w; sign in again to allow it, or use a key", err)
 		}
 		return func() { s.use(p.Name, "") }, err
 	})
 }
 
-func (s setup) awaitBrowser(d *dialog, in *login.SignIn, problem error) {
+func (s setup) awaitBrowser(d *dialog, in *exarch.SignIn, problem error) {
 	s.copy(in.URL)
 	d.width, d.body = 0, func(width int) []paint.Row {
 		rows := paint.Wrap(width, paint.Plain.Of("Continue in your browser, at this address, which has been copied:"))
@@ -190,23 +181,23 @@ func (s setup) awaitBrowser(d *dialog, in *login.SignIn, problem error) {
 	}
 }
 
-func (s setup) pickFrom(p *route.Provider) {
+func (s setup) pickFrom(p exarch.Provider) {
 	s.step(&dialog{title: "Asking " + p.Name + " for its models"}, func(ctx context.Context) (func(), error) {
-		models, err := s.router.Models(ctx, p, false)
+		models, err := s.router.Models(ctx, p.Name, false)
 		if len(models) == 0 {
 			return nil, cmp.Or(err, fmt.Errorf("%s has no models yet; add one there, and try again", p.Name))
 		}
 		return func() {
 			s.push(&dialog{title: "Model", filter: true, decline: s.back, enter: func(id string) { s.use(p.Name, id) },
-				choices: modelChoices(models, "", func(m provider.Model) { s.use(m.Provider, m.ID) })})
+				choices: modelChoices(models, "", func(m exarch.Model) { s.use(m.Provider, m.ID) })})
 		}, nil
 	})
 }
 
-func modelChoices(models []provider.Model, current string, use func(provider.Model)) (choices []choice) {
+func modelChoices(models []exarch.Model, current string, use func(exarch.Model)) (choices []choice) {
 	for _, model := range models {
 		c := choice{label: model.Name(), detail: tokens(model.Window) + " context", do: func() { use(model) }}
-		if model.Metered() {
+		if model.Metered {
 			c.detail += fmt.Sprintf(" · $%.4g in, $%.4g out", model.Price.Input, model.Price.Output)
 		}
 		if c.label == current {

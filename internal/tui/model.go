@@ -15,7 +15,6 @@ import (
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tui/editor"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
@@ -99,8 +98,7 @@ func (m *model) getenv(name string) string { return m.setup.Getenv(name) }
 func (m *model) do(cmds ...tea.Cmd) { m.cmds = append(m.cmds, cmds...) }
 
 func (m *model) historyFile() editor.HistoryFile {
-	place := m.setup.Place()
-	return projectHistory(place.State, state.Project(place.Root))
+	return editor.HistoryFile(m.setup.Place().PromptHistory())
 }
 
 func (m *model) Init() tea.Cmd {

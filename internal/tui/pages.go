@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch"
-	"github.com/exarch-go/exarch/internal/budget"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
@@ -139,13 +139,13 @@ func (m *model) cost(string) {
 		counts = append(counts, entry{"", paint.Line{paint.Warn.Of("some requests had no known price, and count for nothing here")}})
 	}
 	for _, a := range t.Agents[1:min(len(t.Agents), 21)] {
-		counts = append(counts, plain(path.Base(a.Name), budget.Dollars(a.Cost)+" on "+a.Model))
+		counts = append(counts, plain(path.Base(a.Name), event.Dollars(a.Cost)+" on "+a.Model))
 	}
 	m.look(func(s *exarch.Session) (func(), error) {
 		standings, err := s.Spend()
 		var list []entry
 		for _, s := range standings {
-			list = append(list, gauge(string(s.Scope), s.Spent/max(s.Limit, 1e-9), budget.Dollars(s.Spent)+" of "+budget.Dollars(s.Limit)))
+			list = append(list, gauge(string(s.Scope), s.Spent/max(s.Limit, 1e-9), event.Dollars(s.Spent)+" of "+event.Dollars(s.Limit)))
 		}
 		return func() { m.say(section("Spend", append(list, counts...)...)) }, err
 	})

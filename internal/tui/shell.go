@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch"
-	"github.com/exarch-go/exarch/internal/runner/present"
 	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
@@ -41,7 +40,7 @@ func (c *userCommand) refresh() *transcript.Shell {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	shown := c.block.Change().(*transcript.Shell)
-	shown.Output = c.redact(present.Resolve(c.output))
+	shown.Output = c.redact(screen.Rendered(c.output))
 	return shown
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
@@ -243,10 +242,10 @@ func (m *model) offerMore() {
 	m.push(&dialog{
 		title:    "Spend more?",
 		unbidden: true,
-		body:     words(fmt.Sprintf("%s of the %s limit of %s is spent. /limit sets any other.", budget.Dollars(tight.Spent), tight.Scope, budget.Dollars(tight.Limit))),
+		body:     words(fmt.Sprintf("%s of the %s limit of %s is spent. /limit sets any other.", event.Dollars(tight.Spent), tight.Scope, event.Dollars(tight.Limit))),
 		choices: []choice{{key: "n", label: "No, stop here"}, {
 			key:   "y",
-			label: "Yes, raise it to " + budget.Dollars(raised) + " and go on",
+			label: "Yes, raise it to " + event.Dollars(raised) + " and go on",
 			do: func() {
 				m.setLimit(tight.Scope, raised)
 				m.run(exarch.Message{})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/exarch-go/exarch/internal/screen"
 	"github.com/exarch-go/exarch/internal/tailbuf"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -81,7 +82,7 @@ func (o *Output) Recent() string {
 	if int64(len(last)) < o.kept.Written() {
 		last = withoutFirstWord(last)
 	}
-	return Resolve(last)
+	return screen.Rendered(last)
 }
 
 // Text ends the stream and returns about limit bytes of it at most. redact
@@ -98,10 +99,10 @@ func (o *Output) Text(limit int, redact func(string) string) string {
 
 	var head, tail string
 	if dropped > 0 {
-		head = redact(Resolve(withoutLastWord(headBytes)))
-		tail = strings.TrimRight(redact(Resolve(withoutFirstWord(tailBytes))), "\n")
+		head = redact(screen.Rendered(withoutLastWord(headBytes)))
+		tail = strings.TrimRight(redact(screen.Rendered(withoutFirstWord(tailBytes))), "\n")
 	} else {
-		whole := Resolve(append(headBytes, tailBytes...))
+		whole := screen.Rendered(append(headBytes, tailBytes...))
 		head = strings.TrimRight(redact(whole), "\n")
 		tail = head
 	}

@@ -7,37 +7,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
-
-func TestResolve(t *testing.T) {
-	for raw, want := range map[string]string{
-		"\x1b[31mred\x1b[0m\n":                      "red\n",
-		"a\r\nb\r\n":                                "a\nb\n",
-		"first\n 10%\r 50%\r\x1b[K100%\r\nnext":     "first\n100%\nnext",
-		"old\x1b[2K\x1b[1Gnew":                      "new",
-		"_\bb_\bé\b\b\b\bx":                         "x",
-		"\x1b]8;;http://x\x1b\\link\x1b]8;;\a here": "link here",
-		"\x1b]0;never closed\nkept":                 "\nkept",
-		"\x1b(Bcaf\xe9\x00\x1b":                     "caf\uFFFD␀",
-	} {
-		if got := Resolve([]byte(raw)); got != want {
-			t.Errorf("%q: got %q, want %q", raw, got, want)
-		}
-	}
-}
-
-func FuzzResolve(f *testing.F) {
-	f.Add([]byte("\x1b[1;2mé\b\r\x1b]x\a"))
-	f.Fuzz(func(t *testing.T, raw []byte) {
-		if got := Resolve(raw); !utf8.ValidString(got) || strings.ContainsAny(got, "\x00\x1b\r\b") {
-			t.Errorf("%q: got %q", raw, got)
-		}
-	})
-}
 
 func newOutput(t *testing.T) *Output {
 	t.Setenv("TMPDIR", t.TempDir())
