@@ -103,6 +103,28 @@ func TestOneShellsGrowthStopsNoOther(t *testing.T) {
 	}
 }
 
+// The heap stays past the limit here, for a reason outside the shell.
+func TestAShellGetsOnWhileTheHostHoldsMemory(t *testing.T) {
+	var ballast []byte
+	shell := smallShell(t)
+	shell.Define(ral.Function{
+		Name: "ballast",
+		Type: "()",
+		Run: func(*ral.Call, []value.Value) (value.Value, error) {
+			time.Sleep(300 * time.Millisecond)
+			ballast = make([]byte, 100<<20)
+			runtime.GC()
+			time.Sleep(300 * time.Millisecond)
+			return nil, nil
+		},
+	})
+	source := "ballast; let rows = map { |i| [n: $i] } !{range 0 100000}; each { |_| pause } !{range 0 100}"
+	if result := runForAWhile(t.Context(), shell, source); result.Err != nil {
+		t.Error(result.Err)
+	}
+	runtime.KeepAlive(ballast)
+}
+
 func collectorPercent() uint64 {
 	sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 	metrics.Read(sample)

@@ -131,7 +131,8 @@ func visible(text string) string {
 func cells(text string) int {
 	n := 0
 	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
+		kind := width.LookupRune(r).Kind()
+		switch {
 		case unicode.Is(unicode.Mn, r): // a combining mark takes no room
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			n += 2

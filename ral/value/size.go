@@ -16,10 +16,15 @@ type Sizer struct {
 	total   int
 	pending [][]Value // arrays whose items are yet to be counted
 	pages   map[uintptr]*page
+	// recent saves most look-ups in pages, since values that are made together lie together.
+	recent [64]*page
 }
 
 // A page has one bit for each word in a stretch of memory.
-type page [wordsInPage / 64]uint64
+type page struct {
+	number uintptr
+	marks  [wordsInPage / 64]uint64
+}
 
 const (
 	wordSize    = 8
@@ -114,6 +119,10 @@ func (s *Sizer) addMap(m *Map) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if s.AddMemory(uintptr(unsafe.Pointer(h.keyTable)), int(unsafe.Sizeof(*h.keyTable))) {
+		const hashEntrySize = 5 * wordSize // a key, its number, and the room that a Go map keeps spare
+		s.AddUnseen(len(h.numbers) * hashEntrySize)
+	}
 	s.addKeys(h.keys)
 	addArray(s, h.newest)
 	if addArray(s, h.entries) {
@@ -166,15 +175,22 @@ func (s *Sizer) isMarked(address uintptr) bool {
 
 // marksAround returns the 64 bits among which is that of a word.
 func (s *Sizer) marksAround(word uintptr) *uint64 {
+	number := word / wordsInPage
+	recent := &s.recent[number%uintptr(len(s.recent))]
+	if *recent == nil || (*recent).number != number {
+		*recent = s.page(number)
+	}
+	return &(*recent).marks[word%wordsInPage/64]
+}
+
+func (s *Sizer) page(number uintptr) *page {
 	if s.pages == nil {
 		s.pages = map[uintptr]*page{}
 	}
-	marks := s.pages[word/wordsInPage]
-	if marks == nil {
-		marks = new(page)
-		s.pages[word/wordsInPage] = marks
+	if s.pages[number] == nil {
+		s.pages[number] = &page{number: number}
 	}
-	return &marks[word%wordsInPage/64]
+	return s.pages[number]
 }
 
 // Storage returns where the bytes of a String or Bytes are, or the array of a list, and their size.

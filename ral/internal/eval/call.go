@@ -132,7 +132,8 @@ func (t *Thread) Apply(fn value.Value, args ...value.Value) (value.Value, error)
 		t.grow(t.top)
 	}
 	slots := t.stack[base:t.top]
-	for i := 0; i < len(args); i++ { // for so few, this is quicker than copy
+	//lint:ignore S1001 for so few values, a loop is quicker than copy
+	for i := 0; i < len(args); i++ {
 		slots[i] = args[i]
 	}
 

@@ -48,27 +48,30 @@ func watchMemory(ctx context.Context, limit int) (_ context.Context, _ *memoryWa
 
 func (w *memoryWatch) run(ctx context.Context) {
 	smallest := liveHeap()
-	pause := watchInterval
-	for sleep(ctx, pause) {
+	atLastCensus := 0
+	for sleep(ctx, watchInterval) {
 		size := liveHeap()
 		smallest = min(smallest, size)
+		atLastCensus = min(atLastCensus, size)
 		growth := size - smallest
 		w.large.following.Store(growth > w.limit/16)
-		if growth <= w.limit {
-			w.startCensus(nil)
-			pause = watchInterval
-			continue
-		}
 
-		// The growth may be someone else's and may last, so censuses take a bounded share of the time.
-		start := time.Now()
-		w.startCensus(&value.Sizer{Parts: partsOf})
-		if w.large.exceed(ctx, w.limit) {
-			w.stopProgram()
+		switch {
+		case growth <= w.limit:
+			w.startCensus(nil)
+		case size-atLastCensus > w.limit/16: // a census can take seconds, so it is not repeated until there is more
+			atLastCensus = size
+			w.startCensus(&value.Sizer{Parts: partsOf})
+			if w.large.exceed(ctx, w.countedLimit()) {
+				w.stopProgram()
+			}
 		}
-		pause = max(watchInterval, 2*time.Since(start))
 	}
 }
+
+// countedLimit is the limit as a census sees it. A census misses the room that the allocator and growing
+// collections keep spare, so values that it counts at three quarters of the limit take about all of it.
+func (w *memoryWatch) countedLimit() int { return w.limit / 4 * 3 }
 
 func (w *memoryWatch) stopProgram() {
 	limit := fmt.Sprintf("%d MiB", w.limit>>20)
@@ -123,7 +126,7 @@ func (w *memoryWatch) answer(t *Thread) {
 			t.countValues(w.census)
 		}
 	}
-	if w.census.Total() > w.limit {
+	if w.census.Total() > w.countedLimit() {
 		w.stopProgram()
 	}
 }

@@ -128,11 +128,15 @@ func (p *parser) documentBody(doc *document) Expr {
 			continue
 		}
 		if p.peek() == '\\' && strings.IndexByte("\\$`", p.at(p.pos+1)) >= 0 {
-			p.pos++
-		} else if e := p.shSplice(); e != nil {
+			p.eat(`\`)
+			p.addText(&w, 1)
+			continue
+		}
+		if e := p.shSplice(); e != nil {
 			w.splice(e, true)
 			continue
-		} else if length := p.shExpansion(true); length > 0 {
+		}
+		if length := p.shExpansion(true); length > 0 {
 			panic(p.expansionInDocument(doc, start, length, len(w.Parts) > 0))
 		}
 		p.addText(&w, 1)
