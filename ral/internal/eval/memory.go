@@ -10,6 +10,9 @@ package eval
 //     thread's attention flag, and the thread counts itself at its next call.
 //   - The large values that the program has made and the collector has not freed. This finds those that only
 //     a Go variable holds, and those that are kept alive by a small part of them.
+//
+// A census can miss some values. So as a last resort, a program is stopped if the heap grows by far more
+// while it runs, whoever holds that.
 
 import (
 	"context"
@@ -21,13 +24,19 @@ import (
 	"github.com/exarch-go/exarch/ral/value"
 )
 
-const watchInterval = 100 * time.Millisecond
+const (
+	watchInterval = 100 * time.Millisecond
+	// lastResort is the growth of the whole heap at which a program is stopped, unless its own limit is near that.
+	lastResort = 8 << 30
+)
 
 // A memoryWatch keeps one unit or one worker, with all its threads, to the Host's MaxMemory.
 type memoryWatch struct {
 	limit int
-	stop  context.CancelCauseFunc
-	large largeValues
+	// heapLimit is how far the whole heap may grow while the program runs.
+	heapLimit int64
+	stop      context.CancelCauseFunc
+	large     largeValues
 
 	mu      sync.Mutex
 	threads map[*Thread]bool // true for those that the current census has counted
@@ -38,7 +47,7 @@ type memoryWatch struct {
 // program ends. One that ends within watchInterval never pays for the watch.
 func watchMemory(ctx context.Context, limit int) (_ context.Context, _ *memoryWatch, unwatch func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	w := &memoryWatch{limit: limit, stop: cancel, threads: map[*Thread]bool{}}
+	w := &memoryWatch{limit: limit, heapLimit: max(lastResort, 4*int64(limit)), stop: cancel, threads: map[*Thread]bool{}}
 	timer := time.AfterFunc(watchInterval, func() { w.run(ctx) })
 	return ctx, w, func() {
 		timer.Stop()
@@ -57,6 +66,8 @@ func (w *memoryWatch) run(ctx context.Context) {
 		w.large.following.Store(growth > w.limit/16)
 
 		switch {
+		case int64(growth) > w.heapLimit:
+			w.stopWith(fmt.Sprintf("stopped: memory grew by more than %d GiB while the program ran", w.heapLimit>>30))
 		case growth <= w.limit:
 			w.startCensus(nil)
 		case size-atLastCensus > w.limit/16: // a census can take seconds, so it is not repeated until there is more
@@ -78,8 +89,12 @@ func (w *memoryWatch) stopProgram() {
 	if w.limit%(1<<30) == 0 {
 		limit = fmt.Sprintf("%d GiB", w.limit>>30)
 	}
+	w.stopWith("stopped: the program holds more than " + limit + " of values")
+}
+
+func (w *memoryWatch) stopWith(message string) {
 	failure := stopped(Aborted)
-	failure.Message = "stopped: the program holds more than " + limit + " of values"
+	failure.Message = message
 	w.stop(failure)
 }
 
