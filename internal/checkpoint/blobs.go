@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -260,7 +261,7 @@ func (b *blobs) keepOnly(wanted map[Hash]bool) error {
 		}
 	}
 	loadErr := b.load()
-	return firstError(err, loadErr)
+	return cmp.Or(err, loadErr)
 }
 
 // repack removes a pack, once the contents to keep from it are safe in the present one.

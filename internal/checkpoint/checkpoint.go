@@ -20,6 +20,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -121,7 +122,7 @@ func (t *Tracker) takeBaseline() (err error) {
 	leftOutBefore := t.scanner.tree.leftOutPaths()
 	scanErr := t.scanner.scanBaseline()
 	flushErr := t.store.blobs.flush()
-	if err := firstError(scanErr, flushErr); err != nil {
+	if err := cmp.Or(scanErr, flushErr); err != nil {
 		return err
 	}
 	t.newlyLeftOut = slices.DeleteFunc(t.scanner.tree.leftOutPaths(), func(path Path) bool {
@@ -172,19 +173,9 @@ func (t *Tracker) accept(changes []Change, scanErr error, byAgent func(Change) b
 	journalErr := t.activity.add(changes, byAgent)
 	liveErr := t.live.logChanges(changes)
 
-	err := firstError(scanErr, flushErr, journalErr, liveErr)
+	err := cmp.Or(scanErr, flushErr, journalErr, liveErr)
 	t.scanner.needsFullScan = err != nil
 	return t.store.explain(err)
-}
-
-// firstError is for steps that must all run, even after one has failed.
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // BeginTask starts what one undo takes back, and returns its Task.ID. It does not wait for the baseline.
@@ -213,7 +204,7 @@ func (t *Tracker) closeTask() error {
 	}
 	blobsErr := t.store.blobs.sync()
 	journalErr := journal.close()
-	return firstError(blobsErr, journalErr)
+	return cmp.Or(blobsErr, journalErr)
 }
 
 // beginWork notes that one more agent is at work. It counts the agent even if it fails, so endWork must follow.

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -49,7 +50,7 @@ func openDir(parent *os.Root, name string) (*os.Root, error) {
 	}
 	if opened, err := dir.Stat("."); err != nil || !os.SameFile(seen, opened) {
 		dir.Close()
-		return nil, firstError(err, errMoved)
+		return nil, cmp.Or(err, errMoved)
 	}
 	return dir, nil
 }
@@ -62,7 +63,7 @@ func openFile(dir *os.Root, name string, seen fs.FileInfo, flag int) (*os.File, 
 	}
 	if opened, err := f.Stat(); err != nil || !os.SameFile(seen, opened) || !opened.Mode().IsRegular() {
 		f.Close()
-		return nil, firstError(err, errMoved)
+		return nil, cmp.Or(err, errMoved)
 	}
 	return f, nil
 }

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -218,7 +219,7 @@ func (r *restorer) createFile(t target, want State) error {
 	writeErr := r.blobs.writeTo(f, want.Hash)
 	modeErr := f.Chmod(want.Mode)
 	closeErr := f.Close()
-	return firstError(writeErr, modeErr, closeErr)
+	return cmp.Or(writeErr, modeErr, closeErr)
 }
 
 // overwrite writes in place, which keeps a file together with its other names.
@@ -236,7 +237,7 @@ func (r *restorer) overwrite(t target, want State) error {
 	sizeErr := f.Truncate(want.Size)
 	modeErr := f.Chmod(want.Mode)
 	closeErr := f.Close()
-	return firstError(writeErr, sizeErr, modeErr, closeErr)
+	return cmp.Or(writeErr, sizeErr, modeErr, closeErr)
 }
 
 // keepOwner gives a new entry the owner of the one that it replaces, or else of

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,7 @@ func replaceQuickly(path string, data []byte) error {
 	defer os.Remove(f.Name())
 	_, writeErr := f.Write(data)
 	closeErr := f.Close()
-	if err := firstError(writeErr, closeErr); err != nil {
+	if err := cmp.Or(writeErr, closeErr); err != nil {
 		return err
 	}
 	// Renaming over a file makes ext4 flush the new one first.

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"os"
@@ -60,7 +61,7 @@ func (s *store) addToJournal(task *Task, e entry) error {
 	writer := s.newJournal(task)
 	appendErr := writer.append(e)
 	closeErr := writer.close()
-	return firstError(appendErr, closeErr)
+	return cmp.Or(appendErr, closeErr)
 }
 
 // catchUp is given all of the task's changes, and writes those that it has not yet.
