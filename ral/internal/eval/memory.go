@@ -149,7 +149,6 @@ func (w *memoryWatch) answer(t *Thread) {
 // countValues adds all that the thread keeps in use.
 func (t *Thread) countValues(census *value.Sizer) {
 	census.Add(t.stack...)
-	census.Add(value.Bytes(""))
 	for _, held := range t.held {
 		held.count(census)
 	}
