@@ -144,7 +144,7 @@ func (u *unitContext) check(source *diag.Source, result *types.Schema) (*checked
 // Builtin keeps what it finds, so that a unit sees one version of a group.
 func (u *unitContext) Builtin(name string) bool {
 	if u.functions[name] == nil && u.missing[name] == nil {
-		u.functions[name], u.missing[name] = u.library.find(u.ctx, u.shell.publicHost(), name)
+		u.functions[name], u.missing[name] = u.shell.findFunction(u.ctx, u.library, name)
 	}
 	return u.functions[name] != nil
 }

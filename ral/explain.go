@@ -14,6 +14,7 @@ import (
 
 // Explain describes a binding, a function, a form or a section. With "" it lists the functions.
 func (s *Shell) Explain(ctx context.Context, name string) (string, error) {
+	s.prepareToExplain(ctx, name)
 	library := s.currentLibrary()
 	for _, group := range library.groups {
 		if group.Name == strings.TrimSuffix(name, "__") {
@@ -48,6 +49,9 @@ func (s *Shell) Explain(ctx context.Context, name string) (string, error) {
 	}
 	return "", err.WithHelp("`help` lists the functions")
 }
+
+// isForm reports whether name is part of the language, and so not in any library.
+func isForm(name string) bool { return name == "echo" || syntax.Usage(name) != "" }
 
 func (s *Shell) help() string {
 	var b strings.Builder

@@ -22,6 +22,7 @@ type library struct {
 	sections []builtin.Section
 	entries  map[string]*entry
 	groups   []*Group
+	deferred *Deferred                       // nil once they are defined
 	options  map[string]func() *types.Schema // of `within` and `grant`
 }
 

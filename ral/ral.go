@@ -46,9 +46,10 @@ func IsTerminal(stream any) bool { return eval.IsTerminal(stream) }
 
 // A Shell runs one unit at a time. Its other methods are safe at any moment.
 type Shell struct {
-	options Options
-	host    *eval.Host
-	running sync.Mutex // held while a unit runs
+	options  Options
+	host     *eval.Host
+	running  sync.Mutex // held while a unit runs
+	defining sync.Mutex // held while the deferred functions are defined
 
 	mu       sync.Mutex
 	library  *library

@@ -126,7 +126,7 @@ func (r *restorer) binding(id string) (*binding, error) {
 }
 
 func (r *restorer) Native(name string) *eval.Native {
-	if entry, _ := r.shell.currentLibrary().find(r.ctx, r.shell.publicHost(), name); entry != nil {
+	if entry, _ := r.shell.findFunction(r.ctx, r.shell.currentLibrary(), name); entry != nil {
 		return entry.load().native
 	}
 	return nil
