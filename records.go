@@ -2,6 +2,7 @@ package exarch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/exarch-go/exarch/event"
@@ -41,6 +42,13 @@ func (s *Setup) StoredSessions(ctx context.Context) ([]StoredSession, error) {
 		stored[i] = storedSession(entry, gate)
 	}
 	return stored, s.redacted(err)
+}
+
+// ProjectSessions is StoredSessions for this project alone.
+func (s *Setup) ProjectSessions(ctx context.Context) ([]StoredSession, error) {
+	all, err := s.StoredSessions(ctx)
+	isElsewhere := func(stored StoredSession) bool { return stored.Project != s.inner.Place.Project }
+	return slices.DeleteFunc(all, isElsewhere), err
 }
 
 // FindSession returns the one stored session whose id starts or ends with part.

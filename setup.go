@@ -1,16 +1,17 @@
 package exarch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/ral"
 )
 
 // A Setup is some options, resolved for one project and one user. Sessions and shells are opened
@@ -24,7 +25,10 @@ type Setup struct {
 // nothing from the project. The config and the stored trust are read by each method that needs them,
 // so a mistake in the config does not keep the user from their records or from undo.
 func Resolve(ctx context.Context, o Options) (*Setup, error) {
-	if err := cmp.Or(context.Cause(ctx), o.Check()); err != nil {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := o.Check(); err != nil {
 		return nil, err
 	}
 	if o.Env == nil {
@@ -105,6 +109,12 @@ func placeOf(p session.Place) Place {
 func (p Place) Abs(name string) string {
 	return session.Place{Dirs: state.Dirs{Home: p.Home}, Dir: p.Dir}.Resolve(name)
 }
+
+// Abbreviate writes a path below the home directory with ~.
+func (p Place) Abbreviate(path string) string { return ral.AbbreviateHome(path, p.Home) }
+
+// ConfigFile is the path of the user's own config, which need not exist.
+func (p Place) ConfigFile() string { return filepath.Join(p.Config, config.FileName) }
 
 // PromptHistory returns the path of the private file in which a front end may keep the project's prompts.
 // The same path with ".old" added is for older ones.

@@ -18,7 +18,8 @@ type ShellOptions struct {
 	// OwnAuthority gives the shell the user's own authority and their whole environment, with no sandbox.
 	// Without it, the shell has the grant that Options.Authority chooses.
 	OwnAuthority bool
-	// Extensions adds the user's MCP servers and skills.
+	// Extensions adds the user's MCP servers and skills. They are looked for when a program first
+	// names one of their functions, or at Shell.DefineDeferred, so other programs do not depend on them.
 	Extensions bool
 
 	// Args are a script's arguments.
@@ -37,6 +38,7 @@ type ShellOptions struct {
 // What its programs write is passed on as it is, and is not redacted.
 type Shell struct {
 	*ral.Shell
+	setup *Setup
 	inner *session.Shell
 }
 
@@ -54,7 +56,7 @@ func (s *Setup) Shell(ctx context.Context) (*Shell, error) {
 	if err != nil {
 		return nil, s.redacted(err)
 	}
-	return &Shell{Shell: inner.Shell, inner: inner}, nil
+	return &Shell{Shell: inner.Shell, setup: s, inner: inner}, nil
 }
 
 // Command runs a line that a person typed, and returns its status. Its output, its values and

@@ -2,8 +2,11 @@ package exarch
 
 import (
 	"context"
+	"io"
+	"net"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/mcp"
 	"github.com/exarch-go/exarch/internal/session"
 )
 
@@ -40,3 +43,18 @@ func (t *Tool) Watch(after int, show func(event.Event)) *Watcher {
 
 // Close ends every program that the calls started.
 func (t *Tool) Close() error { return t.setup.redacted(t.guest.Close()) }
+
+func (t *Tool) offer() mcp.Offer {
+	return mcp.Offer{Version: t.setup.inner.Version, Tool: t.Describe(), Call: t.Call}
+}
+
+// ServeMCP offers the tool as an MCP server on a pair of streams, until in or ctx ends.
+func (t *Tool) ServeMCP(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	return t.setup.redacted(t.offer().ServeStdio(ctx, in, out))
+}
+
+// ServeMCPOverHTTP offers the tool as an MCP server until ctx ends. It first calls
+// announce with the server's address, whose path cannot be guessed.
+func (t *Tool) ServeMCPOverHTTP(ctx context.Context, listener net.Listener, announce func(address string)) error {
+	return t.setup.redacted(t.offer().ServeHTTP(ctx, listener, announce))
+}

@@ -1,9 +1,12 @@
-// Package acp is the front end for editors. It speaks the Agent Client Protocol,
-// version 1, and turns a session's record into the protocol's updates.
+// Package acp is the front end for editors. It speaks the Agent Client Protocol, version 1.
+//
+// A server answers the editor's requests, and keeps a thread for each conversation. A thread opens its
+// exarch.Session with the first prompt, and its view turns the session's events into the protocol's updates.
+// The view runs on a goroutine of its own, so an editor that stops reading holds up no agent.
+// A thread lets it catch up before each question and each response, which keeps all of them in order.
 package acp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +15,10 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/exarch-go/exarch"
-	"github.com/exarch-go/exarch/event"
 )
 
 // A server holds the threads of one editor.
@@ -32,15 +33,21 @@ type server struct {
 
 // Serve answers an editor until it hangs up or ctx ends. Each session starts from base,
 // in the directory that the editor names.
-func Serve(ctx context.Context, base exarch.Options, in io.Reader, out io.Writer) (err error) {
+func Serve(ctx context.Context, base exarch.Options, in io.Reader, out io.Writer) error {
 	s := &server{base: base, ready: make(chan struct{}), threads: map[sdk.SessionId]*thread{}}
 	s.conn = sdk.NewAgentSideConnection(s, out, in)
-	s.conn.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	warnings := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
+	s.conn.SetLogger(slog.New(warnings))
 	close(s.ready)
+
 	select {
 	case <-s.conn.Done():
 	case <-ctx.Done():
 	}
+	return s.closeThreads()
+}
+
+func (s *server) closeThreads() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range s.threads {
@@ -71,71 +78,21 @@ func (s *server) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initial
 // NewSession starts nothing. Editors make a session whenever a panel opens, and
 // trust can be asked for only once there is a session to ask in.
 func (s *server) NewSession(ctx context.Context, request sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
-	t, err := s.newThread(exarch.NewID(), request.Cwd, request.AdditionalDirectories, request.McpServers)
+	t, err := s.newThread(threadRequest{
+		id:        exarch.NewID(),
+		dir:       request.Cwd,
+		otherDirs: request.AdditionalDirectories,
+		servers:   request.McpServers,
+	})
 	if err != nil {
 		return sdk.NewSessionResponse{}, err
 	}
-	return sdk.NewSessionResponse{SessionId: t.id, Modes: t.modes()}, s.keep(ctx, t)
+	response := sdk.NewSessionResponse{SessionId: t.id, Modes: t.modes()}
+	return response, s.addThread(ctx, t)
 }
 
-func (s *server) LoadSession(ctx context.Context, request sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
-	t, err := s.newThread(string(request.SessionId), request.Cwd, request.AdditionalDirectories, request.McpServers)
-	if err == nil {
-		err = s.takeUp(ctx, t, true)
-	}
-	if err != nil {
-		return sdk.LoadSessionResponse{}, err
-	}
-	return sdk.LoadSessionResponse{Modes: t.modes()}, nil
-}
-
-func (s *server) ResumeSession(ctx context.Context, request sdk.ResumeSessionRequest) (sdk.ResumeSessionResponse, error) {
-	t, err := s.newThread(string(request.SessionId), request.Cwd, request.AdditionalDirectories, request.McpServers)
-	if err == nil {
-		err = s.takeUp(ctx, t, false)
-	}
-	if err != nil {
-		return sdk.ResumeSessionResponse{}, err
-	}
-	return sdk.ResumeSessionResponse{Modes: t.modes()}, nil
-}
-
-// takeUp makes t the heir of a stored session, and with replay shows the editor its past.
-func (s *server) takeUp(ctx context.Context, t *thread, replay bool) error {
-	entry, err := t.setup.FindSession(ctx, string(t.id))
-	if err == nil && (entry.ID != string(t.id) || entry.Project != t.setup.Place().Project) {
-		err = fmt.Errorf("%s has no session %s; 'exarch runs --all' lists them", t.setup.Place().Root, t.id)
-	}
-	if err != nil {
-		return invalid(err)
-	}
-	t.opts.Resume = entry.ID
-	t.setup, err = exarch.Resolve(ctx, t.opts)
-	if err != nil {
-		return invalid(err)
-	}
-	t.busy.Lock()
-	defer t.busy.Unlock()
-	if err := s.keep(ctx, t); err != nil {
-		return err
-	}
-	rec, err := entry.Read()
-	if err != nil {
-		return failed(err)
-	}
-	for _, e := range event.InEffect(rec.Events) {
-		if plan, ok := e.Data.(*event.Plan); ok {
-			t.planning = plan.On
-		}
-		if replay {
-			t.view.replay(e)
-		}
-	}
-	return nil
-}
-
-// keep puts t in the place of any thread with its id.
-func (s *server) keep(ctx context.Context, t *thread) error {
+// addThread puts t in the place of any thread with its id, which it closes. ctx is that of the request.
+func (s *server) addThread(ctx context.Context, t *thread) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if old := s.threads[t.id]; old != nil {
@@ -145,11 +102,11 @@ func (s *server) keep(ctx context.Context, t *thread) error {
 	}
 	s.threads[t.id] = t
 	// A request's context ends when it has been answered, and only then does the editor know the id.
-	context.AfterFunc(ctx, func() { t.offer(nil) })
+	context.AfterFunc(ctx, func() { t.offerCommands(nil) })
 	return nil
 }
 
-func (s *server) thread(id sdk.SessionId) (*thread, error) {
+func (s *server) findThread(id sdk.SessionId) (*thread, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t := s.threads[id]; t != nil {
@@ -159,7 +116,7 @@ func (s *server) thread(id sdk.SessionId) (*thread, error) {
 }
 
 func (s *server) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.PromptResponse, error) {
-	t, err := s.thread(request.SessionId)
+	t, err := s.findThread(request.SessionId)
 	if err != nil {
 		return sdk.PromptResponse{}, err
 	}
@@ -170,16 +127,18 @@ func (s *server) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.Pro
 // Cancel has nothing to add: the connection cancels the context of the session's Prompt.
 func (s *server) Cancel(context.Context, sdk.CancelNotification) error { return nil }
 
-func (s *server) SetSessionMode(_ context.Context, request sdk.SetSessionModeRequest) (sdk.SetSessionModeResponse, error) {
-	t, err := s.thread(request.SessionId)
-	if err == nil {
-		err = t.setMode(request.ModeId)
+func (s *server) SetSessionMode(
+	_ context.Context, request sdk.SetSessionModeRequest,
+) (sdk.SetSessionModeResponse, error) {
+	t, err := s.findThread(request.SessionId)
+	if err != nil {
+		return sdk.SetSessionModeResponse{}, err
 	}
-	return sdk.SetSessionModeResponse{}, err
+	return sdk.SetSessionModeResponse{}, t.setMode(request.ModeId)
 }
 
 func (s *server) CloseSession(_ context.Context, request sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
-	t, err := s.thread(request.SessionId)
+	t, err := s.findThread(request.SessionId)
 	if err != nil {
 		return sdk.CloseSessionResponse{}, err
 	}
@@ -189,92 +148,44 @@ func (s *server) CloseSession(_ context.Context, request sdk.CloseSessionRequest
 	return sdk.CloseSessionResponse{}, failed(t.close())
 }
 
-const pageSize = 50
-
-// ListSessions gives the newest first. A cursor is the id that the next page starts with.
-func (s *server) ListSessions(ctx context.Context, request sdk.ListSessionsRequest) (response sdk.ListSessionsResponse, err error) {
-	options := s.base
-	if request.Cwd != nil {
-		if !filepath.IsAbs(*request.Cwd) {
-			return response, notAbsolute(*request.Cwd)
-		}
-		options.Dir = *request.Cwd
-	}
-	setup, err := exarch.Resolve(ctx, options)
-	if err != nil {
-		return response, invalid(err)
-	}
-	place := setup.Place()
-	entries, err := setup.StoredSessions(ctx)
-	response.Sessions = []sdk.SessionInfo{}
-	started := request.Cursor == nil
-	for _, entry := range entries {
-		started = started || entry.ID == *request.Cursor
-		if !started || entry.Err != nil || request.Cwd != nil && entry.Project != place.Project {
-			continue
-		}
-		if len(response.Sessions) == pageSize {
-			response.NextCursor = &entry.ID
-			break
-		}
-		if info, ok := describe(entry); ok {
-			response.Sessions = append(response.Sessions, info)
-		}
-	}
-	return response, failed(err)
-}
-
-func describe(entry exarch.StoredSession) (sdk.SessionInfo, bool) {
-	info := sdk.SessionInfo{
-		SessionId: sdk.SessionId(entry.ID),
-		UpdatedAt: sdk.Ptr(entry.Changed.UTC().Format(time.RFC3339)),
-	}
-	rec, err := entry.Read()
-	if err != nil {
-		return info, false
-	}
-	for _, e := range rec.Events {
-		if run, ok := e.Data.(*event.Run); ok {
-			info.Cwd = run.Dir
-		} else if prompt, ok := e.Data.(*event.Prompt); ok && prompt.From == event.FromUser {
-			info.Title = sdk.Ptr(title(cmp.Or(prompt.Said(), prompt.Text)))
-			break
-		}
-	}
-	return info, info.Title != nil
-}
-
-func notAbsolute(dir string) error {
-	return invalid(fmt.Errorf("cwd must be an absolute path, not %q", dir))
-}
-
 // Keys are given to 'exarch login', and sessions are an audit trail, so these are not offered.
 
-func (s *server) Authenticate(context.Context, sdk.AuthenticateRequest) (r sdk.AuthenticateResponse, _ error) {
-	return r, invalid(errors.New("run 'exarch login' in a terminal"))
+func (s *server) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
+	return sdk.AuthenticateResponse{}, invalid(errors.New("run 'exarch login' in a terminal"))
 }
 
-func (s *server) Logout(context.Context, sdk.LogoutRequest) (r sdk.LogoutResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
+func (s *server) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
+	return sdk.LogoutResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
 }
 
-func (s *server) DeleteSession(context.Context, sdk.DeleteSessionRequest) (r sdk.DeleteSessionResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
+func (s *server) DeleteSession(context.Context, sdk.DeleteSessionRequest) (sdk.DeleteSessionResponse, error) {
+	return sdk.DeleteSessionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
 }
 
-func (s *server) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (r sdk.SetSessionConfigOptionResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
+func (s *server) SetSessionConfigOption(
+	context.Context, sdk.SetSessionConfigOptionRequest,
+) (sdk.SetSessionConfigOptionResponse, error) {
+	return sdk.SetSessionConfigOptionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
 }
 
-// Editors show an error's message and seldom its data, so the cause goes in the message.
+func checkAbsolute(dir string) error {
+	if !filepath.IsAbs(dir) {
+		return invalid(fmt.Errorf("cwd must be an absolute path, not %q", dir))
+	}
+	return nil
+}
 
-func invalid(err error) error { return coded(sdk.NewInvalidParams(nil), err) }
-func failed(err error) error  { return coded(sdk.NewInternalError(nil), err) }
+// invalid reports a mistake in a request. It returns nil for nil.
+func invalid(err error) error { return withMessage(sdk.NewInvalidParams(nil), err) }
 
-func coded(kind *sdk.RequestError, err error) error {
-	if err == nil {
+// failed reports that a sound request could not be carried out. It returns nil for nil.
+func failed(err error) error { return withMessage(sdk.NewInternalError(nil), err) }
+
+// withMessage puts the cause in the error's message, because editors seldom show its data.
+func withMessage(kind *sdk.RequestError, cause error) error {
+	if cause == nil {
 		return nil
 	}
-	kind.Message = err.Error()
+	kind.Message = cause.Error()
 	return kind
 }

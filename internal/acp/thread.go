@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,46 +16,65 @@ import (
 	"github.com/exarch-go/exarch/event"
 )
 
-// A thread is what the protocol calls a session. Its session.Session opens with its first prompt.
+// A thread is what the protocol calls a session. Its exarch.Session opens with its first prompt.
 type thread struct {
 	id      sdk.SessionId
 	conn    *sdk.AgentSideConnection
-	opts    exarch.Options
-	view    *view
 	setup   *exarch.Setup
-	watcher atomic.Pointer[exarch.Watcher]
+	view    *view
+	watcher atomic.Pointer[exarch.Watcher] // nil until the session is open
 
-	life context.Context
-	end  context.CancelFunc
+	// lifetime ends when the thread is closed.
+	lifetime context.Context
+	end      context.CancelFunc
 
 	busy     sync.Mutex // held for a whole prompt, and guards what follows
 	session  *exarch.Session
 	planning bool
 }
 
-func (s *server) newThread(id, dir string, otherDirs []string, servers []sdk.McpServer) (_ *thread, err error) {
+// A threadRequest is what the editor says about a session that it starts, loads or resumes.
+type threadRequest struct {
+	id        string
+	dir       string
+	otherDirs []string
+	servers   []sdk.McpServer
+	isStored  bool
+}
+
+func (s *server) newThread(request threadRequest) (*thread, error) {
+	if err := checkAbsolute(request.dir); err != nil {
+		return nil, err
+	}
 	<-s.ready
-	t := &thread{id: sdk.SessionId(id), conn: s.conn, opts: s.base, planning: s.base.Plan}
-	if !filepath.IsAbs(dir) {
-		return nil, notAbsolute(dir)
-	}
-	t.opts.Dir = dir
-	t.life, t.end = context.WithCancel(context.Background())
-	t.opts.ID = id
-	t.opts.Plan = false
-	t.opts.WholeTasks = true
-	t.opts.Asker = t
-	t.opts.Confirm = t.confirm
-	t.opts.Authority.AddDirs = slices.Concat(s.base.Authority.AddDirs, otherDirs)
-	for _, server := range servers {
-		t.opts.Servers = append(t.opts.Servers, serverOf(server))
-	}
-	t.setup, err = exarch.Resolve(t.life, t.opts)
+	t := &thread{id: sdk.SessionId(request.id), conn: s.conn, planning: s.base.Plan}
+
+	setup, err := exarch.Resolve(context.Background(), t.optionsFrom(s.base, request))
 	if err != nil {
 		return nil, invalid(err)
 	}
-	t.view = &view{root: t.setup.Place().Root, send: t.send, calls: map[string]*call{}}
+	t.setup = setup
+	t.view = newView(setup.Place().Root, t.send)
+	t.lifetime, t.end = context.WithCancel(context.Background())
 	return t, nil
+}
+
+func (t *thread) optionsFrom(options exarch.Options, request threadRequest) exarch.Options {
+	options.Dir = request.dir
+	if request.isStored {
+		options.Resume = request.id
+	} else {
+		options.ID = request.id
+	}
+	options.Plan = false // each prompt sets the mode that the editor shows
+	options.WholeTasks = true
+	options.Asker = t
+	options.Confirm = t.confirm
+	options.Authority.AddDirs = slices.Concat(options.Authority.AddDirs, request.otherDirs)
+	for _, server := range request.servers {
+		options.Servers = append(options.Servers, serverOf(server))
+	}
+	return options
 }
 
 // catchUp waits until the editor has been sent every event so far.
@@ -66,9 +84,11 @@ func (t *thread) catchUp(ctx context.Context) {
 	}
 }
 
+// notInName matches what cannot be part of the name of a ral function.
 var notInName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 
-// serverOf gives a server that cannot be spoken to neither a command nor a URL, which the session warns of.
+// serverOf converts one of the editor's MCP servers. One whose transport exarch lacks gets
+// neither a command nor a URL, and the session warns of that.
 func serverOf(given sdk.McpServer) (server exarch.Server) {
 	switch {
 	case given.Stdio != nil:
@@ -96,81 +116,99 @@ func (t *thread) send(update sdk.SessionUpdate) {
 	t.conn.SessionUpdate(context.Background(), sdk.SessionNotification{SessionId: t.id, Update: update})
 }
 
-var errBusy = errors.New("the session is working; wait for it, or cancel")
-
+// prompt answers one prompt of the editor's, after all of its updates have been sent.
 func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.StopReason, error) {
 	if !t.busy.TryLock() {
-		return "", invalid(errBusy)
+		return "", invalid(exarch.ErrBusy)
 	}
 	defer t.busy.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(t.life, cancel)()
+	stopWatching := context.AfterFunc(t.lifetime, cancel)
+	defer stopWatching()
 
 	end, err := t.work(ctx, blocks)
-	t.catchUp(t.life)
-	switch {
-	case ctx.Err() != nil:
+	t.catchUp(t.lifetime)
+	if ctx.Err() != nil {
 		return sdk.StopReasonCancelled, nil
-	case err != nil:
+	}
+	if err != nil {
 		return "", failed(err)
-	case end.Stop == event.StopError:
+	}
+	return stopReason(end)
+}
+
+func stopReason(end *event.End) (sdk.StopReason, error) {
+	switch end.Stop {
+	case event.StopError:
 		return "", failed(errors.New(end.Error))
-	case end.Stop == event.StopRefused:
-		// The protocol's "refusal" says that the turn has left the conversation, and it has not.
-		return sdk.StopReasonEndTurn, nil
-	case end.Stop == event.StopTurns, end.Stop == event.StopSpend, end.Stop == event.StopLoop:
+	case event.StopTurns, event.StopSpend, event.StopLoop:
 		return sdk.StopReasonMaxTurnRequests, nil
 	}
+	// Even a refusal ends so. The protocol's "refusal" says that the turn has left the conversation, and it has not.
 	return sdk.StopReasonEndTurn, nil
 }
 
+// work runs a prompt, as a command or as a task.
 func (t *thread) work(ctx context.Context, blocks []sdk.ContentBlock) (*event.End, error) {
 	if err := t.open(ctx); err != nil {
 		return nil, err
 	}
-	s := t.session
-	if err := s.SetPlanning(ctx, t.planning); err != nil {
+	if err := t.session.SetPlanning(ctx, t.planning); err != nil {
 		return nil, err
 	}
-	if handled, err := t.obey(ctx, blocks); handled {
-		return &event.End{Stop: event.StopDone}, err
+	if command, argument := t.findCommand(blocks); command != nil {
+		return &event.End{Stop: event.StopDone}, t.runCommand(ctx, command, argument)
 	}
 	message, err := t.compose(blocks)
 	if err != nil {
 		return nil, err
 	}
+	return t.runTask(ctx, message)
+}
+
+// runTask also carries out a plan that the task ends with, if the user accepts it.
+func (t *thread) runTask(ctx context.Context, message exarch.Message) (*event.End, error) {
 	defer t.reportUsage()
-	end, err := s.Run(ctx, message)
-	if err != nil || !end.Plan || !t.acceptPlan(ctx) {
+	end, err := t.session.Run(ctx, message)
+	if err != nil || !end.Plan {
 		return end, err
+	}
+	if !t.confirmPlan(ctx) {
+		return end, nil
 	}
 	t.planning = false
 	t.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: modeCode}})
-	return s.AcceptPlan(ctx)
+	return t.session.AcceptPlan(ctx)
 }
 
+// open starts the session unless it is open, and first asks for trust if that is undecided.
 func (t *thread) open(ctx context.Context) error {
-	if t.session != nil || t.life.Err() != nil {
-		return t.life.Err()
+	if err := t.lifetime.Err(); err != nil {
+		return err
 	}
-	if t.setup.TrustQuestion() != nil {
-		if err := t.askTrust(ctx); err != nil {
+	if t.session != nil {
+		return nil
+	}
+	if question := t.setup.TrustQuestion(); question != nil {
+		if err := t.askTrust(ctx, question); err != nil {
 			return err
 		}
 	}
-	s, err := t.setup.Open(t.life)
+
+	session, err := t.setup.Open(t.lifetime)
 	if err != nil {
 		return err
 	}
-	t.session = s
-	t.watcher.Store(s.Watch(s.Earlier(), t.view.watch))
-	t.offer(s.Skills())
+	t.session = session
+	t.watcher.Store(session.Watch(session.Earlier(), t.view.show))
+	t.offerCommands(session.Skills())
 	return nil
 }
 
+// reportUsage tells the editor how full the model's window is, and what has been spent.
 func (t *thread) reportUsage() {
-	t.catchUp(t.life)
+	t.catchUp(t.lifetime)
 	usage := &sdk.SessionUsageUpdate{Size: int64(t.session.Model().Window)}
 	for _, share := range t.session.Context() {
 		usage.Used += int64(share.Tokens)
@@ -181,6 +219,7 @@ func (t *thread) reportUsage() {
 	t.send(sdk.SessionUpdate{UsageUpdate: usage})
 }
 
+// The modes that the editor offers.
 const (
 	modeCode sdk.SessionModeId = "code"
 	modePlan sdk.SessionModeId = "plan"
@@ -203,7 +242,7 @@ func (t *thread) setMode(mode sdk.SessionModeId) error {
 		return invalid(fmt.Errorf("there is no mode %q; choose code or plan", mode))
 	}
 	if !t.busy.TryLock() {
-		return invalid(errBusy)
+		return invalid(exarch.ErrBusy)
 	}
 	defer t.busy.Unlock()
 	t.planning = mode == modePlan

@@ -3,7 +3,18 @@ package acp
 import "testing"
 
 func TestHunksBecomeTextsBeforeAndAfter(t *testing.T) {
-	got := diffs("/p/a", "--- a\n+++ a\n@@ -1,2 +1,2 @@\n one\n--- two\n+++ 2\n@@ -9 +9,2 @@\n @@ nine\n+ten\n\\ No newline at end of file\n")
+	const unified = `--- a
++++ a
+@@ -1,2 +1,2 @@
+ one
+--- two
++++ 2
+@@ -9 +9,2 @@
+ @@ nine
++ten
+\ No newline at end of file
+`
+	got := diffs("/p/a", unified)
 	want := [][2]string{{"one\n-- two\n", "one\n++ 2\n"}, {"@@ nine\n", "@@ nine\nten\n"}}
 	if len(got) != len(want) {
 		t.Fatalf("got %d hunks", len(got))

@@ -1,253 +1,174 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/exarch-go/exarch"
-	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/policy"
-	"github.com/exarch-go/exarch/internal/state"
-	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/value"
-	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// A Run says how tasks are worked.
-type Run struct {
-	Session exarch.Options // each task's starts from it
-	Setup   *exarch.Setup  // Session, resolved
-	Dirs    state.Dirs
-	Model   string
-	Jobs    int
-	Timeout time.Duration // for the agent, and again for each command of the task's
-	Secrets []string      // paths that hold answers
-	// Check grades each task's start and its solution, in place of the agent's work.
+// Options say which tasks to work on, and how.
+type Options struct {
+	// Session is what each task's session starts from.
+	Session exarch.Options
+
+	// Suite is a suite's file, or Starter. Repos may name a directory with clones of SWE-bench's repositories.
+	Suite string
+	Repos string
+	// Grade is the commands for the tasks that have none of their own.
+	Grade []string
+	// The run takes part number Shard, counted from 1, of Shards parts.
+	Shard  int
+	Shards int
+
+	// Out is the directory for results.
+	Out  string
+	Jobs int
+	// Timeout is for the agent, and again for each of a task's commands.
+	Timeout time.Duration
+	// Check grades each task's start and its solution, in place of the agent's work. It stores nothing.
 	Check bool
-	// Done hears of each result, one at a time. An error ends the run.
-	Done func(Result) error
 }
 
-// All works on tasks until they are done or ctx ends. One that is cut short has no result.
-func (r Run) All(ctx context.Context, tasks []Task) error {
+// A Run is one pass over a shard of a suite.
+type Run struct {
+	options Options
+	setup   *exarch.Setup
+	results resultsDir
+	model   string // empty with Check
+
+	suite     []Task
+	shardSize int
+	pending   []Task // the shard's tasks that have no result yet
+	// answerPaths are the files with solutions and graders, which no agent may read.
+	answerPaths []string
+}
+
+// Prepare reads the suite and any earlier results, and chooses the model. Every error is the user's to fix.
+func Prepare(ctx context.Context, options Options) (*Run, error) {
+	suite, err := Load(options.Suite, options.Repos)
+	if err != nil {
+		return nil, err
+	}
+	for i := range suite {
+		if len(suite[i].Grade) == 0 {
+			suite[i].Grade = options.Grade
+		}
+	}
+	setup, err := exarch.Resolve(ctx, options.Session)
+	if err != nil {
+		return nil, err
+	}
+
+	place := setup.Place()
+	options.Session.Authority = withAbsolutePaths(options.Session.Authority, place)
+	shard := Shard(suite, options.Shard, options.Shards)
+	r := &Run{
+		options:     options,
+		setup:       setup,
+		results:     resultsDir(options.Out),
+		suite:       suite,
+		shardSize:   len(shard),
+		pending:     shard,
+		answerPaths: append(resultsDir(place.Abs(options.Out)).patchPaths(), place.Abs(options.Suite)),
+	}
+	if options.Check {
+		return r, nil
+	}
+	if err := r.chooseModel(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.results.create(); err != nil {
+		return nil, err
+	}
+	_, r.pending, err = r.results.read(shard, r.model)
+	return r, err
+}
+
+// withAbsolutePaths is needed because each task starts in another directory.
+func withAbsolutePaths(authority exarch.Authority, place exarch.Place) exarch.Authority {
+	absolute := func(paths []string) (converted []string) {
+		for _, path := range paths {
+			converted = append(converted, place.Abs(path))
+		}
+		return converted
+	}
+	authority.AddDirs = absolute(authority.AddDirs)
+	authority.Restrict = absolute(authority.Restrict)
+	if authority.Extend != "" {
+		authority.Extend = place.Abs(authority.Extend)
+	}
+	return authority
+}
+
+func (r *Run) chooseModel(ctx context.Context) error {
+	providers, err := r.setup.Providers(ctx)
+	if err != nil {
+		return err
+	}
+	model, err := providers.FindModel(ctx, "")
+	r.model = model.Name()
+	return err
+}
+
+// Progress says how many of the shard's tasks have a result from an earlier run, and how many it has in all.
+func (r *Run) Progress() (done, total int) { return r.shardSize - len(r.pending), r.shardSize }
+
+// All works on the tasks until they are done or ctx ends, and passes each result to finished, one at a time.
+// A task that is cut short has no result. The summary is of the whole suite, and is nil if its results cannot be read.
+func (r *Run) All(ctx context.Context, finished func(Result)) (*Summary, error) {
+	if r.options.Check {
+		var results []Result
+		err := r.workOnPending(ctx, func(result Result) error {
+			finished(result)
+			results = append(results, result)
+			return nil
+		})
+		return summarise(results, len(r.suite)), err
+	}
+
+	workErr := r.workOnPending(ctx, func(result Result) error {
+		finished(result)
+		return r.results.save(result)
+	})
+	stored, _, err := r.results.read(r.suite, r.model)
+	if err != nil {
+		return nil, err
+	}
+	summary := summarise(stored, len(r.suite))
+	return summary, errors.Join(workErr, r.results.publish(summary, stored))
+}
+
+// workOnPending runs several tasks at once. It calls done for one at a time, and stops at its first error.
+func (r *Run) workOnPending(ctx context.Context, done func(Result) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var telling sync.Mutex
+	var reporting sync.Mutex
+	report := func(result Result) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		if ctx.Err() != nil {
+			return
+		}
+		if err := done(result); err != nil {
+			stop(err)
+		}
+	}
+
 	var workers sync.WaitGroup
-	slots := make(chan struct{}, r.Jobs)
-	for _, task := range tasks {
+	slots := make(chan struct{}, r.options.Jobs)
+	for _, task := range r.pending {
 		slots <- struct{}{}
 		if ctx.Err() != nil {
 			break
 		}
 		workers.Go(func() {
-			defer func() { <-slots }()
-			result := r.one(ctx, task)
-			telling.Lock()
-			defer telling.Unlock()
-			if ctx.Err() != nil {
-				return
-			} else if err := r.Done(result); err != nil {
-				stop(err)
-			}
+			report(r.attempt(ctx, task))
+			<-slots
 		})
 	}
 	workers.Wait()
 	return context.Cause(ctx)
-}
-
-func (r Run) one(ctx context.Context, task Task) Result {
-	result := Result{ID: task.ID, Task: task.digest(), Model: r.Model}
-	started := time.Now()
-	err := task.problem
-	if err == nil {
-		err = r.onSite(ctx, task, &result)
-	}
-	if err != nil {
-		result.Outcome = Broken
-		result.Detail = err.Error()
-	}
-	result.Detail = r.Setup.Redact(result.Detail)
-	result.Seconds = time.Since(started).Seconds()
-	return result
-}
-
-func (r Run) onSite(ctx context.Context, task Task, result *Result) (err error) {
-	s, err := newSite(r.Dirs, exarch.NewID())
-	if err != nil {
-		return err
-	}
-	defer s.remove() // what is left is swept
-	if err := s.prepare(ctx, task); err != nil {
-		return err
-	}
-	if r.Check {
-		err = r.checkStart(ctx, s, task)
-	} else {
-		err = r.work(ctx, s, task, result)
-	}
-	if err != nil {
-		return err
-	}
-	result.Patch, err = s.patch(ctx)
-	if err != nil {
-		return err
-	}
-	result.Outcome, result.Detail, err = r.grade(ctx, s, task, result.Patch)
-	return err
-}
-
-// checkStart sees that the task fails as it stands, and puts its solution in place.
-func (r Run) checkStart(ctx context.Context, s *site, task Task) error {
-	switch outcome, _, err := r.grade(ctx, s, task, ""); {
-	case err != nil:
-		return err
-	case outcome != Unresolved:
-		return fmt.Errorf("it is %s before anything is changed", outcome)
-	case len(task.Solution) == 0:
-		return errors.New("it fails as it stands, but has no solution to try")
-	}
-	return write(s.work(), task.Solution)
-}
-
-func (r Run) work(ctx context.Context, s *site, task Task, result *Result) (err error) {
-	opts := r.Session
-	opts.Dir = s.work()
-	setup, err := exarch.Resolve(ctx, opts)
-	if err != nil {
-		return err
-	}
-	if review, _ := setup.ReviewTrust(ctx); (review == nil || review.Config != "") && !opts.Trust {
-		return errors.New("its repository has a config for exarch; pass --trust to accept that")
-	}
-	if failure, err := r.commands(ctx, s.work(), task.Setup, nil); err != nil || failure != "" {
-		return cmp.Or(err, errors.New("setup: "+failure))
-	}
-	hiding, err := r.hide(s, task)
-	if err != nil {
-		return err
-	}
-	opts.Trust = true
-	opts.Verify, opts.Authority.Restrict = slices.Concat(opts.Verify, task.Verify), append(slices.Clip(opts.Authority.Restrict), hiding)
-	setup, err = exarch.Resolve(ctx, opts)
-	if err != nil {
-		return err
-	}
-	agent, err := setup.Open(ctx)
-	if err != nil {
-		return err
-	}
-	limited, cancel := context.WithTimeout(ctx, r.Timeout)
-	defer cancel()
-	end, err := agent.Run(limited, exarch.Message{Text: task.Prompt})
-	err = errors.Join(err, agent.Close())
-	var tally event.Tally
-	for _, e := range agent.History() {
-		tally.Apply(e)
-	}
-	result.Session = agent.ID()
-	result.Turns = tally.Turns
-	result.Usage = tally.Usage
-	if !tally.Unpriced {
-		result.Cost = &tally.Cost
-	}
-	if err != nil {
-		return err
-	}
-	// Neither of these says anything of the agent, so the task is left to be run again.
-	result.Stop = end.Stop
-	if end.Stop == event.StopError || end.Limit == event.ScopeDay {
-		return errors.New(end.Error)
-	}
-	return nil
-}
-
-// hide writes a grant that shuts the answers out, even if they are in a directory that every agent reads.
-func (r Run) hide(s *site, task Task) (file string, err error) {
-	var places []string
-	for _, path := range append([]string{task.Repo, s.base()}, r.Secrets...) {
-		if filepath.IsAbs(path) {
-			places = append(places, "`absolute "+value.Quote(path))
-		}
-	}
-	file = filepath.Join(s.dir, "answers.ral")
-	return file, os.WriteFile(file, []byte("return [fs: [deny: ["+strings.Join(places, ", ")+"]]]\n"), 0o600)
-}
-
-func (r Run) grade(ctx context.Context, s *site, task Task, patch string) (_ Outcome, detail string, err error) {
-	if len(task.Grade) == 0 {
-		return Ungraded, "", nil
-	}
-	if err := s.stage(ctx, task, patch); err != nil {
-		return "", "", err
-	}
-	detail, err = r.commands(ctx, s.grading(), slices.Concat(task.Setup, task.Grade), task.Tests)
-	if detail != "" {
-		return Unresolved, detail, err
-	}
-	return Resolved, "", err
-}
-
-// commands runs ral in a sandbox, since it runs the agent's code. failure describes the first that fails.
-func (r Run) commands(ctx context.Context, dir string, commands, args []string) (failure string, err error) {
-	if len(commands) == 0 {
-		return "", nil
-	}
-	opts := exarch.Options{Dir: dir, Env: r.Session.Env, Authority: r.Session.Authority}
-	opts.Shell.Args = args
-	opts.Authority.Base = policy.DefaultProfile
-	opts.Authority.Restrict = nil
-	opts.Authority.Ask = nil
-	opts.Authority.Offline = r.Session.Offline
-	setup, err := exarch.Resolve(ctx, opts)
-	if err != nil {
-		return "", err
-	}
-	shell, err := setup.Shell(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer shell.Close()
-	for _, command := range commands {
-		output := &tail{}
-		limited, cancel := context.WithTimeout(ctx, r.Timeout)
-		result := shell.Run(limited, ral.Unit{Name: "task.ral", Source: command, Stdout: output, Stderr: output})
-		cancel()
-		switch {
-		case result.Refused || errors.Is(result.Err, world.ErrNotFound):
-			return "", result.Err
-		case result.Status != 0 || result.Value == value.Bool(false):
-			return fmt.Sprintf("%s: exit %d\n%s", command, result.Status, output), nil
-		}
-	}
-	return "", nil
-}
-
-// A tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const most = 4 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.kept = append(t.kept, p...)
-	t.kept = t.kept[max(len(t.kept)-most, 0):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.kept)
 }

@@ -1,157 +1,99 @@
 package bench
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
-
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/state"
-	"github.com/exarch-go/exarch/sandbox/guard"
+	"github.com/exarch-go/exarch"
 )
 
-// A site is the directory of one task. Git runs unconfined, so once the agent has been
+// A site is the directories of one task. Git runs unconfined, so once the agent has been
 // at work it takes its settings only from base, which no sandbox can reach.
-type site struct {
-	dirs state.Dirs
-	dir  string
-	lock *flock.Flock
-}
+type site struct{ area *exarch.WorkArea }
 
-func (s *site) base() string    { return filepath.Join(s.dir, "base.git") }
-func (s *site) work() string    { return filepath.Join(s.dir, "work") }
-func (s *site) grading() string { return filepath.Join(s.dir, "grading") }
+func (s site) path(name string) string { return filepath.Join(s.area.Dir, name) }
 
-func sitesIn(dirs state.Dirs) string { return filepath.Join(dirs.Data, "bench") }
+// base is a bare copy of the repository as the task starts.
+func (s site) base() string { return s.path("base.git") }
 
-func newSite(dirs state.Dirs, name string) (*site, error) {
-	parent := sitesIn(dirs)
-	err := os.MkdirAll(parent, 0o700)
-	if err == nil {
-		parent, err = filepath.EvalSymlinks(parent)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// The lock is beside the directory and comes first, so that no sweep finds the directory unowned.
-	s := &site{dirs: dirs, dir: filepath.Join(parent, name)}
-	s.lock = flock.New(s.dir + ".lock")
-	if free, err := s.lock.TryLock(); !free {
-		return nil, cmp.Or(err, fs.ErrExist)
-	}
-	return s, os.MkdirAll(s.dir, 0o700)
-}
+// work is the agent's repository.
+func (s site) work() string { return s.path("work") }
 
-// Sweep removes the sites of runs that were killed.
-func Sweep(dirs state.Dirs) {
-	entries, _ := os.ReadDir(sitesIn(dirs))
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			continue
-		}
-		if s, err := newSite(dirs, entry.Name()); err == nil {
-			s.remove()
-		}
-	}
-}
-
-func (s *site) remove() error {
-	defer s.lock.Unlock()
-	var err error
-	for _, project := range []string{s.work(), s.grading()} {
-		err = errors.Join(err, session.Place{Dirs: s.dirs, Project: project}.Forget())
-	}
-	return errors.Join(err, guard.RemoveTree(s.dir), os.Remove(s.lock.Path()))
-}
-
-// git has none of the user's settings, but for a fetch, which may need their proxy or credentials.
-func git(ctx context.Context, dir, input string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") && !strings.HasPrefix(pair, "GIT_SS") })
-	cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0", "GIT_LITERAL_PATHSPECS=1",
-		"GIT_AUTHOR_NAME=exarch", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=exarch", "GIT_COMMITTER_EMAIL=")
-	if args[0] != "fetch" {
-		cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "XDG_CONFIG_HOME="+os.DevNull)
-	}
-	var stderr bytes.Buffer
-	cmd.Dir = dir
-	cmd.Stdin = strings.NewReader(input)
-	cmd.Stderr = &stderr
-	output, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
-	}
-	return string(output), nil
-}
-
-func gitAll(ctx context.Context, dir string, commands ...[]string) error {
-	for _, args := range commands {
-		if _, err := git(ctx, dir, "", args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// grading is the repository that the hidden tests run in.
+func (s site) grading() string { return s.path("grading") }
 
 // prepare makes the agent's repository. It has one commit, so the future of the source is not in it.
-func (s *site) prepare(ctx context.Context, task Task) error {
-	err := gitAll(ctx, s.dir, []string{"init", "-q", "-b", "main", s.work()})
-	if err == nil && task.Repo != "" {
-		err = gitAll(ctx, s.work(),
-			[]string{"fetch", "-q", "--depth=1", "--no-tags", "--", task.Repo, cmp.Or(task.Commit, "HEAD")},
-			[]string{"read-tree", "--reset", "-u", "FETCH_HEAD"})
-	}
-	if err == nil {
-		err = write(s.work(), task.Files)
-	}
-	if err != nil {
+func (s site) prepare(ctx context.Context, task Task) error {
+	if _, err := git(ctx, s.area.Dir, "", "init", "-q", "-b", "main", s.work()); err != nil {
 		return err
 	}
-	err = gitAll(ctx, s.work(), []string{"add", "-f", "."}, []string{"commit", "-q", "-m", "Start"},
-		[]string{"clone", "-q", "--bare", "--no-local", ".", s.base()})
-	os.Remove(filepath.Join(s.work(), ".git", "FETCH_HEAD")) // it says where the source is
-	return err
-}
-
-// patch is what the agent changed, but for files that git ignores.
-func (s *site) patch(ctx context.Context) (string, error) {
-	err := filepath.WalkDir(s.work(), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !isGitDir(entry.Name()) {
-			return nil
-		} else if err := guard.RemoveTree(path); err != nil || !entry.IsDir() {
+	if task.Repo != "" {
+		if err := s.fetch(ctx, task); err != nil {
 			return err
 		}
-		return fs.SkipDir
-	})
-	if err != nil {
-		return "", err
 	}
-	at := func(args ...string) []string {
-		return append([]string{"--git-dir", s.base(), "--work-tree", s.work()}, args...)
-	}
-	if err := gitAll(ctx, s.work(), at("read-tree", "HEAD"), at("add", "-A")); err != nil {
-		return "", err
-	}
-	return git(ctx, s.work(), "", at("diff", "--cached", "--binary", "--no-renames", "HEAD")...)
-}
-
-// stage makes a fresh copy with a patch, and over that the task's own tests.
-func (s *site) stage(ctx context.Context, task Task, patch string) error {
-	dir := s.grading()
-	if err := guard.RemoveTree(dir); err != nil {
+	if err := writeFiles(s.work(), task.Files); err != nil {
 		return err
 	}
-	if err := gitAll(ctx, s.dir, []string{"clone", "-q", "--no-local", s.base(), dir}); err != nil {
+	return gitAll(ctx, s.work(),
+		[]string{"add", "-f", "."},
+		[]string{"commit", "-q", "-m", "Start"},
+		[]string{"clone", "-q", "--bare", "--no-local", ".", s.base()},
+	)
+}
+
+// fetch puts the files of the task's commit in the agent's repository.
+func (s site) fetch(ctx context.Context, task Task) error {
+	// This file would tell the agent where the source is.
+	defer os.Remove(filepath.Join(s.work(), ".git", "FETCH_HEAD"))
+	return gitAll(ctx, s.work(),
+		[]string{"fetch", "-q", "--depth=1", "--no-tags", "--", task.Repo, cmp.Or(task.Commit, "HEAD")},
+		[]string{"read-tree", "--reset", "-u", "FETCH_HEAD"},
+	)
+}
+
+// patch returns what the agent changed, but for files that git ignores.
+func (s site) patch(ctx context.Context) (string, error) {
+	if err := s.removeGitDirs(); err != nil {
+		return "", err
+	}
+	fromBase := func(args ...string) []string {
+		return append([]string{"--git-dir", s.base(), "--work-tree", s.work()}, args...)
+	}
+	if err := gitAll(ctx, s.work(), fromBase("read-tree", "HEAD"), fromBase("add", "-A")); err != nil {
+		return "", err
+	}
+	return git(ctx, s.work(), "", fromBase("diff", "--cached", "--binary", "--no-renames", "HEAD")...)
+}
+
+// removeGitDirs removes every .git that the agent could have written, so that git obeys none of them.
+func (s site) removeGitDirs() error {
+	return filepath.WalkDir(s.work(), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !isGitDir(entry.Name()) {
+			return nil
+		}
+		if err := s.area.RemoveAll(path); err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+// prepareGrading makes a fresh copy with a patch, and over that the task's own tests.
+func (s site) prepareGrading(ctx context.Context, task Task, patch string) error {
+	dir := s.grading()
+	if err := s.area.RemoveAll(dir); err != nil {
+		return err
+	}
+	if _, err := git(ctx, s.area.Dir, "", "clone", "-q", "--no-local", s.base(), dir); err != nil {
 		return err
 	}
 	if patch != "" {
@@ -164,43 +106,62 @@ func (s *site) stage(ctx context.Context, task Task, patch string) error {
 			return err
 		}
 	}
-	return write(dir, task.Hidden)
+	return writeFiles(dir, task.Hidden)
 }
 
 // applyToOriginals patches files as they were committed, whatever has been done to them since.
+// It patches the index, and then makes the files that this touched match it.
 func applyToOriginals(ctx context.Context, dir, patch string) error {
 	if _, err := git(ctx, dir, patch, "apply", "--cached", "--whitespace=nowarn"); err != nil {
 		return fmt.Errorf("test_patch: %w", err)
 	}
-	kept, err := git(ctx, dir, "", "diff", "--cached", "--name-only", "--no-renames", "-z", "--diff-filter=d")
-	if err == nil {
-		_, err = git(ctx, dir, kept, "checkout-index", "-f", "-z", "--stdin")
+	// listPatched ends each name with a NUL.
+	listPatched := func(filter string) (string, error) {
+		return git(ctx, dir, "", "diff", "--cached", "--name-only", "--no-renames", "-z", "--diff-filter="+filter)
 	}
+
+	notDeleted, err := listPatched("d")
 	if err != nil {
 		return err
 	}
-	gone, err := git(ctx, dir, "", "diff", "--cached", "--name-only", "--no-renames", "-z", "--diff-filter=D")
-	if err != nil || gone == "" {
+	if _, err := git(ctx, dir, notDeleted, "checkout-index", "-f", "-z", "--stdin"); err != nil {
 		return err
 	}
-	return gitAll(ctx, dir, append([]string{"clean", "-qfx", "--"}, strings.Split(strings.TrimSuffix(gone, "\x00"), "\x00")...))
+
+	deleted, err := listPatched("D")
+	if err != nil || deleted == "" {
+		return err
+	}
+	names := strings.Split(strings.TrimSuffix(deleted, "\x00"), "\x00")
+	return gitAll(ctx, dir, append([]string{"clean", "-qfx", "--"}, names...))
 }
 
-// write puts files in place of whatever is there, and follows no link out of dir.
-func write(dir string, files Files) error {
+// writeFiles puts files in place of whatever is there, and follows no link out of dir.
+func writeFiles(dir string, files Files) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	for path, text := range files {
-		mode := fs.FileMode(0o644)
-		if strings.HasPrefix(string(text), "#!") {
-			mode = 0o755
-		}
-		if err := cmp.Or(root.MkdirAll(filepath.Dir(path), 0o755), root.RemoveAll(path), root.WriteFile(path, []byte(text), mode)); err != nil {
+		if err := replaceFile(root, path, string(text)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// replaceFile makes a script executable.
+func replaceFile(root *os.Root, path, text string) error {
+	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := root.RemoveAll(path); err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o644)
+	if strings.HasPrefix(text, "#!") {
+		mode = 0o755
+	}
+	return root.WriteFile(path, []byte(text), mode)
 }

@@ -26,9 +26,10 @@ func TestShardsCoverASuiteExactlyOnce(t *testing.T) {
 			tasks = append(tasks, Task{ID: fmt.Sprint(i)})
 			want = append(want, fmt.Sprint(i))
 		}
-		for i, n := 1, 1+random.IntN(50); i <= n; i++ {
+		shards := 1 + random.IntN(50)
+		for shard := 1; shard <= shards; shard++ {
 			random.Shuffle(len(tasks), reflect.Swapper(tasks))
-			for _, task := range Shard(tasks, i, n) {
+			for _, task := range Shard(tasks, shard, shards) {
 				got = append(got, task.ID)
 			}
 		}
@@ -42,7 +43,8 @@ func TestShardsCoverASuiteExactlyOnce(t *testing.T) {
 
 func TestLinesAreReadAsPeopleSaveThem(t *testing.T) {
 	tasks, err := load(t, "\ufeff"+strings.Join([]string{
-		`{"instance_id":"o__n-1","repo":"o/n","base_commit":"abc","problem_statement":"p","patch":"gold","FAIL_TO_PASS":"[\"a\"]","PASS_TO_PASS":["b"]}`,
+		`{"instance_id":"o__n-1","repo":"o/n","base_commit":"abc","problem_statement":"p",` +
+			`"patch":"gold","FAIL_TO_PASS":"[\"a\"]","PASS_TO_PASS":["b"]}`,
 		``,
 		`{"id":"torn", "prom`,
 		`{"id":"out","prompt":"p","files":{"../x":""}}`,
@@ -53,13 +55,14 @@ func TestLinesAreReadAsPeopleSaveThem(t *testing.T) {
 	if err != nil || len(tasks) != 6 {
 		t.Fatal(tasks, err)
 	}
-	if want := (Task{
+	want := Task{
 		ID:     "o__n-1",
 		Prompt: "p",
 		Repo:   "/clones/o__n",
 		Commit: "abc",
 		Tests:  []string{"a", "b"},
-	}); !reflect.DeepEqual(tasks[0], want) {
+	}
+	if !reflect.DeepEqual(tasks[0], want) {
 		t.Errorf("%+v", tasks[0])
 	}
 	for _, task := range tasks[1:5] {
@@ -74,18 +77,20 @@ func TestLinesAreReadAsPeopleSaveThem(t *testing.T) {
 
 func TestOneTaskMaySpanLines(t *testing.T) {
 	for _, start := range []string{"{", "{\n"} {
-		if tasks, err := load(t, start+`"id": "a",`+"\n"+`"prompt": "p", "files": {"n": "1"}}`); err != nil || len(tasks) != 1 || tasks[0].problem != nil {
+		tasks, err := load(t, start+`"id": "a",`+"\n"+`"prompt": "p", "files": {"n": "1"}}`)
+		if err != nil || len(tasks) != 1 || tasks[0].problem != nil {
 			t.Errorf("%+v, %v", tasks, err)
 		}
 	}
 }
 
 func TestABadTaskIsExplained(t *testing.T) {
-	for text, want := range map[string]string{
+	cases := map[string]string{
 		`{"id":1}`:         "id has a JSON number where a string belongs",
 		`{"grade":"true"}`: "grade has a JSON string where a list of strings belongs",
 		`{"id":"a",`:       "its line is not one whole JSON object: unexpected EOF",
-	} {
+	}
+	for text, want := range cases {
 		if tasks, err := load(t, text); err != nil || fmt.Sprint(tasks[0].problem) != want {
 			t.Errorf("%s: %+v, %v", text, tasks, err)
 		}
@@ -93,13 +98,14 @@ func TestABadTaskIsExplained(t *testing.T) {
 }
 
 func TestABadSuiteIsExplained(t *testing.T) {
-	for text, want := range map[string]string{
+	cases := map[string]string{
 		"":                        "no tasks",
 		"[]":                      "no tasks",
 		"{\n\"tasks\": []}":       "a JSON list",
 		"[\n{},\n]":               "line 3",
 		`[{"id":"a"},{"id":"a"}]`: "two tasks",
-	} {
+	}
+	for text, want := range cases {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q, got %v", text, want, err)
 		}

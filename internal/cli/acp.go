@@ -3,23 +3,35 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/acp"
 )
 
 func acpCommand() *cobra.Command {
+	f := &acpFlags{}
 	cmd := &cobra.Command{
 		Use:   "acp",
 		Short: "Work for an editor, over the Agent Client Protocol on stdio",
 		Args:  cobra.NoArgs,
+		RunE:  f.run,
 	}
-	f := addSessionFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if err := f.settle(cmd); err != nil {
-			return exitWith(exitUsage, err)
-		}
-		ctx, stop := interruptible(cmd.Context())
-		defer stop()
-		return acp.Serve(ctx, f.Options, cmd.InOrStdin(), cmd.OutOrStdout())
-	}
+	f.addTo(cmd)
 	return cmd
+}
+
+type acpFlags struct{ sessionFlags }
+
+func (f *acpFlags) run(cmd *cobra.Command, _ []string) error {
+	options, err := f.toOptions(cmd)
+	if err != nil {
+		return asUsageError(err)
+	}
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	// Each of the editor's sessions has a setup of its own. This one wipes
+	// the environment, and finds a missing home directory, before any of them.
+	if _, err := exarch.Resolve(ctx, options); err != nil {
+		return err
+	}
+	return acp.Serve(ctx, options, cmd.InOrStdin(), cmd.OutOrStdout())
 }

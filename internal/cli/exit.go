@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // Exit statuses.
@@ -40,56 +37,18 @@ func exitWith(status int, err error) error {
 	if status == 0 && err == nil {
 		return nil
 	}
-	return &statusError{status, err}
+	return &statusError{status: status, err: err}
 }
 
 // usageError is a mistake in how exarch was called or configured.
-func usageError(format string, args ...any) error {
-	return exitWith(exitUsage, fmt.Errorf(format, args...))
-}
+func usageError(format string, args ...any) error { return asUsageError(fmt.Errorf(format, args...)) }
 
-// markUsageErrors gives cobra's complaints about flags and arguments their status.
-func markUsageErrors(cmd *cobra.Command) {
-	complain := func(cmd *cobra.Command, err error) error {
-		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-			kinds := map[string]string{
-				"int":      "a whole number",
-				"float64":  "a plain number, such as 2.50",
-				"duration": "a time with its unit, such as 90s or 30m",
-			}
-			if kind := kinds[bad.GetFlag().Value.Type()]; kind != "" {
-				err = fmt.Errorf("--%s takes %s, not %q", bad.GetFlag().Name, kind, bad.GetValue())
-			}
-		}
-		return usageError("%s\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()), cmd.CommandPath())
-	}
-	cmd.SetFlagErrorFunc(complain)
-	if check := cmd.Args; check != nil {
-		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			if err := check(cmd, args); err != nil {
-				return complain(cmd, err)
-			}
-			return nil
-		}
-	}
-	for _, sub := range cmd.Commands() {
-		markUsageErrors(sub)
-	}
-}
-
-// noStrayWords guesses whether words after "exarch" were a command or a task.
-func noStrayWords(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
+// asUsageError gives an error the status of a usageError. It returns nil for nil.
+func asUsageError(err error) error {
+	if err == nil {
 		return nil
 	}
-	if len(args) == 1 && cmd.Flags().Lookup(args[0]) != nil {
-		return fmt.Errorf("unknown command %q; did you mean --%[1]s?", args[0])
-	}
-	cmd.SuggestionsMinimumDistance = 2
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
-	}
-	return fmt.Errorf("unknown command %q; to give a task, use --prompt %q", args[0], strings.Join(args, " "))
+	return exitWith(exitUsage, err)
 }
 
 // conclude prints a command's error and returns its exit status.
@@ -97,19 +56,24 @@ func conclude(w io.Writer, err error) int {
 	if err == nil {
 		return 0
 	}
-	status := exitError
 	if chosen, ok := errors.AsType[*statusError](err); ok {
-		status = chosen.status
-		if chosen.err == nil {
-			return status
+		if chosen.err != nil {
+			printError(w, err)
 		}
-	} else if errors.Is(err, context.Canceled) {
+		return chosen.status
+	}
+	if errors.Is(err, context.Canceled) {
 		return exitInterrupted
 	}
+	printError(w, err)
+	return exitError
+}
+
+func printError(w io.Writer, err error) {
 	text := strings.TrimRight(err.Error(), "\n")
-	if !strings.HasPrefix(text, "[") { // a diagnostic starts with its own code
+	isDiagnostic := strings.HasPrefix(text, "[") // one of ral's, which starts with its own code
+	if !isDiagnostic {
 		text = "exarch: " + text
 	}
 	fmt.Fprintln(w, text)
-	return status
 }

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,18 +14,29 @@ import (
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/report"
-	"github.com/exarch-go/exarch/internal/screen"
+)
+
+// The values of --output-format.
+const (
+	formatText   = "text"
+	formatJSON   = "json"
+	formatStream = "stream-json"
 )
 
 // headless is the front end that runs one task and asks nothing.
 type headless struct {
 	format   string
-	rewind   int // tasks to take back first
 	stdout   io.Writer
 	progress report.Progress
 	result   report.Result
 	started  time.Time
-	watcher  *exarch.Watcher
+}
+
+// A headlessTask is what a headless run is asked to do.
+type headlessTask struct {
+	prompt string
+	input  []byte // attached to the prompt
+	rewind int    // how many tasks to take back first
 }
 
 func newHeadless(cmd *cobra.Command, format string) *headless {
@@ -35,76 +46,89 @@ func newHeadless(cmd *cobra.Command, format string) *headless {
 		progress: report.Progress{Out: cmd.ErrOrStderr(), Theme: themeOf(cmd.ErrOrStderr())},
 		started:  time.Now(),
 	}
-	if format == "text" {
+	if format == formatText {
 		h.progress.Detail = report.Steps
 	}
 	return h
 }
 
-func (h *headless) watch(e event.Event) {
+func (h *headless) show(e event.Event) {
 	if _, isDraft := e.Data.(*event.Draft); isDraft {
 		return
 	}
 	h.progress.Apply(e)
 	h.result.Apply(e)
-	if h.format == "stream-json" {
-		encoder := json.NewEncoder(h.stdout)
-		encoder.SetEscapeHTML(false)
-		encoder.Encode(e)
+	if h.format == formatStream {
+		report.WriteJSON(h.stdout, e) // a closed pipe interrupts the run, and other failures recur with the result
 	}
 }
 
-func (h *headless) run(ctx context.Context, opts exarch.Options, prompt string, input []byte) error {
+func (h *headless) run(ctx context.Context, options exarch.Options, task headlessTask) error {
 	ctx, stop := interruptible(ctx, &h.stdout, &h.progress.Out)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal does not wait
+	// Once the first signal has come, a second has its usual effect.
+	context.AfterFunc(ctx, stop)
 
-	setup, err := exarch.Resolve(ctx, opts)
-	var s *exarch.Session
-	if err == nil {
-		s, err = setup.Open(ctx)
-	}
-	if ctx.Err() != nil && err != nil {
+	session, err := openSession(ctx, options)
+	if err != nil && ctx.Err() != nil {
 		return h.finish(failure(event.StopInterrupted, errors.New("interrupted")), exitInterrupted)
-	} else if err != nil {
-		return h.refuse(err)
-	}
-	h.watcher = s.Watch(s.Earlier(), h.watch)
-	end, err := h.work(ctx, s, prompt, input)
-	if closeErr := s.Close(); err == nil {
-		err = closeErr
-	}
-	h.watcher.CatchUp(context.WithoutCancel(ctx))
-	if errors.Is(err, exarch.ErrFinished) || errors.Is(err, exarch.ErrTooFarBack) {
-		return h.refuse(err)
 	}
 	if err != nil {
-		failed := failure(event.StopError, err)
-		if end != nil {
-			failed.Result = end.Result
-			failed.Verification = end.Verification
-		}
-		end = &failed
+		return h.refuse(err)
 	}
-	return h.finish(*end, statusOf(end.Stop))
+
+	watcher := session.Watch(session.Earlier(), h.show)
+	end, err := h.work(ctx, session, watcher, task)
+	closeErr := session.Close()
+	watcher.CatchUp(context.WithoutCancel(ctx))
+	return h.conclude(end, cmp.Or(err, closeErr))
 }
 
-func (h *headless) work(ctx context.Context, s *exarch.Session, prompt string, input []byte) (*event.End, error) {
-	if h.rewind > 0 {
-		if err := s.Rewind(ctx, h.rewind); err != nil || prompt == "" {
+func openSession(ctx context.Context, options exarch.Options) (*exarch.Session, error) {
+	setup, err := exarch.Resolve(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return setup.Open(ctx)
+}
+
+func (h *headless) work(
+	ctx context.Context, session *exarch.Session, watcher *exarch.Watcher, task headlessTask,
+) (*event.End, error) {
+	if task.rewind > 0 {
+		err := session.Rewind(ctx, task.rewind)
+		if err != nil || task.prompt == "" {
 			return &event.End{Stop: event.StopDone, Verification: event.Verification{Status: event.Skipped}}, err
 		}
 	}
-	end, err := s.Run(ctx, exarch.Message{Text: prompt, Input: bytes.NewReader(input)})
-	h.watcher.CatchUp(context.WithoutCancel(ctx))
-	switch {
-	case err != nil:
-	case end.Plan:
-		fmt.Fprintf(h.progress.Out, "To carry out the plan: exarch --resume %s --accept-plan\n", s.ID())
-	case end.Stop != event.StopDone:
-		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", s.ID())
+
+	end, err := session.Run(ctx, exarch.Message{Text: task.prompt, Input: bytes.NewReader(task.input)})
+	if err != nil {
+		return end, err
 	}
-	return end, err
+	watcher.CatchUp(context.WithoutCancel(ctx))
+	if end.Plan {
+		fmt.Fprintf(h.progress.Out, "To carry out the plan: exarch --resume %s --accept-plan\n", session.ID())
+	} else if end.Stop != event.StopDone {
+		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", session.ID())
+	}
+	return end, nil
+}
+
+// conclude ends a run whose session was opened. end may be nil if err is not.
+func (h *headless) conclude(end *event.End, err error) error {
+	if err == nil {
+		return h.finish(*end, statusOf(end.Stop))
+	}
+	if errors.Is(err, exarch.ErrFinished) || errors.Is(err, exarch.ErrTooFarBack) {
+		return h.refuse(err)
+	}
+	failed := failure(event.StopError, err)
+	if end != nil {
+		failed.Result = end.Result
+		failed.Verification = end.Verification
+	}
+	return h.finish(failed, exitError)
 }
 
 // refuse ends a run that could not start.
@@ -112,20 +136,31 @@ func (h *headless) refuse(err error) error {
 	return h.finish(failure(event.StopError, err), exitUsage)
 }
 
+// failure stands in for the End of a task that the record has none for.
 func failure(stop event.Stop, err error) event.End {
 	return event.End{Stop: stop, Error: err.Error(), Verification: event.Verification{Status: event.Skipped}}
 }
 
-func (h *headless) finish(end event.End, status int) (err error) {
-	if h.format == "json" || h.format == "stream-json" {
-		err = h.result.WriteJSON(h.stdout, end, time.Since(h.started))
-	} else if end.Result != "" && h.progress.Detail != report.Whole {
-		_, err = fmt.Fprintln(h.stdout, screen.ForTerminal(end.Result))
+// finish prints the result, and returns the task's error with the status to exit with.
+func (h *headless) finish(end event.End, status int) error {
+	if err := h.printResult(end); err != nil {
+		return err
 	}
-	if err == nil && end.Error != "" {
-		err = exitWith(status, errors.New(end.Error))
+	if end.Error == "" {
+		return nil
 	}
-	return err
+	return exitWith(status, errors.New(end.Error))
+}
+
+func (h *headless) printResult(end event.End) error {
+	if h.format == formatJSON || h.format == formatStream {
+		return h.result.WriteJSON(h.stdout, end, time.Since(h.started))
+	}
+	alreadyShown := h.progress.Detail == report.Whole
+	if end.Result == "" || alreadyShown {
+		return nil
+	}
+	return printSafely(h.stdout, "%s\n", end.Result)
 }
 
 func statusOf(stop event.Stop) int {

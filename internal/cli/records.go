@@ -2,9 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,57 +9,77 @@ import (
 	"github.com/exarch-go/exarch/internal/report"
 )
 
+type runsFlags struct {
+	all   bool
+	limit int
+}
+
 func runsCommand() *cobra.Command {
-	var all bool
-	var most int
+	f := &runsFlags{}
 	cmd := &cobra.Command{
 		Use:   "runs",
 		Short: "List this project's sessions, newest first",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			entries, err := storedSessions(cmd.Context(), all)
-			if err != nil {
-				return err
-			}
-			if len(entries) == 0 {
-				cmd.PrintErrln("No sessions yet. With --all, every project's are listed.")
-				return nil
-			}
-			if most > 0 && len(entries) > most {
-				defer cmd.PrintErrf("%d older ones are not shown; --limit 0 lists all.\n", len(entries)-most)
-				entries = entries[:most]
-			}
-			return report.Runs(cmd.OutOrStdout(), entries, all)
-		},
+		RunE:  f.run,
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "list every project's sessions")
-	cmd.Flags().IntVar(&most, "limit", 20, "list at most `N`; 0 for all")
+	cmd.Flags().BoolVar(&f.all, "all", false, "list every project's sessions")
+	cmd.Flags().IntVar(&f.limit, "limit", 20, "list at most `N`; 0 for all")
 	return cmd
 }
 
+func (f *runsFlags) run(cmd *cobra.Command, _ []string) error {
+	setup, err := resolveHere(cmd.Context())
+	if err != nil {
+		return err
+	}
+	list := setup.ProjectSessions
+	if f.all {
+		list = setup.StoredSessions
+	}
+	sessions, err := list(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if len(sessions) == 0 {
+		cmd.PrintErrln("No sessions yet. With --all, every project's are listed.")
+		return nil
+	}
+
+	shown := len(sessions)
+	if f.limit > 0 {
+		shown = min(shown, f.limit)
+	}
+	err = report.Runs(cmd.OutOrStdout(), sessions[:shown], f.all)
+	if shown < len(sessions) {
+		cmd.PrintErrf("%d older ones are not shown; --limit 0 lists all.\n", len(sessions)-shown)
+	}
+	return err
+}
+
+type auditFlags struct{ verify bool }
+
 func auditCommand() *cobra.Command {
-	var verify bool
+	f := &auditFlags{}
 	cmd := &cobra.Command{
 		Use:   "audit [ID]",
 		Short: "Show a session's requests, costs, commands and decisions as a tree",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			rec, err := chosenRecord(cmd.Context(), args)
-			switch {
-			case err != nil:
-				return err
-			case !verify:
-				warnOfDamage(cmd, rec)
-				return report.Audit(cmd.OutOrStdout(), rec)
-			case rec.Damage != nil:
-				return rec.Damage
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The hash chain is intact: %d events, ending in %s\n", len(rec.Events), rec.Hash)
-			return err
-		},
+		RunE:  withRecord(f.run),
 	}
-	cmd.Flags().BoolVar(&verify, "verify", false, "only check the hash chain, and print its last hash")
+	cmd.Flags().BoolVar(&f.verify, "verify", false, "only check the hash chain, and print its last hash")
 	return cmd
+}
+
+func (f *auditFlags) run(cmd *cobra.Command, record *exarch.Record) error {
+	if !f.verify {
+		warnOfDamage(cmd, record)
+		return report.Audit(cmd.OutOrStdout(), record)
+	}
+	if record.Damage != nil {
+		return record.Damage
+	}
+	return printSafely(cmd.OutOrStdout(), "The hash chain is intact: %d events, ending in %s\n",
+		len(record.Events), record.Hash)
 }
 
 func exportCommand() *cobra.Command {
@@ -70,51 +87,53 @@ func exportCommand() *cobra.Command {
 		Use:   "export [ID]",
 		Short: "Write a session's conversation as markdown",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			rec, err := chosenRecord(cmd.Context(), args)
-			if err != nil {
-				return err
-			}
-			warnOfDamage(cmd, rec)
-			return report.Markdown(cmd.OutOrStdout(), rec)
-		},
+		RunE:  withRecord(export),
 	}
 }
 
-func warnOfDamage(cmd *cobra.Command, rec *exarch.Record) {
-	if rec.Damage != nil {
-		cmd.PrintErrf("warning: %v; only what comes before is shown\n", rec.Damage)
+func export(cmd *cobra.Command, record *exarch.Record) error {
+	warnOfDamage(cmd, record)
+	return report.Markdown(cmd.OutOrStdout(), record)
+}
+
+func warnOfDamage(cmd *cobra.Command, record *exarch.Record) {
+	if record.Damage != nil {
+		warnf(cmd, "%v; only what comes before is shown", record.Damage)
 	}
 }
 
-func storedSessions(ctx context.Context, all bool) ([]exarch.StoredSession, error) {
-	setup, err := resolve(ctx, baseOptions())
-	if err != nil {
-		return nil, err
-	}
-	entries, err := setup.StoredSessions(ctx)
-	isElsewhere := func(e exarch.StoredSession) bool { return !all && e.Project != setup.Place().Project }
-	return slices.DeleteFunc(entries, isElsewhere), err
-}
-
-// chosenRecord reads the session that args names, or else this project's newest.
-func chosenRecord(ctx context.Context, args []string) (*exarch.Record, error) {
-	if len(args) == 0 {
-		entries, err := storedSessions(ctx, false)
+// withRecord makes a command's body from one that needs the record of the session that its argument names.
+func withRecord(run func(cmd *cobra.Command, record *exarch.Record) error) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		stored, err := chooseSession(cmd.Context(), args)
 		if err != nil {
-			return nil, err
-		} else if len(entries) == 0 {
-			return nil, exitWith(exitUsage, errors.New("this project has no sessions; 'exarch runs --all' lists the others"))
+			return err
 		}
-		return entries[0].Read()
+		record, err := stored.Read()
+		if err != nil {
+			return err
+		}
+		return run(cmd, record)
 	}
-	setup, err := resolve(ctx, baseOptions())
+}
+
+// chooseSession finds the session that args names, or else this project's newest.
+func chooseSession(ctx context.Context, args []string) (none exarch.StoredSession, err error) {
+	setup, err := resolveHere(ctx)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	entry, err := setup.FindSession(ctx, args[0])
+	if len(args) > 0 {
+		named, err := setup.FindSession(ctx, args[0])
+		return named, asUsageError(err)
+	}
+
+	sessions, err := setup.ProjectSessions(ctx)
 	if err != nil {
-		return nil, exitWith(exitUsage, err)
+		return none, err
 	}
-	return entry.Read()
+	if len(sessions) == 0 {
+		return none, usageError("this project has no sessions; 'exarch runs --all' lists the others")
+	}
+	return sessions[0], nil
 }

@@ -1,5 +1,8 @@
-// Package cli is the command line: it parses flags, calls the packages below
-// it, and turns what they return into output and an exit status.
+// Package cli is the command line. It parses flags, calls package exarch or another front end,
+// and turns what they return into output and an exit status.
+//
+// Each command has a function that declares it, a struct for its flags, and a method that runs it.
+// This is the only package that changes the process: its environment, its signals and its collector.
 package cli
 
 import (
@@ -11,9 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exarch-go/exarch/internal/bench"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/crash"
-	"github.com/exarch-go/exarch/internal/state"
 )
 
 // version is set by the release build.
@@ -22,10 +24,24 @@ var version string
 // commands lists the subcommands.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
-		demoCommand(), ralCommand(), mcpCommand(), acpCommand(), skillCommand(), trustCommand(),
-		policyCommand(), doctorCommand(),
-		runsCommand(), auditCommand(), exportCommand(),
-		providersCommand(), modelsCommand(), loginCommand(), logoutCommand(), accountsCommand(), undoCommand(), benchCommand(),
+		demoCommand(),
+		ralCommand(),
+		mcpCommand(),
+		acpCommand(),
+		skillCommand(),
+		trustCommand(),
+		policyCommand(),
+		doctorCommand(),
+		runsCommand(),
+		auditCommand(),
+		exportCommand(),
+		providersCommand(),
+		modelsCommand(),
+		loginCommand(),
+		logoutCommand(),
+		accountsCommand(),
+		undoCommand(),
+		benchCommand(),
 	}
 }
 
@@ -40,12 +56,13 @@ func Main(argv []string) int {
 
 func execute(ctx context.Context, argv []string) int {
 	args := argv[1:]
-	if strings.TrimSuffix(filepath.Base(argv[0]), ".exe") == "ral" {
+	// Through a link called ral, the program is the shell alone.
+	calledAs := strings.TrimSuffix(filepath.Base(argv[0]), ".exe")
+	if calledAs == "ral" {
 		args = append([]string{"ral"}, args...)
 	}
-	if dirs, err := state.FindDirs(os.Getenv); err == nil {
-		bench.Sweep(dirs)
-	}
+	exarch.SweepWorkAreas(os.Getenv)
+
 	root := Commands()
 	root.SetArgs(args)
 	markUsageErrors(root)
@@ -53,6 +70,7 @@ func execute(ctx context.Context, argv []string) int {
 }
 
 // Commands returns the whole tree of commands.
+// It sets none of cobra's templates, because one would make the linker keep 4 MiB of unused methods.
 func Commands() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "exarch",
@@ -61,7 +79,7 @@ func Commands() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addRun(root) // no template of cobra's is set, because one would make the linker keep 4 MiB of unused methods
+	addRun(root)
 	root.AddCommand(commands()...)
 	return root
 }

@@ -4,45 +4,32 @@ import (
 	"context"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/collector"
-	"github.com/exarch-go/exarch/internal/secret"
-	"github.com/exarch-go/exarch/internal/session"
-	"github.com/exarch-go/exarch/internal/state"
 )
 
-// baseOptions are those of every command. The environment is read before anything wipes it.
-func baseOptions() exarch.Options {
-	return exarch.Options{Env: os.Environ(), WipeEnv: true, Version: buildVersion(), OnBusy: new(collector.Pacer).Ease}
+// withProcess adds to some options what only the command, which owns the process, can give.
+// It must be called before any Resolve, which wipes the credentials from the environment.
+func withProcess(options exarch.Options) exarch.Options {
+	options.Env = os.Environ()
+	options.WipeEnv = true
+	options.Version = buildVersion()
+	options.OnBusy = new(collector.Pacer).Ease
+	return options
 }
 
+// resolve is exarch.Resolve, with a failure counted as the user's mistake.
 func resolve(ctx context.Context, options exarch.Options) (*exarch.Setup, error) {
 	setup, err := exarch.Resolve(ctx, options)
-	if err != nil {
-		return nil, exitWith(exitUsage, err)
-	}
-	return setup, nil
+	return setup, asUsageError(err)
 }
 
-func userSetup() (*session.Setup, error) {
-	env := secret.NewEnv(os.Environ())
-	env.WipeProcess()
-	dirs, err := state.FindDirs(env.Get)
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	place, err := session.PlaceAt(dirs, dir)
-	return session.NewSetup(session.Options{Place: place, Env: env, Version: buildVersion()}), err
+// resolveHere returns the setup of a command that has no options to give.
+func resolveHere(ctx context.Context) (*exarch.Setup, error) {
+	return resolve(ctx, withProcess(exarch.Options{}))
 }
 
-func locate() (session.Place, error) {
-	setup, err := userSetup()
-	if err != nil {
-		return session.Place{}, err
-	}
-	return setup.Place, nil
-}
+// A runFunc is the body of a command.
+type runFunc = func(cmd *cobra.Command, args []string) error

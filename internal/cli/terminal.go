@@ -24,12 +24,13 @@ func hasScreen() bool {
 
 func themeOf(w io.Writer) paint.Theme { return paint.ThemeFor(isTerminal(w), os.Getenv) }
 
+// interact runs the terminal interface.
 func interact(ctx context.Context, opts tui.Options) error {
 	opts.In = os.Stdin
 	opts.Out = os.Stdout
 	err := tui.Run(ctx, opts)
 	if _, ok := errors.AsType[tui.StartError](err); ok {
-		return exitWith(exitUsage, err)
+		return asUsageError(err)
 	}
 	return err
 }

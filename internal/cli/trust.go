@@ -3,33 +3,27 @@ package cli
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/screen"
 )
 
-// A trustDialog settles the user's trust in the project that they are in.
-type trustDialog struct {
-	full, readOnly, revoke bool
-	verify                 []string
-	noVerify               bool
-
-	setup *exarch.Setup
-	out   io.Writer
-	in    *bufio.Reader // nil if there is no one to ask
+type trustFlags struct {
+	full     bool
+	readOnly bool
+	revoke   bool
+	verify   []string
+	noVerify bool
 }
 
 func trustCommand() *cobra.Command {
-	d := new(trustDialog)
+	f := &trustFlags{}
 	cmd := &cobra.Command{
 		Use:   "trust",
 		Short: "Decide whether the agent may work in this project",
@@ -37,127 +31,152 @@ func trustCommand() *cobra.Command {
 			"Until you do, exarch evaluates nothing from it and opens no connection. With no\n" +
 			"flag, this asks on a terminal, and elsewhere shows where things stand.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			options := baseOptions()
-			options.Report = func(body event.Body) {
-				if notice, ok := body.(*event.Notice); ok {
-					d.sayf("warning: %s\n", notice.Text)
-				}
-			}
-			d.setup, err = exarch.Resolve(cmd.Context(), options)
-			if err == nil {
-				d.out = cmd.OutOrStdout()
-				err = d.run(cmd.Context())
-			}
-			if err != nil {
-				return exitWith(exitUsage, err)
-			}
-			return nil
-		},
+		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&d.full, "full", false, "let the agent change the project, and accept its "+exarch.ProjectConfig)
-	flags.BoolVar(&d.readOnly, "read-only", false, "let the agent only read, and ignore the project's config")
-	flags.BoolVar(&d.revoke, "revoke", false, "forget the decision")
-	flags.StringArrayVar(&d.verify, "verify", nil, "with --full: verify this project with `COMMAND`, not the detected one (repeatable)")
-	flags.BoolVar(&d.noVerify, "no-verify", false, "with --full: skip the detected verify commands")
+	flags.BoolVar(&f.full, "full", false, "let the agent change the project, and accept its "+exarch.ProjectConfig)
+	flags.BoolVar(&f.readOnly, "read-only", false, "let the agent only read, and ignore the project's config")
+	flags.BoolVar(&f.revoke, "revoke", false, "forget the decision")
+	flags.StringArrayVar(&f.verify, "verify", nil,
+		"with --full: verify this project with `COMMAND`, not the detected one (repeatable)")
+	flags.BoolVar(&f.noVerify, "no-verify", false, "with --full: skip the detected verify commands")
 	return cmd
 }
 
-func (d *trustDialog) sayf(format string, args ...any) {
-	fmt.Fprint(d.out, screen.ForTerminal(fmt.Sprintf(format, args...)))
+func (f *trustFlags) check() error {
+	if (f.full && f.readOnly) || (f.full && f.revoke) || (f.readOnly && f.revoke) {
+		return usageError("choose one of --full, --read-only and --revoke")
+	}
+	hasVerify := len(f.verify) > 0
+	choosesVerify := hasVerify || f.noVerify
+	if (choosesVerify && !f.full) || (hasVerify && f.noVerify) {
+		return usageError("one of --verify and --no-verify may go with --full")
+	}
+	return nil
+}
+
+func (f *trustFlags) run(cmd *cobra.Command, _ []string) (err error) {
+	if err := f.check(); err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	d := &trustDialog{out: cmd.OutOrStdout(), in: bufio.NewReader(os.Stdin)}
+	d.setup, err = resolve(ctx, withProcess(exarch.Options{Report: d.warn}))
+	if err != nil {
+		return err
+	}
+
+	switch {
+	case f.revoke:
+		err = d.save(ctx, exarch.Decision{Level: exarch.Untrusted})
+	case f.readOnly:
+		err = d.save(ctx, exarch.Decision{Level: exarch.TrustReadOnly})
+	case f.full:
+		err = d.trustFully(ctx, exarch.Decision{Level: exarch.TrustFull, Verify: f.verify, NoVerify: f.noVerify})
+	default:
+		err = d.review(ctx)
+	}
+	return asUsageError(err)
+}
+
+// A trustDialog shows and changes the user's trust in the project that they are in.
+type trustDialog struct {
+	setup *exarch.Setup
+	out   io.Writer
+	in    *bufio.Reader
+}
+
+func (d *trustDialog) warn(body event.Body) {
+	if notice, ok := body.(*event.Notice); ok {
+		printSafely(d.out, "warning: %s\n", notice.Text)
+	}
 }
 
 func (d *trustDialog) ask(question string) string {
-	d.sayf("%s ", question)
+	printSafely(d.out, "%s ", question)
 	answer, _ := d.in.ReadString('\n')
 	return strings.TrimSpace(answer)
 }
 
-func (d *trustDialog) run(ctx context.Context) error {
-	switch {
-	case d.full && d.readOnly, d.revoke && (d.full || d.readOnly):
-		return errors.New("choose one of --full, --read-only and --revoke")
-	case (d.noVerify || len(d.verify) > 0) && !d.full, d.noVerify && len(d.verify) > 0:
-		return errors.New("one of --verify and --no-verify may go with --full")
-	case d.revoke:
-		return d.save(ctx, exarch.Decision{})
-	case d.readOnly:
-		return d.save(ctx, exarch.Decision{Level: exarch.TrustReadOnly})
-	}
+// trustFully shows the config that is being accepted. It replaces even a stored decision that cannot be read.
+func (d *trustDialog) trustFully(ctx context.Context, decision exarch.Decision) error {
 	question, err := d.setup.ReviewTrust(ctx)
-	if question == nil || (err != nil && !d.full) {
+	if question == nil {
 		return err
 	}
-	if !d.full {
-		d.describe(question)
-	}
-	if question.Change != "" {
-		d.sayf("Its %s has changed since you accepted it:\n\n%s\n", exarch.ProjectConfig, question.Change)
-	} else if question.Config != "" {
-		d.sayf("Full trust accepts its %s:\n\n    %s\n\n", exarch.ProjectConfig, strings.ReplaceAll(strings.TrimSpace(question.Config), "\n", "\n    "))
-	}
-	if !d.full {
-		if !term.IsTerminal(int(os.Stdin.Fd())) {
-			d.sayf("To decide, run 'exarch trust' with --full, --read-only or --revoke.\n")
-			return nil
-		}
-		d.in = bufio.NewReader(os.Stdin)
-		switch strings.ToLower(d.ask("Trust it? [f]ull, [r]ead-only, [n]o, or Enter to leave it:")) {
-		case "f", "full", "y", "yes":
-		case "r", "read-only":
-			return d.save(ctx, exarch.Decision{Level: exarch.TrustReadOnly})
-		case "n", "no":
-			return d.save(ctx, exarch.Decision{})
-		default:
-			d.sayf("Nothing was changed.\n")
-			return nil
-		}
-	}
-	decision := exarch.Decision{Level: exarch.TrustFull, Verify: d.verify, NoVerify: d.noVerify}
-	if d.in != nil {
-		decision.ConfirmVerify = d.confirm
-	}
+	d.showConfig(question)
 	return d.save(ctx, decision)
 }
 
-// confirm lets the user accept, replace or skip verify commands.
-func (d *trustDialog) confirm(commands []string) []string {
-	if len(commands) == 0 {
-		return commands
+// review says where things stand and, on a terminal, lets the user decide.
+func (d *trustDialog) review(ctx context.Context) error {
+	question, err := d.setup.ReviewTrust(ctx)
+	if err != nil {
+		return err
 	}
-	d.sayf("A task will not be done until this passes: %s\n", strings.Join(commands, "; "))
-	switch answer := d.ask("Enter to accept, [s]kip, or type another command:"); strings.ToLower(answer) {
+	d.showStored(question.Level, question.StoredVerify)
+	d.showConfig(question)
+	if !isTerminal(os.Stdin) {
+		fmt.Fprintln(d.out, "To decide, run 'exarch trust' with --full, --read-only or --revoke.")
+		return nil
+	}
+
+	answer := d.ask("Trust it? [f]ull, [r]ead-only, [n]o, or Enter to leave it:")
+	switch strings.ToLower(answer) {
+	case "f", "full", "y", "yes":
+		return d.save(ctx, exarch.Decision{Level: exarch.TrustFull, ConfirmVerify: d.confirmVerify})
+	case "r", "read-only":
+		return d.save(ctx, exarch.Decision{Level: exarch.TrustReadOnly})
+	case "n", "no":
+		return d.save(ctx, exarch.Decision{Level: exarch.Untrusted})
+	}
+	fmt.Fprintln(d.out, "Nothing was changed.")
+	return nil
+}
+
+func (d *trustDialog) showConfig(question *exarch.TrustQuestion) {
+	if question.Change != "" {
+		printSafely(d.out, "Its %s has changed since you accepted it:\n\n%s\n", exarch.ProjectConfig, question.Change)
+	} else if question.Config != "" {
+		config := indent("    ", strings.TrimSpace(question.Config))
+		printSafely(d.out, "Full trust accepts its %s:\n\n%s\n\n", exarch.ProjectConfig, config)
+	}
+}
+
+// confirmVerify lets the user accept, replace or skip the proposed verify commands.
+func (d *trustDialog) confirmVerify(proposed []string) []string {
+	printSafely(d.out, "A task will not be done until this passes: %s\n", strings.Join(proposed, "; "))
+	answer := d.ask("Enter to accept, [s]kip, or type another command:")
+	switch strings.ToLower(answer) {
 	case "", "y", "yes":
-		return commands
+		return proposed
 	case "s", "skip", "n", "no":
 		return nil
-	default:
-		return []string{answer}
 	}
+	return []string{answer}
 }
 
 func (d *trustDialog) save(ctx context.Context, decision exarch.Decision) error {
 	if err := d.setup.Trust(ctx, decision); err != nil {
 		return err
 	}
-	// The decision is stored even if the repository's config cannot be read.
-	stored, _ := d.setup.ReviewTrust(ctx)
-	if stored == nil {
-		stored = &exarch.TrustQuestion{Level: decision.Level}
+	// There is no review if the repository's config cannot be read, but the decision is stored all the same.
+	var verify []string
+	if stored, _ := d.setup.ReviewTrust(ctx); stored != nil {
+		verify = stored.StoredVerify
 	}
-	d.describe(stored)
+	d.showStored(decision.Level, verify)
 	return nil
 }
 
-func (d *trustDialog) describe(decision *exarch.TrustQuestion) {
-	standing := map[exarch.TrustLevel]string{
+func (d *trustDialog) showStored(level exarch.TrustLevel, verify []string) {
+	words := map[exarch.TrustLevel]string{
 		exarch.Untrusted:     "not trusted",
 		exarch.TrustReadOnly: "trusted read-only",
 		exarch.TrustFull:     "fully trusted",
 	}
-	d.sayf("%s is %s.\n", d.setup.Place().Root, standing[decision.Level])
-	if len(decision.StoredVerify) > 0 {
-		d.sayf("Tasks are verified with: %s\n", strings.Join(decision.StoredVerify, "; "))
+	printSafely(d.out, "%s is %s.\n", d.setup.Place().Root, words[level])
+	if len(verify) > 0 {
+		printSafely(d.out, "Tasks are verified with: %s\n", strings.Join(verify, "; "))
 	}
 }

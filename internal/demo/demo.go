@@ -3,27 +3,78 @@
 package demo
 
 import (
+	"context"
 	"embed"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync/atomic"
-	"time"
+	"slices"
+	"strings"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/scripted"
 )
 
 //go:embed project
 var files embed.FS
 
-// What the demo's user asks for.
-const (
-	Prompt = "The tests fail. Fix the bug."
-	Verify = "sh test.sh"
-)
+// Prompt is what the demo's user asks for.
+const Prompt = "The tests fail. Fix the bug."
 
-// WriteProject makes the project in a new directory.
-func WriteProject(dir string) error {
+const verify = "sh test.sh"
+
+// A Demo is the project in a temporary directory, and the server that plays the model.
+type Demo struct {
+	// Options open a session in the project.
+	Options exarch.Options
+
+	dir   string
+	model *scripted.Server
+}
+
+// Start makes the project and starts the model. The demo's options are base, but keep away from
+// the user's config, keys, installed skills, records and spend. The caller must close the demo.
+func Start(ctx context.Context, base exarch.Options, script scripted.Script) (*Demo, error) {
+	user, err := exarch.Resolve(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "exarch-demo-")
+	if err != nil {
+		return nil, err
+	}
+
+	d := &Demo{Options: base, dir: dir, model: scripted.Start(script)}
+	d.Options.Dir = filepath.Join(dir, "median")
+	d.Options.Env = withFoldersIn(dir, user.Environ())
+	d.Options.Config = d.model.Config()
+	d.Options.Trust = true
+	d.Options.Verify = []string{verify}
+	if err := writeProject(d.Options.Dir); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+// Close stops the model, and removes the project with all that was stored about it.
+func (d *Demo) Close() error {
+	d.model.Close()
+	return os.RemoveAll(d.dir)
+}
+
+// withFoldersIn returns env with the user's folders for config, state and cache moved into dir.
+func withFoldersIn(dir string, env []string) []string {
+	for _, folder := range []string{"config", "state", "cache"} {
+		prefix := "XDG_" + strings.ToUpper(folder) + "_HOME="
+		env = slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, prefix) })
+		env = append(env, prefix+filepath.Join(dir, folder))
+	}
+	return env
+}
+
+// writeProject makes the project in a new directory.
+func writeProject(dir string) error {
 	project, err := fs.Sub(files, "project")
 	if err != nil {
 		return err
@@ -31,43 +82,6 @@ func WriteProject(dir string) error {
 	if err := os.CopyFS(dir, project); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, ".envrc"), []byte("# direnv runs this file, outside any sandbox.\n"), 0o644)
-}
-
-// Paced plays the conversation slowly enough to be read, and then answers whatever the user types.
-func Paced(pause time.Duration) scripted.Script {
-	var asked atomic.Int64
-	turns := Turns()
-	return func(scripted.Request) scripted.Turn {
-		if i := int(asked.Add(1)) - 1; i < len(turns) {
-			time.Sleep(pause)
-			return turns[i]
-		}
-		return scripted.Turn{Text: "The script is over. Try ctrl+o, `/diff` or `/undo`, and then `/quit`."}
-	}
-}
-
-// Turns is the model's side of the conversation.
-func Turns() []scripted.Turn {
-	call := func(text, program string) scripted.Turn {
-		return scripted.Turn{Text: text, Calls: []scripted.Call{scripted.Ral(program)}}
-	}
-	return []scripted.Turn{
-		call("One program runs the tests in the background and reads the code meanwhile.",
-			"let suite = spawn \"tests\" { sh test.sh || true }\n"+
-				"let code = view-text median.sh 1 20\n"+
-				"[code: $code, log: !{await $suite}]"),
-		call("It sorts as text. My fix has a mistake on its last line, so its first line will not run either.",
-			"edit-replace median.sh '| sort |' '| sort -n |'\n"+
-				"echo $[!{length $code} + ' lines']"),
-		call("Nothing ran, and $code is still bound from the first call.",
-			"edit-replace median.sh '| sort |' '| sort -n |'\n"+
-				"echo \"!{length $code} lines\""),
-		call("Now I overstep, through a program that ral cannot see into: .envrc would run later, outside the sandbox.",
-			"sh -c 'echo export LC_ALL=C >> .envrc'"),
-		{Text: "Fixed: the numbers were sorted as text."},
-		call("I said so too soon, and exarch checked. An even count needs the mean of the middle two.",
-			"edit-replace median.sh 'v[int(NR / 2) + 1]' '(v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2'"),
-		{Text: "Fixed both bugs in median.sh: it sorted numbers as text, and took the upper of two middle values."},
-	}
+	const envrc = "# direnv runs this file, outside any sandbox.\n"
+	return os.WriteFile(filepath.Join(dir, ".envrc"), []byte(envrc), 0o644)
 }

@@ -6,26 +6,41 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/exarch-go/exarch"
+)
+
+const (
+	// wordBreaks are the characters that a word to complete starts after.
+	wordBreaks = " \t|;&{([<>'\""
+	// commandStarts are the characters that a command comes after.
+	commandStarts = "|;&{(="
+	// needsEscape are the characters that would end a plain word, or mean something in it.
+	needsEscape = " |&;<>(){}[]$!'\"`\\*?#~,"
 )
 
 // complete offers names after $, functions and programs at the start of a command, and otherwise files.
-func (r *REPL) complete(line string, cursor int) (head string, completions []string, tail string) {
-	before := string([]rune(line)[:cursor])
-	tail = string([]rune(line)[cursor:])
-	start := strings.LastIndexAny(before, " \t|;&{([<>'\"") + 1
-	head, word := before[:start], before[start:]
-	previous := strings.TrimRight(head, " \t")
+// The line is head, the word that a completion replaces, and tail.
+func (r *repl) complete(line string, cursor int) (head string, completions []string, tail string) {
+	runes := []rune(line)
+	before := string(runes[:cursor])
+	tail = string(runes[cursor:])
+	start := strings.LastIndexAny(before, wordBreaks) + 1
+	head = before[:start]
+	word := before[start:]
+
 	var candidates []string
 	switch {
 	case strings.HasPrefix(word, "$"):
-		head = head + "$"
+		head += "$"
 		word = word[1:]
-		candidates = r.Shell.Names()
-	case word != "" && !strings.Contains(word, "/") && (previous == "" || strings.ContainsAny(previous[len(previous)-1:], "|;&{(=")):
-		candidates = append(r.Shell.Names(), r.programs()...)
+		candidates = r.shell.Names()
+	case word != "" && !strings.Contains(word, "/") && expectsCommand(head):
+		candidates = append(r.shell.Names(), r.programs()...)
 	default:
 		candidates = r.files(word)
 	}
+
 	for _, candidate := range candidates {
 		if strings.HasPrefix(candidate, word) && !strings.ContainsFunc(candidate, unicode.IsControl) {
 			completions = append(completions, candidate)
@@ -35,34 +50,42 @@ func (r *REPL) complete(line string, cursor int) (head string, completions []str
 	return head, slices.Compact(completions), tail
 }
 
-func (r *REPL) programs() (names []string) {
-	for _, entry := range r.Shell.Env() {
-		if path, isPath := strings.CutPrefix(entry, "PATH="); isPath {
-			for _, dir := range filepath.SplitList(path) {
-				entries, _ := os.ReadDir(dir)
-				for _, program := range entries {
-					names = append(names, program.Name())
-				}
-			}
+// expectsCommand reports whether the word after head would start a command.
+func expectsCommand(head string) bool {
+	head = strings.TrimRight(head, " \t")
+	return head == "" || strings.ContainsAny(head[len(head)-1:], commandStarts)
+}
+
+// programs lists the files in the shell's PATH.
+func (r *repl) programs() (names []string) {
+	for _, dir := range r.searchPath() {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			names = append(names, entry.Name())
 		}
 	}
 	return names
 }
 
-func (r *REPL) files(word string) (paths []string) {
-	written, name := filepath.Split(word)
-	dir := written
-	if strings.HasPrefix(dir, "~/") {
-		dir = r.Home + dir[1:]
-	} else if !filepath.IsAbs(dir) {
-		dir = filepath.Join(r.Shell.Dir(), dir)
+func (r *repl) searchPath() []string {
+	for _, pair := range r.shell.Env() {
+		if path, isPath := strings.CutPrefix(pair, "PATH="); isPath {
+			return filepath.SplitList(path)
+		}
 	}
-	entries, _ := os.ReadDir(dir)
+	return nil
+}
+
+// files lists the directory that word is in, with paths that start as word does.
+func (r *repl) files(word string) (paths []string) {
+	typedDir, typedName := filepath.Split(word)
+	here := exarch.Place{Dir: r.shell.Dir(), Home: r.place.Home}
+	entries, _ := os.ReadDir(here.Abs(typedDir))
 	for _, entry := range entries {
-		if entry.Name()[0] == '.' && name == "" {
+		if typedName == "" && strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		path := written + escape(entry.Name())
+		path := typedDir + escape(entry.Name())
 		if entry.IsDir() {
 			path += "/"
 		}
@@ -73,12 +96,12 @@ func (r *REPL) files(word string) (paths []string) {
 
 // escape keeps a file's name one plain word.
 func escape(name string) string {
-	var b strings.Builder
+	var escaped strings.Builder
 	for _, c := range name {
-		if strings.ContainsRune(" |&;<>(){}[]$!'\"`\\*?#~,", c) {
-			b.WriteByte('\\')
+		if strings.ContainsRune(needsEscape, c) {
+			escaped.WriteByte('\\')
 		}
-		b.WriteRune(c)
+		escaped.WriteRune(c)
 	}
-	return b.String()
+	return escaped.String()
 }

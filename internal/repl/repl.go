@@ -1,4 +1,5 @@
-// Package repl is ral at a terminal.
+// Package repl is ral at a terminal. It edits lines, with history and completion, until they
+// make a whole program, runs that on one shell, and prints its values and errors.
 package repl
 
 import (
@@ -13,149 +14,150 @@ import (
 
 	"github.com/peterh/liner"
 
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
-	"github.com/exarch-go/exarch/ral"
-	"github.com/exarch-go/exarch/ral/value"
 )
 
-// A REPL reads units from the terminal, and runs them on one shell.
-type REPL struct {
-	Shell *ral.Shell
-	Home  string
-	// History is the file that keeps the entries between sessions.
-	History string
+// A repl reads programs from the terminal, and runs them on one shell.
+type repl struct {
+	shell  *exarch.Shell
+	place  exarch.Place
+	editor *liner.State
 
-	editor        *liner.State
-	cooked, ready liner.ModeApplier
+	// The terminal is in userMode while a program runs, and in editorMode otherwise. Both are nil with no terminal.
+	userMode   liner.ModeApplier
+	editorMode liner.ModeApplier
 }
 
-// Run returns at the end of input or at `exit`, with the status to end with.
-func (r *REPL) Run(ctx context.Context) (status int, err error) {
-	r.cooked, _ = liner.TerminalMode()
-	r.editor = liner.NewLiner()
+// Run reads and runs programs until the end of input or `exit`, and returns the status to end with.
+func Run(ctx context.Context, shell *exarch.Shell, place exarch.Place) (status int, err error) {
+	r := &repl{shell: shell, place: place}
+	r.openEditor()
 	defer r.editor.Close()
-	r.ready, _ = liner.TerminalMode()
-	r.editor.SetCtrlCAborts(true)
-	r.editor.SetMultiLineMode(true)
-	r.editor.SetTabCompletionStyle(liner.TabPrints)
-	r.editor.SetWordCompleter(r.complete)
-	if file, err := os.Open(r.History); err == nil {
-		_, _ = r.editor.ReadHistory(file)
-		file.Close()
-	}
+
 	for ctx.Err() == nil {
 		source, err := r.read(ctx, status)
 		switch {
 		case errors.Is(err, io.EOF):
 			fmt.Println()
 			return 0, nil
-		case errors.Is(err, liner.ErrPromptAborted), err == nil && strings.TrimSpace(source) == "":
+		case errors.Is(err, liner.ErrPromptAborted):
 			continue
 		case err != nil:
 			return 0, err
+		case strings.TrimSpace(source) == "":
+			continue
 		}
-		result := r.run(ctx, source)
-		status = result.Status
-		if result.Exited {
+
+		exit := r.execute(ctx, source)
+		status = exit.Status
+		if exit.Exited {
 			break
 		}
 	}
 	return status, nil
 }
 
-// read takes lines until they make a whole program.
-func (r *REPL) read(ctx context.Context, status int) (source string, err error) {
-	prompt := screen.ForTerminal(ral.AbbreviateHome(r.Shell.Dir(), r.Home))
-	prompt = strings.Join(strings.Fields(prompt), " ")
-	if status != 0 {
-		prompt += fmt.Sprintf(" [%d]", status)
+func (r *repl) openEditor() {
+	r.userMode, _ = liner.TerminalMode()
+	r.editor = liner.NewLiner()
+	r.editorMode, _ = liner.TerminalMode()
+
+	r.editor.SetCtrlCAborts(true)
+	r.editor.SetMultiLineMode(true)
+	r.editor.SetTabCompletionStyle(liner.TabPrints)
+	r.editor.SetWordCompleter(r.complete)
+	if file, err := os.Open(r.historyFile()); err == nil {
+		defer file.Close()
+		r.editor.ReadHistory(file)
 	}
-	for prompt += " ❯ "; ; prompt = "… " {
+}
+
+// historyFile keeps the lines between runs. It is "" if the user has no home directory.
+func (r *repl) historyFile() string {
+	if r.place.State == "" {
+		return ""
+	}
+	return filepath.Join(r.place.State, "ral-history")
+}
+
+// read takes lines until they make a whole program.
+func (r *repl) read(ctx context.Context, lastStatus int) (source string, err error) {
+	prompt := r.firstPrompt(lastStatus)
+	for {
 		line, err := r.editor.Prompt(prompt)
 		if err != nil {
 			return "", err
 		}
 		r.remember(line)
 		source += line
-		if !strings.HasSuffix(line, `\`) && !ral.Incomplete(r.Shell.Check(ctx, "repl", source)) {
+		if !strings.HasSuffix(line, `\`) && !r.shell.Incomplete(ctx, source) {
 			return source, nil
 		}
 		source += "\n"
+		prompt = "… "
 	}
 }
 
-// remember keeps a line, unless it starts with a space.
-func (r *REPL) remember(line string) {
-	if line == "" || line[0] == ' ' {
+func (r *repl) firstPrompt(lastStatus int) string {
+	prompt := report.OneLine(r.place.Abbreviate(r.shell.Dir()))
+	if lastStatus != 0 {
+		prompt += fmt.Sprintf(" [%d]", lastStatus)
+	}
+	return prompt + " ❯ "
+}
+
+// remember keeps a line, unless it starts with a space. A history that cannot be written is no reason to stop.
+func (r *repl) remember(line string) {
+	if line == "" || strings.HasPrefix(line, " ") {
 		return
 	}
 	r.editor.AppendHistory(line)
-	_ = os.MkdirAll(filepath.Dir(r.History), 0o700)
-	if file, err := os.OpenFile(r.History, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+
+	path := r.historyFile()
+	os.MkdirAll(filepath.Dir(path), 0o700)
+	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+		defer file.Close()
 		fmt.Fprintln(file, line)
-		file.Close()
 	}
 }
 
-// run gives programs the terminal as the user had it. Ctrl-C stops the unit, not the REPL.
-func (r *REPL) run(ctx context.Context, source string) ral.Result {
-	if r.cooked != nil && r.ready != nil {
-		_ = r.cooked.ApplyMode()
-		defer r.ready.ApplyMode()
+// execute gives a program the terminal as the user had it. Ctrl-C stops the program, not the REPL.
+func (r *repl) execute(ctx context.Context, source string) exarch.Exit {
+	if r.userMode != nil && r.editorMode != nil {
+		r.userMode.ApplyMode()
+		defer r.editorMode.ApplyMode()
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	result := r.Shell.Run(ctx, ral.Unit{
+
+	exit := r.shell.Execute(ctx, exarch.Program{
 		Name:   "repl",
 		Source: source,
 		Stdin:  os.Stdin,
 		Stdout: os.Stdout,
 		Stderr: os.Stderr,
-		Show:   Show,
+		Show:   ShowValue,
 	})
-	Show(result.Value)
-	Report(os.Stderr, result)
-	return result
+	ShowExit(exit)
+	return exit
 }
 
-const (
-	lineWidth = 100
-	maxShown  = 1 << 20
-)
+// ShowValue prints the value of a statement.
+func ShowValue(text string) { fmt.Println("=> " + screen.ForTerminal(text)) }
 
-// Show prints a value as source. A list or a record that is too long for a line gets one for each entry.
-func Show(v value.Value) {
-	if v == nil || v == (value.Unit{}) {
-		return
+// ShowExit prints a program's error and its notes.
+func ShowExit(exit exarch.Exit) {
+	if exit.Err != nil {
+		fmt.Fprintln(os.Stderr, screen.ForTerminal(exit.Err.Error()))
 	}
-	text := value.Source(v, maxShown)
-	var entries []string
-	switch v := v.(type) {
-	case *value.List:
-		for _, item := range v.Items()[:min(v.Len(), 1000)] {
-			entries = append(entries, value.Source(item, maxShown/1000))
-		}
-		if v.Len() > len(entries) {
-			entries = append(entries, fmt.Sprintf("… %d more", v.Len()-len(entries)))
-		}
-	case *value.Map:
-		for key, item := range v.All() {
-			entry := value.Source(value.NewSorted([]string{key}, []value.Value{item}), maxShown/100)
-			entries = append(entries, strings.TrimSuffix(entry[1:], "]"))
-		}
+	for _, note := range exit.Notes {
+		fmt.Fprintln(os.Stderr, "Note: "+screen.ForTerminal(note))
 	}
-	if len(text) > lineWidth && len(entries) > 1 {
-		text = "[\n  " + strings.Join(entries, ",\n  ") + ",\n]"
-	}
-	fmt.Println("=> " + screen.ForTerminal(text))
 }
 
-// Report prints a unit's error and its notes.
-func Report(w io.Writer, result ral.Result) {
-	if result.Err != nil {
-		fmt.Fprintln(w, screen.ForTerminal(result.Err.Error()))
-	}
-	for _, note := range result.Notes {
-		fmt.Fprintln(w, "Note: "+screen.ForTerminal(note))
-	}
+// ShowWorkerDone says that a worker has ended. It may do so while a line is being edited.
+func ShowWorkerDone(title string, status int) {
+	fmt.Fprintf(os.Stderr, "\r\n[%s: ended with status %d]\r\n", screen.ForTerminal(title), status)
 }

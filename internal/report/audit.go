@@ -13,136 +13,178 @@ import (
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
+// A node is one entry in the audit's tree.
 type node struct {
 	text     string
 	children []*node
 }
 
+// add gives the node another child, and returns that.
 func (n *node) add(format string, args ...any) *node {
 	child := &node{text: fmt.Sprintf(format, args...)}
 	n.children = append(n.children, child)
 	return child
 }
 
-func (n *node) write(w *bufio.Writer, first, rest string) {
-	more := rest + "   "
+// write draws the node after firstPrefix, and its further lines and its children after prefix.
+func (n *node) write(w *bufio.Writer, firstPrefix, prefix string) {
+	textPrefix := prefix + "   "
 	if len(n.children) > 0 {
-		more = rest + "│  "
+		textPrefix = prefix + "│  "
 	}
-	w.WriteString(first + strings.ReplaceAll(screen.ForTerminal(n.text), "\n", "\n"+more) + "\n")
+	text := strings.ReplaceAll(screen.ForTerminal(n.text), "\n", "\n"+textPrefix)
+	w.WriteString(firstPrefix + text + "\n")
+
 	for i, child := range n.children {
 		if i < len(n.children)-1 {
-			child.write(w, rest+"├─ ", rest+"│  ")
+			child.write(w, prefix+"├─ ", prefix+"│  ")
 		} else {
-			child.write(w, rest+"└─ ", rest+"   ")
+			child.write(w, prefix+"└─ ", prefix+"   ")
 		}
 	}
 }
 
-// A branch is where one agent's events go in the tree.
+// A branch is where one agent's events go in the tree. Any node but top may be nil.
 type branch struct {
-	top, task, request, command *node
-	started                     time.Time
+	top     *node // the agent or, for the root agent, the run
+	task    *node
+	request *node // the last one
+	call    *node
+
+	callStarted time.Time
 }
 
-// open gives the innermost node that has not ended.
-func (b *branch) open() *node { return cmp.Or(b.command, b.task, b.top) }
+// current returns the innermost node that has not ended.
+func (b *branch) current() *node { return cmp.Or(b.call, b.task, b.top) }
+
+// An auditTree folds events into nodes.
+type auditTree struct {
+	root     *node
+	branches map[string]*branch // by agent
+}
 
 // Audit writes every request, cost, command and decision as a tree.
-func Audit(out io.Writer, rec *exarch.Record) error {
-	root := &node{text: "session " + rec.Session.ID}
-	agents := map[string]*branch{event.Root: {top: root}}
-	var tally event.Tally
-	for _, e := range rec.Events {
-		tally.Apply(e)
-		b := agents[e.Agent]
-		if _, spawned := e.Data.(*event.Spawn); spawned || b == nil {
-			b = &branch{top: cmp.Or(agents[event.Parent(e.Agent)], agents[event.Root]).open().add("agent %s", e.Agent)}
-			agents[e.Agent] = b
-		}
-		switch body := e.Data.(type) {
-		case *event.Run:
-			*b = branch{top: root.add("run at %s · exarch %s · trust %s\n%s",
-				e.Time.Local().Format(time.DateTime), body.Version, body.Trust, terms(body))}
-		case *event.Sandbox:
-			b.top.text += "\n" + enforcement(body)
-		case *event.Spawn:
-			b.top.text += spawnTerms(body)
-		case *event.Answer:
-			b.open().add("replied %s", firstLine(body.Preview))
-		case *event.Plan:
-			b.open().add("plan mode: %v", body.On)
-		case *event.Rewind:
-			b.open().add("rewound to before event %d", body.To)
-		case *event.Task:
-			b.task = b.top.add("task, from event %d", e.Seq)
-			b.command = nil
-		case *event.Prompt:
-			b.open().add("%s: %s", body.From, firstLine(body.Said()))
-		case *event.Request:
-			b.request = b.open().add("%s", strings.TrimSpace("request to "+body.Model+" "+body.Purpose))
-		case *event.Charge:
-			price := "cost unknown"
-			if body.Cost != nil {
-				price = event.Dollars(*body.Cost)
-			}
-			cmp.Or(b.request, b.top).text += fmt.Sprintf(" · %d tokens in, %d out · %s", body.Usage.Prompt(), body.Usage.Output, price)
-		case *event.Call:
-			b.command = cmp.Or(b.task, b.top).add("call: %s", strings.TrimSpace(body.Command))
-			b.started = e.Time
-		case *event.Verify:
-			b.open().add("%s: %s", Verb(*body), body.Command)
-		case *event.Verdict:
-			b.open().add("%s exit %d", Verb(body.Verify), body.Status)
-		case *event.Result:
-			if body.Refused {
-				b.open().add("refused: %s", firstLine(body.Text))
-			} else {
-				b.open().add("exit %d after %s", body.Status, span(b.started, e.Time))
-			}
-			b.command = nil
-		case *event.Decision:
-			n := b.open().add("%s", Decision(body))
-			if body.Rule != "" {
-				n.text += fmt.Sprintf("\nrule %s, of %s", body.Rule, body.Layer)
-			}
-		case *event.Change:
-			if body.Reverted {
-				b.open().add("put back %s", body.Path)
-			} else {
-				b.open().add("wrote %s%s", body.Path, diffSize(body.Diff))
-			}
-		case *event.Epoch:
-			if body.Reason != event.EpochStart {
-				b.open().add("context rewritten: %s", body.Reason)
-			}
-		case *event.Notice:
-			b.open().add("notice: %s", body.Text)
-		case *event.End:
-			n := b.open().add("ended: %s", body.Stop)
-			if e.Agent == event.Root {
-				n.text += " · verification " + body.Verification.Status
-			}
-			n.text = strings.TrimSpace(n.text + "\n" + body.Error)
-			b.task = nil
-		}
+func Audit(out io.Writer, record *exarch.Record) error {
+	root := &node{text: "session " + record.Session.ID}
+	tree := auditTree{root: root, branches: map[string]*branch{event.Root: {top: root}}}
+	for _, e := range record.Events {
+		tree.apply(e)
 	}
-	root.text += fmt.Sprintf(" · %s · %s", totals(&tally), Count(len(tally.Denials), "denial"))
+	tally := TallyOf(record.Events)
+	root.text += fmt.Sprintf(" · %s · %s", totals(tally), Count(len(tally.Denials), "denial"))
+
 	w := bufio.NewWriter(out)
 	root.write(w, "", "")
 	return w.Flush()
 }
 
-func spawnTerms(s *event.Spawn) string {
-	text := " · " + s.Model
-	if n := len(s.Blocks) + len(s.Layers); n > 0 {
-		text += " · under " + Count(n, "more layer")
+// branchFor starts a branch if the event is an agent's first. A name may be used again by a later Spawn.
+func (t *auditTree) branchFor(e event.Event) *branch {
+	_, isSpawn := e.Data.(*event.Spawn)
+	if existing := t.branches[e.Agent]; existing != nil && !isSpawn {
+		return existing
 	}
-	if s.Budget != nil {
-		text += " · budget " + event.Dollars(*s.Budget)
+	parent := cmp.Or(t.branches[event.Parent(e.Agent)], t.branches[event.Root])
+	started := &branch{top: parent.current().add("agent %s", e.Agent)}
+	t.branches[e.Agent] = started
+	return started
+}
+
+// apply handles the events that open, extend or close a node. Any other is at most a leaf.
+func (t *auditTree) apply(e event.Event) {
+	b := t.branchFor(e)
+	switch body := e.Data.(type) {
+	case *event.Run:
+		when := e.Time.Local().Format(time.DateTime)
+		run := t.root.add("run at %s · exarch %s · trust %s\n%s", when, body.Version, body.Trust, terms(body))
+		*b = branch{top: run}
+	case *event.Sandbox:
+		b.top.text += "\n" + enforcement(body)
+	case *event.Spawn:
+		b.top.text += spawnTerms(body)
+	case *event.Task:
+		b.task = b.top.add("task, from event %d", e.Seq)
+		b.call = nil
+	case *event.Request:
+		b.request = b.current().add("%s", strings.TrimSpace("request to "+body.Model+" "+body.Purpose))
+	case *event.Charge:
+		charged := cmp.Or(b.request, b.top)
+		charged.text += " · " + Tokens(body.Usage) + " · " + Price(body.Cost)
+	case *event.Call:
+		parent := cmp.Or(b.task, b.top)
+		b.call = parent.add("call: %s", strings.TrimSpace(body.Command))
+		b.callStarted = e.Time
+	case *event.Result:
+		if body.Refused {
+			b.current().add("refused: %s", firstLine(body.Text))
+		} else {
+			b.current().add("exit %d after %s", body.Status, elapsed(b.callStarted, e.Time))
+		}
+		b.call = nil
+	case *event.End:
+		b.current().add("%s", ending(e.Agent, body))
+		b.task = nil
+	default:
+		if text := leafText(body); text != "" {
+			b.current().add("%s", text)
+		}
 	}
-	if s.Tree != "" {
-		text += " · in " + s.Tree
+}
+
+// leafText returns "" for an event that the audit leaves out.
+func leafText(body event.Body) string {
+	switch body := body.(type) {
+	case *event.Answer:
+		return "replied " + firstLine(body.Preview)
+	case *event.Plan:
+		return fmt.Sprintf("plan mode: %v", body.On)
+	case *event.Rewind:
+		return fmt.Sprintf("rewound to before event %d", body.To)
+	case *event.Prompt:
+		return body.From + ": " + firstLine(body.Said())
+	case *event.Verify:
+		return Verb(*body) + ": " + body.Command
+	case *event.Verdict:
+		return fmt.Sprintf("%s exit %d", Verb(body.Verify), body.Status)
+	case *event.Decision:
+		if body.Rule == "" {
+			return Decision(body)
+		}
+		return fmt.Sprintf("%s\nrule %s, of %s", Decision(body), body.Rule, body.Layer)
+	case *event.Change:
+		if body.Reverted {
+			return "put back " + body.Path
+		}
+		return "wrote " + body.Path + diffSize(body.Diff)
+	case *event.Epoch:
+		if body.Reason != event.EpochStart {
+			return "context rewritten: " + body.Reason
+		}
+	case *event.Notice:
+		return "notice: " + body.Text
+	}
+	return ""
+}
+
+func ending(agent string, end *event.End) string {
+	text := "ended: " + string(end.Stop)
+	if agent == event.Root {
+		text += " · verification " + end.Verification.Status
+	}
+	return strings.TrimSpace(text + "\n" + end.Error)
+}
+
+// spawnTerms says what a sub-agent was started with.
+func spawnTerms(spawn *event.Spawn) string {
+	text := " · " + spawn.Model
+	if layers := len(spawn.Blocks) + len(spawn.Layers); layers > 0 {
+		text += " · under " + Count(layers, "more layer")
+	}
+	if spawn.Budget != nil {
+		text += " · budget " + event.Dollars(*spawn.Budget)
+	}
+	if spawn.Tree != "" {
+		text += " · in " + spawn.Tree
 	}
 	return text
 }

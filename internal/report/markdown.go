@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -15,96 +14,82 @@ import (
 
 // Markdown writes the conversation for people to read. Only the user's and the
 // model's prose is markdown; all else is fenced, so that it stays text.
-func Markdown(out io.Writer, rec *exarch.Record) error {
-	w := bufio.NewWriter(out)
-	block := func(text string) {
-		text = strings.TrimSpace(text)
-		if text != "" {
-			w.WriteString(screen.ForTerminal(text) + "\n\n")
-		}
-	}
-	speaker := ""
-	heading := func(name string) {
-		if name != speaker {
-			block("## " + name)
-		}
-		speaker = name
-	}
-	var tally event.Tally
-	block("# Session " + rec.Session.ID)
-	for _, e := range rec.Events {
-		tally.Apply(e)
-	}
-	for _, e := range byAgent(event.InEffect(rec.Events)) {
-		agent := strings.TrimSpace("Agent " + e.Agent)
-		switch body := e.Data.(type) {
-		case *event.Run:
-			block(fenced("", body.Model+"\n"+terms(body)))
-		case *event.Prompt:
-			if body.From == event.FromUser {
-				heading("User")
-				block(body.Text)
-			} else if body.From == event.FromParent {
-				heading("To agent " + e.Agent)
-				block(userText(body))
-			} else if body.From != event.FromVerification {
-				heading("exarch")
-				block(fenced("", body.Said()))
-			}
-		case *event.Reply:
-			heading(agent)
-			block(body.Message.Text())
-		case *event.Call:
-			heading(agent)
-			block(fenced("ral", body.Command))
-		case *event.Result:
-			heading(agent)
-			block(fenced("", body.Text))
-		case *event.Verdict:
-			if !body.Check {
-				heading("exarch")
-				block(fenced("", fmt.Sprintf("verify: %s\n%s", body.Command, cmp.Or(body.Output, "passed"))))
-			}
-		case *event.Epoch:
-			if body.Summary != "" {
-				heading("exarch")
-				block(fenced("", body.Words))
-			}
-		case *event.End:
-			if body.Error != "" {
-				heading("exarch")
-				block(fenced("", body.Error))
-			}
-		}
-	}
-	w.WriteString("---\n" + totals(&tally) + "\n")
-	return w.Flush()
-}
+func Markdown(out io.Writer, record *exarch.Record) error {
+	page := markdownPage{out: bufio.NewWriter(out)}
+	page.block("# Session " + record.Session.ID)
 
-// byAgent puts the root's events first, and then each child's together.
-func byAgent(events []event.Event) []event.Event {
+	// The root's events come first, and then each child's together.
+	events := event.InEffect(record.Events)
 	slices.SortStableFunc(events, func(a, b event.Event) int { return strings.Compare(a.Agent, b.Agent) })
-	return events
+	for _, e := range events {
+		page.apply(e)
+	}
+
+	page.out.WriteString("---\n" + totals(TallyOf(record.Events)) + "\n")
+	return page.out.Flush()
 }
 
-// fenced uses a fence longer than any that the text could close it with.
-func fenced(language, text string) string {
-	longest, run := 2, 0
-	for i := range len(text) {
-		run++
-		if text[i] != '`' {
-			run = 0
+// A markdownPage writes blocks, under a heading for each change of speaker.
+type markdownPage struct {
+	out     *bufio.Writer
+	speaker string
+}
+
+func (p *markdownPage) block(text string) {
+	text = strings.TrimSpace(text)
+	if text != "" {
+		p.out.WriteString(screen.ForTerminal(text) + "\n\n")
+	}
+}
+
+func (p *markdownPage) say(speaker, text string) {
+	if speaker != p.speaker {
+		p.block("## " + speaker)
+		p.speaker = speaker
+	}
+	p.block(text)
+}
+
+// note writes exarch's own words.
+func (p *markdownPage) note(text string) { p.say("exarch", Fenced("", text)) }
+
+func (p *markdownPage) apply(e event.Event) {
+	agent := strings.TrimSpace("Agent " + e.Agent)
+	switch body := e.Data.(type) {
+	case *event.Run:
+		p.block(Fenced("", body.Model+"\n"+terms(body)))
+	case *event.Prompt:
+		p.prompt(e.Agent, body)
+	case *event.Reply:
+		p.say(agent, body.Message.Text())
+	case *event.Call:
+		p.say(agent, Fenced("ral", body.Command))
+	case *event.Result:
+		p.say(agent, Fenced("", body.Text))
+	case *event.Verdict:
+		if !body.Check {
+			p.note("verify: " + body.Command + "\n" + cmp.Or(body.Output, "passed"))
 		}
-		longest = max(longest, run)
+	case *event.Epoch:
+		if body.Summary != "" {
+			p.note(body.Words)
+		}
+	case *event.End:
+		if body.Error != "" {
+			p.note(body.Error)
+		}
 	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
 }
 
-// userText keeps what the user attached, and leaves out the introduction to a parent's words.
-func userText(prompt *event.Prompt) string {
-	if prompt.From == event.FromUser {
-		return prompt.Text
+func (p *markdownPage) prompt(agent string, prompt *event.Prompt) {
+	switch prompt.From {
+	case event.FromUser:
+		p.say("User", prompt.Text) // with what they attached
+	case event.FromParent:
+		p.say("To agent "+agent, prompt.Said())
+	case event.FromVerification:
+		// The Verdict has said it already.
+	default:
+		p.note(prompt.Said())
 	}
-	return prompt.Said()
 }

@@ -1,5 +1,5 @@
-// Package report folds a record's events into text for people and programs:
-// progress, a task's result, the audit tree and a markdown transcript.
+// Package report folds a record's events into text for people and programs: progress, a task's result,
+// the audit tree and a markdown transcript. It also has the wording and tables that front ends share.
 package report
 
 import (
@@ -16,10 +16,20 @@ import (
 // Detail is how much Progress shows.
 type Detail int
 
+// The levels of Detail. Each shows all that the one before does.
 const (
 	Terms Detail = iota // what the run may do, denials and notices
 	Steps               // also prose, and a line or two for each call
 	Whole               // also each program, and its result
+)
+
+const (
+	// maxChanges is how many lines one call's changed files get.
+	maxChanges = 20
+	// failureLines is how much of a failed verify command's output is shown.
+	failureLines = 12
+	// underCall indents the mark of something that a call did.
+	underCall = "  "
 )
 
 // Progress writes a running session as lines that are never redrawn, with the marks that the terminal interface uses.
@@ -29,13 +39,37 @@ type Progress struct {
 	Theme  paint.Theme
 
 	tally   event.Tally
-	started map[string]time.Time // each agent's running command
-	todo    map[string][]event.Item
-	changes int // since the last call began
+	started map[string]time.Time    // when each agent's running command began
+	todo    map[string][]event.Item // each agent's list, as it was last shown
+	changes int                     // since the last call began
 }
 
-// maxChanges is how many of one call's changed files are shown.
-const maxChanges = 20
+// An entry is one thing that Progress says.
+type entry struct {
+	detail Detail // the least that shows it
+	mark   paint.Span
+	ink    paint.Ink
+	text   string
+}
+
+// heading is an entry with no mark.
+func heading(detail Detail, text string) entry {
+	return entry{detail: detail, ink: paint.Faint, text: text}
+}
+
+func remark(detail Detail, text string) entry {
+	return entry{detail: detail, mark: paint.Faint.Of(paint.MarkNotice), ink: paint.Faint, text: text}
+}
+
+func step(mark paint.Span, text string) entry { return entry{detail: Steps, mark: mark, text: text} }
+
+func failedStep(text string) entry { return step(paint.Bad.Bold(underCall+paint.MarkError), text) }
+
+// from returns the entry, to be shown from another level of detail.
+func (e entry) from(detail Detail) entry {
+	e.detail = detail
+	return e
+}
 
 // Apply takes the next event.
 func (p *Progress) Apply(e event.Event) {
@@ -44,122 +78,197 @@ func (p *Progress) Apply(e event.Event) {
 		p.started = map[string]time.Time{}
 		p.todo = map[string][]event.Item{}
 	}
-	var b strings.Builder
-	hue := paint.Hue(e.Agent)
-	say := func(from Detail, mark paint.Span, ink paint.Ink, text string) {
-		text = strings.TrimRight(text, "\n")
-		if p.Detail < from || text == "" {
-			return
-		}
-		line := paint.Line{ink.Of(text)}
-		if e.Agent != event.Root {
-			line = slices.Insert(line, 0, hue.Of("["+e.Agent+"] "))
-		}
-		if mark.Text != "" {
-			mark.Text += " "
-		}
-		for _, row := range paint.Hang(paint.Break(paint.Unlimited, line...), mark) {
-			b.WriteString(p.Theme.Draw(row) + "\n")
+
+	var text strings.Builder
+	for _, said := range p.entriesFor(e) {
+		if p.Detail >= said.detail {
+			p.draw(&text, e.Agent, said)
 		}
 	}
-	none := paint.Span{}
-	notice := paint.Faint.Of(paint.MarkNotice)
-	failed := paint.Bad.Bold("  " + paint.MarkError)
+	if text.Len() > 0 {
+		io.WriteString(p.Out, text.String())
+	}
+}
+
+// draw writes nothing for an entry with no text.
+func (p *Progress) draw(out *strings.Builder, agent string, said entry) {
+	text := strings.TrimRight(said.text, "\n")
+	if text == "" {
+		return
+	}
+	var line paint.Line
+	if agent != event.Root {
+		line = append(line, paint.Hue(agent).Of("["+agent+"] "))
+	}
+	line = append(line, said.ink.Of(text))
+
+	mark := said.mark
+	if mark.Text != "" {
+		mark.Text += " "
+	}
+	for _, row := range paint.Hang(paint.Break(paint.Unlimited, line...), mark) {
+		out.WriteString(p.Theme.Draw(row) + "\n")
+	}
+}
+
+func (p *Progress) entriesFor(e event.Event) []entry {
+	switch body := e.Data.(type) {
+	case *event.Run:
+		title := fmt.Sprintf("exarch %s · %s · session %s", body.Version, body.Model, body.Session)
+		return []entry{heading(Terms, title), heading(Terms, terms(body))}
+	case *event.Todo:
+		return p.todoEntries(e.Agent, body.Items)
+	}
+	return []entry{p.entryFor(e)}
+}
+
+// entryFor returns an empty entry for an event that is not shown.
+func (p *Progress) entryFor(e event.Event) entry {
+	hue := paint.Hue(e.Agent)
 	switch body := e.Data.(type) {
 	case *event.Spawn:
-		say(Steps, hue.Of(paint.MarkChild), paint.Plain, "started on "+body.Model)
+		return step(hue.Of(paint.MarkChild), "started on "+body.Model)
 	case *event.Answer:
-		say(Steps, hue.Of(paint.MarkChild), paint.Plain, "replied "+firstLine(body.Preview))
-	case *event.Run:
-		say(Terms, none, paint.Faint, fmt.Sprintf("exarch %s · %s · session %s", body.Version, body.Model, body.Session))
-		say(Terms, none, paint.Faint, terms(body))
+		return step(hue.Of(paint.MarkChild), "replied "+firstLine(body.Preview))
 	case *event.Sandbox:
-		say(Terms, none, paint.Faint, enforcement(body))
+		return heading(Terms, enforcement(body))
 	case *event.Notice:
-		if body.Warning {
-			say(Terms, paint.Warn.Bold(paint.MarkWarning), paint.Warn, "warning: "+body.Text)
-		} else {
-			say(Terms, notice, paint.Faint, body.Text)
-		}
+		return noticeEntry(body)
 	case *event.Decision:
-		mark := paint.Warn.Bold("  " + paint.MarkWarning)
-		if body.Outcome == event.Denied {
-			mark = failed
-		}
-		if body.Outcome != "allowed" {
-			say(Terms, mark, paint.Plain, Decision(body)+"\n"+body.Remedy)
-		}
+		return decisionEntry(body)
 	case *event.Prompt:
-		if body.From == event.FromUser {
-			say(Whole, hue.Bold(paint.MarkPrompt), paint.Plain, body.Text)
-		} else if body.From == event.FromParent || body.From == event.FromChild {
-			say(Steps, hue.Bold(paint.MarkPrompt), paint.Plain, firstLine(body.Said()))
-		} else if body.From == event.FromNudge {
-			say(Steps, notice, paint.Faint, firstLine(body.Said()))
-		}
+		return promptEntry(hue, body)
 	case *event.Reply:
-		if len(body.Message.Calls()) > 0 {
-			say(Steps, hue.Of(paint.MarkProse), paint.Plain, strings.TrimSpace(body.Message.Text()))
-		} else {
-			say(Whole, hue.Of(paint.MarkProse), paint.Plain, strings.TrimSpace(body.Message.Text()))
-		}
+		return replyEntry(hue, body)
 	case *event.Call:
-		p.started[e.Agent] = e.Time
-		p.changes = 0
-		if p.Detail == Whole {
-			say(Whole, hue.Of(paint.MarkCalls), paint.Plain, body.Command)
-		} else {
-			say(Steps, hue.Of(paint.MarkCalls), paint.Plain, Summary(body))
-		}
+		return p.callEntry(e, body)
 	case *event.Change:
-		p.changes++
-		if p.changes == maxChanges {
-			say(Steps, hue.Of("  "+paint.MarkChange), paint.Plain, "and more")
-		} else if p.changes < maxChanges && body.Reverted {
-			say(Steps, hue.Of("  "+paint.MarkChange), paint.Plain, body.Path+" is as it was")
-		} else if p.changes < maxChanges {
-			say(Steps, hue.Of("  "+paint.MarkChange), paint.Plain, body.Path+diffSize(body.Diff))
-		}
-	case *event.Todo:
-		for _, item := range event.Listed(body.Items) {
-			if !slices.Contains(p.todo[e.Agent], item) {
-				line := Item(item)
-				line[0].Text = "  " + strings.TrimSpace(line[0].Text)
-				say(Steps, line[0], line[1].Ink, line[1].Text)
-			}
-		}
-		p.todo[e.Agent] = body.Items
+		return p.changeEntry(hue, body)
 	case *event.Result:
-		if p.Detail == Whole {
-			say(Whole, paint.Plain.Of("   "), paint.Faint, body.Text)
-		} else if body.Refused {
-			say(Steps, failed, paint.Plain, firstLine(body.Text))
-		} else if p.started[e.Agent].IsZero() { // it was an earlier run's
-			say(Steps, notice, paint.Faint, "the last call was cut short")
-		} else if body.Status != 0 {
-			say(Steps, failed, paint.Plain, fmt.Sprintf("exit %d after %s", body.Status, span(p.started[e.Agent], e.Time)))
-		}
+		return p.resultEntry(e, body)
 	case *event.Epoch:
 		if body.Reason == event.EpochCompaction {
-			say(Steps, notice, paint.Faint, "summarised earlier turns to make room")
+			return remark(Steps, "summarised earlier turns to make room")
 		}
 	case *event.Verify:
 		p.started[e.Agent] = e.Time
-		say(Steps, hue.Of(paint.MarkVerify), paint.Plain, Verb(*body)+": "+body.Command)
+		return step(hue.Of(paint.MarkVerify), Verb(*body)+": "+body.Command)
 	case *event.Verdict:
-		if took := span(p.started[e.Agent], e.Time); body.Status == 0 {
-			say(Steps, paint.Good.Bold("  "+paint.MarkPassed), paint.Plain, "passed in "+took)
-		} else {
-			say(Steps, failed, paint.Plain, "failed in "+took+"\n"+lastLines(body.Output, 12))
-		}
+		return p.verdictEntry(e, body)
 	case *event.End:
-		if e.Agent == event.Root {
-			say(Steps, none, paint.Faint, fmt.Sprintf("%s · %s · verification %s", totals(&p.tally), span(p.tally.First, e.Time), body.Verification.Status))
-		} else if body.Stop != event.StopDone {
-			say(Steps, hue.Of(paint.MarkChild), paint.Plain, "stopped: "+firstLine(body.Error))
+		return p.endEntry(e, body)
+	}
+	return entry{}
+}
+
+func noticeEntry(notice *event.Notice) entry {
+	if !notice.Warning {
+		return remark(Terms, notice.Text)
+	}
+	mark := paint.Warn.Bold(paint.MarkWarning)
+	return entry{detail: Terms, mark: mark, ink: paint.Warn, text: "warning: " + notice.Text}
+}
+
+func decisionEntry(decision *event.Decision) entry {
+	text := Decision(decision) + "\n" + decision.Remedy
+	switch decision.Outcome {
+	case event.Allowed:
+		return entry{}
+	case event.Denied:
+		return failedStep(text).from(Terms)
+	}
+	return step(paint.Warn.Bold(underCall+paint.MarkWarning), text).from(Terms)
+}
+
+func promptEntry(hue paint.Ink, prompt *event.Prompt) entry {
+	switch prompt.From {
+	case event.FromUser:
+		return step(hue.Bold(paint.MarkPrompt), prompt.Text).from(Whole)
+	case event.FromParent, event.FromChild:
+		return step(hue.Bold(paint.MarkPrompt), firstLine(prompt.Said()))
+	case event.FromNudge:
+		return remark(Steps, firstLine(prompt.Said()))
+	}
+	return entry{}
+}
+
+func replyEntry(hue paint.Ink, reply *event.Reply) entry {
+	prose := step(hue.Of(paint.MarkProse), strings.TrimSpace(reply.Message.Text()))
+	if len(reply.Message.Calls()) == 0 {
+		// A reply with no calls is the result, which is printed apart from the progress.
+		return prose.from(Whole)
+	}
+	return prose
+}
+
+func (p *Progress) callEntry(e event.Event, call *event.Call) entry {
+	p.started[e.Agent] = e.Time
+	p.changes = 0
+	mark := paint.Hue(e.Agent).Of(paint.MarkCalls)
+	if p.Detail == Whole {
+		return step(mark, call.Command)
+	}
+	return step(mark, Summary(call))
+}
+
+func (p *Progress) changeEntry(hue paint.Ink, change *event.Change) entry {
+	p.changes++
+	mark := hue.Of(underCall + paint.MarkChange)
+	switch {
+	case p.changes > maxChanges:
+		return entry{}
+	case p.changes == maxChanges:
+		return step(mark, "and more")
+	case change.Reverted:
+		return step(mark, change.Path+" is as it was")
+	}
+	return step(mark, change.Path+diffSize(change.Diff))
+}
+
+func (p *Progress) resultEntry(e event.Event, result *event.Result) entry {
+	started := p.started[e.Agent]
+	switch {
+	case p.Detail == Whole:
+		return entry{detail: Whole, mark: paint.Plain.Of(underCall + " "), ink: paint.Faint, text: result.Text}
+	case result.Refused:
+		return failedStep(firstLine(result.Text))
+	case started.IsZero(): // the call was an earlier run's
+		return remark(Steps, "the last call was cut short")
+	case result.Status != 0:
+		return failedStep(fmt.Sprintf("exit %d after %s", result.Status, elapsed(started, e.Time)))
+	}
+	return entry{}
+}
+
+func (p *Progress) verdictEntry(e event.Event, verdict *event.Verdict) entry {
+	took := elapsed(p.started[e.Agent], e.Time)
+	if verdict.Status == 0 {
+		return step(paint.Good.Bold(underCall+paint.MarkPassed), "passed in "+took)
+	}
+	return failedStep("failed in " + took + "\n" + lastLines(verdict.Output, failureLines))
+}
+
+func (p *Progress) endEntry(e event.Event, end *event.End) entry {
+	if e.Agent == event.Root {
+		took := elapsed(p.tally.First, e.Time)
+		return heading(Steps, totals(&p.tally)+" · "+took+" · verification "+end.Verification.Status)
+	}
+	if end.Stop == event.StopDone {
+		return entry{}
+	}
+	return step(paint.Hue(e.Agent).Of(paint.MarkChild), "stopped: "+firstLine(end.Error))
+}
+
+// todoEntries shows the items that are new or have changed.
+func (p *Progress) todoEntries(agent string, items []event.Item) (entries []entry) {
+	for _, item := range event.Listed(items) {
+		if slices.Contains(p.todo[agent], item) {
+			continue
 		}
+		mark, text := itemSpans(item)
+		mark.Text = underCall + strings.TrimSpace(mark.Text)
+		entries = append(entries, entry{detail: Steps, mark: mark, ink: text.Ink, text: text.Text})
 	}
-	if b.Len() > 0 {
-		io.WriteString(p.Out, b.String())
-	}
+	p.todo[agent] = items
+	return entries
 }

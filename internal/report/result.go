@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 	"time"
 
@@ -10,8 +9,9 @@ import (
 
 // A Result folds a run into the object that headless output ends with.
 type Result struct {
-	session, sandbox string
-	tally            event.Tally
+	session string
+	sandbox string
+	tally   event.Tally
 }
 
 // Apply takes the next event.
@@ -25,25 +25,28 @@ func (r *Result) Apply(e event.Event) {
 	}
 }
 
+// resultJSON is the documented form of a Result.
+type resultJSON struct {
+	Type         string             `json:"type"`
+	IsError      bool               `json:"is_error"`
+	Result       any                `json:"result"`
+	Error        *string            `json:"error"`
+	Stop         event.Stop         `json:"stop_reason"`
+	Turns        int                `json:"num_turns"`
+	Duration     int64              `json:"duration_ms"`
+	Cost         *float64           `json:"total_cost_usd"`
+	Usage        event.Usage        `json:"usage"`
+	Session      string             `json:"session_id"`
+	Sandbox      string             `json:"sandbox"`
+	Files        []string           `json:"files_changed"`
+	Denials      []event.Decision   `json:"denials"`
+	Verification event.Verification `json:"verification"`
+}
+
 // WriteJSON writes the result on one line. end is the task's, or one made for
 // a failure that the record could not hold.
 func (r *Result) WriteJSON(w io.Writer, end event.End, took time.Duration) error {
-	out := struct {
-		Type         string             `json:"type"`
-		IsError      bool               `json:"is_error"`
-		Result       any                `json:"result"`
-		Error        *string            `json:"error"`
-		Stop         event.Stop         `json:"stop_reason"`
-		Turns        int                `json:"num_turns"`
-		Duration     int64              `json:"duration_ms"`
-		Cost         *float64           `json:"total_cost_usd"`
-		Usage        event.Usage        `json:"usage"`
-		Session      string             `json:"session_id"`
-		Sandbox      string             `json:"sandbox"`
-		Files        []string           `json:"files_changed"`
-		Denials      []event.Decision   `json:"denials"`
-		Verification event.Verification `json:"verification"`
-	}{
+	out := resultJSON{
 		Type:         "result",
 		IsError:      end.Stop != event.StopDone,
 		Result:       end.Result,
@@ -67,9 +70,7 @@ func (r *Result) WriteJSON(w io.Writer, end event.End, took time.Duration) error
 	if !r.tally.Unpriced {
 		out.Cost = &r.tally.Cost
 	}
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	return enc.Encode(out)
+	return WriteJSON(w, out)
 }
 
 // orEmpty keeps an empty list from being written as null.

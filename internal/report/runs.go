@@ -1,62 +1,77 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"text/tabwriter"
+	"strconv"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/screen"
 )
 
 // Runs writes a table of sessions. One that cannot be read is listed with the reason.
-func Runs(out io.Writer, entries []exarch.StoredSession, withProject bool) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	row := func(project string, cells ...string) {
-		if withProject {
-			cells = slices.Insert(cells, len(cells)-1, project)
-		}
-		for i, cell := range cells {
-			cells[i] = strings.Join(strings.Fields(screen.ForTerminal(cell)), " ")
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
+func Runs(out io.Writer, sessions []exarch.StoredSession, withProject bool) error {
+	rows := [][]string{{"ID", "LAST ACTIVE", "STATE", "TURNS", "COST", "PROJECT", "TASK"}}
+	for _, stored := range sessions {
+		about := About(stored)
+		changed := stored.Changed.Local().Format("2006-01-02 15:04")
+		rows = append(rows, []string{
+			stored.ID, changed, about.State, about.Turns, about.Cost, stored.Project, about.Task,
+		})
 	}
-	row("PROJECT", "ID", "LAST ACTIVE", "STATE", "TURNS", "COST", "TASK")
-	for _, entry := range entries {
-		about := About(entry)
-		row(entry.Project, entry.ID, entry.Changed.Local().Format("2006-01-02 15:04"), about.State, about.Turns, about.Cost, about.Task)
+
+	if !withProject {
+		column := slices.Index(rows[0], "PROJECT")
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, column, column+1)
+		}
 	}
-	return w.Flush()
+	return Table(out, rows)
 }
 
 // An Outline is what a list of sessions says of one.
-type Outline struct{ State, Turns, Cost, Task string }
+type Outline struct {
+	// State is a word such as "running" or "verified".
+	State string
+	Turns string
+	Cost  string
+	// Task is the start of the user's first prompt.
+	Task string
+}
 
-// About reads a stored session.
-func About(entry exarch.StoredSession) Outline {
-	rec, err := entry.Read()
+// About reads a stored session. If it cannot, the outline's Task says why.
+func About(stored exarch.StoredSession) Outline {
+	record, err := stored.Read()
 	if err != nil {
 		return Outline{State: "unreadable", Task: err.Error()}
 	}
-	var tally event.Tally
-	task := ""
-	for _, e := range rec.Events {
-		tally.Apply(e)
-		if p, ok := e.Data.(*event.Prompt); ok && task == "" && p.From == event.FromUser {
-			task = firstLine(p.Said())
-		}
+	tally := TallyOf(record.Events)
+	return Outline{
+		State: stateOf(stored, record, tally.End),
+		Turns: strconv.Itoa(tally.Turns),
+		Cost:  Cost(tally),
+		Task:  firstTask(record.Events),
 	}
-	return Outline{state(entry, rec, tally.End), fmt.Sprint(tally.Turns), Cost(&tally), task}
 }
 
-func state(entry exarch.StoredSession, rec *exarch.Record, end *event.End) string {
+func firstTask(events []event.Event) string {
+	for _, e := range events {
+		prompt, ok := e.Data.(*event.Prompt)
+		if !ok || prompt.From != event.FromUser {
+			continue
+		}
+		if task := firstLine(prompt.Said()); task != "" {
+			return task
+		}
+	}
+	return ""
+}
+
+func stateOf(stored exarch.StoredSession, record *exarch.Record, end *event.End) string {
 	switch {
-	case entry.Running():
+	case stored.Running():
 		return "running"
-	case rec.Damage != nil:
+	case record.Damage != nil:
 		return "damaged"
 	case end == nil:
 		return "unfinished"

@@ -3,14 +3,15 @@ package report
 import (
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
 )
 
 // These are the words for events, which every front end shares.
 
+// terms says where a run works, and under which profile.
 func terms(run *event.Run) string {
 	project := "project " + run.Project
 	if run.Project == "" {
@@ -19,6 +20,7 @@ func terms(run *event.Run) string {
 	return project + " · grant " + run.Profile
 }
 
+// enforcement says what a sandbox does and does not enforce.
 func enforcement(s *event.Sandbox) string {
 	text := "sandbox " + s.Kind + ": " + s.Summary
 	for _, gap := range s.Gaps {
@@ -51,41 +53,52 @@ func Verb(v event.Verify) string {
 	return "verify"
 }
 
-func totals(t *event.Tally) string {
-	return fmt.Sprintf("%s · %d tokens in, %d out · %s", Count(t.Turns, "turn"), t.Usage.Prompt(), t.Usage.Output, Cost(t))
+// Asked names one effect that the user is asked about.
+func Asked(item exarch.QuestionItem) string {
+	text := fmt.Sprintf("%s %s", item.Effect.Kind, item.Effect.Target)
+	if item.By != "" {
+		text += ", by " + item.By
+	}
+	return text
 }
 
-// Cost is in dollars, if it is known.
-func Cost(t *event.Tally) string {
-	if t.Unpriced {
+// TallyOf adds up some events.
+func TallyOf(events []event.Event) *event.Tally {
+	var tally event.Tally
+	for _, e := range events {
+		tally.Apply(e)
+	}
+	return &tally
+}
+
+func totals(t *event.Tally) string {
+	return Count(t.Turns, "turn") + " · " + Tokens(t.Usage) + " · " + Cost(t)
+}
+
+// Tokens says how many tokens went to a model, and how many came back.
+func Tokens(usage event.Usage) string {
+	return fmt.Sprintf("%d tokens in, %d out", usage.Prompt(), usage.Output)
+}
+
+// Price writes an amount of dollars, which is nil if it is unknown.
+func Price(dollars *float64) string {
+	if dollars == nil {
 		return "cost unknown"
 	}
-	return event.Dollars(t.Cost)
+	return event.Dollars(*dollars)
 }
 
-// Count gives a noun its number.
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+// Cost is the Price of all the requests in a tally.
+func Cost(t *event.Tally) string {
+	if t.Unpriced {
+		return Price(nil)
 	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-func span(from, to time.Time) string { return Duration(to.Sub(from)) }
-
-// Duration rounds to what a reader cares about.
-func Duration(d time.Duration) string {
-	if d < time.Second {
-		return d.Round(time.Millisecond).String()
-	} else if d < time.Minute {
-		return d.Round(100 * time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
+	return Price(&t.Cost)
 }
 
 // Closing sums up a task that has ended.
 func Closing(t *event.Tally) string {
-	parts := []string{span(t.First, t.Last), Count(t.Turns, "turn"), Cost(t)}
+	parts := []string{elapsed(t.First, t.Last), Count(t.Turns, "turn"), Cost(t)}
 	if len(t.Files) > 0 {
 		parts = append(parts, Count(len(t.Files), "file")+" changed")
 	}
@@ -97,40 +110,26 @@ func Closing(t *event.Tally) string {
 
 // Item is a mark for an item's status, and then its text.
 func Item(item event.Item) paint.Line {
-	switch item.Status {
-	case event.ItemDone:
-		return paint.Line{paint.Good.Of(paint.MarkPassed + " "), paint.Faint.Of(item.Text)}
-	case event.ItemDoing:
-		return paint.Line{paint.Accent.Bold("■ "), paint.Plain.Bold(item.Text)}
-	case event.ItemBlocked:
-		return paint.Line{paint.Warn.Bold(paint.MarkWarning + " "), paint.Plain.Of(item.Text + " (blocked)")}
-	}
-	return paint.Line{paint.Faint.Of("□ "), paint.Plain.Of(item.Text)}
+	mark, text := itemSpans(item)
+	return paint.Line{mark, text}
 }
 
+func itemSpans(item event.Item) (mark, text paint.Span) {
+	switch item.Status {
+	case event.ItemDone:
+		return paint.Good.Of(paint.MarkPassed + " "), paint.Faint.Of(item.Text)
+	case event.ItemDoing:
+		return paint.Accent.Bold("■ "), paint.Plain.Bold(item.Text)
+	case event.ItemBlocked:
+		return paint.Warn.Bold(paint.MarkWarning + " "), paint.Plain.Of(item.Text + " (blocked)")
+	}
+	return paint.Faint.Of("□ "), paint.Plain.Of(item.Text)
+}
+
+// diffSize counts the added and the removed lines, in words to put after a file's name.
 func diffSize(diff string) string {
 	if diff == "" {
 		return ""
 	}
 	return fmt.Sprintf(" +%d -%d", strings.Count(diff, "\n+"), strings.Count(diff, "\n-"))
-}
-
-func firstLine(text string) string {
-	const width = 100
-	line, _, more := strings.Cut(strings.TrimSpace(text), "\n")
-	if runes := []rune(line); len(runes) > width {
-		line, more = string(runes[:width]), true
-	}
-	if more {
-		line += " …"
-	}
-	return line
-}
-
-func lastLines(text string, n int) string {
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	if len(lines) > n {
-		return "…\n" + strings.Join(lines[len(lines)-n:], "\n")
-	}
-	return strings.Join(lines, "\n")
 }

@@ -122,16 +122,29 @@ func (s *Setup) skillSecret(settings *config.Config, router *route.Router, skill
 	return s.Env.Get(name), nil
 }
 
-// widen lets the grant read the copies of skills.
-func (e *extensions) widen(flags policy.Flags) policy.Flags {
-	copies := e.skills.Copies()
-	if copies == "" {
+// widen lets the grant read the copies of skills, if any skill needs one.
+func (e *extensions) widen(flags policy.Flags, place Place) policy.Flags {
+	if e.skills.Copies() == "" {
 		return flags
 	}
+	return withSkillCopies(flags, place)
+}
+
+func withSkillCopies(flags policy.Flags, place Place) policy.Flags {
+	copies := skill.CopiesDir(place.Dirs)
 	if err := os.MkdirAll(copies, 0o700); err == nil {
 		flags.AddDirs = append(slices.Clip(flags.AddDirs), copies+":ro")
 	}
 	return flags
+}
+
+// isExtensionName reports whether define could add a function of this name.
+func isExtensionName(name string) bool {
+	switch name {
+	case "skill", "skill-list", "mcp-servers", "mcp-resources", "mcp-read":
+		return true
+	}
+	return strings.HasPrefix(name, "skill__") || strings.HasPrefix(name, "mcp__")
 }
 
 func (e *extensions) define(shell *ral.Shell) {

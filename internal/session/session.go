@@ -114,7 +114,7 @@ func (s *Session) openModels(ctx context.Context, flags route.Flags, trusted tru
 func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate, past past) error {
 	s.extensions = s.setup.loadExtensions(s.Place, s.settings, s.Models.Router, s.trust, s.reporter())
 	request := s.authorityRequest()
-	request.flags = s.extensions.widen(request.flags)
+	request.flags = s.extensions.widen(request.flags, s.Place)
 	request.before = past.terms()
 	request.asker = s.setup.asker(gate, s.Tasks.pauseClocks)
 	err := s.openGrant(ctx, request, gate)

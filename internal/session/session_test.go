@@ -113,3 +113,23 @@ func TestRedactedVerifyCommandsAreNeverRun(t *testing.T) {
 		t.Errorf("with a damaged store, got %q", commands)
 	}
 }
+
+func TestAShellKnowsEveryExtensionsNameBeforeLoadingIt(t *testing.T) {
+	setup := newSetup(t)
+	setup.Config = "return [mcp: [files: [command: 'never-started']]]"
+	shell, err := setup.OpenShell(t.Context(), ShellOptions{OwnAuthority: true, Extensions: true})
+	must(t, err)
+	defer shell.Close()
+
+	before := shell.Names()
+	must(t, shell.DefineDeferred(t.Context()))
+	added := slices.DeleteFunc(shell.Names(), func(name string) bool { return slices.Contains(before, name) })
+	if !slices.Contains(added, "skill") || !slices.Contains(added, "mcp-read") {
+		t.Errorf("only %q were added", added)
+	}
+	for _, name := range added {
+		if !isExtensionName(name) {
+			t.Errorf("add %q to isExtensionName, or no script can use it", name)
+		}
+	}
+}

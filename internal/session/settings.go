@@ -13,7 +13,7 @@ import (
 )
 
 // ErrNoHome is for anything but a plain shell, in a setup that has none of the user's folders.
-var ErrNoHome = errors.New("there is no home directory to find your settings in; set HOME")
+var ErrNoHome = errors.New("cannot find your home directory; set HOME to an absolute path")
 
 // UserConfig reads the user's own config afresh. It needs no trust.
 func (s *Setup) UserConfig(ctx context.Context) (*config.Config, error) {

@@ -3,8 +3,8 @@ package session
 import (
 	"context"
 	"errors"
+	"sync"
 
-	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -17,37 +17,30 @@ type ShellOptions struct {
 	ral.Options
 	// OwnAuthority gives the shell the user's own authority and whole environment, in place of a grant.
 	OwnAuthority bool
-	// Extensions adds the user's MCP servers and skills, and so reads their config.
+	// Extensions adds the user's MCP servers and skills. They are looked for when a program first needs them.
 	Extensions bool
 }
 
 // A Shell is ral with the workspace's functions.
 type Shell struct {
 	*ral.Shell
+	setup      *Setup
 	world      *guard.World
 	closeWorld func() error
 	workspace  *workspace.Workspace
-	extensions *extensions // may be nil
+	// grantEnv is the environment that the grant gives programs. It is nil with the user's own authority.
+	grantEnv []string
+
+	mu            sync.Mutex
+	extensions    *extensions // nil until they are needed
+	extensionsErr error
 }
 
 // OpenShell needs no trust, because it evaluates nothing of the project's and runs only what it is given.
 func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, error) {
-	s := &Shell{}
-	var settings *config.Config
-	// With no home directory, there is no config to find them in.
-	opts.Extensions = opts.Extensions && setup.Place.Home != ""
-	if opts.Extensions || !opts.OwnAuthority {
-		own, router, err := setup.UserSettings(ctx)
-		if err != nil {
-			return nil, err
-		}
-		settings = own
-		if opts.Extensions {
-			// Trust that cannot be read leaves out the project's skills, as no trust does.
-			trusted, _ := setup.Place.trustStore().Get(setup.Place.Root())
-			s.extensions = setup.loadExtensions(setup.Place, settings, router, trusted.Level, setup.report)
-		}
-	}
+	s := &Shell{setup: setup}
+	// With no home directory, there is no config to find extensions in.
+	hasExtensions := opts.Extensions && setup.Place.Home != ""
 
 	options := opts.Options
 	options.OnBusy = setup.OnBusy
@@ -56,28 +49,35 @@ func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, e
 		options.Env = setup.Env.Child(setup.Env.Withheld(nil))
 		s.world = guard.Own(options.Env)
 		s.closeWorld = s.world.Close
-		s.connectExtensions(setup.Env.Child(nil), setup.Authority.Yes)
 	} else {
-		env, err := s.openGrant(ctx, setup, settings)
-		if err != nil {
+		if err := s.openGrant(ctx, hasExtensions); err != nil {
 			return nil, err
 		}
-		options.Env = env
-		s.connectExtensions(env, setup.Authority.Yes)
+		options.Env = s.grantEnv
 	}
 	options.World = s.world
 
 	s.workspace = workspace.New(setup.Place.workspaceOptions(s.world))
-	s.Shell = setup.library(s.workspace, s.extensions).NewShell(options)
+	s.Shell = setup.library(s.workspace, nil).NewShell(options)
+	if hasExtensions {
+		s.Defer(ral.Deferred{Claims: isExtensionName, Define: s.defineExtensions})
+	}
 	return s, nil
 }
 
-// openGrant returns the environment that the grant gives programs.
-func (s *Shell) openGrant(ctx context.Context, setup *Setup, settings *config.Config) (env []string, err error) {
-	flags := setup.authorityFlags(settings)
-	if s.extensions != nil {
-		flags = s.extensions.widen(flags)
+// openGrant makes the same grant and environment whether or not any extension is then used.
+func (s *Shell) openGrant(ctx context.Context, hasExtensions bool) error {
+	setup := s.setup
+	settings, _, err := setup.UserSettings(ctx)
+	if err != nil {
+		return err
 	}
+	setup.withholdKeys(settings)
+	flags := setup.authorityFlags(settings)
+	if hasExtensions {
+		flags = withSkillCopies(flags, setup.Place)
+	}
+
 	authority, err := setup.openAuthority(ctx, authorityRequest{
 		flags:    flags,
 		settings: settings,
@@ -86,27 +86,63 @@ func (s *Shell) openGrant(ctx context.Context, setup *Setup, settings *config.Co
 		report:   setup.report,
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s.world = authority.World
 	s.closeWorld = authority.Close
-	return authority.Env, nil
+	s.grantEnv = authority.Env
+	return nil
 }
 
-// connectExtensions gives skills the environment for their programs, and a way to ask the user.
-func (s *Shell) connectExtensions(env []string, alwaysYes bool) {
+// defineExtensions adds the servers' and skills' functions to this shell or to a fork of it.
+func (s *Shell) defineExtensions(ctx context.Context, shell *ral.Shell) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.extensions == nil {
-		return
+		s.extensions, s.extensionsErr = s.loadExtensions(ctx)
 	}
-	s.extensions.env = env
-	s.extensions.confirm = func(ctx context.Context, item world.Item) bool {
-		return alwaysYes || s.world.Confirm(ctx, item)
+	if s.extensionsErr != nil {
+		return s.extensionsErr
 	}
+	s.extensions.define(shell)
+	return nil
+}
+
+func (s *Shell) loadExtensions(ctx context.Context) (*extensions, error) {
+	setup := s.setup
+	settings, router, err := setup.UserSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Trust that cannot be read leaves out the project's skills, as no trust does.
+	trusted, _ := setup.Place.trustStore().Get(setup.Place.Root())
+	loaded := setup.loadExtensions(setup.Place, settings, router, trusted.Level, setup.report)
+
+	loaded.env = s.grantEnv
+	if loaded.env == nil {
+		// Even a shell that has the user's credentials gives none to a skill's programs.
+		loaded.env = setup.Env.Child(nil)
+	}
+	loaded.confirm = func(ctx context.Context, item world.Item) bool {
+		return setup.Authority.Yes || s.world.Confirm(ctx, item)
+	}
+	return loaded, nil
+}
+
+// TakeExtensionsError returns, once, why the last attempt to find the servers and skills failed.
+func (s *Shell) TakeExtensionsError() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.extensionsErr
+	s.extensionsErr = nil
+	return err
 }
 
 // Close ends every program that the shell started.
 func (s *Shell) Close() (err error) {
 	s.Shell.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.extensions != nil {
 		err = s.extensions.close()
 	}

@@ -71,14 +71,15 @@ func Load(options Options) *Library {
 	return l
 }
 
-func copiesDir(dirs state.Dirs) string { return filepath.Join(dirs.Cache, "skills") }
+// CopiesDir holds the private copies of skills, which their programs run from.
+func CopiesDir(dirs state.Dirs) string { return filepath.Join(dirs.Cache, "skills") }
 
 // Copies returns the folder that the grant must let be read, or "" if no skill needs one.
 func (l *Library) Copies() string {
 	if !slices.ContainsFunc(l.skills, (*loaded).needsCopy) {
 		return ""
 	}
-	return copiesDir(l.options.Dirs)
+	return CopiesDir(l.options.Dirs)
 }
 
 // needsCopy is true of the user's own skills, which are where no grant reads, and of
@@ -105,7 +106,7 @@ func (s *loaded) read() (c *content, err error) {
 	if err != nil || !s.needsCopy() {
 		return c, err
 	}
-	c.copy = filepath.Join(copiesDir(s.options.Dirs), s.Name+"-"+c.files.digest())
+	c.copy = filepath.Join(CopiesDir(s.options.Dirs), s.Name+"-"+c.files.digest())
 	if c.files.sameAs(c.copy) {
 		return c, nil
 	}

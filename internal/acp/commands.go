@@ -1,0 +1,109 @@
+package acp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/exarch-go/exarch"
+)
+
+// A command is a prompt that starts with a slash, and acts on the session in place of asking the model.
+type command struct {
+	name        string
+	description string
+	hint        string // what may follow the name; empty if nothing may
+	// run returns text for the user, which may be empty.
+	run func(ctx context.Context, argument string) (string, error)
+}
+
+func (t *thread) commands() []command {
+	return []command{
+		{name: "undo", description: "Take back what the last task did to files", run: t.undo},
+		{name: "redo", description: "Take back the last undo", run: t.redo},
+		{name: "compact", description: "Summarise the conversation to make room", run: t.compact},
+		{name: "model", description: "Show the model, or change it", hint: "provider/model", run: t.model},
+		{name: "policy", description: "Show what the agent may do, and what enforces that", run: t.policy},
+	}
+}
+
+func (t *thread) undo(ctx context.Context, _ string) (string, error) {
+	_, err := t.session.Undo(ctx, exarch.UndoOptions{})
+	return "", err
+}
+
+func (t *thread) redo(ctx context.Context, _ string) (string, error) {
+	_, err := t.session.Undo(ctx, exarch.UndoOptions{Redo: true})
+	return "", err
+}
+
+func (t *thread) compact(ctx context.Context, _ string) (string, error) {
+	return "", t.session.Compact(ctx)
+}
+
+func (t *thread) model(ctx context.Context, name string) (string, error) {
+	if name == "" {
+		return t.session.Model().Name(), nil
+	}
+	return "", t.session.SwitchModel(ctx, name)
+}
+
+func (t *thread) policy(context.Context, string) (string, error) { return t.session.Policy(), nil }
+
+// splitCommand returns the word after a leading slash, and what follows it. The name is "" if there is no slash.
+func splitCommand(text string) (name, argument string) {
+	text, hasSlash := strings.CutPrefix(strings.TrimSpace(text), "/")
+	if !hasSlash || text == "" {
+		return "", ""
+	}
+	name = strings.Fields(text)[0]
+	return name, strings.TrimSpace(strings.TrimPrefix(text, name))
+}
+
+// findCommand returns nil unless the prompt is a command.
+func (t *thread) findCommand(blocks []sdk.ContentBlock) (found *command, argument string) {
+	if len(blocks) == 0 || blocks[0].Text == nil {
+		return nil, ""
+	}
+	name, argument := splitCommand(blocks[0].Text.Text)
+	for _, c := range t.commands() {
+		if c.name == name {
+			return &c, argument
+		}
+	}
+	return nil, ""
+}
+
+func (t *thread) runCommand(ctx context.Context, c *command, argument string) error {
+	if argument != "" && c.hint == "" {
+		return fmt.Errorf("/%s takes nothing after it", c.name)
+	}
+	text, err := c.run(ctx, argument)
+	t.catchUp(ctx)
+	if text != "" {
+		t.send(sdk.UpdateAgentMessageText(fenced("", text)))
+	}
+	return err
+}
+
+// offerCommands tells the editor what it can complete after a slash.
+func (t *thread) offerCommands(skills []exarch.Skill) {
+	var offered []sdk.AvailableCommand
+	for _, c := range t.commands() {
+		offered = append(offered, availableCommand(c.name, c.description, c.hint))
+	}
+	for _, skill := range skills {
+		offered = append(offered, availableCommand(skill.Name, title(skill.Description), "what to do"))
+	}
+	t.send(sdk.SessionUpdate{AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: offered}})
+}
+
+func availableCommand(name, description, hint string) sdk.AvailableCommand {
+	available := sdk.AvailableCommand{Name: name, Description: description}
+	if hint != "" {
+		available.Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: hint}}
+	}
+	return available
+}
