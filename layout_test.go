@@ -1,9 +1,11 @@
 package exarch_test
 
 import (
+	"fmt"
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,18 +13,26 @@ import (
 	"testing"
 )
 
-const module = "github.com/exarch-go/exarch/"
+const (
+	module = "github.com/exarch-go/exarch"
+	// core is the folder of package exarch.
+	core = "."
+)
 
-// layers lists the trees of packages from the top down. A package imports only
-// from its own tree and from lower layers.
+// layers lists the packages from the top down. A name also stands for the packages in the folders below it,
+// unless they are listed themselves. A package imports only those under its own name, and those in lower layers.
 var layers = [][]string{
-	{"cmd", "bench", "scripts"},
+	{"cmd", "bench", "scripts", "docs"},
+
+	// The front ends read input and draw events.
 	{"internal/cli"},
-	{"internal/collector"},
 	{"internal/tui", "internal/acp", "internal/repl", "internal/demo", "internal/bench"},
-	{"internal/report", "scripted"},
-	{"internal/paint", "internal/crash"},
-	{"."},
+	{"internal/report"},
+	{"internal/paint"},
+	// These change the process or stand in for a model, so nothing in the core may use them.
+	{"internal/collector", "internal/crash", "scripted"},
+
+	{core},
 	{"internal/session"},
 	{"internal/agent"},
 	{"internal/runner"},
@@ -34,6 +44,8 @@ var layers = [][]string{
 	{"internal/provider"},
 	{"internal/trust", "internal/secret", "internal/budget", "internal/screen"},
 	{"event"},
+
+	// The language, and what enforces a grant.
 	{"ral"},
 	{"sandbox/guard"},
 	{"internal/proxy", "internal/protect"},
@@ -41,49 +53,133 @@ var layers = [][]string{
 	{"sandbox"},
 	{"internal/proctree"},
 	{"grant"},
+
+	// Helpers for files.
 	{"internal/gitfile", "internal/state", "internal/tailbuf"},
 	{"internal/textfile"},
 }
 
-func placeOf(pkg string) (layer int, tree string) {
-	for layer, trees := range layers {
-		if i := slices.IndexFunc(trees, func(tree string) bool { return strings.HasPrefix(pkg+"/", tree+"/") }); i >= 0 {
-			return layer, trees[i]
-		}
-	}
-	return -1, ""
+// frontEnds reach a session only through package exarch.
+var frontEnds = []string{
+	"internal/cli", "internal/tui", "internal/acp", "internal/repl",
+	"internal/bench", "internal/demo", "internal/report", "internal/paint",
 }
 
-func TestImportsPointDown(t *testing.T) {
-	files := 0
-	err := filepath.WalkDir(".", func(name string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() && slices.Contains([]string{".git", ".ci", "testdata", "node_modules"}, d.Name()) {
+// eventsAndFormatting are all that a front end may import from below package exarch.
+var eventsAndFormatting = []string{"event", "internal/screen", "internal/tailbuf", "internal/textfile"}
+
+// findLayer returns the number of a package's layer, and the name that it comes under. ok is false if it has none.
+func findLayer(folder string) (layer int, name string, ok bool) {
+	for layer, names := range layers {
+		if slices.Contains(names, folder) {
+			return layer, folder, true
+		}
+	}
+	parent := path.Dir(folder)
+	if parent == core {
+		return 0, "", false
+	}
+	return findLayer(parent)
+}
+
+// checkImport says what is wrong with one package importing another. Both are given by their folders.
+func checkImport(importer, imported string) error {
+	importerLayer, importerName, _ := findLayer(importer)
+	importedLayer, importedName, _ := findLayer(imported)
+	if importerName == importedName {
+		return nil
+	}
+	if importedLayer <= importerLayer {
+		return fmt.Errorf("imports %s, which is not in a lower layer", imported)
+	}
+
+	coreLayer, _, _ := findLayer(core)
+	isFrontEnd := slices.Contains(frontEnds, importerName)
+	isFrontEnd = isFrontEnd && importerName != "internal/tui" // TEMPORARY: delete this line once the terminal complies.
+	if isFrontEnd && importedLayer > coreLayer && !slices.Contains(eventsAndFormatting, imported) {
+		return fmt.Errorf("imports %s; give package exarch what the front end needs from it", imported)
+	}
+	return nil
+}
+
+// sourceFiles lists the module's Go files for every platform, but not its tests.
+func sourceFiles(t *testing.T) (files []string) {
+	skipped := []string{".git", ".ci", "testdata", "node_modules"}
+	must(t, filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains(skipped, entry.Name()):
 			return fs.SkipDir
-		}
-		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
-			return err
-		}
-		files++
-		layer, tree := placeOf(filepath.ToSlash(filepath.Dir(name)))
-		if layer < 0 {
-			t.Errorf("%s has no place in the layers", name)
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
-		if err != nil {
-			return err
-		}
-		for _, spec := range file.Imports {
-			path, _ := strconv.Unquote(spec.Path.Value)
-			if pkg, ours := strings.CutPrefix(path+"/.", module); ours {
-				pkg = filepath.ToSlash(filepath.Clean(pkg))
-				if otherLayer, otherTree := placeOf(pkg); otherTree != tree && otherLayer <= layer {
-					t.Errorf("%s imports %s, which is not below it", name, pkg)
-				}
-			}
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
+			files = append(files, filepath.ToSlash(name))
 		}
 		return nil
-	})
-	if err != nil || files == 0 {
-		t.Fatalf("%d files were read: %v", files, err)
+	}))
+	return files
+}
+
+// ownImports lists the folders of the module's own packages that a file imports.
+func ownImports(t *testing.T, file string) (folders []string) {
+	parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
+	must(t, err)
+	for _, spec := range parsed.Imports {
+		imported, err := strconv.Unquote(spec.Path.Value)
+		must(t, err)
+		if imported == module {
+			folders = append(folders, core)
+		}
+		if folder, isOurs := strings.CutPrefix(imported, module+"/"); isOurs {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	checked := 0
+	for _, file := range sourceFiles(t) {
+		folder := path.Dir(file)
+		if _, _, ok := findLayer(folder); !ok {
+			t.Errorf("%s has no layer; add its package to layers", file)
+			continue
+		}
+		for _, imported := range ownImports(t, file) {
+			checked++
+			if err := checkImport(folder, imported); err != nil {
+				t.Errorf("%s %v", file, err)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no imports were found")
+	}
+}
+
+func TestTheLayersRefuseWhatTheyShould(t *testing.T) {
+	cases := []struct {
+		importer, imported string
+		allowed            bool
+	}{
+		{importer: "internal/cli", imported: core, allowed: true},
+		{importer: "internal/cli", imported: "event", allowed: true},
+		{importer: "internal/acp", imported: "internal/screen", allowed: true},
+		{importer: "internal/tui/editor", imported: "internal/tui", allowed: true},
+		{importer: "sandbox/guard", imported: "sandbox/world", allowed: true},
+
+		{importer: "internal/cli", imported: "internal/session"},
+		{importer: "internal/acp", imported: "sandbox/world"},
+		{importer: "internal/repl", imported: "ral/value"},
+		{importer: "internal/report", imported: "internal/record"},
+		{importer: "internal/acp", imported: "internal/tui"},
+		{importer: "internal/session", imported: core},
+		{importer: core, imported: "internal/collector"},
+		{importer: "sandbox/world", imported: "sandbox/guard"},
+	}
+	for _, c := range cases {
+		err := checkImport(c.importer, c.imported)
+		if allowed := err == nil; allowed != c.allowed {
+			t.Errorf("%s importing %s: got %v", c.importer, c.imported, err)
+		}
 	}
 }
