@@ -38,7 +38,9 @@ func newRig(t *testing.T, window int, script scripted.Script, adjust ...func(*Op
 	router, err := route.New(route.Options{Env: secret.NewEnv(nil), StateDir: t.TempDir(), Config: route.Config{
 		Model:     "test/m",
 		Providers: map[string]route.Endpoint{"test": {URL: r.server.URL + "/v1", Protocol: "anthropic", NoKey: true}},
-		Models:    map[string]route.Override{"test/m": {Window: window, MaxOutput: 2000, Reasons: new(true), Images: new(true)}},
+		Models: map[string]route.Override{
+			"test/m": {Window: window, MaxOutput: 2000, Reasons: new(true), Images: new(true)},
+		},
 	}})
 	r.must(err)
 	model, err := router.Main(t.Context())
@@ -91,6 +93,7 @@ func (r *rig) must(err error) {
 	}
 }
 
+// ends runs a task, and fails the test unless it stops for the wanted reason.
 func (r *rig) ends(prompt string, want event.Stop) *event.End {
 	r.Helper()
 	end, err := r.Agent.Run(context.Background(), Request{Prompt: fromUser(prompt)})
@@ -101,6 +104,7 @@ func (r *rig) ends(prompt string, want event.Stop) *event.End {
 	return end
 }
 
+// told checks that what was new to the model in a request holds each wanted text.
 func (r *rig) told(request int, wants ...string) {
 	r.Helper()
 	got := r.server.Requests()[request].Last()
@@ -128,6 +132,11 @@ func fromUser(words string) *event.Prompt {
 }
 
 func say(text string) scripted.Turn { return scripted.Turn{Text: text} }
+
+func invalidRequest(message string) scripted.Turn {
+	body := fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%q}}`, message)
+	return scripted.Turn{Status: 400, Body: body}
+}
 
 func TestFixedPromptFits(t *testing.T) {
 	path := "/home/someone/src/github.com/an-organisation/a-project"
@@ -221,7 +230,9 @@ func TestGoesOnFromEveryPrefixOfTheRecord(t *testing.T) {
 		r := newRig(t, 100_000, scripted.Turns(say("Done.")), func(o *Options) { o.History = stored.Events[:n+1] })
 		if asked && request.Purpose == "" {
 			r.ends("", event.StopDone)
-			if got, want := r.server.Requests()[0].Body, first.server.Requests()[requests-1].Body; string(got) != string(want) {
+			got := r.server.Requests()[0].Body
+			want := first.server.Requests()[requests-1].Body
+			if !bytes.Equal(got, want) {
 				t.Errorf("rebuilt:\n%s\nlive:\n%s", got, want)
 			}
 			continue
@@ -237,9 +248,13 @@ func TestGoesOnFromEveryPrefixOfTheRecord(t *testing.T) {
 }
 
 func TestChildrenAreRebuiltFromTheRecord(t *testing.T) {
-	root := scripted.Turns(calls("let n = 1"),
-		calls("exarch-agents `start [name: a, prompt: 'Go.', type: `mnemon]\nexarch-agents `start [name: b, prompt: 'Go.']\nexarch-agents `wait []"),
-		say("Done."))
+	root := scripted.Turns(
+		calls("let n = 1"),
+		calls("exarch-agents `start [name: a, prompt: 'Go.', type: `mnemon]\n"+
+			"exarch-agents `start [name: b, prompt: 'Go.']\n"+
+			"exarch-agents `wait []"),
+		say("Done."),
+	)
 	live := newRig(t, 100_000, func(req scripted.Request) scripted.Turn {
 		if strings.Contains(req.Last(), "now the sub-agent") {
 			return calls("exarch-agents `message [to: parent, text: 'Nearly there.']\nexarch-agents `reply $n")
@@ -259,19 +274,22 @@ func TestChildrenAreRebuiltFromTheRecord(t *testing.T) {
 }
 
 func TestChildrenKeepToTheirLimits(t *testing.T) {
-	var flying, most atomic.Int32
-	root := scripted.Turns(calls("for [a, b, c, d, e, f] { |name| exarch-agents `start [name: $name, prompt: 'Go.', model: `role worker] }", "exarch-agents `wait []"),
-		calls("exarch-agents `read a"), say("Done."))
+	var inFlight, most atomic.Int32
+	const startSix = "for [a, b, c, d, e, f] { |name| " +
+		"exarch-agents `start [name: $name, prompt: 'Go.', model: `role worker] }"
+	const tryToStartOne = "exarch-agents `reply !{try { " +
+		"exarch-agents `start [name: x, prompt: 'Go.']; return started } { |e| $e[message] }}"
+	root := scripted.Turns(calls(startSix, "exarch-agents `wait []"), calls("exarch-agents `read a"), say("Done."))
 	r := newRig(t, 100_000, func(req scripted.Request) scripted.Turn {
 		if !strings.Contains(req.Last(), "now the sub-agent") {
 			return root(req)
 		}
-		if n := flying.Add(1); n > 2 {
+		if n := inFlight.Add(1); n > 2 {
 			most.Store(n)
 		}
-		defer flying.Add(-1)
+		defer inFlight.Add(-1)
 		time.Sleep(200 * time.Millisecond)
-		return calls("exarch-agents `reply !{try { exarch-agents `start [name: x, prompt: 'Go.']; return started } { |e| $e[message] }}")
+		return calls(tryToStartOne)
 	}, func(o *Options) {
 		o.Parallel = 2
 		o.Agents = 5
@@ -285,8 +303,18 @@ func TestChildrenKeepToTheirLimits(t *testing.T) {
 }
 
 func TestSummarisedTurnsStayInReach(t *testing.T) {
-	r := newRig(t, 100_000, scripted.Turns(calls("echo needle-$[6 * 7]"), calls("seq 900"), scripted.Turn{Overflow: true}, say("A summary."),
-		calls("exarch-transcript `index", "exarch-transcript `grep [pattern: 'needle-4']", "exarch-transcript `read [turns: [1]]"), say("Done.")))
+	r := newRig(t, 100_000, scripted.Turns(
+		calls("echo needle-$[6 * 7]"),
+		calls("seq 900"),
+		scripted.Turn{Overflow: true},
+		say("A summary."),
+		calls(
+			"exarch-transcript `index",
+			"exarch-transcript `grep [pattern: 'needle-4']",
+			"exarch-transcript `read [turns: [1]]",
+		),
+		say("Done."),
+	))
 	r.ends("Go.", event.StopDone)
 	if strings.Contains(string(r.server.Requests()[4].Body), "needle") {
 		t.Error("nothing was summarised")
@@ -305,13 +333,16 @@ func TestASpentQuotaFailsAtOnce(t *testing.T) {
 }
 
 func TestARefusedImageIsDropped(t *testing.T) {
-	refusal := `{"type":"error","error":{"type":"invalid_request_error","message":"messages.2.content.0.image.source.base64: Could not process image"}}`
-	r := newRig(t, 100_000, scripted.Turns(calls("view-image a.png"), scripted.Turn{Status: 400, Body: refusal}, say("Done.")))
+	refusal := invalidRequest("messages.2.content.0.image.source.base64: Could not process image")
+	r := newRig(t, 100_000, scripted.Turns(calls("view-image a.png"), refusal, say("Done.")))
 	var picture bytes.Buffer
 	r.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))))
 	r.must(os.WriteFile(filepath.Join(r.dir, "a.png"), picture.Bytes(), 0o644))
 	r.ends("Go.", event.StopDone)
-	if requests := r.server.Requests(); !bytes.Contains(requests[1].Body, []byte("image/png")) || bytes.Contains(requests[2].Body, []byte("image/png")) {
+	hasImage := func(request int) bool {
+		return bytes.Contains(r.server.Requests()[request].Body, []byte("image/png"))
+	}
+	if !hasImage(1) || hasImage(2) {
 		t.Error("the image was not sent first, and dropped after")
 	}
 }
@@ -356,7 +387,10 @@ func TestCompactionKeepsTheUsersWords(t *testing.T) {
 		}
 	}
 	stored, _ := os.ReadFile(filepath.Join(r.recordDir, record.FileName))
-	if summaries := len(requests) - 150; overflows > 0 || summaries < 2 || summaries > 20 || strings.Count(string(stored), "Leave x.go") != 1 {
+	if times := strings.Count(string(stored), "Leave x.go"); times != 1 {
+		t.Errorf("the record has the prompt %d times", times)
+	}
+	if summaries := len(requests) - 150; overflows > 0 || summaries < 2 || summaries > 20 {
 		t.Errorf("%d overflows and %d summaries", overflows, summaries)
 	}
 }
@@ -380,22 +414,25 @@ func TestCompactionAfterAnOverflow(t *testing.T) {
 
 func TestCompactionStopsWhenNothingShrinks(t *testing.T) {
 	overflows := 0
-	r := newRig(t, 8000, windowed(8000, &overflows, longTask(4)), func(o *Options) { o.System = strings.Repeat("rule ", 4000) })
+	longSystem := func(o *Options) { o.System = strings.Repeat("rule ", 4000) }
+	r := newRig(t, 8000, windowed(8000, &overflows, longTask(4)), longSystem)
 	r.ends("Go.", event.StopDone)
 	if len(r.server.Requests()) > 6 {
 		t.Errorf("%d requests", len(r.server.Requests()))
 	}
 	r = newRig(t, 8000, windowed(8000, &overflows, longTask(4)))
-	if end := r.ends(strings.Repeat("word ", 9000), event.StopError); !strings.Contains(end.Error, "shorten the prompt") || len(r.server.Requests()) != 1 {
+	end := r.ends(strings.Repeat("word ", 9000), event.StopError)
+	if !strings.Contains(end.Error, "shorten the prompt") || len(r.server.Requests()) != 1 {
 		t.Errorf("after %d requests: %s", len(r.server.Requests()), end.Error)
 	}
 }
 
 func TestRefusedReasoningIsDropped(t *testing.T) {
-	refusal := `{"type":"error","error":{"type":"invalid_request_error","message":"thinking block is bound to a different conversation"}}`
-	r := newRig(t, 100_000, scripted.Turns(calls("echo a"), scripted.Turn{Status: 400, Body: refusal}, say("Done.")))
+	refusal := invalidRequest("thinking block is bound to a different conversation")
+	r := newRig(t, 100_000, scripted.Turns(calls("echo a"), refusal, say("Done.")))
 	r.ends("Go.", event.StopDone)
-	if requests := r.server.Requests(); requests[1].Messages[1].Join(event.ReasoningPart) == "" || requests[2].Messages[1].Join(event.ReasoningPart) != "" {
+	reasoning := func(request int) string { return r.server.Requests()[request].Messages[1].Join(event.ReasoningPart) }
+	if reasoning(1) == "" || reasoning(2) != "" {
 		t.Error("the reasoning was not sent first, and dropped after")
 	}
 }

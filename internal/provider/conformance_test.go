@@ -31,7 +31,13 @@ import (
 const testKey = "k3y-that-MUST-never-show-0001"
 
 // adapters has a model for each protocol.
-var adapters = []string{"anthropic/claude-opus-5-5", "openai/gpt-6.2-astra", "deepseek/deepseek-flash", "gemini/gemini-3.8-flash", "ollama/scripted"}
+var adapters = []string{
+	"anthropic/claude-opus-5-5",
+	"openai/gpt-6.2-astra",
+	"deepseek/deepseek-flash",
+	"gemini/gemini-3.8-flash",
+	"ollama/scripted",
+}
 
 // A chat is a conversation with a strict server, through the presets as users get them.
 type chat struct {
@@ -53,7 +59,8 @@ func startScript(t testing.TB, model string, script scripted.Script) *chat {
 	if dir := os.Getenv("EXARCH_TEST_BODIES"); dir != "" { // for scripts/sdk-types.py
 		t.Cleanup(func() {
 			for _, r := range c.server.Requests() {
-				os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%.8x.json", r.Protocol, sha256.Sum256(r.Body))), r.Body, 0o600)
+				name := fmt.Sprintf("%s-%.8x.json", r.Protocol, sha256.Sum256(r.Body))
+				os.WriteFile(filepath.Join(dir, name), r.Body, 0o600)
 			}
 		})
 	}
@@ -159,7 +166,7 @@ func (c *chat) reload() {
 	}
 }
 
-func every(t *testing.T, test func(t *testing.T, model string)) {
+func forEachAdapter(t *testing.T, test func(t *testing.T, model string)) {
 	for _, model := range adapters {
 		t.Run(model, func(t *testing.T) {
 			t.Parallel()
@@ -178,12 +185,15 @@ var (
 )
 
 func TestParallelCalls(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		c := start(t, model, twoCalls, done)
 		reply := c.step()
 		calls := reply.Message.Calls()
-		if reply.Stop != event.FinishCalls || len(calls) != 2 || calls[1].Arguments != `{"command":"cat é.go"}` || calls[0].ID == calls[1].ID {
+		if reply.Stop != event.FinishCalls || len(calls) != 2 {
 			t.Fatalf("%s with %+v", reply.Stop, calls)
+		}
+		if calls[1].Arguments != `{"command":"cat é.go"}` || calls[0].ID == calls[1].ID {
+			t.Fatalf("calls: %+v", calls)
 		}
 		streamed := map[provider.EventKind]string{}
 		for _, e := range c.events {
@@ -206,7 +216,7 @@ func TestParallelCalls(t *testing.T) {
 }
 
 func TestReasoningGoesBackUnchanged(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		c := start(t, model, twoCalls, done, done)
 		c.step()
 		c.step()
@@ -215,7 +225,8 @@ func TestReasoningGoesBackUnchanged(t *testing.T) {
 		// The server has checked every signature; see that they were there to check.
 		if c.sent().Protocol == "gemini" {
 			texts := c.parts(event.TextPart)
-			if calls := c.parts(event.CallPart); calls[0].Signature == "" || calls[1].Signature != "" || texts[len(texts)-2].Signature == "" {
+			calls := c.parts(event.CallPart)
+			if calls[0].Signature == "" || calls[1].Signature != "" || texts[len(texts)-2].Signature == "" {
 				t.Errorf("calls %+v, texts %+v", calls, texts)
 			}
 		} else if got := c.parts(event.ReasoningPart); len(got) != 2 || got[0].Text != twoCalls.Thinking {
@@ -225,7 +236,7 @@ func TestReasoningGoesBackUnchanged(t *testing.T) {
 }
 
 func TestInvalidUTF8AndReplayFromJSON(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		c := start(t, model, twoCalls, done, done)
 		c.req.System += "\xfe"
 		c.step()
@@ -246,7 +257,7 @@ func TestInvalidUTF8AndReplayFromJSON(t *testing.T) {
 }
 
 func TestRequestsOnlyGrow(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		c := start(t, model, twoCalls, twoCalls, twoCalls, done)
 		previous := ""
 		for range 4 {
@@ -258,7 +269,8 @@ func TestRequestsOnlyGrow(t *testing.T) {
 			previous = strings.TrimSuffix(body, "]}")
 			c.add(event.UserText("News."))
 		}
-		if marks := bytes.Count(c.sent().Body, []byte("cache_control")); c.sent().Protocol == "anthropic" && marks != 3 {
+		marks := bytes.Count(c.sent().Body, []byte("cache_control"))
+		if c.sent().Protocol == "anthropic" && marks != 3 {
 			t.Errorf("%d cache marks", marks)
 		}
 	})
@@ -268,7 +280,10 @@ func TestHandOver(t *testing.T) {
 	models := append(slices.Clone(adapters), "mistral/mistral-large-latest", "anthropic/claude-haiku-4-5")
 	// Ids that one server gives and another refuses: punctuated, long, and the same in each turn.
 	odd := twoCalls
-	odd.Calls = []scripted.Call{{ID: "functions.ral:0", Name: "ral", Arguments: "{}"}, {ID: "call_0", Name: "ral", Arguments: "{}"}}
+	odd.Calls = []scripted.Call{
+		{ID: "functions.ral:0", Name: "ral", Arguments: "{}"},
+		{ID: "call_0", Name: "ral", Arguments: "{}"},
+	}
 	for _, to := range models {
 		for _, from := range adapters {
 			if from == to {
@@ -288,7 +303,8 @@ func TestHandOver(t *testing.T) {
 				c.step()
 				c.use(to)
 				c.step()
-				if body := c.sent().Body; bytes.Contains(body, []byte("<first>")) || len(c.parts(event.ResultPart)) != 4 {
+				body := c.sent().Body
+				if bytes.Contains(body, []byte("<first>")) || len(c.parts(event.ResultPart)) != 4 {
 					t.Errorf("foreign reasoning, or lost results: %s", body)
 				}
 				c.add(event.UserText("And then stop."))
@@ -303,7 +319,7 @@ func TestHandOver(t *testing.T) {
 
 // DeepSeek refuses a turn with no reasoning_content, whether or not it made calls.
 func TestTurnsWithoutReasoning(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		c := start(t, model, twoCalls, done, done)
 		c.step()
 		c.step()
@@ -347,7 +363,7 @@ func TestEditedHistoryNeedsUnbound(t *testing.T) {
 }
 
 func TestCancelInMidStream(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		hanging := twoCalls
 		hanging.Hang = true
 		c := start(t, model, hanging, done)
@@ -393,7 +409,7 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 		"date in the past": {Status: 503, Header: http.Header{"Retry-After": {"Wed, 21 Oct 2015 07:28:00 GMT"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			every(t, func(t *testing.T, model string) {
+			forEachAdapter(t, func(t *testing.T, model string) {
 				if name == "half an event" && strings.HasPrefix(model, "ollama") {
 					fault := scripted.Turn{Body: `{"message":{"cont`}
 					start(t, model, fault, done).step()
@@ -404,7 +420,8 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 					c.client.Idle = 500 * time.Millisecond
 				}
 				reply := c.step()
-				if requests := c.server.Requests(); c.count(provider.Retrying) != 1 || !bytes.Equal(requests[0].Body, requests[1].Body) {
+				requests := c.server.Requests()
+				if c.count(provider.Retrying) != 1 || !bytes.Equal(requests[0].Body, requests[1].Body) {
 					t.Errorf("%d retries", c.count(provider.Retrying))
 				}
 				if reply.Message.Text() != "Done." || len(reply.Message.Calls()) > 0 {
@@ -423,41 +440,86 @@ func TestLastingFaultsEndInOneMessage(t *testing.T) {
 		says     string
 		requests int
 	}{
-		"overflow":  {scripted.Turn{Overflow: true}, provider.ErrOverflow, "", 1},
-		"too large": {scripted.Turn{Status: 413}, provider.ErrOverflow, "", 1},
-		"quota": {scripted.Turn{
-			Status: 429,
-			Body:   `{"error":{"code":"insufficient_quota","message":"No credit."}}`,
-		}, provider.ErrQuota, "Add credit", 1},
-		"quota in stream": {scripted.Turn{Error: "No credit.", Code: "insufficient_quota"}, provider.ErrQuota, "No credit.", 1},
-		"wrong key":       {scripted.Turn{Status: 401, Body: echo}, provider.ErrAuth, "key", 1},
-		"always down":     {scripted.Turn{Status: 500, Body: echo}, provider.ErrUnavailable, "HTTP 500", 6},
-		"told not to": {scripted.Turn{
-			Status: 500,
-			Header: http.Header{"X-Should-Retry": {"false"}},
-		}, provider.ErrUnavailable, "", 1},
-		"long wait": {scripted.Turn{Status: 429, Header: http.Header{"Retry-After": {"7200"}}}, provider.ErrUnavailable, "2h", 1},
-		"bad image": {scripted.Turn{
-			Status: 400,
-			Body:   `{"error":{"message":"image dimensions exceed 8000 pixels"}}`,
-		}, provider.ErrImage, "", 1},
-		"no such model": {scripted.Turn{Status: 404, Body: `{"error":"model not found"}`}, nil, "exarch models", 1},
-		"a web page":    {scripted.Turn{Body: "<html><body>Log in to the hotel's network</body></html>"}, nil, "right address", 1},
-		"redirect": {scripted.Turn{
-			Status: 307,
-			Header: http.Header{"Location": {"/elsewhere/messages"}},
-		}, nil, "right address", 1},
+		"overflow": {
+			turn:     scripted.Turn{Overflow: true},
+			kind:     provider.ErrOverflow,
+			requests: 1,
+		},
+		"too large": {
+			turn:     scripted.Turn{Status: 413},
+			kind:     provider.ErrOverflow,
+			requests: 1,
+		},
+		"quota": {
+			turn:     scripted.Turn{Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"No credit."}}`},
+			kind:     provider.ErrQuota,
+			says:     "Add credit",
+			requests: 1,
+		},
+		"quota in stream": {
+			turn:     scripted.Turn{Error: "No credit.", Code: "insufficient_quota"},
+			kind:     provider.ErrQuota,
+			says:     "No credit.",
+			requests: 1,
+		},
+		"wrong key": {
+			turn:     scripted.Turn{Status: 401, Body: echo},
+			kind:     provider.ErrAuth,
+			says:     "key",
+			requests: 1,
+		},
+		"always down": {
+			turn:     scripted.Turn{Status: 500, Body: echo},
+			kind:     provider.ErrUnavailable,
+			says:     "HTTP 500",
+			requests: 6,
+		},
+		"told not to": {
+			turn:     scripted.Turn{Status: 500, Header: http.Header{"X-Should-Retry": {"false"}}},
+			kind:     provider.ErrUnavailable,
+			requests: 1,
+		},
+		"long wait": {
+			turn:     scripted.Turn{Status: 429, Header: http.Header{"Retry-After": {"7200"}}},
+			kind:     provider.ErrUnavailable,
+			says:     "2h",
+			requests: 1,
+		},
+		"bad image": {
+			turn:     scripted.Turn{Status: 400, Body: `{"error":{"message":"image dimensions exceed 8000 pixels"}}`},
+			kind:     provider.ErrImage,
+			requests: 1,
+		},
+		"no such model": {
+			turn:     scripted.Turn{Status: 404, Body: `{"error":"model not found"}`},
+			says:     "exarch models",
+			requests: 1,
+		},
+		"a web page": {
+			turn:     scripted.Turn{Body: "<html><body>Log in to the hotel's network</body></html>"},
+			says:     "right address",
+			requests: 1,
+		},
+		"redirect": {
+			turn:     scripted.Turn{Status: 307, Header: http.Header{"Location": {"/elsewhere/messages"}}},
+			says:     "right address",
+			requests: 1,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			every(t, func(t *testing.T, model string) {
+			forEachAdapter(t, func(t *testing.T, model string) {
 				c := startScript(t, model, func(scripted.Request) scripted.Turn { return test.turn })
 				_, err := c.try(t.Context())
 				failure, ok := errors.AsType[*provider.Error](err)
-				if !ok || failure.Kind != test.kind || !strings.Contains(err.Error(), test.says) || len(c.server.Requests()) != test.requests {
-					t.Fatalf("after %d requests: %#v", len(c.server.Requests()), err)
+				if !ok || failure.Kind != test.kind || !strings.Contains(err.Error(), test.says) {
+					t.Fatalf("%#v", err)
+				}
+				if requests := len(c.server.Requests()); requests != test.requests {
+					t.Fatalf("%d requests, want %d", requests, test.requests)
 				}
 				shown := fmt.Sprintf("%v %#v %+v %+v", err, err, c.events, c.client)
-				if strings.Contains(err.Error(), "\x1b") || strings.Contains(shown, testKey) && c.client.Key != nil {
+				showsKey := c.client.Key != nil && strings.Contains(shown, testKey)
+				if strings.Contains(err.Error(), "\x1b") || showsKey {
 					t.Errorf("unfit to show: %q", shown)
 				}
 			})
@@ -469,13 +531,16 @@ func TestUnreachableServer(t *testing.T) {
 	c := start(t, adapters[0])
 	c.server.Close()
 	_, err := c.try(t.Context())
-	if !errors.Is(err, provider.ErrUnavailable) || !strings.Contains(err.Error(), "cannot reach "+c.server.URL) || c.count(provider.Retrying) != 2 || c.count(provider.Charged) != 0 {
+	if !errors.Is(err, provider.ErrUnavailable) || !strings.Contains(err.Error(), "cannot reach "+c.server.URL) {
+		t.Errorf("the error is %v", err)
+	}
+	if c.count(provider.Retrying) != 2 || c.count(provider.Charged) != 0 {
 		t.Errorf("%v after %+v", err, c.events)
 	}
 }
 
 func TestCutOffArgumentsNeverRun(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		for _, arguments := range []string{`{"command":"rm -rf bu`, ""} {
 			c := start(t, model, scripted.Turn{
 				Thinking: "Hm.",
@@ -484,7 +549,11 @@ func TestCutOffArgumentsNeverRun(t *testing.T) {
 			}, done)
 			reply := c.step()
 			calls := reply.Message.Calls()
-			if reply.Stop != event.FinishLength || !calls[0].Complete() || len(calls) > 1 && (calls[1].Complete() || calls[1].Arguments != arguments) {
+			if reply.Stop != event.FinishLength || !calls[0].Complete() {
+				t.Fatalf("%s with %+v", reply.Stop, calls)
+			}
+			// Some protocols never send a call that was cut off.
+			if len(calls) > 1 && (calls[1].Complete() || calls[1].Arguments != arguments) {
 				t.Fatalf("%s with %+v", reply.Stop, calls)
 			}
 			c.step()
@@ -493,8 +562,9 @@ func TestCutOffArgumentsNeverRun(t *testing.T) {
 }
 
 func TestRepliesWithNothingToReplay(t *testing.T) {
-	every(t, func(t *testing.T, model string) {
-		c := start(t, model, scripted.Turn{}, scripted.Turn{Thinking: "Only this.", Length: true}, scripted.Turn{Text: " \n"}, done)
+	forEachAdapter(t, func(t *testing.T, model string) {
+		onlyThinking := scripted.Turn{Thinking: "Only this.", Length: true}
+		c := start(t, model, scripted.Turn{}, onlyThinking, scripted.Turn{Text: " \n"}, done)
 		for range 4 {
 			c.step()
 			c.add(event.UserText("Go on."))
@@ -505,7 +575,7 @@ func TestRepliesWithNothingToReplay(t *testing.T) {
 func TestImagesComeAfterAllResults(t *testing.T) {
 	var picture bytes.Buffer
 	png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2)))
-	every(t, func(t *testing.T, model string) {
+	forEachAdapter(t, func(t *testing.T, model string) {
 		c := start(t, model, twoCalls, done, done)
 		c.step()
 		first := c.req.Messages[2]
@@ -528,8 +598,10 @@ func TestImagesComeAfterAllResults(t *testing.T) {
 }
 
 func TestEveryPresetAtEveryEffort(t *testing.T) {
-	models := []string{"anthropic/claude-haiku-4-5", "anthropic/claude-new", "gemini/gemini-2.5-pro", "openai/gpt-4.1", "ollama/scripted",
-		"opencode-zen/gpt-6-luna", "opencode-zen/gemini-3.8-flash", "opencode-go/qwen3.8-max"}
+	models := []string{
+		"anthropic/claude-haiku-4-5", "anthropic/claude-new", "gemini/gemini-2.5-pro", "openai/gpt-4.1",
+		"ollama/scripted", "opencode-zen/gpt-6-luna", "opencode-zen/gemini-3.8-flash", "opencode-go/qwen3.8-max",
+	}
 	for _, p := range catalog.Presets() {
 		if p.Main != "" {
 			models = append(models, p.Name+"/"+p.Main, p.Name+"/"+p.Cheap)
@@ -543,7 +615,9 @@ func TestEveryPresetAtEveryEffort(t *testing.T) {
 			c.req.Messages = c.req.Messages[:1]
 			c.step()
 		}
-		if header := fmt.Sprint(c.sent().Header); !strings.Contains(header, "exarch/") || !strings.Contains(header, testKey) && model != "ollama/scripted" {
+		header := fmt.Sprint(c.sent().Header)
+		lacksKey := model != "ollama/scripted" && !strings.Contains(header, testKey)
+		if lacksKey || !strings.Contains(header, "exarch/") {
 			t.Errorf("%s: %s", model, header)
 		}
 	}
@@ -581,13 +655,16 @@ func TestEffortOnTheWire(t *testing.T) {
 func TestCacheIsPriced(t *testing.T) {
 	for model, want := range map[string]float64{
 		"anthropic/claude-sonnet-4-5": (1000*3 + 500*15 + 150_000*0.3 + 2000*3.75) / 1e6,
-		"anthropic/claude-haiku-5-5":  (1000*0.5 + 500*2.5 + 150_000*0.05 + 2000*0.625) / 1e6, // above its first tier
+		"anthropic/claude-haiku-5-5":  (1000*0.5 + 500*2.5 + 150_000*0.05 + 2000*0.625) / 1e6, // second tier
 		"openai/gpt-6.2-astra":        (1000*8 + 500*40 + 150_000*0.4 + 2000*10) / 1e6,
 	} {
 		usage := event.Usage{Input: 1000, Output: 500, CacheRead: 150_000, CacheWrite: 2000}
 		c := start(t, model, scripted.Turn{Text: "Done.", Usage: usage})
 		reply := c.step()
-		if charge := c.events[len(c.events)-1]; reply.Usage != usage || !charge.Priced || math.Abs(charge.Cost-want) > 1e-9 || reply.Message.Tokens != 153_500 {
+		if reply.Usage != usage || reply.Message.Tokens != 153_500 {
+			t.Errorf("%s: %+v, and %d tokens in all", model, reply.Usage, reply.Message.Tokens)
+		}
+		if charge := c.events[len(c.events)-1]; !charge.Priced || math.Abs(charge.Cost-want) > 1e-9 {
 			t.Errorf("%s: %+v, want $%v", model, charge, want)
 		}
 	}
@@ -616,7 +693,8 @@ func TestSpendStopsAtTheLimit(t *testing.T) {
 		}
 		_, err := c.try(t.Context())
 		refusal, _ := errors.AsType[*budget.LimitError](err)
-		if spent, _ := c.req.Budget.Spent(); refusal == nil || spent > limit || spent < 0.98*limit || len(c.server.Requests()) != 3 {
+		spent, _ := c.req.Budget.Spent()
+		if refusal == nil || spent > limit || spent < 0.98*limit || len(c.server.Requests()) != 3 {
 			t.Errorf("%s: spent %v of %v: %v", model, spent, limit, err)
 		}
 	}

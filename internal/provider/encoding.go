@@ -15,7 +15,7 @@ type Encoding struct {
 // An EncodingKey is all that an encoding depends on besides its message.
 type EncodingKey struct {
 	Model string
-	// Rename is 0 where call ids are sent as they are, and otherwise goes into the new ones.
+	// Rename is 0 where call ids are sent as they are. Otherwise it is the salt from which new ids are made.
 	Rename int
 }
 

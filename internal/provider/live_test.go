@@ -20,11 +20,13 @@ func TestLive(t *testing.T) {
 	if len(target) != 3 {
 		t.Skip(`EXARCH_TEST_LIVE is not "PROTOCOL URL MODEL"`)
 	}
+	endpoint := route.Endpoint{Protocol: target[0], URL: target[1], NoKey: true}
+	const schema = `{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`
 	router, _ := route.New(route.Options{
 		Env:      secret.NewEnv(nil),
 		StateDir: t.TempDir(),
 		Flags:    route.Flags{Model: "live/" + target[2], MaxTokens: 60},
-		Config:   route.Config{Providers: map[string]route.Endpoint{"live": {Protocol: target[0], URL: target[1], NoKey: true}}},
+		Config:   route.Config{Providers: map[string]route.Endpoint{"live": endpoint}},
 	})
 	client, err := router.Main(t.Context())
 	if err != nil {
@@ -35,7 +37,7 @@ func TestLive(t *testing.T) {
 		Tools: []event.Tool{{
 			Name:        "ral",
 			Description: "Run a command.",
-			Schema:      json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`),
+			Schema:      json.RawMessage(schema),
 		}},
 	}
 	add := func(role event.Role, parts ...event.Part) {

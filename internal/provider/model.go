@@ -6,38 +6,58 @@ import "github.com/exarch-go/exarch/event"
 type Model struct {
 	Provider string
 	ID       string
-	// Listed is false for a model that the catalogue lacks: what follows is then
-	// a guess, but for what the user's config says.
+	// Listed is false for a model that the catalogue lacks. The fields below are then guesses, unless the user's
+	// config sets them.
 	Listed bool
 	// Window and MaxOutput are in tokens.
 	Window    int
 	MaxOutput int
 	Price     *Price // nil when unknown
-	Images    bool
-	Reasons   bool
-	Searches  bool // the provider can search the web for it
-	// Efforts has bit 1<<e set for each level e that the model takes by name.
+	Images    bool   // it reads images
+	Reasons   bool   // it can think before it answers
+	Searches  bool   // the provider can search the web for it
+	// Efforts holds the levels that the model takes by name. EffortSet makes such a set.
 	Efforts uint8
 }
 
-// Name is "provider/model".
+// EffortSet returns the value of Model.Efforts for these levels: one bit for each.
+func EffortSet(levels ...Effort) uint8 {
+	var set uint8
+	for _, level := range levels {
+		set |= 1 << level
+	}
+	return set
+}
+
+// Name returns "provider/model".
 func (m Model) Name() string { return m.Provider + "/" + m.ID }
 
-// Nearest returns the model's closest level to e, the higher of two, and
-// EffortAuto if it takes none by name.
-func (m Model) Nearest(e Effort) Effort {
-	if e == EffortAuto {
-		return e
+// Nearest returns the model's level that is closest to the wanted one, or the higher of two that are as close. It
+// returns EffortAuto if the model takes no level by name.
+func (m Model) Nearest(wanted Effort) Effort {
+	if wanted == EffortAuto {
+		return EffortAuto
 	}
-	for step := range EffortMax {
-		for _, level := range []Effort{e + step, e - step} {
-			if level > EffortAuto && level <= EffortMax && m.Efforts&(1<<level) != 0 {
-				return level
-			}
+	for distance := range EffortMax {
+		if higher := wanted + distance; m.takes(higher) {
+			return higher
+		}
+		if lower := wanted - distance; m.takes(lower) {
+			return lower
 		}
 	}
 	return EffortAuto
 }
+
+func (m Model) takes(level Effort) bool {
+	return level > EffortAuto && level <= EffortMax && m.Efforts&EffortSet(level) != 0
+}
+
+// Metered reports whether spend limits can stop this model: its price is known, and not zero.
+func (m Model) Metered() bool { return m.Price != nil && m.Price.Input+m.Price.Output > 0 }
+
+// TokensPerPrice is the number of tokens that a Price is quoted for.
+const TokensPerPrice = 1e6
 
 // A Price is in dollars for a million tokens.
 type Price struct {
@@ -62,8 +82,5 @@ func (p *Price) Cost(u event.Usage) float64 {
 	rate := p.For(u.Prompt())
 	tokens := float64(u.Input)*rate.Input + float64(u.Output)*rate.Output +
 		float64(u.CacheRead)*rate.CacheRead + float64(u.CacheWrite)*rate.CacheWrite
-	return tokens/1e6 + float64(u.Searches)*p.Search
+	return tokens/TokensPerPrice + float64(u.Searches)*p.Search
 }
-
-// Metered reports whether spend limits can stop this model: its price is known, and not zero.
-func (m Model) Metered() bool { return m.Price != nil && m.Price.Input+m.Price.Output > 0 }

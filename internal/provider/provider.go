@@ -1,8 +1,34 @@
-// Package provider is the one interface to every model: a conversation goes in
-// as plain data, and a reply streams out. The packages below it hold the wire
-// protocols (anthropic, chat, responses, gemini, ollama), what they share
-// (wire), the known providers and prices (catalog), and the choice among them
-// (route).
+// Package provider is the one interface to every model: a conversation goes in as plain data, and a reply streams
+// out. The packages below it do the work:
+//
+//   - anthropic, chat, responses, gemini and ollama are the adapters, one for each protocol.
+//   - wire is what the adapters share: HTTP, retries, spend and the reading of streams.
+//   - catalog lists the known providers, and their models with prices.
+//   - login stores keys and sign-ins.
+//   - route chooses a model from flags, config and accounts, and makes its Client.
+//
+// # Adding a preset
+//
+// A provider that speaks a known protocol is only data.
+//
+//  1. Add it to Presets in catalog/presets.go. The fields of chat.Protocol describe the ways in which a Chat
+//     Completions server may differ.
+//  2. Name it in LITELLM_PROVIDERS in scripts/catalog.py, and run that script to write its models and prices to
+//     catalog/models.tsv. The tests demand a price for a preset's Main and Cheap models, and send a request to each.
+//  3. Add its row to the table in docs/providers.md.
+//
+// # Adding a protocol
+//
+//  1. Write a package that implements wire.Protocol, with requests in encode.go and replies in decode.go. The
+//     ollama package is the shortest example.
+//  2. Give the protocol a name in catalog/presets.go, and return the adapter from Provider.protocol in
+//     route/client.go. List the name in the error of Provider.declare in route/providers.go. If its paths are
+//     unusual, see Provider.Endpoint in that file and modelsPath in route/models.go.
+//  3. Write the server's side in package scripted, from the provider's documentation and not from the adapter, and
+//     add it to the protocols in scripted/server.go.
+//  4. Add a preset, and one of its models to adapters in conformance_test.go, which runs every hazard against it.
+//     Add the adapter to protocols in recordings_test.go, for the fuzzer and the benchmark.
+//  5. Name the protocol in docs/providers.md.
 package provider
 
 import (
@@ -17,6 +43,7 @@ import (
 
 // A Client talks to one model. It is safe for concurrent use.
 type Client interface {
+	// Model describes the model.
 	Model() Model
 	// Stream sends a request and waits for the whole reply, retrying what is
 	// worth retrying. observe, which may be nil, hears of progress on the calling
@@ -62,13 +89,15 @@ type Event struct {
 	Priced bool        // Charged: whether Cost is known
 }
 
-// EventKind sorts events.
+// An EventKind says what an Event reports.
 type EventKind int
 
 const (
+	// Wrote carries the next piece of the reply's text.
 	Wrote EventKind = iota
+	// Thought carries the next piece of the model's reasoning.
 	Thought
-	// Retrying voids the pieces seen so far.
+	// Retrying says that an attempt failed, so the pieces seen so far must be discarded.
 	Retrying
 	// Charged ends every attempt that cost something, failed and cancelled ones too.
 	Charged
@@ -78,6 +107,7 @@ const (
 // that it has. The zero value leaves it to the model.
 type Effort int
 
+// The levels of effort, from least to most.
 const (
 	EffortAuto Effort = iota
 	EffortZero
@@ -90,6 +120,7 @@ const (
 
 var effortNames = []string{"auto", "zero", "low", "med", "high", "xhigh", "max"}
 
+// String returns the effort as the user writes it.
 func (e Effort) String() string { return effortNames[e] }
 
 // ParseEffort reads an effort as the user writes it. The empty string is auto.

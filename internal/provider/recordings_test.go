@@ -42,7 +42,11 @@ func TestRecordings(t *testing.T) {
 	}
 	dir := filepath.Join(os.Getenv("EXARCH_TEST_DATA"), "streams")
 	var expected map[string]map[string]any
-	if data, err := os.ReadFile(filepath.Join(dir, "expected.json")); err != nil || json.Unmarshal(data, &expected) != nil || len(expected) == 0 {
+	data, err := os.ReadFile(filepath.Join(dir, "expected.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(data, &expected); err != nil || len(expected) == 0 {
 		t.Fatalf("no expectations: %v", err)
 	}
 	for name, want := range expected {
@@ -52,7 +56,8 @@ func TestRecordings(t *testing.T) {
 		}
 		protocol, _, _ := strings.Cut(name, "/")
 		if strings.HasSuffix(name, ".jsonl") {
-			stream = []byte("data: " + strings.ReplaceAll(strings.TrimSpace(string(stream)), "\n", "\n\ndata: ") + "\n\n")
+			lines := strings.Split(strings.TrimSpace(string(stream)), "\n")
+			stream = []byte(events(lines...))
 			if protocol == "chat" {
 				stream = append(stream, "data: [DONE]\n\n"...)
 			}
@@ -79,52 +84,77 @@ func TestRecordings(t *testing.T) {
 	}
 }
 
-func summarise(t *testing.T, protocol wire.Protocol, stream io.Reader) (summary map[string]any) {
-	type object = map[string]any
-	var draft wire.Draft
-	err := protocol.Decode(stream, &draft)
-	reply := draft.Reply()
-	hash := func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }
-	m, u := reply.Message, reply.Usage
+type object = map[string]any
 
-	// Blobs are taken from the message as it would be sent back, which is where they matter.
-	_, replayed := protocol.Encode(event.Assistant, slices.DeleteFunc(slices.Clone(m.Parts), func(p event.Part) bool { return p.Kind == event.OpaquePart }))
-	thinking := len(m.Join(event.ReasoningPart))
-	for _, p := range m.Parts { // less the blank line that is put between the parts of a summary
-		thinking -= 2 * max(0, strings.Count(p.Native, `"summary_text"`)-1)
+func hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+// thinkingBytes leaves out the blank line that is put between the parts of a summary.
+func thinkingBytes(m *event.Message) int {
+	length := len(m.Join(event.ReasoningPart))
+	for _, p := range m.Parts {
+		breaks := max(0, strings.Count(p.Native, `"summary_text"`)-1)
+		length -= breaks * len("\n\n")
 	}
-	opaque, calls := []object{}, []object{}
+	return length
+}
+
+// summariseBlobs describes the signatures and encrypted reasoning in a message as it would be sent back, which is
+// where they matter.
+func summariseBlobs(protocol wire.Protocol, m *event.Message) []object {
+	isOpaque := func(p event.Part) bool { return p.Kind == event.OpaquePart }
+	parts := slices.DeleteFunc(slices.Clone(m.Parts), isOpaque)
+	_, replayed := protocol.Encode(event.Assistant, parts)
+
+	blobs := []object{}
 	tokens := json.NewDecoder(bytes.NewReader(wire.JSON(replayed)))
-	for previous := json.Token(nil); ; {
+	var previous json.Token
+	for {
 		token, err := tokens.Token()
 		if err != nil {
-			break
+			return blobs
 		}
-		blob, _ := token.(string)
-		if previous == "signature" || previous == "data" || previous == "encrypted_content" || previous == "thoughtSignature" {
-			opaque = append(opaque, object{"bytes": len(blob), "sha256": hash(blob)})
+		switch previous {
+		case "signature", "data", "encrypted_content", "thoughtSignature":
+			blob, _ := token.(string)
+			blobs = append(blobs, object{"bytes": len(blob), "sha256": hash(blob)})
 		}
 		previous = token
 	}
+}
+
+func summariseCalls(m *event.Message) []object {
+	calls := []object{}
 	for _, c := range m.Calls() {
-		var id any
+		call := object{"id": nil, "name": c.Name, "arguments": nil}
 		if !wire.IsInvented(c.ID) {
-			id = c.ID
+			call["id"] = c.ID
 		}
 		if c.Complete() {
-			calls = append(calls, object{"id": id, "name": c.Name, "arguments": json.RawMessage(c.Arguments)})
+			call["arguments"] = json.RawMessage(c.Arguments)
 		} else {
-			calls = append(calls, object{
-				"id":                   id,
-				"name":                 c.Name,
-				"arguments":            nil,
-				"unparsable_arguments": c.Arguments,
-			})
+			call["unparsable_arguments"] = c.Arguments
 		}
+		calls = append(calls, call)
 	}
-	fields := object{"text_bytes": len(m.Text()), "text_sha256": hash(m.Text()), "thinking_bytes": thinking,
-		"opaque": opaque, "tool_calls": calls, "stop": reply.Stop, "stop_raw": reply.StopRaw}
-	if u != (event.Usage{}) {
+	return calls
+}
+
+// summarise decodes a stream, and describes the reply in the form of expected.json.
+func summarise(t *testing.T, protocol wire.Protocol, stream io.Reader) (summary object) {
+	var draft wire.Draft
+	err := protocol.Decode(stream, &draft)
+	reply := draft.Reply()
+	m := reply.Message
+	fields := object{
+		"text_bytes":     len(m.Text()),
+		"text_sha256":    hash(m.Text()),
+		"thinking_bytes": thinkingBytes(m),
+		"opaque":         summariseBlobs(protocol, m),
+		"tool_calls":     summariseCalls(m),
+		"stop":           reply.Stop,
+		"stop_raw":       reply.StopRaw,
+	}
+	if u := reply.Usage; u != (event.Usage{}) {
 		fields["usage"] = object{
 			"input_total":  u.Prompt(),
 			"cache_read":   u.CacheRead,
@@ -154,31 +184,141 @@ func toolCalls(pieces ...string) string {
 
 // oddStreams are shapes that servers are known to send, and that no recording has.
 var oddStreams = []struct{ name, protocol, stream, want string }{
-	{"one index for every call", "chat", toolCalls(`{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`, `{"index":0,"id":"b","function":{"name":"g","arguments":"{}"}}`),
-		"tool_calls call:f{} call:g{}"},
-	{"no ids, from index 1", "chat", toolCalls(`{"index":1,"function":{"name":"f","arguments":"{\"a\""}}`, `{"index":1,"function":{"arguments":":1}"}}`, `{"index":1,"function":{"name":"f","arguments":"{}"}}`),
-		`tool_calls call:f{"a":1} call:f{}`},
-	{"id and name repeated", "chat", toolCalls(`{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}`, `{"index":0,"id":"a","function":{"name":"f","arguments":"}"}}`, `{"index":0,"id":"a","function":{"name":"f","arguments":""}}`),
-		"tool_calls call:f{}"},
-	{"interleaved calls", "chat", toolCalls(`{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}`, `{"index":1,"id":"b","function":{"name":"g","arguments":{"x":1}}}`, `{"index":0,"function":{"arguments":"}"}}`),
-		`tool_calls call:f{} call:g{"x":1}`},
-	{"content in chunks, no DONE", "chat", events(`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]}}]}`, `{"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]}`),
-		"end reasoning:hm text:hi"},
-	{"a filtered reply", "chat", events(`{"choices":[{"delta":{},"finish_reason":"content_filter"}]}`, "[DONE]"), "refused"},
-	{"a BOM, CRLF, data on two lines, no last blank line", "chat", "\uFEFFdata:{\"choices\":\r\ndata: [{\"delta\":{\"content\":\"hi\"}}]}\r\n\r\ndata: [DONE]", "end text:hi"},
-	{"a line of a megabyte", "chat", events(`{"pad":"`+strings.Repeat("x", 1<<20)+`","choices":[{"delta":{"content":"hi"}}]}`, "[DONE]"), "end text:hi"},
-	{"unknown events, interleaved blocks", "anthropic", events(`{"type":"news","index":"x","delta":7,"usage":null}`, `ping`,
-		`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"a"}}`, `{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"t","name":"f","input":{}}}`,
-		`{"type":"content_block_delta","index":1,"delta":{"partial_json":"{\"x\":1}"}}`, `{"type":"content_block_delta","index":0,"delta":{"text":"b"}}`, `{"type":"message_stop"}`),
-		`tool_calls text:ab call:f{"x":1}`},
-	{"a search, paused", "anthropic", events(`{"type":"content_block_start","index":0,"content_block":{"type":"server_tool_use","input":{}}}`,
-		`{"type":"content_block_delta","index":0,"delta":{"partial_json":"{\"query\":\"go\"}"}}`, `{"type":"message_delta","delta":{"stop_reason":"pause_turn"}}`, `{"type":"message_stop"}`),
-		`pause opaque:{"input":{"query":"go"},"type":"server_tool_use"}`},
-	{"a refusal", "anthropic", events(`{"type":"message_delta","delta":{"stop_reason":"refusal"}}`, `{"type":"message_stop"}`), "refused"},
-	{"output only at the end", "responses", events(`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"hi"}]}]}}`), "end text:hi"},
-	{"a blocked prompt", "gemini", events(`{"promptFeedback":{"blockReason":"SAFETY"}}`), "refused"},
-	{"an unknown reason", "gemini", events(`{"candidates":[{"finishReason":"NEW"}]}`), "refused"},
-	{"a call with no id or arguments", "gemini", events(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"f"}}]},"finishReason":"STOP"}]}`), "tool_calls call:f{}"},
+	{
+		name:     "one index for every call",
+		protocol: "chat",
+		stream: toolCalls(
+			`{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`,
+			`{"index":0,"id":"b","function":{"name":"g","arguments":"{}"}}`,
+		),
+		want: "tool_calls call:f{} call:g{}",
+	},
+	{
+		name:     "no ids, from index 1",
+		protocol: "chat",
+		stream: toolCalls(
+			`{"index":1,"function":{"name":"f","arguments":"{\"a\""}}`,
+			`{"index":1,"function":{"arguments":":1}"}}`,
+			`{"index":1,"function":{"name":"f","arguments":"{}"}}`,
+		),
+		want: `tool_calls call:f{"a":1} call:f{}`,
+	},
+	{
+		name:     "id and name repeated",
+		protocol: "chat",
+		stream: toolCalls(
+			`{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}`,
+			`{"index":0,"id":"a","function":{"name":"f","arguments":"}"}}`,
+			`{"index":0,"id":"a","function":{"name":"f","arguments":""}}`,
+		),
+		want: "tool_calls call:f{}",
+	},
+	{
+		name:     "interleaved calls",
+		protocol: "chat",
+		stream: toolCalls(
+			`{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}`,
+			`{"index":1,"id":"b","function":{"name":"g","arguments":{"x":1}}}`,
+			`{"index":0,"function":{"arguments":"}"}}`,
+		),
+		want: `tool_calls call:f{} call:g{"x":1}`,
+	},
+	{
+		name:     "content in chunks, no DONE",
+		protocol: "chat",
+		stream: events(
+			`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]}}]}`,
+			`{"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]}`,
+		),
+		want: "end reasoning:hm text:hi",
+	},
+	{
+		name:     "a filtered reply",
+		protocol: "chat",
+		stream: events(
+			`{"choices":[{"delta":{},"finish_reason":"content_filter"}]}`,
+			"[DONE]",
+		),
+		want: "refused",
+	},
+	{
+		name:     "a BOM, CRLF, data on two lines, no last blank line",
+		protocol: "chat",
+		stream:   "\uFEFFdata:{\"choices\":\r\ndata: [{\"delta\":{\"content\":\"hi\"}}]}\r\n\r\ndata: [DONE]",
+		want:     "end text:hi",
+	},
+	{
+		name:     "a line of a megabyte",
+		protocol: "chat",
+		stream: events(
+			`{"pad":"`+strings.Repeat("x", 1<<20)+`","choices":[{"delta":{"content":"hi"}}]}`,
+			"[DONE]",
+		),
+		want: "end text:hi",
+	},
+	{
+		name:     "unknown events, interleaved blocks",
+		protocol: "anthropic",
+		stream: events(
+			`{"type":"news","index":"x","delta":7,"usage":null}`,
+			`ping`,
+			`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"a"}}`,
+			`{"type":"content_block_start","index":1,`+
+				`"content_block":{"type":"tool_use","id":"t","name":"f","input":{}}}`,
+			`{"type":"content_block_delta","index":1,"delta":{"partial_json":"{\"x\":1}"}}`,
+			`{"type":"content_block_delta","index":0,"delta":{"text":"b"}}`,
+			`{"type":"message_stop"}`,
+		),
+		want: `tool_calls text:ab call:f{"x":1}`,
+	},
+	{
+		name:     "a search, paused",
+		protocol: "anthropic",
+		stream: events(
+			`{"type":"content_block_start","index":0,"content_block":{"type":"server_tool_use","input":{}}}`,
+			`{"type":"content_block_delta","index":0,"delta":{"partial_json":"{\"query\":\"go\"}"}}`,
+			`{"type":"message_delta","delta":{"stop_reason":"pause_turn"}}`,
+			`{"type":"message_stop"}`,
+		),
+		want: `pause opaque:{"input":{"query":"go"},"type":"server_tool_use"}`,
+	},
+	{
+		name:     "a refusal",
+		protocol: "anthropic",
+		stream: events(
+			`{"type":"message_delta","delta":{"stop_reason":"refusal"}}`,
+			`{"type":"message_stop"}`,
+		),
+		want: "refused",
+	},
+	{
+		name:     "output only at the end",
+		protocol: "responses",
+		stream: events(
+			`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"hi"}]}]}}`,
+		),
+		want: "end text:hi",
+	},
+	{
+		name:     "a blocked prompt",
+		protocol: "gemini",
+		stream:   events(`{"promptFeedback":{"blockReason":"SAFETY"}}`),
+		want:     "refused",
+	},
+	{
+		name:     "an unknown reason",
+		protocol: "gemini",
+		stream:   events(`{"candidates":[{"finishReason":"NEW"}]}`),
+		want:     "refused",
+	},
+	{
+		name:     "a call with no id or arguments",
+		protocol: "gemini",
+		stream: events(
+			`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"f"}}]},"finishReason":"STOP"}]}`,
+		),
+		want: "tool_calls call:f{}",
+	},
 }
 
 func TestOddStreams(t *testing.T) {
@@ -254,6 +394,7 @@ func offline(model provider.Model, protocol wire.Protocol, see func(*http.Reques
 func BenchmarkRequest400(b *testing.B) {
 	for name, protocol := range protocols {
 		b.Run(name, func(b *testing.B) {
+			output := strings.Repeat("\tfmt.Println(\"one more line\")\n", 60)
 			step := func(n int) []*event.Message {
 				call := event.Part{
 					Kind:      event.CallPart,
@@ -269,7 +410,7 @@ func BenchmarkRequest400(b *testing.B) {
 					},
 					{
 						Role:  event.User,
-						Parts: []event.Part{event.ResultOf(call, strings.Repeat("\tfmt.Println(\"one more line\")\n", 60), false)},
+						Parts: []event.Part{event.ResultOf(call, output, false)},
 					},
 				}
 			}
@@ -282,7 +423,8 @@ func BenchmarkRequest400(b *testing.B) {
 				req.Messages = append(req.Messages, step(n)...)
 			}
 			var sent int64
-			client := offline(provider.Model{Provider: "p", ID: "m"}, protocol, func(r *http.Request) { sent, _ = io.Copy(io.Discard, r.Body) })
+			readBody := func(r *http.Request) { sent, _ = io.Copy(io.Discard, r.Body) }
+			client := offline(provider.Model{Provider: "p", ID: "m"}, protocol, readBody)
 			old := len(req.Messages)
 			client.Stream(b.Context(), req, nil)
 			for b.Loop() {

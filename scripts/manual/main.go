@@ -1,8 +1,9 @@
-// Manual writes what a release holds beside the binary into a directory: the man page, shell completions and licence notices.
+// Manual writes what a release holds beside the binary into a directory: the man page, shell completions and licence
+// notices.
 package main
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -20,26 +21,64 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: manual DIRECTORY")
 	}
-	root := cli.Commands()
-	dir := os.Args[1]
-	completion := filepath.Join(dir, "completions", "exarch")
-	err := cmp.Or(os.MkdirAll(filepath.Dir(completion), 0o755), os.WriteFile(filepath.Join(dir, "exarch.1"), []byte(manPage(root)), 0o644),
-		root.GenBashCompletionFileV2(completion+".bash", true), root.GenZshCompletionFile(completion+".zsh"),
-		root.GenFishCompletionFile(completion+".fish", true), root.GenPowerShellCompletionFileWithDesc(completion+".ps1"), writeNotices(filepath.Join(dir, "NOTICES")))
-	if err != nil {
+	if err := writeAll(os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
 }
 
+func writeAll(dir string) error {
+	root := cli.Commands()
+	if err := writeCompletions(root, filepath.Join(dir, "completions")); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "exarch.1"), []byte(manPage(root)), 0o644); err != nil {
+		return err
+	}
+	return writeNotices(filepath.Join(dir, "NOTICES"))
+}
+
+func writeCompletions(root *cobra.Command, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	const withDescriptions = true
+	stem := filepath.Join(dir, "exarch")
+	return errors.Join(
+		root.GenBashCompletionFileV2(stem+".bash", withDescriptions),
+		root.GenZshCompletionFile(stem+".zsh"),
+		root.GenFishCompletionFile(stem+".fish", withDescriptions),
+		root.GenPowerShellCompletionFileWithDesc(stem+".ps1"),
+	)
+}
+
+const pageHead = `.TH EXARCH 1
+.SH NAME
+exarch \- %s
+.SH SYNOPSIS
+.B exarch
+[\fICOMMAND\fR] [\fIOPTIONS\fR]
+.SH OPTIONS
+`
+
+const pageFoot = `.SH FILES
+.TP
+~/.config/exarch/config.ral
+Your settings.
+.TP
+~/.local/state/exarch
+Records, keys, trust and spend.
+.SH SEE ALSO
+The manual, in /usr/share/doc/exarch or the docs directory of the release's archive.
+`
+
 // manPage puts every command on one page.
 func manPage(root *cobra.Command) string {
 	var page strings.Builder
-	fmt.Fprintf(&page, ".TH EXARCH 1\n.SH NAME\nexarch \\- %s\n.SH SYNOPSIS\n.B exarch\n[\\fICOMMAND\\fR] [\\fIOPTIONS\\fR]\n.SH OPTIONS\n", escape(root.Short))
+	fmt.Fprintf(&page, pageHead, escape(root.Short))
 	writeFlags(&page, root)
 	page.WriteString(".SH COMMANDS\n")
 	writeCommands(&page, root)
-	page.WriteString(".SH FILES\n.TP\n~/.config/exarch/config.ral\nYour settings.\n.TP\n~/.local/state/exarch\nRecords, keys, trust and spend.\n" +
-		".SH SEE ALSO\nThe manual, in /usr/share/doc/exarch or the docs directory of the release's archive.\n")
+	page.WriteString(pageFoot)
 	return page.String()
 }
 
@@ -67,6 +106,7 @@ func writeFlags(w io.Writer, cmd *cobra.Command) {
 	})
 }
 
+// escape keeps text from being read as roff commands.
 func escape(text string) string {
 	return strings.NewReplacer(`\`, `\e`, "-", `\-`, "\n", " ").Replace(text)
 }

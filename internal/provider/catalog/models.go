@@ -20,14 +20,14 @@ type Entry struct {
 	Protocol string
 }
 
-// Find looks a model up.
+// Find looks a model up by its provider and its id.
 func Find(providerName, id string) (Entry, bool) {
 	start := strings.Index(table, "\n"+providerName+"/"+id+"\t")
 	if start < 0 || strings.ContainsAny(id, "\t\n") {
 		return Entry{}, false
 	}
 	line, _, _ := strings.Cut(table[start+1:], "\n")
-	return parse(line), true
+	return parseEntry(line), true
 }
 
 // Models lists a provider's models.
@@ -35,28 +35,41 @@ func Models(providerName string) []Entry {
 	var entries []Entry
 	for line := range strings.Lines(table) {
 		if strings.HasPrefix(line, providerName+"/") {
-			entries = append(entries, parse(strings.TrimSuffix(line, "\n")))
+			entries = append(entries, parseEntry(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	return entries
 }
 
-func parse(line string) Entry {
-	column := strings.Split(line, "\t")
-	e := Entry{Protocol: strings.TrimPrefix(column[7], "-")}
-	e.Provider, e.ID, _ = strings.Cut(column[0], "/")
+// The columns of the table.
+const (
+	nameColumn = iota
+	windowColumn
+	outputColumn
+	abilitiesColumn
+	effortsColumn
+	priceColumn
+	searchColumn
+	protocolColumn
+)
+
+// parseEntry reads a line of the table, in which "-" stands for an empty column.
+func parseEntry(line string) Entry {
+	columns := strings.Split(line, "\t")
+	e := Entry{Protocol: strings.TrimPrefix(columns[protocolColumn], "-")}
+	e.Provider, e.ID, _ = strings.Cut(columns[nameColumn], "/")
 	e.Listed = true
-	e.Window = int(number(column[1]))
-	e.MaxOutput = int(number(column[2]))
-	e.Images = strings.Contains(column[3], "i")
-	e.Reasons = strings.Contains(column[3], "r")
-	for name := range strings.SplitSeq(column[4], ",") {
+	e.Window = int(number(columns[windowColumn]))
+	e.MaxOutput = int(number(columns[outputColumn]))
+	e.Images = strings.Contains(columns[abilitiesColumn], "i")
+	e.Reasons = strings.Contains(columns[abilitiesColumn], "r")
+	for name := range strings.SplitSeq(columns[effortsColumn], ",") {
 		if effort, err := provider.ParseEffort(name); err == nil {
-			e.Efforts |= 1 << effort
+			e.Efforts |= provider.EffortSet(effort)
 		}
 	}
-	e.Price = parsePrice(column[5])
-	e.Price.Search = number(column[6])
+	e.Price = parsePrice(columns[priceColumn])
+	e.Price.Search = number(columns[searchColumn])
 	e.Searches = e.Price.Search > 0
 	return e
 }
@@ -79,6 +92,7 @@ func parsePrice(text string) *provider.Price {
 	return p
 }
 
+// number returns 0 for an empty column.
 func number(text string) float64 {
 	n, _ := strconv.ParseFloat(text, 64)
 	return n

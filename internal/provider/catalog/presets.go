@@ -22,11 +22,12 @@ type Preset struct {
 	// Main is the model used when none is named, and Cheap one that suits the worker role.
 	Main, Cheap string
 
-	Chat          chat.Protocol
-	SessionHeader string // a header that keeps a conversation on one cache
-	ShortIDs      bool   // it takes only call ids like its own
-	// Plan is a subscription, reached by signing in. Its models are those of Like.
+	Chat          chat.Protocol // how its Chat Completions differ from the usual
+	SessionHeader string        // a header that keeps a conversation on one cache
+	ShortIDs      bool          // it takes only call ids like its own
+	// Plan marks a subscription, which is reached by signing in.
 	Plan bool
+	// Like names the provider whose models this one serves, if the catalogue has none of its own.
 	Like string
 }
 
@@ -52,7 +53,13 @@ func Presets() []Preset {
 			Cheap:    "gpt-6-luna",
 			Chat:     chat.Protocol{CapField: "max_completion_tokens"},
 		},
-		{Name: "chatgpt", URL: "https://api.openai.com/v1", Protocol: Responses, Plan: true, Like: "openai"},
+		{
+			Name:     "chatgpt",
+			URL:      "https://api.openai.com/v1",
+			Protocol: Responses,
+			Plan:     true,
+			Like:     "openai",
+		},
 		{
 			Name:          "openrouter",
 			URL:           "https://openrouter.ai/api/v1",
@@ -71,10 +78,23 @@ func Presets() []Preset {
 			Main:     "gemini-4-carbon",
 			Cheap:    "gemini-3.8-flash",
 		},
-		{Name: "deepseek", URL: "https://api.deepseek.com/v1", KeyVar: "DEEPSEEK_API_KEY", Protocol: Completions,
-			Main: "deepseek-v4-pro", Cheap: "deepseek-flash", Chat: chat.Protocol{Thinking: chat.BySwitch}},
-		{Name: "xai", URL: "https://api.x.ai/v1", KeyVar: "XAI_API_KEY", Protocol: Responses,
-			Main: "grok-4.7", Cheap: "grok-4.3"},
+		{
+			Name:     "deepseek",
+			URL:      "https://api.deepseek.com/v1",
+			KeyVar:   "DEEPSEEK_API_KEY",
+			Protocol: Completions,
+			Main:     "deepseek-v4-pro",
+			Cheap:    "deepseek-flash",
+			Chat:     chat.Protocol{Thinking: chat.BySwitch},
+		},
+		{
+			Name:     "xai",
+			URL:      "https://api.x.ai/v1",
+			KeyVar:   "XAI_API_KEY",
+			Protocol: Responses,
+			Main:     "grok-4.7",
+			Cheap:    "grok-4.3",
+		},
 		{
 			Name:     "qwen",
 			URL:      "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
@@ -84,10 +104,24 @@ func Presets() []Preset {
 			Cheap:    "qwen3.8-flash",
 			Chat:     chat.Protocol{Thinking: chat.ByBudget},
 		},
-		{Name: "opencode-zen", URL: "https://opencode.ai/zen/v1", KeyVar: "OPENCODE_API_KEY", Protocol: Completions,
-			Main: "claude-opus-5-5", Cheap: "deepseek-v4.1-flash", SessionHeader: "X-Opencode-Session"},
-		{Name: "opencode-go", URL: "https://opencode.ai/zen/go/v1", KeyVar: "OPENCODE_API_KEY", Protocol: Completions,
-			Main: "kimi-k3", Cheap: "deepseek-v4.1-flash", SessionHeader: "X-Opencode-Session"},
+		{
+			Name:          "opencode-zen",
+			URL:           "https://opencode.ai/zen/v1",
+			KeyVar:        "OPENCODE_API_KEY",
+			Protocol:      Completions,
+			Main:          "claude-opus-5-5",
+			Cheap:         "deepseek-v4.1-flash",
+			SessionHeader: "X-Opencode-Session",
+		},
+		{
+			Name:          "opencode-go",
+			URL:           "https://opencode.ai/zen/go/v1",
+			KeyVar:        "OPENCODE_API_KEY",
+			Protocol:      Completions,
+			Main:          "kimi-k3",
+			Cheap:         "deepseek-v4.1-flash",
+			SessionHeader: "X-Opencode-Session",
+		},
 		{
 			Name:     "groq",
 			URL:      "https://api.groq.com/openai/v1",
@@ -107,8 +141,19 @@ func Presets() []Preset {
 			Chat:     chat.Protocol{Strict: true},
 			ShortIDs: true,
 		},
-		{Name: "together", URL: "https://api.together.xyz/v1", KeyVar: "TOGETHER_API_KEY", Protocol: Completions,
-			Main: "moonshotai/Kimi-K3", Cheap: "deepseek-ai/DeepSeek-V4.1-Flash"},
-		{Name: "ollama", URL: "http://localhost:11434", URLVar: "OLLAMA_HOST", Protocol: Ollama},
+		{
+			Name:     "together",
+			URL:      "https://api.together.xyz/v1",
+			KeyVar:   "TOGETHER_API_KEY",
+			Protocol: Completions,
+			Main:     "moonshotai/Kimi-K3",
+			Cheap:    "deepseek-ai/DeepSeek-V4.1-Flash",
+		},
+		{
+			Name:     "ollama",
+			URL:      "http://localhost:11434",
+			URLVar:   "OLLAMA_HOST",
+			Protocol: Ollama,
+		},
 	}
 }

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/exarch-go/exarch/internal/provider/wire"
 )
 
+// A chunk is one event of a stream.
 type chunk struct {
 	Error   json.RawMessage
 	Object  string
@@ -57,7 +59,8 @@ type usage struct {
 }
 
 func (u *usage) count() event.Usage {
-	read, written := max(u.PromptDetails.Cached, u.CacheHits), u.PromptDetails.Written
+	read := max(u.PromptDetails.Cached, u.CacheHits)
+	written := u.PromptDetails.Written
 	return event.Usage{
 		Input:      max(0, u.Prompt-read-written),
 		CacheRead:  read,
@@ -68,14 +71,16 @@ func (u *usage) count() event.Usage {
 	}
 }
 
+// A decoder gathers the deltas of one reply. All its text becomes one part, and all its reasoning another.
 type decoder struct {
 	reply           *wire.Draft
 	text, reasoning *wire.Block
 	details         []*detail
-	calls           map[int]*wire.Block
+	calls           map[int]*wire.Block // by index
 	lastCall        *wire.Block
 }
 
+// Decode reads a reply.
 func (p Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 	d := decoder{reply: reply, calls: map[int]*wire.Block{}}
 	for data, err := range wire.Events(stream) {
@@ -89,6 +94,7 @@ func (p Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 		if err := wire.Unmarshal(data, &c); err != nil {
 			return err
 		}
+
 		if u := cmp.Or(c.Usage, c.Groq.Usage); u != nil {
 			reply.Usage = u.count()
 			if p.Broker {
@@ -114,41 +120,50 @@ func (p Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 
 func (d *decoder) read(delta *delta) {
 	if delta.ReasoningContent != "" {
-		d.thought(reasoningContent).Write(delta.ReasoningContent)
+		d.reasoningBlock(reasoningContent).Write(delta.ReasoningContent)
 	} else if delta.Reasoning != "" {
-		d.thought(reasoningPlain).Write(delta.Reasoning)
+		d.reasoningBlock(reasoningPlain).Write(delta.Reasoning)
 	}
 	for _, fields := range delta.Details {
 		d.addDetail(fields)
 	}
+	if startsWith(delta.Content, '[') {
+		d.readChunks(delta.Content)
+	}
+	d.writeText(stringValue(delta.Content) + delta.Refusal)
+	for _, piece := range delta.Calls {
+		d.addToCall(piece)
+	}
+}
+
+// readChunks reads content that is a list, in which Mistral mixes reasoning and text.
+func (d *decoder) readChunks(content json.RawMessage) {
 	var chunks []struct {
 		Text     string
 		Thinking []struct{ Text string }
 	}
-	if len(delta.Content) > 0 && delta.Content[0] == '[' {
-		json.Unmarshal(delta.Content, &chunks)
-	}
+	json.Unmarshal(content, &chunks)
 	for _, c := range chunks {
-		for _, t := range c.Thinking {
-			d.thought(reasoningChunk).Write(t.Text)
+		for _, thinking := range c.Thinking {
+			d.reasoningBlock(reasoningChunk).Write(thinking.Text)
 		}
-		d.write(c.Text)
-	}
-	d.write(text(delta.Content) + delta.Refusal)
-	for _, c := range delta.Calls {
-		d.addToCall(c)
+		d.writeText(c.Text)
 	}
 }
 
-// text is a field's value if that is a string.
-func text(field json.RawMessage) (s string) {
-	if len(field) > 2 && field[0] == '"' {
-		json.Unmarshal(field, &s)
+func startsWith(field json.RawMessage, first byte) bool { return len(field) > 0 && field[0] == first }
+
+// stringValue returns a field's value if that is a string, and otherwise "".
+func stringValue(field json.RawMessage) string {
+	if len(field) <= len(`""`) || !startsWith(field, '"') {
+		return ""
 	}
-	return s
+	var text string
+	json.Unmarshal(field, &text)
+	return text
 }
 
-func (d *decoder) write(piece string) {
+func (d *decoder) writeText(piece string) {
 	if piece == "" {
 		return
 	}
@@ -158,7 +173,8 @@ func (d *decoder) write(piece string) {
 	d.text.Write(piece)
 }
 
-func (d *decoder) thought(field string) *wire.Block {
+// reasoningBlock returns the reply's reasoning. The first use starts it, and notes the field that it came in.
+func (d *decoder) reasoningBlock(field string) *wire.Block {
 	if d.reasoning == nil {
 		d.reasoning = d.reply.Add(event.Part{Kind: event.ReasoningPart, Name: field})
 	}
@@ -174,50 +190,82 @@ func (d *decoder) addToCall(piece callDelta) {
 	}
 	id := strings.TrimSpace(piece.ID)
 	name := piece.Function.Name
-	arguments := text(piece.Function.Arguments)
-	if raw := piece.Function.Arguments; len(raw) > 0 && raw[0] == '{' {
-		arguments = string(raw)
+	arguments := stringValue(piece.Function.Arguments)
+	if startsWith(piece.Function.Arguments, '{') {
+		arguments = string(piece.Function.Arguments)
 	}
-	if call == nil && id == "" && name == "" && arguments == "" {
+	isEmpty := id == "" && name == "" && arguments == ""
+	if call == nil && isEmpty {
 		return
 	}
-	if call == nil || id != "" && call.ID != "" && id != call.ID ||
-		name != "" && (id == "" || arguments != "") && isWhole(call.Content()) {
+
+	if call == nil || startsAnotherCall(call, id, name, arguments) {
 		call = d.reply.Add(event.Part{Kind: event.CallPart})
 	}
 	d.lastCall = call
 	if piece.Index != nil {
 		d.calls[*piece.Index] = call
 	}
-	call.ID, call.Name = cmp.Or(call.ID, id), cmp.Or(call.Name, name)
+
+	call.ID = cmp.Or(call.ID, id)
+	call.Name = cmp.Or(call.Name, name)
 	call.Write(arguments)
 	if wire.Present(piece.Extra) {
 		call.Native = string(piece.Extra)
 	}
 }
 
-func isWhole(arguments string) bool {
+// startsAnotherCall reports whether a piece with this id, name and arguments cannot be part of the current call.
+func startsAnotherCall(current *wire.Block, id, name, arguments string) bool {
+	if id != "" && current.ID != "" && id != current.ID {
+		return true
+	}
+	// A name after complete arguments starts a call, unless the piece only repeats the id and the name.
+	isRepeat := id != "" && arguments == ""
+	return name != "" && !isRepeat && isCompleteObject(current.Content())
+}
+
+func isCompleteObject(arguments string) bool {
 	return strings.HasSuffix(strings.TrimSpace(arguments), "}") && json.Valid([]byte(arguments))
 }
 
 // A detail is one of OpenRouter's reasoning blocks. It arrives in pieces, and
 // its signature is of the whole.
 type detail struct {
-	fields map[string]json.RawMessage
-	key    string // the field that streams
-	text   strings.Builder
+	fields    map[string]json.RawMessage
+	textField string // the field that arrives in pieces, or ""
+	text      strings.Builder
+}
+
+// textFieldOf names the field that arrives in pieces for a type of detail, or returns "".
+func textFieldOf(detailType string) string {
+	switch detailType {
+	case "reasoning.text":
+		return "text"
+	case "reasoning.summary":
+		return "summary"
+	}
+	return ""
+}
+
+// continuesWith reports whether a piece belongs to this detail. A signature ends a detail.
+func (d *detail) continuesWith(textField string, fields map[string]json.RawMessage) bool {
+	if textField == "" || textField != d.textField {
+		return false
+	}
+	signed := stringValue(d.fields["signature"]) != ""
+	return !signed && bytes.Equal(d.fields["index"], fields["index"])
 }
 
 func (d *decoder) addDetail(fields map[string]json.RawMessage) {
-	d.thought(reasoningPlain)
-	key := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[text(fields["type"])]
-	n := len(d.details)
-	if n == 0 || key == "" || d.details[n-1].key != key || text(d.details[n-1].fields["signature"]) != "" ||
-		string(d.details[n-1].fields["index"]) != string(fields["index"]) {
-		d.details = append(d.details, &detail{fields: map[string]json.RawMessage{}, key: key})
+	d.reasoningBlock(reasoningPlain) // finish stores the details in it
+	textField := textFieldOf(stringValue(fields["type"]))
+	if len(d.details) == 0 || !d.details[len(d.details)-1].continuesWith(textField, fields) {
+		d.details = append(d.details, &detail{fields: map[string]json.RawMessage{}, textField: textField})
 	}
+
 	last := d.details[len(d.details)-1]
-	last.text.WriteString(text(fields[key]))
+	last.text.WriteString(stringValue(fields[textField]))
 	for name, value := range fields {
 		if wire.Present(value) {
 			last.fields[name] = value
@@ -225,24 +273,26 @@ func (d *decoder) addDetail(fields map[string]json.RawMessage) {
 	}
 }
 
+// finish stores the details of the reasoning, and translates the provider's reason for stopping.
 func (d *decoder) finish() error {
 	var details []any
 	for _, detail := range d.details {
-		if detail.key != "" {
-			detail.fields[detail.key] = wire.JSON(detail.text.String())
+		if detail.textField != "" {
+			detail.fields[detail.textField] = wire.JSON(detail.text.String())
 		}
 		details = append(details, detail.fields)
 	}
 	if details != nil {
 		d.reasoning.Native = string(wire.JSON(details))
 	}
+
 	switch d.reply.StopRaw {
 	case "length", "model_length":
 		d.reply.Stop = event.FinishLength
 	case "content_filter":
 		d.reply.Stop = event.FinishRefused
 	case "error", "insufficient_system_resource", "network_error":
-		return &wire.Fault{Code: d.reply.StopRaw, Message: "the model gave up: " + d.reply.StopRaw, Passing: true}
+		return &wire.Fault{Code: d.reply.StopRaw, Message: "the model gave up: " + d.reply.StopRaw, Temporary: true}
 	}
 	return nil
 }

@@ -30,10 +30,11 @@ const (
 	keysPath      = "/.well-known/jwks.json"
 	callbackPath  = "/auth/callback"
 
-	firstClient = "dynamic_agent_client"
-	resource    = "https://api.openai.com/v1"
-	planScope   = "chatgpt.tokens.use.direct"
-	scopes      = "openid profile email offline_access resource.invoke " + planScope
+	// registrationClient is the client id with which a new account asks for one of its own.
+	registrationClient = "dynamic_agent_client"
+	resource           = "https://api.openai.com/v1"
+	planScope          = "chatgpt.tokens.use.direct"
+	scopes             = "openid profile email offline_access resource.invoke " + planScope
 )
 
 // A SignIn is a sign-in that waits for the user's browser.
@@ -41,23 +42,37 @@ type SignIn struct {
 	// URL is what the user opens.
 	URL string
 
-	store                  *Store
-	issuer, name, redirect string
-	known                  *Account // nil if the account is new
+	store  *Store
+	issuer string
+	name   string   // of the account, or ""
+	known  *Account // nil if the account is new
+
+	// These random values tie the browser's answer, the ID token and the token request to this sign-in.
 	state, nonce, verifier string
-	server                 *http.Server
-	returned               chan url.Values
+
+	server   *http.Server // receives the browser's answer
+	redirect string       // the server's address
+	returned chan url.Values
 }
 
 // BeginSignIn starts to sign in to the account of that name, or to a new one,
 // which by default is named by its email address. Call Close afterwards.
 func (s *Store) BeginSignIn(ctx context.Context, issuer, name string) (*SignIn, error) {
-	in := &SignIn{store: s, issuer: issuer, name: name, returned: make(chan url.Values, 1),
-		state: rand.Text(), nonce: rand.Text(), verifier: rand.Text() + rand.Text()}
-	var host string
+	in := &SignIn{
+		store:    s,
+		issuer:   issuer,
+		name:     name,
+		state:    rand.Text(),
+		nonce:    rand.Text(),
+		verifier: rand.Text() + rand.Text(),
+		returned: make(chan url.Values, 1),
+	}
+	var hostID string
 	err := s.update(ctx, func(c *contents) error {
-		c.HostID = cmp.Or(c.HostID, newHostID())
-		host = c.HostID
+		if c.HostID == "" {
+			c.HostID = newHostID()
+		}
+		hostID = c.HostID
 		if name != "" {
 			in.known = c.find(ChatGPT, name)
 		}
@@ -66,6 +81,7 @@ func (s *Store) BeginSignIn(ctx context.Context, issuer, name string) (*SignIn, 
 	if err != nil {
 		return nil, err
 	}
+
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for the browser's answer: %w", err)
@@ -74,11 +90,16 @@ func (s *Store) BeginSignIn(ctx context.Context, issuer, name string) (*SignIn, 
 	in.server = &http.Server{Handler: http.HandlerFunc(in.callback), ReadHeaderTimeout: 10 * time.Second}
 	go in.server.Serve(listener)
 
+	in.URL = issuer + authorizePath + "?" + in.authorizeQuery(hostID).Encode()
+	return in, nil
+}
+
+func (in *SignIn) authorizeQuery(hostID string) url.Values {
 	challenge := sha256.Sum256([]byte(in.verifier))
 	query := url.Values{
 		"response_type":         {"code"},
-		"client_id":             {firstClient},
-		"ext_agent_host_id":     {host},
+		"client_id":             {registrationClient},
+		"ext_agent_host_id":     {hostID},
 		"redirect_uri":          {in.redirect},
 		"scope":                 {scopes},
 		"resource":              {resource},
@@ -89,17 +110,21 @@ func (s *Store) BeginSignIn(ctx context.Context, issuer, name string) (*SignIn, 
 	}
 	if in.known == nil {
 		query.Set("agent_name_hint", "exarch")
-	} else if query.Set("client_id", in.known.ClientID); !in.known.Plan {
+		return query
+	}
+	query.Set("client_id", in.known.ClientID)
+	if !in.known.Plan {
 		query.Set("prompt", "consent") // ask again for what was declined
 	}
-	in.URL = issuer + authorizePath + "?" + query.Encode()
-	return in, nil
+	return query
 }
 
+// newHostID makes the random UUID by which the issuer knows this machine.
 func newHostID() string {
 	var b [16]byte
 	rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	b[6] = b[6]&0x0f | 0x40 // version 4
+	b[8] = b[8]&0x3f | 0x80 // the standard variant
 	return fmt.Sprintf("urn:uuid:%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
@@ -121,7 +146,7 @@ func (in *SignIn) Return(address string) error {
 	}
 	select {
 	case in.returned <- u.Query():
-	default:
+	default: // an answer is already waiting
 	}
 	return nil
 }
@@ -143,19 +168,11 @@ func (in *SignIn) Finish(ctx context.Context) (*Account, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if reason := answer.Get("error"); reason != "" {
-		return nil, fmt.Errorf("the sign-in was refused (%.200q); nothing was stored", reason)
+	client, err := in.clientID(answer)
+	if err != nil {
+		return nil, err
 	}
-	client := answer.Get("client_id")
-	if in.known != nil {
-		client = cmp.Or(client, in.known.ClientID)
-		if client != in.known.ClientID {
-			return nil, errors.New("the sign-in came back for another registration; nothing was stored")
-		}
-	}
-	if client == "" || client == firstClient {
-		return nil, errors.New("the sign-in came back without a registration; try again")
-	}
+
 	granted, err := requestTokens(ctx, in.issuer, url.Values{
 		"grant_type":    {"authorization_code"},
 		"client_id":     {client},
@@ -171,7 +188,8 @@ func (in *SignIn) Finish(ctx context.Context) (*Account, error) {
 		return nil, fmt.Errorf("the sign-in cannot be trusted, and nothing was stored: %w", err)
 	}
 	if in.known != nil && who.Subject != in.known.Subject {
-		return nil, fmt.Errorf("that is not the account %q; to add another, run `exarch login chatgpt` without --account", in.name)
+		const advice = "to add another, run `exarch login chatgpt` without --account"
+		return nil, fmt.Errorf("that is not the account %q; %s", in.name, advice)
 	}
 
 	account := &Account{
@@ -180,27 +198,52 @@ func (in *SignIn) Finish(ctx context.Context) (*Account, error) {
 		Issuer:   in.issuer,
 		ClientID: client,
 		Subject:  who.Subject,
-		Plan:     slices.Contains(strings.Fields(granted.Scope), planScope),
+		Plan:     granted.allowsPlan(),
 	}
-	return account, in.store.update(ctx, func(c *contents) error {
-		// One address can belong to several workspaces, each a registration of its own.
-		for n, base := 2, account.Name; ; n++ {
-			if old := c.find(ChatGPT, account.Name); old == nil {
-				c.Accounts = append(c.Accounts, account)
-			} else if old.ClientID == client {
-				account.Place = old.Place
-				account.Active = old.Active
-				c.Accounts[slices.Index(c.Accounts, old)] = account
-			} else {
-				account.Name = fmt.Sprintf("%s-%d", base, n)
-				continue
-			}
-			break
-		}
-		in.store.keep(c, account, granted.stored(""))
+	err = in.store.update(ctx, func(c *contents) error {
+		c.putSignIn(account)
+		in.store.putTokens(c, account, granted.tokens(""))
 		if account.Plan {
 			c.activate(account)
 		}
 		return nil
 	})
+	return account, err
+}
+
+// clientID returns the registration that the browser's answer is for.
+func (in *SignIn) clientID(answer url.Values) (string, error) {
+	if reason := answer.Get("error"); reason != "" {
+		return "", fmt.Errorf("the sign-in was refused (%.200q); nothing was stored", reason)
+	}
+	client := answer.Get("client_id")
+	if in.known != nil {
+		client = cmp.Or(client, in.known.ClientID)
+		if client != in.known.ClientID {
+			return "", errors.New("the sign-in came back for another registration; nothing was stored")
+		}
+	}
+	if client == "" || client == registrationClient {
+		return "", errors.New("the sign-in came back without a registration; try again")
+	}
+	return client, nil
+}
+
+// putSignIn adds an account, or replaces the one with its name and registration. One email address can belong to
+// several workspaces, each a registration of its own, so a name that is taken gets a number.
+func (c *contents) putSignIn(account *Account) {
+	wantedName := account.Name
+	old := c.find(ChatGPT, wantedName)
+	for number := 2; old != nil && old.ClientID != account.ClientID; number++ {
+		account.Name = fmt.Sprintf("%s-%d", wantedName, number)
+		old = c.find(ChatGPT, account.Name)
+	}
+
+	if old == nil {
+		c.Accounts = append(c.Accounts, account)
+		return
+	}
+	account.Place = old.Place
+	account.Active = old.Active
+	c.Accounts[slices.Index(c.Accounts, old)] = account
 }

@@ -61,68 +61,96 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	r.ParseForm()
-	form, encode := r.Form, base64.RawURLEncoding.EncodeToString
 	switch {
 	case i.down:
-		http.Error(w, form.Encode(), http.StatusBadGateway)
+		http.Error(w, r.Form.Encode(), http.StatusBadGateway)
 	case r.URL.Path == "/api/accounts/authorize":
-		first := form.Get("client_id") == "dynamic_agent_client"
-		if first != (form.Get("agent_name_hint") == "exarch") || !strings.HasPrefix(form.Get("ext_agent_host_id"), "urn:uuid:") ||
-			form.Get("code_challenge_method") != "S256" || !strings.HasPrefix(form.Get("redirect_uri"), "http://127.0.0.1:") ||
-			i.asked != nil && form.Get("ext_agent_host_id") != i.asked.Get("ext_agent_host_id") {
-			i.t.Errorf("authorize: %v", form)
-		}
-		i.asked = form
-		if first {
-			i.clients++
-			form.Set("client_id", fmt.Sprint("oaiapp_", i.clients))
-		}
-		http.Redirect(w, r, form.Get("redirect_uri")+"?"+url.Values{
-			"code":      {"c"},
-			"state":     form["state"],
-			"client_id": form["client_id"],
-		}.Encode(), http.StatusFound)
+		i.authorize(w, r)
 	case r.URL.Path == "/.well-known/jwks.json":
 		fmt.Fprintf(w, `{"keys":[{"kty":"RSA","kid":"k","e":"AQAB","n":%q}]}`, encode(signingKey().N.Bytes()))
 	case r.URL.Path == "/api/accounts/oauth/revoke":
-		delete(i.live, form.Get("token"))
+		delete(i.live, r.Form.Get("token"))
 	default:
-		challenge := sha256.Sum256([]byte(form.Get("code_verifier")))
-		ok := encode(challenge[:]) == i.asked.Get("code_challenge") && form.Get("client_id") == i.asked.Get("client_id") && form.Get("redirect_uri") == i.asked.Get("redirect_uri")
-		if form.Get("grant_type") == "refresh_token" {
-			i.refreshes++
-			i.lifetime = 3600
-			ok = i.live[form.Get("refresh_token")]
-			if !ok {
-				clear(i.live)
-			}
-			delete(i.live, form.Get("refresh_token"))
-			time.Sleep(30 * time.Millisecond) // time for a rival to spend the same token
-		}
-		if !ok || form.Get("resource") != "https://api.openai.com/v1" {
-			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
-			return
-		}
-		claims := map[string]any{
-			"iss":   i.URL,
-			"aud":   form["client_id"],
-			"sub":   i.user,
-			"email": i.user + "@example.org",
-			"nonce": i.asked.Get("nonce"),
-			"exp":   time.Now().Unix() + 60,
-		}
-		maps.Copy(claims, i.claims)
-		payload, _ := json.Marshal(claims)
-		signed := encode([]byte(`{"alg":"RS256","kid":"k"}`)) + "." + encode(payload)
-		digest := sha256.Sum256([]byte(signed))
-		if i.forge {
-			digest[0]++
-		}
-		signature, _ := rsa.SignPKCS1v15(nil, signingKey(), crypto.SHA256, digest[:])
-		refresh := "refresh-" + rand.Text()
-		i.live[refresh] = true
-		json.NewEncoder(w).Encode(grant{fmt.Sprint("access-", i.user, i.refreshes), refresh, signed + "." + encode(signature), i.lifetime, i.scope})
+		i.grantTokens(w, r.Form)
 	}
+}
+
+func encode(data []byte) string { return base64.RawURLEncoding.EncodeToString(data) }
+
+func (i *issuer) authorize(w http.ResponseWriter, r *http.Request) {
+	form := r.Form
+	registers := form.Get("client_id") == "dynamic_agent_client"
+	namesItself := form.Get("agent_name_hint") == "exarch"
+	if registers != namesItself || form.Get("code_challenge_method") != "S256" {
+		i.t.Errorf("authorize: %v", form)
+	}
+	if !strings.HasPrefix(form.Get("redirect_uri"), "http://127.0.0.1:") {
+		i.t.Errorf("the redirect is not to loopback: %v", form)
+	}
+	host := form.Get("ext_agent_host_id")
+	hostChanged := i.asked != nil && host != i.asked.Get("ext_agent_host_id")
+	if hostChanged || !strings.HasPrefix(host, "urn:uuid:") {
+		i.t.Errorf("the host's id is wrong: %v", form)
+	}
+
+	i.asked = form
+	if registers {
+		i.clients++
+		form.Set("client_id", fmt.Sprint("oaiapp_", i.clients))
+	}
+	answer := url.Values{"code": {"c"}, "state": form["state"], "client_id": form["client_id"]}
+	http.Redirect(w, r, form.Get("redirect_uri")+"?"+answer.Encode(), http.StatusFound)
+}
+
+// accepts checks a request for tokens, and spends its refresh token if it has one.
+func (i *issuer) accepts(form url.Values) bool {
+	if form.Get("grant_type") != "refresh_token" {
+		challenge := sha256.Sum256([]byte(form.Get("code_verifier")))
+		return encode(challenge[:]) == i.asked.Get("code_challenge") &&
+			form.Get("client_id") == i.asked.Get("client_id") &&
+			form.Get("redirect_uri") == i.asked.Get("redirect_uri")
+	}
+	i.refreshes++
+	i.lifetime = 3600
+	isLive := i.live[form.Get("refresh_token")]
+	if !isLive {
+		clear(i.live)
+	}
+	delete(i.live, form.Get("refresh_token"))
+	time.Sleep(30 * time.Millisecond) // time for a rival to spend the same token
+	return isLive
+}
+
+func (i *issuer) grantTokens(w http.ResponseWriter, form url.Values) {
+	if !i.accepts(form) || form.Get("resource") != "https://api.openai.com/v1" {
+		http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
+		return
+	}
+	claims := map[string]any{
+		"iss":   i.URL,
+		"aud":   form["client_id"],
+		"sub":   i.user,
+		"email": i.user + "@example.org",
+		"nonce": i.asked.Get("nonce"),
+		"exp":   time.Now().Unix() + 60,
+	}
+	maps.Copy(claims, i.claims)
+	payload, _ := json.Marshal(claims)
+	signed := encode([]byte(`{"alg":"RS256","kid":"k"}`)) + "." + encode(payload)
+	digest := sha256.Sum256([]byte(signed))
+	if i.forge {
+		digest[0]++
+	}
+	signature, _ := rsa.SignPKCS1v15(nil, signingKey(), crypto.SHA256, digest[:])
+	refresh := "refresh-" + rand.Text()
+	i.live[refresh] = true
+	json.NewEncoder(w).Encode(grant{
+		Access:    fmt.Sprint("access-", i.user, i.refreshes),
+		Refresh:   refresh,
+		IDToken:   signed + "." + encode(signature),
+		ExpiresIn: i.lifetime,
+		Scope:     i.scope,
+	})
 }
 
 // signIn plays the browser.
@@ -169,19 +197,24 @@ func TestSeveralAccounts(t *testing.T) {
 	first, _ := token(s, ada, "")
 	second, _ := token(s, bob, "")
 	accounts, _ := s.Accounts()
-	if ada.Name != "ada@example.org" || first != "access-ada0" || second != "access-bob0" || len(accounts) != 2 || accounts[0].Active || !accounts[1].Active {
-		t.Errorf("%s, %s, %+v", first, second, accounts)
+	if ada.Name != "ada@example.org" || first != "access-ada0" || second != "access-bob0" {
+		t.Errorf("%s, with the tokens %s and %s", ada.Name, first, second)
+	}
+	if len(accounts) != 2 || accounts[0].Active || !accounts[1].Active {
+		t.Errorf("accounts: %+v", accounts)
 	}
 	if info, _ := os.Stat(s.Path()); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("mode %v", info.Mode())
 	}
 
 	live := len(i.live)
-	if _, leftover, err := s.Logout(t.Context(), ChatGPT, ""); err != nil || leftover != nil || len(i.live) != live-1 {
+	_, leftover, err := s.Logout(t.Context(), ChatGPT, "")
+	if err != nil || leftover != nil || len(i.live) != live-1 {
 		t.Errorf("logout: %v, %v", leftover, err)
 	}
 	stored, _ := os.ReadFile(s.Path())
-	if _, err := token(s, bob, ""); !errors.Is(err, provider.ErrAuth) || strings.Contains(string(stored), "access-bob") {
+	_, err = token(s, bob, "")
+	if !errors.Is(err, provider.ErrAuth) || strings.Contains(string(stored), "access-bob") {
 		t.Errorf("after logout: %v", err)
 	}
 	if again := i.mustSignIn(s, "work"); again.ClientID != bob.ClientID || i.clients != 2 {
@@ -190,10 +223,18 @@ func TestSeveralAccounts(t *testing.T) {
 }
 
 func TestUntrustworthyIdentitiesAreNotStored(t *testing.T) {
-	for _, claims := range []map[string]any{nil, {"iss": "https://example.org"}, {"aud": "another"}, {"nonce": "old"}, {"exp": 1}} {
+	wrongClaims := []map[string]any{
+		nil, // the claims are right, and the signature is forged
+		{"iss": "https://example.org"},
+		{"aud": "another"},
+		{"nonce": "old"},
+		{"exp": 1},
+	}
+	for _, claims := range wrongClaims {
 		i := newIssuer(t)
 		s := &Store{Dir: t.TempDir()}
-		i.claims, i.forge = claims, claims == nil
+		i.claims = claims
+		i.forge = claims == nil
 		_, err := i.signIn(s, "")
 		if accounts, _ := s.Accounts(); err == nil || len(accounts) > 0 {
 			t.Errorf("%v: %v", claims, err)
@@ -251,7 +292,8 @@ func TestRefusedAndExpiredTokens(t *testing.T) {
 	}
 	i.down = false
 	clear(i.live)
-	if _, err := token(s, a, "access-ada1"); !errors.Is(err, provider.ErrAuth) || !strings.Contains(err.Error(), "exarch login chatgpt --account me") {
+	_, err := token(s, a, "access-ada1")
+	if !errors.Is(err, provider.ErrAuth) || !strings.Contains(err.Error(), "exarch login chatgpt --account me") {
 		t.Error(err)
 	}
 }
@@ -295,7 +337,8 @@ func TestADamagedFileIsLeftAlone(t *testing.T) {
 	const damaged = `{"version":1,"secrets":{"a/b":"precious`
 	os.WriteFile(s.Path(), []byte(damaged), 0o600)
 	_, err := s.SaveKey(t.Context(), "acme", "default", secret.New("x"))
-	if kept, _ := os.ReadFile(s.Path()); err == nil || strings.Contains(err.Error(), "precious") || string(kept) != damaged {
+	kept, _ := os.ReadFile(s.Path())
+	if err == nil || strings.Contains(err.Error(), "precious") || string(kept) != damaged {
 		t.Error(err)
 	}
 }

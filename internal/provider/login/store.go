@@ -9,10 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"slices"
-
-	"github.com/zalando/go-keyring"
 
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/state"
@@ -26,28 +23,6 @@ type Store struct {
 	// Keychain is where new secrets go, or nil for the file.
 	Keychain Keychain
 }
-
-// A Keychain holds secrets by name.
-type Keychain interface {
-	Get(name string) (string, error)
-	Set(name, secret string) error
-	Delete(name string) error
-}
-
-// SystemKeychain returns the platform's keychain, or nil where there is plainly none.
-func SystemKeychain(getenv func(string) string) Keychain {
-	desktop := runtime.GOOS == "darwin" || runtime.GOOS == "windows" || getenv("DBUS_SESSION_BUS_ADDRESS") != ""
-	if !desktop || getenv("EXARCH_KEYCHAIN") == "off" {
-		return nil
-	}
-	return system{}
-}
-
-type system struct{}
-
-func (system) Get(name string) (string, error) { return keyring.Get("exarch", name) }
-func (system) Set(name, secret string) error   { return keyring.Set("exarch", name, secret) }
-func (system) Delete(name string) error        { return keyring.Delete("exarch", name) }
 
 // An Account is one key or sign-in.
 type Account struct {
@@ -66,14 +41,17 @@ type Account struct {
 // Place says where an account's secret is.
 type Place string
 
+// The places for a secret. An account that is signed out has none.
 const (
 	SignedOut  Place = ""
 	InKeychain Place = "keychain"
 	InFile     Place = "file"
 )
 
-func (a *Account) key() string { return a.Provider + "/" + a.Name }
+// secretName returns the name under which the account's secret is stored.
+func (a *Account) secretName() string { return a.Provider + "/" + a.Name }
 
+// contents is what the file of accounts holds.
 type contents struct {
 	Version  int               `json:"version"`
 	HostID   string            `json:"host_id,omitempty"`
@@ -84,13 +62,15 @@ type contents struct {
 // find returns a provider's account of that name or, for "", the active one.
 func (c *contents) find(provider, name string) *Account {
 	for _, a := range c.Accounts {
-		if a.Provider == provider && (a.Name == name || name == "" && a.Active) {
+		matches := a.Name == name || (name == "" && a.Active)
+		if a.Provider == provider && matches {
 			return a
 		}
 	}
 	return nil
 }
 
+// activate makes an account the only active one of its provider.
 func (c *contents) activate(account *Account) {
 	for _, a := range c.Accounts {
 		if a.Provider == account.Provider {
@@ -99,7 +79,7 @@ func (c *contents) activate(account *Account) {
 	}
 }
 
-// Path is the file of accounts.
+// Path returns the file of accounts.
 func (s *Store) Path() string { return filepath.Join(s.Dir, "accounts.json") }
 
 func (s *Store) file() state.File {
@@ -144,42 +124,36 @@ func (s *Store) update(ctx context.Context, change func(*contents) error) error 
 	return errors.Join(changeErr, err)
 }
 
-// keep stores an account's secret. A keychain may be locked, absent, or too small for tokens.
-func (s *Store) keep(c *contents, a *Account, text string) {
-	if s.Keychain != nil && s.Keychain.Set(a.key(), text) == nil {
+// putSecret stores an account's secret in the keychain. If that is locked, absent or too small, it uses the file.
+func (s *Store) putSecret(c *contents, a *Account, text string) {
+	if err := s.keychain().Set(a.secretName(), text); err == nil {
 		a.Place = InKeychain
-		delete(c.Secrets, a.key())
+		delete(c.Secrets, a.secretName())
 		return
 	}
-	s.forget(c, a)
+	s.deleteSecret(c, a)
 	a.Place = InFile
-	c.Secrets[a.key()] = text
+	c.Secrets[a.secretName()] = text
 }
 
-func (s *Store) forget(c *contents, a *Account) (err error) {
+// deleteSecret signs an account out. The error says that the keychain may still hold the secret.
+func (s *Store) deleteSecret(c *contents, a *Account) (err error) {
 	if a.Place == InKeychain {
-		err = errNoKeychain
-		if s.Keychain != nil {
-			err = s.Keychain.Delete(a.key())
-		}
+		err = s.keychain().Delete(a.secretName())
 	}
 	a.Place = SignedOut
-	delete(c.Secrets, a.key())
+	delete(c.Secrets, a.secretName())
 	return err
 }
 
-var errNoKeychain = errors.New("this session has no keychain")
-
-func (s *Store) fetch(c *contents, a *Account) (text string, err error) {
+func (s *Store) getSecret(c *contents, a *Account) (string, error) {
 	if a.Place != InKeychain {
-		return c.Secrets[a.key()], nil
+		return c.Secrets[a.secretName()], nil
 	}
-	err = errNoKeychain
-	if s.Keychain != nil {
-		text, err = s.Keychain.Get(a.key())
-	}
+	text, err := s.keychain().Get(a.secretName())
 	if err != nil {
-		return "", fmt.Errorf("cannot read %s from the keychain: %w; unlock it, or run `exarch login %s` again", a.key(), err, a.Provider)
+		advice := fmt.Sprintf("unlock it, or run `exarch login %s` again", a.Provider)
+		return "", fmt.Errorf("cannot read %s from the keychain: %w; %s", a.secretName(), err, advice)
 	}
 	return text, nil
 }
@@ -201,7 +175,7 @@ func (s *Store) SaveKey(ctx context.Context, provider, name string, key secret.V
 			a = &Account{Provider: provider, Name: name}
 			c.Accounts = append(c.Accounts, a)
 		}
-		s.keep(c, a, key.Reveal())
+		s.putSecret(c, a, key.Reveal())
 		c.activate(a)
 		return nil
 	})
@@ -218,7 +192,7 @@ func (s *Store) Key(a *Account) (secret.Value, error) {
 	if a == nil {
 		return secret.Value{}, errors.New("the stored key has been removed; run `exarch login`")
 	}
-	text, err := s.fetch(c, a)
+	text, err := s.getSecret(c, a)
 	return secret.New(text), err
 }
 
@@ -252,8 +226,9 @@ func (s *Store) Logout(ctx context.Context, provider, name string) (a *Account, 
 		if a.ClientID != "" && a.Place != SignedOut {
 			leftover = s.revoke(ctx, c, a)
 		}
-		if err := s.forget(c, a); err != nil {
-			leftover = errors.Join(leftover, fmt.Errorf("remove %s from the keychain yourself: %w", a.key(), err))
+		if err := s.deleteSecret(c, a); err != nil {
+			advice := fmt.Errorf("remove %s from the keychain yourself: %w", a.secretName(), err)
+			leftover = errors.Join(leftover, advice)
 		}
 		if a.ClientID == "" {
 			c.Accounts = slices.DeleteFunc(c.Accounts, func(other *Account) bool { return other == a })

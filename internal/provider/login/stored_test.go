@@ -10,9 +10,12 @@ import (
 // These bytes are version 1's, and never change.
 func TestASignInOfVersion1Opens(t *testing.T) {
 	store := &Store{Dir: t.TempDir()}
-	os.WriteFile(store.Path(), []byte(`{"version":1,"host_id":"host","accounts":[{"provider":"chatgpt","name":"work","active":true,"place":"file",`+
-		`"issuer":"stored","client_id":"id","subject":"me","plan":true}],`+
-		`"secrets":{"chatgpt/work":"{\"access\":\"access\",\"refresh\":\"refresh\",\"expires\":\"2999-01-01T00:00:00Z\"}"}}`), 0o600)
+	const stored = `{"version":1,"host_id":"host",` +
+		`"accounts":[{"provider":"chatgpt","name":"work","active":true,"place":"file",` +
+		`"issuer":"stored","client_id":"id","subject":"me","plan":true}],` +
+		`"secrets":{"chatgpt/work":` +
+		`"{\"access\":\"access\",\"refresh\":\"refresh\",\"expires\":\"2999-01-01T00:00:00Z\"}"}}`
+	os.WriteFile(store.Path(), []byte(stored), 0o600)
 	accounts, err := store.Accounts()
 	want := Account{
 		Provider: ChatGPT,
@@ -27,7 +30,8 @@ func TestASignInOfVersion1Opens(t *testing.T) {
 	if err != nil || len(accounts) != 1 || *accounts[0] != want {
 		t.Fatal(accounts, err)
 	}
-	if token, err := store.AccessToken(accounts[0])(t.Context(), secret.Value{}); err != nil || token.Reveal() != "access" {
+	token, err := store.AccessToken(accounts[0])(t.Context(), secret.Value{})
+	if err != nil || token.Reveal() != "access" {
 		t.Error(err)
 	}
 }

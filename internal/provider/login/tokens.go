@@ -3,15 +3,10 @@ package login
 import (
 	"cmp"
 	"context"
-	"crypto"
-	"crypto/rsa"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math/big"
 	"net/http"
 	"net/url"
 	"slices"
@@ -31,20 +26,32 @@ type tokens struct {
 	Expires time.Time `json:"expires"`
 }
 
-// usable leaves a margin for clocks and for a slow request.
+// expiryMargin allows for clocks that differ, and for a slow request.
+const expiryMargin = 2 * time.Minute
+
+// usable reports whether the access token will last, and is not the one that was refused.
 func (t tokens) usable(refused secret.Value) bool {
-	return time.Until(t.Expires) > 2*time.Minute && t.Access != refused.Reveal()
+	return time.Until(t.Expires) > expiryMargin && t.Access != refused.Reveal()
 }
 
-func (s *Store) tokens(c *contents, a *Account) (t tokens, err error) {
-	text, err := s.fetch(c, a)
-	if err == nil && json.Unmarshal([]byte(text), &t) != nil {
-		err = expired(a, "is signed out")
+func (s *Store) getTokens(c *contents, a *Account) (tokens, error) {
+	text, err := s.getSecret(c, a)
+	if err != nil {
+		return tokens{}, err
 	}
-	return t, err
+	var stored tokens
+	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+		return tokens{}, signInNeeded(a, "is signed out")
+	}
+	return stored, nil
 }
 
-func expired(a *Account, how string) error {
+func (s *Store) putTokens(c *contents, a *Account, t tokens) {
+	s.putSecret(c, a, string(wire.JSON(t)))
+}
+
+// signInNeeded makes the error for an account that must sign in again. how says what became of it.
+func signInNeeded(a *Account, how string) error {
 	return &provider.Error{
 		Provider: ChatGPT,
 		Kind:     provider.ErrAuth,
@@ -69,31 +76,43 @@ func (s *Store) AccessToken(account *Account) func(ctx context.Context, refused 
 			return secret.New(current.Access), nil
 		}
 		err := s.update(ctx, func(c *contents) (err error) {
-			a := c.find(ChatGPT, account.Name)
-			if a == nil {
-				return expired(account, "is signed out")
-			}
-			current, err = s.tokens(c, a)
-			if err == nil && !current.usable(refused) {
-				current, err = s.refresh(ctx, c, a, current)
-			}
-			if err == nil && !a.Plan {
-				current = tokens{}
-				err = expired(a, "has not allowed exarch to use its plan")
-			}
+			current, err = s.usableTokens(ctx, c, account, refused)
 			return err
 		})
 		return secret.New(current.Access), err
 	}
 }
 
+// usableTokens returns an account's stored tokens, or new ones if those will not do.
+func (s *Store) usableTokens(ctx context.Context, c *contents, account *Account, refused secret.Value) (tokens, error) {
+	a := c.find(ChatGPT, account.Name)
+	if a == nil {
+		return tokens{}, signInNeeded(account, "is signed out")
+	}
+	current, err := s.getTokens(c, a)
+	if err != nil {
+		return tokens{}, err
+	}
+	if !current.usable(refused) {
+		current, err = s.refresh(ctx, c, a, current)
+		if err != nil {
+			return tokens{}, err
+		}
+	}
+	if !a.Plan {
+		return tokens{}, signInNeeded(a, "has not allowed exarch to use its plan")
+	}
+	return current, nil
+}
+
+// refresh trades the old tokens for new ones, and stores those. During an outage the old ones serve while they last.
 func (s *Store) refresh(ctx context.Context, c *contents, a *Account, old tokens) (tokens, error) {
+	form := url.Values{"grant_type": {"refresh_token"}, "client_id": {a.ClientID}, "refresh_token": {old.Refresh}}
 	// An interrupt must not lose the new token once the old one is spent.
-	granted, err := requestTokens(context.WithoutCancel(ctx), a.Issuer,
-		url.Values{"grant_type": {"refresh_token"}, "client_id": {a.ClientID}, "refresh_token": {old.Refresh}})
+	granted, err := requestTokens(context.WithoutCancel(ctx), a.Issuer, form)
 	if errors.Is(err, errRefused) {
-		s.forget(c, a)
-		return tokens{}, expired(a, "has been signed out by OpenAI")
+		s.deleteSecret(c, a)
+		return tokens{}, signInNeeded(a, "has been signed out by OpenAI")
 	}
 	if err != nil {
 		if time.Now().Before(old.Expires) {
@@ -106,17 +125,20 @@ func (s *Store) refresh(ctx context.Context, c *contents, a *Account, old tokens
 			Hint:     "The sign-in is kept: go on later with --resume.",
 		}
 	}
+
 	if granted.Scope != "" {
-		a.Plan = slices.Contains(strings.Fields(granted.Scope), planScope)
+		a.Plan = granted.allowsPlan()
 	}
-	s.keep(c, a, granted.stored(old.Refresh))
-	return granted.tokens(old.Refresh), nil
+	fresh := granted.tokens(old.Refresh)
+	s.putTokens(c, a, fresh)
+	return fresh, nil
 }
 
+// revoke asks the issuer to end a sign-in.
 func (s *Store) revoke(ctx context.Context, c *contents, a *Account) error {
-	t, err := s.tokens(c, a)
+	t, err := s.getTokens(c, a)
 	if err == nil {
-		err = exchange(ctx, a.Issuer+revokePath, url.Values{
+		err = askIssuer(ctx, a.Issuer+revokePath, url.Values{
 			"token":           {t.Refresh},
 			"token_type_hint": {"refresh_token"},
 			"client_id":       {a.ClientID},
@@ -137,16 +159,22 @@ type grant struct {
 	Scope     string `json:"scope"`
 }
 
+// tokens returns what to store. A grant with no refresh token leaves the old one in use.
 func (g *grant) tokens(oldRefresh string) tokens {
-	return tokens{g.Access, cmp.Or(g.Refresh, oldRefresh), time.Now().Add(time.Duration(cmp.Or(g.ExpiresIn, 3600)) * time.Second)}
+	lifetime := time.Hour
+	if g.ExpiresIn != 0 {
+		lifetime = time.Duration(g.ExpiresIn) * time.Second
+	}
+	return tokens{Access: g.Access, Refresh: cmp.Or(g.Refresh, oldRefresh), Expires: time.Now().Add(lifetime)}
 }
 
-func (g *grant) stored(oldRefresh string) string { return string(wire.JSON(g.tokens(oldRefresh))) }
+// allowsPlan reports whether the user let exarch use their plan.
+func (g *grant) allowsPlan() bool { return slices.Contains(strings.Fields(g.Scope), planScope) }
 
 func requestTokens(ctx context.Context, issuer string, form url.Values) (*grant, error) {
 	form.Set("resource", resource)
 	var g grant
-	if err := exchange(ctx, issuer+tokenPath, form, &g); err != nil {
+	if err := askIssuer(ctx, issuer+tokenPath, form, &g); err != nil {
 		return nil, err
 	}
 	if g.Access == "" {
@@ -158,10 +186,14 @@ func requestTokens(ctx context.Context, issuer string, form url.Values) (*grant,
 // errRefused is an answer that trying again cannot change.
 var errRefused = errors.New("the sign-in server refused the request")
 
-// exchange posts a form to the issuer, or with none gets a document. Of an
-// error's body only a known code is passed on, since the rest may quote a token.
-func exchange(ctx context.Context, address string, form url.Values, answer any) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+const (
+	issuerTimeout = 30 * time.Second
+	longestAnswer = 1 << 20
+)
+
+// askIssuer posts a form, or with none gets a document, and decodes the answer unless that is nil.
+func askIssuer(ctx context.Context, address string, form url.Values, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, issuerTimeout)
 	defer cancel()
 	method := http.MethodGet
 	if form != nil {
@@ -173,75 +205,42 @@ func exchange(ctx context.Context, address string, form url.Values, answer any) 
 	}
 	req.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "User-Agent": {"exarch"}}
 	req.Close = true
+
 	resp, err := wire.NewHTTP().Do(req)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
+	body, err := io.ReadAll(io.LimitReader(resp.Body, longestAnswer))
 	if err != nil {
 		return err
 	}
+
 	if resp.StatusCode != http.StatusOK {
-		for _, code := range []string{"invalid_grant", "invalid_client", "invalid_refresh_token", "token_expired", "refresh_token_invalidated", "refresh_token_reused"} {
-			if resp.StatusCode/100 == 4 && strings.Contains(string(body), code) {
-				return fmt.Errorf("%w (%s)", errRefused, code)
-			}
-		}
-		return fmt.Errorf("the sign-in server answered HTTP %d", resp.StatusCode)
+		return issuerError(resp.StatusCode, string(body))
 	}
-	if answer != nil && json.Unmarshal(body, answer) != nil {
+	if answer == nil {
+		return nil
+	}
+	if err := json.Unmarshal(body, answer); err != nil {
 		return errors.New("the sign-in server's answer is not the JSON expected")
 	}
 	return nil
 }
 
-// An identity is what an ID token says.
-type identity struct {
-	Issuer   string          `json:"iss"`
-	Audience json.RawMessage `json:"aud"` // one string or several
-	Subject  string          `json:"sub"`
-	Expires  float64         `json:"exp"`
-	Nonce    string          `json:"nonce"`
-	Email    string          `json:"email"`
+// refusalCodes are the errors with which the issuer ends a sign-in for good.
+var refusalCodes = []string{
+	"invalid_grant", "invalid_client", "invalid_refresh_token", "token_expired",
+	"refresh_token_invalidated", "refresh_token_reused",
 }
 
-// verifyIdentity checks an ID token's signature, and that it was made for this very sign-in.
-func verifyIdentity(ctx context.Context, issuer, token, client, nonce string) (*identity, error) {
-	decode := func(text string) []byte {
-		data, _ := base64.RawURLEncoding.DecodeString(text)
-		return data
-	}
-	var header struct{ Alg, Kid string }
-	var who identity
-	part := strings.Split(token, ".")
-	if len(part) != 3 || json.Unmarshal(decode(part[0]), &header) != nil || json.Unmarshal(decode(part[1]), &who) != nil || header.Alg != "RS256" {
-		return nil, errors.New("its ID token is missing, or not an RS256 token")
-	}
-	type key struct{ Kty, Kid, N, E string }
-	var published struct{ Keys []key }
-	if err := exchange(ctx, issuer+keysPath, nil, &published); err != nil {
-		return nil, err
-	}
-	digest := sha256.Sum256([]byte(part[0] + "." + part[1]))
-	signed := slices.ContainsFunc(published.Keys, func(k key) bool {
-		public := rsa.PublicKey{
-			N: new(big.Int).SetBytes(decode(k.N)),
-			E: int(new(big.Int).SetBytes(decode(k.E)).Int64()),
+// issuerError passes on only a known code from an error's body, since the rest may quote a token.
+func issuerError(status int, body string) error {
+	isClientError := status >= 400 && status < 500
+	for _, code := range refusalCodes {
+		if isClientError && strings.Contains(body, code) {
+			return fmt.Errorf("%w (%s)", errRefused, code)
 		}
-		return k.Kty == "RSA" && k.Kid == header.Kid && rsa.VerifyPKCS1v15(&public, crypto.SHA256, digest[:], decode(part[2])) == nil
-	})
-	audience := make([]string, 1)
-	if json.Unmarshal(who.Audience, &audience[0]) != nil {
-		json.Unmarshal(who.Audience, &audience)
 	}
-	switch {
-	case !signed:
-		return nil, errors.New("its ID token is not signed by the issuer")
-	case strings.TrimSuffix(who.Issuer, "/") != issuer || !slices.Contains(audience, client) || who.Nonce != nonce || who.Subject == "":
-		return nil, errors.New("its ID token was made for another sign-in")
-	case time.Since(time.Unix(int64(who.Expires), 0)) > time.Minute:
-		return nil, errors.New("its ID token has expired; check this machine's clock")
-	}
-	return &who, nil
+	return fmt.Errorf("the sign-in server answered HTTP %d", status)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/anthropic"
 	"github.com/exarch-go/exarch/internal/provider/catalog"
+	"github.com/exarch-go/exarch/internal/provider/chat"
 	"github.com/exarch-go/exarch/internal/provider/gemini"
 	"github.com/exarch-go/exarch/internal/provider/ollama"
 	"github.com/exarch-go/exarch/internal/provider/responses"
@@ -31,13 +32,7 @@ const localIdle = 30 * time.Minute
 func (p *Provider) protocol(name, id string) wire.Protocol {
 	switch name {
 	case catalog.Completions:
-		dialect := p.Chat
-		// These two want their reasoning back wherever they are sold, but a broker sees to that itself.
-		dialect.AlwaysReasoning = !dialect.Broker && !dialect.Strict && (strings.HasPrefix(id, "deepseek-") || strings.HasPrefix(id, "kimi-"))
-		if e, ok := byMaker(id); ok && e.Provider == "openai" {
-			dialect.CapField = "max_completion_tokens"
-		}
-		return dialect
+		return p.chatDialect(id)
 	case catalog.Responses:
 		return responses.Protocol{Plan: p.Plan}
 	case catalog.Anthropic:
@@ -48,6 +43,18 @@ func (p *Provider) protocol(name, id string) wire.Protocol {
 		return ollama.Protocol{}
 	}
 	return nil
+}
+
+// chatDialect adds what one model needs to its provider's form of Chat Completions.
+func (p *Provider) chatDialect(id string) chat.Protocol {
+	dialect := p.Chat
+	// These two want their reasoning back wherever they are sold, but a broker sees to that itself.
+	wantsReasoning := strings.HasPrefix(id, "deepseek-") || strings.HasPrefix(id, "kimi-")
+	dialect.AlwaysReasoning = wantsReasoning && !dialect.Broker && !dialect.Strict
+	if entry, ok := findAtMaker(id); ok && entry.Provider == "openai" {
+		dialect.CapField = "max_completion_tokens"
+	}
+	return dialect
 }
 
 // connect makes a client that knows its provider but no model yet.
@@ -76,31 +83,37 @@ func (r *Router) connect(p *Provider) (*wire.Client, error) {
 	return c, err
 }
 
-func (r *Router) client(ctx context.Context, ch choice) (*wire.Client, error) {
-	if !r.allowed(ch) {
-		return nil, fmt.Errorf("%s is not local: %w", ch.Name, errNotLocal)
+// client returns the client for a choice, and makes it on first use. The caller holds the lock.
+func (r *Router) client(ctx context.Context, chosen choice) (*wire.Client, error) {
+	if !r.isAllowed(chosen) {
+		return nil, fmt.Errorf("%s is not local: %w", chosen.Name, errNotLocal)
 	}
-	c, err := r.connect(ch.Provider)
-	if err == nil && ch.id == "" {
-		ch.id, err = r.usualModel(ctx, ch.Provider)
-	}
+	c, err := r.connect(chosen.Provider)
 	if err != nil {
 		return nil, err
 	}
-	name := ch.Name + "/" + ch.id
+	if chosen.id == "" {
+		chosen.id, err = r.defaultModel(ctx, chosen.Provider)
+		if err != nil {
+			return nil, err
+		}
+	}
+	name := chosen.Name + "/" + chosen.id
 	if known := r.clients[name]; known != nil {
 		return known, nil
 	}
-	entry := r.lookUp(ch)
+
+	entry := r.lookUp(chosen)
 	c.Info = entry.Model
-	c.Protocol = ch.protocol(entry.Protocol, ch.id)
-	if ch.Protocol == catalog.Ollama {
+	c.Protocol = chosen.protocol(entry.Protocol, chosen.id)
+	if chosen.Protocol == catalog.Ollama {
 		// If the server cannot say, the first request will tell what is wrong.
-		var tools bool
-		c.Info, tools, _ = ollama.Describe(ctx, c)
-		if !tools {
-			return nil, fmt.Errorf("%s cannot call tools, so it cannot act; choose a model that `ollama show` says can", name)
+		described, callsTools, _ := ollama.Describe(ctx, c)
+		if !callsTools {
+			const advice = "choose a model that `ollama show` says can"
+			return nil, fmt.Errorf("%s cannot call tools, so it cannot act; %s", name, advice)
 		}
+		c.Info = described
 	}
 	c.Info, err = r.override(c.Info, entry.Protocol)
 	if err != nil {
@@ -111,53 +124,85 @@ func (r *Router) client(ctx context.Context, ch choice) (*wire.Client, error) {
 }
 
 // lookUp returns what the catalogue knows of a model, or a guess.
-func (r *Router) lookUp(ch choice) catalog.Entry {
-	e, listed := catalog.Find(cmp.Or(ch.Like, ch.Name), ch.id)
-	if !listed && ch.Declared {
+func (r *Router) lookUp(chosen choice) catalog.Entry {
+	entry, listed := chosen.findModel(chosen.id)
+	if !listed && chosen.Declared {
 		// A gateway most likely charges the maker's prices, and a limit that holds is the safer mistake.
-		e, listed = byMaker(ch.id)
-		e.Searches = false
+		entry, listed = findAtMaker(chosen.id)
+		entry.Searches = false
 	}
 	if !listed {
 		// Reasoning is asked of an unknown model only if the user chose an effort.
-		e.Model = provider.Model{
+		entry.Model = provider.Model{
 			Window:    assumedWindow,
 			MaxOutput: assumedOutput,
 			Images:    true,
 			Reasons:   r.effort != provider.EffortAuto,
-			Efforts:   1<<provider.EffortLow | 1<<provider.EffortMedium | 1<<provider.EffortHigh,
+			Efforts:   provider.EffortSet(provider.EffortLow, provider.EffortMedium, provider.EffortHigh),
 		}
 	}
-	if ch.Plan || ch.Protocol == catalog.Ollama && ch.KeyVar == "" {
-		e.Price = &provider.Price{}
+
+	isOwnOllama := chosen.Protocol == catalog.Ollama && chosen.KeyVar == ""
+	if chosen.Plan || isOwnOllama {
+		entry.Price = &provider.Price{} // free
 	}
-	e.Provider, e.ID, e.Protocol = ch.Name, ch.id, cmp.Or(e.Protocol, ch.Protocol)
-	return e
+	entry.Provider = chosen.Name
+	entry.ID = chosen.id
+	entry.Protocol = cmp.Or(entry.Protocol, chosen.Protocol)
+	return entry
 }
 
 // override applies what config says of a model.
 func (r *Router) override(m provider.Model, protocol string) (provider.Model, error) {
 	o := r.options.Config.Models[m.Name()]
-	m.Window, m.MaxOutput = cmp.Or(o.Window, m.Window), cmp.Or(o.MaxOutput, m.MaxOutput)
+	m.Window = cmp.Or(o.Window, m.Window)
+	m.MaxOutput = cmp.Or(o.MaxOutput, m.MaxOutput)
 	m.MaxOutput = min(m.MaxOutput, m.Window)
-	m.Images, m.Reasons = *cmp.Or(o.Images, &m.Images), *cmp.Or(o.Reasons, &m.Reasons)
-	if cmp.Or(o.Input, o.Output, o.CacheRead, o.CacheWrite) == nil {
+	m.Images = valueOr(o.Images, m.Images)
+	m.Reasons = valueOr(o.Reasons, m.Reasons)
+
+	setsPrice := o.Input != nil || o.Output != nil || o.CacheRead != nil || o.CacheWrite != nil
+	if !setsPrice {
 		return m, nil
 	}
 	if m.Price == nil && (o.Input == nil || o.Output == nil) {
 		return m, errors.New("config.ral gives " + m.Name() + " half a price; set both `input` and `output`")
 	}
-	// Cache prices that are not given keep their proportion to the input price.
-	old := cmp.Or(m.Price, &provider.Price{})
-	read := 1.0
-	write := 1.0
-	if old.Input > 0 {
-		read, write = old.CacheRead/old.Input, old.CacheWrite/old.Input
-	} else if protocol == catalog.Anthropic {
-		read, write = 0.1, 1.25
-	}
-	input := *cmp.Or(o.Input, &old.Input)
-	m.Price = &provider.Price{Input: input, Output: *cmp.Or(o.Output, &old.Output), Search: old.Search,
-		CacheRead: *cmp.Or(o.CacheRead, new(input*read)), CacheWrite: *cmp.Or(o.CacheWrite, new(input*write))}
+	m.Price = o.price(valueOr(m.Price, provider.Price{}), protocol)
 	return m, nil
+}
+
+// What Anthropic charges for the use of its cache, as multiples of the input price.
+const (
+	anthropicReadRatio  = 0.1
+	anthropicWriteRatio = 1.25
+)
+
+// price lays the override over a listed price. Cache prices that are not given keep their ratio to the input price.
+func (o Override) price(listed provider.Price, protocol string) *provider.Price {
+	readRatio := 1.0
+	writeRatio := 1.0
+	if listed.Input > 0 {
+		readRatio = listed.CacheRead / listed.Input
+		writeRatio = listed.CacheWrite / listed.Input
+	} else if protocol == catalog.Anthropic {
+		readRatio = anthropicReadRatio
+		writeRatio = anthropicWriteRatio
+	}
+
+	input := valueOr(o.Input, listed.Input)
+	return &provider.Price{
+		Input:      input,
+		Output:     valueOr(o.Output, listed.Output),
+		CacheRead:  valueOr(o.CacheRead, input*readRatio),
+		CacheWrite: valueOr(o.CacheWrite, input*writeRatio),
+		Search:     listed.Search,
+	}
+}
+
+func valueOr[T any](optional *T, fallback T) T {
+	if optional == nil {
+		return fallback
+	}
+	return *optional
 }

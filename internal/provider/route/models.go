@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/exarch-go/exarch/internal/provider/catalog"
 	"github.com/exarch-go/exarch/internal/provider/ollama"
 	"github.com/exarch-go/exarch/internal/provider/wire"
-	"github.com/exarch-go/exarch/internal/state"
 )
 
 // Models lists a provider's models, as config leaves them. A provider that has
@@ -27,25 +25,33 @@ func (r *Router) Models(ctx context.Context, p *Provider, live bool) (models []p
 		ids = append(ids, e.ID)
 	}
 	if live || ids == nil {
-		ids, err = r.served(ctx, p)
+		ids, err = r.servedIDs(ctx, p)
 	}
-	ids = append(ids, r.configured(p)...)
+	ids = append(ids, r.configuredIDs(p)...)
 	slices.Sort(ids)
+
 	for _, id := range slices.Compact(ids) {
-		e := r.lookUp(choice{p, id})
-		if c, _ := r.connect(p); c != nil && p.Protocol == catalog.Ollama {
-			c.Info = e.Model
-			e.Model, _, _ = ollama.Describe(ctx, c)
-		}
-		m, bad := r.override(e.Model, e.Protocol)
-		models = append(models, m)
-		err = errors.Join(err, bad)
+		model, configErr := r.describe(ctx, p, id)
+		models = append(models, model)
+		err = errors.Join(err, configErr)
 	}
 	return models, err
 }
 
-// configured lists the ids of a provider's models that config describes.
-func (r *Router) configured(p *Provider) (ids []string) {
+// describe returns what the catalogue, an Ollama server and config say of one model.
+func (r *Router) describe(ctx context.Context, p *Provider, id string) (provider.Model, error) {
+	entry := r.lookUp(choice{Provider: p, id: id})
+	if p.Protocol == catalog.Ollama {
+		if c, _ := r.connect(p); c != nil {
+			c.Info = entry.Model
+			entry.Model, _, _ = ollama.Describe(ctx, c)
+		}
+	}
+	return r.override(entry.Model, entry.Protocol)
+}
+
+// configuredIDs lists the ids of a provider's models that config describes.
+func (r *Router) configuredIDs(p *Provider) (ids []string) {
 	for _, name := range slices.Sorted(maps.Keys(r.options.Config.Models)) {
 		if id, ok := strings.CutPrefix(name, p.Name+"/"); ok {
 			ids = append(ids, id)
@@ -54,94 +60,92 @@ func (r *Router) configured(p *Provider) (ids []string) {
 	return ids
 }
 
-// served asks a provider for its models, in its own order.
-func (r *Router) served(ctx context.Context, p *Provider) ([]string, error) {
+// modelsPath returns where a protocol's servers list their models.
+func modelsPath(protocol string) string {
+	switch protocol {
+	case catalog.Ollama:
+		return "/api/tags"
+	case catalog.Anthropic:
+		return "/models?limit=1000"
+	case catalog.Gemini:
+		return "/models?pageSize=1000"
+	}
+	return "/models"
+}
+
+// A servedModel is an entry in a server's list of models, with the fields of every protocol.
+type servedModel struct {
+	ID, Slug, Name, Visibility string
+	RemoteHost                 string `json:"remote_host"`
+}
+
+// isOffered leaves out hidden models, and those of Ollama's cloud, which must never be chosen for the user.
+func (m servedModel) isOffered() bool {
+	visible := m.Visibility == "" || m.Visibility == "list"
+	return visible && m.RemoteHost == ""
+}
+
+// servedIDs asks a provider for its models, in its own order.
+func (r *Router) servedIDs(ctx context.Context, p *Provider) ([]string, error) {
 	c, err := r.connect(p)
 	if err != nil {
 		return nil, err
 	}
-	path := cmp.Or(map[string]string{
-		catalog.Ollama:    "/api/tags",
-		catalog.Anthropic: "/models?limit=1000",
-		catalog.Gemini:    "/models?pageSize=1000",
-	}[p.Protocol], "/models")
 	var answer json.RawMessage
-	if err := c.Ask(ctx, path, nil, &answer); err != nil {
+	if err := c.Ask(ctx, modelsPath(p.Protocol), nil, &answer); err != nil {
 		return nil, err
 	}
-	type model struct {
-		ID, Slug, Name, Visibility string
-		Remote                     string `json:"remote_host"`
-	}
-	var lists struct{ Data, Models []model }
-	if json.Unmarshal(answer, &lists.Data) != nil {
+
+	// The answer is a bare list, or an object with the list under one of two names.
+	var lists struct{ Data, Models []servedModel }
+	if err := json.Unmarshal(answer, &lists.Data); err != nil {
 		wire.Unmarshal(answer, &lists)
 	}
 	var ids []string
-	for _, m := range append(lists.Data, lists.Models...) {
+	for _, m := range slices.Concat(lists.Data, lists.Models) {
 		id := cmp.Or(m.ID, m.Slug, strings.TrimPrefix(m.Name, "models/"))
-		// Ollama lists its cloud's models too, and those are never chosen for the user.
-		if id != "" && cmp.Or(m.Visibility, "list") == "list" && m.Remote == "" && !slices.Contains(ids, id) {
+		if id != "" && m.isOffered() && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
 	return ids, nil
 }
 
-// usualModel is the model that a provider's user gets without naming one.
-func (r *Router) usualModel(ctx context.Context, p *Provider) (string, error) {
+// defaultModel returns the id of the model that a provider's user gets without naming one.
+func (r *Router) defaultModel(ctx context.Context, p *Provider) (string, error) {
 	if p.Main != "" {
 		return p.Main, nil
 	}
-	if ids := r.configured(p); len(ids) == 1 {
+	if ids := r.configuredIDs(p); len(ids) == 1 {
 		return ids[0], nil
 	}
-	ids, err := r.served(ctx, p)
-	if err != nil {
-		if p.Protocol == catalog.Ollama || p.Plan {
-			return "", err
-		}
+
+	ids, err := r.servedIDs(ctx, p)
+	isOllama := p.Protocol == catalog.Ollama
+	switch {
+	case err != nil && (isOllama || p.Plan):
+		return "", err
+	case err != nil:
 		return "", fmt.Errorf("name a model with --model, since none could be listed: %w", err)
+	case isOllama:
+		return r.firstToolCaller(ctx, p, ids)
+	case len(ids) == 0:
+		return "", fmt.Errorf("%s lists no model; name one with --model", p.Name)
 	}
-	if p.Protocol != catalog.Ollama {
-		if len(ids) == 0 {
-			return "", fmt.Errorf("%s lists no model; name one with --model", p.Name)
-		}
-		return ids[0], nil
+	return ids[0], nil
+}
+
+// firstToolCaller returns the first of an Ollama server's models that can call tools.
+func (r *Router) firstToolCaller(ctx context.Context, p *Provider, ids []string) (string, error) {
+	c, err := r.connect(p)
+	if err != nil {
+		return "", err
 	}
-	c, _ := r.connect(p)
-	for _, c.Info.ID = range ids {
-		if _, tools, _ := ollama.Describe(ctx, c); tools {
-			return c.Info.ID, nil
+	for _, id := range ids {
+		c.Info.ID = id
+		if _, callsTools, _ := ollama.Describe(ctx, c); callsTools {
+			return id, nil
 		}
 	}
 	return "", errors.New("the Ollama server has no model that can call tools; fetch one with `ollama pull`")
 }
-
-const savedVersion = 1
-
-type savedChoice struct {
-	Version int    `json:"version"`
-	Model   string `json:"model"`
-}
-
-func (r *Router) savedFile() state.File {
-	return state.File{Path: filepath.Join(r.options.StateDir, "model.json"), Version: savedVersion}
-}
-
-// saved returns the model that the user last chose to keep, or "".
-func (r *Router) saved() string {
-	var choice savedChoice
-	if err := r.savedFile().Read(&choice); err != nil || choice.Version != savedVersion {
-		return ""
-	}
-	return choice.Model
-}
-
-// Save keeps "provider/model" as the choice of later sessions whose flags and config make none.
-func (r *Router) Save(name string) error {
-	return r.savedFile().Write(savedChoice{Version: savedVersion, Model: name})
-}
-
-// Configured is the model that config chooses, or "".
-func (r *Router) Configured() string { return r.options.Config.Model }

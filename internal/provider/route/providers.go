@@ -2,18 +2,14 @@ package route
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/exarch-go/exarch/internal/provider/catalog"
-	"github.com/exarch-go/exarch/internal/provider/login"
 	"github.com/exarch-go/exarch/internal/secret"
 )
 
@@ -26,7 +22,8 @@ type Provider struct {
 	urlSource string       // where URL came from, if not the preset
 }
 
-func providers(o Options) ([]*Provider, error) {
+// listProviders returns the presets and then the providers that config declares, each with its key.
+func listProviders(o Options) ([]*Provider, error) {
 	var list []*Provider
 	for _, preset := range catalog.Presets() {
 		p := &Provider{Preset: preset}
@@ -34,129 +31,117 @@ func providers(o Options) ([]*Provider, error) {
 			p.URL = moved
 			p.urlSource = preset.URLVar
 		}
-		o.Env.Key(p.KeyVar) // withheld even if config names another variable
+		o.Env.Key(p.KeyVar) // reading a key withholds it from programs, even if config names another variable
 		list = append(list, p)
 	}
+
 	for _, name := range slices.Sorted(maps.Keys(o.Config.Providers)) {
-		declared := o.Config.Providers[name]
-		i := slices.IndexFunc(list, func(p *Provider) bool { return p.Name == name })
-		if i < 0 {
-			i = len(list)
-			variable := strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name)) + "_API_KEY"
-			list = append(list, &Provider{Preset: catalog.Preset{Name: name, KeyVar: variable, Protocol: catalog.Completions}})
+		p := findProvider(list, name)
+		if p == nil {
+			p = newProvider(name)
+			list = append(list, p)
 		}
-		p := list[i]
-		p.Declared = true
-		p.URL = declared.URL
-		p.urlSource = "the endpoint of " + name + " in config.ral"
-		p.Protocol, p.KeyVar = cmp.Or(declared.Protocol, p.Protocol), cmp.Or(declared.KeyVar, p.KeyVar)
-		if declared.NoKey {
-			p.KeyVar = ""
-		}
-		if p.protocol(p.Protocol, "") == nil {
-			return nil, fmt.Errorf("%s has the unknown protocol %q; choose completions, responses, anthropic, gemini or ollama", name, p.Protocol)
+		if err := p.declare(o.Config.Providers[name]); err != nil {
+			return nil, err
 		}
 	}
+
 	for _, p := range list {
 		p.key = o.Env.Key(p.KeyVar)
 	}
 	return list, nil
 }
 
-// Endpoint is the address that the protocol's paths are added to. It forgives
-// the forms that people paste: with or without /v1, and with the path itself.
+// findProvider returns nil if no provider has the name.
+func findProvider(list []*Provider, name string) *Provider {
+	for _, p := range list {
+		if p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// newProvider returns the defaults of a provider that has no preset.
+func newProvider(name string) *Provider {
+	underscored := strings.NewReplacer("-", "_", ".", "_").Replace(name)
+	keyVar := strings.ToUpper(underscored) + "_API_KEY"
+	return &Provider{Preset: catalog.Preset{Name: name, KeyVar: keyVar, Protocol: catalog.Completions}}
+}
+
+// declare applies the provider's entry in config.
+func (p *Provider) declare(entry Endpoint) error {
+	p.Declared = true
+	p.URL = entry.URL
+	p.urlSource = "the endpoint of " + p.Name + " in config.ral"
+	p.Protocol = cmp.Or(entry.Protocol, p.Protocol)
+	p.KeyVar = cmp.Or(entry.KeyVar, p.KeyVar)
+	if entry.NoKey {
+		p.KeyVar = ""
+	}
+	if p.protocol(p.Protocol, "") == nil {
+		const known = "completions, responses, anthropic, gemini or ollama"
+		return fmt.Errorf("%s has the unknown protocol %q; choose %s", p.Name, p.Protocol, known)
+	}
+	return nil
+}
+
+// findModel looks one of the provider's models up in the catalogue.
+func (p *Provider) findModel(id string) (catalog.Entry, bool) {
+	return catalog.Find(cmp.Or(p.Like, p.Name), id)
+}
+
+const ollamaPort = "11434"
+
+// Endpoint returns the address that the protocol's paths are added to. It forgives the forms that people paste: with
+// or without /v1, and with the path itself.
 func (p *Provider) Endpoint() (*url.URL, error) {
 	address := p.URL
-	bare := p.Protocol == catalog.Ollama && !strings.Contains(address, "://")
-	if bare { // OLLAMA_HOST may be only a host, or only a port
+	// OLLAMA_HOST may be only a host, or only a port.
+	isBare := p.Protocol == catalog.Ollama && !strings.Contains(address, "://")
+	if isBare {
 		address = "http://" + address
 	}
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		// Not quoted: it may hold a password.
+	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		// The address is not quoted, since it may hold a password.
 		return nil, fmt.Errorf("%s is not an address that starts with http:// or https://", p.urlSource)
 	}
-	if host := u.Hostname(); bare {
+
+	if isBare {
+		host := u.Hostname()
 		if host == "" || net.ParseIP(host).IsUnspecified() {
 			host = "localhost"
 		}
-		u.Host = net.JoinHostPort(host, cmp.Or(u.Port(), "11434"))
+		u.Host = net.JoinHostPort(host, cmp.Or(u.Port(), ollamaPort))
 	}
-	u.Path = strings.TrimRight(u.Path, "/")
-	for _, own := range []string{"/chat/completions", "/responses", "/messages", "/api/chat"} {
-		u.Path = strings.TrimSuffix(u.Path, own)
+	u.Path = basePath(p.Protocol, u.Path)
+	return u, nil
+}
+
+// basePath removes what an adapter adds itself from a pasted path, and adds the API's version if that is missing.
+func basePath(protocol, path string) string {
+	path = strings.TrimRight(path, "/")
+	for _, adapterPath := range []string{"/chat/completions", "/responses", "/messages", "/api/chat"} {
+		path = strings.TrimSuffix(path, adapterPath)
 	}
 	switch {
-	case p.Protocol == catalog.Ollama:
-		u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/v1"), "/api")
-	case p.Protocol == catalog.Gemini && u.Path == "":
-		u.Path = "/v1beta"
-	case u.Path == "" || p.Protocol == catalog.Anthropic && !strings.HasSuffix(u.Path, "/v1"):
-		u.Path += "/v1"
+	case protocol == catalog.Ollama:
+		path = strings.TrimSuffix(path, "/v1")
+		return strings.TrimSuffix(path, "/api")
+	case protocol == catalog.Gemini && path == "":
+		return "/v1beta"
+	case path == "", protocol == catalog.Anthropic && !strings.HasSuffix(path, "/v1"):
+		return path + "/v1"
 	}
-	return u, nil
+	return path
 }
 
 // IsLocal reports whether the provider is on this machine.
 func (p *Provider) IsLocal() bool {
 	u, err := p.Endpoint()
-	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
-}
-
-// Account returns the stored account that a provider would use, or nil.
-func (r *Router) Account(p *Provider) *login.Account {
-	if p.key.IsSet() || p.KeyVar == "" && !p.Plan {
-		return nil
+	if err != nil {
+		return false
 	}
-	accounts, _ := r.accounts()
-	if i := slices.IndexFunc(accounts, func(a *login.Account) bool { return a.Provider == p.Name && a.Active }); i >= 0 {
-		return accounts[i]
-	}
-	return nil
-}
-
-// HasKey reports whether the provider's key is in the environment.
-func (p *Provider) HasKey() bool { return p.key.IsSet() }
-
-// Ready reports whether a provider has a key or an account, or was declared to need none.
-func (r *Router) Ready(p *Provider) bool {
-	return p.key.IsSet() || r.Account(p) != nil || p.Declared && p.KeyVar == "" && !p.Plan
-}
-
-type keyFunc = func(ctx context.Context, refused secret.Value) (secret.Value, error)
-
-// credential returns how a provider's key is had, and what to say if it is
-// refused. A key in the environment comes before a stored one.
-func (r *Router) credential(p *Provider) (_ keyFunc, hint string, err error) {
-	var key keyFunc
-	account := r.Account(p)
-	switch {
-	case p.key.IsSet():
-		return func(context.Context, secret.Value) (secret.Value, error) { return p.key, nil }, "Check the key in " + p.KeyVar + ".", nil
-	case account != nil && p.Plan:
-		key = r.logins.AccessToken(account)
-	case account != nil:
-		stored := sync.OnceValues(func() (secret.Value, error) { return r.logins.Key(account) })
-		key = func(context.Context, secret.Value) (secret.Value, error) { return stored() }
-	case p.KeyVar == "" && !p.Plan:
-		return nil, "This server wants a key: name its variable with `key: 'VAR'` in config.ral.", nil
-	default:
-		if _, damaged := r.accounts(); damaged != nil {
-			return nil, "", damaged
-		}
-		if p.Plan {
-			return nil, "", errors.New("no ChatGPT account is in use; run `exarch login chatgpt`")
-		}
-		advice := fmt.Sprintf("%s needs a key: set %s, or run `exarch login %[1]s`", p.Name, p.KeyVar)
-		if p.Declared {
-			advice += "; if the server takes none, add key: `none to its entry in config.ral"
-		}
-		return nil, "", errors.New(advice)
-	}
-	redacted := func(ctx context.Context, refused secret.Value) (secret.Value, error) {
-		value, err := key(ctx, refused)
-		r.options.Env.Redactor().Add(p.Name+"-key", value.Reveal())
-		return value, err
-	}
-	return redacted, fmt.Sprintf("Run `exarch login %s --account %s` again.", p.Name, account.Name), nil
+	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }

@@ -3,18 +3,15 @@
 package route
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/exarch-go/exarch/internal/provider"
-	"github.com/exarch-go/exarch/internal/provider/catalog"
 	"github.com/exarch-go/exarch/internal/provider/login"
 	"github.com/exarch-go/exarch/internal/provider/wire"
 	"github.com/exarch-go/exarch/internal/secret"
@@ -67,12 +64,12 @@ type Router struct {
 	roles     map[string]string
 	providers []*Provider
 	logins    *login.Store
-	accounts  func() ([]*login.Account, error)
+	accounts  func() ([]*login.Account, error) // reads them once
 	http      *http.Client
 
 	mu      sync.Mutex
 	main    *wire.Client
-	clients map[string]*wire.Client
+	clients map[string]*wire.Client // by "provider/model"
 }
 
 // New takes every provider's key out of the environment. It opens no file and no connection.
@@ -95,7 +92,7 @@ func New(o Options) (*Router, error) {
 	r.accounts = sync.OnceValues(r.logins.Accounts)
 	maps.Copy(r.roles, o.Config.Roles)
 	maps.Copy(r.roles, o.Flags.Roles)
-	r.providers, err = providers(o)
+	r.providers, err = listProviders(o)
 	if err != nil {
 		return nil, err
 	}
@@ -105,19 +102,20 @@ func New(o Options) (*Router, error) {
 // Providers lists the presets, and then the providers that config declares.
 func (r *Router) Providers() []*Provider { return r.providers }
 
-// Logins is the store of accounts.
+// Logins returns the store of accounts.
 func (r *Router) Logins() *login.Store { return r.logins }
 
 // Provider finds a provider by name.
 func (r *Router) Provider(name string) (*Provider, error) {
+	if p := findProvider(r.providers, name); p != nil {
+		return p, nil
+	}
 	var names []string
 	for _, p := range r.providers {
-		if p.Name == name {
-			return p, nil
-		}
 		names = append(names, p.Name)
 	}
-	return nil, fmt.Errorf("unknown provider %q; choose %s, or declare it in config.ral with an endpoint", name, strings.Join(names, ", "))
+	known := strings.Join(names, ", ")
+	return nil, fmt.Errorf("unknown provider %q; choose %s, or declare it in config.ral with an endpoint", name, known)
 }
 
 // Main returns the session's model. Like Role and Named, it asks a server only
@@ -140,11 +138,11 @@ func (r *Router) mainClient(ctx context.Context) (*wire.Client, error) {
 	if r.main != nil {
 		return r.main, nil
 	}
-	choice, err := r.choose(ctx)
+	chosen, err := r.chooseMain(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r.main, err = r.client(ctx, choice)
+	r.main, err = r.client(ctx, chosen)
 	return r.main, err
 }
 
@@ -186,134 +184,9 @@ func (r *Router) Named(ctx context.Context, name string) (provider.Client, error
 }
 
 func (r *Router) named(ctx context.Context, name string) (*wire.Client, error) {
-	var usual *Provider
+	var current *Provider
 	if main, err := r.mainClient(ctx); err == nil {
-		usual, _ = r.Provider(main.Info.Provider)
+		current = findProvider(r.providers, main.Info.Provider)
 	}
-	return r.client(ctx, r.resolve(name, usual))
-}
-
-// A choice is a model at a provider. An empty id is the provider's usual one.
-type choice struct {
-	*Provider
-	id string
-}
-
-var errNotLocal = errors.New("--offline allows only the local role, and models on this machine")
-
-func (r *Router) choose(ctx context.Context) (choice, error) {
-	flags := r.options.Flags
-	preferred := r.options.Config.Model
-	if flags.Offline && r.HasRole("local") {
-		preferred = r.roles["local"]
-	}
-	if preferred == "" && (flags.Provider == "" || flags.Model == "") {
-		preferred = r.saved()
-	}
-	usual := choice{}
-	if preferred != "" {
-		usual = r.resolve(preferred, nil)
-	}
-	if flags.Provider != "" {
-		p, err := r.Provider(flags.Provider)
-		if err != nil || flags.Model == "" && usual.Provider == p {
-			return usual, err
-		}
-		// OpenRouter has models whose own names start with "openrouter/".
-		if id, repeated := strings.CutPrefix(flags.Model, p.Name+"/"); repeated && (!p.Chat.Broker || strings.Contains(id, "/")) {
-			return choice{p, id}, nil
-		}
-		return choice{p, flags.Model}, nil
-	}
-	if usual.Provider == nil || !r.allowed(usual) {
-		usual = choice{Provider: r.firstReady()}
-	}
-	if flags.Model != "" {
-		return r.resolve(flags.Model, usual.Provider), nil
-	}
-	if usual.Provider != nil {
-		return usual, nil
-	}
-
-	ollama, _ := r.Provider("ollama")
-	id, err := r.usualModel(ctx, ollama)
-	switch _, damaged := r.accounts(); {
-	case err == nil:
-		return choice{ollama, id}, nil
-	case damaged != nil:
-		return usual, damaged
-	case !errors.Is(err, provider.ErrUnavailable):
-		return usual, fmt.Errorf("no provider has a key, and %w", err)
-	case flags.Offline:
-		return usual, errors.New("--offline needs a local model: start Ollama, or name one with `roles: [local: 'provider/model']` in config.ral")
-	}
-	return usual, ErrNoModel
-}
-
-// ErrNoModel is for a user who has set up no provider.
-var ErrNoModel = errors.New(firstRun)
-
-const firstRun = `no model is set up yet. Do one of these:
-  export ANTHROPIC_API_KEY=...   or another provider's key; ` + "`exarch providers`" + ` lists them
-  exarch login anthropic         store a key, for any provider
-  exarch login chatgpt           use a ChatGPT plan
-  ollama serve                   run a model on this machine
-  exarch demo                    see it work, with no model at all`
-
-// firstReady returns the first provider that has a key or was declared to need none, or nil.
-func (r *Router) firstReady() *Provider {
-	for _, p := range r.providers {
-		if r.Ready(p) && r.allowed(choice{Provider: p}) {
-			return p
-		}
-	}
-	return nil
-}
-
-func (r *Router) allowed(c choice) bool {
-	return !r.options.Flags.Offline || c.IsLocal() || r.HasRole("local") && r.resolve(r.roles["local"], nil) == c
-}
-
-// resolve reads a model's name. An id alone belongs to the first of: the usual
-// provider if it lists the model or may serve any, a ready provider that lists
-// it, the model's maker, the usual provider after all, and Ollama.
-func (r *Router) resolve(name string, usual *Provider) choice {
-	prefix, id, _ := strings.Cut(name, "/")
-	if p, err := r.Provider(prefix); err == nil {
-		return choice{p, id}
-	}
-	lists := func(p *Provider) bool {
-		_, listed := catalog.Find(cmp.Or(p.Like, p.Name), name)
-		_, configured := r.options.Config.Models[p.Name+"/"+name]
-		return listed || configured
-	}
-	if usual != nil && (lists(usual) || usual.Main == "" && !usual.Plan) {
-		return choice{usual, name}
-	}
-	if i := slices.IndexFunc(r.providers, func(p *Provider) bool { return r.Ready(p) && lists(p) }); i >= 0 {
-		return choice{r.providers[i], name}
-	}
-	ollama, _ := r.Provider("ollama")
-	if e, ok := byMaker(name); ok {
-		maker, _ := r.Provider(e.Provider)
-		return choice{maker, name}
-	}
-	if usual == nil {
-		i := slices.IndexFunc(r.providers, func(p *Provider) bool { return r.Ready(p) && (!r.options.Flags.Offline || p.IsLocal()) })
-		usual = ollama
-		if i >= 0 {
-			usual = r.providers[i]
-		}
-	}
-	return choice{usual, name}
-}
-
-// byMaker finds a model among those of the three makers whose models others resell under the same id.
-func byMaker(id string) (catalog.Entry, bool) {
-	for _, maker := range []string{"anthropic", "openai", "gemini"} {
-		if e, ok := catalog.Find(maker, id); ok {
-			return e, true
-		}
-	}
-	return catalog.Entry{}, false
+	return r.client(ctx, r.resolve(name, current))
 }

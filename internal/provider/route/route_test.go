@@ -105,7 +105,8 @@ func TestChoice(t *testing.T) {
 			want:   "attic/big",
 		},
 	} {
-		if got := outcome(router(t, test.env, test.config, test.flags).Main(t.Context())); !strings.HasPrefix(got, test.want) {
+		r := router(t, test.env, test.config, test.flags)
+		if got := outcome(r.Main(t.Context())); !strings.HasPrefix(got, test.want) {
 			t.Errorf("%+v\ngot %s", test, got)
 		}
 	}
@@ -116,8 +117,12 @@ func TestRoles(t *testing.T) {
 		Roles: map[string]string{"worker": "openai/gpt-6-luna", "local": "lan/big", "critic": "xai/grok"}}
 	online := router(t, "OPENAI_API_KEY=k", config, Flags{Roles: map[string]string{"critic": "gpt-6-sol"}})
 	offline := router(t, "OPENAI_API_KEY=k", config, Flags{Offline: true})
-	got := fmt.Sprint([]string{outcome(online.Role(t.Context(), "worker")), outcome(online.Role(t.Context(), "critic")),
-		outcome(online.Role(t.Context(), "unset")), outcome(offline.Role(t.Context(), "worker"))})
+	got := fmt.Sprint([]string{
+		outcome(online.Role(t.Context(), "worker")),
+		outcome(online.Role(t.Context(), "critic")),
+		outcome(online.Role(t.Context(), "unset")),
+		outcome(offline.Role(t.Context(), "worker")),
+	})
 	if got != "[openai/gpt-6-luna openai/gpt-6-sol openai/gpt-6.2-astra lan/big]" {
 		t.Error(got)
 	}
@@ -140,8 +145,11 @@ func TestStoredKeyAndSavedChoice(t *testing.T) {
 		t.Fatal(err)
 	}
 	client.Stream(t.Context(), provider.Request{Messages: []*event.Message{event.UserText("Hello.")}}, nil)
-	if sent := server.Requests()[0]; sent.Model != "claude-haiku-5-5" || sent.Header.Get("X-Api-Key") != key || r.options.Env.Redactor().Redact(key) == key {
+	if sent := server.Requests()[0]; sent.Model != "claude-haiku-5-5" || sent.Header.Get("X-Api-Key") != key {
 		t.Errorf("%s with %v", sent.Model, sent.Header)
+	}
+	if r.options.Env.Redactor().Redact(key) == key {
+		t.Error("the stored key is not redacted")
 	}
 }
 
@@ -153,12 +161,20 @@ func TestPlanRefreshesARefusedToken(t *testing.T) {
 		return scripted.Turn{Calls: []scripted.Call{scripted.Ral("ls")}}
 	})
 	defer server.Close()
-	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"access_token":"fresh"}`) }))
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"access_token":"fresh"}`)
+	}))
 	defer issuer.Close()
-	r := router(t, "", Config{Providers: map[string]Endpoint{"chatgpt": {URL: server.URL}}}, Flags{Model: "gpt-6.2-astra"})
-	os.WriteFile(filepath.Join(r.options.StateDir, "accounts.json"), fmt.Appendf(nil, `{"version":1,
-		"accounts":[{"provider":"chatgpt","name":"me","active":true,"place":"file","issuer":%q,"client_id":"c","plan":true}],
-		"secrets":{"chatgpt/me":"{\"access\":\"stale\",\"refresh\":\"r\",\"expires\":\"2999-01-01T00:00:00Z\"}"}}`, issuer.URL), 0o600)
+	config := Config{Providers: map[string]Endpoint{"chatgpt": {URL: server.URL}}}
+	r := router(t, "", config, Flags{Model: "gpt-6.2-astra"})
+	accounts := fmt.Appendf(nil, `{
+		"version": 1,
+		"accounts": [
+			{"provider":"chatgpt","name":"me","active":true,"place":"file","issuer":%q,"client_id":"c","plan":true}
+		],
+		"secrets": {"chatgpt/me":"{\"access\":\"stale\",\"refresh\":\"r\",\"expires\":\"2999-01-01T00:00:00Z\"}"}
+	}`, issuer.URL)
+	os.WriteFile(filepath.Join(r.options.StateDir, "accounts.json"), accounts, 0o600)
 	client, err := r.Main(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -176,7 +192,7 @@ func TestPlanRefreshesARefusedToken(t *testing.T) {
 }
 
 func TestAddressesAsPeopleWriteThem(t *testing.T) {
-	for _, test := range [][3]string{
+	for _, test := range []struct{ protocol, address, want string }{
 		{"anthropic", "http://h:1", "http://h:1/v1"},
 		{"anthropic", "https://h/anthropic/", "https://h/anthropic/v1"},
 		{"anthropic", "https://h/v1/messages", "https://h/v1"},
@@ -188,7 +204,8 @@ func TestAddressesAsPeopleWriteThem(t *testing.T) {
 		{"ollama", "[::1]:9", "http://[::1]:9"},
 		{"ollama", "https://h/v1", "https://h"},
 	} {
-		if got, err := (&Provider{Preset: catalog.Preset{Protocol: test[0], URL: test[1]}}).Endpoint(); err != nil || got.String() != test[2] {
+		p := &Provider{Preset: catalog.Preset{Protocol: test.protocol, URL: test.address}}
+		if got, err := p.Endpoint(); err != nil || got.String() != test.want {
 			t.Errorf("%q: %v, %v", test, got, err)
 		}
 	}
@@ -230,7 +247,8 @@ func TestCatalogue(t *testing.T) {
 			}
 		}
 		for _, e := range catalog.Models(p.Name) {
-			if e.Window < 2048 || e.MaxOutput < 1 || e.Price.CacheRead > e.Price.Input || e.Protocol != "" && new(Provider).protocol(e.Protocol, "") == nil {
+			unknownProtocol := e.Protocol != "" && new(Provider).protocol(e.Protocol, "") == nil
+			if unknownProtocol || e.Window < 2048 || e.MaxOutput < 1 || e.Price.CacheRead > e.Price.Input {
 				t.Errorf("%+v, %+v", e, e.Price)
 			}
 		}

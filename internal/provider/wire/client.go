@@ -1,21 +1,17 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/budget"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/secret"
 )
@@ -49,230 +45,86 @@ type Client struct {
 	// Idle is how long the server may stay silent, and Backoff the first wait before a retry.
 	Idle, Backoff time.Duration
 
-	reached atomic.Bool
+	reached atomic.Bool // the server has answered at least once
 }
 
-// NewHTTP makes a client that follows no redirect, which would take the key along.
-func NewHTTP() *http.Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 64
-	transport.WriteBufferSize = 64 << 10
-	return &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
+// Model describes the client's model.
 func (c *Client) Model() provider.Model { return c.Info }
 
-const (
-	defaultIdle = 10 * time.Minute // some servers are silent while a model reasons
-	// defaultCap leaves room for long reasoning without reserving a model's whole maximum.
-	defaultCap = 64_000
-	// usefulCap is the least output that is worth asking for.
-	usefulCap = 2048
-	// searchTokens is what one search's results are taken to add to the prompt.
-	searchTokens = 10_000
-)
+// defaultIdle is long because some servers are silent while a model reasons.
+const defaultIdle = 10 * time.Minute
 
-// An exchange is one request, through all its attempts.
-type exchange struct {
-	*Client
-	call    Call
-	prompt  size
-	account *budget.Account
-	observe func(provider.Event)
-	key     secret.Value
-}
+func (c *Client) idleLimit() time.Duration { return cmp.Or(c.Idle, defaultIdle) }
 
-func (c *Client) begin(req *provider.Request, observe func(provider.Event)) *exchange {
-	x := &exchange{Client: c, account: req.Budget, observe: observe, call: Call{
-		Model:    c.Info,
-		System:   validUTF8(req.System),
-		Tools:    req.Tools,
-		CacheKey: req.CacheKey,
-		Effort:   cmp.Or(req.Effort, c.Effort),
-		Search:   req.Search && c.Info.Searches,
-	}}
-	x.call.Turns, x.prompt = c.history(req)
-
-	chosen := cmp.Or(req.MaxTokens, c.MaxTokens)
-	switch {
-	case c.Uncapped:
-	case chosen == 0 && !c.Info.Listed && c.Info.Price == nil: // the server knows better
-	case !c.Info.Listed && chosen != 0:
-		x.call.MaxTokens = chosen
-	default:
-		// Many servers count the cap against the window.
-		room := max(c.Info.Window-x.prompt.likely*11/10, usefulCap)
-		x.call.MaxTokens = min(cmp.Or(chosen, defaultCap), c.Info.MaxOutput, room)
-	}
-	return x
-}
-
-// quote is the most that an attempt can cost: with no cache hit, and output up to the cap.
-func (x *exchange) quote() budget.Quote {
-	q := budget.Quote{MinTokens: usefulCap, MaxTokens: x.call.MaxTokens}
-	if x.Info.Price == nil {
-		return q
-	}
-	if x.Uncapped {
-		q.MinTokens = x.Info.MaxOutput
-		q.MaxTokens = x.Info.MaxOutput
-	}
-	prompt := x.prompt.most
-	if x.Info.Listed {
-		prompt = min(prompt, x.Info.Window)
-	}
-	if x.call.Search {
-		// The prompt is read again after each search, longer each time.
-		prompt = (MaxSearches + 1) * (prompt + MaxSearches*searchTokens/2)
-		q.Fixed = MaxSearches * x.Info.Price.Search
-	}
-	rate := x.Info.Price.For(prompt)
-	q.Fixed += float64(prompt) * max(rate.Input, rate.CacheWrite, rate.CacheRead) / 1e6
-	q.PerToken = rate.Output / 1e6
-	return q
-}
-
-// attempt reserves, sends, reads and settles.
-func (x *exchange) attempt(ctx context.Context) (*provider.Reply, error) {
-	hold, err := x.account.Reserve(ctx, x.quote())
-	if err != nil {
-		return nil, final{err}
-	}
-	call := x.call
-	if call.MaxTokens > 0 {
-		call.MaxTokens = hold.Tokens
-	}
-	draft := &Draft{observe: x.observe}
-	delivered, err := x.send(ctx, &call, draft)
-
-	// What the provider did not get to report is estimated, unless it reported a fault instead.
-	_, reported := errors.AsType[*Fault](err)
-	if u := &draft.Usage; delivered && (!reported || draft.streamed > 0) {
-		if u.Prompt() == 0 {
-			u.Input = x.prompt.likely
+// Stream implements provider.Client. It repeats the attempt until one succeeds or another is of no use.
+func (c *Client) Stream(
+	ctx context.Context, req provider.Request, observe func(provider.Event),
+) (*provider.Reply, error) {
+	x := c.newExchange(&req, observe)
+	var refusedKey secret.Value
+	for attempts := 1; ; attempts++ {
+		if err := x.fetchKey(ctx, refusedKey); err != nil {
+			return nil, err
 		}
-		if err != nil || u.Output == 0 {
-			u.Output = max(u.Output, min((draft.streamed+2)/3, cmp.Or(hold.Tokens, draft.streamed)))
+		reply, err := x.attempt(ctx)
+		if err == nil {
+			return reply, nil
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if refusal, ok := errors.AsType[budgetError](err); ok {
+			return nil, refusal.error
+		}
+
+		failure := x.explain(err)
+		if failure.Kind == provider.ErrAuth && x.key.IsSet() && !refusedKey.IsSet() {
+			// A sign-in may be able to give a fresh token, which is tried at once.
+			refusedKey = x.key
+			if err := x.fetchKey(ctx, refusedKey); err != nil {
+				return nil, err
+			}
+			if x.key.Reveal() != refusedKey.Reveal() {
+				continue
+			}
+		}
+		if err := x.awaitRetry(ctx, err, failure, attempts); err != nil {
+			return nil, err
 		}
 	}
-	charge := provider.Event{Kind: provider.Charged, Usage: draft.Usage, Cost: draft.Cost, Priced: draft.Cost > 0}
-	if !charge.Priced && x.Info.Price != nil {
-		charge.Cost = x.Info.Price.Cost(draft.Usage)
-		charge.Priced = true
-	}
-	// A reply that is paid for is worth keeping. If the ledger is broken, the next reservation says so.
-	_ = hold.Settle(charge.Cost)
-	if x.observe != nil && (err == nil || draft.Usage != event.Usage{}) {
-		x.observe(charge)
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	reply := draft.Reply()
-	reply.Message.Origin = x.Info.Name()
-	reply.Message.Tokens = reply.Usage.Prompt() + reply.Usage.Output
-	if n := reply.Usage.Searches; n > 0 { // the prompt was counted once for each search
-		reply.Message.Tokens = min(reply.Message.Tokens, x.prompt.most+n*searchTokens+reply.Usage.Output)
-	}
-	if reply.Stop == event.FinishRefused {
-		reply.Message.Parts = nil
-	}
-	return reply, nil
 }
 
-var errIdle = errors.New("the server has gone silent")
+const askTimeout = 10 * time.Second
 
-// send makes one HTTP exchange. delivered says whether the server may have begun to work.
-func (x *exchange) send(ctx context.Context, call *Call, draft *Draft) (delivered bool, err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	idle := cmp.Or(x.Idle, defaultIdle)
-	silence := time.AfterFunc(idle, func() { cancel(errIdle) })
-	defer silence.Stop()
-	defer func() {
-		if err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-	}()
+// Ask makes one small request that is no conversation, such as for the list of models, and decodes the answer. It
+// posts the question, or with none makes a GET request.
+func (c *Client) Ask(ctx context.Context, path string, question Object, answer any) error {
+	x := &exchange{Client: c}
+	if err := x.fetchKey(ctx, secret.Value{}); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
 
-	var wrote atomic.Bool
-	trace := &httptrace.ClientTrace{WroteRequest: func(w httptrace.WroteRequestInfo) { wrote.Store(w.Err == nil) }}
-	resp, err := x.HTTP.Do(x.request(httptrace.WithClientTrace(ctx, trace), call))
+	req := x.newRequest(ctx, http.MethodGet, path)
+	if question != nil {
+		body := JSON(question)
+		req.Method = http.MethodPost
+		req.Body = io.NopCloser(bytes.NewReader(body))
+		req.ContentLength = int64(len(body))
+	}
+	resp, err := c.HTTP.Do(req)
 	if err != nil {
-		return wrote.Load(), err
+		return x.explain(err)
 	}
 	defer resp.Body.Close()
-	x.reached.Store(true)
-	if resp.StatusCode/100 != 2 {
-		return false, responseFault(resp)
-	}
-	if err := x.Protocol.Decode(&watched{resp.Body, silence, idle, maxStream}, draft); err != nil {
-		return true, err
-	}
-	// Reading on to the end frees the connection for the next request.
-	silence.Reset(20 * time.Millisecond)
-	io.Copy(io.Discard, io.LimitReader(resp.Body, maxErrorBody))
-	return true, nil
-}
 
-func responseFault(resp *http.Response) *Fault {
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
-	fault := ParseFault(body)
-	if fault.Message == "" || fault.Message[0] == '<' { // a web page says no more than its status
-		fault.Message = cmp.Or(http.StatusText(resp.StatusCode), "the request failed")
+	if !isSuccess(resp.StatusCode) {
+		return x.explain(responseFault(resp))
 	}
-	fault.Status = resp.StatusCode
-	fault.header = resp.Header
-	return fault
-}
-
-func (x *exchange) request(ctx context.Context, call *Call) *http.Request {
-	body := Body{pieces: make([][]byte, 0, 4*len(call.Turns)+16)}
-	req := x.newRequest(ctx, http.MethodPost, x.Protocol.Write(&body, call))
-	req.ContentLength = body.size()
-	req.GetBody = func() (io.ReadCloser, error) {
-		pieces := slices.Clone(body.pieces)
-		return io.NopCloser(&pieces), nil
+	decoder := json.NewDecoder(io.LimitReader(resp.Body, maxStream))
+	if err := decoder.Decode(answer); err != nil {
+		return x.explain(&Fault{Code: codeNotAStream, Message: "the answer to " + path + " is not the JSON expected"})
 	}
-	req.Body, _ = req.GetBody()
-	if x.SessionHeader != "" { // opencode requires one, so a request outside a conversation is a session of its own
-		req.Header.Set(x.SessionHeader, cmp.Or(call.CacheKey, rand.Text()))
-	}
-	return req
-}
-
-func (x *exchange) newRequest(ctx context.Context, method, path string) *http.Request {
-	path, query, _ := strings.Cut(path, "?")
-	target := *x.Endpoint
-	target.Path = strings.TrimSuffix(target.Path, "/") + path
-	target.RawPath = ""
-	target.RawQuery = strings.Trim(target.RawQuery+"&"+query, "&")
-	header := http.Header{"Content-Type": {"application/json"}}
-	for name, values := range x.Header {
-		header[name] = values
-	}
-	x.Protocol.Header(header, x.key.Reveal())
-	return (&http.Request{Method: method, URL: &target, Header: header}).WithContext(ctx)
-}
-
-// watched is a stream whose every byte, a keep-alive's too, puts off the idle time-out.
-type watched struct {
-	stream  io.Reader
-	silence *time.Timer
-	idle    time.Duration
-	left    int
-}
-
-func (w *watched) Read(p []byte) (int, error) {
-	if w.left <= 0 {
-		return 0, &Fault{Code: "invalid_stream", Message: "the reply is longer than 256 MiB"}
-	}
-	n, err := w.stream.Read(p)
-	w.left -= n
-	w.silence.Reset(w.idle)
-	return n, err
+	return nil
 }

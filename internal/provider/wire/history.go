@@ -16,68 +16,97 @@ import (
 // Bounds on what a prompt counts for. No tokenizer makes more than one token of
 // a byte, and the JSON around a message is longer than any chat template's.
 const (
-	bytesPerToken  = 4    // typically
-	imageTokens    = 6000 // an image of 2,000 pixels a side
-	preambleTokens = 600  // what a provider adds to teach the use of tools
+	bytesPerToken     = 4    // typically
+	imageTokens       = 6000 // an image of 2,000 pixels a side
+	likelyImageTokens = 2000
+	preambleTokens    = 600 // what a provider adds to teach the use of tools
 )
 
-// A size is a prompt's length in tokens, before the provider has counted it.
-type size struct{ most, likely int }
+// A promptSize is a prompt's length in tokens, before the provider has counted it.
+type promptSize struct{ most, likely int }
 
-// history encodes a conversation, reusing what earlier requests encoded.
-func (c *Client) history(req *provider.Request) ([]Turn, size) {
-	fixed := len(req.System)
-	for _, tool := range req.Tools {
-		fixed += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+// encodeHistory encodes a conversation, reusing what earlier requests encoded, and estimates its length.
+func (c *Client) encodeHistory(req *provider.Request) ([]Turn, promptSize) {
+	size := preambleSize(req)
+	turns := turnBuilder{
+		turns:  make([]Turn, 0, len(req.Messages)),
+		pieces: make([][]byte, 0, 2*len(req.Messages)),
+		role:   event.User,
 	}
-	total := size{fixed + preambleTokens, fixed / bytesPerToken}
-
-	turns := make([]Turn, 0, len(req.Messages))
-	pieces := make([][]byte, 0, 2*len(req.Messages))
-	var later [][]byte // what must wait until the turn's last result is in
-	role, start := event.User, 0
-	endTurn := func() {
-		results := len(pieces) - start
-		pieces, later = append(pieces, later...), later[:0]
-		if len(pieces) > start {
-			turns = append(turns, Turn{role, pieces[start:], results})
-		}
-		start = len(pieces)
-	}
-
 	key := provider.EncodingKey{Model: c.Info.Name()}
 	foreignIDs := map[string]bool{}
+
 	for i, m := range req.Messages {
-		own := m.Origin == key.Model
+		fromThisModel := m.Origin == key.Model
 		if m.Role == event.Assistant {
+			// The choice also holds for the results that follow, so that their ids still match their calls'.
 			key.Rename = 0
-			if !own && c.needsNewIDs(m, foreignIDs) {
+			if !fromThisModel && c.needsNewIDs(m, foreignIDs) {
 				key.Rename = i + 1
 			}
 		}
-		e := provider.Encoded(m, key)
-		if e == nil {
-			e = c.encode(m, key)
-			m.Encoding().Store(e)
+		encoding := provider.Encoded(m, key)
+		if encoding == nil {
+			encoding = c.encode(m, key)
+			m.Encoding().Store(encoding)
 		}
-		if m.Role != role || len(e.Results) == 0 {
-			endTurn()
-			role = m.Role
-		}
-		if len(e.Results) > 0 {
-			pieces = append(pieces, e.Results)
-		}
-		if len(e.Rest) > 0 {
-			later = append(later, e.Rest)
-		}
-		if own && m.Tokens > 0 {
-			total = size{m.Tokens, m.Tokens}
+		turns.add(m.Role, encoding)
+
+		if fromThisModel && m.Tokens > 0 {
+			// The provider has counted everything up to here.
+			size = promptSize{most: m.Tokens, likely: m.Tokens}
 		} else {
-			total = size{total.most + e.Most, total.likely + e.Likely}
+			size.most += encoding.Most
+			size.likely += encoding.Likely
 		}
 	}
-	endTurn()
-	return turns, total
+	turns.endTurn()
+	return turns.turns, size
+}
+
+// preambleSize estimates the part of a prompt that comes before the messages.
+func preambleSize(req *provider.Request) promptSize {
+	length := len(req.System)
+	for _, tool := range req.Tools {
+		length += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	return promptSize{most: length + preambleTokens, likely: length / bytesPerToken}
+}
+
+// A turnBuilder groups encoded messages into turns. Neighbouring messages with results share one turn, in which the
+// results come first.
+type turnBuilder struct {
+	turns  []Turn
+	pieces [][]byte // of all turns, to save allocations
+
+	// The rest describes the open turn.
+	role     event.Role
+	start    int      // where it starts in pieces
+	deferred [][]byte // what must wait until its last result is in
+}
+
+func (b *turnBuilder) add(role event.Role, encoding *provider.Encoding) {
+	hasResults := len(encoding.Results) > 0
+	if role != b.role || !hasResults {
+		b.endTurn()
+		b.role = role
+	}
+	if hasResults {
+		b.pieces = append(b.pieces, encoding.Results)
+	}
+	if len(encoding.Rest) > 0 {
+		b.deferred = append(b.deferred, encoding.Rest)
+	}
+}
+
+func (b *turnBuilder) endTurn() {
+	results := len(b.pieces) - b.start
+	b.pieces = append(b.pieces, b.deferred...)
+	b.deferred = b.deferred[:0]
+	if len(b.pieces) > b.start {
+		b.turns = append(b.turns, Turn{Role: b.role, Pieces: b.pieces[b.start:], Results: results})
+	}
+	b.start = len(b.pieces)
 }
 
 // needsNewIDs reports whether another model's call ids could be refused: some
@@ -85,44 +114,60 @@ func (c *Client) history(req *provider.Request) ([]Turn, size) {
 func (c *Client) needsNewIDs(m *event.Message, seen map[string]bool) bool {
 	needs := false
 	for _, p := range m.Parts {
-		if p.Kind == event.CallPart {
-			needs = needs || c.ShortIDs || seen[p.ID] || !isPlainID(p.ID)
-			seen[p.ID] = true
+		if p.Kind != event.CallPart {
+			continue
 		}
+		if c.ShortIDs || seen[p.ID] || !isPlainID(p.ID) {
+			needs = true
+		}
+		seen[p.ID] = true
 	}
 	return needs
 }
 
+// isPlainID reports whether an id is short, and has only ASCII letters, digits, hyphens and underscores.
 func isPlainID(id string) bool {
 	const longest = 40 // Chat Completions' limit, the tightest
-	return id != "" && len(id) <= longest && !strings.ContainsFunc(id, func(r rune) bool {
-		return r != '_' && r != '-' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
-	})
+	if id == "" || len(id) > longest {
+		return false
+	}
+	for _, r := range id {
+		switch {
+		case r >= 'a' && r <= 'z', r >= 'A' && r <= 'Z', r >= '0' && r <= '9', r == '_', r == '-':
+		default:
+			return false
+		}
+	}
+	return true
 }
 
-// newID has nine letters and digits, which every provider takes.
+// newID derives an id of nine letters and digits, which every provider takes.
 func newID(id string, salt int) string {
 	sum := sha256.Sum256(fmt.Append(nil, salt, " ", id))
 	return base32.StdEncoding.EncodeToString(sum[:])[:9]
 }
 
+// encode writes one message in the client's protocol, and estimates its length.
 func (c *Client) encode(m *event.Message, key provider.EncodingKey) *provider.Encoding {
 	parts := c.prepare(m, key)
 	results, rest := c.Protocol.Encode(m.Role, parts)
-	e := &provider.Encoding{For: key, Results: joined(results), Rest: joined(rest)}
-	text, images := len(e.Results)+len(e.Rest), 0
+	encoding := &provider.Encoding{For: key, Results: joinJSON(results), Rest: joinJSON(rest)}
+
+	textBytes := len(encoding.Results) + len(encoding.Rest)
+	images := 0
 	for _, p := range parts {
 		if p.Kind == event.ImagePart {
-			text -= base64.StdEncoding.EncodedLen(len(p.Data))
+			textBytes -= base64.StdEncoding.EncodedLen(len(p.Data))
 			images++
 		}
 	}
-	e.Most = text + images*imageTokens
-	e.Likely = text/bytesPerToken + images*imageTokens/3
-	return e
+	encoding.Most = textBytes + images*imageTokens
+	encoding.Likely = textBytes/bytesPerToken + images*likelyImageTokens
+	return encoding
 }
 
-func joined(values []any) []byte {
+// joinJSON encodes values as a list without its brackets.
+func joinJSON(values []any) []byte {
 	if len(values) == 0 {
 		return nil
 	}
@@ -139,7 +184,8 @@ func (c *Client) prepare(m *event.Message, key provider.EncodingKey) []event.Par
 	}
 	parts := make([]event.Part, 0, len(m.Parts))
 	for _, p := range m.Parts {
-		p.Text, p.Arguments = validUTF8(p.Text), validUTF8(p.Arguments)
+		p.Text = validUTF8(p.Text)
+		p.Arguments = validUTF8(p.Arguments)
 		p.Native = validUTF8(p.Native)
 		if p.Native != "" && !json.Valid([]byte(p.Native)) {
 			p.Native = ""
@@ -147,6 +193,7 @@ func (c *Client) prepare(m *event.Message, key provider.EncodingKey) []event.Par
 		if key.Rename != 0 && p.ID != "" {
 			p.ID = newID(p.ID, key.Rename)
 		}
+
 		blank := strings.TrimSpace(p.Text) == ""
 		switch {
 		case p.Kind == event.CallPart && !p.Complete():
@@ -155,7 +202,9 @@ func (c *Client) prepare(m *event.Message, key provider.EncodingKey) []event.Par
 			p.Text = "(no output)"
 		case p.Kind == event.ImagePart && !c.Info.Images:
 			p = event.Part{Kind: event.TextPart, Text: "(an image, which this model cannot see)"}
-		case p.Kind == event.TextPart && blank && p.Signature == "", p.Kind == event.OpaquePart && p.Native == "":
+		case p.Kind == event.TextPart && blank && p.Signature == "":
+			continue
+		case p.Kind == event.OpaquePart && p.Native == "":
 			continue
 		}
 		parts = append(parts, p)

@@ -1,13 +1,14 @@
-// Package wire is what all protocols share: turning a conversation into bytes
-// once, paying for each attempt, reading a stream, and deciding whether a
-// failure is worth another try. A protocol only writes requests and reads events.
+// Package wire is what all protocols share. An adapter implements Protocol, which only writes requests and reads
+// replies, and Client does the rest.
+//
+// Client.Stream encodes the conversation, reusing what earlier requests encoded (history.go). Each attempt then
+// reserves its worst cost, sends the request and settles what was used (exchange.go, http.go). The adapter reads the
+// response's events (stream.go) into a Draft (draft.go). A failure is classified (fault.go), and then either retried
+// (retry.go) or put into words for the user (explain.go).
 package wire
 
 import (
-	"bytes"
-	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 
 	"github.com/exarch-go/exarch/event"
@@ -16,12 +17,13 @@ import (
 
 // A Protocol is one way of talking to a model.
 type Protocol interface {
-	// Encode writes a message as the JSON values of its results and of the rest.
-	// The parts are fit to send: see prepare.
+	// Encode turns one message into values for the request's list of messages. The results of calls are returned
+	// apart from the rest, because they must come first in a turn. The parts have been through Client.prepare, so
+	// they need no checking.
 	Encode(role event.Role, parts []event.Part) (results, rest []any)
 	// Write makes the body of a request, and returns its path below the endpoint.
 	Write(body *Body, call *Call) (path string)
-	// Header sets what the protocol needs. key may be empty.
+	// Header sets the headers that the protocol needs. The key may be empty.
 	Header(h http.Header, key string)
 	// Decode reads a stream to its terminal event. The error is a *Fault if the
 	// stream held one.
@@ -47,74 +49,10 @@ const MaxSearches = 5
 // A Turn is one side's part of the conversation. It is never empty.
 type Turn struct {
 	Role event.Role
-	// Pieces are JSON values joined by commas. The first Results of them hold results.
-	Pieces  [][]byte
+	// Each piece is one or more JSON values, joined by commas.
+	Pieces [][]byte
+	// Results is how many of the pieces, from the first, hold the results of calls.
 	Results int
-}
-
-// An Object is a JSON object to be written. Its keys come out sorted.
-type Object = map[string]any
-
-// A Body is a request's JSON, kept in pieces so that messages are not copied.
-type Body struct {
-	pieces net.Buffers
-	comma  bool
-}
-
-var (
-	comma    = []byte(",")
-	closeAll = []byte("]}")
-)
-
-// Open starts an object with the given fields, and a last field that is a list.
-// Close ends both.
-func (b *Body) Open(fields Object, list string) {
-	head := JSON(fields)
-	b.OpenWith(append(head[:len(head)-1], `,"`+list+`":[`...))
-}
-
-// OpenWith is Open for a start that is written already.
-func (b *Body) OpenWith(start []byte) {
-	b.Add(start)
-	b.comma = false
-}
-
-// Add appends values to the open list.
-func (b *Body) Add(values ...[]byte) {
-	for _, v := range values {
-		if b.comma {
-			b.pieces = append(b.pieces, comma)
-		}
-		b.pieces = append(b.pieces, v)
-		b.comma = true
-	}
-}
-
-// Extend appends bytes to the last value.
-func (b *Body) Extend(more []byte) { b.pieces = append(b.pieces, more) }
-
-// Close ends the innermost open list and its object.
-func (b *Body) Close() {
-	b.pieces = append(b.pieces, closeAll)
-	b.comma = true
-}
-
-func (b *Body) size() (n int64) {
-	for _, piece := range b.pieces {
-		n += int64(len(piece))
-	}
-	return n
-}
-
-// JSON encodes a value that is known to be encodable.
-func JSON(v any) []byte {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		panic(err)
-	}
-	return b.Bytes()[:b.Len()-1]
 }
 
 // Bearer sets the header that most protocols carry a key in.
@@ -124,13 +62,32 @@ func Bearer(h http.Header, key string) {
 	}
 }
 
-// EffortWord is the name that most protocols give to the model's nearest
-// effort, or "" if none is to be sent.
+// EffortWord returns the name that most protocols give to the model's nearest effort, or "" if none is to be sent.
 func (c *Call) EffortWord() string {
-	return [...]string{"", "none", "low", "medium", "high", "xhigh", "max"}[c.Model.Nearest(c.Effort)]
+	return effortWords[c.Model.Nearest(c.Effort)]
 }
 
-// ThinkingBudget is the effort in tokens, for models that take it so.
+var effortWords = [...]string{
+	provider.EffortAuto:   "",
+	provider.EffortZero:   "none",
+	provider.EffortLow:    "low",
+	provider.EffortMedium: "medium",
+	provider.EffortHigh:   "high",
+	provider.EffortXHigh:  "xhigh",
+	provider.EffortMax:    "max",
+}
+
+// ThinkingBudget returns the effort as a number of tokens, for models that take no level by name.
 func (c *Call) ThinkingBudget() int {
-	return [...]int{0, 0, 2048, 8192, 16384, 24576, 32768}[c.Effort]
+	return thinkingBudgets[c.Effort]
+}
+
+var thinkingBudgets = [...]int{
+	provider.EffortAuto:   0,
+	provider.EffortZero:   0,
+	provider.EffortLow:    2048,
+	provider.EffortMedium: 8192,
+	provider.EffortHigh:   16384,
+	provider.EffortXHigh:  24576,
+	provider.EffortMax:    32768,
 }

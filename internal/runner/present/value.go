@@ -13,7 +13,7 @@ import (
 const (
 	maxInline = 200 // bytes of source form that still read well on one line
 	maxHit    = 400 // bytes of a matching line
-	maxDepth  = 8
+	maxDepth  = 8   // levels of nesting that are written part by part
 )
 
 // Value writes v for reading, not as source. Text is unescaped and never
@@ -32,6 +32,7 @@ func Value(w io.Writer, v value.Value) {
 	p.value("", v, 0)
 }
 
+// A printer writes one value, and stops when it has written as much as could be saved.
 type printer struct {
 	out  *bufio.Writer
 	size int // shared parts can make a value far larger than the memory it takes
@@ -45,6 +46,14 @@ func (p *printer) line(text string) {
 	p.out.WriteByte('\n')
 }
 
+// labelledLine writes a line that starts with the label, if there is one.
+func (p *printer) labelledLine(label, text string) {
+	if label != "" {
+		text = label + ": " + text
+	}
+	p.line(text)
+}
+
 func (p *printer) heading(label string) {
 	if label == "" {
 		return
@@ -55,15 +64,13 @@ func (p *printer) heading(label string) {
 	p.line(label + ":")
 }
 
+// value writes v as a table or on one line if it can, and otherwise part by part.
 func (p *printer) value(label string, v value.Value, depth int) {
 	if list, ok := v.(*value.List); ok && p.table(label, list.Items()) {
 		return
 	}
 	if text, ok := inline(v); ok || depth > maxDepth {
-		if label != "" {
-			text = label + ": " + text
-		}
-		p.line(text)
+		p.labelledLine(label, text)
 		return
 	}
 	switch v := v.(type) {
@@ -85,8 +92,8 @@ func (p *printer) value(label string, v value.Value, depth int) {
 	case *value.Variant:
 		p.value(strings.TrimSpace(label+" `"+v.Tag), v.Payload, depth+1)
 	case value.Bytes:
-		if isBinary([]byte(v[:min(len(v), 8<<10)])) {
-			p.line(strings.TrimPrefix(fmt.Sprintf("%s: (binary data, %d bytes)", label, len(v)), ": "))
+		if isBinary([]byte(v[:min(len(v), sniffLength)])) {
+			p.labelledLine(label, fmt.Sprintf("(binary data, %d bytes)", len(v)))
 			return
 		}
 		p.heading(label)
@@ -100,47 +107,30 @@ func (p *printer) value(label string, v value.Value, depth int) {
 // inline gives v's source form, and whether that is short and free of escapes and tables.
 func inline(v value.Value) (string, bool) {
 	text := value.Source(v, maxInline)
-	return text, len(text) < maxInline && plain(v)
+	return text, len(text) < maxInline && readsWellInline(v)
 }
 
-func plain(v value.Value) bool {
+// readsWellInline reports whether v holds no text that would need escapes, and no lines of a file.
+func readsWellInline(v value.Value) bool {
 	switch v := v.(type) {
 	case value.String:
 		return !strings.ContainsFunc(string(v), func(r rune) bool { return r < ' ' && r != '\t' })
 	case value.Bytes:
-		return !isBinary([]byte(v)) && plain(value.String(v))
+		return !isBinary([]byte(v)) && readsWellInline(value.String(v))
 	case *value.List:
-		return !slices.ContainsFunc(v.Items(), func(item value.Value) bool { return !plain(item) || isLine(item) })
+		return all(v.Items(), readsWellInline) && !slices.ContainsFunc(v.Items(), isFileLine)
 	case *value.Map:
-		return !slices.ContainsFunc(v.Values(), func(item value.Value) bool { return !plain(item) })
+		return all(v.Values(), readsWellInline)
 	case *value.Variant:
-		return plain(v.Payload)
+		return readsWellInline(v.Payload)
 	}
 	return true
 }
 
 // table writes a list one item to a line, if its items allow.
 func (p *printer) table(label string, items []value.Value) bool {
-	var row func(value.Value) string
-	switch {
-	case len(items) == 0:
-		return false
-	case all(items, isLine):
-		row = lineRows()
-	case all(items, isOneLine):
-		row = value.Text
-		if _, short := inline(value.NewList(items)); short && (label != "" || len(items) == 1) {
-			return false
-		}
-	case all(items, func(v value.Value) bool {
-		_, ok := inline(v)
-		return ok
-	}):
-		row = func(v value.Value) string { return value.Source(v, maxInline) }
-		if _, short := inline(value.NewList(items)); short {
-			return false
-		}
-	default:
+	row := rowFormat(label, items)
+	if row == nil {
 		return false
 	}
 	p.heading(label)
@@ -152,32 +142,76 @@ func (p *printer) table(label string, items []value.Value) bool {
 	return true
 }
 
-func all(items []value.Value, holds func(value.Value) bool) bool {
-	return !slices.ContainsFunc(items, func(v value.Value) bool { return !holds(v) })
-}
-
-func isOneLine(v value.Value) bool {
-	s, ok := v.(value.String)
-	return ok && !strings.Contains(string(s), "\n")
-}
-
-// isLine recognises a search hit, a definition and a line of a view.
-func isLine(v value.Value) bool {
-	m, ok := v.(*value.Map)
-	if !ok || !slices.ContainsFunc(lineShapes, func(keys []string) bool { return slices.Equal(keys, m.Keys()) }) {
-		return false
+// rowFormat returns how to write each item of a list on a line, or nil if the list reads better another way.
+func rowFormat(label string, items []value.Value) func(value.Value) string {
+	switch {
+	case len(items) == 0:
+		return nil
+	case all(items, isFileLine):
+		return lineRows()
+	case all(items, isOneLineString):
+		// Several strings that are the whole result get a line each, however short they are.
+		prefersInline := label != "" || len(items) == 1
+		if prefersInline && fitsInline(value.NewList(items)) {
+			return nil
+		}
+		return value.Text
+	case all(items, fitsInline) && !fitsInline(value.NewList(items)):
+		return func(v value.Value) string { return value.Source(v, maxInline) }
 	}
-	for key, field := range m.All() {
-		if _, numbered := field.(value.Int); numbered != (key == "line") || !numbered && !isOneLine(field) {
+	return nil
+}
+
+func fitsInline(v value.Value) bool {
+	_, fits := inline(v)
+	return fits
+}
+
+func all(items []value.Value, holds func(value.Value) bool) bool {
+	for _, item := range items {
+		if !holds(item) {
 			return false
 		}
 	}
 	return true
 }
 
-var lineShapes = [][]string{{"line", "text"}, {"hash", "line", "text"}, {"file", "line", "text"}, {"file", "kind", "line", "name", "text"}}
+func isOneLineString(v value.Value) bool {
+	s, ok := v.(value.String)
+	return ok && !strings.Contains(string(s), "\n")
+}
 
-// lineRows names a file only at its first hit.
+// isFileLine recognises a search hit, a definition and a line of a view.
+func isFileLine(v value.Value) bool {
+	m, ok := v.(*value.Map)
+	if !ok {
+		return false
+	}
+	hasKeys := func(keys []string) bool { return slices.Equal(keys, m.Keys()) }
+	if !slices.ContainsFunc(lineShapes, hasKeys) {
+		return false
+	}
+	for key, field := range m.All() {
+		_, isNumber := field.(value.Int)
+		if key == "line" && !isNumber {
+			return false
+		}
+		if key != "line" && !isOneLineString(field) {
+			return false
+		}
+	}
+	return true
+}
+
+// lineShapes lists the keys of each kind of map that stands for a line of a file.
+var lineShapes = [][]string{
+	{"line", "text"},                         // a line of a view
+	{"hash", "line", "text"},                 // the same, with the hash that an edit names it by
+	{"file", "line", "text"},                 // a search hit
+	{"file", "kind", "line", "name", "text"}, // a definition
+}
+
+// lineRows returns the format for lines of files. It names a file only at the first of its hits.
 func lineRows() func(value.Value) string {
 	var lastFile value.String
 	return func(v value.Value) string {

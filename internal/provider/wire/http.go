@@ -1,0 +1,146 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// NewHTTP makes a client that follows no redirect, since that would take the key along.
+func NewHTTP() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 64
+	transport.WriteBufferSize = 64 << 10
+	return &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+var errIdle = errors.New("the server has gone silent")
+
+// drainTimeout is how long a response may take to end after its terminal event.
+const drainTimeout = 20 * time.Millisecond
+
+// send posts the call and decodes the response into the draft. delivered says whether the server may have begun to
+// work, and so to charge.
+func (x *exchange) send(ctx context.Context, call *Call, draft *Draft) (delivered bool, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	idleTimer := time.AfterFunc(x.idleLimit(), func() { cancel(errIdle) })
+	defer idleTimer.Stop()
+	defer func() {
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+	}()
+
+	var wroteRequest atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteRequest: func(info httptrace.WroteRequestInfo) { wroteRequest.Store(info.Err == nil) },
+	})
+	resp, err := x.HTTP.Do(x.callRequest(traced, call))
+	if err != nil {
+		return wroteRequest.Load(), err
+	}
+	defer resp.Body.Close()
+	x.reached.Store(true)
+	if !isSuccess(resp.StatusCode) {
+		return false, responseFault(resp)
+	}
+
+	stream := &limitedStream{stream: resp.Body, idleTimer: idleTimer, idleLimit: x.idleLimit(), bytesLeft: maxStream}
+	if err := x.Protocol.Decode(stream, draft); err != nil {
+		return true, err
+	}
+
+	// Reading on to the end frees the connection for the next request.
+	idleTimer.Reset(drainTimeout)
+	io.Copy(io.Discard, io.LimitReader(resp.Body, maxErrorBody))
+	return true, nil
+}
+
+func isSuccess(status int) bool { return status >= 200 && status < 300 }
+
+func isRedirect(status int) bool { return status >= 300 && status < 400 }
+
+// responseFault reads the error in a response whose status is not a success.
+func responseFault(resp *http.Response) *Fault {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	fault := ParseFault(body)
+	isWebPage := strings.HasPrefix(fault.Message, "<") // it says no more than its status
+	if fault.Message == "" || isWebPage {
+		fault.Message = cmp.Or(http.StatusText(resp.StatusCode), "the request failed")
+	}
+	fault.Status = resp.StatusCode
+	fault.header = resp.Header
+	return fault
+}
+
+// callRequest makes the HTTP request for a call of the model.
+func (x *exchange) callRequest(ctx context.Context, call *Call) *http.Request {
+	const piecesPerTurn, otherPieces = 4, 16 // typically
+	body := Body{pieces: make([][]byte, 0, piecesPerTurn*len(call.Turns)+otherPieces)}
+	path := x.Protocol.Write(&body, call)
+
+	req := x.newRequest(ctx, http.MethodPost, path)
+	req.ContentLength = body.size()
+	req.GetBody = func() (io.ReadCloser, error) {
+		pieces := slices.Clone(body.pieces) // reading uses the list up
+		return io.NopCloser(&pieces), nil
+	}
+	req.Body, _ = req.GetBody()
+
+	if x.SessionHeader != "" {
+		session := call.CacheKey
+		if session == "" {
+			// opencode requires the header, so a request outside a conversation is a session of its own.
+			session = rand.Text()
+		}
+		req.Header.Set(x.SessionHeader, session)
+	}
+	return req
+}
+
+// newRequest makes a request with every header and no body. The path is below the endpoint, and may have a query.
+func (x *exchange) newRequest(ctx context.Context, method, path string) *http.Request {
+	path, query, _ := strings.Cut(path, "?")
+	target := *x.Endpoint
+	target.Path = strings.TrimSuffix(target.Path, "/") + path
+	target.RawPath = ""
+	target.RawQuery = strings.Trim(target.RawQuery+"&"+query, "&")
+
+	header := http.Header{"Content-Type": {"application/json"}}
+	maps.Copy(header, x.Header)
+	x.Protocol.Header(header, x.key.Reveal())
+
+	req := &http.Request{Method: method, URL: &target, Header: header}
+	return req.WithContext(ctx)
+}
+
+// A limitedStream fails when a response grows too long. Every read, of a keep-alive too, restarts the idle timer.
+type limitedStream struct {
+	stream    io.Reader
+	idleTimer *time.Timer
+	idleLimit time.Duration
+	bytesLeft int
+}
+
+func (s *limitedStream) Read(p []byte) (int, error) {
+	if s.bytesLeft <= 0 {
+		return 0, &Fault{Code: "invalid_stream", Message: "the reply is longer than 256 MiB"}
+	}
+	n, err := s.stream.Read(p)
+	s.bytesLeft -= n
+	s.idleTimer.Reset(s.idleLimit)
+	return n, err
+}
