@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,7 +17,8 @@ import (
 // A lineEditor speaks the Agent Client Protocol by hand, so that a test decides when it reads.
 type lineEditor struct {
 	*rig
-	toAgent   io.Writer
+	agent     *os.Process
+	toAgent   io.WriteCloser
 	fromAgent *bufio.Reader
 	session   string
 }
@@ -46,7 +48,7 @@ func startEditor(r *rig, flags ...string) *lineEditor {
 		watchdog.Stop()
 	})
 
-	e := &lineEditor{rig: r, toAgent: in, fromAgent: bufio.NewReader(out)}
+	e := &lineEditor{rig: r, agent: cmd.Process, toAgent: in, fromAgent: bufio.NewReader(out)}
 	e.request("session/new", map[string]any{"cwd": r.project, "mcpServers": []any{}})
 	_, response := e.readUpdates()
 	e.session = response.Result.SessionID
@@ -127,28 +129,39 @@ func TestAnEditorsQuestionsShowNoSecret(t *testing.T) {
 	}
 }
 
-func TestAStalledEditorBlocksNoAgentAndMissesNothing(t *testing.T) {
-	const moreThanAPipeHolds = 300_000
-	first := call("echo one")
-	first.Text = strings.Repeat("word ", moreThanAPipeHolds/5)
-	asking := call("echo made > file")
-	last := scripted.Turn{Text: first.Text + "LAST-MARK"}
-	script := scripted.Turns(first, call("echo two"), asking, last)
+const moreThanAPipeHolds = 300_000
 
-	requested := make(chan struct{}, 4)
-	r := newRig(t, "completions", 1_000_000, func(request scripted.Request) scripted.Turn {
+// announcing makes a short script send on a channel at each request.
+func announcing(script scripted.Script) (scripted.Script, <-chan struct{}) {
+	requested := make(chan struct{}, 10)
+	return func(request scripted.Request) scripted.Turn {
 		requested <- struct{}{}
 		return script(request)
-	})
-	e := startEditor(r, "--trust", "--ask", "writes")
-	e.prompt("Go.")
-	for turn := range 3 {
+	}, requested
+}
+
+func awaitTurns(t *testing.T, requested <-chan struct{}, turns int) {
+	t.Helper()
+	for turn := range turns {
 		select {
 		case <-requested:
 		case <-time.After(20 * time.Second):
 			t.Fatalf("with the editor not reading, the agent stopped after %d turns", turn)
 		}
 	}
+}
+
+func TestAStalledEditorBlocksNoAgentAndMissesNothing(t *testing.T) {
+	first := call("echo one")
+	first.Text = strings.Repeat("word ", moreThanAPipeHolds/5)
+	asking := call("echo made > file")
+	last := scripted.Turn{Text: first.Text + "LAST-MARK"}
+	script, requested := announcing(scripted.Turns(first, call("echo two"), asking, last))
+
+	r := newRig(t, "completions", 1_000_000, script)
+	e := startEditor(r, "--trust", "--ask", "writes")
+	e.prompt("Go.")
+	awaitTurns(t, requested, 3)
 
 	updates, question := e.readUpdates()
 	if question.Method != "session/request_permission" || !strings.Contains(updates, "echo made") {
@@ -158,6 +171,31 @@ func TestAStalledEditorBlocksNoAgentAndMissesNothing(t *testing.T) {
 	updates, response := e.readUpdates()
 	if !strings.Contains(response.line, "end_turn") || !strings.Contains(streamedText(updates), "LAST-MARK") {
 		t.Errorf("%s came before the end of the reply", response.line)
+	}
+}
+
+func TestAStalledEditorCannotKeepTheAgentRunning(t *testing.T) {
+	endings := map[string]func(*lineEditor) error{
+		"a signal":  func(e *lineEditor) error { return e.agent.Signal(syscall.SIGTERM) },
+		"a hang-up": func(e *lineEditor) error { return e.toAgent.Close() },
+	}
+	for name, end := range endings {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			long := call("echo one")
+			long.Text = strings.Repeat("word ", moreThanAPipeHolds/5)
+			script, requested := announcing(scripted.Turns(long, call("sleep 600")))
+			r := newRig(t, "completions", 1_000_000, script)
+			e := startEditor(r, "--trust")
+			e.prompt("Go.")
+			awaitTurns(t, requested, 2)
+
+			r.must(end(e))
+			// The editor's watchdog kills an agent that hangs.
+			if state, err := e.agent.Wait(); err != nil || !state.Exited() {
+				t.Errorf("the agent ended with %v, %v", state, err)
+			}
+		})
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -35,7 +36,8 @@ type server struct {
 // in the directory that the editor names.
 func Serve(ctx context.Context, base exarch.Options, in io.Reader, out io.Writer) error {
 	s := &server{base: base, ready: make(chan struct{}), threads: map[sdk.SessionId]*thread{}}
-	s.conn = sdk.NewAgentSideConnection(s, out, in)
+	toEditor := newOutput(out)
+	s.conn = sdk.NewAgentSideConnection(s, toEditor, in)
 	warnings := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
 	s.conn.SetLogger(slog.New(warnings))
 	close(s.ready)
@@ -44,6 +46,8 @@ func Serve(ctx context.Context, base exarch.Options, in io.Reader, out io.Writer
 	case <-s.conn.Done():
 	case <-ctx.Done():
 	}
+	timer := time.AfterFunc(farewell, toEditor.abandon)
+	defer timer.Stop()
 	return s.closeThreads()
 }
 
