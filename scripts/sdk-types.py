@@ -24,6 +24,7 @@ from typing import (
     Annotated,
     Any,
     Literal,
+    NamedTuple,
     NotRequired,
     Required,
     Union,
@@ -51,78 +52,136 @@ class GeminiRequest(pydantic.BaseModel):
     toolConfig: gemini.ToolConfig | None = None
 
 
-ROOTS: dict[str, Any] = {"anthropic": MessageCreateParamsStreaming, "completions": CompletionCreateParamsStreaming,
-                         "responses": ResponseCreateParamsStreaming, "gemini": GeminiRequest, "ollama": ChatRequest}
+REQUEST_TYPES: dict[str, Any] = {
+    "anthropic": MessageCreateParamsStreaming,
+    "completions": CompletionCreateParamsStreaming,
+    "responses": ResponseCreateParamsStreaming,
+    "gemini": GeminiRequest,
+    "ollama": ChatRequest,
+}
 UNDECLARED = {
-    "completions": {"reasoning_content", "reasoning", "thinking", "enable_thinking", "thinking_budget", "cache_control"},
+    "completions": {
+        "reasoning_content",
+        "reasoning",
+        "thinking",
+        "enable_thinking",
+        "thinking_budget",
+        "cache_control",
+    },
     # The server's own Go types have these; its Python client does not yet.
     "ollama": {"truncate", "shift", "id", "tool_call_id"},
 }
 
 
-def fields(kind: Any) -> dict[str, tuple[Any, bool]] | None:
-    """A record type's fields by their names on the wire, and whether each is required."""
+class Field(NamedTuple):
+    """A field that an SDK declares."""
+
+    kind: Any
+    required: bool
+
+
+def declared_fields(kind: Any) -> dict[str, Field] | None:
+    """Return a record type's fields by their names on the wire, or None for any other type."""
+    fields = {}
     if is_typeddict(kind):
-        return {name: (hint, cast(object, get_origin(hint)) is Required) for name, hint in get_type_hints(kind, include_extras=True).items()}
+        for name, hint in get_type_hints(kind, include_extras=True).items():
+            origin = cast(object, get_origin(hint))
+            fields[name] = Field(hint, origin is Required)
+        return fields
     if isinstance(kind, type) and issubclass(kind, pydantic.BaseModel):
-        return {field.alias or name: (field.annotation, field.is_required()) for name, field in kind.model_fields.items()}
+        for name, field in kind.model_fields.items():
+            fields[field.alias or name] = Field(field.annotation, field.is_required())
+        return fields
     return None
 
 
+def is_scalar_of(value: Any, kind: Any) -> bool:
+    if issubclass(kind, enum.Enum):
+        return value in [member.value for member in kind]
+    if kind is bytes:
+        return isinstance(value, str) and bool(base64.urlsafe_b64decode(value))
+    if kind is float:
+        return isinstance(value, (int, float))
+    return isinstance(value, kind)
+
+
+def record_faults(value: dict[str, Any], fields: dict[str, Field], path: str, undeclared: set[str]) -> list[str]:
+    found = []
+    for name, field in fields.items():
+        if field.required and name not in value:
+            found.append(f"{path}.{name} is missing")
+    for name, item in value.items():
+        if name in fields:
+            found += faults(item, fields[name].kind, f"{path}.{name}", undeclared)
+        elif name not in undeclared:
+            found.append(f"{path}.{name} is not declared")
+    return found
+
+
 def faults(value: Any, kind: Any, path: str, undeclared: set[str]) -> list[str]:
-    origin, args = get_origin(kind), get_args(kind)
+    """List the ways in which a value, found at path, is not of a type."""
+    origin = get_origin(kind)
+    args = get_args(kind)
     wrong = [f"{path}: {json.dumps(value)[:60]} is not {str(kind)[:80]}"]
     if kind in (Any, object):
         return []
     if origin in (Required, NotRequired, Annotated):
         return faults(value, args[0], path, undeclared)
     if origin in (Union, types.UnionType):
-        return min((faults(value, arg, path, undeclared) for arg in args), key=len)
+        # The choice with the fewest faults is the one that was meant.
+        by_choice = [faults(value, choice, path, undeclared) for choice in args]
+        return min(by_choice, key=len)
     if origin is Literal:
         return [] if value in args else wrong
     if origin in (dict, collections.abc.Mapping):
         return [] if isinstance(value, dict) else wrong
-    if origin is not None:
+    if origin is not None:  # every other generic type is a kind of list
         if not isinstance(value, list):
             return wrong
-        return [fault for item in value for fault in faults(item, args[0], path + "[]", undeclared)]
-    if (known := fields(kind)) is not None:
-        if isinstance(value, str) and kind.__name__ == "Image":  # Ollama's is sent as its one field
-            return []
-        if not isinstance(value, dict):
-            return wrong
-        found = [f"{path}.{name} is missing" for name, (_, required) in known.items() if required and name not in value]
-        for name, item in value.items():
-            if name in known:
-                found += faults(item, known[name][0], f"{path}.{name}", undeclared)
-            elif name not in undeclared:
-                found.append(f"{path}.{name} is not declared")
+        found = []
+        for item in value:
+            found += faults(item, args[0], path + "[]", undeclared)
         return found
-    if issubclass(kind, enum.Enum):
-        return [] if value in [member.value for member in kind] else wrong
-    if kind is bytes:
-        return [] if isinstance(value, str) and base64.urlsafe_b64decode(value) else wrong
-    return [] if isinstance(value, (int, float) if kind is float else kind) else wrong
+
+    fields = declared_fields(kind)
+    if fields is None:
+        return [] if is_scalar_of(value, kind) else wrong
+    if isinstance(value, str) and kind.__name__ == "Image":  # Ollama's is sent as its one field
+        return []
+    if not isinstance(value, dict):
+        return wrong
+    return record_faults(value, fields, path, undeclared)
+
+
+def request_faults(protocol: str, request: dict[str, Any]) -> list[str]:
+    if "tools" in request:
+        # OpenRouter's own tools, whose types have a colon, have no SDK either.
+        request["tools"] = [tool for tool in request["tools"] if ":" not in tool.get("type", "")]
+    return faults(request, REQUEST_TYPES[protocol], protocol, UNDECLARED.get(protocol, set()))
 
 
 def main() -> int:
     checked: Counter[str] = Counter()
     found: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["go", "test", "-count=1", "./internal/provider"], check=True,
-                       cwd=Path(__file__).parent.parent, env={**os.environ, "EXARCH_TEST_BODIES": folder})
+        subprocess.run(
+            ["go", "test", "-count=1", "./internal/provider"],
+            check=True,
+            cwd=Path(__file__).parent.parent,
+            env={**os.environ, "EXARCH_TEST_BODIES": folder},
+        )
         for body in Path(folder).iterdir():
-            protocol = body.name.partition("-")[0]
+            protocol, _, _ = body.name.partition("-")
             checked[protocol] += 1
-            request = json.loads(body.read_text())
-            if "tools" in request:  # OpenRouter's own have no SDK either
-                request["tools"] = [tool for tool in request["tools"] if ":" not in tool.get("type", "")]
-            found.update(faults(request, ROOTS[protocol], protocol, UNDECLARED.get(protocol, set())))
-    print(*(f"{sdk} {version(sdk)}" for sdk in ("anthropic", "openai", "google-genai", "ollama")), sep=", ")
+            found.update(request_faults(protocol, json.loads(body.read_text())))
+
+    sdks = ("anthropic", "openai", "google-genai", "ollama")
+    print(", ".join(f"{sdk} {version(sdk)}" for sdk in sdks))
     print("bodies checked:", dict(checked))
     for fault, times in found.most_common():
         print(f"{times:4} {fault}")
-    return 1 if found or len(checked) < len(ROOTS) else 0
+    every_protocol_checked = len(checked) == len(REQUEST_TYPES)
+    return 0 if every_protocol_checked and not found else 1
 
 
 if __name__ == "__main__":
