@@ -71,6 +71,9 @@ func readChunks(text string) (chunks [][]*turn) {
 
 func TestScripts(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.ral")
+	if len(files) == 0 {
+		t.Fatal("testdata has no scripts")
+	}
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err != nil {
