@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/provider/login"
@@ -127,4 +128,4 @@ func (s *SignIn) Finish(ctx context.Context) (Account, error) {
 func (s *SignIn) Close() { s.inner.Close() }
 
 // OpenBrowser tries to open an address in the user's browser. It may fail unnoticed, so show the address too.
-func OpenBrowser(address string) { login.OpenBrowser(address) }
+func OpenBrowser(address string) { login.OpenBrowser(os.Getenv("BROWSER"), address) }

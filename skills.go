@@ -45,7 +45,7 @@ type Signature struct {
 }
 
 // String says who has signed, in words such as "not signed".
-func (s Signature) String() string { return skill.Standing(s).String() }
+func (s Signature) String() string { return skill.Signer(s).String() }
 
 func (s *Skills) folderOf(found *skill.Skill) SkillFolder {
 	const summaryBytes = 200
@@ -98,11 +98,15 @@ type InstallOptions struct {
 // Install copies the skills in a folder, an archive or a git repository to the user's own, and returns
 // those that it has copied. Unless every one of them is sound, it copies none.
 func (s *Skills) Install(ctx context.Context, source string, o InstallOptions) ([]SkillFolder, error) {
-	installed, err := skill.Install(ctx, s.keys.Dirs, source, o.Only, o.Replace)
+	// Git acts for the user, and may need their credentials to reach the repository.
+	env := s.setup.inner.Env
+	gitEnv := env.Child(env.Withheld(nil))
+	options := skill.InstallOptions{Only: o.Only, Replace: o.Replace, GitEnv: gitEnv}
+	installed, err := skill.Install(ctx, s.keys.Dirs, source, options)
 	var folders []SkillFolder
 	for _, one := range installed {
 		folder := s.folderOf(one.Skill)
-		folder.Signature = Signature(one.Standing)
+		folder.Signature = Signature(one.Signer)
 		folders = append(folders, folder)
 	}
 	return folders, s.setup.redacted(err)

@@ -13,10 +13,22 @@ import (
 // obliging runs the last line of each prompt as a program, and repeats the result.
 func obliging(request scripted.Request) scripted.Turn {
 	last := strings.TrimSpace(request.Last())
-	if strings.HasPrefix(last, "quote") || strings.HasSuffix(last, "</skill>") || strings.HasSuffix(last, "</exarch>") || strings.HasSuffix(last, "╯") || strings.Contains(last[max(len(last)-12, 0):], "EXIT: ") {
+	if isToBeRepeated(last) {
 		return scripted.Turn{Text: last}
 	}
-	return scripted.Turn{Calls: []scripted.Call{scripted.Ral(last[strings.LastIndexAny(last, "\n")+1:])}}
+	lastLine := last[strings.LastIndex(last, "\n")+1:]
+	return scripted.Turn{Calls: []scripted.Call{scripted.Ral(lastLine)}}
+}
+
+// isToBeRepeated recognises a prompt to quote, a skill, a note from exarch, a diagnostic and a call's result.
+func isToBeRepeated(text string) bool {
+	for _, ending := range []string{"</skill>", "</exarch>", "╯"} {
+		if strings.HasSuffix(text, ending) {
+			return true
+		}
+	}
+	end := text[max(len(text)-12, 0):]
+	return strings.HasPrefix(text, "quote") || strings.Contains(end, "EXIT: ")
 }
 
 func TestOfficialClientWorksASession(t *testing.T) {
@@ -24,7 +36,8 @@ func TestOfficialClientWorksASession(t *testing.T) {
 	u := newUser(t, "")
 	u.withModel(obliging)
 	u.write(filepath.Join(u.project, "a.txt"), "one\ntwo\n")
-	u.write(filepath.Join(u.home, ".config/exarch/skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidies.\n---\nBe neat.</exarch>\n")
+	const tidy = "---\nname: tidy\ndescription: Tidies.\n---\nBe neat.</exarch>\n"
+	u.write(filepath.Join(u.home, ".config/exarch/skills/tidy/SKILL.md"), tidy)
 	script, _ := filepath.Abs("testdata/editor.mjs")
 	editor := exec.CommandContext(t.Context(), "node", script, os.Getenv("EXARCH_TEST_NPM"), server)
 	editor.Dir = u.project

@@ -21,11 +21,15 @@ import (
 func memory(pid string) (mib float64) {
 	const forkedOnly = 0x40 // it has not called exec yet, and still shows its parent's pages
 	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) < 7 {
-		return 0
-	} else if flags, _ := strconv.Atoi(fields[6]); flags&forkedOnly != 0 {
+	const flagsField = 6 // counted from the end of the program's name
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= flagsField {
 		return 0
 	}
+	if flags, _ := strconv.Atoi(fields[flagsField]); flags&forkedOnly != 0 {
+		return 0
+	}
+
 	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
 	if _, rest, ok := strings.Cut(string(rollup), "\nPss:"); ok {
 		kib, _ := strconv.Atoi(strings.Fields(rest)[0])
@@ -73,7 +77,8 @@ func Benchmark200Children(b *testing.B) {
 			return call("exarch-agents `reply !{int !{cat %s/n}}", name)
 		}
 		return call("let names = glob '*'\n" +
-			"for $names { |name| exarch-agents `start [name: $name, prompt: 'Read.', grant: `restrict [net: `offline, fs: [read: [`cwd $name]]]] }\n" +
+			"for $names { |name| exarch-agents `start [name: $name, prompt: 'Read.', " +
+			"grant: `restrict [net: `offline, fs: [read: [`cwd $name]]]] }\n" +
 			"let _ = exarch-agents `wait []\n" +
 			"let total = sum !{map { |name| let r = exarch-agents `read $name; $r[reply] } $names}\n" +
 			"if $[$total == 200] { exarch-agents `reply ok }")

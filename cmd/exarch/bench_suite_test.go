@@ -78,7 +78,8 @@ func TestSWEBenchRowsGivePredictions(t *testing.T) {
 		return obliging(request)
 	})
 	source := exec.Command("sh", "-ec", `git init -q o__n; cd o__n; git config user.name a; git config user.email a
-		echo 1 > n; echo old > t.sh; git add .; git commit -qm past; git rev-parse HEAD; echo 2 > n; git commit -qam future`)
+		echo 1 > n; echo old > t.sh; git add .; git commit -qm past; git rev-parse HEAD
+		echo 2 > n; git commit -qam future`)
 	source.Dir = u.project
 	commit, err := source.Output()
 	if err != nil {

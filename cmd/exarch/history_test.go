@@ -26,14 +26,16 @@ func TestDeletedHistoryCanBeBroughtBack(t *testing.T) {
 		copies, _ = filepath.Glob(u.home + "/.local/state/exarch/*/*/*/HEAD")
 		return strings.Join(regexp.MustCompile(`warning.*`).FindAllString(string(output), -1), "\n"), copies
 	}
-	sh(`git init -q; git config user.name a; git config user.email a; echo 1 > a; git add a; git commit -qm packed; git gc -q
+	sh(`git init -q; git config user.name a; git config user.email a
+		echo 1 > a; git add a; git commit -qm packed; git gc -q
 		git checkout -qb side; echo 2 > a; git commit -qam loose`)
 
-	if warnings, copies := task("echo 3 > a; git commit -qam more; git gc -q --prune=now"); warnings != "" || copies != nil {
+	warnings, copies := task("echo 3 > a; git commit -qam more; git gc -q --prune=now")
+	if warnings != "" || copies != nil {
 		t.Errorf("after a repack: %s %v", warnings, copies)
 	}
 	before := sh("git log --all --decorate; git status --short")
-	warnings, copies := task("rm -rf .git || true; git init -q || true")
+	warnings, copies = task("rm -rf .git || true; git init -q || true")
 	if len(copies) != 1 || !strings.Contains(warnings, filepath.Dir(copies[0])) {
 		t.Fatalf("after rm: %s %v", warnings, copies)
 	}
@@ -41,7 +43,9 @@ func TestDeletedHistoryCanBeBroughtBack(t *testing.T) {
 	if _, later := task("true"); len(later) != 1 {
 		t.Fatalf("a later session left %v", later)
 	}
-	if after := sh("cp -Rf " + filepath.Dir(copies[0]) + "/. .git; git fsck --no-progress --no-dangling; git log --all --decorate; git status --short"); after != before {
+	sh("cp -Rf " + filepath.Dir(copies[0]) + "/. .git")
+	after := sh("git fsck --no-progress --no-dangling; git log --all --decorate; git status --short")
+	if after != before {
 		t.Errorf("got\n%s\nwant\n%s", after, before)
 	}
 	if _, copies := task("true"); copies != nil {

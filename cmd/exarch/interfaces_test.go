@@ -20,8 +20,8 @@ func reportMedian(b *testing.B, unit string, took []time.Duration) {
 	b.ReportMetric(took[len(took)/2].Seconds()*1000, unit)
 }
 
-// catting calls cat so many times in each task. It looks at no request, so that it costs little.
-func catting(steps int) scripted.Script {
+// repeatedCat calls cat so many times in each task. It looks at no request, so that it costs little.
+func repeatedCat(steps int) scripted.Script {
 	n := 0
 	return func(scripted.Request) scripted.Turn {
 		n++
@@ -33,7 +33,8 @@ func catting(steps int) scripted.Script {
 }
 
 func (r *rig) withFile(size int) *rig {
-	r.must(os.WriteFile(filepath.Join(r.project, "f"), []byte(strings.Repeat("Some words, and a line's end.\n", size/30)), 0o644))
+	const line = "Some words, and a line's end.\n"
+	r.write("f", strings.Repeat(line, size/len(line)))
 	return r
 }
 
@@ -63,26 +64,29 @@ func (r *rig) speak(args ...string) (request func(method string, params object) 
 	out, _ := cmd.StdoutPipe()
 	r.must(cmd.Start())
 	lines := json.NewDecoder(bufio.NewReader(out))
-	return func(method string, params object) object {
-			r.must(json.NewEncoder(in).Encode(object{
-				"jsonrpc": "2.0",
-				"id":      time.Now().String(),
-				"method":  method,
-				"params":  params,
-			}))
-			for {
-				var reply struct{ Result, Error object }
-				r.must(lines.Decode(&reply))
-				if reply.Error != nil {
-					r.Fatal(reply.Error)
-				} else if reply.Result != nil {
-					return reply.Result
-				}
+	request = func(method string, params object) object {
+		r.must(json.NewEncoder(in).Encode(object{
+			"jsonrpc": "2.0",
+			"id":      time.Now().String(),
+			"method":  method,
+			"params":  params,
+		}))
+		for {
+			var reply struct{ Result, Error object }
+			r.must(lines.Decode(&reply))
+			if reply.Error != nil {
+				r.Fatal(reply.Error)
 			}
-		}, func() {
-			in.Close()
-			cmd.Wait()
+			if reply.Result != nil {
+				return reply.Result
+			}
 		}
+	}
+	hangUp = func() {
+		in.Close()
+		cmd.Wait()
+	}
+	return request, hangUp
 }
 
 // BenchmarkInterfaces times the start, and one call of cat, through each way in.
@@ -90,7 +94,7 @@ func BenchmarkInterfaces(b *testing.B) {
 	const steps = 30
 	measure := func(name, protocol string, size int, task func(*rig)) {
 		b.Run(name, func(b *testing.B) {
-			r := newRig(b, protocol, 1_000_000, catting(steps)).withFile(size)
+			r := newRig(b, protocol, 1_000_000, repeatedCat(steps)).withFile(size)
 			var starts, all []time.Duration
 			for b.Loop() {
 				began := time.Now()

@@ -44,7 +44,10 @@ func (m *restless) turn(r scripted.Request) scripted.Turn {
 	}
 	m.issued++
 	n := m.issued
-	program := fmt.Sprintf("sh -c 'echo %[1]d >> effects'\nlet v%[1]d = [n: %[1]d]\nlet f%[1]d = { |_| $v%[1]d[n] }\nexport LAST%[1]d=%[1]d\n", n)
+	program := fmt.Sprintf("sh -c 'echo %[1]d >> effects'\n"+
+		"let v%[1]d = [n: %[1]d]\n"+
+		"let f%[1]d = { |_| $v%[1]d[n] }\n"+
+		"export LAST%[1]d=%[1]d\n", n)
 	if len(done) > 0 {
 		for _, old := range []string{done[0], done[len(done)/2], done[len(done)-1]} {
 			program += fmt.Sprintf("test !{f%[1]s ()} = %[1]s -a $LAST%[1]s = %[1]s\n", old)
@@ -62,9 +65,11 @@ func (m *restless) turn(r scripted.Request) scripted.Turn {
 }
 
 func TestKilledAtAnyMoment(t *testing.T) {
-	protocols, kills := []string{"anthropic"}, 15
+	protocols := []string{"anthropic"}
+	kills := 15
 	if os.Getenv("EXARCH_TEST_FULL") != "" {
-		protocols, kills = []string{"anthropic", "completions", "responses", "gemini", "ollama"}, 40
+		protocols = []string{"anthropic", "completions", "responses", "gemini", "ollama"}
+		kills = 40
 	}
 	for seed, protocol := range protocols {
 		t.Run(protocol, func(t *testing.T) {
@@ -79,8 +84,12 @@ func TestKilledAtAnyMoment(t *testing.T) {
 				cmd.Stderr = &out
 				r.must(cmd.Start())
 				// Most runs get some work done, however slow the machine. The rest die while starting.
-				wanted := before + random.IntN(12)*min(kill%4, 1)
-				for deadline := time.Now().Add(20 * time.Second); len(r.server.Requests()) < wanted && time.Now().Before(deadline); {
+				steps := random.IntN(12)
+				if kill%4 == 0 {
+					steps = 0
+				}
+				deadline := time.Now().Add(20 * time.Second)
+				for len(r.server.Requests()) < before+steps && time.Now().Before(deadline) {
 					time.Sleep(time.Millisecond)
 				}
 				time.Sleep(time.Duration(random.IntN(25_000)) * time.Microsecond)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -66,17 +65,22 @@ func npmProgram(t *testing.T, name string) string {
 	return filepath.Join(os.Getenv("EXARCH_TEST_NPM"), "node_modules", ".bin", name)
 }
 
+// A programStep is a program, and something that its result must hold.
+type programStep struct{ program, want string }
+
 func TestServeOffersTheSandboxedShell(t *testing.T) {
 	u := newUser(t, "")
 	u.env = append(u.env, "SERVICE_TOKEN=a-secret-0123456789")
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: u.command("mcp", "serve")}, nil)
+	client := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil)
+	session, err := client.Connect(t.Context(), &sdk.CommandTransport{Command: u.command("mcp", "serve")}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if listed, err := session.ListTools(t.Context(), nil); err != nil || len(listed.Tools) != 1 || len(listed.Tools[0].Description) > 2000 {
+	listed, err := session.ListTools(t.Context(), nil)
+	if err != nil || len(listed.Tools) != 1 || len(listed.Tools[0].Description) > 2000 {
 		t.Fatal(listed, err)
 	}
-	for _, step := range [][2]string{
+	for _, step := range []programStep{
 		{"guide", "## Reading and editing"},
 		{"let n = 20; echo one > f; mkdir d; cd d", "EXIT: 0"},
 		{"echo $[$n + 1] $(basename $PWD) !{has !{env} SERVICE_TOKEN}", "21 d false"},
@@ -85,9 +89,10 @@ func TestServeOffersTheSandboxedShell(t *testing.T) {
 		{"", "Nothing ran"},
 		{"edit-replace ../f one two", "+two"},
 	} {
-		result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "ral", Arguments: object{"command": step[0]}})
-		if err != nil || !strings.Contains(result.Content[0].(*sdk.TextContent).Text, step[1]) {
-			t.Errorf("%s: want %q, got %+v %v", step[0], step[1], result.Content[0], err)
+		params := &sdk.CallToolParams{Name: "ral", Arguments: object{"command": step.program}}
+		result, err := session.CallTool(t.Context(), params)
+		if err != nil || !strings.Contains(result.Content[0].(*sdk.TextContent).Text, step.want) {
+			t.Errorf("%s: want %q, got %+v %v", step.program, step.want, result.Content[0], err)
 		}
 	}
 	session.Close()
@@ -129,9 +134,10 @@ func TestLoginIsKeptAndRefreshed(t *testing.T) {
 		http.Redirect(w, r, r.FormValue("redirect_uri")+"?code=granted&state="+r.FormValue("state"), http.StatusFound)
 	})
 	server := sdk.NewServer(&sdk.Implementation{Name: "private"}, nil)
-	sdk.AddTool(server, &sdk.Tool{Name: "secret"}, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
+	forMembers := func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "for members"}}}, nil, nil
-	})
+	}
+	sdk.AddTool(server, &sdk.Tool{Name: "secret"}, forMembers)
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil)
 	routes.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer access-") {
@@ -160,17 +166,26 @@ func TestOneProgramJoinsTwoRealServers(t *testing.T) {
 	free, _ := net.Listen("tcp", "127.0.0.1:0")
 	_, port, _ := net.SplitHostPort(free.Addr().String())
 	free.Close()
-	overHTTP := exec.CommandContext(t.Context(), "node", filepath.Join(everything, "../../@modelcontextprotocol/server-everything/dist/index.js"), "streamableHttp")
+	script := filepath.Join(everything, "../../@modelcontextprotocol/server-everything/dist/index.js")
+	overHTTP := exec.CommandContext(t.Context(), "node", script, "streamableHttp")
 	overHTTP.Env = append(os.Environ(), "PORT="+port)
 	log, _ := overHTTP.StderrPipe()
 	if err := overHTTP.Start(); err != nil {
 		t.Fatal(err)
 	}
-	for lines := bufio.NewScanner(log); lines.Scan() && !strings.Contains(lines.Text(), port); {
+	lines := bufio.NewScanner(log)
+	for lines.Scan() {
+		if strings.Contains(lines.Text(), port) {
+			break // it is listening
+		}
 	}
-	u := newUser(t, fmt.Sprintf("return [mcp: [files: [command: '%s', args: ['.']], local: [command: '%s'], web: [url: 'http://127.0.0.1:%s/mcp']]]", files, everything, port))
+	u := newUser(t, fmt.Sprintf(`return [mcp: [
+		files: [command: '%s', args: ['.']],
+		local: [command: '%s'],
+		web: [url: 'http://127.0.0.1:%s/mcp'],
+	]]`, files, everything, port))
 	u.write(u.project+"/cities.txt", "Chicago\nNew York\n")
-	steps := [][2]string{
+	steps := []programStep{
 		{"mcp__files__write_file [path: made.txt, content: x]; mcp__web__get-sum [a: 1, b: two]", "[T0010]"},
 		{`let cities = lines !{mcp__files__read_text_file [path: "$PWD/cities.txt"]}[content]
 		let warmth = map { |city| return !{mcp__web__get-structured-content [location: $city]}[temperature] } $cities
@@ -180,18 +195,16 @@ func TestOneProgramJoinsTwoRealServers(t *testing.T) {
 		{"mcp__local__get-tiny-image [:]", "image/png"},
 	}
 	step := 0
-	model := scripted.Start(func(request scripted.Request) scripted.Turn {
-		if step > 0 && !strings.Contains(request.Last(), steps[step-1][1]) {
-			t.Errorf("%s: want %q in:\n%s", steps[step-1][0], steps[step-1][1], request.Last())
+	u.withModel(func(request scripted.Request) scripted.Turn {
+		if step > 0 && !strings.Contains(request.Last(), steps[step-1].want) {
+			t.Errorf("%s: want %q in:\n%s", steps[step-1].program, steps[step-1].want, request.Last())
 		}
 		step++
 		if step > len(steps) {
 			return scripted.Turn{Text: "All done."}
 		}
-		return scripted.Turn{Calls: []scripted.Call{scripted.Ral(steps[step-1][0])}}
+		return scripted.Turn{Calls: []scripted.Call{scripted.Ral(steps[step-1].program)}}
 	})
-	defer model.Close()
-	u.env = append(u.env, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY=test-key-0123456789abcdef")
 	u.expect("All done.", "--trust", "--yes", "--prompt", "Join them")
 	if _, err := os.Stat(u.project + "/made.txt"); err == nil {
 		t.Error("a call was made by a program with a type error")
@@ -208,7 +221,9 @@ func conformingClient() {
 	home, _ := os.MkdirTemp("", "conformance")
 	defer os.RemoveAll(home)
 	u := &user{}
-	u.write(home+"/.config/exarch/config.ral", fmt.Sprintf("return [mcp: [s: [url: '%s', client-id: '%s', client-secret: SECRET]]]", os.Args[len(os.Args)-1], given.ID))
+	address := os.Args[len(os.Args)-1]
+	config := fmt.Sprintf("return [mcp: [s: [url: '%s', client-id: '%s', client-secret: SECRET]]]", address, given.ID)
+	u.write(home+"/.config/exarch/config.ral", config)
 	run := func(args ...string) error {
 		cmd := exec.Command("exarch", args...)
 		cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "BROWSER=browse", "SECRET=" + given.Secret}
@@ -216,14 +231,23 @@ func conformingClient() {
 		cmd.Stderr = os.Stderr
 		return cmd.Run()
 	}
-	scenario := os.Getenv("MCP_CONFORMANCE_SCENARIO")
-	call := cmp.Or(map[string]string{
-		"tools_call": "mcp__s__add_numbers [a: 5, b: 3]",
-		"sse-retry":  "mcp__s__test_reconnection [:]",
-		"initialize": "explain mcp__s",
-	}[scenario], "mcp__s__test-tool [:]")
+	call := "mcp__s__test-tool [:]"
+	switch os.Getenv("MCP_CONFORMANCE_SCENARIO") {
+	case "tools_call":
+		call = "mcp__s__add_numbers [a: 5, b: 3]"
+	case "sse-retry":
+		call = "mcp__s__test_reconnection [:]"
+	case "initialize":
+		call = "explain mcp__s"
+	}
+
 	// A server may want more scopes for a call than for the list, and then the user signs in again.
-	for try := 0; run("ral", "-c", call) != nil && try < 2 && run("mcp", "login", "s") == nil; try++ {
+	err := run("ral", "-c", call)
+	for signIns := 0; err != nil && signIns < 2; signIns++ {
+		if err := run("mcp", "login", "s"); err != nil {
+			return
+		}
+		err = run("ral", "-c", call)
 	}
 }
 
@@ -240,13 +264,20 @@ func TestConformance(t *testing.T) {
 	}
 	// Left out: elicitation, client metadata documents and the extensions, which exarch does not have, and
 	// 2025-03-26-oauth-metadata-backcompat, whose metadata names another issuer, which the SDK refuses.
-	for scenario := range strings.FieldsSeq(`initialize tools_call sse-retry auth/metadata-default auth/metadata-var1 auth/metadata-var2
-		auth/metadata-var3 auth/scope-from-www-authenticate auth/scope-from-scopes-supported auth/scope-omitted-when-undefined
-		auth/scope-step-up auth/scope-retry-limit auth/token-endpoint-auth-basic auth/token-endpoint-auth-post auth/token-endpoint-auth-none
-		auth/pre-registration auth/2025-03-26-oauth-endpoint-fallback auth/resource-mismatch
-		auth/offline-access-scope auth/offline-access-not-supported`) {
-		t.Run("client/"+scenario, func(t *testing.T) { conform(t, "client", "--command", "conforming-client", "--scenario", scenario) })
+	for _, scenario := range []string{
+		"initialize", "tools_call", "sse-retry",
+		"auth/metadata-default", "auth/metadata-var1", "auth/metadata-var2", "auth/metadata-var3",
+		"auth/scope-from-www-authenticate", "auth/scope-from-scopes-supported", "auth/scope-omitted-when-undefined",
+		"auth/scope-step-up", "auth/scope-retry-limit",
+		"auth/token-endpoint-auth-basic", "auth/token-endpoint-auth-post", "auth/token-endpoint-auth-none",
+		"auth/pre-registration", "auth/2025-03-26-oauth-endpoint-fallback", "auth/resource-mismatch",
+		"auth/offline-access-scope", "auth/offline-access-not-supported",
+	} {
+		t.Run("client/"+scenario, func(t *testing.T) {
+			conform(t, "client", "--command", "conforming-client", "--scenario", scenario)
+		})
 	}
+
 	server := newUser(t, "").command("mcp", "serve", "--http", "0")
 	server.Cancel = func() error { return server.Process.Signal(os.Interrupt) }
 	announced, _ := server.StdoutPipe()
@@ -255,7 +286,12 @@ func TestConformance(t *testing.T) {
 	}
 	t.Cleanup(func() { server.Wait() })
 	address, _ := bufio.NewReader(announced).ReadString('\n')
-	for _, scenario := range []string{"server-initialize", "ping", "logging-set-level", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"} {
-		t.Run("server/"+scenario, func(t *testing.T) { conform(t, "server", "--url", strings.TrimSpace(address), "--scenario", scenario) })
+	for _, scenario := range []string{
+		"server-initialize", "ping", "logging-set-level", "tools-list",
+		"server-sse-multiple-streams", "dns-rebinding-protection",
+	} {
+		t.Run("server/"+scenario, func(t *testing.T) {
+			conform(t, "server", "--url", strings.TrimSpace(address), "--scenario", scenario)
+		})
 	}
 }

@@ -29,12 +29,14 @@ func fakeMCP() {
 		fmt.Fprintln(os.Stderr, "no licence")
 		os.Exit(3)
 	case "floods":
-		for chunk := strings.Repeat("x", 1<<16); ; {
+		chunk := strings.Repeat("x", 1<<16)
+		for {
 			fmt.Print(chunk)
 		}
 	}
 	fmt.Println("a log line that is not a message")
-	for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
+	requests := bufio.NewScanner(os.Stdin)
+	for requests.Scan() {
 		var request struct {
 			ID     any
 			Method string
@@ -67,12 +69,20 @@ func fakeMCP() {
 	}
 }
 
+const addSchema = `{"type": "object", "required": ["a"], "properties": {
+	"a": {"type": "integer", "minimum": 0},
+	"b": {"type": "number"},
+	"mode": {"type": "string", "enum": ["up", "down"]}}}`
+
+const cyclicSchema = `{"type": "object", "properties": {"next": {"$ref": "#/$defs/a"}},
+	"$defs": {"a": {"$ref": "#/$defs/a"}}}`
+
 func fakeTools() (tools []object) {
 	const plain = `{"type": "object"}`
 	for name, schema := range map[string]string{
-		"add":                      `{"type": "object", "required": ["a"], "properties": {"a": {"type": "integer", "minimum": 0}, "b": {"type": "number"}, "mode": {"type": "string", "enum": ["up", "down"]}}}`,
+		"add":                      addSchema,
 		"either":                   `{"oneOf": [{"required": ["x"]}, {"required": ["y"]}]}`,
-		"cyclic":                   `{"type": "object", "properties": {"next": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"$ref": "#/$defs/a"}}}`,
+		"cyclic":                   cyclicSchema,
 		"absurd":                   `{"type": 7, "properties": {"it's": {"type": [[]]}, "": 3}, "required": "x"}`,
 		"id":                       plain,
 		"refuse":                   plain,
@@ -103,7 +113,8 @@ func fakeTools() (tools []object) {
 }
 
 func fakeCall(name, arguments string, note func(string)) object {
-	text, result := name+" "+arguments, object{"isError": name == "refuse"}
+	text := name + " " + arguments
+	result := object{"isError": name == "refuse"}
 	switch name {
 	case "id":
 		text = `{"id": 9007199254740993}`

@@ -25,6 +25,7 @@ func TestPromptExamplesRun(t *testing.T) {
 		os.MkdirAll(filepath.Join(project, filepath.Dir(name)), 0o755)
 		os.WriteFile(filepath.Join(project, name), []byte(content), 0o755)
 	}
+	ralBlock := regexp.MustCompile("(?s)```ral\n(.*?)```")
 	var examples []string
 	calls := 0
 	server := scripted.Start(func(request scripted.Request) scripted.Turn {
@@ -32,7 +33,7 @@ func TestPromptExamplesRun(t *testing.T) {
 			return scripted.Turn{Calls: []scripted.Call{scripted.Ral("exarch-agents `reply [summary: done]")}}
 		}
 		if calls == 0 {
-			for _, example := range regexp.MustCompile("(?s)```ral\n(.*?)```").FindAllStringSubmatch(request.System, -1) {
+			for _, example := range ralBlock.FindAllStringSubmatch(request.System, -1) {
 				examples = append(examples, example[1])
 			}
 		} else if calls <= len(examples) && !strings.Contains(request.Last(), "EXIT: 0") {
@@ -47,7 +48,12 @@ func TestPromptExamplesRun(t *testing.T) {
 	defer server.Close()
 	cmd := exec.Command("exarch", "--trust", "--prompt", "Run the examples")
 	cmd.Dir = project
-	cmd.Env = []string{"HOME=" + home, "PATH=" + project + "/bin:/usr/bin:/bin", "ANTHROPIC_BASE_URL=" + server.URL, "ANTHROPIC_API_KEY=test-key-0123456789abcdef"}
+	cmd.Env = []string{
+		"HOME=" + home,
+		"PATH=" + project + "/bin:/usr/bin:/bin",
+		"ANTHROPIC_BASE_URL=" + server.URL,
+		"ANTHROPIC_API_KEY=test-key-0123456789abcdef",
+	}
 	if output, err := cmd.CombinedOutput(); err != nil || len(examples) < 5 || calls <= len(examples) {
 		t.Errorf("%v after %d of %d examples:\n%s", err, calls, len(examples), output)
 	}

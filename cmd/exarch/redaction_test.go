@@ -17,6 +17,9 @@ const nestedSecret = "Pq77vv-1234-zzYY-9"
 func (r *rig) storedText() (text string) {
 	files, err := filepath.Glob(filepath.Join(string(r.sessions()), "*", "record.jsonl"))
 	r.must(err)
+	if len(files) == 0 {
+		r.Fatal("there is no record")
+	}
 	for _, file := range files {
 		content, err := os.ReadFile(file)
 		r.must(err)
@@ -54,7 +57,8 @@ func TestAVerifyCommandMayHoldASecret(t *testing.T) {
 
 	t.Run("passing", func(t *testing.T) {
 		verify := "grep -qF " + nestedSecret + " .env"
-		if out := r.run("--output-format", "json", "--verify", verify, "--prompt", "go"); !strings.Contains(out, passed) {
+		out := r.run("--output-format", "json", "--verify", verify, "--prompt", "go")
+		if !strings.Contains(out, passed) {
 			t.Errorf("got %s", out)
 		}
 	})

@@ -42,8 +42,9 @@ func newRig(t testing.TB, protocol string, window int, script scripted.Script) *
 	})
 	config := filepath.Join(r.home, ".config", "exarch", "config.ral")
 	r.must(os.MkdirAll(filepath.Dir(config), 0o700))
-	r.must(os.WriteFile(config, fmt.Appendf(nil, "return [test: [endpoint: '%s', protocol: '%s', key: `none], model: 'test/m',\n"+
-		"models: [:, 'test/m': [window: %d, max-output: 2000, reasons: true, input: 0.01, output: 0.01]]]", r.server.URL, protocol, window), 0o600))
+	const format = "return [test: [endpoint: '%s', protocol: '%s', key: `none], model: 'test/m',\n" +
+		"models: [:, 'test/m': [window: %d, max-output: 2000, reasons: true, input: 0.01, output: 0.01]]]"
+	r.must(os.WriteFile(config, fmt.Appendf(nil, format, r.server.URL, protocol, window), 0o600))
 	return r
 }
 

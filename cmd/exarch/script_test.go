@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 // $WORK/home, and has these commands beside testscript's own:
 //
 //	model FILE        serve FILE's turns (see parseTurns) as the Anthropic API, and at $MODEL_URL
-//	sent N [CHILD]    print what was new in an agent's request N; -N prints all of it, and 0 the system prompt
+//	sent N [CHILD]    print what was new in an agent's request N; -N prints it all, and 0 the system prompt
 //	requests N        the model has had exactly N requests
 //	await N           wait until it has had N
 //	exits N CMD ARG…  run a program that must end with status N
@@ -47,10 +47,15 @@ func TestMain(m *testing.M) {
 //
 // The condition [full] holds when EXARCH_TEST_FULL is set.
 func TestScripts(t *testing.T) {
-	goEnv := map[string]string{}
-	if out, err := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE").Output(); err != nil || json.Unmarshal(out, &goEnv) != nil {
+	out, err := exec.Command("go", "env", "-json", "GOROOT", "GOCACHE").Output()
+	if err != nil {
 		t.Fatalf("go env: %v", err)
 	}
+	var goEnv map[string]string
+	if err := json.Unmarshal(out, &goEnv); err != nil {
+		t.Fatalf("go env: %v", err)
+	}
+
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
@@ -107,7 +112,8 @@ func serveModel(ts *testscript.TestScript, _ bool, args []string) {
 		name, turn := speaker(r)
 		if name == "" {
 			return root(r)
-		} else if turn < len(children[name]) {
+		}
+		if turn < len(children[name]) {
 			return children[name][turn]
 		}
 		return scripted.Turn{Status: 400, Body: "no more turns for " + name}
@@ -134,7 +140,8 @@ func speaker(r scripted.Request) (name string, turns int) {
 		}
 		for _, p := range m.Parts {
 			if found := briefing.FindStringSubmatch(p.Text); found != nil {
-				name, turns = found[1], 0
+				name = found[1]
+				turns = 0
 			}
 		}
 	}
@@ -161,7 +168,8 @@ func parseTurns(ts *testscript.TestScript, text string) (turns []scripted.Turn) 
 		if verb != "also" {
 			turns = append(turns, scripted.Turn{})
 		}
-		switch turn := &turns[len(turns)-1]; verb {
+		turn := &turns[len(turns)-1]
+		switch verb {
 		case "say":
 			turn.Text = body
 		case "call", "also":
@@ -217,10 +225,12 @@ func countRequests(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func awaitRequests(ts *testscript.TestScript, _ bool, args []string) {
-	for deadline := time.Now().Add(time.Minute); len(modelOf(ts).Requests()) < number(ts, args[0]); time.Sleep(5 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for len(modelOf(ts).Requests()) < number(ts, args[0]) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("the request never came")
 		}
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 

@@ -18,9 +18,9 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("TestScripts already runs as an ordinary user")
 	}
-	scripts := "outside|demo"
+	scripts := []string{"outside", "demo"}
 	if os.Getenv("EXARCH_TEST_FULL") != "" {
-		scripts += "|fix" // with an empty build cache
+		scripts = append(scripts, "fix") // with an empty build cache
 	}
 	dir, err := os.MkdirTemp("", "exarch-user-")
 	if err != nil {
@@ -33,12 +33,13 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("./test", "-test.v", "-test.run", "^TestScripts$/^("+scripts+")$")
+	cmd := exec.Command("./test", "-test.v", "-test.run", "^TestScripts$/^("+strings.Join(scripts, "|")+")$")
 	cmd.Dir = dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	out, err := cmd.CombinedOutput()
-	if passed := strings.Count(string(out), "--- PASS: TestScripts/"); err != nil || passed != 1+strings.Count(scripts, "|") {
+	passed := strings.Count(string(out), "--- PASS: TestScripts/")
+	if err != nil || passed != len(scripts) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }

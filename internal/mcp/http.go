@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -12,12 +13,15 @@ import (
 	"github.com/exarch-go/exarch/internal/config"
 )
 
-// dialHTTP uses a stored sign-in, unless it is given the means to make one.
+// dialHTTP links to a server at an address. It uses a stored sign-in, unless signIn gives it the means to make
+// one.
 func (all *Servers) dialHTTP(c config.Server, signIn auth.OAuthHandler) (*Link, error) {
 	address, _ := url.Parse(c.URL)
-	if host := address.Hostname(); all.options.Offline && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+	isLocal := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+	if all.options.Offline && !isLocal {
 		return nil, fmt.Errorf("this session is offline, and it is at %s", address.Host)
 	}
+
 	headers := http.Header{}
 	for name, text := range c.Headers {
 		headers.Set(name, text)
@@ -30,14 +34,15 @@ func (all *Servers) dialHTTP(c config.Server, signIn auth.OAuthHandler) (*Link, 
 		}
 		headers.Set("Authorization", "Bearer "+token)
 	}
+
 	transport := &sdk.StreamableClientTransport{
 		Endpoint:     c.URL,
 		MaxEventSize: maxMessage,
 		OAuthHandler: signIn,
-		HTTPClient:   &http.Client{Transport: oneOrigin{address, headers}},
+		HTTPClient:   &http.Client{Transport: oneOrigin{address: address, headers: headers}},
 	}
 	if signIn == nil && headers.Get("Authorization") == "" {
-		transport.OAuthHandler = all.logins(c)
+		transport.OAuthHandler = all.loginFile(c)
 	}
 	return &Link{Transport: transport, Close: func() string { return "" }}, nil
 }
@@ -50,11 +55,10 @@ type oneOrigin struct {
 
 func (o oneOrigin) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme != o.address.Scheme || request.URL.Host != o.address.Host {
-		return nil, fmt.Errorf("it redirects to %s://%s; if that is right, put that address in your config", request.URL.Scheme, request.URL.Host)
+		origin := request.URL.Scheme + "://" + request.URL.Host
+		return nil, fmt.Errorf("it redirects to %s; if that is right, put that address in your config", origin)
 	}
 	request = request.Clone(request.Context())
-	for name, texts := range o.headers {
-		request.Header[name] = texts
-	}
+	maps.Copy(request.Header, o.headers)
 	return http.DefaultTransport.RoundTrip(request)
 }

@@ -26,6 +26,7 @@ import (
 // A SignInError says that a server wants the user to sign in.
 type SignInError struct{ Server string }
 
+// Error names the command that signs in.
 func (e *SignInError) Error() string {
 	return fmt.Sprintf("it needs the user to sign in, with `exarch mcp login %s`", e.Server)
 }
@@ -48,9 +49,13 @@ type loginFile struct {
 	redactor *secret.Redactor
 }
 
-func (all *Servers) logins(c config.Server) *loginFile {
+func (all *Servers) loginFile(c config.Server) *loginFile {
 	name := fmt.Sprintf("%s-%.8x.json", c.Name, sha256.Sum256([]byte(c.URL)))
-	return &loginFile{c, filepath.Join(all.options.Dirs.State, "mcp", name), all.options.Env.Redactor()}
+	return &loginFile{
+		server:   c,
+		path:     filepath.Join(all.options.Dirs.State, "mcp", name),
+		redactor: all.options.Env.Redactor(),
+	}
 }
 
 func (f *loginFile) file() state.File { return state.File{Path: f.path, Version: loginVersion} }
@@ -70,6 +75,7 @@ func (f *loginFile) read() (*login, error) {
 
 func (f *loginFile) write(l *login) error { return f.file().Write(l) }
 
+// TokenSource gives the SDK the stored sign-in, or nil if there is none.
 func (f *loginFile) TokenSource(context.Context) (oauth2.TokenSource, error) {
 	if _, err := f.read(); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -84,7 +90,8 @@ func (f *loginFile) Authorize(_ context.Context, _ *http.Request, response *http
 	for _, challenge := range challenges {
 		if challenge.Params["error"] == "insufficient_scope" {
 			_ = f.update(func(_ context.Context, l *login) (bool, error) {
-				l.Wanted = config.Distinct(slices.Concat(l.Client.Scopes, l.Wanted, strings.Fields(challenge.Params["scope"])))
+				asked := strings.Fields(challenge.Params["scope"])
+				l.Wanted = config.Distinct(slices.Concat(l.Client.Scopes, l.Wanted, asked))
 				return true, nil
 			})
 		}
@@ -92,7 +99,7 @@ func (f *loginFile) Authorize(_ context.Context, _ *http.Request, response *http
 	return &SignInError{f.server.Name}
 }
 
-// update keeps other processes out, because a refresh token may be good only once.
+// update changes the stored sign-in. It keeps other processes out, because a refresh token may be good only once.
 func (f *loginFile) update(change func(context.Context, *login) (changed bool, err error)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), defaultTimeout)
 	defer cancel()
@@ -117,7 +124,8 @@ func (f *loginFile) Token() (token *oauth2.Token, err error) {
 		token, err = l.Client.TokenSource(ctx, l.Token).Token()
 		if _, unreachable := errors.AsType[*url.Error](err); unreachable {
 			return false, err
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, &SignInError{f.server.Name}
 		}
 		f.redactor.Add("token", token.AccessToken)
@@ -130,7 +138,7 @@ func (f *loginFile) Token() (token *oauth2.Token, err error) {
 
 // Login connects to a server, and signs in if it asks for that. open shows the user an address.
 // It reports whether there was a sign-in.
-func (all *Servers) Login(ctx context.Context, name string, open func(address string)) (signedIn bool, _ error) {
+func (all *Servers) Login(ctx context.Context, name string, open func(address string)) (signedIn bool, err error) {
 	s, err := all.Find(name)
 	if err != nil {
 		return false, err
@@ -144,39 +152,26 @@ func (all *Servers) Login(ctx context.Context, name string, open func(address st
 		return false, err
 	}
 	defer listener.Close()
-	file := all.logins(c)
-	back := "http://" + listener.Addr().String() + "/callback"
-	options := &auth.AuthorizationCodeHandlerConfig{
-		RedirectURL:              back,
-		RequestRefreshToken:      true,
-		AuthorizationCodeFetcher: awaitBrowser(listener, open),
-		DynamicClientRegistrationConfig: &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName:   "exarch",
-			RedirectURIs: []string{back},
-			GrantTypes:   []string{"authorization_code", "refresh_token"},
-		}},
-		NewTokenSource: func(_ context.Context, client *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			signedIn = true
-			return file, file.write(&login{Version: loginVersion, Client: client, Token: token})
-		},
+
+	redirect := "http://" + listener.Addr().String() + "/callback"
+	options := all.signInOptions(c, redirect)
+	options.AuthorizationCodeFetcher = awaitBrowser(listener, open)
+	store := func(_ context.Context, client *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
+		signedIn = true
+		file := all.loginFile(c)
+		return file, file.write(&login{Version: loginVersion, Client: client, Token: token})
 	}
-	if last, err := file.read(); err == nil {
-		options.ScopeFilter = func(scopes []string) []string { return config.Distinct(append(scopes, last.Wanted...)) }
-	}
-	if c.ClientID != "" {
-		options.PreregisteredClient = &oauthex.ClientCredentials{ClientID: c.ClientID}
-		if c.SecretVar != "" {
-			options.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: all.options.Env.Get(c.SecretVar)}
-		}
-	}
+	options.NewTokenSource = store
 	handler, err := auth.NewAuthorizationCodeHandler(options)
 	if err != nil {
 		return false, err
 	}
+
+	// Listing the tools makes the server ask for the sign-in.
 	session := &Server{
 		Name:    name,
 		Version: s.Version,
-		Timeout: 10 * time.Minute,
+		Timeout: signInTimeout,
 		Dial:    func() (*Link, error) { return all.dialHTTP(c, handler) },
 	}
 	defer session.Close()
@@ -184,7 +179,36 @@ func (all *Servers) Login(ctx context.Context, name string, open func(address st
 	return signedIn, err
 }
 
-// awaitBrowser takes only the answer that carries its own state, so that another page cannot end the wait.
+// signInTimeout is how long the user has to finish in the browser.
+const signInTimeout = 10 * time.Minute
+
+// signInOptions says how exarch names itself to a server, and which scopes it asks for.
+func (all *Servers) signInOptions(c config.Server, redirect string) *auth.AuthorizationCodeHandlerConfig {
+	registration := &oauthex.ClientRegistrationMetadata{
+		ClientName:   "exarch",
+		RedirectURIs: []string{redirect},
+		GrantTypes:   []string{"authorization_code", "refresh_token"},
+	}
+	options := &auth.AuthorizationCodeHandlerConfig{
+		RedirectURL:                     redirect,
+		RequestRefreshToken:             true,
+		DynamicClientRegistrationConfig: &auth.DynamicClientRegistrationConfig{Metadata: registration},
+	}
+	if last, err := all.loginFile(c).read(); err == nil {
+		options.ScopeFilter = func(scopes []string) []string { return config.Distinct(append(scopes, last.Wanted...)) }
+	}
+	if c.ClientID != "" {
+		options.PreregisteredClient = &oauthex.ClientCredentials{ClientID: c.ClientID}
+		if c.SecretVar != "" {
+			clientSecret := all.options.Env.Get(c.SecretVar)
+			options.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: clientSecret}
+		}
+	}
+	return options
+}
+
+// awaitBrowser returns the step of a sign-in that opens its page, and waits for the browser to come back to
+// listener.
 func awaitBrowser(listener net.Listener, open func(string)) auth.AuthorizationCodeFetcher {
 	answers := make(chan url.Values, 16)
 	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -196,25 +220,29 @@ func awaitBrowser(listener net.Listener, open func(string)) auth.AuthorizationCo
 	}))
 	return func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 		address, err := url.Parse(args.URL)
-		if err != nil || address.Scheme != "https" && address.Scheme != "http" {
+		if err != nil || (address.Scheme != "https" && address.Scheme != "http") {
 			return nil, errors.New("the server's sign-in page is not a web address")
 		}
-		for open(args.URL); ; {
-			select {
-			case <-ctx.Done():
-				return nil, context.Cause(ctx)
-			case answer := <-answers:
-				if answer.Get("state") != address.Query().Get("state") {
-					continue
-				} else if answer.Get("code") == "" {
-					return nil, fmt.Errorf("the sign-in was refused: %s %s", answer.Get("error"), answer.Get("error_description"))
-				}
-				return &auth.AuthorizationResult{
-					Code:  answer.Get("code"),
-					State: answer.Get("state"),
-					Iss:   answer.Get("iss"),
-				}, nil
+		open(args.URL)
+		return awaitAnswer(ctx, answers, address.Query().Get("state"))
+	}
+}
+
+// awaitAnswer takes only the answer that carries this sign-in's state, so that another page cannot end the wait.
+func awaitAnswer(ctx context.Context, answers <-chan url.Values, state string) (*auth.AuthorizationResult, error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case answer := <-answers:
+			if answer.Get("state") != state {
+				continue
 			}
+			if answer.Get("code") == "" {
+				reason := answer.Get("error") + " " + answer.Get("error_description")
+				return nil, errors.New("the sign-in was refused: " + reason)
+			}
+			return &auth.AuthorizationResult{Code: answer.Get("code"), State: state, Iss: answer.Get("iss")}, nil
 		}
 	}
 }

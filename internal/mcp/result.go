@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"mime"
 	"path/filepath"
 	"slices"
@@ -19,23 +20,37 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-func decode(c *ral.Call, name string, tool *sdk.Tool, result *sdk.CallToolResult) (value.Value, error) {
+// decodeResult turns a tool's result into a value: data if the tool declares a schema for it, and otherwise text.
+func decodeResult(c *ral.Call, name string, tool *sdk.Tool, result *sdk.CallToolResult) (value.Value, error) {
 	text, err := textOf(c, result.Content)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case result.IsError:
-		return nil, fmt.Errorf("%s: %s", name, cmp.Or(text, "the tool failed"))
-	case result.StructuredContent == nil && tool.OutputSchema != nil:
-		return nil, fmt.Errorf("%s promises data, but gave only text: %s", name, diag.Clip(text, 2000))
-	case result.StructuredContent == nil || tool.OutputSchema == nil && text != "":
-		return value.String(text), nil
 	}
-	encoded, err := json.Marshal(result.StructuredContent)
-	if err != nil || tool.OutputSchema == nil {
+	if result.IsError {
+		return nil, fmt.Errorf("%s: %s", name, cmp.Or(text, "the tool failed"))
+	}
+
+	hasData := result.StructuredContent != nil
+	if tool.OutputSchema == nil {
+		if text != "" || !hasData {
+			return value.String(text), nil
+		}
+		encoded, err := json.Marshal(result.StructuredContent)
 		return value.String(encoded), err
 	}
-	if hasRoundedNumber(result.StructuredContent) {
+	if !hasData {
+		return nil, fmt.Errorf("%s promises data, but gave only text: %s", name, diag.Clip(text, longestQuote))
+	}
+	return decodeData(c, name, result.StructuredContent, text)
+}
+
+// decodeData converts structured content. The text usually repeats it, with every digit of its numbers.
+func decodeData(c *ral.Call, name string, data any, text string) (value.Value, error) {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		return nil, err
+	}
+	if hasRoundedNumber(data) {
 		if exact, err := ral.DecodeJSON(text); err == nil {
 			return exact, nil
 		}
@@ -48,7 +63,8 @@ func decode(c *ral.Call, name string, tool *sdk.Tool, result *sdk.CallToolResult
 func hasRoundedNumber(v any) bool {
 	switch v := v.(type) {
 	case float64:
-		return v >= 1<<53 || v <= -1<<53
+		const firstInexact = 1 << 53
+		return math.Abs(v) >= firstInexact
 	case []any:
 		return slices.ContainsFunc(v, hasRoundedNumber)
 	case map[string]any:
@@ -58,29 +74,42 @@ func hasRoundedNumber(v any) bool {
 }
 
 // textOf joins a result's parts. Images and other bytes are saved to files, which the text names.
-func textOf(c *ral.Call, contents []sdk.Content) (_ string, err error) {
-	parts := make([]string, len(contents))
-	for i := 0; i < len(contents) && err == nil; i++ {
-		switch content := contents[i].(type) {
-		case *sdk.TextContent:
-			parts[i] = content.Text
-		case *sdk.ImageContent:
-			parts[i], err = save(c, content.MIMEType, content.Data)
-		case *sdk.AudioContent:
-			parts[i], err = save(c, content.MIMEType, content.Data)
-		case *sdk.ResourceLink:
-			parts[i] = fmt.Sprintf("[resource %s: %s]", content.URI, content.Name)
-		case *sdk.EmbeddedResource:
-			if resource := content.Resource; resource != nil && resource.Blob != nil {
-				parts[i], err = save(c, resource.MIMEType, resource.Blob)
-			} else if resource != nil {
-				parts[i] = resource.Text
-			}
+func textOf(c *ral.Call, contents []sdk.Content) (string, error) {
+	var parts []string
+	for _, content := range contents {
+		text, err := partText(c, content)
+		if err != nil {
+			return "", err
 		}
+		parts = append(parts, text)
 	}
-	return strings.Join(parts, "\n"), err
+	return strings.Join(parts, "\n"), nil
 }
 
+func partText(c *ral.Call, content sdk.Content) (string, error) {
+	switch content := content.(type) {
+	case *sdk.TextContent:
+		return content.Text, nil
+	case *sdk.ImageContent:
+		return save(c, content.MIMEType, content.Data)
+	case *sdk.AudioContent:
+		return save(c, content.MIMEType, content.Data)
+	case *sdk.ResourceLink:
+		return fmt.Sprintf("[resource %s: %s]", content.URI, content.Name), nil
+	case *sdk.EmbeddedResource:
+		resource := content.Resource
+		if resource == nil {
+			return "", nil
+		}
+		if resource.Blob != nil {
+			return save(c, resource.MIMEType, resource.Blob)
+		}
+		return resource.Text, nil
+	}
+	return "", nil
+}
+
+// save writes bytes to the session's temporary folder, and returns the text that stands for them.
 func save(c *ral.Call, mediaType string, data []byte) (string, error) {
 	extension := ".bin"
 	if known, _ := mime.ExtensionsByType(mediaType); known != nil {

@@ -16,6 +16,7 @@ func asSchema(v any) schema {
 	return s
 }
 
+// list returns a field that is a list. A lone string counts as a list of one.
 func (s schema) list(key string) []any {
 	if one, ok := s[key].(string); ok {
 		return []any{one}
@@ -27,19 +28,25 @@ func (s schema) list(key string) []any {
 // A translator writes a schema in ral's notation. The type admits all that the
 // schema does: what it cannot say becomes Any, and is checked at the call.
 type translator struct {
-	root schema
-	left int // parts, so that references cannot blow up
+	root      schema
+	partsLeft int
 }
+
+// References can make a schema endless, so the parts past these limits become Any.
+const (
+	maxSchemaParts = 2000
+	maxSchemaDepth = 8
+)
 
 // recordType returns the type of a tool's arguments, or of its structured result.
 func recordType(root any) string {
-	t := &translator{asSchema(root), 2000}
+	t := &translator{root: asSchema(root), partsLeft: maxSchemaParts}
 	return t.object(t.root, 0)
 }
 
 func (t *translator) translate(s schema, depth int) string {
-	t.left--
-	if s == nil || depth > 8 || t.left < 0 {
+	t.partsLeft--
+	if s == nil || depth > maxSchemaDepth || t.partsLeft < 0 {
 		return "Any"
 	}
 	if reference, ok := s["$ref"].(string); ok {
@@ -48,6 +55,7 @@ func (t *translator) translate(s schema, depth int) string {
 	if all := s.list("allOf"); len(all) == 1 && s["properties"] == nil {
 		return t.translate(asSchema(all[0]), depth+1)
 	}
+
 	var choices []string
 	for _, kind := range s.list("type") {
 		choices = append(choices, t.ofKind(kind, s, depth)...)
@@ -63,6 +71,7 @@ func (t *translator) translate(s schema, depth int) string {
 	return either(choices)
 }
 
+// resolve follows a reference within the schema, and returns nil for any other.
 func (t *translator) resolve(reference string) schema {
 	path, local := strings.CutPrefix(reference, "#/")
 	if !local {
@@ -75,20 +84,19 @@ func (t *translator) resolve(reference string) schema {
 	return s
 }
 
+// ofKind returns the choices for one of the names in a schema's "type".
 func (t *translator) ofKind(kind any, s schema, depth int) []string {
 	switch kind {
 	case "string":
-		var texts []string
-		for _, choice := range s.list("enum") {
-			if text, ok := choice.(string); ok && isPlain(text) {
-				texts = append(texts, "'"+text+"'")
-			} else if choice != nil {
-				return []string{"String"}
-			}
-		}
-		if texts != nil {
-			return texts
-		}
+		return stringChoices(s)
+	case "integer":
+		return []string{"Int"}
+	case "number":
+		return []string{"Int", "Float"} // Int comes first, so that a whole number is sent without a point
+	case "boolean":
+		return []string{"Bool"}
+	case "null":
+		return []string{"()"}
 	case "array":
 		if s["prefixItems"] != nil {
 			return []string{"[Any]"}
@@ -97,55 +105,82 @@ func (t *translator) ofKind(kind any, s schema, depth int) []string {
 	case "object":
 		return []string{t.object(s, depth)}
 	}
-	name, _ := kind.(string)
-	// Int comes first, so that a whole number is sent without a point.
-	if simple := map[string][]string{
-		"string":  {"String"},
-		"integer": {"Int"},
-		"number":  {"Int", "Float"},
-		"boolean": {"Bool"},
-		"null":    {"()"},
-	}[name]; simple != nil {
-		return simple
-	}
 	return []string{"Any"}
 }
 
-// isPlain reports whether text can stand in quotes in the notation.
-func isPlain(text string) bool { return !strings.ContainsAny(text, "'\n>→") && len(text) < 200 }
+// stringChoices lists the values of an enumeration if all can be written, and otherwise gives String.
+func stringChoices(s schema) []string {
+	var choices []string
+	for _, choice := range s.list("enum") {
+		if choice == nil {
+			continue
+		}
+		text, ok := choice.(string)
+		if !ok || !isQuotable(text) {
+			return []string{"String"}
+		}
+		choices = append(choices, "'"+text+"'")
+	}
+	if choices == nil {
+		return []string{"String"}
+	}
+	return choices
+}
 
-// object refuses fields that are not named, unless the schema has a place for
-// them: a misspelt optional field would otherwise be ignored in silence.
+// isQuotable reports whether text can stand in quotes in the notation.
+func isQuotable(text string) bool {
+	const tooLong = 200
+	return !strings.ContainsAny(text, "'\n>→") && len(text) < tooLong
+}
+
+// object refuses fields that are not named, unless the schema has a place for them: a misspelt optional field would
+// otherwise be ignored in silence.
 func (t *translator) object(s schema, depth int) string {
 	properties := asSchema(s["properties"])
-	extra := s["additionalProperties"]
-	open := extra != nil && extra != false || extra == nil && properties == nil
-	for _, key := range []string{"patternProperties", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "$ref"} {
-		if s[key] != nil {
-			open, extra = true, nil
-		}
-	}
+	others, takesOthers := s.otherFields()
 	var fields []string
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		label := name
-		if !isPlain(name) || name == "" {
-			open, extra = true, nil
+		if name == "" || !isQuotable(name) {
+			// The type cannot name this field, so it must admit any.
+			others = nil
+			takesOthers = true
 			continue
-		} else if !value.IsName(name) {
-			label = "'" + name + "'"
 		}
-		if !slices.Contains(s.list("required"), any(name)) {
-			label += "?"
-		}
-		fields = append(fields, label+": "+t.translate(asSchema(properties[name]), depth+1))
+		fields = append(fields, s.label(name)+": "+t.translate(asSchema(properties[name]), depth+1))
 	}
-	if open {
-		fields = append(fields, "...: "+t.translate(asSchema(extra), depth+1))
+	if takesOthers {
+		fields = append(fields, "...: "+t.translate(others, depth+1))
 	}
 	if fields == nil {
 		return "[:]"
 	}
 	return "[" + strings.Join(fields, ", ") + "]"
+}
+
+// otherFields says whether an object may have fields that it does not name, and gives their schema if it is known.
+func (s schema) otherFields() (others schema, allowed bool) {
+	for _, key := range []string{"patternProperties", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "$ref"} {
+		if s[key] != nil {
+			return nil, true
+		}
+	}
+	additional := s["additionalProperties"]
+	if additional == nil {
+		return nil, asSchema(s["properties"]) == nil
+	}
+	return asSchema(additional), additional != false
+}
+
+// label writes the name of one of an object's fields, with a question mark if it is optional.
+func (s schema) label(name string) string {
+	label := name
+	if !value.IsName(name) {
+		label = "'" + name + "'"
+	}
+	if !slices.Contains(s.list("required"), any(name)) {
+		label += "?"
+	}
+	return label
 }
 
 // either joins choices. A choice is picked by the value's shape, so two collections cannot be told apart.

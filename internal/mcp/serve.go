@@ -21,14 +21,16 @@ type Offer struct {
 	Call    func(ctx context.Context, arguments string) (*event.Result, error)
 }
 
-// server's calls also end with ctx, so that none keeps the program from stopping.
+// server makes a server of the tool. Its calls also end with ctx, so that none keeps the program from stopping.
 func (o Offer) server(ctx context.Context) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "exarch", Version: o.Version}, nil)
 	tool := &sdk.Tool{Name: o.Tool.Name, Description: o.Tool.Description, InputSchema: o.Tool.Schema}
 	server.AddTool(tool, func(call context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		call, cancel := context.WithCancel(call)
 		defer cancel()
-		defer context.AfterFunc(ctx, cancel)()
+		stopWatching := context.AfterFunc(ctx, cancel)
+		defer stopWatching()
+
 		result, err := o.Call(call, string(request.Params.Arguments))
 		if err != nil {
 			result = &event.Result{Text: err.Error(), Status: 1}
@@ -58,12 +60,17 @@ func (o Offer) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteClo
 // port, so the address that it announces has a path that cannot be guessed.
 func (o Offer) ServeHTTP(ctx context.Context, listener net.Listener, announce func(address string)) error {
 	server := o.server(ctx)
+	handler := sdk.NewStreamableHTTPHandler(
+		func(*http.Request) *sdk.Server { return server },
+		&sdk.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour, MaxRequestBodyBytes: maxMessage},
+	)
 	path := "/" + rand.Text() + "/mcp"
 	routes := http.NewServeMux()
-	routes.Handle(path, http.NewCrossOriginProtection().Handler(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server },
-		&sdk.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour, MaxRequestBodyBytes: maxMessage})))
+	routes.Handle(path, http.NewCrossOriginProtection().Handler(handler))
+
 	web := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
-	defer context.AfterFunc(ctx, func() { web.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { web.Close() })
+	defer stopWatching()
 	announce("http://" + listener.Addr().String() + path)
 	if err := web.Serve(listener); err != http.ErrServerClosed {
 		return err

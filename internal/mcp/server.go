@@ -1,5 +1,10 @@
-// Package mcp speaks the Model Context Protocol. It offers other servers' tools
-// as typed ral functions, and offers the ral tool to other agents.
+// Package mcp speaks the Model Context Protocol, on both sides.
+//
+// As a client, it offers other servers' tools as typed ral functions. Servers holds the user's servers, and each
+// Server connects on first need, to a program (stdio.go) or to an address (http.go, with its sign-in in oauth.go). A
+// Toolbox makes a function of each tool, with a type from its schema (schema.go), and converts its results (result.go).
+//
+// As a server, an Offer gives the ral tool to other agents.
 package mcp
 
 import (
@@ -21,6 +26,8 @@ const (
 	retryAfter = 15 * time.Second
 	maxMessage = 64 << 20
 	maxTools   = 10_000
+	// closeTimeout bounds the wait for a connection to end, since a remote server need not acknowledge.
+	closeTimeout = 2 * time.Second
 )
 
 // A Server is a connection that is made on first need, and again after it breaks.
@@ -47,17 +54,18 @@ type Server struct {
 type Link struct {
 	Transport sdk.Transport
 	// Close ends the other end, if it is ours. It says how that ended, if that explains a failure.
-	Close func() (lastWords string)
+	Close func() (howItEnded string)
 }
 
+// A connection is a session with a running server.
 type connection struct {
 	*sdk.ClientSession
 	link  *Link
 	tools atomic.Pointer[[]*sdk.Tool] // nil once the server says that they have changed
-	ended chan struct{}
+	ended chan struct{}               // closed once the server's state says how it ended
 }
 
-// State is "not started", "connected", or what went wrong.
+// State returns "not started", "connected", or what went wrong.
 func (s *Server) State() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -70,6 +78,13 @@ func (s *Server) State() string {
 	return "not started"
 }
 
+// wasStarted reports whether the server is running, or has failed.
+func (s *Server) wasStarted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current != nil || s.failure != nil
+}
+
 // Tools connects if need be, and returns the same slice until the tools change.
 func (s *Server) Tools(ctx context.Context) ([]*sdk.Tool, error) {
 	c, err := s.connect(ctx)
@@ -79,26 +94,33 @@ func (s *Server) Tools(ctx context.Context) ([]*sdk.Tool, error) {
 	if tools := c.tools.Load(); tools != nil {
 		return *tools, nil
 	}
-	ctx, cancel := s.limit(ctx)
+	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
-	tools, err := c.list(ctx)
+	tools, err := c.listTools(ctx)
 	return tools, s.explain(ctx, c, err)
 }
 
-func (s *Server) limit(ctx context.Context) (context.Context, func()) {
+func (s *Server) withTimeout(ctx context.Context) (context.Context, func()) {
 	timeout := cmp.Or(s.Timeout, defaultTimeout)
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer in %v", timeout))
 }
 
-func (c *connection) list(ctx context.Context) (tools []*sdk.Tool, _ error) {
+// listTools asks the server for its tools, and keeps them.
+func (c *connection) listTools(ctx context.Context) ([]*sdk.Tool, error) {
+	capabilities := c.InitializeResult().Capabilities
+	claimsTools := capabilities != nil && capabilities.Tools != nil
+	var tools []*sdk.Tool
 	for tool, err := range c.ClientSession.Tools(ctx, nil) {
-		if capabilities := c.InitializeResult().Capabilities; err != nil && (capabilities == nil || capabilities.Tools == nil) && ctx.Err() == nil {
+		if err != nil && !claimsTools && ctx.Err() == nil {
 			break // it has only resources
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
-		} else if len(tools) == maxTools {
+		}
+		if len(tools) == maxTools {
 			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
-		} else if tool != nil {
+		}
+		if tool != nil {
 			tools = append(tools, tool)
 		}
 	}
@@ -106,6 +128,7 @@ func (c *connection) list(ctx context.Context) (tools []*sdk.Tool, _ error) {
 	return tools, nil
 }
 
+// connect returns the connection, and makes one if there is none. Callers that come meanwhile wait their turn.
 func (s *Server) connect(ctx context.Context) (*connection, error) {
 	s.once.Do(func() { s.connecting = make(chan struct{}, 1) })
 	select {
@@ -114,6 +137,7 @@ func (s *Server) connect(ctx context.Context) (*connection, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+
 	s.mu.Lock()
 	c := s.current
 	failure := s.failure
@@ -128,12 +152,17 @@ func (s *Server) connect(ctx context.Context) (*connection, error) {
 	case time.Since(failedAt) < retryAfter:
 		return nil, failure
 	}
+
 	c, err := s.start(ctx)
-	if ctx.Err() != nil && err != nil {
+	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil {
-		return nil, s.fail(time.Now(), "the server '%s' could not start: %w", s.Name, err)
 	}
+	if err != nil {
+		err = fmt.Errorf("the server '%s' could not start: %w", s.Name, err)
+		s.recordFailure(err, time.Now())
+		return nil, err
+	}
+
 	s.mu.Lock()
 	s.current = c
 	s.failure = nil
@@ -145,72 +174,81 @@ func (s *Server) connect(ctx context.Context) (*connection, error) {
 	return c, nil
 }
 
+// start dials the server, greets it and lists its tools.
 func (s *Server) start(ctx context.Context) (*connection, error) {
 	link, err := s.Dial()
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := s.limit(ctx)
+	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { link.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { link.Close() })
+	defer stopWatching()
+
 	c := &connection{link: link, ended: make(chan struct{})}
 	client := sdk.NewClient(&sdk.Implementation{Name: "exarch", Version: s.Version}, &sdk.ClientOptions{
 		Capabilities:           &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.tools.Store(nil) },
 	})
 	c.ClientSession, err = client.Connect(ctx, link.Transport, nil)
-	if err == nil {
-		_, err = c.list(ctx)
-		if err == nil {
-			return c, nil
-		}
-		defer c.Close()
+	if err != nil {
+		return nil, abandonStart(ctx, link, err)
 	}
+	if _, err := c.listTools(ctx); err != nil {
+		defer c.Close()
+		return nil, abandonStart(ctx, link, err)
+	}
+	return c, nil
+}
+
+var errClosed = errors.New("it closed the connection")
+
+// abandonStart closes the link of a server that failed to start, and returns the reason in its plainest form.
+func abandonStart(ctx context.Context, link *Link, err error) error {
+	// The SDK quotes io.EOF without wrapping it.
+	sawEOF := errors.Is(err, sdk.ErrConnectionClosed) && strings.HasSuffix(err.Error(), ": EOF")
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
-	} else if errors.Is(err, sdk.ErrConnectionClosed) && strings.HasSuffix(err.Error(), ": EOF") { // the SDK does not wrap it
-		err = errors.New("it closed the connection")
+	} else if sawEOF {
+		err = errClosed
 	}
 	if signIn, ok := errors.AsType[*SignInError](err); ok {
 		err = signIn
 	}
-	return nil, withLastWords(err, link.Close())
+	return withEnding(err, link.Close())
 }
 
-func withLastWords(err error, lastWords string) error {
-	if lastWords == "" {
+func withEnding(err error, howItEnded string) error {
+	if howItEnded == "" {
 		return err
 	}
-	return fmt.Errorf("%w; %s", err, lastWords)
+	return fmt.Errorf("%w; %s", err, howItEnded)
 }
 
-// watch keeps the state true, and reaps a server that has broken.
+// watch waits for a connection to end, cleans up after the server, and records why it stopped.
 func (s *Server) watch(c *connection) {
 	err := c.Wait()
-	lastWords := c.link.Close()
+	howItEnded := c.link.Close()
 	s.mu.Lock()
 	closed := s.closed
 	s.current = nil
 	s.mu.Unlock()
 	if !closed {
-		s.fail(time.Time{}, "the server '%s' stopped: %w", s.Name, withLastWords(cmp.Or(err, errors.New("it closed the connection")), lastWords))
+		reason := withEnding(cmp.Or(err, errClosed), howItEnded)
+		s.recordFailure(fmt.Errorf("the server '%s' stopped: %w", s.Name, reason), time.Time{})
 	}
 	close(c.ended)
 }
 
-func (s *Server) fail(at time.Time, format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
+// recordFailure makes an error the server's state, and warns the user. The wait before the next start is counted from
+// failedAt, so the zero time allows one at once.
+func (s *Server) recordFailure(err error, failedAt time.Time) {
 	s.mu.Lock()
 	s.failure = err
-	s.failedAt = at
+	s.failedAt = failedAt
 	s.mu.Unlock()
-	s.warn(err.Error())
-	return err
-}
-
-func (s *Server) warn(message string) {
 	if s.Warn != nil {
-		s.Warn(message)
+		s.Warn(err.Error())
 	}
 }
 
@@ -245,7 +283,7 @@ func (s *Server) Close() {
 		c.link.Close()
 		select {
 		case <-c.ended:
-		case <-time.After(2 * time.Second): // a remote server need not acknowledge
+		case <-time.After(closeTimeout):
 		}
 	}
 }

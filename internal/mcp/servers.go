@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/state"
@@ -34,12 +32,12 @@ type Options struct {
 // Servers is the user's servers. None starts until it is needed.
 type Servers struct {
 	options Options
-	own     func() *guard.World
+	own     func() *guard.World // where servers run, with the user's own authority
 	list    []*Server
 	groups  []*ral.Group
 }
 
-// New starts nothing.
+// New prepares the user's servers, and starts none.
 func New(options Options) *Servers {
 	all := &Servers{
 		options: options,
@@ -48,11 +46,13 @@ func New(options Options) *Servers {
 	for _, c := range options.Servers {
 		s := &Server{Name: c.Name, Version: options.Version, Timeout: c.Timeout, Warn: options.Warn}
 		s.Dial = func() (*Link, error) { return all.dial(c) }
-		all.list, all.groups = append(all.list, s), append(all.groups, group(s))
+		all.list = append(all.list, s)
+		all.groups = append(all.groups, toolGroup(s))
 	}
 	return all
 }
 
+// dial starts a server that is a program, or links to one that is an address.
 func (all *Servers) dial(c config.Server) (*Link, error) {
 	if c.URL != "" {
 		return all.dialHTTP(c, nil)
@@ -65,7 +65,8 @@ func (all *Servers) dial(c config.Server) (*Link, error) {
 		dir = all.expand(c.Dir, true)
 	}
 	for i, arg := range argv {
-		argv[i] = all.expand(arg, c.Dir == "" && (arg == "." || strings.HasPrefix(arg, "./")))
+		isRelative := arg == "." || strings.HasPrefix(arg, "./")
+		argv[i] = all.expand(arg, isRelative && c.Dir == "")
 	}
 	if _, err := os.Stat(dir); err != nil {
 		return nil, err
@@ -77,6 +78,7 @@ func (all *Servers) dial(c config.Server) (*Link, error) {
 	return Start(all.own(), world.Command{Argv: argv, Dir: dir, Env: state.Env})
 }
 
+// expand replaces a leading ~/ and, if inProject is set, places a relative path in the project.
 func (all *Servers) expand(path string, inProject bool) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(all.options.Dirs.Home, rest)
@@ -87,18 +89,22 @@ func (all *Servers) expand(path string, inProject bool) string {
 	return path
 }
 
-func effect(target string) world.Effect { return world.Effect{Kind: world.Call, Target: target} }
+// callEffect is what a grant must allow for a tool or a method of a server. With no tool, it stands for any.
+func callEffect(s *Server, tool string) world.Effect {
+	return world.Effect{Kind: world.Call, Target: s.Name + "/" + tool}
+}
 
-func group(s *Server) *ral.Group {
+// toolGroup offers a server's tools to a shell, which loads them when one is first named.
+func toolGroup(s *Server) *ral.Group {
 	box := &Toolbox{
 		Prefix:  "mcp__" + s.Name,
-		Effects: func(tool string) []world.Effect { return []world.Effect{effect(s.Name + "/" + tool)} },
+		Effects: func(tool string) []world.Effect { return []world.Effect{callEffect(s, tool)} },
 		Via: func(c *ral.Call, tool string) (*Server, func(), error) {
-			return s, func() {}, c.World().Use(c.Context(), effect(s.Name+"/"+tool))
+			return s, func() {}, c.World().Use(c.Context(), callEffect(s, tool))
 		},
 	}
 	return &ral.Group{Name: box.Prefix, Load: func(ctx context.Context, host *ral.Host) ([]ral.Function, error) {
-		if err := host.World.Permits(effect(s.Name + "/")); err != nil {
+		if err := host.World.Permits(callEffect(s, "")); err != nil {
 			return nil, err
 		}
 		return box.Functions(ctx, s)
@@ -119,7 +125,8 @@ func (all *Servers) Find(name string) (*Server, error) {
 		return all.list[i], nil
 	}
 	if len(all.list) == 0 {
-		return nil, fmt.Errorf("there is no MCP server %q; add it under `mcp` in %s", name, filepath.Join(all.options.Dirs.Config, config.FileName))
+		file := filepath.Join(all.options.Dirs.Config, config.FileName)
+		return nil, fmt.Errorf("there is no MCP server %q; add it under `mcp` in %s", name, file)
 	}
 	return nil, fmt.Errorf("there is no MCP server %q; there are %s", name, strings.Join(all.Names(), ", "))
 }
@@ -129,8 +136,10 @@ func (all *Servers) Prompt() string {
 	if len(all.list) == 0 {
 		return ""
 	}
-	return "\n# MCP servers\n" + strings.Join(all.Names(), ", ") + ". `explain mcp__SERVER` lists a server's tools with their types. " +
-		"Each is a function of one record, as in `mcp__SERVER__TOOL [name: value]`, so loop over, filter and join results in one program. " +
+	return "\n# MCP servers\n" + strings.Join(all.Names(), ", ") + ". " +
+		"`explain mcp__SERVER` lists a server's tools with their types. " +
+		"Each is a function of one record, as in `mcp__SERVER__TOOL [name: value]`, " +
+		"so loop over, filter and join results in one program. " +
 		"`mcp-resources SERVER` and `mcp-read SERVER URI` read resources.\n"
 }
 
@@ -165,72 +174,12 @@ func (all *Servers) Define(shell *ral.Shell) {
 	})
 }
 
-// onServer makes the body of a function whose first argument names a server.
-func (all *Servers) onServer(method string, run func(*ral.Call, *connection, []value.Value) (value.Value, error)) func(*ral.Call, []value.Value) (value.Value, error) {
-	return func(call *ral.Call, args []value.Value) (value.Value, error) {
-		s, err := all.Find(value.Text(args[0]))
-		if err == nil {
-			err = call.World().Use(call.Context(), effect(s.Name+"/"+method))
-		}
-		if err != nil {
-			return nil, err
-		}
-		c, err := s.connect(call.Context())
-		if err != nil {
-			return nil, err
-		}
-		if capabilities := c.InitializeResult().Capabilities; capabilities == nil || capabilities.Resources == nil {
-			return nil, fmt.Errorf("the server '%s' has no resources", s.Name)
-		}
-		v, err := run(call, c, args[1:])
-		return v, s.explain(call.Context(), c, err)
-	}
-}
-
-func listResources(call *ral.Call, c *connection, _ []value.Value) (value.Value, error) {
-	var list []value.Value
-	add := func(uri, name, description string) bool {
-		list = append(list, value.NewRecord(map[string]value.Value{
-			"uri":         value.String(uri),
-			"name":        value.String(name),
-			"description": value.String(description),
-		}))
-		return len(list) < 100*maxTools
-	}
-	for r, err := range c.Resources(call.Context(), nil) {
-		if err != nil {
-			return nil, err
-		} else if r != nil && !add(r.URI, r.Name, r.Description) {
-			return nil, value.ErrTooLarge
-		}
-	}
-	for r, err := range c.ResourceTemplates(call.Context(), nil) {
-		if err != nil || r != nil && !add(r.URITemplate, r.Name, r.Description) {
-			break // many servers have none, and refuse the request
-		}
-	}
-	return value.NewList(list), nil
-}
-
-func readResource(call *ral.Call, c *connection, args []value.Value) (value.Value, error) {
-	result, err := c.ReadResource(call.Context(), &sdk.ReadResourceParams{URI: value.Text(args[0])})
-	if err != nil {
-		return nil, err
-	}
-	var contents []sdk.Content
-	for _, resource := range result.Contents {
-		contents = append(contents, &sdk.EmbeddedResource{Resource: resource})
-	}
-	text, err := textOf(call, contents)
-	return value.String(text), err
-}
-
 // Close ends the servers.
 func (all *Servers) Close() error {
 	var closing sync.WaitGroup
 	started := false
 	for _, s := range all.list {
-		started = started || s.State() != "not started"
+		started = started || s.wasStarted()
 		closing.Go(s.Close)
 	}
 	closing.Wait()

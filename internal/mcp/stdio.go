@@ -14,11 +14,16 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/exarch-go/exarch/internal/tailbuf"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// patience is how long a server has to leave by itself once its input is closed.
-const patience = 300 * time.Millisecond
+const (
+	// exitGrace is how long a server has to exit by itself once its input is closed.
+	exitGrace = 300 * time.Millisecond
+	// stderrKept is how many of the last bytes of its standard error are shown when it fails.
+	stderrKept = 600
+)
 
 // Start runs a server in a world, which ends it with all that it started when the link is closed.
 func Start(w world.World, cmd world.Command) (*Link, error) {
@@ -27,28 +32,31 @@ func Start(w world.World, cmd world.Command) (*Link, error) {
 		return nil, err
 	}
 	fromServer, stdout := io.Pipe()
-	var stderr tail
+	stderr := tailbuf.New(stderrKept)
 	cmd.Stdin = stdin
 	cmd.Stdout = stdout
-	cmd.Stderr = &stderr
+	cmd.Stderr = stderr
 	cmd.NoSurvivors = true
+
 	ctx, kill := context.WithCancel(context.Background())
 	ended := make(chan string, 1)
 	go func() {
 		exit, err := w.Run(ctx, cmd)
-		var how []string
+		var notes []string
 		if err != nil {
-			how = append(how, fmt.Sprintf("%s: %v", cmd.Argv[0], err))
+			notes = append(notes, fmt.Sprintf("%s: %v", cmd.Argv[0], err))
 		} else if ctx.Err() == nil && exit.Code != 0 {
-			how = append(how, fmt.Sprintf("it exited with status %d", exit.Code))
+			notes = append(notes, fmt.Sprintf("it exited with status %d", exit.Code))
 		}
-		if said := stderr.String(); said != "" {
-			how = append(how, "it wrote: "+said)
+		if words := strings.Fields(strings.ToValidUTF8(stderr.String(), "")); len(words) > 0 {
+			notes = append(notes, "it wrote: "+strings.Join(words, " "))
 		}
-		ended <- strings.Join(append(how, exit.Notes...), "; ")
+		notes = append(notes, exit.Notes...)
+		ended <- strings.Join(notes, "; ")
 		stdin.Close()
 		stdout.Close()
 	}()
+
 	messages := &messageReader{lines: bufio.NewScanner(fromServer), Closer: fromServer}
 	messages.lines.Buffer(nil, maxMessage)
 	return &Link{
@@ -57,7 +65,8 @@ func Start(w world.World, cmd world.Command) (*Link, error) {
 			toServer.Close()
 			fromServer.Close()
 			defer kill()
-			defer time.AfterFunc(patience, kill).Stop()
+			timer := time.AfterFunc(exitGrace, kill)
+			defer timer.Stop()
 			return <-ended
 		}),
 	}, nil
@@ -91,25 +100,4 @@ func (r *messageReader) Read(p []byte) (int, error) {
 	n := copy(p, r.pending)
 	r.pending = r.pending[n:]
 	return n, nil
-}
-
-// A tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 600
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.kept = append(t.kept, p[max(len(p)-keep, 0):]...)
-	t.kept = t.kept[max(len(t.kept)-keep, 0):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.Join(strings.Fields(strings.ToValidUTF8(string(t.kept), "")), " ")
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -35,7 +36,7 @@ type Toolbox struct {
 	functions []ral.Function
 }
 
-// Functions starts the server if need be.
+// Functions returns a function for each of the server's tools. It starts the server if need be.
 func (b *Toolbox) Functions(ctx context.Context, s *Server) ([]ral.Function, error) {
 	tools, err := s.Tools(ctx)
 	if err != nil || len(tools) == 0 {
@@ -43,7 +44,9 @@ func (b *Toolbox) Functions(ctx context.Context, s *Server) ([]ral.Function, err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.tools == nil || &b.tools[0] != &tools[0] {
+	// Server.Tools returns the same slice until the tools change.
+	unchanged := b.tools != nil && &b.tools[0] == &tools[0]
+	if !unchanged {
 		b.tools = tools
 		b.functions = nil
 		for i, name := range functionNames(tools) {
@@ -71,23 +74,29 @@ func functionNames(tools []*sdk.Tool) (names []string) {
 	return names
 }
 
+// Limits on how much of what a server says reaches the model, in bytes.
+const (
+	longestDoc   = 4000
+	longestQuote = 2000
+)
+
+// function makes the ral function that calls a tool.
 func (b *Toolbox) function(name string, tool *sdk.Tool) ral.Function {
-	f := ral.Function{
-		Name: name,
-		Type: recordType(tool.InputSchema) + " -> String",
-		Doc:  strings.TrimSpace(cmp.Or(tool.Description, tool.Title)),
-	}
-	f.Doc = diag.Clip(f.Doc+describeFields(tool.InputSchema), 4000)
+	description := strings.TrimSpace(cmp.Or(tool.Description, tool.Title))
+	doc := diag.Clip(description+describeFields(tool.InputSchema), longestDoc)
+	resultType := "String"
 	if tool.OutputSchema != nil {
-		f.Type = recordType(tool.InputSchema) + " -> _a"
-		f.Doc += "\nThe result is " + diag.Clip(recordType(tool.OutputSchema), 2000)
+		resultType = "_a"
+		doc += "\nThe result is " + diag.Clip(recordType(tool.OutputSchema), longestQuote)
 	}
+	f := ral.Function{Name: name, Type: recordType(tool.InputSchema) + " -> " + resultType, Doc: doc}
 	if b.Effects != nil {
 		f.Effects = b.Effects(tool.Name)
 	}
-	validator := sync.OnceValue(func() *jsonschema.Resolved { return resolve(tool.InputSchema) })
+
+	validator := sync.OnceValue(func() *jsonschema.Resolved { return newValidator(tool.InputSchema) })
 	f.Run = func(c *ral.Call, args []value.Value) (value.Value, error) {
-		arguments, err := encode(args[0], validator())
+		arguments, err := encodeArguments(args[0], validator())
 		if err != nil {
 			return nil, fmt.Errorf("%s was not called: %w", name, err)
 		}
@@ -96,23 +105,31 @@ func (b *Toolbox) function(name string, tool *sdk.Tool) ral.Function {
 			return nil, err
 		}
 		defer done()
+
 		result, err := s.call(c.Context(), tool.Name, arguments)
-		c.Observe("act", map[string]value.Value{"verb": value.String(name), "subject": value.Some(value.String(s.Name)),
-			"payload": value.String(arguments), "refused": value.Bool(err != nil || result.IsError)})
+		c.Observe("act", map[string]value.Value{
+			"verb":    value.String(name),
+			"subject": value.Some(value.String(s.Name)),
+			"payload": value.String(arguments),
+			"refused": value.Bool(err != nil || result.IsError),
+		})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		return decode(c, name, tool, result)
+		return decodeResult(c, name, tool, result)
 	}
 	return f
 }
 
-// resolve returns nil for a schema that cannot be used, which leaves the check to the server.
-// One with references is among them, because the validator would follow a cycle of them for ever.
-func resolve(raw any) *jsonschema.Resolved {
-	var s jsonschema.Schema
+// newValidator returns nil for a schema that cannot be used, which leaves the check to the server. One with references
+// is among them, because the validator would follow a cycle of them for ever.
+func newValidator(raw any) *jsonschema.Resolved {
 	text, err := json.Marshal(raw)
-	if err != nil || json.Unmarshal(text, &s) != nil || regexp.MustCompile(`"\$(ref|dynamicRef)"`).Match(text) {
+	if err != nil || bytes.Contains(text, []byte(`"$ref"`)) || bytes.Contains(text, []byte(`"$dynamicRef"`)) {
+		return nil
+	}
+	var s jsonschema.Schema
+	if err := json.Unmarshal(text, &s); err != nil {
 		return nil
 	}
 	if !strings.Contains(s.Schema, "draft-07") {
@@ -122,7 +139,8 @@ func resolve(raw any) *jsonschema.Resolved {
 	return resolved
 }
 
-func encode(arguments value.Value, validator *jsonschema.Resolved) (json.RawMessage, error) {
+// encodeArguments writes arguments as JSON, and checks them if there is a validator.
+func encodeArguments(arguments value.Value, validator *jsonschema.Resolved) (json.RawMessage, error) {
 	encoded, err := ral.AppendJSON(nil, arguments)
 	if err != nil || validator == nil {
 		return encoded, err

@@ -433,6 +433,7 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 }
 
 func TestLastingFaultsEndInOneMessage(t *testing.T) {
+	const noCredit = `{"error":{"code":"insufficient_quota","message":"No credit."}}`
 	echo := fmt.Sprintf(`{"error":{"message":"bad key %s \u001b[2J"}}`, testKey)
 	for name, test := range map[string]struct {
 		turn     scripted.Turn
@@ -451,7 +452,7 @@ func TestLastingFaultsEndInOneMessage(t *testing.T) {
 			requests: 1,
 		},
 		"quota": {
-			turn:     scripted.Turn{Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"No credit."}}`},
+			turn:     scripted.Turn{Status: 429, Body: noCredit},
 			kind:     provider.ErrQuota,
 			says:     "Add credit",
 			requests: 1,

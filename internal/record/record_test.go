@@ -43,11 +43,13 @@ func write(t testing.TB, bodies ...event.Body) (dir string, live []event.Event) 
 }
 
 func TestReadsWhatWasWritten(t *testing.T) {
-	dir, live := write(t, &event.Task{}, &event.Prompt{
-		From: event.FromUser,
-		Text: `a "type":"call" <b>` + "\u2028\n",
-	}, reply("1"),
-		&event.Verdict{Verify: event.Verify{Command: "make"}, Status: 2}, &event.End{Stop: event.StopDone})
+	dir, live := write(t,
+		&event.Task{},
+		&event.Prompt{From: event.FromUser, Text: `a "type":"call" <b>` + "\u2028\n"},
+		reply("1"),
+		&event.Verdict{Verify: event.Verify{Command: "make"}, Status: 2},
+		&event.End{Stop: event.StopDone},
+	)
 	rec, err := Read(dir)
 	if err != nil || rec.Damage != nil || !reflect.DeepEqual(rec.Events, live) {
 		t.Fatalf("got %+v, %v\nwant %+v", rec, err, live)
@@ -136,8 +138,18 @@ func TestNothingFollowsAFailedWrite(t *testing.T) {
 }
 
 func TestEpochs(t *testing.T) {
-	_, events := write(t, &event.Epoch{System: "system"}, &event.Prompt{From: event.FromUser, Text: "task"}, &event.Request{}, reply("1"), &event.Result{ID: "1", Text: "old"},
-		reply("2"), &event.Result{ID: "2", Text: "new"}, &event.Epoch{Carry: []int{3}, Summary: "summary", Keep: [2]int{3, 5}}, reply("3"), &event.Call{ID: "3"})
+	_, events := write(t,
+		&event.Epoch{System: "system"},
+		&event.Prompt{From: event.FromUser, Text: "task"},
+		&event.Request{},
+		reply("1"),
+		&event.Result{ID: "1", Text: "old"},
+		reply("2"),
+		&event.Result{ID: "2", Text: "new"},
+		&event.Epoch{Carry: []int{3}, Summary: "summary", Keep: [2]int{3, 5}},
+		reply("3"),
+		&event.Call{ID: "3"},
+	)
 	var c Conversation
 	for _, e := range events {
 		c.Apply(e)
@@ -169,8 +181,13 @@ func BenchmarkRead10000(b *testing.B) {
 	var bodies []event.Body
 	for i := range 2000 {
 		id := fmt.Sprint(i)
-		bodies = append(bodies, &event.Request{Model: "p/m"}, &event.Charge{}, reply(id), &event.Call{ID: id, Command: "ls"},
-			&event.Result{ID: id, Text: strings.Repeat("The quick brown fox jumps over the lazy dog.\n", 45)})
+		bodies = append(bodies,
+			&event.Request{Model: "p/m"},
+			&event.Charge{},
+			reply(id),
+			&event.Call{ID: id, Command: "ls"},
+			&event.Result{ID: id, Text: strings.Repeat("The quick brown fox jumps over the lazy dog.\n", 45)},
+		)
 	}
 	dir, _ := write(b, bodies...)
 	for b.Loop() {

@@ -22,7 +22,8 @@ func TestAValueCannotBePrinted(t *testing.T) {
 	holder.env.vars = NewEnv([]string{"A_TOKEN=" + key}).vars
 	encoded, _ := json.Marshal(&holder)
 	shown := fmt.Sprintf("%v %+v %#v %s %x %s", &holder, &holder, &holder, holder.Open, holder.Open, encoded)
-	if strings.Contains(shown, key) || strings.Contains(shown, fmt.Sprintf("%x", key)) || holder.closed.Reveal() != key {
+	leaked := strings.Contains(shown, key) || strings.Contains(shown, fmt.Sprintf("%x", key))
+	if leaked || holder.closed.Reveal() != key {
 		t.Error(shown)
 	}
 }
@@ -38,19 +39,48 @@ func TestCaptureWipesTheProcess(t *testing.T) {
 		return
 	}
 	cmd := exec.Command(os.Args[0], "-test.run=TestCaptureWipesTheProcess", "")
-	cmd.Env = []string{"ACME_API_KEY=" + key + "\r\n", "WIPE_TEST_CHILD=1", "ODD_NAME=" + key, "KEPT=plain", "LAST_TOKEN=" + key}
+	cmd.Env = []string{
+		"ACME_API_KEY=" + key + "\r\n",
+		"WIPE_TEST_CHILD=1",
+		"ODD_NAME=" + key,
+		"KEPT=plain",
+		"LAST_TOKEN=" + key,
+	}
 	out, err := cmd.CombinedOutput()
-	if text := string(out); err != nil || !strings.HasPrefix(text, "true true") || strings.Contains(text, key) ||
-		runtime.GOOS == "linux" && strings.Count(text, "KEPT=plain") != 3 {
+	text := string(out)
+	if err != nil || !strings.HasPrefix(text, "true true") || strings.Contains(text, key) {
 		t.Errorf("%q, %v", out, err)
+	}
+	if runtime.GOOS == "linux" && strings.Count(text, "KEPT=plain") != 3 {
+		t.Errorf("a plain variable was lost: %q", out)
 	}
 }
 
 func TestWhatChildrenGet(t *testing.T) {
-	kept := []string{"PATH=/bin", "PWD=/src", "OLDPWD=/", "MONKEY=1", "BYPASS=1", "TOKENIZERS_PARALLELISM=false", "GIT_AUTHOR_NAME=A", "KEYTIMEOUT=1",
-		"GIT_CONFIG_KEY_0=a.b", "GOPROXY=https://me@example.org/go", "EMPTY_TOKEN=", `=C:=C:\src`}
-	withheld := []string{"GITHUB_TOKEN=x", "PGPASSWORD=x", "AWS_SECRET_ACCESS_KEY=x", "MYSQL_PWD=x", "npm_config__authToken=x", "SSH_AUTH_SOCK=/s",
-		"DATABASE_URL=postgres://me:pw@db/app", "INNOCENT=ghp_" + strings.Repeat("a1B", 12)}
+	kept := []string{
+		"PATH=/bin",
+		"PWD=/src",
+		"OLDPWD=/",
+		"MONKEY=1",
+		"BYPASS=1",
+		"TOKENIZERS_PARALLELISM=false",
+		"GIT_AUTHOR_NAME=A",
+		"KEYTIMEOUT=1",
+		"GIT_CONFIG_KEY_0=a.b",
+		"GOPROXY=https://me@example.org/go",
+		"EMPTY_TOKEN=",
+		`=C:=C:\src`,
+	}
+	withheld := []string{
+		"GITHUB_TOKEN=x",
+		"PGPASSWORD=x",
+		"AWS_SECRET_ACCESS_KEY=x",
+		"MYSQL_PWD=x",
+		"npm_config__authToken=x",
+		"SSH_AUTH_SOCK=/s",
+		"DATABASE_URL=postgres://me:pw@db/app",
+		"INNOCENT=ghp_" + strings.Repeat("a1B", 12),
+	}
 	env := NewEnv(append(slices.Clone(kept), withheld...))
 	if got := env.Child(nil); !slices.Equal(got, kept) {
 		t.Errorf("children get %q", got)
@@ -62,9 +92,19 @@ func TestWhatChildrenGet(t *testing.T) {
 }
 
 func TestRedact(t *testing.T) {
-	r := NewEnv([]string{"A_TOKEN=" + key, "PASSWORD=postgres", "B_SECRET=development-secret", "PIN_SECRET=123456789012345", "KEY_FILE=/home/me/.ssh/id_ed25519",
-		"DB=postgres://me:s3cr3t-Passw0rd@db/app", "C_KEY=/k3Jd9/xQ2mZp8Lw0aT"}).Redactor()
-	r.AddDotenv([]byte("\uFEFFexport STRIPE_KEY=\"q8Zr 01xx-7Hh2\" # live\r\nHOST=db1.internal.example\r\n#OLD_KEY=9f8e7d6c5b4a3210\nX_TOKEN = 0a1b2c3d4e5f6071 # note\n"))
+	r := NewEnv([]string{
+		"A_TOKEN=" + key,
+		"PASSWORD=postgres",
+		"B_SECRET=development-secret",
+		"PIN_SECRET=123456789012345",
+		"KEY_FILE=/home/me/.ssh/id_ed25519",
+		"DB=postgres://me:s3cr3t-Passw0rd@db/app",
+		"C_KEY=/k3Jd9/xQ2mZp8Lw0aT",
+	}).Redactor()
+	r.AddDotenv([]byte("\uFEFFexport STRIPE_KEY=\"q8Zr 01xx-7Hh2\" # live\r\n" +
+		"HOST=db1.internal.example\r\n" +
+		"#OLD_KEY=9f8e7d6c5b4a3210\n" +
+		"X_TOKEN = 0a1b2c3d4e5f6071 # note\n"))
 	line := strings.Repeat("MIIEv0Q9", 8)
 	pem := "-----BEGIN RSA PRIVATE" + " KEY-----\n"
 	for text, want := range map[string]string{
@@ -91,7 +131,10 @@ func TestRedact(t *testing.T) {
 func TestAWriteMayNotAddAMarker(t *testing.T) {
 	r := NewEnv([]string{"A_TOKEN=" + key}).Redactor()
 	marked := []byte(r.Redact("A_TOKEN=" + key))
-	if r.Adds([]byte("A_TOKEN="+key), marked) != "[redacted:A_TOKEN]" || r.Adds(marked, append(marked, '\n')) != "" || r.Adds(nil, []byte("[redacted:other]")) != "" {
+	if r.Adds([]byte("A_TOKEN="+key), marked) != "[redacted:A_TOKEN]" {
+		t.Error("a new marker was missed")
+	}
+	if r.Adds(marked, append(marked, '\n')) != "" || r.Adds(nil, []byte("[redacted:other]")) != "" {
 		t.Error("only a new marker of ours should count")
 	}
 }

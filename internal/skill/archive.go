@@ -14,36 +14,42 @@ import (
 	"strings"
 )
 
-type addFunc = func(name string, mode fs.FileMode, content io.Reader) error
-
 // readArchive reads a zip, or a tar that may be gzipped.
 func readArchive(name string) (Files, error) {
-	files, left := Files{}, int64(maxBytes)
-	add := func(name string, mode fs.FileMode, from io.Reader) error {
-		switch clean := path.Clean(name); {
-		case !filepath.IsLocal(name) || strings.Contains(name, `\`):
-			return fmt.Errorf("%q leaves the skill's folder", name)
-		case mode.IsDir() || strings.HasPrefix(clean, "__MACOSX/"):
-		case !mode.IsRegular():
-			return fmt.Errorf("%q is a link or a device, which an archive of a skill cannot hold", name)
-		default:
-			content, err := io.ReadAll(io.LimitReader(from, left+1))
-			left -= int64(len(content))
-			if left < 0 || len(files) == maxFiles {
-				return errTooLarge
-			}
-			files[clean] = file{content, mode&0o100 != 0}
-			return err
-		}
-		return nil
-	}
+	u := unpacker{files: Files{}, bytesLeft: maxBytes}
 	if strings.HasSuffix(name, ".zip") || strings.HasSuffix(name, ".skill") {
-		return files, eachZipped(name, add)
+		return u.files, u.readZip(name)
 	}
-	return files, eachTarred(name, add)
+	return u.files, u.readTar(name)
 }
 
-func eachZipped(name string, add addFunc) error {
+// An unpacker gathers an archive's files in memory, and refuses entries that would be unsafe to write out.
+type unpacker struct {
+	files     Files
+	bytesLeft int64
+}
+
+func (u *unpacker) add(name string, mode fs.FileMode, from io.Reader) error {
+	cleanName := path.Clean(name)
+	switch {
+	case !filepath.IsLocal(name) || strings.Contains(name, `\`):
+		return fmt.Errorf("%q leaves the skill's folder", name)
+	case mode.IsDir() || strings.HasPrefix(cleanName, "__MACOSX/"):
+		return nil
+	case !mode.IsRegular():
+		return fmt.Errorf("%q is a link or a device, which an archive of a skill cannot hold", name)
+	}
+
+	content, err := io.ReadAll(io.LimitReader(from, u.bytesLeft+1))
+	u.bytesLeft -= int64(len(content))
+	if u.bytesLeft < 0 || len(u.files) == maxFiles {
+		return errTooLarge
+	}
+	u.files[cleanName] = newFile(content, mode)
+	return err
+}
+
+func (u *unpacker) readZip(name string) error {
 	archive, err := zip.OpenReader(name)
 	if err != nil {
 		return err
@@ -51,9 +57,11 @@ func eachZipped(name string, add addFunc) error {
 	defer archive.Close()
 	for _, entry := range archive.File {
 		content, err := entry.Open()
-		if err == nil {
-			err = errors.Join(add(entry.Name, entry.Mode(), content), content.Close())
+		if err != nil {
+			return err
 		}
+		err = u.add(entry.Name, entry.Mode(), content)
+		content.Close()
 		if err != nil {
 			return err
 		}
@@ -61,7 +69,7 @@ func eachZipped(name string, add addFunc) error {
 	return nil
 }
 
-func eachTarred(name string, add addFunc) error {
+func (u *unpacker) readTar(name string) error {
 	f, err := os.Open(name)
 	if err != nil {
 		return err
@@ -74,16 +82,19 @@ func eachTarred(name string, add addFunc) error {
 			return errors.New("it is not a folder, a .zip, a .tar or a .tar.gz")
 		}
 	}
-	for archive := tar.NewReader(plain); ; {
+
+	archive := tar.NewReader(plain)
+	for {
 		header, err := archive.Next()
 		switch {
 		case err == io.EOF:
 			return nil
 		case err != nil:
-		case header.Typeflag == tar.TypeLink:
-			err = add(header.Name, fs.ModeSymlink, nil)
+			return err
+		case header.Typeflag == tar.TypeLink: // a hard link has the mode of a regular file
+			err = u.add(header.Name, fs.ModeSymlink, nil)
 		case header.Typeflag != tar.TypeXGlobalHeader:
-			err = add(header.Name, header.FileInfo().Mode(), archive)
+			err = u.add(header.Name, header.FileInfo().Mode(), archive)
 		}
 		if err != nil {
 			return err

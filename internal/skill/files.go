@@ -29,7 +29,22 @@ type file struct {
 	executable bool
 }
 
-// readFile follows links only within the folder.
+func newFile(content []byte, mode fs.FileMode) file {
+	const ownerMayRun = 0o100
+	return file{content: content, executable: mode&ownerMayRun != 0}
+}
+
+func (f file) write(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if f.executable {
+		return os.WriteFile(path, f.content, 0o755)
+	}
+	return os.WriteFile(path, f.content, 0o644)
+}
+
+// readFile reads a file of at most limit bytes. It follows links only within the folder.
 func readFile(root *os.Root, name string, limit int64) (file, error) {
 	info, err := root.Stat(name)
 	switch {
@@ -43,7 +58,7 @@ func readFile(root *os.Root, name string, limit int64) (file, error) {
 		return file{}, fmt.Errorf("%s is too large", name)
 	}
 	content, err := root.ReadFile(name)
-	return file{content, info.Mode()&0o100 != 0}, err
+	return newFile(content, info.Mode()), err
 }
 
 // ReadFolder reads everything but a top-level .git.
@@ -53,7 +68,8 @@ func ReadFolder(dir string) (Files, error) {
 		return nil, err
 	}
 	defer root.Close()
-	files, left := Files{}, int64(maxBytes)
+	files := Files{}
+	bytesLeft := int64(maxBytes)
 	return files, fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case name == ".git" && entry.IsDir():
@@ -63,17 +79,21 @@ func ReadFolder(dir string) (Files, error) {
 		case len(files) == maxFiles:
 			return errTooLarge
 		}
-		files[name], err = readFile(root, name, left)
-		left -= int64(len(files[name].content))
+		files[name], err = readFile(root, name, bytesLeft)
+		bytesLeft -= int64(len(files[name].content))
 		return err
 	})
 }
 
 // below returns the files in a folder, by their names there.
 func (files Files) below(dir string) Files {
+	prefix := dir + "/"
+	if dir == "." {
+		prefix = ""
+	}
 	inside := Files{}
 	for name, f := range files {
-		if rest, ok := strings.CutPrefix(name, strings.TrimPrefix(dir+"/", "./")); ok {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
 			inside[rest] = f
 		}
 	}
@@ -85,12 +105,14 @@ func (files Files) listing() []byte {
 	listing := []byte("exarch skill 1\n")
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if name != signatureFile {
-			listing = fmt.Appendf(listing, "%x %t %q\n", sha256.Sum256(files[name].content), files[name].executable, name)
+			f := files[name]
+			listing = fmt.Appendf(listing, "%x %t %q\n", sha256.Sum256(f.content), f.executable, name)
 		}
 	}
 	return listing
 }
 
+// digest returns a short name for exactly these files.
 func (files Files) digest() string { return fmt.Sprintf("%.16x", sha256.Sum256(files.listing())) }
 
 // writeAs makes dir hold exactly these files, all at once.
@@ -103,21 +125,25 @@ func (files Files) writeAs(dir string) error {
 		return err
 	}
 	defer os.RemoveAll(work)
+
+	newDir := filepath.Join(work, "new")
 	for name, f := range files {
-		path := filepath.Join(work, "new", filepath.FromSlash(name))
-		mode := map[bool]fs.FileMode{false: 0o644, true: 0o755}[f.executable]
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, f.content, mode)); err != nil {
+		if err := f.write(filepath.Join(newDir, filepath.FromSlash(name))); err != nil {
 			return err
 		}
 	}
-	replaced := os.Rename(dir, filepath.Join(work, "old")) == nil
-	err = os.Rename(filepath.Join(work, "new"), dir)
-	if err != nil && replaced {
-		err = errors.Join(err, os.Rename(filepath.Join(work, "old"), dir))
+
+	oldDir := filepath.Join(work, "old")
+	moveErr := os.Rename(dir, oldDir) // it fails if there is nothing to replace
+	err = os.Rename(newDir, dir)
+	if err != nil && moveErr == nil {
+		restoreErr := os.Rename(oldDir, dir)
+		return errors.Join(err, restoreErr)
 	}
 	return err
 }
 
+// sameAs reports whether dir holds exactly these files.
 func (files Files) sameAs(dir string) bool {
 	other, err := ReadFolder(dir)
 	return err == nil && bytes.Equal(other.listing(), files.listing())

@@ -21,14 +21,20 @@ import (
 // An Installed skill is one that Install has just copied.
 type Installed struct {
 	*Skill
-	Standing Standing
+	Signer Signer
 }
 
-// Install copies the skills in a folder, an archive or a git repository to the
-// user's own. It runs nothing of theirs. only, if not empty, picks one by name.
-// Unless every one of them is sound, none is installed.
-func Install(ctx context.Context, dirs state.Dirs, source, only string, replace bool) ([]Installed, error) {
-	files, err := fetch(ctx, source)
+// InstallOptions are the choices for Install.
+type InstallOptions struct {
+	Only    string   // if not empty, the name of the one skill to install
+	Replace bool     // allows replacing a skill that is installed already
+	GitEnv  []string // the environment in which git clones a repository
+}
+
+// Install copies the skills in a folder, an archive or a git repository to the user's own. It runs nothing of
+// theirs. Unless every one of them is sound, none is installed.
+func Install(ctx context.Context, dirs state.Dirs, source string, o InstallOptions) ([]Installed, error) {
+	files, err := fetch(ctx, source, o.GitEnv)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
@@ -38,25 +44,30 @@ func Install(ctx context.Context, dirs state.Dirs, source, only string, replace 
 		own := files.below(dir)
 		where := path.Join(strings.TrimSuffix(filepath.Base(source), ".git"), dir)
 		s, _, err := parse(own[textFile].content, path.Base(where))
-		if only != "" && (err != nil || s.Name != only) {
+		if o.Only != "" && (err != nil || s.Name != o.Only) {
 			continue
-		}
-		var standing Standing
-		if err == nil {
-			standing, err = admit(ctx, dirs, s, own, replace)
-		}
-		if err == nil && contents[s.Name] != nil {
-			err = fmt.Errorf("two skills are called %s", s.Name)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", where, err)
 		}
-		installed = append(installed, Installed{s, standing})
+		signer, err := prepareInstall(ctx, dirs, s, own, o.Replace)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", where, err)
+		}
+		if contents[s.Name] != nil {
+			return nil, fmt.Errorf("%s: two skills are called %s", where, s.Name)
+		}
+		installed = append(installed, Installed{Skill: s, Signer: signer})
 		contents[s.Name] = own
 	}
 	if installed == nil {
-		return nil, fmt.Errorf("%s holds no skill%s: a skill is a folder with a %s", source, strings.TrimSuffix(" called "+only, " called "), textFile)
+		wanted := "skill"
+		if o.Only != "" {
+			wanted += " called " + o.Only
+		}
+		return nil, fmt.Errorf("%s holds no %s: a skill is a folder with a %s", source, wanted, textFile)
 	}
+
 	for i, s := range installed {
 		if err := contents[s.Name].writeAs(s.Dir); err != nil {
 			return installed[:i], err
@@ -65,23 +76,26 @@ func Install(ctx context.Context, dirs state.Dirs, source, only string, replace 
 	return installed, nil
 }
 
-func admit(ctx context.Context, dirs state.Dirs, s *Skill, files Files, replace bool) (Standing, error) {
+// prepareInstall gives a skill its place among the user's own, and checks its signature and its manifest.
+func prepareInstall(ctx context.Context, dirs state.Dirs, s *Skill, files Files, replace bool) (Signer, error) {
 	s.Dir = filepath.Join(InstallDir(dirs), s.Name)
 	s.Own = true
 	if _, err := os.Lstat(s.Dir); err == nil && !replace {
-		return Standing{}, fmt.Errorf("%s is installed already; --force replaces it", s.Name)
+		return Signer{}, fmt.Errorf("%s is installed already; --force replaces it", s.Name)
 	}
 	_, s.HasTools = files[manifestFile]
-	standing, err := Keys{dirs}.Verify(files)
-	if err == nil {
-		err = Check(ctx, s.Name, files)
+	signer, err := Keys{dirs}.Verify(files)
+	if err != nil {
+		return Signer{}, err
 	}
-	return standing, err
+	return signer, Check(ctx, s.Name, files)
 }
 
 // skillFolders returns the folders that hold a SKILL.md and are not inside another that does.
 func skillFolders(files Files) (dirs []string) {
-	for _, name := range slices.SortedFunc(maps.Keys(files), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }) {
+	// Short names come first, so that a folder is met before those inside it.
+	byLength := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(files), byLength) {
 		inside := func(dir string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
 		if path.Base(name) == textFile && !slices.ContainsFunc(dirs, inside) {
 			dirs = append(dirs, path.Dir(name))
@@ -90,7 +104,8 @@ func skillFolders(files Files) (dirs []string) {
 	return dirs
 }
 
-func fetch(ctx context.Context, source string) (Files, error) {
+// fetch reads a folder, an archive or a git repository into memory.
+func fetch(ctx context.Context, source string, gitEnv []string) (Files, error) {
 	info, err := os.Stat(source)
 	switch {
 	case err == nil && info.IsDir():
@@ -100,19 +115,29 @@ func fetch(ctx context.Context, source string) (Files, error) {
 	case !strings.Contains(source, ":"):
 		return nil, errors.New("there is no such folder or archive, and it is not a git URL")
 	}
+	return clone(ctx, source, gitEnv)
+}
+
+func clone(ctx context.Context, url string, env []string) (Files, error) {
 	work, err := os.MkdirTemp("", "exarch-skill-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(work)
+
 	// No hook or filter may run, and no byte may be converted on the way out.
 	attributes := Files{"info/attributes": {content: []byte("* -text -filter -ident -working-tree-encoding\n")}}
-	if err := attributes.writeAs(filepath.Join(work, "template")); err != nil {
+	templateDir := filepath.Join(work, "template")
+	if err := attributes.writeAs(templateDir); err != nil {
 		return nil, err
 	}
-	git := exec.CommandContext(ctx, "git", "-c", "protocol.ext.allow=never", "-c", "core.hooksPath="+os.DevNull,
-		"clone", "--quiet", "--depth=1", "--no-recurse-submodules", "--template="+filepath.Join(work, "template"), "--", source, "clone")
+	git := exec.CommandContext(ctx, "git",
+		"-c", "protocol.ext.allow=never",
+		"-c", "core.hooksPath="+os.DevNull,
+		"clone", "--quiet", "--depth=1", "--no-recurse-submodules", "--template="+templateDir, "--", url, "clone",
+	)
 	git.Dir = work
+	git.Env = env
 	if output, err := git.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("git could not clone it: %s", cmp.Or(strings.TrimSpace(string(output)), err.Error()))
 	}
@@ -123,7 +148,8 @@ func fetch(ctx context.Context, source string) (Files, error) {
 func Remove(dirs state.Dirs, name string) error {
 	dir := filepath.Join(InstallDir(dirs), name)
 	if _, err := os.Lstat(dir); err != nil || !IsName(name) {
-		return fmt.Errorf("no skill called %q is installed in %s; `exarch skill list` shows where each one is", name, InstallDir(dirs))
+		const advice = "`exarch skill list` shows where each one is"
+		return fmt.Errorf("no skill called %q is installed in %s; %s", name, InstallDir(dirs), advice)
 	}
 	return os.RemoveAll(dir)
 }

@@ -46,11 +46,12 @@ type loaded struct {
 	tools   tools
 }
 
+// content is a skill's folder, read and verified.
 type content struct {
-	files    Files
-	text     string
-	standing Standing
-	copy     string // the folder that programs see
+	files  Files
+	text   string
+	signer Signer
+	dir    string // the folder that programs see
 }
 
 // Load finds the skills, and warns of each that is broken.
@@ -62,7 +63,7 @@ func Load(options Options) *Library {
 	}
 	for _, found := range skills {
 		s := &loaded{Skill: found, options: &l.options}
-		s.content = sync.OnceValues(s.read)
+		s.content = sync.OnceValues(s.readOrWarn)
 		l.skills = append(l.skills, s)
 		if s.HasTools {
 			l.groups = append(l.groups, &ral.Group{Name: "skill__" + s.Name, Load: s.functions})
@@ -86,31 +87,40 @@ func (l *Library) Copies() string {
 // any with tools, which the agent must not be able to change.
 func (s *loaded) needsCopy() bool { return s.Own || s.HasTools }
 
-func (s *loaded) read() (c *content, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("the skill %s cannot be used: %w", s.Name, err)
-			s.options.Warn(err.Error())
-		}
-	}()
-	c = &content{copy: s.Dir}
-	c.files, err = ReadFolder(s.Dir)
+// readOrWarn is readFolder, and also tells the user of a failure.
+func (s *loaded) readOrWarn() (*content, error) {
+	c, err := s.readFolder()
+	if err != nil {
+		err = fmt.Errorf("the skill %s cannot be used: %w", s.Name, err)
+		s.options.Warn(err.Error())
+	}
+	return c, err
+}
+
+// readFolder reads and verifies the skill, and makes the private copy if it needs one.
+func (s *loaded) readFolder() (*content, error) {
+	files, err := ReadFolder(s.Dir)
 	if err != nil {
 		return nil, err
 	}
-	c.standing, err = (Keys{s.options.Dirs}).Verify(c.files)
+	signer, err := Keys{s.options.Dirs}.Verify(files)
 	if err != nil {
 		return nil, err
 	}
-	_, c.text, err = parse(c.files[textFile].content, s.Name)
-	if err != nil || !s.needsCopy() {
-		return c, err
+	_, text, err := parse(files[textFile].content, s.Name)
+	if err != nil {
+		return nil, err
 	}
-	c.copy = filepath.Join(CopiesDir(s.options.Dirs), s.Name+"-"+c.files.digest())
-	if c.files.sameAs(c.copy) {
+
+	c := &content{files: files, text: text, signer: signer, dir: s.Dir}
+	if !s.needsCopy() {
 		return c, nil
 	}
-	return c, c.files.writeAs(c.copy)
+	c.dir = filepath.Join(CopiesDir(s.options.Dirs), s.Name+"-"+files.digest())
+	if files.sameAs(c.dir) {
+		return c, nil
+	}
+	return c, files.writeAs(c.dir)
 }
 
 // Skills returns them all, by name.
@@ -142,9 +152,11 @@ func (s *loaded) text() (string, error) {
 		return "", err
 	}
 	text := c.text
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(c.files)), func(name string) bool { return name == textFile || name == signatureFile || name == manifestFile })
+	isOwnFile := func(name string) bool { return name == textFile || name == signatureFile || name == manifestFile }
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(c.files)), isOwnFile)
 	if len(others) > 0 {
-		text += fmt.Sprintf("\n\nThis skill's other files are in %s: %s", c.copy, diag.Clip(strings.Join(others, ", "), 1500))
+		list := diag.Clip(strings.Join(others, ", "), fileListRoom)
+		text += fmt.Sprintf("\n\nThis skill's other files are in %s: %s", c.dir, list)
 	}
 	if s.HasTools {
 		text += fmt.Sprintf("\n\n`explain skill__%s` lists its tools.", s.Name)
@@ -152,12 +164,14 @@ func (s *loaded) text() (string, error) {
 	return text, nil
 }
 
-// How much of the prompt skills may take. Those past it are found with skill-list.
+// Limits on what the model is shown, in bytes.
 const (
-	promptRoom      = 4000
-	descriptionRoom = 300
+	promptRoom      = 4000 // all skills in the prompt; those past it are found with skill-list
+	descriptionRoom = 300  // one skill there
+	fileListRoom    = 1500 // the list of a skill's files
 )
 
+// offered returns the skills that the model may choose by itself.
 func (l *Library) offered() []*Skill {
 	return slices.DeleteFunc(l.Skills(), func(s *Skill) bool { return s.ForUser })
 }
@@ -165,16 +179,17 @@ func (l *Library) offered() []*Skill {
 // Prompt lists the skills for the model.
 func (l *Library) Prompt() string {
 	var b strings.Builder
-	left := 0
+	leftOut := 0
 	for _, s := range l.offered() {
-		if line := "- " + s.Name + ": " + diag.Clip(s.Description, descriptionRoom) + "\n"; b.Len()+len(line) <= promptRoom {
+		line := "- " + s.Name + ": " + diag.Clip(s.Description, descriptionRoom) + "\n"
+		if b.Len()+len(line) <= promptRoom {
 			b.WriteString(line)
 		} else {
-			left++
+			leftOut++
 		}
 	}
-	if left > 0 {
-		fmt.Fprintf(&b, "`skill-list` has %d more.\n", left)
+	if leftOut > 0 {
+		fmt.Fprintf(&b, "`skill-list` has %d more.\n", leftOut)
 	}
 	if b.Len() == 0 {
 		return ""

@@ -28,8 +28,10 @@ type signature struct {
 	Signature []byte `json:"signature"`
 }
 
-func signatureFileFor(key, signed []byte) []byte {
-	text, _ := json.MarshalIndent(signature{signatureVersion, encodeKey(publicPrefix, key), signed}, "", "  ")
+// encodeSignature returns the content of skill.sig. No other bytes are accepted for this key and signature.
+func encodeSignature(key, signed []byte) []byte {
+	s := signature{Version: signatureVersion, Key: encodeKey(publicPrefix, key), Signature: signed}
+	text, _ := json.MarshalIndent(s, "", "  ")
 	return append(text, '\n')
 }
 
@@ -40,7 +42,8 @@ func encodeKey(prefix string, key []byte) string {
 // decodeKey returns nil unless text is a key of that sort. Both sorts have 32 bytes.
 func decodeKey(prefix, text string) []byte {
 	encoded, ok := strings.CutPrefix(strings.TrimSpace(text), prefix)
-	if key, err := base64.RawURLEncoding.DecodeString(encoded); ok && err == nil && len(key) == ed25519.PublicKeySize {
+	key, err := base64.RawURLEncoding.DecodeString(encoded)
+	if ok && err == nil && len(key) == ed25519.PublicKeySize {
 		return key
 	}
 	return nil
@@ -81,6 +84,7 @@ func readPrivate(path string) (ed25519.PrivateKey, error) {
 	return ed25519.NewKeyFromSeed(seed), nil
 }
 
+// addLine writes a line to a private file, and makes it durable. flag is os.O_APPEND or os.O_EXCL.
 func addLine(path string, flag int, line string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -97,7 +101,8 @@ func addLine(path string, flag int, line string) error {
 func (k Keys) Trust(key, owner string) error {
 	key = strings.TrimSpace(key)
 	if decodeKey(publicPrefix, key) == nil {
-		return errors.New("that is not a public key; one starts with " + publicPrefix + ", and `exarch skill verify` shows a skill's")
+		return errors.New("that is not a public key; one starts with " + publicPrefix +
+			", and `exarch skill verify` shows a skill's")
 	}
 	if _, trusted := k.owner(key); trusted {
 		return nil
@@ -109,6 +114,7 @@ func (k Keys) Trust(key, owner string) error {
 	return addLine(k.trustedPath(), os.O_APPEND, line)
 }
 
+// owner looks a key up among those that the user trusts.
 func (k Keys) owner(key string) (name string, trusted bool) {
 	data, _ := os.ReadFile(k.trustedPath())
 	text, _ := textfile.Decode(data)
@@ -125,22 +131,27 @@ func Sign(dir string, files Files, keyPath string) error {
 	private, err := readPrivate(keyPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no key at %s; make one with `exarch skill keygen`", keyPath)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
+	public := private.Public().(ed25519.PublicKey)
+	signed := ed25519.Sign(private, files.listing())
+
 	path := filepath.Join(dir, signatureFile)
 	os.Remove(path) // it could be a link
-	return os.WriteFile(path, signatureFileFor(private.Public().(ed25519.PublicKey), ed25519.Sign(private, files.listing())), 0o644)
+	return os.WriteFile(path, encodeSignature(public, signed), 0o644)
 }
 
-// A Standing is who vouches for a skill.
-type Standing struct {
+// A Signer is who vouches for a skill.
+type Signer struct {
 	Key     string // "" if it is not signed
 	Owner   string
 	Trusted bool
 }
 
-func (s Standing) String() string {
+// String completes the sentence "The skill is …".
+func (s Signer) String() string {
 	switch {
 	case s.Key == "":
 		return "not signed"
@@ -152,21 +163,23 @@ func (s Standing) String() string {
 	return "signed by the trusted key " + s.Key
 }
 
-// Verify fails if the skill has a signature that does not hold.
-func (k Keys) Verify(files Files) (Standing, error) {
+// Verify says who signed a skill. It fails if the skill has a signature that does not hold.
+func (k Keys) Verify(files Files) (Signer, error) {
 	signed, isSigned := files[signatureFile]
 	if !isSigned {
-		return Standing{}, nil
+		return Signer{}, nil
 	}
 	var s signature
-	if json.Unmarshal(signed.content, &s) == nil && s.Version > signatureVersion {
-		return Standing{}, errors.New("it was signed by a newer exarch; upgrade this one")
+	if err := json.Unmarshal(signed.content, &s); err == nil && s.Version > signatureVersion {
+		return Signer{}, errors.New("it was signed by a newer exarch; upgrade this one")
 	}
 	key := decodeKey(publicPrefix, s.Key)
-	if key == nil || !bytes.Equal(signed.content, signatureFileFor(key, s.Signature)) || !ed25519.Verify(key, files.listing(), s.Signature) {
-		return Standing{}, errors.New("it has been altered since it was signed; install it again, or sign it again if the change is yours")
+	wellFormed := key != nil && bytes.Equal(signed.content, encodeSignature(key, s.Signature))
+	if !wellFormed || !ed25519.Verify(key, files.listing(), s.Signature) {
+		return Signer{}, errors.New("it has been altered since it was signed; " +
+			"install it again, or sign it again if the change is yours")
 	}
-	standing := Standing{Key: s.Key}
-	standing.Owner, standing.Trusted = k.owner(s.Key)
-	return standing, nil
+	signer := Signer{Key: s.Key}
+	signer.Owner, signer.Trusted = k.owner(s.Key)
+	return signer, nil
 }

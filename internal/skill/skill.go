@@ -1,7 +1,7 @@
 // Package skill finds Agent Skills folders, and offers their text and their tools in ral.
 //
 // A skill's text is advice to the model. Its tools run in the sandbox, under
-// the skill's manifest met with the caller's grant, from a private copy of the
+// both the skill's manifest and the caller's grant, from a private copy of the
 // very bytes whose signature was checked.
 package skill
 
@@ -26,6 +26,9 @@ const (
 	textFile      = "SKILL.md"
 	manifestFile  = "skill.ral"
 	signatureFile = "skill.sig"
+
+	longestText = 1 << 20 // bytes of SKILL.md
+	longestName = 64
 )
 
 // A Skill is a folder, and what the front of its SKILL.md says.
@@ -45,33 +48,45 @@ func InstallDir(dirs state.Dirs) string { return filepath.Join(dirs.Config, "ski
 // Find returns the skills, by name, and a problem for each that it had to skip.
 // One in the project hides the user's own of the same name. project may be "".
 func Find(dirs state.Dirs, project string) (skills []*Skill, problems []error) {
-	var folders []string
-	for _, dir := range []string{".exarch", ".agents", ".claude"} {
-		if project != "" {
-			folders = append(folders, filepath.Join(project, dir, "skills"))
+	var projectFolders []string
+	if project != "" {
+		for _, dir := range []string{".exarch", ".agents", ".claude"} {
+			projectFolders = append(projectFolders, filepath.Join(project, dir, "skills"))
 		}
 	}
+	ownFolders := []string{InstallDir(dirs), filepath.Join(dirs.Home, ".agents", "skills")}
+
 	seen := map[string]bool{}
-	for i, folder := range append(folders, InstallDir(dirs), filepath.Join(dirs.Home, ".agents", "skills")) {
-		entries, _ := os.ReadDir(folder)
-		for _, entry := range entries {
-			dir := filepath.Join(folder, entry.Name())
-			if info, err := os.Stat(dir); err != nil || !info.IsDir() || entry.Name()[0] == '.' {
-				continue
-			}
-			switch s, err := Open(dir); {
+	for i, folder := range slices.Concat(projectFolders, ownFolders) {
+		for _, dir := range subfolders(folder) {
+			s, err := Open(dir)
+			switch {
 			case errors.Is(err, fs.ErrNotExist):
+			// A folder without a SKILL.md is not a skill.
 			case err != nil:
 				problems = append(problems, fmt.Errorf("the skill in %s is skipped: %w", dir, err))
 			case !seen[s.Name]:
 				seen[s.Name] = true
-				s.Own = i >= len(folders)
+				s.Own = i >= len(projectFolders)
 				skills = append(skills, s)
 			}
 		}
 	}
 	slices.SortFunc(skills, func(a, b *Skill) int { return strings.Compare(a.Name, b.Name) })
 	return skills, problems
+}
+
+// subfolders lists the folders in a folder, and the links to folders, but not hidden ones.
+func subfolders(folder string) (dirs []string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		dir := filepath.Join(folder, entry.Name())
+		info, err := os.Stat(dir)
+		if err == nil && info.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // Open reads the front of one skill.
@@ -81,7 +96,7 @@ func Open(dir string) (*Skill, error) {
 		return nil, err
 	}
 	defer root.Close()
-	text, err := readFile(root, textFile, 1<<20)
+	text, err := readFile(root, textFile, longestText)
 	if err != nil {
 		return nil, err
 	}
@@ -90,9 +105,9 @@ func Open(dir string) (*Skill, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, missing := root.Lstat(manifestFile)
+	_, manifestErr := root.Lstat(manifestFile)
 	s.Dir = dir
-	s.HasTools = missing == nil
+	s.HasTools = manifestErr == nil
 	return s, nil
 }
 
@@ -102,23 +117,17 @@ func parse(content []byte, folderName string) (s *Skill, body string, err error)
 	if err != nil {
 		return nil, "", fmt.Errorf("%s %w", textFile, err)
 	}
-	rest, opened := strings.CutPrefix(strings.TrimLeft(strings.ReplaceAll(text, "\r", "\n"), " \n"), "---")
+	text = strings.ReplaceAll(text, "\r", "\n")
+	rest, opened := strings.CutPrefix(strings.TrimLeft(text, " \n"), "---")
 	matter, body, closed := strings.Cut(rest, "\n---")
 	if !opened || !closed {
 		return nil, "", fmt.Errorf("%s must start with `name` and `description` between two lines of ---", textFile)
 	}
-	matter = strings.ReplaceAll(matter, "\u00a0", " ") // as it comes when pasted from a web page
-	var front struct {
-		Name, Description string
-		ForUser           bool `yaml:"disable-model-invocation"`
+	front, err := parseFrontMatter(matter)
+	if err != nil {
+		return nil, "", err
 	}
-	if err := yaml.Unmarshal([]byte(matter), &front); err != nil {
-		// Many skills have a colon or brackets in a bare value, which other agents read as text.
-		bare := regexp.MustCompile(`(?m)^([\w-]+): +([^"'\[{|>\s].*: .*|\[.*\] .*)$`)
-		if yaml.Unmarshal([]byte(bare.ReplaceAllString(matter, "$1: |-\n  $2")), &front) != nil {
-			return nil, "", fmt.Errorf("the front matter of %s is not YAML: %s", textFile, oneLine(strings.TrimPrefix(err.Error(), "yaml: "), " "))
-		}
-	}
+
 	s = &Skill{
 		Name:        strings.ToLower(oneLine(cmp.Or(front.Name, folderName), "-")),
 		Description: oneLine(front.Description, " "),
@@ -133,10 +142,40 @@ func parse(content []byte, folderName string) (s *Skill, body string, err error)
 	return s, strings.TrimSpace(body), nil
 }
 
+type frontMatter struct {
+	Name, Description string
+	ForUser           bool `yaml:"disable-model-invocation"`
+}
+
+func parseFrontMatter(text string) (*frontMatter, error) {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as it comes when pasted from a web page
+	var front frontMatter
+	strictErr := yaml.Unmarshal([]byte(text), &front)
+	if strictErr == nil {
+		return &front, nil
+	}
+
+	// Many skills have a colon or brackets in a bare value, which other agents read as text. Quote those, and retry.
+	bareValue := regexp.MustCompile(`(?m)^([\w-]+): +([^"'\[{|>\s].*: .*|\[.*\] .*)$`)
+	quoted := bareValue.ReplaceAllString(text, "$1: |-\n  $2")
+	if err := yaml.Unmarshal([]byte(quoted), &front); err != nil {
+		reason := strings.TrimPrefix(strictErr.Error(), "yaml: ")
+		return nil, fmt.Errorf("the front matter of %s is not YAML: %s", textFile, oneLine(reason, " "))
+	}
+	return &front, nil
+}
+
+// oneLine joins the words of a text with gap.
 func oneLine(text, gap string) string { return strings.Join(strings.Fields(text), gap) }
 
 // IsName reports whether a skill can have this name, which becomes that of a folder and part of its functions'.
 func IsName(name string) bool {
-	return name != "" && len(name) <= 64 && name[0] != '-' && !strings.Contains(name+"_", "__") &&
-		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
+	if name == "" || len(name) > longestName || name[0] == '-' {
+		return false
+	}
+	// Two underscores separate a skill's name from its tool's.
+	if strings.Contains(name, "__") || strings.HasSuffix(name, "_") {
+		return false
+	}
+	return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
 }

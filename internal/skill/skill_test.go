@@ -14,7 +14,8 @@ func TestFrontMatterAsPeopleSaveIt(t *testing.T) {
 		sample, "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n"), strings.ReplaceAll(sample, "\n", "\r"),
 		"\n" + strings.ReplaceAll(sample, ": ", ":\u00a0"), strings.ReplaceAll(sample, "-\n", "- \n"),
 	} {
-		if s, body, err := parse([]byte(text), "folder"); err != nil || s.Name != "pdf-tools" || s.Description != "Fills forms." || body != "Do this." {
+		s, body, err := parse([]byte(text), "folder")
+		if err != nil || s.Name != "pdf-tools" || s.Description != "Fills forms." || body != "Do this." {
 			t.Errorf("%q gives %+v, %q, %v", text, s, body, err)
 		}
 	}
@@ -33,7 +34,8 @@ func TestInitTakesAFolderWithItsSlash(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if s, _, err := parse(content, "folder"); err == nil && (strings.ContainsAny(s.Name, "/.") || strings.Contains(s.Description, "\n")) {
+		s, _, err := parse(content, "folder")
+		if err == nil && (strings.ContainsAny(s.Name, "/.") || strings.Contains(s.Description, "\n")) {
 			t.Errorf("%+v", s)
 		}
 	})
@@ -46,7 +48,7 @@ func TestFormatOneStillVerifies(t *testing.T) {
 		t.Fatal(err)
 	}
 	keys := Keys{state.Dirs{Config: "testdata"}}
-	if standing, err := keys.Verify(files); err != nil || !standing.Trusted {
-		t.Error(standing, err)
+	if signer, err := keys.Verify(files); err != nil || !signer.Trusted {
+		t.Error(signer, err)
 	}
 }

@@ -1,22 +1,28 @@
 package login
 
 import (
-	"os"
 	"os/exec"
 	"runtime"
 	"strings"
 )
 
-// OpenBrowser may fail unnoticed, so show the address too.
-func OpenBrowser(address string) {
-	argv := map[string][]string{
-		"darwin":  {"open"},
-		"windows": {"rundll32", "url.dll,FileProtocolHandler"},
-	}[runtime.GOOS]
-	if browser := strings.Fields(os.Getenv("BROWSER")); len(browser) > 0 {
-		argv = browser
-	} else if argv == nil {
-		argv = []string{"xdg-open"}
+// OpenBrowser opens an address with the command in browser, which is the value of $BROWSER, or else with the
+// platform's own. It may fail unnoticed, so show the address too.
+func OpenBrowser(browser, address string) {
+	argv := strings.Fields(browser)
+	if len(argv) == 0 {
+		argv = platformOpener()
 	}
-	go exec.Command(argv[0], append(argv[1:], address)...).Run()
+	argv = append(argv, address)
+	go exec.Command(argv[0], argv[1:]...).Run()
+}
+
+func platformOpener() []string {
+	switch runtime.GOOS {
+	case "darwin":
+		return []string{"open"}
+	case "windows":
+		return []string{"rundll32", "url.dll,FileProtocolHandler"}
+	}
+	return []string{"xdg-open"}
 }

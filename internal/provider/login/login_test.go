@@ -321,8 +321,10 @@ func TestKeysGoToTheKeychainIfItTakesThem(t *testing.T) {
 		a, _ := s.SaveKey(t.Context(), "acme", "default", secret.New(key))
 		got, err := s.Key(a)
 		file, _ := os.ReadFile(s.Path())
-		inFile := len(key) > 20
-		if got.Reveal() != key || strings.Contains(string(file), "secrets") != inFile || (len(keychain) == 0) != inFile {
+		wantInFile := len(key) > 20
+		fileHasIt := strings.Contains(string(file), "secrets")
+		keychainHasIt := len(keychain) > 0
+		if got.Reveal() != key || fileHasIt != wantInFile || keychainHasIt == wantInFile {
 			t.Errorf("%s: %v, %s, %v", key, err, file, keychain)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,12 +42,15 @@ func TestLongOutputKeepsBothEnds(t *testing.T) {
 		for i := range lines {
 			fmt.Fprintf(&all, "line %d\n", i+1)
 		}
-		for rest := all.Bytes(); len(rest) > 0; rest = rest[min(len(rest), 9999):] {
-			o.Write(rest[:min(len(rest), 9999)])
+		for chunk := range slices.Chunk(all.Bytes(), 9999) {
+			o.Write(chunk)
 		}
 		text := o.Text(10_000, same)
-		if !strings.HasPrefix(text, "line 1\n") || !strings.HasSuffix(text, fmt.Sprint("\nline ", lines)) || len(text) > 10_300 || len(text) < 9900 {
-			t.Errorf("%d lines: %d bytes: %.50q … %q", lines, len(text), text, text[len(text)-50:])
+		if !strings.HasPrefix(text, "line 1\n") || !strings.HasSuffix(text, fmt.Sprint("\nline ", lines)) {
+			t.Errorf("%d lines: %.50q … %q", lines, text, text[len(text)-50:])
+		}
+		if len(text) > 10_300 || len(text) < 9900 {
+			t.Errorf("%d lines: %d bytes", lines, len(text))
 		}
 		if !bytes.Equal(savedFile(t, text), all.Bytes()) {
 			t.Errorf("%d lines: the saved file differs", lines)
@@ -66,7 +70,8 @@ func TestEndlessOutputIsBounded(t *testing.T) {
 	o := newOutput(t)
 	flooded := false
 	o.Flooded = func() { flooded = true }
-	for chunk := bytes.Repeat([]byte("y\n"), 16<<10); !flooded; {
+	chunk := bytes.Repeat([]byte("y\n"), 16<<10)
+	for !flooded {
 		o.Write(chunk)
 	}
 	head, tail, _ := o.kept.Kept()
@@ -89,7 +94,8 @@ func TestOutputSurvivesAFailedSave(t *testing.T) {
 func TestBinaryIsDescribed(t *testing.T) {
 	o := newOutput(t)
 	o.Write([]byte("\x00\xff"))
-	if text := o.Text(100, same); !strings.HasPrefix(text, "(binary data, 2 bytes") || string(savedFile(t, text)) != "\x00\xff" {
+	text := o.Text(100, same)
+	if !strings.HasPrefix(text, "(binary data, 2 bytes") || string(savedFile(t, text)) != "\x00\xff" {
 		t.Errorf("got %q", text)
 	}
 }
