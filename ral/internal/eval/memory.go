@@ -47,7 +47,8 @@ type memoryWatch struct {
 // program ends. One that ends within watchInterval never pays for the watch.
 func watchMemory(ctx context.Context, limit int) (_ context.Context, _ *memoryWatch, unwatch func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	w := &memoryWatch{limit: limit, heapLimit: max(lastResort, 4*int64(limit)), stop: cancel, threads: map[*Thread]bool{}}
+	heapLimit := max(lastResort, 4*int64(limit))
+	w := &memoryWatch{limit: limit, heapLimit: heapLimit, stop: cancel, threads: map[*Thread]bool{}}
 	timer := time.AfterFunc(watchInterval, func() { w.run(ctx) })
 	return ctx, w, func() {
 		timer.Stop()
