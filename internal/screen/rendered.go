@@ -37,7 +37,7 @@ func Rendered(raw []byte) string {
 				returned = false
 			}
 			if b < ' ' && b != '\t' {
-				out = utf8.AppendRune(out, '␀'+rune(b))
+				out = utf8.AppendRune(out, controlPicture(rune(b)))
 			} else {
 				out = append(out, b)
 			}
