@@ -95,7 +95,6 @@ func checkImport(importer, imported string) error {
 
 	coreLayer, _, _ := findLayer(core)
 	isFrontEnd := slices.Contains(frontEnds, importerName)
-	isFrontEnd = isFrontEnd && importerName != "internal/tui" // TEMPORARY: delete this line once the terminal complies.
 	if isFrontEnd && importedLayer > coreLayer && !slices.Contains(eventsAndFormatting, imported) {
 		return fmt.Errorf("imports %s; give package exarch what the front end needs from it", imported)
 	}

@@ -36,14 +36,18 @@ func TestWrap(t *testing.T) {
 
 func TestRowsFitAreSafeAndCopyWhole(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"a", "word", " ", "  ", "\n", "\t", "日", "e\u0301", "❤️", "👩‍👩‍👧", "\x1b[31m", "\u009b", "\xff", "\r", "\u202e"}
+	pieces := []string{
+		"a", "word", " ", "  ", "\n", "\t",
+		"日", "e\u0301", "❤️", "👩‍👩‍👧",
+		"\x1b[31m", "\u009b", "\xff", "\r", "\u202e",
+	}
 	for range 3000 {
 		var line Line
 		var want string
 		for range random.IntN(30) {
 			span := Ink(random.IntN(4)).Of(pieces[random.IntN(len(pieces))])
 			line = append(line, span)
-			want = want + Visible(span.Text)
+			want += Visible(span.Text)
 		}
 		width := 6 + random.IntN(20)
 		for _, rows := range [][]Row{Wrap(width, line...), Break(width, line...)} {
@@ -52,7 +56,7 @@ func TestRowsFitAreSafeAndCopyWhole(t *testing.T) {
 					t.Fatalf("%q in %d cells has the row %q", want, width, row)
 				}
 			}
-			got := Copy(Indent(rows, Accent.Of("● "), Accent.Of("│ ")), 0, Unlimited)
+			got := Copy(IndentAfter(rows, Accent.Of("● ")), 0, Unlimited)
 			if !slices.Equal(strings.Fields(got), strings.Fields(want)) {
 				t.Fatalf("%q in %d cells was copied as %q", want, width, got)
 			}

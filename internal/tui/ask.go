@@ -2,71 +2,103 @@ package tui
 
 import (
 	"context"
-	"slices"
 
-	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/tui/markup"
-	"github.com/exarch-go/exarch/sandbox/world"
+	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
-// Ask puts a question of the grant's to the user. It is called from the session's goroutines.
-func (m *model) Ask(ctx context.Context, q world.Question) world.Answer {
-	answers := []answer{{"y", "Yes, once", world.Once}}
-	if !q.EachTime {
-		answers = append(answers, answer{"s", "Yes, for this session", world.Session}, answer{"p", "Yes, always in this project", world.Project})
-		if !slices.ContainsFunc(q.Items, func(item world.Item) bool { return item.Effect.Kind != grant.Connect }) {
-			answers = append(answers, answer{"a", "Yes, in every project", world.Everywhere})
-		}
+// An asker puts a session's questions to the user as dialogs. It is called from the session's goroutines.
+type asker struct {
+	background *background
+	connection *connection
+	terminal   *terminal
+	dialogs    *dialogStack
+}
+
+// An answerChoice is how one answer is offered.
+type answerChoice struct {
+	key    string
+	label  string
+	answer exarch.Answer
+}
+
+// Ask asks whether some effects may happen.
+func (a asker) Ask(ctx context.Context, question exarch.Question) exarch.Answer {
+	var offered []answerChoice
+	for _, answer := range exarch.Allowances(question) {
+		offered = append(offered, allowanceChoice(answer))
 	}
-	return m.question(ctx, "Allow this?", answers, func(width int) (rows []paint.Row) {
-		// Every effect comes before any diff, so that none is out of sight below one.
-		for _, item := range q.Items {
-			line := paint.Line{paint.Warn.Bold(item.Effect.Kind.String() + " "), paint.Plain.Bold(item.Effect.Target)}
-			if item.By != "" {
-				line = append(line, paint.Plain.Of(", by "+item.By))
-			}
-			rows = append(append(rows, paint.Break(width, line...)...), paint.Wrap(width, paint.Faint.Of(item.Reason))...)
-		}
-		for _, item := range q.Items {
-			if item.Diff == "" {
-				continue
-			}
-			rows = append(rows, paint.Row{})
-			if len(q.Items) > 1 {
-				rows = append(rows, paint.Break(width, markup.Heading(item.Effect.Target, item.Diff)...)...)
-			}
-			rows = append(rows, markup.Diff(width, item.Effect.Target, item.Diff)...)
-		}
-		return rows
-	})
+	body := func(width int) []paint.Row { return questionRows(width, question) }
+	return a.await(ctx, "Allow this?", body, offered)
 }
 
-func (m *model) confirm(ctx context.Context, question string) bool {
-	return m.question(ctx, "Go ahead?", []answer{{"y", "Yes", world.Once}}, words(question)) != world.No
-}
-
-type answer struct {
-	key, label string
-	value      world.Answer
-}
-
-// question waits for one of some answers, or for no.
-func (m *model) question(ctx context.Context, title string, answers []answer, body func(int) []paint.Row) world.Answer {
-	given := make(chan world.Answer, 1)
-	d := &dialog{title: title, body: body, unbidden: true, decline: func() { given <- world.No }}
-	for _, a := range append(answers, answer{"n", "No", world.No}) {
-		d.choices = append(d.choices, choice{key: a.key, label: a.label, do: func() { given <- a.value }})
+func allowanceChoice(answer exarch.Answer) answerChoice {
+	switch answer {
+	case exarch.AllowInSession:
+		return answerChoice{key: "s", label: "Yes, for this session", answer: answer}
+	case exarch.AllowInProject:
+		return answerChoice{key: "p", label: "Yes, always in this project", answer: answer}
+	case exarch.AllowEverywhere:
+		return answerChoice{key: "a", label: "Yes, in every project", answer: answer}
 	}
-	m.mail.post(func() {
-		m.push(d)
-		m.alert("It needs your answer.")
+	return answerChoice{key: "y", label: "Yes, once", answer: exarch.AllowOnce}
+}
+
+// confirm asks a question that is answered with yes or no.
+func (a asker) confirm(ctx context.Context, question string) bool {
+	yes := answerChoice{key: "y", label: "Yes", answer: exarch.AllowOnce}
+	return a.await(ctx, "Go ahead?", textBody(question), []answerChoice{yes}) != exarch.Deny
+}
+
+// await shows a dialog with some answers and "No", and waits until the user gives one or ctx ends.
+func (a asker) await(ctx context.Context, title string, body transcript.Drawing, offered []answerChoice) exarch.Answer {
+	given := make(chan exarch.Answer, 1)
+	deny := func() { given <- exarch.Deny }
+	question := &dialog{title: title, body: body, unrequested: true, onCancel: deny}
+	for _, offer := range offered {
+		give := func() { given <- offer.answer }
+		question.choices = append(question.choices, choice{key: offer.key, label: offer.label, onChoose: give})
+	}
+	question.choices = append(question.choices, choice{key: "n", label: "No", onChoose: deny})
+
+	// The user must see the call that is asking before they see its question.
+	a.connection.catchUp(ctx)
+	a.background.post(func() {
+		a.dialogs.push(question)
+		a.terminal.notify("It needs your answer.")
 	})
+
 	select {
-	case a := <-given:
-		return a
+	case answer := <-given:
+		return answer
 	case <-ctx.Done():
-		m.mail.post(func() { m.drop(d) })
-		return world.No
+		a.background.post(func() { a.dialogs.remove(question) })
+		return exarch.Deny
 	}
+}
+
+// questionRows lists every effect before any diff, so that no effect is out of sight below a long one.
+func questionRows(width int, question exarch.Question) (rows []paint.Row) {
+	for _, item := range question.Items {
+		effect := paint.Line{paint.Warn.Bold(item.Effect.Kind.String() + " "), paint.Plain.Bold(item.Effect.Target)}
+		if item.By != "" {
+			effect = append(effect, paint.Plain.Of(", by "+item.By))
+		}
+		rows = append(rows, paint.Break(width, effect...)...)
+		rows = append(rows, paint.Wrap(width, paint.Faint.Of(item.Reason))...)
+	}
+
+	for _, item := range question.Items {
+		if item.Diff == "" {
+			continue
+		}
+		rows = append(rows, paint.Row{})
+		if len(question.Items) > 1 {
+			rows = append(rows, paint.Break(width, markup.DiffHeading(item.Effect.Target, item.Diff)...)...)
+		}
+		rows = append(rows, markup.Diff(width, item.Effect.Target, item.Diff)...)
+	}
+	return rows
 }

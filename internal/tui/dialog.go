@@ -4,217 +4,185 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	tea "charm.land/bubbletea/v2"
 
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/tui/editor"
+	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
-// A dialog takes the prompt's place until the user has chosen, typed or declined.
+const (
+	maxShownChoices = 10
+	maxDialogPaste  = 16 << 10 // bytes
+	// dialogFrameRows counts a dialog's two rules, and the row below its body.
+	dialogFrameRows = 3
+)
+
+// A dialog takes the prompt's place until the user has chosen, typed or cancelled.
 type dialog struct {
 	title string
-	body  func(width int) []paint.Row // may be nil
-
+	// body is shown above the choices. It may be nil.
+	body    transcript.Drawing
 	choices []choice
-	filter  bool              // typing narrows the choices
-	enter   func(text string) // takes typed text that matches no choice; may be nil
-	secret  bool              // which is then not shown
-	decline func()            // may be nil
-	// An unbidden dialog may appear under the user's fingers, and what they are typing must not answer it.
-	unbidden bool
+	// filterable says that typing narrows the choices.
+	filterable bool
+	// onText takes typed text that matches no choice. It may be nil.
+	onText func(text string)
+	// masked hides the typed text.
+	masked bool
+	// onCancel is called at Esc. It may be nil.
+	onCancel func()
+	// unrequested says that the dialog may appear while the user is typing, and their keys must not answer it.
+	unrequested bool
 
-	input      editor.Editor
-	matches    []choice
-	at, scroll int
-	opened     time.Time
-	laidOut    []paint.Row
-	width      int
+	input   editor.Editor
+	matches []choice
+	current int // in matches
+	scroll  int // rows of the body that are above the window
+
+	// bodyRows is the body as it was laid out for a window of bodyWidth.
+	bodyRows  []paint.Row
+	bodyWidth int
 }
 
+// A choice is one entry in a list.
 type choice struct {
-	key, label, detail string
-	do                 func()
+	// key is the letter that chooses it. It may be empty.
+	key    string
+	label  string
+	detail string
+	// onChoose may be nil.
+	onChoose func()
 }
 
-// A key that comes this soon after a dialog was not meant for it.
-const unnoticed = 350 * time.Millisecond
+// textBody makes a dialog's body of plain text.
+func textBody(text string) transcript.Drawing {
+	return paragraph(paint.Plain.Of(strings.TrimSpace(text)))
+}
 
-// drafting reports whether a dialog has come over a draft, which keeps the keys until an arrow is pressed.
-func (m *model) drafting() bool { return m.dialog().unbidden && m.editor.Draft() != "" }
+func (d *dialog) setBody(body transcript.Drawing) {
+	d.body = body
+	d.bodyWidth = 0
+}
 
-func (d *dialog) typed() bool { return d.filter || d.enter != nil }
+func (d *dialog) takesText() bool { return d.filterable || d.onText != nil }
 
-// narrow keeps the choices that have every typed word.
-func (d *dialog) narrow() {
+// paste adds text to the input as one line.
+func (d *dialog) paste(text string) {
+	text = text[:min(len(text), maxDialogPaste)]
+	line := strings.Join(strings.Fields(text), " ")
+	d.input.Insert(strings.ToValidUTF8(line, ""))
+	d.updateMatches()
+}
+
+// updateMatches keeps the choices that have every typed word.
+func (d *dialog) updateMatches() {
 	words := strings.Fields(strings.ToLower(d.input.Text()))
-	d.at, d.matches = 0, slices.DeleteFunc(slices.Clone(d.choices), func(c choice) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(c.label+" "+c.detail), word) })
-	})
+	d.current = 0
+	d.matches = slices.DeleteFunc(slices.Clone(d.choices), func(c choice) bool { return !c.hasAll(words) })
 }
 
-func (m *model) dialog() *dialog {
-	if n := len(m.dialogs); n > 0 {
-		return m.dialogs[n-1]
+func (c choice) hasAll(lowerWords []string) bool {
+	for _, word := range lowerWords {
+		if !strings.Contains(strings.ToLower(c.label+" "+c.detail), word) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *dialog) moveCurrent(step int) {
+	if len(d.matches) > 0 {
+		d.current = cycle(d.current, step, len(d.matches))
+	}
+}
+
+// choiceWithKey returns nil if no choice has the key.
+func (d *dialog) choiceWithKey(key string) *choice {
+	for i := range d.choices {
+		if d.choices[i].key == key {
+			return &d.choices[i]
+		}
 	}
 	return nil
 }
 
-func (m *model) push(d *dialog) {
-	d.narrow()
-	d.opened = time.Now()
-	m.dialogs = append(m.dialogs, d)
-}
+// rows draws the dialog. hasKeys is false while the keys still go to the draft. The caret may be nil.
+func (d *dialog) rows(width, height int, hasKeys bool) (rows []paint.Row, at *caret) {
+	if d.body != nil && d.bodyWidth != width {
+		d.bodyRows = d.body(min(width, maxTextWidth) - paint.IndentWidth)
+		d.bodyWidth = width
+	}
 
-// drop takes a dialog away, if it is still there. One that it covered appears anew.
-func (m *model) drop(d *dialog) {
-	m.dialogs = slices.DeleteFunc(m.dialogs, func(other *dialog) bool { return other == d })
-	if m.dialog() != nil {
-		m.dialog().opened = time.Now()
-	}
-}
-
-func (m *model) dialogKey(key tea.KeyPressMsg) {
-	d := m.dialog()
-	name := key.String()
-	settle := func(do func()) {
-		m.drop(d)
-		if do != nil {
-			do()
-		}
-	}
-	if name == "esc" || name == "ctrl+c" {
-		settle(d.decline)
-		return
-	}
-	if m.drafting() {
-		if name == "up" || name == "down" {
-			d.unbidden = false
-		} else if !m.editor.Key(name) {
-			m.editor.Insert(key.Text)
-		}
-		if name != "pgup" && name != "pgdown" {
-			return
-		}
-	} else if d.unbidden && time.Since(d.opened) < unnoticed {
-		return
-	}
-	switch count := max(len(d.matches), 1); name {
-	case "up", "ctrl+p", "shift+tab":
-		d.at = (d.at + count - 1) % count
-	case "down", "ctrl+n", "tab", "ctrl+r":
-		d.at = (d.at + 1) % count
-	case "pgup":
-		d.scroll -= max(m.height/2, 1)
-	case "pgdown":
-		d.scroll += max(m.height/2, 1)
-	case "enter":
-		if len(d.matches) > 0 {
-			settle(d.matches[d.at].do)
-		} else if text := strings.TrimSpace(d.input.Text()); d.enter != nil && text != "" {
-			settle(func() { d.enter(text) })
-		}
-	default:
-		if d.typed() {
-			if !d.input.Key(name) {
-				d.input.Insert(key.Text)
-			}
-			d.narrow()
-		} else if i := slices.IndexFunc(d.choices, func(c choice) bool { return c.key == strings.ToLower(name) }); i >= 0 {
-			settle(d.choices[i].do)
-		}
-	}
-}
-
-func (d *dialog) rows(width, height int, armed bool) (rows []paint.Row, at *caret) {
-	inner := min(width, maxText) - 2
-	if d.body != nil && d.width != width {
-		d.laidOut = d.body(inner)
-		d.width = width
-	}
+	// The choices leave a row for the input, and up to a third of the height for the body.
+	reserved := dialogFrameRows + 1 + min(len(d.bodyRows), height/3)
+	shownChoices := max(1, min(maxShownChoices, height-reserved))
 	var controls []paint.Row
-	if d.typed() {
-		text, _, before := d.input.View(width-2, 1)
-		if d.secret {
-			before = strings.Repeat("•", min(utf8.RuneCountInString(d.input.Text()), max(width-3, 0)))
-			text[0] = paint.Text(paint.Plain.Of(before))
-		}
-		controls = paint.Indent(text, paint.Accent.Bold(paint.MarkPrompt+" "), paint.Span{})
-		at = &caret{before: "  " + before}
+	if d.takesText() {
+		controls, at = d.inputRows(width)
 	}
-	most := max(1, min(10, height-4-min(len(d.laidOut), height/3)))
-	current := d.at
-	if !armed {
-		current = -1
-	}
-	controls = append(controls, listRows(width, d.matches, current, most, !d.typed())...)
-	if d.filter && len(d.matches) == 0 && d.enter == nil {
-		controls = append(controls, paint.Fit(width, paint.Faint.Of("  nothing matches")))
-	}
+	controls = append(controls, d.choiceRows(width, shownChoices, hasKeys)...)
 
-	keys := "enter · esc"
-	if len(d.matches) > most {
-		keys = fmt.Sprintf("%d of %d · ↑↓ · enter · esc", d.at+1, len(d.matches))
-	} else if len(d.matches) > 1 {
-		keys = "↑↓ · enter · esc"
-	}
-	note := paint.Faint.Of(keys)
-	if !armed {
-		note = paint.Warn.Bold("↓ to answer; until then you type in your draft")
-	}
-	rows = []paint.Row{rule(width, paint.Accent.Bold(d.title), note)}
-	if body, room := d.laidOut, max(1, height-len(controls)-3); len(body) > 0 {
-		gap := paint.Row{}
-		d.scroll = max(0, min(d.scroll, len(body)-room))
-		if len(body) > room {
-			gap = paint.Fit(width, paint.Warn.Bold(fmt.Sprintf("  lines %d-%d of %d", d.scroll+1, d.scroll+room, len(body))), paint.Faint.Of(" · pgup, pgdown"))
-			body = body[d.scroll : d.scroll+room]
-		}
-		rows = append(append(rows, paint.Indent(slices.Clone(body), paint.Plain.Of("  "), paint.Plain.Of("  "))...), gap)
-	}
+	rows = append(rows, rule(width, paint.Accent.Bold(d.title), d.keyReminder(shownChoices, hasKeys)))
+	bodyHeight := max(1, height-len(controls)-dialogFrameRows)
+	rows = append(rows, d.visibleBody(width, bodyHeight)...)
 	if at != nil {
-		at.y = len(rows)
+		at.row = len(rows)
 	}
-	return append(append(rows, controls...), rule(width, paint.Span{}, paint.Span{})), at
+	rows = append(rows, controls...)
+	return append(rows, plainRule(width)), at
 }
 
-// listRows draws the choices around the current one, with their details in a column.
-func listRows(width int, choices []choice, current, most int, pointer bool) (rows []paint.Row) {
-	from := max(0, min(current-most/2, len(choices)-most))
-	shown := around(choices, current, most)
-	column := 0
-	for _, c := range shown {
-		if c.detail != "" {
-			column = max(column, paint.Fit(max(width*6/10, 16), paint.Plain.Of(c.label)).Width())
-		}
+func (d *dialog) inputRows(width int) ([]paint.Row, *caret) {
+	textWidth := width - paint.IndentWidth
+	rows, _, beforeCaret := d.input.View(textWidth, 1)
+	if d.masked {
+		room := max(textWidth-1, 0) // a cell is kept for the caret
+		beforeCaret = strings.Repeat("•", min(utf8.RuneCountInString(d.input.Text()), room))
+		rows[0] = paint.Text(paint.Plain.Of(beforeCaret))
 	}
-	for i, c := range shown {
-		mark := "  "
-		label := paint.Plain.Of(c.label)
-		if from+i == current {
-			mark = "▸ "
-			label = paint.Accent.Bold(c.label)
-			if pointer {
-				mark = paint.MarkPrompt + " "
-			}
-		}
-		row := paint.Text(paint.Accent.Bold(mark))
-		if c.key != "" {
-			row = paint.Join(row, paint.Text(paint.Name.Bold(c.key+"  ")))
-		}
-		if room := width - row.Width(); c.detail == "" || room < column+6 {
-			row = paint.Join(row, paint.Fit(room, label))
-		} else {
-			row = paint.Join(row, paint.Fit(column, label).Fill(column+2, paint.Bare), paint.Fit(room-column-2, paint.Faint.Of(c.detail)))
-		}
-		rows = append(rows, row)
-	}
-	return rows
+	rows = paint.IndentAfter(rows, paint.Accent.Bold(paint.MarkPrompt+" "))
+	return rows, &caret{before: "  " + beforeCaret}
 }
 
-// words is a body of plain text.
-func words(text string) func(int) []paint.Row {
-	return func(width int) []paint.Row { return paint.Wrap(width, paint.Plain.Of(strings.TrimSpace(text))) }
+func (d *dialog) choiceRows(width, height int, hasKeys bool) []paint.Row {
+	if d.filterable && len(d.matches) == 0 && d.onText == nil {
+		return []paint.Row{paint.Fit(width, paint.Faint.Of("  nothing matches"))}
+	}
+	list := choiceList{choices: d.matches, current: d.current, pointer: paint.MarkPrompt}
+	if d.takesText() {
+		list.pointer = listPointer // the input has the prompt's mark
+	}
+	if !hasKeys {
+		list.current = noChoice
+	}
+	return list.rows(width, height)
+}
+
+func (d *dialog) keyReminder(shownChoices int, hasKeys bool) paint.Span {
+	switch {
+	case !hasKeys:
+		return paint.Warn.Bold("↓ to answer; until then you type in your draft")
+	case len(d.matches) > shownChoices:
+		return paint.Faint.Of(fmt.Sprintf("%d of %d · ↑↓ · enter · esc", d.current+1, len(d.matches)))
+	case len(d.matches) > 1:
+		return paint.Faint.Of("↑↓ · enter · esc")
+	}
+	return paint.Faint.Of("enter · esc")
+}
+
+// visibleBody returns as much of the body as fits, and below it a row that says if there is more.
+func (d *dialog) visibleBody(width, height int) []paint.Row {
+	body := d.bodyRows
+	if len(body) == 0 {
+		return nil
+	}
+	d.scroll = max(0, min(d.scroll, len(body)-height))
+	var footer paint.Row
+	if len(body) > height {
+		position := fmt.Sprintf("  lines %d-%d of %d", d.scroll+1, d.scroll+height, len(body))
+		footer = paint.Fit(width, paint.Warn.Bold(position), paint.Faint.Of(" · pgup, pgdown"))
+		body = body[d.scroll : d.scroll+height]
+	}
+	return append(paint.Indent(slices.Clone(body)), footer)
 }

@@ -1,197 +1,228 @@
 package tui
 
 import (
-	"path/filepath"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
+// These widths are in cells.
 const (
-	maxText   = 120 // cells; longer lines are hard to read
-	sideWidth = 36  // of the panel of agents and tasks
-	sideFrom  = 130 // the narrowest window that has it at the side
+	// maxTextWidth keeps lines short enough to read.
+	maxTextWidth = 120
+	// The panel is at the side of a window of at least minWidthForSidePanel.
+	minWidthForSidePanel = 130
+	sidePanelWidth       = 36
+	// sidePanelBorder is a line and a space, and sidePanelMargin the least gap between that and the transcript.
+	sidePanelBorder = 2
+	sidePanelMargin = 2
 )
 
-// regions is where things were in the last frame, for the mouse.
-type regions struct {
-	view       int            // rows, from the top
-	agents     map[int]string // by row
-	agentsLeft int
-}
+// A low window leaves out what it can do without. These are the least heights, in rows, that show each.
+const (
+	minWindowForTopRule    = 4
+	minWindowForBottomRule = 9
+	// These two are heights of the room above the prompt.
+	minRoomForWaitingBar = 3
+	minRoomForSpacer     = 5
+)
 
-// A caret is a row, and the text before it there.
+// A caret is where the cursor goes: on a row, after some text.
 type caret struct {
-	y      int
+	row    int
 	before string
 }
 
+// View draws the whole screen.
 func (m *model) View() tea.View {
-	v := tea.View{AltScreen: true, MouseMode: tea.MouseModeCellMotion, ReportFocus: true}
-	if m.width < 1 || m.height < 1 {
-		return v
+	view := tea.View{AltScreen: true, MouseMode: tea.MouseModeCellMotion, ReportFocus: true}
+	t := m.terminal
+	if t.width < 1 || t.height < 1 {
+		return view
 	}
-	v.WindowTitle = paint.Fit(60, paint.Plain.Of("exarch · "+filepath.Base(m.setup.Place().Root))).String()
+	view.WindowTitle = m.windowTitle
+
 	rows, at := m.frame()
-	theme := m.theme()
+	theme := t.theme()
 	lines := make([]string, len(rows))
 	for i, row := range rows {
 		lines[i] = theme.Draw(row)
 	}
-	v.Content = strings.Join(lines, "\n")
-	if at != nil && at.y >= 0 && at.y < m.height {
-		// The terminal's own cursor, so that an input method's window opens in the right place.
-		v.Cursor = tea.NewCursor(min(m.widths.StringWidth(at.before), m.width-1), at.y)
-		v.Cursor.Blink = false
-		v.Cursor.Shape = tea.CursorBar
+	view.Content = strings.Join(lines, "\n")
+
+	// The caret is the terminal's own cursor, so that an input method's window opens in the right place.
+	if at != nil && at.row >= 0 && at.row < t.height {
+		column := min(t.widthMethod.StringWidth(at.before), t.width-1)
+		view.Cursor = tea.NewCursor(column, at.row)
+		view.Cursor.Blink = false
+		view.Cursor.Shape = tea.CursorBar
 	}
-	return v
+	return view
 }
 
-// frame lays out the screen from the bottom up, and gives the view what is left.
+// frame lays out exactly as many rows as the window has. The footer gets what it needs, and the rest is above it.
 func (m *model) frame() (rows []paint.Row, at *caret) {
-	var foot []paint.Row
-	if d := m.dialog(); d != nil {
-		foot, at = d.rows(m.width, m.height-1, !m.drafting())
-	} else {
-		foot, at = m.prompt()
-	}
-	foot = append(foot, m.status())
-
-	room, width := m.height-len(foot), min(m.width, maxText)
-	side := m.width >= sideFrom
-	var panel, above []paint.Row
-	var agents map[int]string
-	switch {
-	case m.page != nil:
-	case side:
-		panel, agents = m.panel(sideWidth, room-1, true)
-	case len(m.dialogs) == 0:
-		above, agents = m.panel(m.width, room/3, false)
-	}
-	if len(above) > 0 && len(m.dialogs) == 0 {
-		above = append(above, paint.Row{})
-	}
-	if m.job != nil && len(m.dialogs) == 0 && room > 2 {
-		above = append(above, m.waiting())
-	}
-	if room > 4 {
-		above = append([]paint.Row{{}}, above...)
-	}
-	if len(panel) > 0 {
-		width = min(width, m.width-sideWidth-4)
-	}
-	room = max(0, room-len(above))
-	rows = m.view().Frame(width, room)
-	rows = append(rows, make([]paint.Row, room-len(rows))...)
-
-	m.regions = regions{view: room, agents: map[int]string{}}
-	top := room + 1
-	if len(panel) > 0 {
-		top = 0
-		m.regions.agentsLeft = m.width - sideWidth
-	}
-	for y, name := range agents {
-		m.regions.agents[top+y] = name
-	}
-	for y, row := range panel[:min(len(panel), room)] {
-		gap := max(0, m.width-sideWidth-2-m.widths.StringWidth(rows[y].String()))
-		rows[y] = paint.Join(rows[y], paint.Text(paint.Plain.Of(strings.Repeat(" ", gap)), paint.Span{Text: "│ ", Style: ruleStyle}), row)
-	}
-	rows = append(append(rows, above...), foot...)
+	height := m.terminal.height
+	footer, at := m.footerRows()
+	room := height - len(footer)
 	if at != nil {
-		at.y += m.height - len(foot)
+		at.row += room
 	}
-	return rows[max(0, len(rows)-m.height):], at
+	rows = append(m.rowsAboveFooter(room), footer...)
+	return rows[max(0, len(rows)-height):], at
 }
 
-var ruleStyle = paint.Style{Ink: paint.Faint, Attr: paint.Dim}
-
-// rule is a line across the screen, with a label at each end if there is room.
-func rule(width int, left, right paint.Span) paint.Row {
-	line := func(n int) paint.Row {
-		return paint.Text(paint.Span{Text: strings.Repeat("─", max(n, 0)), Style: ruleStyle})
+// footerRows draws the top dialog or else the prompt, and then the status line.
+func (m *model) footerRows() (rows []paint.Row, at *caret) {
+	width := m.terminal.width
+	if top := m.dialogs.top(); top != nil {
+		rows, at = top.rows(width, m.terminal.height-1, !m.dialogs.draftHasKeys())
+	} else {
+		rows, at = m.promptRows()
 	}
-	label := func(span paint.Span, room int) paint.Row {
-		if span.Text == "" || room < 4 {
-			return paint.Row{}
-		}
-		space := paint.Text(paint.Plain.Of(" "))
-		return paint.Join(space, paint.Fit(room-2, span), space)
-	}
-	first := label(left, width-2)
-	last := label(right, width-first.Width()-3)
-	if last.Width() < paint.Width(right.Text) && right.Ink == paint.Faint { // half of a reminder is no use
-		last = paint.Row{}
-	}
-	return paint.Join(line(1), first, line(width-first.Width()-last.Width()-2), last, line(1))
+	return append(rows, statusRow(width, m.connection.model, m.viewport.transcript)), at
 }
 
-// prompt draws the editor and any completions between two rules.
-func (m *model) prompt() (rows []paint.Row, at *caret) {
+// rowsAboveFooter draws the viewport, the panel and the waiting bar, and tells the viewport where they went.
+func (m *model) rowsAboveFooter(room int) []paint.Row {
+	side, below := m.panels(room)
+	progress := m.progressRows(below, room)
+	v := m.viewport
+	v.height = max(0, room-len(progress))
+
+	textWidth := min(m.terminal.width, maxTextWidth)
+	if len(side.rows) > 0 {
+		v.placePanel(side, 0, m.terminal.width-sidePanelWidth)
+		textWidth = min(textWidth, m.sideBorderColumn()-sidePanelMargin)
+	} else {
+		v.placePanel(below, v.height+1, 0) // after the spacer
+	}
+
+	rows := v.view().Frame(textWidth, v.height)
+	rows = append(rows, make([]paint.Row, v.height-len(rows))...)
+	for y := range min(len(side.rows), len(rows)) {
+		rows[y] = m.joinSidePanel(rows[y], side.rows[y])
+	}
+	return append(rows, progress...)
+}
+
+// panels draws the panel at the side of the viewport or below it, and leaves the other one empty.
+func (m *model) panels(room int) (side, below panel) {
+	switch {
+	case m.viewport.page != nil:
+		// A page has the whole screen.
+	case m.terminal.width >= minWidthForSidePanel:
+		side = drawPanel(m.viewport, sidePanelWidth, room-1, true)
+	case m.dialogs.isEmpty():
+		below = drawPanel(m.viewport, m.terminal.width, room/3, false)
+	}
+	return side, below
+}
+
+// progressRows draws what is between the viewport and the footer.
+func (m *model) progressRows(below panel, room int) (rows []paint.Row) {
+	if room >= minRoomForSpacer {
+		rows = append(rows, paint.Row{})
+	}
+	if len(below.rows) > 0 {
+		rows = slices.Concat(rows, below.rows, []paint.Row{{}})
+	}
+	if m.showsWaitingBar() && room >= minRoomForWaitingBar {
+		rows = append(rows, waitingRow(m.terminal.width, m.viewport, m.connection.job))
+	}
+	return rows
+}
+
+func (m *model) sideBorderColumn() int { return m.terminal.width - sidePanelWidth - sidePanelBorder }
+
+// joinSidePanel measures the text as the terminal does, so that the border is straight even after emoji.
+func (m *model) joinSidePanel(text, side paint.Row) paint.Row {
+	gap := max(0, m.sideBorderColumn()-m.terminal.widthMethod.StringWidth(text.String()))
+	border := paint.Text(paint.Plain.Of(strings.Repeat(" ", gap)), paint.Faint.Dim("│ "))
+	return paint.Join(text, border, side)
+}
+
+// promptRows draws the editor and any completions between two rules.
+func (m *model) promptRows() (rows []paint.Row, at *caret) {
+	width := m.terminal.width
+	height := m.terminal.height
+	if height >= minWindowForTopRule {
+		rows = append(rows, rule(width, m.promptTitle(), m.promptNote()))
+	}
+	rows = append(rows, m.prompt.completion.rows(width, height/3)...)
+
+	text, caretRow, beforeCaret := m.prompt.editor.View(m.prompt.textWidth(), max(1, height/3))
+	if !m.prompt.hasDraft() {
+		text[0] = paint.Fit(m.prompt.textWidth(), paint.Faint.Of(m.placeholder()))
+	}
 	mark := paint.Accent.Bold(paint.MarkPrompt + " ")
-	title := paint.Span{}
-	note := paint.Faint.Of(m.guidance())
-	switch draft := m.editor.Draft(); {
-	case strings.HasPrefix(draft, "!"):
+	if m.prompt.isShellCommand() {
 		mark = paint.Warn.Bold(paint.MarkShell + " ")
-		title = paint.Warn.Bold("your own authority, no sandbox")
-	case m.page != nil:
-		title = paint.Accent.Bold(m.page.title)
-	case m.viewed() != m.transcript.Root():
-		title = paint.Hue(m.agent).Bold(paint.MarkChild + " " + m.agent + " · " + m.viewed().Model)
-	case m.transcript.Planning:
-		title = paint.Warn.Bold("plan mode")
 	}
-	if m.hint != "" {
-		note = paint.Warn.Of(m.hint)
-	}
-	if m.height > 3 {
-		rows = append(rows, rule(m.width, title, note))
-	}
-	rows = append(rows, m.completion.rows(m.width, m.height/3)...)
-	text, y, before := m.editor.View(m.width-transcript.RailWidth, max(1, m.height/3))
-	if m.editor.Draft() == "" {
-		text[0] = paint.Fit(m.width-transcript.RailWidth, paint.Faint.Of(m.placeholder()))
-	}
-	at = &caret{len(rows) + y, "  " + before}
-	rows = append(rows, paint.Indent(text, mark, paint.Plain.Of("  "))...)
-	if m.height > 8 {
-		rows = append(rows, rule(m.width, paint.Span{}, paint.Span{}))
+	at = &caret{row: len(rows) + caretRow, before: "  " + beforeCaret}
+	rows = append(rows, paint.IndentAfter(text, mark)...)
+
+	if height >= minWindowForBottomRule {
+		rows = append(rows, plainRule(width))
 	}
 	return rows, at
 }
 
-func (m *model) placeholder() string {
+// promptTitle names the mode that the user is in, if it is not the usual one.
+func (m *model) promptTitle() paint.Span {
+	v := m.viewport
 	switch {
-	case m.job != nil && m.job.task:
-		return "Type to steer it"
-	case m.unfinished():
-		return "Enter goes on with the task, or say what to do"
+	case m.prompt.isShellCommand():
+		return paint.Warn.Bold("your own authority, no sandbox")
+	case v.page != nil:
+		return paint.Accent.Bold(v.page.title)
+	case v.showsChild():
+		child := v.agent()
+		return paint.Hue(child.Name).Bold(paint.MarkChild + " " + child.Name + " · " + child.Model)
+	case v.transcript.Planning:
+		return paint.Warn.Bold("plan mode")
 	}
-	return "Say what to do.  / commands   @ files   ! your shell"
+	return paint.Span{}
 }
 
-// guidance names the keys that matter most just now.
-func (m *model) guidance() string {
-	switch view := m.view(); {
-	case len(m.completion.items) > 0:
+func (m *model) promptNote() paint.Span {
+	if m.prompt.hint != "" {
+		return paint.Warn.Of(m.prompt.hint)
+	}
+	return paint.Faint.Of(m.keyReminder())
+}
+
+// keyReminder names the keys that matter most just now.
+func (m *model) keyReminder() string {
+	v := m.viewport
+	switch {
+	case m.prompt.completion.isOpen():
 		return "↑↓ choose · tab complete"
-	case view.Picked() != nil:
+	case v.view().Picked() != nil:
 		return "↑↓ move · enter open · esc back"
-	case m.page != nil:
+	case v.page != nil:
 		return "↑↓ scroll · esc back"
-	case m.viewed() != m.transcript.Root():
+	case v.showsChild():
 		return "tab next · esc back"
-	case !view.Following():
+	case !v.view().Following():
 		return "more below · ctrl+end"
-	case m.job != nil || m.command != nil:
+	case m.connection.job != nil || m.shell.isRunning():
 		return "esc interrupt"
-	case len(m.transcript.Tasks) > 0:
+	case len(v.transcript.TaskPrompts) > 0:
 		return "ctrl+o details · /help"
 	}
 	return "/help"
+}
+
+func (m *model) placeholder() string {
+	switch {
+	case m.connection.isRunningTask():
+		return "Type to steer it"
+	case m.tasks.hasUnfinished():
+		return "Enter goes on with the task, or say what to do"
+	}
+	return "Say what to do.  / commands   @ files   ! your shell"
 }

@@ -1,211 +1,253 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
-// A setup is one pass through the dialogs that end with a model to use.
-type setup struct {
-	*model
-	router  *exarch.Providers
-	use     func(provider, model string) // model may be empty
-	decline func()
+// localProvidersAt is where in the list the providers that need no key go, so that they are seen without scrolling.
+const localProvidersAt = 3
+
+// A login leads the user through the dialogs that end with a provider or a model to use.
+type login struct {
+	background *background
+	terminal   *terminal
+	prompt     *promptEditor
+	dialogs    *dialogStack
+
+	providers *exarch.Providers
+	offered   []exarch.Provider
+	// onChosen gets an empty model if the provider's usual one will do.
+	onChosen func(provider, model string)
+	// onCancel may be nil.
+	onCancel func()
 }
 
-// setUpModel is for a session that could not start for want of a model.
-func (m *model) setUpModel(flags exarch.Options, cause error) {
-	resolved := m.setup
-	m.spawn(func() func() {
-		router, err := resolved.Providers(m.ctx)
-		if err != nil {
-			return func() { m.quit(StartError{err}) }
-		}
-		s := setup{m, router, func(provider, model string) {
-			flags.Provider = provider
-			flags.Model = model
-			m.openThen(flags, nil, m.rememberModel)
-		}, func() { m.quit(StartError{cause}) }}
-		return func() {
-			m.welcome()
-			if errors.Is(cause, exarch.ErrNoModel) {
-				s.begin(nil)
-			} else {
-				s.begin(cause)
-			}
-		}
+// newLogin reads the stored accounts, so it is called in the background.
+func (o *opener) newLogin(providers *exarch.Providers) *login {
+	return &login{
+		background: o.background,
+		terminal:   o.terminal,
+		prompt:     o.prompt,
+		dialogs:    o.dialogs,
+		providers:  providers,
+		offered:    providers.List(),
+	}
+}
+
+// prepareFirstLogin is called in the background when no session could
+// start for want of a model. It returns the callback that asks for one.
+func (o *opener) prepareFirstLogin(ctx context.Context, s *exarch.Setup, options exarch.Options, cause error) callback {
+	providers, err := s.Providers(ctx)
+	if err != nil {
+		return o.giveUp(err)
+	}
+	l := o.newLogin(providers)
+	l.onCancel = o.giveUp(cause)
+	l.onChosen = func(provider, model string) {
+		options.Provider = provider
+		options.Model = model
+		o.open(openRequest{options: options, savesModel: true})
+	}
+
+	problem := cause
+	if errors.Is(cause, exarch.ErrNoModel) {
+		problem = nil // a newcomer has done nothing wrong
+	}
+	return func() {
+		o.showWelcome()
+		l.chooseProvider(problem)
+	}
+}
+
+// loginAgain is for a session that is open.
+func (o *opener) loginAgain() {
+	o.connection.runBesideJob(func(_ context.Context, session *exarch.Session) (callback, error) {
+		l := o.newLogin(session.Providers())
+		l.onChosen = o.reopenWithModel
+		return l.startOver, nil
 	})
 }
 
-func (m *model) login(string) {
-	setup{model: m, router: m.session.Providers(), use: func(provider, model string) {
-		if m.free() {
-			m.reopen(func(f *exarch.Options) {
-				f.Provider = provider
-				f.Model = model
-			}, m.rememberModel)
-		}
-	}}.begin(nil)
-}
-
-// rememberModel makes the present model that of later sessions.
-func (m *model) rememberModel() {
-	configured, err := m.session.Providers().SaveModel(m.modelName)
-	m.complain(err)
-	if configured != "" {
-		m.say(transcript.Notice("new sessions still start with " + configured + ", which your config names"))
+// reopenWithModel opens the session anew, since stored keys are read only then.
+func (o *opener) reopenWithModel(provider, model string) {
+	if !o.connection.requireIdle() {
+		return
 	}
+	options := o.connection.reopenOptions()
+	options.Provider = provider
+	options.Model = model
+	o.reopen(openRequest{options: options, savesModel: true})
 }
 
-func (s setup) begin(problem error) {
-	d := &dialog{title: "Choose a model", filter: true, decline: s.decline, body: func(width int) []paint.Row {
-		line := paint.Line{paint.Plain.Of("Sign in, give a provider's key, or use a model on this machine.")}
-		if problem != nil {
-			line = append(line, paint.Bad.Of("\n"+paint.MarkError+" "+problem.Error()))
+func (l *login) startOver() { l.chooseProvider(nil) }
+
+// chooseProvider is the first dialog. It shows what went wrong with the last try, unless problem is nil.
+func (l *login) chooseProvider(problem error) {
+	text := paint.Line{paint.Plain.Of("Sign in, give a provider's key, or use a model on this machine.")}
+	if problem != nil {
+		text = append(text, paint.Plain.Of("\n"), problemSpan(problem))
+	}
+	l.dialogs.push(&dialog{
+		title:      "Choose a model",
+		body:       paragraph(text...),
+		choices:    l.providerChoices(),
+		filterable: true,
+		onCancel:   l.onCancel,
+	})
+}
+
+func problemSpan(problem error) paint.Span {
+	return paint.Bad.Of(paint.MarkError + " " + problem.Error())
+}
+
+func (l *login) providerChoices() []choice {
+	var hosted, local []choice
+	for _, provider := range l.offered {
+		offer := func(detail string, next func(exarch.Provider)) choice {
+			return choice{label: provider.Name, detail: detail, onChoose: func() { next(provider) }}
 		}
-		return paint.Wrap(width, line...)
-	}}
-	var keyless []choice
-	for _, p := range s.router.List() {
 		switch {
-		case p.SignsIn:
-			d.choices = append(d.choices, choice{
-				label:  p.Name,
-				detail: "sign in, and use your plan",
-				do:     func() { s.signIn(p) },
-			})
-		case p.KeyVar == "":
-			keyless = append(keyless, choice{
-				label:  p.Name,
-				detail: "a local model; needs no key",
-				do:     func() { s.pickFrom(p) },
-			})
-		case p.Access == exarch.HasKey:
-			d.choices = append(d.choices, choice{
-				label:  p.Name,
-				detail: "use the key in " + p.KeyVar,
-				do:     func() { s.pickFrom(p) },
-			})
+		case provider.SignsIn:
+			hosted = append(hosted, offer("sign in, and use your plan", l.signIn))
+		case provider.KeyVar == "":
+			local = append(local, offer("a local model; needs no key", l.chooseModel))
+		case provider.Access == exarch.HasKey:
+			hosted = append(hosted, offer("use the key in "+provider.KeyVar, l.chooseModel))
 		default:
-			d.choices = append(d.choices, choice{label: p.Name, detail: "paste a key", do: func() { s.askKey(p) }})
+			hosted = append(hosted, offer("paste a key", l.askForKey))
 		}
 	}
-	at := min(3, len(d.choices)) // where it is seen without scrolling
-	d.choices = append(d.choices[:at:at], append(keyless, d.choices[at:]...)...)
-	s.push(d)
+	return slices.Insert(hosted, min(localProvidersAt, len(hosted)), local...)
 }
 
-func (s setup) back() { s.begin(nil) }
-
-// step waits for work behind a dialog that lets the user give up. A failure goes back to the beginning.
-func (s setup) step(d *dialog, work func(context.Context) (then func(), err error)) {
-	ctx, cancel := context.WithCancel(s.ctx)
-	d.decline = func() {
+// waitBehind runs work in the background, behind a dialog that lets the user give up. A failure starts over.
+func (l *login) waitBehind(waiting *dialog, work func(context.Context) (callback, error)) {
+	ctx, cancel := context.WithCancel(l.background.ctx)
+	waiting.onCancel = func() {
 		cancel()
-		s.back()
+		l.startOver()
 	}
-	s.push(d)
-	s.spawn(func() func() {
+	l.dialogs.push(waiting)
+
+	l.background.run(func() callback {
 		then, err := work(ctx)
 		return func() {
 			if ctx.Err() != nil {
 				return
 			}
 			cancel()
-			s.drop(d)
+			l.dialogs.remove(waiting)
 			if err != nil {
-				s.begin(err)
-			} else {
-				then()
+				l.chooseProvider(err)
+				return
 			}
+			then()
 		}
 	})
 }
 
-func (s setup) askKey(p exarch.Provider) {
-	s.push(&dialog{
-		title:   "Key for " + p.Name,
-		secret:  true,
-		decline: s.back,
-		body:    words("It is kept in the system keychain or, where there is none, in a file that only you can read. " + p.KeyVar + " works too."),
-		enter: func(key string) {
-			s.step(&dialog{title: "Storing the key"}, func(ctx context.Context) (func(), error) {
-				_, err := s.router.SaveKey(ctx, p.Name, "", key)
-				return func() { s.use(p.Name, "") }, err
-			})
-		},
+func (l *login) askForKey(provider exarch.Provider) {
+	save := func(key string) {
+		l.waitBehind(&dialog{title: "Storing the key"}, func(ctx context.Context) (callback, error) {
+			_, err := l.providers.SaveKey(ctx, provider.Name, "", key)
+			return func() { l.onChosen(provider.Name, "") }, err
+		})
+	}
+	explanation := "It is kept in the system keychain or, where there is none, in a file that only you can read. " +
+		provider.KeyVar + " works too."
+	l.dialogs.push(&dialog{
+		title:    "Key for " + provider.Name,
+		body:     textBody(explanation),
+		masked:   true,
+		onText:   save,
+		onCancel: l.startOver,
 	})
 }
 
-func (s setup) signIn(p exarch.Provider) {
-	d := &dialog{title: "Sign in with ChatGPT", body: words("Starting…")}
-	s.step(d, func(ctx context.Context) (func(), error) {
-		in, err := s.router.BeginSignIn(ctx, "")
+func (l *login) signIn(provider exarch.Provider) {
+	waiting := &dialog{title: "Sign in with ChatGPT", body: textBody("Starting…")}
+	l.waitBehind(waiting, func(ctx context.Context) (callback, error) {
+		signIn, err := l.providers.BeginSignIn(ctx, "")
 		if err != nil {
 			return nil, err
 		}
-		defer in.Close()
-		exarch.OpenBrowser(in.URL)
-		s.mail.post(func() { s.awaitBrowser(d, in, nil) })
-		_, err = in.Finish(ctx)
+		defer signIn.Close()
+		exarch.OpenBrowser(signIn.URL)
+		l.background.post(func() { l.showAddress(waiting, signIn, nil) })
+
+		_, err = signIn.Finish(ctx)
 		if errors.Is(err, exarch.ErrPlanDeclined) {
 			err = fmt.Errorf("%w; sign in again to allow it, or use a key", err)
 		}
-		return func() { s.use(p.Name, "") }, err
+		return func() { l.onChosen(provider.Name, "") }, err
 	})
 }
 
-func (s setup) awaitBrowser(d *dialog, in *exarch.SignIn, problem error) {
-	s.copy(in.URL)
-	d.width, d.body = 0, func(width int) []paint.Row {
-		rows := paint.Wrap(width, paint.Plain.Of("Continue in your browser, at this address, which has been copied:"))
-		rows = append(append(rows, paint.Break(width, paint.Name.Of(in.URL))...), paint.Wrap(width, paint.Faint.Of(
-			"A browser on another machine will end at a page that does not load. Paste that page's address here."))...)
+// showAddress has the waiting dialog show where to sign in, and take the address at which the browser ended.
+func (l *login) showAddress(waiting *dialog, signIn *exarch.SignIn, problem error) {
+	const (
+		instruction = "Continue in your browser, at this address, which has been copied:"
+		ifRemote    = "A browser on another machine will end at a page that does not load. " +
+			"Paste that page's address here."
+	)
+	l.prompt.hint = l.terminal.copy(signIn.URL)
+	waiting.setBody(func(width int) []paint.Row {
+		rows := paint.Wrap(width, paint.Plain.Of(instruction))
+		rows = append(rows, paint.Break(width, paint.Name.Of(signIn.URL))...)
+		rows = append(rows, paint.Wrap(width, paint.Faint.Of(ifRemote))...)
 		if problem != nil {
-			rows = append(rows, paint.Wrap(width, paint.Bad.Of(paint.MarkError+" "+problem.Error()))...)
+			rows = append(rows, paint.Wrap(width, problemSpan(problem))...)
 		}
 		return rows
-	}
-	d.enter = func(address string) {
-		d.input.Set("")
-		s.push(d)
-		if err := in.Return(address); err != nil {
-			s.awaitBrowser(d, in, err)
+	})
+	waiting.onText = func(address string) {
+		// Enter has closed the dialog, but the wait goes on.
+		waiting.input.Set("")
+		l.dialogs.push(waiting)
+		if err := signIn.Return(address); err != nil {
+			l.showAddress(waiting, signIn, err)
 		}
 	}
 }
 
-func (s setup) pickFrom(p exarch.Provider) {
-	s.step(&dialog{title: "Asking " + p.Name + " for its models"}, func(ctx context.Context) (func(), error) {
-		models, err := s.router.Models(ctx, p.Name, false)
-		if len(models) == 0 {
-			return nil, cmp.Or(err, fmt.Errorf("%s has no models yet; add one there, and try again", p.Name))
+func (l *login) chooseModel(provider exarch.Provider) {
+	waiting := &dialog{title: "Asking " + provider.Name + " for its models"}
+	l.waitBehind(waiting, func(ctx context.Context) (callback, error) {
+		// A list that comes with an error has the models that the config names, which will do.
+		models, err := l.providers.Models(ctx, provider.Name, false)
+		if len(models) > 0 {
+			return func() { l.dialogs.push(l.modelDialog(provider, models)) }, nil
 		}
-		return func() {
-			s.push(&dialog{title: "Model", filter: true, decline: s.back, enter: func(id string) { s.use(p.Name, id) },
-				choices: modelChoices(models, "", func(m exarch.Model) { s.use(m.Provider, m.ID) })})
-		}, nil
+		if err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%s has no models yet; add one there, and try again", provider.Name)
 	})
 }
 
-func modelChoices(models []exarch.Model, current string, use func(exarch.Model)) (choices []choice) {
+func (l *login) modelDialog(provider exarch.Provider, models []exarch.Model) *dialog {
+	return &dialog{
+		title:      "Model",
+		choices:    modelChoices(models, func(model exarch.Model) { l.onChosen(model.Provider, model.ID) }),
+		filterable: true,
+		onText:     func(id string) { l.onChosen(provider.Name, id) },
+		onCancel:   l.startOver,
+	}
+}
+
+func modelChoices(models []exarch.Model, onChoose func(exarch.Model)) (choices []choice) {
 	for _, model := range models {
-		c := choice{label: model.Name(), detail: tokens(model.Window) + " context", do: func() { use(model) }}
+		detail := tokenCount(model.Window) + " context"
 		if model.Metered {
-			c.detail += fmt.Sprintf(" · $%.4g in, $%.4g out", model.Price.Input, model.Price.Output)
+			detail += fmt.Sprintf(" · $%.4g in, $%.4g out", model.Price.Input, model.Price.Output)
 		}
-		if c.label == current {
-			c.detail = "in use · " + c.detail
-			choices = append([]choice{c}, choices...)
-		} else {
-			choices = append(choices, c)
-		}
+		choices = append(choices, choice{label: model.Name(), detail: detail, onChoose: func() { onChoose(model) }})
 	}
 	return choices
 }

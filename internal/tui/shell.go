@@ -7,108 +7,170 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/screen"
+	"github.com/exarch-go/exarch/internal/tailbuf"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
-// A userCommand is one that the user runs with "!", and the end of its output.
+// keptOutput is how many bytes of the end of a command's output are kept.
+const keptOutput = 256 << 10
+
+// userShell runs what the user types after "!", as ral with their own authority. It runs one command at a time.
+type userShell struct {
+	background *background
+	terminal   *terminal
+	viewport   *viewport
+	prompt     *promptEditor
+	secrets    *redactor
+	env        []string
+
+	// shell is opened by the first command. While a command runs, only that command's goroutine uses this field.
+	shell *exarch.Shell
+	// running is nil between commands.
+	running *userCommand
+}
+
+// A userCommand is one run of the user's shell.
 type userCommand struct {
+	// typed is the whole line, and source the part after "!" or "!!".
+	typed  string
+	source string
+	// dir is where the shell starts, if this command has to open it.
+	dir    string
 	block  *transcript.Block
 	cancel context.CancelFunc
-	redact func(string) string
-
-	mu     sync.Mutex
-	output []byte
+	output *tailbuf.Buffer
+	status int
 }
 
-const keptOutput = 128 << 10
+func (s *userShell) isRunning() bool { return s.running != nil }
 
-func (c *userCommand) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.output = append(c.output, p...)
-	if len(c.output) > 2*keptOutput {
-		c.output = append([]byte("…\n"), c.output[len(c.output)-keptOutput:]...)
-	}
-	return len(p), nil
-}
+func (s *userShell) interrupt() { s.running.cancel() }
 
-func (c *userCommand) refresh() *transcript.Shell {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	shown := c.block.Change().(*transcript.Shell)
-	shown.Output = c.redact(screen.Rendered(c.output))
-	return shown
-}
-
-// runShell runs ral with the user's own authority, and reports whether it began.
-// After a second "!" the program has the terminal, as one that asks for a password needs.
-func (m *model) runShell(source string) bool {
-	source, direct := strings.CutPrefix(source, "!")
+// run starts the command in a line that starts with "!", and reports whether it could.
+// After "!!" the command has the terminal, as one that asks for a password needs.
+func (s *userShell) run(typed string, session *exarch.Session) bool {
+	source, needsTerminal := strings.CutPrefix(strings.TrimPrefix(typed, "!"), "!")
 	source = strings.TrimSpace(source)
-	if source == "" || m.command != nil || m.session == nil {
-		if source != "" {
-			m.hint = "wait for the last command, or stop it with esc"
-		}
+	if source == "" {
 		return false
 	}
-	if m.shell == nil {
-		options := exarch.Options{Dir: m.session.Place().Dir, Env: m.opts.Session.Env}
-		options.Shell.OwnAuthority = true
-		setup, err := exarch.Resolve(m.ctx, options)
-		var shell *exarch.Shell
-		if err == nil {
-			shell, err = setup.Shell(m.ctx)
-		}
-		m.complain(err)
-		if err != nil {
-			return false
-		}
-		m.shell = shell
+	if s.isRunning() || session == nil {
+		s.prompt.hint = "wait for the last command, or stop it with esc"
+		return false
 	}
-	m.home()
-	ctx, cancel := context.WithCancel(m.ctx)
-	c := &userCommand{
-		block:  m.say(&transcript.Shell{Command: source, Running: true}),
+
+	s.viewport.showLatest()
+	ctx, cancel := context.WithCancel(s.background.ctx)
+	command := &userCommand{
+		typed:  typed,
+		source: source,
+		dir:    session.Place().Dir,
+		block:  s.viewport.add(&transcript.UserCommand{Source: source, Running: true}),
 		cancel: cancel,
-		redact: m.setup.Redact,
+		output: tailbuf.New(keptOutput),
 	}
-	m.command = c
-	var status int
-	done := func() {
-		cancel()
-		shown := c.refresh()
-		shown.Running = false
-		shown.Status = status
-		m.command = nil
-	}
-	shell := m.shell
-	if !direct {
-		m.spawn(func() func() {
-			status = shell.Command(ctx, source, nil, c)
-			return done
-		})
+	s.running = command
+
+	if needsTerminal {
+		s.terminal.handOver(func(ctx context.Context) error { return s.runOnTerminal(ctx, command) }, s.finish)
 		return true
 	}
-	m.lend(func(ctx context.Context) error {
-		fmt.Fprintf(m.opts.Out, "$ %s\n", screen.ForTerminal(source))
-		running, stop := signal.NotifyContext(ctx, os.Interrupt)
-		status = shell.Command(running, source, m.opts.In, m.opts.Out)
-		stop()
-		fmt.Fprint(m.opts.Out, "Press Enter to go back to exarch.")
-		entered := make(chan struct{})
-		go func() {
-			defer close(entered)
-			bufio.NewReader(m.opts.In).ReadString('\n')
-		}()
-		select {
-		case <-entered:
-		case <-ctx.Done():
-		}
-		return nil
-	}, func(error) { done() })
+	s.background.run(func() callback {
+		err := s.runCaptured(ctx, command)
+		return func() { s.finish(err) }
+	})
 	return true
+}
+
+func (s *userShell) openOnce(dir string) error {
+	if s.shell != nil {
+		return nil
+	}
+	options := exarch.Options{Dir: dir, Env: s.env, Shell: exarch.ShellOptions{OwnAuthority: true}}
+	setup, err := exarch.Resolve(s.background.ctx, options)
+	if err != nil {
+		return err
+	}
+	s.shell, err = setup.Shell(s.background.ctx)
+	return err
+}
+
+func (s *userShell) runCaptured(ctx context.Context, command *userCommand) error {
+	if err := s.openOnce(command.dir); err != nil {
+		return err
+	}
+	command.status = s.shell.Command(ctx, command.source, nil, command.output)
+	return nil
+}
+
+func (s *userShell) runOnTerminal(ctx context.Context, command *userCommand) error {
+	if err := s.openOnce(command.dir); err != nil {
+		return err
+	}
+	fmt.Fprintf(s.terminal.out, "$ %s\n", screen.ForTerminal(command.source))
+	untilCtrlC, stop := signal.NotifyContext(ctx, os.Interrupt)
+	command.status = s.shell.Command(untilCtrlC, command.source, s.terminal.in, s.terminal.out)
+	stop()
+
+	fmt.Fprint(s.terminal.out, "Press Enter to go back to exarch.")
+	awaitEnter(ctx, s.terminal.in)
+	return nil
+}
+
+func awaitEnter(ctx context.Context, in *os.File) {
+	entered := make(chan struct{})
+	go func() {
+		defer close(entered)
+		bufio.NewReader(in).ReadString('\n')
+	}()
+	select {
+	case <-entered:
+	case <-ctx.Done():
+	}
+}
+
+// showOutput refreshes the block of the running command, if there is one.
+func (s *userShell) showOutput() {
+	if !s.isRunning() {
+		return
+	}
+	_, output, dropped := s.running.output.Kept()
+	text := s.secrets.redact(screen.Rendered(output))
+	if dropped > 0 {
+		text = "…\n" + text
+	}
+	s.running.shown().Output = text
+}
+
+// shown returns the content of the command's block, to be changed.
+func (c *userCommand) shown() *transcript.UserCommand {
+	return c.block.Edit().(*transcript.UserCommand)
+}
+
+// finish shows how the running command ended. An error says that it never started.
+func (s *userShell) finish(err error) {
+	s.showOutput()
+	command := s.running
+	s.running = nil
+	command.cancel()
+
+	if err != nil {
+		s.viewport.transcript.Root().Remove(command.block)
+		s.prompt.takeBack(command.typed, err)
+		return
+	}
+	shown := command.shown()
+	shown.Running = false
+	shown.Status = command.status
+}
+
+// close ends every program that the shell started. No command may be running.
+func (s *userShell) close() error {
+	if s.shell == nil {
+		return nil
+	}
+	return s.shell.Close()
 }

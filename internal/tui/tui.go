@@ -1,23 +1,33 @@
-// Package tui is the terminal interface. It sends what the user types to a
-// session and shows a fold over its record, and has no agent logic of its own.
+// Package tui is the terminal interface. It reads input, hands it to an [exarch.Session], and draws that
+// session's events. It has no agent logic of its own.
 //
-// All state belongs to Bubble Tea's goroutine. Anything that can block runs
-// through spawn, and hands back a function for that goroutine to call.
+// The Bubble Tea model is made of parts, each of which owns some of the state:
+//
+//   - terminal has the window's size, colours and focus, and sends commands to Bubble Tea.
+//   - viewport has the transcript, and knows which agent or page is on screen.
+//   - promptEditor has the draft, the history and the completions.
+//   - dialogStack has the open dialogs, of which the top one gets the keys.
+//   - connection has the open session, and the one job that may be using its agent.
+//   - tasks has the outbox, and turns its messages into tasks or steering.
+//   - userShell runs the commands that start with "!".
+//
+// Three more lead the user through several steps: opener opens sessions and
+// asks for trust, login finds a model, and commands has those that start with "/".
+//
+// All state belongs to Bubble Tea's goroutine, which does no I/O. Whatever can block runs through
+// background, and returns a callback for that goroutine to call.
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 	"syscall"
 
 	tea "charm.land/bubbletea/v2"
-	"golang.org/x/term"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/crash"
@@ -25,166 +35,107 @@ import (
 	"github.com/exarch-go/exarch/internal/tui/markup"
 )
 
-// Options say how to start.
+const framesPerSecond = 120
+
+// Options say how the interface starts.
 type Options struct {
-	// Session has no Asker or Confirm, which are the interface's own.
+	// Session needs no Asker or Confirm, since the interface supplies its own.
 	Session exarch.Options
-	Prompt  string // the first task, if any
-	Rewind  int    // tasks to take back first
-	// Demo is said at the start of a session that will not be there to resume.
+	// Prompt is the first task. It may be empty.
+	Prompt string
+	// Rewind is how many of a resumed session's tasks to take back first.
+	Rewind int
+	// Demo, if it is set, is shown at the start, and says that the session will not be there to resume.
 	Demo string
 
-	In, Out *os.File
+	In  *os.File
+	Out *os.File
 }
 
 // A StartError says why no session could be opened.
 type StartError struct{ error }
 
+// Unwrap returns the cause.
 func (e StartError) Unwrap() error { return e.error }
 
 // Run takes over the terminal until the user leaves. After a signal, the error is context.Canceled.
 func Run(ctx context.Context, opts Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m, err := newModel(ctx, opts)
+	setup, err := exarch.Resolve(ctx, opts.Session)
 	if err != nil {
 		return StartError{err}
 	}
-	return m.serve(cancel)
+
+	m := newModel(ctx, setup, opts)
+	m.terminal.measure()
+	runErr := m.runProgram(ctx, setup.Environ())
+	// This is read now, since work that is cancelled below fails through nobody's fault.
+	failure := m.terminal.failure
+
+	cancel()
+	farewell, closeErr := m.shutDown()
+	io.WriteString(opts.Out, farewell)
+	if failure != nil {
+		return failure
+	}
+	return errors.Join(runErr, closeErr)
 }
 
-// serve runs the interface. cancel ends the model's context.
-func (m *model) serve(cancel context.CancelFunc) error {
-	opts := m.opts
-	m.width, m.height, _ = term.GetSize(int(opts.Out.Fd())) // so that the first frame is not blank
-	program := tea.NewProgram(m, tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithFPS(120), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
-		tea.WithEnvironment(m.setup.Environ()))
+// runProgram runs Bubble Tea until it quits. After that, a signal ends the process at once.
+func (m *model) runProgram(ctx context.Context, environment []string) error {
+	program := tea.NewProgram(m,
+		tea.WithInput(m.terminal.in),
+		tea.WithOutput(m.terminal.out),
+		tea.WithEnvironment(environment),
+		tea.WithFPS(framesPerSecond),
+		tea.WithoutSignalHandler(),
+		tea.WithoutCatchPanics(),
+	)
+
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
-	go m.relay(program, signals)
+	go m.terminal.quitOnSignals(ctx, signals)
+	go m.background.announceCallbacks(program)
 
-	release := crash.HoldTerminal(m.ctx)
+	release := crash.HoldTerminal(ctx)
+	defer release()
 	_, err := program.Run()
-	release()
-	signal.Stop(signals) // a second one does not wait
-	cancel()
-	m.work.Wait()
-	return cmp.Or(m.failure, errors.Join(err, m.leave(opts.Out)))
+	return err
 }
 
-// relay tells the program of mail and signals.
-func (m *model) relay(program *tea.Program, signals <-chan os.Signal) {
-	for {
-		select {
-		case <-m.ctx.Done():
-			return
-		case <-m.mail.bell:
-			program.Send(mailMsg{})
-		case s := <-signals:
-			// While another program has the terminal, Ctrl-C is for that one.
-			if s != os.Interrupt || !m.lent.Load() {
-				m.mail.post(func() { m.quit(context.Canceled) })
-				if stop := m.stopLent.Load(); stop != nil {
-					(*stop)()
-				}
-			}
-		}
+// shutDown closes everything once the model's context has ended. It returns the text to leave in the scrollback.
+func (m *model) shutDown() (farewell string, err error) {
+	m.background.stop()
+	// The callbacks that are left may bring the last answer, or a session that was being opened and must be closed.
+	m.connection.catchUp(context.Background())
+	m.background.runCallbacks()
+
+	err = m.shell.close()
+	session := m.connection.session
+	if session == nil {
+		return "", err
 	}
+	return m.farewell(session), errors.Join(err, session.Leave())
 }
 
-// leave closes the session, and leaves its last answer and how to go on with it in the scrollback.
-func (m *model) leave(out io.Writer) (err error) {
-	m.leaving = true
-	m.dialogs = nil
-	for _, f := range m.mail.take() {
-		f()
+// farewell draws the last answer, and the command that resumes the session.
+func (m *model) farewell(session *exarch.Session) string {
+	var rows []paint.Row
+	if answer := m.viewport.transcript.Root().Answer; answer != "" {
+		rows = markup.Markdown(min(m.terminal.width, maxTextWidth), answer)
+		rows = append(rows, paint.Row{})
 	}
-	if m.shell != nil {
-		err = m.shell.Close()
+	if session.Kept() && m.opener.demo == "" {
+		command := "exarch --resume " + session.ID()
+		rows = append(rows, paint.Text(paint.Faint.Of("To go on: "), paint.Plain.Of(command)))
 	}
-	if m.session == nil {
-		return err
+
+	theme := paint.ThemeFor(true, m.terminal.getenv)
+	var text strings.Builder
+	for _, row := range rows {
+		text.WriteString(theme.Draw(row) + "\n")
 	}
-	kept := m.session.Kept()
-	closeErr := m.session.Leave()
-	var b strings.Builder
-	theme := paint.ThemeFor(true, m.getenv)
-	if answer := m.transcript.Root().Answer; answer != "" {
-		for _, row := range markup.Markdown(min(m.width, maxText), answer) {
-			b.WriteString(theme.Draw(row) + "\n")
-		}
-		b.WriteString("\n")
-	}
-	if kept && m.opts.Demo == "" {
-		b.WriteString(theme.Draw(paint.Text(paint.Faint.Of("To go on: "), paint.Plain.Of("exarch --resume "+m.session.ID()))) + "\n")
-	}
-	io.WriteString(out, b.String())
-	return errors.Join(err, closeErr)
+	return text.String()
 }
-
-// A mailbox carries functions to the interface's goroutine, in order, and never makes a sender wait.
-type mailbox struct {
-	mu    sync.Mutex
-	queue []func()
-	bell  chan struct{}
-}
-
-type mailMsg struct{}
-
-func (b *mailbox) post(f func()) {
-	b.mu.Lock()
-	b.queue = append(b.queue, f)
-	b.mu.Unlock()
-	select {
-	case b.bell <- struct{}{}:
-	default:
-	}
-}
-
-func (b *mailbox) take() (queue []func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	queue = b.queue
-	b.queue = nil
-	return queue
-}
-
-// spawn does work in the background, and then calls what it returns, if anything, in the foreground.
-func (m *model) spawn(work func() (then func())) {
-	if m.leaving {
-		return
-	}
-	m.work.Go(func() {
-		if then := work(); then != nil {
-			m.mail.post(then)
-		}
-	})
-}
-
-func (m *model) quit(failure error) {
-	m.failure = cmp.Or(m.failure, failure)
-	m.do(tea.Quit)
-}
-
-// lend gives the terminal, as the user had it, to something else until that returns.
-func (m *model) lend(run func(ctx context.Context) error, then func(error)) {
-	m.do(tea.Exec(borrower(func() error {
-		ctx, cancel := context.WithCancel(m.ctx)
-		defer cancel()
-		m.stopLent.Store(&cancel)
-		m.lent.Store(true)
-		return run(ctx)
-	}), func(err error) tea.Msg {
-		m.mail.post(func() { then(err) })
-		m.lent.Store(false)
-		return nil
-	}))
-}
-
-type borrower func() error
-
-func (b borrower) Run() error        { return b() }
-func (borrower) SetStdin(io.Reader)  {}
-func (borrower) SetStdout(io.Writer) {}
-func (borrower) SetStderr(io.Writer) {}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"image"
 	"image/png"
 	"log"
 	"os"
@@ -28,24 +29,35 @@ import (
 )
 
 //go:embed project.txtar
-var project []byte
+var projectFiles []byte
 
+// configFormat is the user's config, but for the scripted model's address.
+const configFormat = "return [scripted: [endpoint: '%s', protocol: 'anthropic', key: `none],\n" +
+	"model: 'scripted/model',\n" +
+	"models: [:, 'scripted/model': [window: 64000, max-output: 8000, reasons: true, input: 3, output: 15]]]"
+
+// options has the flags, whose help says what each is for.
 type options struct {
-	out, fonts, binary, steps, env string
-	width, height                  int
-	light                          bool
+	out     string
+	fontDir string
+	binary  string
+	steps   string
+	env     string
+	columns int
+	rows    int
+	light   bool
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.out, "o", "docs/terminal.png", "the `file` to write")
-	flag.StringVar(&o.fonts, "fonts", "/usr/share/fonts/truetype/dejavu", "the `directory` of DejaVuSansMono.ttf")
+	flag.StringVar(&o.fontDir, "fonts", "/usr/share/fonts/truetype/dejavu", "the `directory` of DejaVuSansMono.ttf")
 	flag.StringVar(&o.binary, "binary", "", "the exarch to run, if not one built from this tree")
 	flag.StringVar(&o.steps, "steps", "y|Say what to do|"+prompt+"\r|verification passed",
 		"keys to type and text to wait for, in turn, from the trust question on")
 	flag.StringVar(&o.env, "env", "", "a `NAME=value` to add to the environment")
-	flag.IntVar(&o.width, "columns", 132, "the window's width")
-	flag.IntVar(&o.height, "rows", 42, "the window's height")
+	flag.IntVar(&o.columns, "columns", 132, "the window's width")
+	flag.IntVar(&o.rows, "rows", 42, "the window's height")
 	flag.BoolVar(&o.light, "light", false, "give the terminal a light background")
 	flag.Parse()
 	if err := run(o); err != nil {
@@ -59,60 +71,88 @@ func run(o options) error {
 		return err
 	}
 	defer os.RemoveAll(home)
-	if o.binary == "" {
-		o.binary = filepath.Join(home, "exarch")
-		if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", o.binary, "./cmd/exarch").CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, out)
-		}
-	}
 	model := scripted.Start(script())
 	defer model.Close()
-	dir := filepath.Join(home, "src", "limiter")
-	config := fmt.Appendf(nil, "return [scripted: [endpoint: '%s', protocol: 'anthropic', key: `none], model: 'scripted/model',\n"+
-		"models: [:, 'scripted/model': [window: 64000, max-output: 8000, reasons: true, input: 3, output: 15]]]", model.URL)
-	if err := errors.Join(txtar.Write(txtar.Parse(project), dir),
-		txtar.Write(&txtar.Archive{Files: []txtar.File{{Name: ".config/exarch/config.ral", Data: config}}}, home)); err != nil {
+	cmd, err := prepare(o, home, model.URL)
+	if err != nil {
 		return err
 	}
 
-	colours := dark
+	colours := darkScheme
 	if o.light {
-		colours = light
+		colours = lightScheme
 	}
-	term, err := termtest.New(o.width, o.height, colours.page)
+	faces, err := loadFaces(o.fontDir)
+	if err != nil {
+		return err
+	}
+
+	term, err := termtest.New(o.columns, o.rows, colours.page)
 	if err != nil {
 		return err
 	}
 	defer term.Close()
-	cmd := exec.Command(o.binary)
-	cmd.Dir = dir
-	cmd.Env = append(strings.Fields(o.env), "HOME="+home, "PATH=/usr/bin:/bin", "OLLAMA_HOST="+model.URL)
 	if err := term.Start(cmd); err != nil {
 		return err
 	}
 	defer cmd.Wait()
 	defer cmd.Process.Signal(syscall.SIGTERM)
-	for i, step := range strings.Split("Trust this|"+o.steps, "|") {
-		if i%2 == 1 {
-			term.Type(step)
-		} else if err := term.Await(step); err != nil {
-			return err
-		} else {
-			time.Sleep(time.Second) // a question takes no answer at once
+	if err := play(term, strings.Split("Trust this|"+o.steps, "|")); err != nil {
+		return err
+	}
+
+	var picture image.Image
+	term.Inspect(func(screen *vt.Emulator) { picture = photograph(screen, colours, faces) })
+	return savePNG(o.out, picture)
+}
+
+// prepare fills a home with a config and a project, and returns the command that starts exarch there.
+func prepare(o options, home, modelURL string) (*exec.Cmd, error) {
+	binary := o.binary
+	if binary == "" {
+		binary = filepath.Join(home, "exarch")
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/exarch")
+		if output, err := build.CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("%w\n%s", err, output)
 		}
 	}
 
-	var file *os.File
-	file, err = os.Create(o.out)
+	config := txtar.File{Name: ".config/exarch/config.ral", Data: fmt.Appendf(nil, configFormat, modelURL)}
+	if err := txtar.Write(&txtar.Archive{Files: []txtar.File{config}}, home); err != nil {
+		return nil, err
+	}
+	project := filepath.Join(home, "src", "limiter")
+	if err := txtar.Write(txtar.Parse(projectFiles), project); err != nil {
+		return nil, err
+	}
+
+	cmd := exec.Command(binary)
+	cmd.Dir = project
+	cmd.Env = append(strings.Fields(o.env), "HOME="+home, "PATH=/usr/bin:/bin", "OLLAMA_HOST="+modelURL)
+	return cmd, nil
+}
+
+// play takes steps that are, in turn, text to wait for and keys to type.
+func play(term *termtest.Terminal, steps []string) error {
+	for i, step := range steps {
+		if isKeys := i%2 == 1; isKeys {
+			term.Type(step)
+			continue
+		}
+		if err := term.Await(step); err != nil {
+			return err
+		}
+		time.Sleep(time.Second) // a question takes no answer at once
+	}
+	return nil
+}
+
+func savePNG(path string, picture image.Image) error {
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	term.Inspect(func(screen *vt.Emulator) {
-		picture, drawErr := photograph(screen, colours, o.fonts)
-		err = drawErr
-		if err == nil {
-			err = (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(file, picture)
-		}
-	})
+	encoder := png.Encoder{CompressionLevel: png.BestCompression}
+	err = encoder.Encode(file, picture)
 	return errors.Join(err, file.Close())
 }

@@ -26,9 +26,9 @@ func TestKeys(t *testing.T) {
 		e.Set(test.text)
 		for _, key := range strings.Fields(test.keys) {
 			if key == "up" {
-				e.Vertical(20, -1)
-			} else if !e.Key(key) {
-				t.Fatalf("%s is no key", key)
+				e.MoveVertically(20, -1)
+			} else {
+				e.Type(key, "(unknown key)")
 			}
 		}
 		e.Insert("|")
@@ -50,10 +50,10 @@ func TestALongPasteIsOnePiece(t *testing.T) {
 		var e Editor
 		e.Paste(long)
 		for _, key := range strings.Fields(keys) {
-			e.Key(key)
+			e.Type(key, "")
 		}
-		want := ""
 		e.Insert("|")
+		want := ""
 		if kept {
 			want = strings.Repeat("line\n", 100)
 		}
@@ -66,7 +66,13 @@ func TestALongPasteIsOnePiece(t *testing.T) {
 func TestHistoryKeepsTheDraft(t *testing.T) {
 	file := HistoryFile(filepath.Join(t.TempDir(), "history"))
 	// A stored entry, one from a later version, and one that a crash tore.
-	os.WriteFile(string(file), []byte(`{"format":1,"text":"a\nb"}`+"\n"+`{"format":2,"text":"x"}`+"\n{\"form\n"), 0o600)
+	const stored = `{"format":1,"text":"a\nb"}
+{"format":2,"text":"x"}
+{"form
+`
+	if err := os.WriteFile(string(file), []byte(stored), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	if err := file.Append("c"); err != nil {
 		t.Fatal(err)
 	}
@@ -74,8 +80,8 @@ func TestHistoryKeepsTheDraft(t *testing.T) {
 	e := &Editor{}
 	e.Set("draft")
 	var seen []string
-	for _, by := range []int{1, 1, 1, -1, -1, -1} {
-		h.Step(e, by)
+	for _, step := range []int{-1, -1, -1, 1, 1, 1} {
+		h.Step(e, step)
 		seen = append(seen, e.Text())
 	}
 	if want := []string{"c", "a\nb", "a\nb", "c", "draft", "draft"}; !slices.Equal(seen, want) {

@@ -2,7 +2,6 @@ package markup
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -14,56 +13,87 @@ import (
 	"github.com/exarch-go/exarch/internal/paint"
 )
 
+const (
+	// minNestedWidth is the width below which what is nested is indented no further.
+	minNestedWidth = 8
+	maxRuleWidth   = 40
+	// Headings down to this level are coloured as well as bold.
+	lastColouredHeading = 2
+)
+
+// Markdown that is over one of these limits is shown plain.
+const (
+	maxMarkdownBytes = 256 << 10
+	maxLinks         = 1000
+	maxNesting       = 200
+	maxTableCells    = 50_000
+)
+
 var markdownParser = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(), extension.NewTaskListItemParser()))
+	return parser.New(parser.WithExtensions(
+		extension.NewTableParser(),
+		extension.NewStrikethroughParser(),
+		extension.NewTaskListItemParser(),
+	))
 })
-
-const minNested = 8 // cells; what is nested deeper is indented no further
-
-// costly spots the shapes that take the square of their length to lay out, as
-// a model that is stuck in a loop may write: deep nesting, and vast tables.
-func costly(text string) bool {
-	if len(text) > 256<<10 || strings.Count(text, "](") > 1000 {
-		return true
-	}
-	lines := strings.Count(text, "\n") + 1
-	for line := range strings.Lines(text) {
-		markers := line[:len(line)-len(strings.TrimLeft(line, " \t>-*+.)0123456789"))]
-		depth := len(strings.Fields(markers)) + strings.Count(markers, ">")
-		if depth > 200 || strings.Trim(line, "|-: \t\r\n") == "" && strings.Count(line, "|")*lines > 50_000 {
-			return true
-		}
-	}
-	return false
-}
 
 // Markdown lays out prose. Nothing in it is hidden: links show their addresses, and HTML its source.
 func Markdown(width int, text string) []paint.Row {
-	if costly(text) {
+	if isTooCostly(text) {
 		return paint.Wrap(width, paint.Plain.Of(text))
 	}
 	d := document(text)
 	return d.blocks(markdownParser().Parse(d), width, true)
 }
 
-// Finished is the paragraphs of a text that is still being written that will not change.
-func Finished(text string) string {
-	end := 0
-	at := 0
-	fenced := false
+// isTooCostly spots the shapes that take the square of their length to lay out, such as
+// deep nesting and vast tables. A model that is stuck in a loop may write them.
+func isTooCostly(text string) bool {
+	if len(text) > maxMarkdownBytes || strings.Count(text, "](") > maxLinks {
+		return true
+	}
+	lineCount := strings.Count(text, "\n") + 1
 	for line := range strings.Lines(text) {
-		at += len(line)
-		if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~") {
-			fenced = !fenced
-		} else if trimmed == "" && !fenced && strings.HasSuffix(line, "\n") {
-			end = at
+		if nestingDepth(line) > maxNesting {
+			return true
+		}
+		isTableRule := strings.Trim(line, "|-: \t\r\n") == ""
+		if isTableRule && strings.Count(line, "|")*lineCount > maxTableCells {
+			return true
 		}
 	}
-	return strings.TrimSpace(text[:end])
+	return false
 }
 
+// nestingDepth estimates, from above, how many lists and quotes a line opens.
+func nestingDepth(line string) int {
+	content := strings.TrimLeft(line, " \t>-*+.)0123456789")
+	markers := line[:len(line)-len(content)]
+	return len(strings.Fields(markers)) + strings.Count(markers, ">")
+}
+
+// FinishedParagraphs returns the start of a text that is still being written, as far as it will not change.
+func FinishedParagraphs(text string) string {
+	finished := 0
+	offset := 0
+	inCodeBlock := false
+	for line := range strings.Lines(text) {
+		offset += len(line)
+		trimmed := strings.TrimSpace(line)
+		switch {
+		case strings.HasPrefix(trimmed, "```"), strings.HasPrefix(trimmed, "~~~"):
+			inCodeBlock = !inCodeBlock
+		case trimmed == "" && !inCodeBlock && strings.HasSuffix(line, "\n"):
+			finished = offset
+		}
+	}
+	return strings.TrimSpace(text[:finished])
+}
+
+// A document is the source that the parser's nodes refer to.
 type document []byte
 
+// blocks lays out a node's children. If they are spaced, blank rows go between them.
 func (d document) blocks(parent ast.Node, width int, spaced bool) (rows []paint.Row) {
 	for node := range parent.Children() {
 		block := d.block(node, width)
@@ -76,172 +106,118 @@ func (d document) blocks(parent ast.Node, width int, spaced bool) (rows []paint.
 }
 
 func (d document) block(node ast.Node, width int) []paint.Row {
-	switch n := node.(type) {
+	switch node := node.(type) {
 	case *ast.Heading:
 		style := paint.Style{Attr: paint.Bold}
-		if n.Level <= 2 {
+		if node.Level <= lastColouredHeading {
 			style.Ink = paint.Accent
 		}
-		return paint.Wrap(width, d.inline(n, style)...)
+		return paint.Wrap(width, d.inline(node, style)...)
 	case *ast.CodeBlock:
-		language, _ := n.Language(d)
-		return paint.Indent(Code(width-2, language, n.Value.Str(d)), paint.Plain.Of("  "), paint.Plain.Of("  "))
+		language, _ := node.Language(d)
+		return paint.Indent(Code(width-paint.IndentWidth, language, node.Value.Str(d)))
 	case *ast.HTMLBlock:
-		return paint.Break(width, paint.Plain.Of(strings.TrimRight(n.Value.Str(d), "\n")))
+		return paint.Break(width, paint.Plain.Of(strings.TrimRight(node.Value.Str(d), "\n")))
 	case *ast.LinkReferenceDefinition:
-		return paint.Wrap(width, paint.Faint.Of(fmt.Sprintf("[%s]: %s", n.Label.Value(d), n.Destination.Value(d))))
+		definition := fmt.Sprintf("[%s]: %s", node.Label.Value(d), node.Destination.Value(d))
+		return paint.Wrap(width, paint.Faint.Of(definition))
 	case *ast.ThematicBreak:
-		return []paint.Row{paint.Text(paint.Faint.Of(strings.Repeat("─", min(max(width, 0), 40))))}
+		return []paint.Row{ruleRow(min(width, maxRuleWidth))}
 	case *ast.Blockquote:
-		if width < minNested {
-			return d.blocks(n, width, true)
-		}
-		return paint.Indent(d.blocks(n, width-2, true), paint.Faint.Of("▎ "), paint.Faint.Of("▎ "))
+		return d.quote(node, width)
 	case *ast.List:
-		return d.list(n, width)
+		return d.list(node, width)
 	case *gfm.Table:
-		return d.table(n, width)
+		return d.table(node, width)
 	}
 	return paint.Wrap(width, d.inline(node, paint.Style{})...)
+}
+
+func ruleRow(width int) paint.Row {
+	return paint.Text(paint.Faint.Of(strings.Repeat("─", max(width, 0))))
+}
+
+func (d document) quote(quote *ast.Blockquote, width int) []paint.Row {
+	if width < minNestedWidth {
+		return d.blocks(quote, width, true)
+	}
+	bar := paint.Faint.Of("▎ ")
+	rows := d.blocks(quote, width-paint.Width(bar.Text), true)
+	for i := range rows {
+		rows[i] = rows[i].Decorate(bar)
+	}
+	return rows
 }
 
 func (d document) list(list *ast.List, width int) (rows []paint.Row) {
 	number := list.Start
 	for item := range list.Children() {
 		bullet := "• "
-		if status, ok := extension.TaskStatusOf(item); ok && status == extension.TaskStatusCompleted {
+		status, isTask := extension.TaskStatusOf(item)
+		switch {
+		case isTask && status == extension.TaskStatusCompleted:
 			bullet = "[x] "
-		} else if ok {
+		case isTask:
 			bullet = "[ ] "
-		} else if list.IsOrdered() {
+		case list.IsOrdered():
 			bullet = fmt.Sprintf("%d. ", number)
-			number = number + 1
+			number++
 		}
-		if width-paint.Width(bullet) < minNested {
+		if width-paint.Width(bullet) < minNestedWidth {
 			bullet = ""
+		}
+
+		body := d.blocks(item, width-paint.Width(bullet), !list.IsTight)
+		if len(body) == 0 {
+			body = []paint.Row{{}} // for the bullet
 		}
 		if !list.IsTight && len(rows) > 0 {
 			rows = append(rows, paint.Row{})
-		}
-		body := d.blocks(item, width-paint.Width(bullet), !list.IsTight)
-		if len(body) == 0 {
-			body = []paint.Row{{}}
 		}
 		rows = append(rows, paint.Hang(body, paint.Faint.Of(bullet))...)
 	}
 	return rows
 }
 
+// inline returns the text of a node's children, in a style that they may add to.
 func (d document) inline(parent ast.Node, style paint.Style) (line paint.Line) {
-	with := func(attr paint.Attr) paint.Style { return paint.Style{Ink: style.Ink, Attr: style.Attr | attr} }
-	link := func(n ast.Node, address string) {
-		label := d.inline(n, with(paint.Underline))
-		line = append(line, label...)
-		if paint.Text(label...).String() != address {
-			line = append(line, paint.Faint.Of(" ("+address+")"))
-		}
-	}
 	for node := range parent.Children() {
-		switch n := node.(type) {
+		switch node := node.(type) {
 		case *ast.Text:
-			text := n.Value.Value(d)
-			if n.HardLineBreak() || n.SoftLineBreak() { // models break a line only where they mean to
+			text := node.Value.Value(d)
+			if node.HardLineBreak() || node.SoftLineBreak() { // models break a line only where they mean to
 				text += "\n"
 			}
-			line = append(line, paint.Span{Text: text, Style: style})
+			line = append(line, style.Of(text))
 		case *ast.CodeSpan:
-			line = append(line, paint.Span{
-				Text:  n.Value.Value(d),
-				Style: paint.Style{Ink: paint.Name, Attr: style.Attr},
-			})
+			codeStyle := paint.Style{Ink: paint.Name, Attr: style.Attr}
+			line = append(line, codeStyle.Of(node.Value.Value(d)))
 		case *ast.Emphasis:
-			line = append(line, d.inline(n, with(paint.Italic))...)
+			line = append(line, d.inline(node, style.With(paint.Italic))...)
 		case *ast.Strong:
-			line = append(line, d.inline(n, with(paint.Bold))...)
+			line = append(line, d.inline(node, style.With(paint.Bold))...)
 		case *gfm.Strikethrough:
-			line = append(line, d.inline(n, with(paint.Strike))...)
+			line = append(line, d.inline(node, style.With(paint.Strike))...)
 		case *ast.Link:
-			link(n, n.Destination.Value(d))
+			line = append(line, d.link(node, node.Destination.Value(d), style)...)
 		case *ast.Image:
-			link(n, n.Destination.Value(d))
+			line = append(line, d.link(node, node.Destination.Value(d), style)...)
 		case *ast.AutoLink:
-			line = append(line, paint.Span{Text: n.Label.Value(d), Style: with(paint.Underline)})
+			line = append(line, style.With(paint.Underline).Of(node.Label.Value(d)))
 		case *ast.RawHTML:
-			line = append(line, paint.Span{Text: n.Value.Str(d), Style: style})
+			line = append(line, style.Of(node.Value.Str(d)))
 		default:
-			line = append(line, d.inline(n, style)...)
+			line = append(line, d.inline(node, style)...)
 		}
 	}
 	return line
 }
 
-// table narrows its widest columns until it fits. If that is not enough, each row becomes a list.
-func (d document) table(table *gfm.Table, width int) (rows []paint.Row) {
-	const gap, minColumn = 2, 10
-	var cells [][]paint.Line
-	var widths []int
-	var right []bool
-	ast.Walk(table, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		cell, ok := node.(*gfm.TableCell)
-		if !ok || !entering {
-			return ast.WalkContinue, nil
-		}
-		if cell.PreviousSibling() == nil {
-			cells = append(cells, nil)
-		}
-		style, last := paint.Style{}, len(cells)-1
-		if last == 0 {
-			style.Attr = paint.Bold
-			widths = append(widths, 2)
-			right = append(right, cell.Alignment == gfm.AlignRight)
-		}
-		if column := len(cells[last]); column < len(widths) {
-			cells[last] = append(cells[last], d.inline(cell, style))
-			widths[column] = min(width, max(widths[column], paint.Text(cells[last][column]...).Width()))
-		}
-		return ast.WalkSkipChildren, nil
-	})
-	total := -gap
-	for _, w := range widths {
-		total += w + gap
+// link returns a link's label, followed by its address unless they are the same.
+func (d document) link(node ast.Node, address string, style paint.Style) paint.Line {
+	label := d.inline(node, style.With(paint.Underline))
+	if paint.Text(label...).String() == address {
+		return label
 	}
-	for ; total > width && slices.Max(widths) > minColumn; total-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
-	}
-	for i, record := range cells {
-		if total > width {
-			for column, cell := range record {
-				if i > 0 {
-					cell = slices.Concat(cells[0][column], paint.Line{paint.Faint.Of(": ")}, cell)
-				}
-				if i > 0 || len(cells) == 1 {
-					rows = append(rows, paint.Wrap(width, cell...)...)
-				}
-			}
-			if 0 < i && i < len(cells)-1 {
-				rows = append(rows, paint.Row{})
-			}
-			continue
-		}
-		var band []paint.Row
-		x := 0
-		for column, cell := range record {
-			for y, row := range paint.Wrap(widths[column], cell...) {
-				if y == len(band) {
-					band = append(band, paint.Row{})
-				}
-				start := x
-				if right[column] {
-					start += widths[column] - row.Width()
-				}
-				band[y] = paint.Join(band[y].Fill(start, paint.Bare), row)
-			}
-			x += widths[column] + gap
-		}
-		rows = append(rows, band...)
-		if i == 0 {
-			rows = append(rows, paint.Text(paint.Faint.Of(strings.Repeat("─", total))))
-		}
-	}
-	return rows
+	return append(label, paint.Faint.Of(" ("+address+")"))
 }

@@ -51,21 +51,22 @@ func TestRunawayMarkdownIsShownPlain(t *testing.T) {
 	}
 }
 
-func TestFinished(t *testing.T) {
+func TestFinishedParagraphs(t *testing.T) {
 	for source, want := range map[string]string{
 		"one\n":              "",
 		"one\n\ntwo\n":       "one",
 		"one\n\n```\na\n\nb": "one",
 		"```\na\n```\n\nb":   "```\na\n```",
 	} {
-		if got := Finished(source); got != want {
+		if got := FinishedParagraphs(source); got != want {
 			t.Errorf("%q gave %q", source, got)
 		}
 	}
 }
 
 func TestDiffNumbersItsLines(t *testing.T) {
-	got := text(Diff(40, "a.go", "--- a\n+++ b\n@@ -9,2 +9,2 @@\n same\n--- old\n+new\n@@ -30 +30,0 @@\n-gone\n"))
+	const diff = "--- a\n+++ b\n@@ -9,2 +9,2 @@\n same\n--- old\n+new\n@@ -30 +30,0 @@\n-gone\n"
+	got := text(Diff(40, "a.go", diff))
 	if want := "  9   same\n 10 - -- old\n 10 + new\n  ⋮\n 30 - gone"; got != want {
 		t.Errorf("got\n%s", got)
 	}
@@ -81,7 +82,8 @@ func TestEveryLexerColoursAndKeepsItsText(t *testing.T) {
 			sample = `{"a": 1}`
 		}
 		line := Highlight(language, sample)
-		if got := text(paint.Break(80, line...)); got != sample || !slices.ContainsFunc(line, func(s paint.Span) bool { return s.Ink != paint.Plain }) {
+		hasColour := slices.ContainsFunc(line, func(s paint.Span) bool { return s.Ink != paint.Plain })
+		if !hasColour || text(paint.Break(80, line...)) != sample {
 			t.Errorf("%s gave %v", language, line)
 		}
 	}
@@ -90,7 +92,8 @@ func TestEveryLexerColoursAndKeepsItsText(t *testing.T) {
 // They would be initialised at every start, headless too.
 func TestChromasRegistriesAreNotLinked(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "../../../cmd/exarch").Output()
-	if deps := string(out); err != nil || !strings.Contains(deps, "chroma/v2\n") || strings.Contains(deps, "chroma/v2/") {
+	deps := string(out)
+	if err != nil || !strings.Contains(deps, "chroma/v2\n") || strings.Contains(deps, "chroma/v2/") {
 		t.Errorf("%v\n%s", err, deps)
 	}
 }
@@ -103,8 +106,11 @@ func FuzzMarkup(f *testing.F) {
 	f.Add("@@ -99999999999999999 +1 @@\n+a\n")
 	f.Fuzz(func(t *testing.T, source string) {
 		for _, width := range []int{18, 40} {
-			for _, row := range slices.Concat(Markdown(width, source), Diff(width, "a.go", source), Code(width, "ral", source)) {
-				if row.Width() > width && !strings.Contains(source, "\u200d") || strings.ContainsFunc(row.String(), unicode.IsControl) {
+			rows := slices.Concat(Markdown(width, source), Diff(width, "a.go", source), Code(width, "ral", source))
+			for _, row := range rows {
+				// Zero-width joiners can make one character that is wider than any row.
+				overflows := row.Width() > width && !strings.Contains(source, "\u200d")
+				if overflows || strings.ContainsFunc(row.String(), unicode.IsControl) {
 					t.Fatalf("in %d cells: %q", width, row)
 				}
 			}

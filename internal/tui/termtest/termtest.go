@@ -20,6 +20,13 @@ import (
 	"github.com/creack/pty"
 )
 
+const (
+	readSize = 64 << 10
+	// Until gives up after patience. Besides after each write, it checks its condition at every pollInterval.
+	patience     = 30 * time.Second
+	pollInterval = 20 * time.Millisecond
+)
+
 // A Terminal shows what is written to TTY, and answers its questions.
 type Terminal struct {
 	TTY    *os.File
@@ -53,22 +60,26 @@ func New(width, height int, background color.Color) (*Terminal, error) {
 		EnableMode:  func(mode ansi.Mode) { t.modes[mode.Mode()] = true },
 		DisableMode: func(mode ansi.Mode) { delete(t.modes, mode.Mode()) },
 	})
-	go io.Copy(master, t.screen)
-	go func() {
-		for buf := make([]byte, 64<<10); ; {
-			n, err := master.Read(buf)
-			if err != nil {
-				return
-			}
-			t.mu.Lock()
-			t.raw = append(t.raw, buf[:n]...)
-			t.screen.Write(buf[:n])
-			close(t.changed)
-			t.changed = make(chan struct{})
-			t.mu.Unlock()
-		}
-	}()
+	go io.Copy(master, t.screen) // the emulator's answers to the program's queries
+	go t.showOutput()
 	return t, t.Resize(width, height)
+}
+
+// showOutput passes what the program writes to the emulator, until the terminal is closed.
+func (t *Terminal) showOutput() {
+	buffer := make([]byte, readSize)
+	for {
+		n, err := t.master.Read(buffer)
+		if err != nil {
+			return
+		}
+		t.mu.Lock()
+		t.raw = append(t.raw, buffer[:n]...)
+		t.screen.Write(buffer[:n])
+		close(t.changed)
+		t.changed = make(chan struct{})
+		t.mu.Unlock()
+	}
 }
 
 // Start runs a program with this as its controlling terminal.
@@ -99,7 +110,7 @@ func (t *Terminal) Type(keys string) { t.master.WriteString(keys) }
 // Paste sends text as the clipboard would, in brackets if the program has asked for them.
 func (t *Terminal) Paste(text string) {
 	text = strings.ReplaceAll(text, "\n", "\r")
-	if slices.Contains(t.Modes(), 2004) {
+	if slices.Contains(t.Modes(), ansi.ModeBracketedPaste.Mode()) {
 		text = ansi.BracketedPasteStart + text + ansi.BracketedPasteEnd
 	}
 	t.Type(text)
@@ -112,13 +123,13 @@ func (t *Terminal) Inspect(f func(*vt.Emulator)) {
 	f(t.screen)
 }
 
-// Screen is the text in the window.
+// Screen returns the text in the window.
 func (t *Terminal) Screen() (text string) {
 	t.Inspect(func(screen *vt.Emulator) { text = screen.String() })
 	return text
 }
 
-// Raw is all that has been written to the terminal.
+// Raw returns all that has been written to the terminal.
 func (t *Terminal) Raw() (text string) {
 	t.Inspect(func(*vt.Emulator) { text = string(t.raw) })
 	return text
@@ -130,7 +141,7 @@ func (t *Terminal) Bells() (n int) {
 	return n
 }
 
-// Modes lists those that have been set and not reset.
+// Modes lists the terminal modes that have been set and not reset.
 func (t *Terminal) Modes() (modes []int) {
 	t.Inspect(func(*vt.Emulator) {
 		for mode := range t.modes {
@@ -141,22 +152,23 @@ func (t *Terminal) Modes() (modes []int) {
 	return modes
 }
 
-// Next is closed when something is next written.
+// Next returns a channel that is closed when something is next written.
 func (t *Terminal) Next() (changed <-chan struct{}) {
 	t.Inspect(func(*vt.Emulator) { changed = t.changed })
 	return changed
 }
 
-// Until waits for a condition, which it checks after each write and now and then.
+// Until waits for a condition. If that never holds, the error names what was awaited and shows the screen.
 func (t *Terminal) Until(what string, holds func() bool) error {
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
+	deadline := time.Now().Add(patience)
+	for time.Now().Before(deadline) {
 		changed := t.Next()
 		if holds() {
 			return nil
 		}
 		select {
 		case <-changed:
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(pollInterval):
 		}
 	}
 	return fmt.Errorf("%s never came; the screen has:\n%s", what, t.Screen())

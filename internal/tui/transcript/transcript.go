@@ -1,14 +1,15 @@
-// Package transcript folds a record into what the terminal shows: a view of
-// blocks for each agent. Blocks are laid out only when they come on screen, so
-// a frame costs the same however long the session is.
+// Package transcript turns a session's events into what the terminal shows.
+//
+// A [Transcript] has an [Agent] for the main agent and for each sub-agent. Each of those has a [View], which is a
+// list of blocks, and each [Block] has some [Content], such as a prompt or a group of calls, that can lay itself out.
+// Blocks are laid out only when they come on screen, so a frame costs the same however long the session is.
 package transcript
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/report"
@@ -16,366 +17,210 @@ import (
 
 // A Transcript is a session, as far as its events have been applied.
 type Transcript struct {
-	Agents   []*Agent // each before its descendants, so the root is first
-	Seq      int      // of the last event
-	Total    event.Tally
+	// Agents has each agent before its descendants, so the main one is first.
+	Agents []*Agent
+	// Total sums the whole session.
+	Total event.Tally
+	// Run and Sandbox are the settings that are in effect.
 	Run      event.Run
 	Sandbox  event.Sandbox
 	Planning bool
-	Tasks    []string // the first prompt of each of the root's
-	Denied   string   // the last command that the grant refused
+	// TaskPrompts has the first prompt of each of the main agent's tasks. It is empty for one that had none.
+	TaskPrompts []string
+	// DeniedCommand is the last command that the grant refused.
+	DeniedCommand string
 
-	named   map[string]*Agent
-	task    event.Tally
-	banner  *Block
-	refused map[string]bool // targets that the user has just said no to
+	// place is for abbreviating paths.
+	place  exarch.Place
+	byName map[string]*Agent
+	// task sums the main agent's last task.
+	task event.Tally
+	// banner is that of the last run.
+	banner *Block
+	// declined has the targets that the user has just said no to, whose denials need not be shown as well.
+	declined map[string]bool
 }
 
-// An Agent is one agent's view, and where it stands.
-type Agent struct {
-	View
-	Name    string
-	Model   string
-	Todo    []event.Item
-	Context int // tokens, as of its last reply
-	Cost    float64
-	Answer  string     // its last prose
-	End     *event.End // nil if it has not ended its last task
-	// Doing says what it has been waiting for Since when, and is empty when it has no task.
-	Doing string
-	Since time.Time
-
-	written, thought strings.Builder // of the reply that is on its way
-	prose            *Block          // that shows it
-	group            *Block          // that is open for being under way
-	call             *call           // that is running
-	holder           *Block          // that holds it
-	queued           []*Block        // prompts that the model has not been sent
-	reply            string          // a child's to its parent
-}
-
-// New makes an empty transcript.
-func New() *Transcript {
+// New returns an empty transcript.
+func New(place exarch.Place) *Transcript {
 	root := &Agent{}
-	return &Transcript{Agents: []*Agent{root}, named: map[string]*Agent{event.Root: root}, refused: map[string]bool{}}
+	return &Transcript{
+		Agents:   []*Agent{root},
+		place:    place,
+		byName:   map[string]*Agent{event.Root: root},
+		declined: map[string]bool{},
+	}
 }
 
-// Load folds a whole record. What a rewind took back is not shown, but its cost counts.
-func Load(events []event.Event) *Transcript {
-	t := New()
+// Load returns the transcript of past events. What a rewind took back is not shown, but its cost counts.
+func Load(place exarch.Place, events []event.Event) *Transcript {
+	t := New(place)
 	for _, e := range event.InEffect(events) {
 		t.Apply(e)
 	}
+
 	t.Total = event.Tally{}
 	for _, e := range events {
+		t.Total.Apply(e)
+		// A rewind may have taken back the event that says which sandbox is still in use.
 		if sandbox, ok := e.Data.(*event.Sandbox); ok {
 			t.Sandbox = *sandbox
 		}
-		t.Total.Apply(e)
 	}
-	for _, a := range t.Agents {
-		a.rest() // whatever was running when a process died is not running now
+
+	// Whatever was running when a process died is not running now.
+	for _, agent := range t.Agents {
+		agent.BecomeIdle()
 	}
 	return t
 }
 
-// Root is the agent that talks to the user.
+// Root returns the main agent, which talks to the user.
 func (t *Transcript) Root() *Agent { return t.Agents[0] }
 
-// Agent finds one by name, or gives nil.
-func (t *Transcript) Agent(name string) *Agent { return t.named[name] }
+// Children returns all agents but the main one.
+func (t *Transcript) Children() []*Agent { return t.Agents[1:] }
 
-// Apply takes the next event. One that it has had already is passed over.
+// BusyChildren counts the sub-agents that have a task.
+func (t *Transcript) BusyChildren() (count int) {
+	for _, child := range t.Children() {
+		if child.IsBusy() {
+			count++
+		}
+	}
+	return count
+}
+
+// Agent returns the agent that has this name, or nil.
+func (t *Transcript) Agent(name string) *Agent { return t.byName[name] }
+
+func (t *Transcript) agentOrRoot(name string) *Agent {
+	if agent := t.byName[name]; agent != nil {
+		return agent
+	}
+	return t.Root()
+}
+
+// Apply takes the session's next event, which may be a draft.
 func (t *Transcript) Apply(e event.Event) {
-	if e.Seq <= t.Seq {
+	if draft, ok := e.Data.(*event.Draft); ok {
+		if agent := t.byName[e.Agent]; agent != nil {
+			agent.applyDraft(draft)
+		}
 		return
 	}
-	t.Seq = e.Seq
-	if spawn, ok := e.Data.(*event.Spawn); ok {
-		t.spawn(e.Agent, spawn)
-	}
-	a := cmp.Or(t.named[e.Agent], t.Root())
-	if _, begins := e.Data.(*event.Task); begins && a == t.Root() {
+
+	agent := t.agentOrRoot(e.Agent)
+	if _, isTask := e.Data.(*event.Task); isTask && agent == t.Root() {
 		t.task = event.Tally{}
-		t.Tasks = append(t.Tasks, "")
+		t.TaskPrompts = append(t.TaskPrompts, "")
 	}
 	t.Total.Apply(e)
 	t.task.Apply(e)
+
 	switch body := e.Data.(type) {
 	case *event.Run:
-		t.Run = *body
-		t.Sandbox = event.Sandbox{}
-		a.Model = body.Model
-		if last, ok := lastOf[*banner](&a.View); ok && last.again {
-			a.Remove(t.banner) // that run did nothing
-		}
-		t.banner = a.Add(&banner{run: *body, again: t.banner != nil})
+		t.applyRun(body)
 	case *event.Sandbox:
-		t.Sandbox = *body
-		if t.banner != nil {
-			t.banner.Change().(*banner).sandbox = body
-		}
+		t.applySandbox(body)
+	case *event.Spawn:
+		t.applySpawn(e.Agent, body)
 	case *event.Plan:
-		t.Planning = body.On
-		a.Add(Notice(map[bool]string{
-			true:  "plan mode: nothing is written until you accept a plan",
-			false: "plan mode is off",
-		}[body.On]))
+		t.applyPlan(agent, body)
 	case *event.Prompt:
-		t.prompt(a, body)
+		t.applyPrompt(agent, body)
 	case *event.Decision:
-		t.decision(a, body)
+		t.applyDecision(agent, body)
 	case *event.End:
-		t.end(a, body)
+		t.applyEnd(agent, body)
 	default:
-		a.apply(e)
+		agent.apply(e)
 	}
 }
 
-func (t *Transcript) spawn(name string, spawn *event.Spawn) {
-	parent := cmp.Or(t.named[event.Parent(name)], t.Root())
-	child := &Agent{Name: name, Model: spawn.Model, View: View{Hue: paint.Hue(name), detail: parent.detail}}
+func (t *Transcript) applyRun(run *event.Run) {
+	root := t.Root()
+	t.Run = *run
+	t.Sandbox = event.Sandbox{}
+	root.Model = run.Model
+	if last, ok := editLast[*banner](&root.View); ok && last.resumed {
+		root.Remove(t.banner) // that run did nothing
+	}
+	t.banner = root.Add(&banner{run: *run, project: t.place.Abbreviate(run.Project), resumed: t.banner != nil})
+}
+
+func (t *Transcript) applySandbox(sandbox *event.Sandbox) {
+	t.Sandbox = *sandbox
+	if shown, ok := edit[*banner](t.banner); ok {
+		shown.sandbox = sandbox
+	}
+}
+
+func (t *Transcript) applySpawn(name string, spawn *event.Spawn) {
+	parent := t.agentOrRoot(event.Parent(name))
+	child := &Agent{Name: name, Model: spawn.Model, View: View{hue: paint.Hue(name), detail: parent.detail}}
+	t.byName[name] = child
+
+	// The child goes after those of its parent's descendants that are there already.
 	at := slices.Index(t.Agents, parent) + 1
-	for at < len(t.Agents) && (parent == t.Root() || strings.HasPrefix(t.Agents[at].Name, parent.Name+"/")) {
+	for at < len(t.Agents) && parent.isAncestorOf(t.Agents[at]) {
 		at++
 	}
 	t.Agents = slices.Insert(t.Agents, at, child)
-	t.named[name] = child
-	burst, ok := lastOf[*started](&parent.View)
+
+	started, ok := editLast[*startedChildren](&parent.View)
 	if !ok {
-		burst = &started{}
-		parent.Add(burst)
+		started = &startedChildren{}
+		parent.Add(started)
 	}
-	burst.names = append(burst.names, name)
+	started.names = append(started.names, name)
 }
 
-func (t *Transcript) prompt(a *Agent, p *event.Prompt) {
+func (t *Transcript) applyPlan(agent *Agent, plan *event.Plan) {
+	t.Planning = plan.On
+	if plan.On {
+		agent.Add(Notice("plan mode: nothing is written until you accept a plan"))
+	} else {
+		agent.Add(Notice("plan mode is off"))
+	}
+}
+
+func (t *Transcript) applyPrompt(agent *Agent, p *event.Prompt) {
 	switch p.From {
 	case event.FromUser, event.FromParent:
-		said := newPrompt(p)
-		if n := len(t.Tasks); a == t.Root() && n > 0 && t.Tasks[n-1] == "" {
-			t.Tasks[n-1] = said.text
-		}
-		block := a.Add(said)
-		said.queued = a.Doing != "" && a.Doing != starting
-		if said.queued {
-			a.queued = append(a.queued, block)
+		agent.addPrompt(p)
+		last := len(t.TaskPrompts) - 1
+		if agent == t.Root() && last >= 0 && t.TaskPrompts[last] == "" {
+			t.TaskPrompts[last] = p.Said()
 		}
 	case event.FromChild:
-		a.Add(&note{mark: paint.Plain.Of(paint.MarkChild), text: p.Said()})
+		agent.Add(&note{mark: paint.Plain.Of(paint.MarkChild), text: p.Said()})
 	case event.FromNudge:
-		first, _, _ := strings.Cut(p.Said(), "\n")
-		a.Add(Notice("to the model: " + first))
+		firstLine, _, _ := strings.Cut(p.Said(), "\n")
+		agent.Add(Notice("to the model: " + firstLine))
 	}
 }
 
-func (t *Transcript) end(a *Agent, end *event.End) {
-	a.End = end
-	a.rest()
-	if end.Value != nil {
-		a.Answer = end.Result
-		a.Add(&prose{end.Result})
-	}
-	if end.Stop == event.StopInterrupted || end.Stop == event.StopCancelled {
-		a.Add(Warning(string(end.Stop)))
-	} else if end.Error != "" {
-		a.Add(Problem(end.Error))
-	}
-	if a == t.Root() {
-		a.Add(&closing{report.Closing(&t.task)})
+func (t *Transcript) applyEnd(agent *Agent, end *event.End) {
+	agent.endTask(end)
+	if agent == t.Root() {
+		agent.Add(&taskSummary{text: report.Closing(&t.task)})
 		return
 	}
-	parent := cmp.Or(t.named[event.Parent(a.Name)], t.Root())
-	parent.Add(&childResult{name: a.Name, reply: a.reply, end: end}).Link = a.Name
+	parent := t.agentOrRoot(event.Parent(agent.Name))
+	block := parent.Add(&childResult{name: agent.Name, reply: agent.replyToParent, end: end})
+	block.Link = agent.Name
 }
 
-const starting = "starting"
-
-func (a *Agent) await(what string, since time.Time) {
-	a.Doing = what
-	a.Since = since
-}
-
-func (a *Agent) apply(e event.Event) {
-	switch body := e.Data.(type) {
-	case *event.Task:
-		a.End = nil
-		a.reply = ""
-		a.await(starting, e.Time)
-	case *event.Request:
-		if body.Purpose != "" {
-			a.await("summarising", e.Time)
-			break
-		}
-		a.Model = body.Model
-		a.await("waiting for the model", e.Time)
-		a.dropDraft()
-		a.unqueue()
-	case *event.Charge:
-		if body.Cost != nil {
-			a.Cost += *body.Cost
-		}
-	case *event.Reply:
-		a.replied(body.Message)
-		a.await("working", e.Time)
-	case *event.Call:
-		a.begin(&call{Call: *body, started: e.Time})
-	case *event.Result:
-		if a.call == nil || a.call.ID != body.ID {
-			a.begin(&call{Call: event.Call{Description: "a call that did not run"}, started: e.Time})
-		}
-		a.holder.Change()
-		a.call.result, a.call.took, a.call = body, e.Time.Sub(a.call.started), nil
-	case *event.Change:
-		files, ok := lastOf[*changes](&a.View)
-		if !ok {
-			files = &changes{}
-			a.Add(files)
-		}
-		files.files = append(files.files, *body)
-	case *event.Todo:
-		a.Todo = event.Listed(body.Items)
-	case *event.Verify:
-		a.await(report.Verb(*body)+": "+body.Command, e.Time)
-		if !body.Check {
-			a.fold()
-			a.holder = a.Add(&verdict{Verdict: event.Verdict{Verify: *body}, running: true})
-		}
-	case *event.Verdict:
-		done := verdict{Verdict: *body, took: e.Time.Sub(a.Since)}
-		if v, ok := a.holder.Change().(*verdict); ok && v.running {
-			*v = done
-		} else if body.Status != 0 {
-			a.Add(&done)
-		}
-		a.await("working", e.Time)
-	case *event.Answer:
-		a.reply = body.Preview
-		if a.Name != event.Root {
-			a.Add(&childResult{name: a.Name, reply: body.Preview, end: &event.End{Stop: event.StopDone}})
-		}
-	case *event.Notice:
-		if body.Warning {
-			a.Add(Warning(body.Text))
-		} else {
-			a.Add(Notice(body.Text))
-		}
-	case *event.Epoch:
-		if body.Reason == event.EpochClear {
-			a.Clear()
-			a.Context = 0
-			a.Answer = ""
-			a.Add(Notice("the model has forgotten the conversation; its shell and your files are as they were"))
-		} else if body.Reason == event.EpochCompaction {
-			a.Context = 0
-			a.Add(&note{
-				mark: paint.Faint.Of(paint.MarkNotice),
-				ink:  paint.Faint,
-				text: "summarised earlier turns to make room",
-				more: body.Words,
-			})
-		}
-	}
-}
-
-func (a *Agent) begin(c *call) {
-	g := a.calls()
-	g.calls = append(g.calls, c)
-	a.call = c
-	a.holder = a.group
-	a.await(report.Summary(&c.Call), c.started)
-}
-
-// calls gives the group that the next call joins.
-func (a *Agent) calls() *group {
-	g, ok := lastOf[*group](&a.View)
-	if !ok || !g.live || len(g.calls) == maxGroup {
-		a.fold()
-		g = &group{live: true}
-		a.group = a.Add(g)
-	}
-	return g
-}
-
-// fold closes the group that was open for being under way.
-func (a *Agent) fold() {
-	if g, ok := a.group.Change().(*group); ok {
-		g.live = false
-		a.group = nil
-	}
-}
-
-func (a *Agent) replied(m *event.Message) {
-	var thought []string
-	for _, part := range m.Parts {
-		if part.Kind == event.ReasoningPart && strings.TrimSpace(part.Text) != "" {
-			thought = append(thought, strings.TrimSpace(part.Text))
-		}
-	}
-	text := strings.TrimSpace(m.Text())
-	reasoning := strings.Join(thought, "\n\n")
-	a.Context = cmp.Or(m.Tokens, a.Context)
-	a.dropDraft()
-	if g, ok := lastOf[*group](&a.View); ok && g.live && text == "" && len(m.Calls()) > 0 {
-		g.think(reasoning) // so that a model that thinks before each call still gets one group
-		return
-	}
-	a.fold()
-	at := a.replyAt()
-	if text != "" {
-		a.Answer = text
-		a.insert(at, &prose{text})
-	}
-	if reasoning != "" {
-		a.insert(at, &thinking{reasoning})
-	}
-}
-
-// replyAt is before what the user has typed meanwhile, which the model has not seen.
-func (a *Agent) replyAt() int {
-	if len(a.queued) > 0 {
-		if at := slices.Index(a.blocks, a.queued[0]); at >= 0 {
-			return at
-		}
-	}
-	return len(a.blocks)
-}
-
-func (a *Agent) dropDraft() {
-	a.Remove(a.prose)
-	a.prose = nil
-	a.written.Reset()
-	a.thought.Reset()
-}
-
-func (a *Agent) unqueue() {
-	for _, block := range a.queued {
-		block.Change().(*prompt).queued = false
-	}
-	a.queued = nil
-}
-
-// rest is for when nothing of the agent's runs any more.
-func (a *Agent) rest() {
-	if v, ok := a.holder.Change().(*verdict); ok && v.running {
-		a.Remove(a.holder)
-	}
-	a.Doing = ""
-	a.prose = nil
-	a.fold()
-	a.unqueue()
-}
-
-// Rest says that work which is no task, and so has no end in the record, is over.
-func (t *Transcript) Rest() { t.Root().rest() }
-
-// Recall shows what a rewind had to say about files, which it takes back along with the rest.
-func (t *Transcript) Recall(events []event.Event) {
+// ShowRewindNotices shows what a rewind said about files. It takes the events that the rewind recorded.
+// Load leaves those notices out, since the rewind takes them back along with the rest.
+func (t *Transcript) ShowRewindNotices(events []event.Event) {
 	for _, e := range events {
-		if _, ok := e.Data.(*event.Rewind); ok {
+		switch body := e.Data.(type) {
+		case *event.Notice:
+			t.Root().addNotice(body)
+		case *event.Rewind:
 			return
-		} else if _, ok := e.Data.(*event.Notice); ok {
-			t.Root().apply(e)
 		}
 	}
 }

@@ -5,318 +5,215 @@ import (
 	"slices"
 
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/screen"
 )
 
-// RailWidth is the cells to the left of every block's text.
-const RailWidth = 2
-
-// A Detail is how far a block is open.
-type Detail int
-
-const (
-	Tally Detail = iota
-	Summaries
-	Whole
-)
-
-// Content is what a block shows.
-type Content interface {
-	// Mark is its place on the rail, given its agent's hue.
-	Mark(hue paint.Ink, d Detail) paint.Span
-	Rows(width int, d Detail) []paint.Row
-}
-
-// A Block is content, and its rows as last laid out.
-type Block struct {
-	Link string // the agent whose view a click opens, if any
-
-	content Content
-	detail  Detail
-	tight   bool // no blank row parts it from the one before
-	rows    []paint.Row
-	width   int
-}
-
-// Change gives a block's content, to be laid out afresh. A nil block has none.
-func (b *Block) Change() Content {
-	if b == nil {
-		return nil
-	}
-	b.rows = nil
-	return b.content
-}
-
-// A Place is a cell of a view's text. It stays the same while the view scrolls.
-type Place struct{ Block, Row, Cell int }
-
-// Compare orders places as they are read.
-func (p Place) Compare(q Place) int { return cmp.Or(p.Block-q.Block, p.Row-q.Row, p.Cell-q.Cell) }
-
-// A View is blocks, and which of them are on screen. The zero View is empty, and follows its end.
+// A View is a list of blocks, and a window onto their rows. The zero View is empty, and follows its end.
 type View struct {
-	Hue paint.Ink
+	blocks []*Block
+	// hue is that of the view's agent. Zero stands for the main agent's.
+	hue paint.Ink
+	// detail is how far new blocks are open.
+	detail Detail
+	// picked is the block that the keyboard is on, or nil.
+	picked *Block
 
-	blocks        []*Block
-	detail        Detail
 	width, height int
-	top           Place
-	pinned        bool // at top, and not following the end
-	picked        *Block
-	shown         []Place // of each row of the last frame
-	from, to      Place   // the selection, if they differ
+	top           position
+	// scrolled says that the window stays at top, and does not follow the end.
+	scrolled bool
+	// shown has the position of each row of the last frame.
+	shown []position
+
+	// The mouse has selected the text between these two, if they differ.
+	selectionAnchor position
+	selectionEnd    position
+}
+
+// A position is a cell of a view's text. It stays the same while the view scrolls.
+type position struct {
+	block int
+	row   int // within the block
+	cell  int
+}
+
+// compare orders positions as they are read.
+func (p position) compare(q position) int { return cmp.Or(p.block-q.block, p.row-q.row, p.cell-q.cell) }
+
+func (p position) isBefore(q position) bool { return p.compare(q) < 0 }
+
+func (p position) atCell(cell int) position {
+	p.cell = cell
+	return p
+}
+
+func earlier(p, q position) position {
+	if q.isBefore(p) {
+		return q
+	}
+	return p
+}
+
+func later(p, q position) position {
+	if p.isBefore(q) {
+		return q
+	}
+	return p
 }
 
 // Add puts a block at the end.
-func (v *View) Add(c Content) *Block { return v.insert(len(v.blocks), c) }
+func (v *View) Add(content Content) *Block { return v.insert(len(v.blocks), content) }
 
-func (v *View) insert(at int, c Content) *Block {
-	b := &Block{content: c, detail: v.detail, tight: at == 0 || follows(c, v.blocks[at-1].content)}
-	v.blocks = slices.Insert(v.blocks, at, b)
-	if at+1 < len(v.blocks) {
-		next := v.blocks[at+1]
-		next.tight = follows(next.Change(), c)
+func (v *View) insert(at int, content Content) *Block {
+	block := &Block{content: content, detail: v.detail}
+	if at > 0 {
+		block.spaced = needsSpace(v.blocks[at-1].content, content)
 	}
-	return b
+	if at < len(v.blocks) {
+		next := v.blocks[at]
+		next.spaced = needsSpace(content, next.content)
+		next.invalidate()
+	}
+	v.blocks = slices.Insert(v.blocks, at, block)
+	return block
 }
 
-// Remove takes a block away, if it is there.
-func (v *View) Remove(b *Block) {
-	for i := len(v.blocks) - 1; b != nil && i >= 0; i-- {
-		if v.blocks[i] == b {
+// Remove takes a block away, if it is there. The block may be nil.
+func (v *View) Remove(block *Block) {
+	if block == nil {
+		return
+	}
+	// It is nearly always one of the last.
+	for i, other := range slices.Backward(v.blocks) {
+		if other == block {
 			v.blocks = slices.Delete(v.blocks, i, i+1)
 			return
 		}
 	}
 }
 
-// Clear takes every block away.
-func (v *View) Clear() { *v = View{Hue: v.Hue, detail: v.detail} }
+func (v *View) clear() { *v = View{hue: v.hue, detail: v.detail} }
 
-// lastOf gives the last block's content, to be changed, if it is of a type.
-func lastOf[T Content](v *View) (content T, ok bool) {
-	if n := len(v.blocks); n > 0 {
-		content, ok = v.blocks[n-1].content.(T)
-		if ok {
-			v.blocks[n-1].Change()
-		}
+// editLast returns the last block's content for the caller to change, if it is of type T.
+func editLast[T Content](v *View) (content T, ok bool) {
+	if len(v.blocks) == 0 {
+		return content, false
 	}
-	return content, ok
+	return edit[T](v.blocks[len(v.blocks)-1])
 }
 
-func (v *View) rows(i int) []paint.Row {
-	b := v.blocks[i]
-	if b.rows != nil && b.width == v.width {
-		return b.rows
+// rowsOf returns the rows of the block at an index, and lays it out first if it has to.
+func (v *View) rowsOf(index int) []paint.Row {
+	block := v.blocks[index]
+	if block.rows == nil || block.width != v.width {
+		block.layOut(v.width, cmp.Or(v.hue, paint.Accent), block == v.picked)
 	}
-	hue := cmp.Or(v.Hue, paint.Accent)
-	mark := b.content.Mark(hue, b.detail)
-	line := paint.Span{Text: "│", Style: paint.Style{Ink: mark.Ink, Attr: paint.Dim}}
-	if mark.Text == " " || mark.Text == paint.MarkNotice {
-		line.Text = " "
-	}
-	if b == v.picked {
-		mark.Attr = paint.Reverse
-		line = hue.Of("┃")
-	}
-	b.rows = []paint.Row{}
-	b.width = v.width
-	if !b.tight {
-		b.rows = append(b.rows, paint.Row{})
-	}
-	for _, row := range b.content.Rows(v.width-RailWidth, b.detail) {
-		b.rows = append(b.rows, row.Behind(mark, paint.Plain.Of(" ")))
-		mark = line
-	}
-	return b.rows
+	return block.rows
 }
 
-// walk moves a place by rows, and stops at the view's first row or just after its last.
-func (v *View) walk(p Place, by int) Place {
-	if p.Block >= len(v.blocks) {
-		p = Place{Block: len(v.blocks)}
+func (v *View) rowAt(p position) paint.Row { return v.rowsOf(p.block)[p.row] }
+
+// end is the position just after the last row.
+func (v *View) end() position { return position{block: len(v.blocks)} }
+
+func (v *View) isEnd(p position) bool { return p.block >= len(v.blocks) }
+
+// move returns the position that is some rows below p, or above it if rows is negative.
+// It stops at the view's first row, and at its end.
+func (v *View) move(p position, rows int) position {
+	// Blocks may have gone or shrunk since p was taken.
+	if v.isEnd(p) {
+		p = v.end()
 	} else {
-		p.Row = min(p.Row, len(v.rows(p.Block)))
+		p.row = min(p.row, len(v.rowsOf(p.block)))
 	}
-	for p.Row += by; p.Row < 0 && p.Block > 0; {
-		p.Block--
-		p.Row += len(v.rows(p.Block))
+
+	p.row += rows
+	for p.row < 0 && p.block > 0 {
+		p.block--
+		p.row += len(v.rowsOf(p.block))
 	}
-	for p.Block < len(v.blocks) && p.Row >= len(v.rows(p.Block)) {
-		p.Row -= len(v.rows(p.Block))
-		p.Block++
+	for !v.isEnd(p) && p.row >= len(v.rowsOf(p.block)) {
+		p.row -= len(v.rowsOf(p.block))
+		p.block++
 	}
-	if p.Row < 0 || p.Block == len(v.blocks) {
-		p.Row = 0
+	if p.row < 0 || v.isEnd(p) {
+		p.row = 0
 	}
 	return p
 }
 
-// Frame gives the rows that are on screen, which may be fewer than height.
+// nearestRow returns p if that row still exists, and otherwise the one that follows.
+func (v *View) nearestRow(p position) position { return v.move(p, 0) }
+
+// Frame returns the rows that are on screen, which may be fewer than height.
 func (v *View) Frame(width, height int) (rows []paint.Row) {
 	if width != v.width {
-		v.Deselect()
+		v.Deselect() // the text wraps anew
 	}
 	v.width = width
 	v.height = height
-	v.shown = v.shown[:0]
-	if last := v.walk(Place{Block: len(v.blocks)}, -height); !v.pinned || v.walk(v.top, 0).Compare(last) >= 0 {
-		v.top = last
-		v.pinned = false
+
+	lastPage := v.move(v.end(), -height)
+	if !v.scrolled || !v.nearestRow(v.top).isBefore(lastPage) {
+		v.top = lastPage
+		v.scrolled = false
 	}
-	from, to := v.selection()
-	for p := v.walk(v.top, 0); len(rows) < height && p.Block < len(v.blocks); p = v.walk(p, 1) {
-		row := v.rows(p.Block)[p.Row]
-		if end := (Place{p.Block, p.Row, paint.Unlimited}); from != to && from.Compare(end) <= 0 && p.Compare(to) <= 0 {
-			row = row.Select(slices.MaxFunc([]Place{p, from}, Place.Compare).Cell, slices.MinFunc([]Place{end, to}, Place.Compare).Cell)
-		}
-		rows = append(rows, row)
+
+	v.shown = v.shown[:0]
+	for p := v.nearestRow(v.top); len(rows) < height && !v.isEnd(p); p = v.move(p, 1) {
+		rows = append(rows, v.rowWithSelection(p))
 		v.shown = append(v.shown, p)
 	}
 	return rows
 }
 
-// Scroll moves down by rows, or up if they are negative.
-func (v *View) Scroll(rows int) {
-	v.top = v.walk(v.top, rows)
-	v.pinned = true
+// Scroll moves the window down by some rows, or up if they are negative.
+func (v *View) Scroll(rows int) { v.scrollTo(v.move(v.top, rows)) }
+
+// ScrollToStart moves the window to the first row.
+func (v *View) ScrollToStart() { v.scrollTo(position{}) }
+
+func (v *View) scrollTo(top position) {
+	v.top = top
+	v.scrolled = true
 }
 
-// Home goes to the start.
-func (v *View) Home() {
-	v.top = Place{}
-	v.pinned = true
+// reveal scrolls as little as shows the block at an index, or its start if it is too long.
+func (v *View) reveal(index int) {
+	start := position{block: max(index, 0)}
+	topThatShowsItsEnd := v.move(position{block: index + 1}, -v.height)
+	v.scrollTo(earlier(start, later(v.top, topThatShowsItsEnd)))
 }
 
-// Follow goes to the end, and stays there as blocks are added.
-func (v *View) Follow() { v.pinned = false }
+// Follow moves the window to the end, and keeps it there as blocks are added.
+func (v *View) Follow() { v.scrolled = false }
 
 // Following reports whether the end is in view.
-func (v *View) Following() bool { return !v.pinned }
+func (v *View) Following() bool { return !v.scrolled }
 
-// Detail is how far new blocks are open.
+// Detail returns how far new blocks are open.
 func (v *View) Detail() Detail { return v.detail }
 
 // SetDetail opens or closes every block.
-func (v *View) SetDetail(d Detail) {
+func (v *View) SetDetail(detail Detail) {
 	v.Deselect()
-	v.detail = d
-	for _, b := range v.blocks {
-		b.detail = d
-		b.rows = nil
+	v.detail = detail
+	for _, block := range v.blocks {
+		block.detail = detail
+		block.invalidate()
 	}
 }
 
 // Open takes a block to the next detail that looks different, and from the last back to the first.
-func (v *View) Open(b *Block) {
-	same := func(x, y paint.Row) bool { return x.String() == y.String() }
-	before := b.Change().Rows(v.width-RailWidth, b.detail)
-	for range Whole {
-		b.detail = (b.detail + 1) % (Whole + 1)
-		if !slices.EqualFunc(before, b.content.Rows(v.width-RailWidth, b.detail), same) {
-			break
-		}
-	}
-	v.reveal(slices.Index(v.blocks, b))
-}
+func (v *View) Open(block *Block) {
+	draw := func() []paint.Row { return block.content.Rows(v.width-RailWidth, block.detail) }
+	sameText := func(a, b paint.Row) bool { return a.String() == b.String() }
 
-// reveal scrolls as little as shows a block, or its start if it is too long.
-func (v *View) reveal(i int) {
-	bounds := []Place{v.top, v.walk(Place{Block: i + 1}, -v.height)}
-	v.top = slices.MinFunc([]Place{slices.MaxFunc(bounds, Place.Compare), {Block: max(i, 0)}}, Place.Compare)
-	v.pinned = true
-}
-
-// Picked is the block that the keyboard is on, or nil.
-func (v *View) Picked() *Block { return v.picked }
-
-// Pick moves the keyboard to the next block, or with -1 the one before. With 0, or past the last, it is on none.
-func (v *View) Pick(by int) {
-	at := slices.Index(v.blocks, v.picked)
-	if at < 0 && len(v.shown) > 0 {
-		at = min(v.shown[len(v.shown)-1].Block+1, len(v.blocks))
+	before := draw()
+	block.detail = block.detail.Next()
+	if slices.EqualFunc(before, draw(), sameText) {
+		block.detail = block.detail.Next()
 	}
-	v.picked.Change()
-	at = max(at+by, 0)
-	v.picked = nil
-	if by != 0 && at < len(v.blocks) {
-		v.picked = v.blocks[at]
-		v.picked.Change()
-		v.reveal(at)
-	}
-}
-
-// Text is all of a block, as it would be copied.
-func (b *Block) Text() string {
-	if p, ok := b.content.(*prose); ok {
-		return screen.ForTerminal(p.text)
-	}
-	return paint.Copy(b.content.Rows(1000, Whole), 0, paint.Unlimited)
-}
-
-func (v *View) placeAt(x, y int) Place {
-	if len(v.shown) == 0 {
-		return Place{}
-	}
-	p := v.shown[min(max(y, 0), len(v.shown)-1)]
-	p.Cell = x
-	if y >= len(v.shown) {
-		p.Cell = paint.Unlimited - 1
-	}
-	return p
-}
-
-// BlockAt is the block on a row of the last frame, or nil.
-func (v *View) BlockAt(y int) *Block {
-	if y < 0 || y >= len(v.shown) || v.shown[y].Block >= len(v.blocks) {
-		return nil
-	}
-	if p := v.shown[y]; p.Row > 0 || v.blocks[p.Block].tight {
-		return v.blocks[p.Block]
-	}
-	return nil
-}
-
-// Press starts a selection at a cell of the last frame.
-func (v *View) Press(x, y int) {
-	v.from = v.placeAt(x, y)
-	v.to = v.from
-}
-
-// Drag extends the selection, and scrolls if it has reached an edge.
-func (v *View) Drag(x, y int) {
-	v.to = v.placeAt(x, y)
-	if y <= 0 && v.to.Compare(Place{v.from.Block, v.from.Row, 0}) < 0 {
-		v.Scroll(-1)
-	} else if y >= v.height {
-		v.Scroll(1)
-	}
-}
-
-// Deselect drops the selection.
-func (v *View) Deselect() {
-	v.from = Place{}
-	v.to = Place{}
-}
-
-// selection includes the cells at both of its ends.
-func (v *View) selection() (from, to Place) {
-	from, to = v.from, v.to
-	if from == to {
-		return from, to
-	} else if from.Compare(to) > 0 {
-		from, to = to, from
-	}
-	to.Cell++
-	return from, to
-}
-
-// Selected is the selection's text, without the rail.
-func (v *View) Selected() string {
-	from, to := v.selection()
-	var rows []paint.Row
-	for p := v.walk(Place{Block: from.Block, Row: from.Row}, 0); from != to && p.Compare(to) <= 0 && p.Block < len(v.blocks); p = v.walk(p, 1) {
-		rows = append(rows, v.rows(p.Block)[p.Row])
-	}
-	return paint.Copy(rows, from.Cell, to.Cell)
+	block.invalidate()
+	v.reveal(slices.Index(v.blocks, block))
 }

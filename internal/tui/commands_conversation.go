@@ -1,0 +1,120 @@
+package tui
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/report"
+	"github.com/exarch-go/exarch/internal/screen"
+)
+
+// These commands change or copy the conversation, or change the model that it is with.
+
+// modelListTimeout is how long /model waits for the providers that it has to ask.
+const modelListTimeout = 3 * time.Second
+
+func (c *commands) model(name string) {
+	if name != "" {
+		c.switchModel(name)
+		return
+	}
+	c.connection.startJob("listing models", func(ctx context.Context, session *exarch.Session) (callback, error) {
+		ctx, cancel := context.WithTimeout(ctx, modelListTimeout)
+		defer cancel()
+		models := session.UsableModels(ctx)
+		return func() { c.dialogs.push(c.modelDialog(models)) }, nil
+	})
+}
+
+// modelDialog offers some models, of which the first is in use.
+func (c *commands) modelDialog(models []exarch.Model) *dialog {
+	choices := modelChoices(models, func(model exarch.Model) { c.switchModel(model.Name()) })
+	choices[0].detail = "in use · " + choices[0].detail
+	choices = append(choices, choice{label: "Another provider…", onChoose: c.opener.loginAgain})
+	return &dialog{title: "Model", choices: choices, filterable: true, onText: c.switchModel}
+}
+
+func (c *commands) switchModel(name string) {
+	c.connection.startJob("changing model", func(ctx context.Context, session *exarch.Session) (callback, error) {
+		if err := session.SwitchModel(ctx, name); err != nil {
+			return nil, err
+		}
+		showSaved := saveModel(session, c.viewport)
+		return func() {
+			c.connection.model = session.Model()
+			showSaved()
+		}, nil
+	})
+}
+
+func (c *commands) login(string) { c.opener.loginAgain() }
+
+func (c *commands) plan(task string) {
+	if c.viewport.transcript.Planning && task == "" {
+		c.dialogs.push(c.tasks.planDialog())
+		return
+	}
+	// The task is sent only once plan mode is on, or a failure to enter it would let the task write.
+	sendTask := func() {
+		if task != "" {
+			c.tasks.send(exarch.Message{Text: task, Files: mentionedPaths(task)})
+		}
+	}
+	c.connection.startJob("entering plan mode", func(ctx context.Context, session *exarch.Session) (callback, error) {
+		return sendTask, session.SetPlanning(ctx, true)
+	})
+}
+
+func (c *commands) clear(string) {
+	c.connection.startJob("clearing", func(ctx context.Context, session *exarch.Session) (callback, error) {
+		return nil, session.Clear(ctx)
+	})
+}
+
+func (c *commands) compact(string) {
+	c.connection.startJob("summarising", func(ctx context.Context, session *exarch.Session) (callback, error) {
+		return nil, session.Compact(ctx)
+	})
+}
+
+func (c *commands) copy(string) {
+	picked := c.viewport.view().Picked()
+	answer := c.viewport.agent().Answer
+	switch {
+	case picked != nil:
+		c.prompt.hint = c.terminal.copy(picked.Text())
+	case answer != "":
+		c.prompt.hint = c.terminal.copy(screen.ForTerminal(answer))
+	default:
+		c.prompt.hint = "there is no answer to copy yet"
+	}
+}
+
+func (c *commands) export(name string) {
+	c.connection.runBesideJob(func(_ context.Context, session *exarch.Session) (callback, error) {
+		var markdown bytes.Buffer
+		if err := report.Markdown(&markdown, session.Record()); err != nil {
+			return nil, err
+		}
+		if name == "" {
+			return func() { c.prompt.hint = c.terminal.copy(markdown.String()) }, nil
+		}
+		path := session.Place().Abs(unquotePath(name))
+		return func() { c.viewport.addNotice("saved " + path) }, writeNewFile(path, markdown.Bytes())
+	})
+}
+
+// writeNewFile never replaces a file.
+func writeNewFile(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return fmt.Errorf("%w; name another file", err)
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}
