@@ -23,7 +23,29 @@ type console struct {
 	cmd *exec.Cmd
 }
 
+// idle is the start of the prompt's placeholder while no task runs.
 const idle = "Say what to do"
+
+// These are the bytes that a terminal sends for some keys.
+const (
+	keyUp        = "\x1b[A"
+	keyDown      = "\x1b[B"
+	keyLeft      = "\x1b[D"
+	keyPageUp    = "\x1b[5~"
+	keyEscape    = "\x1b"
+	keyAltEnter  = "\x1b\r"
+	keyBackspace = "\x7f"
+	keyCtrlA     = "\x01"
+	keyCtrlC     = "\x03"
+	keyCtrlE     = "\x05"
+	keyCtrlG     = "\x07"
+	keyCtrlO     = "\x0f"
+	keyCtrlR     = "\x12"
+	keyCtrlU     = "\x15"
+	keyCtrlX     = "\x18"
+	keyCtrlZ     = "\x1a"
+	focusLost    = "\x1b[O"
+)
 
 func newConsole(t testing.TB, turns ...scripted.Turn) *console {
 	return consoleOf(t, scripted.Turns(turns...))
@@ -46,6 +68,7 @@ func (c *console) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// window gives the console a new terminal of some size.
 func (c *console) window(width, height int) *console {
 	term, err := termtest.New(width, height, color.Black)
 	c.must(err)
@@ -79,6 +102,7 @@ func (c *console) await(texts ...string) {
 	}
 }
 
+// lacks checks that some text is not on the screen now.
 func (c *console) lacks(text string) {
 	c.Helper()
 	if screen := c.Screen(); strings.Contains(screen, text) {
@@ -86,6 +110,7 @@ func (c *console) lacks(text string) {
 	}
 }
 
+// gone waits until some text is no longer on the screen.
 func (c *console) gone(text string) {
 	c.Helper()
 	c.must(c.Until("the end of "+text, func() bool { return !strings.Contains(c.Screen(), text) }))
@@ -107,6 +132,7 @@ func (c *console) answer(question, key string) {
 	c.Type(key)
 }
 
+// exit waits for the program to end, and returns its status.
 func (c *console) exit() int {
 	c.cmd.Wait()
 	c.Settle(50 * time.Millisecond)
@@ -144,15 +170,27 @@ func (c *console) sent(parts ...string) scripted.Request {
 // restored waits until the terminal is as a shell needs it.
 func (c *console) restored() {
 	c.Helper()
-	c.must(c.Until("a restored terminal", func() bool {
-		modes := c.Modes()
-		stty := exec.Command("stty", "-a")
-		stty.Stdin = c.TTY
-		out, _ := stty.Output()
-		settings := strings.Fields(string(out))
-		return slices.Contains(modes, 25) && slices.Contains(settings, "echo") && slices.Contains(settings, "icanon") &&
-			!slices.ContainsFunc(modes, func(mode int) bool { return mode >= 1000 && mode != 1048 })
-	}))
+	c.must(c.Until("a restored terminal", func() bool { return c.hasPlainModes() && c.echoesLines() }))
+}
+
+// hasPlainModes reports whether the cursor shows, and the mouse, the alternate screen and the like are off.
+func (c *console) hasPlainModes() bool {
+	const (
+		showCursor     = 25
+		firstExtension = 1000
+		saveCursor     = 1048 // which does no harm
+	)
+	modes := c.Modes()
+	isExtension := func(mode int) bool { return mode >= firstExtension && mode != saveCursor }
+	return slices.Contains(modes, showCursor) && !slices.ContainsFunc(modes, isExtension)
+}
+
+func (c *console) echoesLines() bool {
+	stty := exec.Command("stty", "-a")
+	stty.Stdin = c.TTY
+	out, _ := stty.Output()
+	settings := strings.Fields(string(out))
+	return slices.Contains(settings, "echo") && slices.Contains(settings, "icanon")
 }
 
 func say(text string) scripted.Turn { return scripted.Turn{Text: text} }
@@ -167,8 +205,9 @@ func TestRalAsksAtATerminal(t *testing.T) {
 			c.await("Allow it?")
 			c.Type(answer + "\r")
 			c.await(want)
-			if _, err := os.Stat(filepath.Join(c.project, "f")); (err == nil) != (answer == "y") {
-				t.Error(err)
+			_, err := os.Stat(filepath.Join(c.project, "f"))
+			if wasWritten := err == nil; wasWritten != (answer == "y") {
+				t.Errorf("after the answer %q: %v", answer, err)
 			}
 		})
 	}

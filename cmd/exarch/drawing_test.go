@@ -20,6 +20,7 @@ import (
 	"github.com/exarch-go/exarch/scripted"
 )
 
+// numbered returns n lines that differ.
 func numbered(n int) (text string) {
 	for i := range n {
 		text += fmt.Sprintf("line-%03d\n", i+1)
@@ -38,7 +39,7 @@ func TestWaitingRepaintsOnlyItsBar(t *testing.T) {
 	if written := c.Raw()[from:]; len(written) > 600 || strings.Contains(written, "line-") {
 		t.Errorf("while the bar grew, %d bytes were written: %q", len(written), written)
 	}
-	c.Type("\x1b")
+	c.Type(keyEscape)
 	c.await("interrupted", "Enter goes on")
 	c.Settle(600 * time.Millisecond)
 }
@@ -56,7 +57,9 @@ func TestScrollbackSurvivesAndGetsTheAnswerOnce(t *testing.T) {
 		}
 		all.WriteString(screen.String())
 	})
-	if text := all.String(); strings.Count(text, "from before") != 50 || strings.Count(text, "line-") != 100 || strings.Contains(c.Raw(), "\x1b[3J") {
+	text := all.String()
+	wasWiped := strings.Count(text, "from before") != 50 || strings.Contains(c.Raw(), "\x1b[3J")
+	if wasWiped || strings.Count(text, "line-") != 100 {
 		t.Errorf("the scrollback was wiped or repeated:\n%s", text)
 	}
 }
@@ -104,11 +107,18 @@ func TestTheCursorIsAtTheCaret(t *testing.T) {
 	for _, step := range []struct {
 		keys string
 		x, y int
-	}{{"日本語", 8, 9}, {"\x1b[D", 6, 9}, {"e\u0301", 7, 9}, {"\x05日本語日本語", 4, 9}, {"\x01", 2, 8}} {
+	}{
+		{keys: "日本語", x: 8, y: 9},
+		{keys: keyLeft, x: 6, y: 9},
+		{keys: "e\u0301", x: 7, y: 9},
+		{keys: keyCtrlE + "日本語日本語", x: 4, y: 9},
+		{keys: keyCtrlA, x: 2, y: 8},
+	} {
 		c.Type(step.keys)
 		c.must(c.Until(fmt.Sprintf("the cursor at %d,%d", step.x, step.y), func() (there bool) {
 			c.Inspect(func(screen *vt.Emulator) {
-				there = screen.CursorPosition().X == step.x && screen.CursorPosition().Y == step.y && !screen.CursorHidden()
+				cursor := screen.CursorPosition()
+				there = cursor.X == step.x && cursor.Y == step.y && !screen.CursorHidden()
 			})
 			return there
 		}))
@@ -175,7 +185,7 @@ func TestTheDemoUsesTheInterface(t *testing.T) {
 func TestSuspendingRestoresTheTerminal(t *testing.T) {
 	c := newConsole(t)
 	c.underShell(`exarch --trust; echo stopped; read line; fg`)
-	c.Type("a draft\x1a")
+	c.Type("a draft" + keyCtrlZ)
 	c.await("stopped")
 	c.restored()
 	c.Type("\r")
@@ -193,11 +203,11 @@ func TestControlSequencesAreShown(t *testing.T) {
 			scripted.Ral("exarch-tasks `add '" + hostile + "'; echo '" + hostile + "' > 'f\x1b[3J'"),
 		},
 	}, say("```go\n"+hostile+"\n```\ndone")).window(100, 60).open()
-	c.Type("\x0f\x0f")
+	c.Type(keyCtrlO + keyCtrlO)
 	c.Paste(hostile)
 	c.Type("\r")
 	c.await("said ␛]0;pwned␇␛[3J", "␛[9;9Hx", "f␛[3J")
-	c.must(c.Until("the end", func() bool { return strings.Contains(c.Screen(), "1 file changed") }))
+	c.await("1 file changed")
 	c.quit()
 	for _, sequence := range []string{"\x1b]0;pwned", "\x1b[3J", "\x1b]52", "\u009b"} {
 		if strings.Contains(c.Raw(), sequence) {
@@ -233,8 +243,14 @@ func TestColoursSuitTheTerminal(t *testing.T) {
 			c.await("0%")
 			c.enter("go", "1 file changed", "+ x")
 			raw := c.Raw()
-			if !strings.Contains(raw, test.want) || colour.MatchString(raw) != (test.want != "") || strings.Contains(raw, "8;2;") != (test.env == nil) {
-				t.Errorf("%q", raw)
+			if !strings.Contains(raw, test.want) {
+				t.Errorf("%q is not in %q", test.want, raw)
+			}
+			if wantsColour := test.want != ""; colour.MatchString(raw) != wantsColour {
+				t.Errorf("colour should be %v in %q", wantsColour, raw)
+			}
+			if wantsExact := test.env == nil; strings.Contains(raw, "8;2;") != wantsExact {
+				t.Errorf("exact colours should be %v in %q", wantsExact, raw)
 			}
 		})
 	}
@@ -251,18 +267,23 @@ func (c *console) find(text string) (x, y int) {
 	return 0, 0
 }
 
+func mousePress(x, y int) string   { return fmt.Sprintf("\x1b[<0;%d;%dM", x, y) }
+func mouseDrag(x, y int) string    { return fmt.Sprintf("\x1b[<32;%d;%dM", x, y) }
+func mouseRelease(x, y int) string { return fmt.Sprintf("\x1b[<0;%d;%dm", x, y) }
+
 func TestTheMouseCopiesAndOpens(t *testing.T) {
 	text := "Alpha " + strings.Repeat("and so on ", 12) + "omega"
-	c := newConsole(t, call("echo $[6 * 7]"), call("echo $[6 * 9]"), say(text+"\n\n```\nif x:\n    y\n```")).window(80, 40).open()
+	answer := say(text + "\n\n```\nif x:\n    y\n```")
+	c := newConsole(t, call("echo $[6 * 7]"), call("echo $[6 * 9]"), answer).window(80, 40).open()
 	c.enter("go", "omega", "2 calls")
 	x, y := c.find("Alpha")
 	_, last := c.find("    y")
-	c.Type(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<32;70;%dM\x1b[<0;70;%[3]dm", x-2, y, last))
+	c.Type(mousePress(x-2, y) + mouseDrag(70, last) + mouseRelease(70, last))
 	want := ansi.SetSystemClipboard(text + "\n\nif x:\n    y")
 	c.must(c.Until("the copy", func() bool { return strings.Contains(c.Raw(), want) }))
 
 	x, y = c.find("2 calls")
-	click := fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<0;%[1]d;%[2]dm", x, y)
+	click := mousePress(x, y) + mouseRelease(x, y)
 	c.Type(click)
 	c.await("✓ echo $[6 * 9]")
 	c.lacks("⇒")

@@ -14,36 +14,55 @@ import (
 	"github.com/exarch-go/exarch/internal/secret"
 )
 
-// storedSession stores one of 10,000 blocks: prompts, markdown with code, calls, diffs and closing lines.
+// storedTask returns the events of five blocks: a prompt, markdown with code, a call, a diff and a closing line.
+func storedTask(number int) []event.Body {
+	id := fmt.Sprint("call", number)
+	prose := strings.Repeat("Some **prose** about `code`. ", 10) + "\n\n```python\ndef f(x):\n    return x + 1\n```"
+	reply := &event.Message{Role: event.Assistant, Parts: []event.Part{{Kind: event.TextPart, Text: prose}}}
+	return []event.Body{
+		&event.Task{},
+		&event.Prompt{From: event.FromUser, Text: fmt.Sprint("Task number ", number)},
+		&event.Request{Model: "test/m"},
+		&event.Reply{Message: reply},
+		&event.Call{ID: id, Command: "grep-files needle ."},
+		&event.Result{ID: id, Text: numbered(50)},
+		&event.Change{Path: "a.go", Diff: "@@ -1,2 +1,2 @@\n func f() {\n-\treturn 1\n+\treturn 2\n"},
+		&event.End{Stop: event.StopDone, Verification: event.Verification{Status: event.Skipped}},
+	}
+}
+
+// storedSession returns a console whose project has a session of 10,000 blocks.
 func storedSession(b *testing.B) *console {
 	c := newConsole(b, say("hello"))
 	c.run("--prompt", "begin")
-	log, _, err := record.Open(c.sessions().Dir(c.record().Session.ID), record.NewGate(new(secret.Redactor), func() {}))
+	dir := c.sessions().Dir(c.record().Session.ID)
+	log, _, err := record.Open(dir, record.NewGate(new(secret.Redactor), func() {}))
 	c.must(err)
-	for i := range 2000 {
-		id := fmt.Sprint("call", i)
-		for _, body := range []event.Body{
-			&event.Task{}, &event.Prompt{From: event.FromUser, Text: fmt.Sprint("Task number ", i)}, &event.Request{Model: "test/m"},
-			&event.Reply{Message: &event.Message{Role: event.Assistant, Parts: []event.Part{
-				{
-					Kind: event.TextPart,
-					Text: strings.Repeat("Some **prose** about `code`. ", 10) + "\n\n```python\ndef f(x):\n    return x + 1\n```",
-				}}}},
-			&event.Call{ID: id, Command: "grep-files needle ."}, &event.Result{ID: id, Text: numbered(50)},
-			&event.Change{
-				Path: "a.go",
-				Diff: "@@ -1,2 +1,2 @@\n func f() {\n-\treturn 1\n+\treturn 2\n",
-			}, &event.End{
-				Stop:         event.StopDone,
-				Verification: event.Verification{Status: event.Skipped},
-			},
-		} {
+	for number := range 2000 {
+		for _, body := range storedTask(number) {
 			_, err := log.Append(event.Root, body)
 			c.must(err)
 		}
 	}
 	c.must(log.Close())
 	return c.window(160, 50)
+}
+
+// timeKey types a key, and returns how long the screen took to change.
+func (c *console) timeKey(key string) time.Duration {
+	c.Settle(25 * time.Millisecond)
+	before := c.Screen()
+	drawn := c.Next()
+	start := time.Now()
+	c.Type(key)
+	for {
+		<-drawn
+		drawn = c.Next()
+		took := time.Since(start)
+		if c.Screen() != before {
+			return took
+		}
+	}
 }
 
 func reportTimes(b *testing.B, times []time.Duration) {
@@ -53,39 +72,29 @@ func reportTimes(b *testing.B, times []time.Duration) {
 	b.ReportMetric(times[len(times)*95/100].Seconds()*1000, "p95-ms")
 }
 
-// From a key's bytes going into the pty until the emulated screen has changed.
+// BenchmarkTerminalKey times from a key's bytes going into the pty until the emulated screen has changed.
 func BenchmarkTerminalKey(b *testing.B) {
 	c := storedSession(b)
 	c.open("--resume").await("Task number 1999")
 	for _, test := range []struct {
 		name string
 		keys []string
-	}{{"letter", []string{"x", "\x7f"}}, {"page", []string{"\x1b[5~"}}} {
+	}{
+		{name: "letter", keys: []string{"x", keyBackspace}},
+		{name: "page", keys: []string{keyPageUp}},
+	} {
 		b.Run(test.name, func(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
-				c.Settle(25 * time.Millisecond)
-				before := c.Screen()
-				drawn := c.Next()
-				start := time.Now()
-				c.Type(test.keys[len(times)%len(test.keys)])
-				for took := time.Duration(0); took == 0; {
-					<-drawn
-					drawn = c.Next()
-					took = time.Since(start)
-					if c.Screen() == before {
-						took = 0
-					} else {
-						times = append(times, took)
-					}
-				}
+				key := test.keys[len(times)%len(test.keys)]
+				times = append(times, c.timeKey(key))
 			}
 			reportTimes(b, times)
 		})
 	}
 }
 
-// From starting the process until the screen has some text.
+// BenchmarkTerminalStart times from starting the process until the screen has some text.
 func BenchmarkTerminalStart(b *testing.B) {
 	fresh := newConsole(b)
 	long := storedSession(b)
@@ -93,7 +102,11 @@ func BenchmarkTerminalStart(b *testing.B) {
 		name, text string
 		c          *console
 		args       []string
-	}{{"first-frame", idle, fresh, nil}, {"session-open", "· sandbox", fresh, nil}, {"resumed", "Task number 1999", long, []string{"--resume"}}} {
+	}{
+		{name: "first-frame", text: idle, c: fresh},
+		{name: "session-open", text: "· sandbox", c: fresh},
+		{name: "resumed", text: "Task number 1999", c: long, args: []string{"--resume"}},
+	} {
 		b.Run(test.name, func(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
@@ -111,7 +124,7 @@ func BenchmarkTerminalStart(b *testing.B) {
 	}
 }
 
-// The processor time of all threads, and the bytes drawn, while nothing happens.
+// BenchmarkTerminalIdle counts the processor time of all threads, and the bytes drawn, while nothing happens.
 func BenchmarkTerminalIdle(b *testing.B) {
 	c := storedSession(b)
 	c.open("--resume").await("Task number 1999")

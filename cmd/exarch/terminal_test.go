@@ -33,7 +33,7 @@ func TestAFirstRunNeedsNoManual(t *testing.T) {
 	c.await("sandbox  ", "make test")
 	c.answer("Trust this project?", "e")
 	c.await("Verify with")
-	c.Type("\x15grep new f\r")
+	c.Type(keyCtrlU + "grep new f\r")
 	c.await("Choose a model", "chatgpt", "ollama")
 	c.Type("ollama\r")
 	c.await("✗")
@@ -53,13 +53,13 @@ func TestAFirstRunNeedsNoManual(t *testing.T) {
 	again.Env = cmd.Env
 	c.window(80, 24).start(again)
 	c.await(idle, "claude")
-	c.Type("\x1b[A")
+	c.Type(keyUp)
 	c.await("❯ /quit")
-	c.Type("\x03\x12g")
+	c.Type(keyCtrlC + keyCtrlR + "g")
 	c.await("Earlier prompts", "▸ go")
 	c.Type("\r")
 	c.gone("Earlier prompts")
-	c.Type("\x03")
+	c.Type(keyCtrlC)
 	c.quit()
 	if entries, _ := c.sessions().List(); len(entries) != 1 {
 		t.Errorf("%d sessions are kept, though the second was given no task", len(entries))
@@ -86,7 +86,7 @@ func TestQuestionsShowTheWriteAndWaitForTheTypist(t *testing.T) {
 		<-release
 		return turns(r)
 	}).open()
-	c.Type("go\r\x1b[Omy ")
+	c.Type("go\r" + focusLost + "my ")
 	c.await("waiting for the model", "❯ my")
 	close(release)
 	c.await("Allow this?", "↓ to answer")
@@ -97,20 +97,21 @@ func TestQuestionsShowTheWriteAndWaitForTheTypist(t *testing.T) {
 	if c.Bells() != 1 {
 		t.Error("there was no bell")
 	}
-	c.Type("\x1b[Bn")
+	c.Type(keyDown + "n")
 	c.await("you said no", "+ export B=2")
 	c.hasFile(".envrc", "")
-	c.Type("\x1b[B\r")
+	c.Type(keyDown + "\r")
 	c.await("over", "❯ my yyyyy")
 	c.hasFile(".envrc", "export B=2\n")
 }
 
 func TestADeniedCommandIsTheUsersToRun(t *testing.T) {
-	c := newConsole(t, call("let mine = 1"), call("from-string < ~/.config/exarch/config.ral"), say("denied, then")).window(100, 50)
+	readConfig := call("from-string < ~/.config/exarch/config.ral")
+	c := newConsole(t, call("let mine = 1"), readConfig, say("denied, then")).window(100, 50)
 	c.open().enter("go", "denied, then", "ctrl+x")
-	c.Type("\x18")
+	c.Type(keyCtrlX)
 	c.await("$ ! from-string < ~/.config/exarch/config.ral", "your own authority")
-	c.enter("\x03!echo $mine", "exit 1")
+	c.enter(keyCtrlC+"!echo $mine", "exit 1")
 	c.enter("!echo mine > ~/own; echo wrote $[6 * 7]", "wrote 42")
 	if got, _ := os.ReadFile(filepath.Join(c.home, "own")); string(got) != "mine\n" {
 		t.Errorf("the file has %q", got)
@@ -121,25 +122,30 @@ func TestSteeringJoinsARunningTask(t *testing.T) {
 	c := newConsole(t, call("sh -c 'echo tick$((1+1)); while [ ! -e go ]; do sleep 0.05; done'"), say("steered")).open()
 	c.Type("start\r")
 	c.await("tick2")
-	c.Type("and also\x1b\rthis\r")
+	c.Type("and also" + keyAltEnter + "this\r")
 	c.await("joins at the next step")
 	c.Type("/undo\r")
 	c.await("not while it is working")
-	c.Type("\x03!touch go\r")
+	c.Type(keyCtrlC + "!touch go\r")
 	c.await("steered")
 	c.lacks("joins at the next step")
 	c.sent("and also\nthis")
 }
 
 func TestAWorkerWakesTheAgent(t *testing.T) {
-	c := newConsole(t, call(`let w = spawn "slow" { sh -c 'while [ ! -e go ]; do sleep 0.05; done' }`), say("started it"), say("it is over")).open()
+	startWorker := call(`let w = spawn "slow" { sh -c 'while [ ! -e go ]; do sleep 0.05; done' }`)
+	c := newConsole(t, startWorker, say("started it"), say("it is over")).open()
 	c.enter("start", "started it", "2 turns")
 	c.write("go", "")
 	c.await("it is over")
 }
 
 func TestDiffUndoAndRewind(t *testing.T) {
-	c := newConsole(t, call("echo two > f"), say("first done"), call("sh -c 'echo three > f; echo x > g'"), say("second done"), say("afresh")).window(80, 40)
+	c := newConsole(t,
+		call("echo two > f"), say("first done"),
+		call("sh -c 'echo three > f; echo x > g'"), say("second done"),
+		say("afresh"),
+	).window(80, 40)
 	c.write("f", "one\n")
 	c.open().enter("first task", "first done")
 	c.enter("second task", "second done")
@@ -159,7 +165,8 @@ func TestDiffUndoAndRewind(t *testing.T) {
 	c.lacks("second done")
 	c.hasFile("f", "two\n")
 	c.enter(" again", "afresh")
-	if body := string(c.sent("second task again").Body); strings.Contains(body, "second done") || !strings.Contains(body, "first done") {
+	body := string(c.sent("second task again").Body)
+	if strings.Contains(body, "second done") || !strings.Contains(body, "first done") {
 		t.Error("the conversation did not go back one task")
 	}
 }
@@ -199,7 +206,8 @@ func TestModelContextAndSessions(t *testing.T) {
 	c.enter("/context", "tokens are in use", "replies")
 	c.enter("/compact", "summarised earlier turns")
 	c.enter("gamma", "heard gamma")
-	if body := string(c.sent().Body); strings.Contains(body, "heard alpha") || !strings.Contains(body, "So far, so good.") {
+	body := string(c.sent().Body)
+	if strings.Contains(body, "heard alpha") || !strings.Contains(body, "So far, so good.") {
 		t.Error("the conversation was not summarised")
 	}
 	c.enter("/clear", "forgotten")
@@ -217,7 +225,7 @@ func TestModelContextAndSessions(t *testing.T) {
 	c.Type("/new\r")
 	c.gone("heard delta")
 	c.enter("/resume", "▸ alpha")
-	c.enter("\x1b[B", "heard delta")
+	c.enter(keyDown, "heard delta")
 	c.lacks("epsilon")
 	c.enter("/resume nothing-like-it", "there is no session", "heard delta")
 	c.enter("zeta", "scripted heard zeta")
@@ -247,26 +255,32 @@ func TestFilesImagesAndSkillsAreAttached(t *testing.T) {
 	c.must(os.WriteFile(shot, picture.Bytes(), 0o600))
 	config := filepath.Join(c.home, ".config", "exarch", "config.ral")
 	settings, _ := os.ReadFile(config)
-	c.must(os.WriteFile(config, bytes.Replace(settings, []byte("reasons:"), []byte("images: true, reasons:"), 1), 0o600))
+	settings = bytes.Replace(settings, []byte("reasons:"), []byte("images: true, reasons:"), 1)
+	c.must(os.WriteFile(config, settings, 0o600))
+
 	c.open().Type("compare @deep")
 	c.await("▸ src/deep name.txt")
 	c.Type("\t")
 	c.Paste("'" + shot + "'")
 	c.enter("", "seen", "attached: src/deep name.txt, 1 image")
-	if !slices.ContainsFunc(c.sent("the file's own words").Messages, func(m *event.Message) bool {
+	hasImage := func(m *event.Message) bool {
 		return slices.ContainsFunc(m.Parts, func(p event.Part) bool { return p.Kind == event.ImagePart })
-	}) {
+	}
+	if !slices.ContainsFunc(c.sent("the file's own words").Messages, hasImage) {
 		t.Error("no image was sent")
 	}
 	c.enter("read @~/.config/exarch/config.ral ", "cannot attach", "❯ read @~")
-	c.Type("\x03/tid")
+	c.Type(keyCtrlC + "/tid")
 	c.await("Tidies up.")
 	c.enter("\tgently", "followed")
 	c.sent("/tidy gently", "Sweep under the rug.")
 }
 
 func TestEachChildHasAView(t *testing.T) {
-	root := scripted.Turns(call("exarch-tasks `add 'Ask the scout'; exarch-agents `start [name: scout, prompt: 'Look around.']; exarch-agents `wait []"), scripted.Turn{Hang: true})
+	delegate := call("exarch-tasks `add 'Ask the scout'\n" +
+		"exarch-agents `start [name: scout, prompt: 'Look around.']\n" +
+		"exarch-agents `wait []")
+	root := scripted.Turns(delegate, scripted.Turn{Hang: true})
 	c := consoleOf(t, func(r scripted.Request) scripted.Turn {
 		if strings.Contains(r.Last(), "Look around.") {
 			return scripted.Turn{
@@ -281,7 +295,7 @@ func TestEachChildHasAView(t *testing.T) {
 	c.lacks("Only the child")
 	c.Type("\t")
 	c.await("Look around.", "Only the child said this.", "Agents")
-	c.Type("\x1b")
+	c.Type(keyEscape)
 	c.gone("Only the child")
 	c.lacks("interrupted")
 }
@@ -293,9 +307,9 @@ func TestTheUsersEditorAndTerminal(t *testing.T) {
 	cmd.Env = append(cmd.Env, "EDITOR=sh edit", "GH_TOKEN=ghp_0123456789abcdefghijklmnopqrstuvwxyz")
 	c.start(cmd)
 	c.await("0%")
-	c.Type("rough\x07")
+	c.Type("rough" + keyCtrlG)
 	c.await("❯ edited: rough\n─")
-	c.enter("\x03!sh -c 'echo length ${#GH_TOKEN} of $GH_TOKEN'", "length 40 of [redacted:")
+	c.enter(keyCtrlC+"!sh -c 'echo length ${#GH_TOKEN} of $GH_TOKEN'", "length 40 of [redacted:")
 	c.Type("!!sh -c 'printf name%s :; read name; echo $name > f'\r")
 	c.await("name:")
 	c.Type("Ada\r")
