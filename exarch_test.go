@@ -246,3 +246,23 @@ func TestAttachmentsAreData(t *testing.T) {
 		t.Errorf("the event is %+v", prompt)
 	}
 }
+
+func TestThePolicyShowsNoSecret(t *testing.T) {
+	const secret = "Pq77vv-1234-zzYY-9"
+	options, _ := project(t, scripted.Turns())
+	options.Env = append(options.Env, "SHARE_TOKEN="+secret)
+	shared := filepath.Join(t.TempDir(), secret)
+	must(t, os.Mkdir(shared, 0o700))
+	options.Authority.AddDirs = []string{shared}
+	session := open(t, options)
+
+	var rows strings.Builder
+	for _, row := range session.PolicyRows() {
+		rows.WriteString(row.Text() + "\n")
+	}
+	for _, shown := range []string{session.Policy(), rows.String()} {
+		if strings.Contains(shown, secret) || !strings.Contains(shown, "[redacted:SHARE_TOKEN]") {
+			t.Errorf("the policy is\n%s", shown)
+		}
+	}
+}

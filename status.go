@@ -66,7 +66,16 @@ type PolicyRow = policy.Row
 func (s *Session) Policy() string { return s.setup.Redact(s.inner.Authority.Show()) }
 
 // PolicyRows is Policy for a front end that does its own layout.
-func (s *Session) PolicyRows() []PolicyRow { return s.inner.Authority.Rows() }
+func (s *Session) PolicyRows() []PolicyRow {
+	rows := s.inner.Authority.Rows()
+	for i, row := range rows {
+		rows[i].Items = nil // the grant may still use the old list
+		for _, item := range row.Items {
+			rows[i].Items = append(rows[i].Items, s.setup.Redact(item))
+		}
+	}
+	return rows
+}
 
 // Expose lets the user's own programs reach a port in the sandbox until ctx ends, at the address that it returns.
 func (s *Session) Expose(ctx context.Context, port int) (address string, err error) {
