@@ -59,7 +59,12 @@ func (a asker) await(ctx context.Context, title string, body transcript.Drawing,
 	question := &dialog{title: title, body: body, unrequested: true, onCancel: deny}
 	for _, offer := range offered {
 		give := func() { given <- offer.answer }
-		question.choices = append(question.choices, choice{key: offer.key, label: offer.label, onChoose: give})
+		question.choices = append(question.choices, choice{
+			key:      offer.key,
+			label:    offer.label,
+			lasting:  offer.answer != exarch.AllowOnce,
+			onChoose: give,
+		})
 	}
 	question.choices = append(question.choices, choice{key: "n", label: "No", onChoose: deny})
 

@@ -51,6 +51,8 @@ type choice struct {
 	key    string
 	label  string
 	detail string
+	// lasting says that the choice is remembered, so its key must not be taken from the start of a word.
+	lasting bool
 	// onChoose may be nil.
 	onChoose func()
 }
@@ -97,14 +99,9 @@ func (d *dialog) moveCurrent(step int) {
 	}
 }
 
-// choiceWithKey returns nil if no choice has the key.
-func (d *dialog) choiceWithKey(key string) *choice {
-	for i := range d.choices {
-		if d.choices[i].key == key {
-			return &d.choices[i]
-		}
-	}
-	return nil
+// indexOfKey returns -1 if no choice has the key.
+func (d *dialog) indexOfKey(key string) int {
+	return slices.IndexFunc(d.choices, func(c choice) bool { return c.key == key })
 }
 
 // rows draws the dialog. hasKeys is false while the keys still go to the draft. The caret may be nil.

@@ -13,13 +13,19 @@ import (
 // reactionTime is how long after an unrequested dialog appears a key cannot have been meant for it.
 const reactionTime = 350 * time.Millisecond
 
+// wordPause is how long a key must stand alone before it is known not to be the start of a word.
+const wordPause = 500 * time.Millisecond
+
 // dialogStack has the open dialogs. Only the top one is shown, and it gets the keys.
 type dialogStack struct {
+	background *background
 	// draft is the prompt's editor, which keeps the keys if a dialog interrupts the user's typing.
 	draft   *editor.Editor
 	dialogs []*dialog
 	// topSince is when the top dialog appeared.
 	topSince time.Time
+	// held is the key of a lasting choice, until wordPause has passed. It is nil otherwise.
+	held *tea.KeyPressMsg
 }
 
 func (s *dialogStack) isEmpty() bool { return len(s.dialogs) == 0 }
@@ -34,12 +40,14 @@ func (s *dialogStack) top() *dialog {
 
 func (s *dialogStack) push(d *dialog) {
 	d.updateMatches()
+	s.held = nil
 	s.dialogs = append(s.dialogs, d)
 	s.topSince = time.Now()
 }
 
 // remove closes a dialog, if it is still open. One that it covered appears anew.
 func (s *dialogStack) remove(d *dialog) {
+	s.held = nil
 	s.dialogs = slices.DeleteFunc(s.dialogs, func(other *dialog) bool { return other == d })
 	s.topSince = time.Now()
 }
@@ -57,6 +65,15 @@ func (s *dialogStack) draftHasKeys() bool { return s.top().unrequested && s.draf
 
 func (s *dialogStack) handleKey(key tea.KeyPressMsg, windowHeight int) {
 	d := s.top()
+	if held := s.held; held != nil {
+		s.held = nil
+		if key.Text != "" {
+			// It was the start of a word.
+			s.draft.Insert(held.Text)
+			d.current = 0
+		}
+	}
+
 	pageRows := max(windowHeight/2, 1)
 	isTooSoon := d.unrequested && time.Since(s.topSince) < reactionTime
 
@@ -91,10 +108,38 @@ func (s *dialogStack) handleAnswerKey(d *dialog, key tea.KeyPressMsg) {
 		if d.takesText() {
 			d.input.Type(name, key.Text)
 			d.updateMatches()
-		} else if chosen := d.choiceWithKey(strings.ToLower(name)); chosen != nil {
-			s.finish(chosen.onChoose)
+		} else {
+			s.handleLetter(d, key)
 		}
 	}
+}
+
+// handleLetter answers a dialog that takes no text. If the dialog came unrequested,
+// the user may be typing a prompt instead, and then that goes to the draft.
+func (s *dialogStack) handleLetter(d *dialog, key tea.KeyPressMsg) {
+	index := d.indexOfKey(strings.ToLower(key.String()))
+	switch {
+	case index < 0 && d.unrequested:
+		s.draft.Insert(key.Text)
+	case index < 0:
+		// The key means nothing here.
+	case d.choices[index].lasting && d.unrequested:
+		d.current = index
+		s.hold(&key, d.choices[index].onChoose)
+	default:
+		s.finish(d.choices[index].onChoose)
+	}
+}
+
+// hold answers the top dialog after wordPause, unless another key or dialog comes first.
+func (s *dialogStack) hold(key *tea.KeyPressMsg, answer func()) {
+	s.held = key
+	finishIfStillHeld := func() {
+		if s.held == key {
+			s.finish(answer)
+		}
+	}
+	time.AfterFunc(wordPause, func() { s.background.post(finishIfStillHeld) })
 }
 
 func (s *dialogStack) handleEnter(d *dialog) {

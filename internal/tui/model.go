@@ -49,7 +49,7 @@ func newModel(ctx context.Context, setup *exarch.Setup, opts Options) *model {
 	m.terminal = newTerminal(m.background, opts.In, opts.Out, setup.Getenv)
 	m.viewport = newViewport(setup.Place(), secrets)
 	m.prompt = newPromptEditor(m.background, m.terminal, m.viewport, secrets, setup.Place())
-	m.dialogs = &dialogStack{draft: &m.prompt.editor}
+	m.dialogs = &dialogStack{background: m.background, draft: &m.prompt.editor}
 	m.connection = newConnection(m.background, m.viewport, m.prompt, setup, opts.Session)
 	m.tasks = &tasks{
 		connection: m.connection,

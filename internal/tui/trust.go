@@ -46,6 +46,7 @@ func (p *trustPrompt) ask() {
 	refuse := p.opener.giveUp(errors.New(p.question.Root + " is not trusted, so nothing was run or sent"))
 	readOnly := choice{
 		key:      "r",
+		lasting:  true,
 		label:    "Read-only: no writes, and none of the project's config or skills",
 		onChoose: func() { p.decide(exarch.Decision{Level: exarch.TrustReadOnly}) },
 	}
@@ -63,17 +64,17 @@ func (p *trustPrompt) ask() {
 func (p *trustPrompt) yesChoices() []choice {
 	if p.question.Settled {
 		trust := func() { p.decide(exarch.Decision{Level: exarch.TrustFull}) }
-		return []choice{{key: "y", label: "Yes", onChoose: trust}}
+		return []choice{{key: "y", label: "Yes", lasting: true, onChoose: trust}}
 	}
 
 	proposed := p.question.Verify
 	choices := []choice{
-		{key: "y", label: "Yes", onChoose: func() { p.trustFully(proposed) }},
+		{key: "y", label: "Yes", lasting: true, onChoose: func() { p.trustFully(proposed) }},
 		{key: "e", label: "Yes, and edit the verify command", onChoose: p.editVerify},
 	}
 	if len(proposed) > 0 {
 		skip := func() { p.trustFully(nil) }
-		choices = append(choices, choice{key: "s", label: "Yes, and skip verification", onChoose: skip})
+		choices = append(choices, choice{key: "s", label: "Yes, and skip verification", lasting: true, onChoose: skip})
 	}
 	return choices
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,11 @@ import (
 	"github.com/exarch-go/exarch/scripted"
 )
 
+func TestMain(m *testing.M) {
+	exarch.Init()
+	os.Exit(m.Run())
+}
+
 // testModel returns a model in a home of its own, whose sessions would talk to a scripted model.
 func testModel(t *testing.T) (m *model, leave context.CancelFunc) {
 	server := scripted.Start(scripted.Turns(scripted.Turn{Text: "the answer"}))
@@ -29,7 +35,7 @@ func testModel(t *testing.T) (m *model, leave context.CancelFunc) {
 		Env:       []string{"HOME=" + home, "TERM=xterm", "OLLAMA_HOST=" + server.URL},
 		Config:    config,
 		Trust:     true,
-		Authority: exarch.Authority{Base: "dangerous"}, // the test binary cannot be the sandbox's helper
+		Authority: exarch.Authority{Base: "dangerous"}, // no program runs
 	}
 
 	ctx, leave := context.WithCancel(t.Context())
