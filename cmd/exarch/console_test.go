@@ -193,8 +193,6 @@ func (c *console) echoesLines() bool {
 	return slices.Contains(settings, "echo") && slices.Contains(settings, "icanon")
 }
 
-func say(text string) scripted.Turn { return scripted.Turn{Text: text} }
-
 func TestRalAsksAtATerminal(t *testing.T) {
 	for answer, want := range map[string]string{"y": "made 2", "": "R0001"} {
 		t.Run(want, func(t *testing.T) {

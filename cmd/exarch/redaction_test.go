@@ -90,17 +90,6 @@ func TestASecretInAReplyIsNotShown(t *testing.T) {
 	}
 }
 
-func TestAQuestionShowsNoSecret(t *testing.T) {
-	c := newConsole(t)
-	c.write(".env", "API_TOKEN="+nestedSecret+"\nMODE=old\n")
-	cmd := c.rig.command()
-	cmd.Args = []string{"exarch", "ral", "--ask", "writes", "-c", "edit-replace .env old new"}
-	c.start(cmd)
-	c.await("+MODE=new", "Allow it?")
-	c.lacks(nestedSecret)
-	c.await("API_TOKEN=[redacted:API_TOKEN]")
-}
-
 func TestAStalledReaderHoldsUpNoAgent(t *testing.T) {
 	const steps = 30 // of 9 KB each, which is more than a pipe holds
 	finished := make(chan struct{})
@@ -133,5 +122,35 @@ func TestStreamedEventsAreTheRecordsLines(t *testing.T) {
 	r.must(err)
 	if !strings.HasPrefix(string(streamed), r.storedText()) {
 		t.Errorf("streamed:\n%s\nstored:\n%s", streamed, r.storedText())
+	}
+}
+
+func TestASecretThatComesLaterIsHiddenToo(t *testing.T) {
+	late := []string{"Lt93kfAq02mZx81PwoE4", "Ap71jdQz55nBx20RrtY6", "Pr62hhWc09kLs47MmuV3", "Gn58ddTe31xCv96KkiB0"}
+	var r *rig
+	turns := scripted.Turns(
+		call("echo nothing yet"),
+		call("edit-replace .env MODE=old MODE=new; cat .env new/deep/.env"),
+		call(`sh -c 'echo MADE_TOKEN=$(cat parts | tr -d " ") > made.env; cat made.env'`),
+		say("Done."),
+	)
+	r = newRig(t, "completions", 200_000, func(request scripted.Request) scripted.Turn {
+		if strings.Contains(request.Last(), "nothing yet") {
+			r.write("new/deep/.env", "NEW_TOKEN="+late[0]+"\n")
+			r.write(".env", "ADDED_TOKEN="+late[1]+"\nOTHER_TOKEN="+late[2]+"\nMODE=old\n")
+		}
+		return turns(request)
+	})
+	r.write(".env", "MODE=old\n")
+	r.write("parts", late[3][:10]+" "+late[3][10:])
+
+	shown := r.run("--output-format", "stream-json", "--prompt", "go") + r.storedText()
+	for _, request := range r.server.Requests() {
+		shown += string(request.Body)
+	}
+	for i, name := range []string{"NEW_TOKEN", "ADDED_TOKEN", "OTHER_TOKEN", "MADE_TOKEN"} {
+		if strings.Contains(shown, late[i]) || !strings.Contains(shown, "[redacted:"+name+"]") {
+			t.Errorf("%s was not hidden", name)
+		}
 	}
 }

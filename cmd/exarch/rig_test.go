@@ -97,6 +97,8 @@ func (r *rig) record() *record.Record {
 	return nil
 }
 
+func say(text string) scripted.Turn { return scripted.Turn{Text: text} }
+
 func call(format string, args ...any) scripted.Turn {
 	return scripted.Turn{Thinking: "Hm.", Calls: []scripted.Call{scripted.Ral(fmt.Sprintf(format, args...))}}
 }

@@ -331,3 +331,36 @@ func TestExposingAPort(t *testing.T) {
 		t.Errorf("got %q", body)
 	}
 }
+
+func TestAQuestionShowsNoSecret(t *testing.T) {
+	c := newConsole(t)
+	c.write(".env", "API_TOKEN="+nestedSecret+"\nMODE=old\n")
+	cmd := c.rig.command()
+	cmd.Args = []string{"exarch", "ral", "--ask", "writes", "-c", "edit-replace .env old new"}
+	c.start(cmd)
+	c.await("+MODE=new", "Allow it?")
+	c.lacks(nestedSecret)
+	c.await("API_TOKEN=[redacted:API_TOKEN]")
+}
+
+func TestWordsTypedAtAQuestionDoNotAnswerIt(t *testing.T) {
+	for _, words := range []string{"/help", "please wait", "stop"} {
+		t.Run(words, func(t *testing.T) {
+			c := newConsole(t, call("echo x > f"), say("over")).open("--ask", "writes")
+			c.Type("go\r")
+			c.answer("Allow this?", words)
+			c.await("until then you type in your draft")
+			c.Type(keyEscape)
+			c.await("over", "❯ "+words)
+			c.hasFile("f", "")
+		})
+	}
+}
+
+func TestOneKeyGivesALastingAnswer(t *testing.T) {
+	c := newConsole(t, call("echo x > f"), say("over")).open("--ask", "writes")
+	c.Type("go\r")
+	c.answer("Allow this?", "p")
+	c.await("you said yes", "over")
+	c.hasFile("f", "x\n")
+}

@@ -179,7 +179,7 @@ func (t *task) loop(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		if limit > 0 && t.turns >= limit {
-			return stopf(event.StopTurns, "stopped at the limit of %d turns; --max-turns raises it", limit)
+			return turnLimitReached(limit)
 		}
 		t.announceChildren()
 		reply, err := t.asker.nextReply(ctx)
@@ -373,4 +373,12 @@ func (t *task) end(ctx context.Context, err error) *event.End {
 		end.Error = "interrupted"
 	}
 	return end
+}
+
+func turnLimitReached(limit int) error {
+	turns := "turns"
+	if limit == 1 {
+		turns = "turn"
+	}
+	return stopf(event.StopTurns, "stopped at the limit of %d %s; --max-turns raises it", limit, turns)
 }

@@ -28,6 +28,12 @@ func NewGate(redactor *secret.Redactor, learn func()) *Gate {
 // Prepare learns the secrets now, so that the first text need not wait as long.
 func (g *Gate) Prepare() { g.learn() }
 
+// Refresh learns the secrets that have appeared since. Call it before reading what the user or a program has made.
+func (g *Gate) Refresh() {
+	g.learn()
+	g.redactor.Refresh()
+}
+
 // Text redacts one text. Call it before cutting a text short, since half a secret cannot be recognised.
 func (g *Gate) Text(text string) string {
 	g.learn()

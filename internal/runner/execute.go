@@ -61,6 +61,8 @@ func (r *Runner) execute(ctx context.Context, shell *ral.Shell, p program) outco
 		showedValue.Store(true)
 		present.Value(stdout, v)
 	}
+	// The user may have added a secret since the last program, and this one may make another.
+	r.opts.Log.Gate().Refresh()
 	result := shell.Run(ctx, ral.Unit{
 		Name:   p.name,
 		Source: p.source,
@@ -70,6 +72,7 @@ func (r *Runner) execute(ctx context.Context, shell *ral.Shell, p program) outco
 		Tell:   func(text string) { show(value.String(text)) },
 	})
 	cause := context.Cause(ctx)
+	r.opts.Log.Gate().Refresh()
 
 	// Output that holds a value gets as much room as a value does.
 	stdoutLimit := streamLimit
@@ -128,6 +131,7 @@ func (r *Runner) Recent() string {
 	if running == nil {
 		return ""
 	}
+	r.opts.Log.Gate().Refresh()
 	var recent []string
 	for _, stream := range []*present.Output{running.stdout, running.stderr} {
 		text := r.opts.Log.Gate().Text(stream.Recent())

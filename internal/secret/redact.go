@@ -20,6 +20,8 @@ const minLength = 12
 type Redactor struct {
 	mu    sync.RWMutex
 	known []known
+
+	search projectSearch
 }
 
 // A known is a value to hide, and the name that its marker shows.

@@ -74,6 +74,7 @@ func (s *Session) composer() *composer {
 
 // compose returns nil for an empty message.
 func (c *composer) compose(ctx context.Context, message Message) (*event.Prompt, error) {
+	c.log.Gate().Refresh()
 	words := strings.ToValidUTF8(message.Text, "\uFFFD")
 	c.prompt = event.Prompt{From: event.FromUser, Text: words}
 	if err := c.attachAll(ctx, message); err != nil {
