@@ -7,11 +7,15 @@ import (
 )
 
 type (
-	// An Asker puts questions to the user. It may be called from any goroutine.
+	// An Asker puts questions to the user, with one method that any goroutine may call:
+	//
+	//	Ask(ctx context.Context, question Question) Answer
+	//
+	// It must return Deny once ctx ends.
 	Asker = world.Asker
-	// A Question asks leave for one or more effects, all or none.
+	// A Question asks leave for one or more effects, all or none. It has them in Items.
 	Question = world.Question
-	// A QuestionItem is one effect in a Question.
+	// A QuestionItem is one effect in a Question: its Effect, the Reason for asking, and the Diff of a write.
 	QuestionItem = world.Item
 	// An Answer says whether an effect may happen, and for how long that holds.
 	Answer = world.Answer

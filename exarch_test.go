@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -18,7 +19,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	exarch.Init()
+	if os.Getenv(withoutInit) == "" {
+		exarch.Init()
+	}
 	os.Exit(m.Run())
 }
 
@@ -263,6 +266,105 @@ func TestThePolicyShowsNoSecret(t *testing.T) {
 	for _, shown := range []string{session.Policy(), rows.String()} {
 		if strings.Contains(shown, secret) || !strings.Contains(shown, "[redacted:SHARE_TOKEN]") {
 			t.Errorf("the policy is\n%s", shown)
+		}
+	}
+}
+
+func TestAFunctionsNameMustBeFree(t *testing.T) {
+	function := func(name string) ral.Function {
+		return ral.Function{Name: name, Type: "Int", Run: func(*ral.Call, []value.Value) (value.Value, error) {
+			return value.Int(1), nil
+		}}
+	}
+	options, model := project(t, scripted.Turns(call("help"), say("Done.")))
+	run(t, open(t, options), "Go.")
+	names := []string{"a b", "1st", "let", "echo", "guide", "mcp__files__read"}
+	for line := range strings.Lines(model.Requests()[1].Last()) {
+		if section, list, _ := strings.Cut(line, ": "); slices.Contains([]string{"Workspace", "Agents"}, section) {
+			names = append(names, strings.Fields(list)...)
+		}
+	}
+	if !slices.Contains(names, "exarch-agents") || !slices.Contains(names, "edit-replace") {
+		t.Fatalf("help gave only %v", names)
+	}
+
+	for _, name := range append(names, "map") {
+		options.Functions = []ral.Function{function(name)}
+		if _, err := exarch.Resolve(t.Context(), options); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	options.Functions = []ral.Function{function("title"), function("title")}
+	if _, err := exarch.Resolve(t.Context(), options); err == nil {
+		t.Error("two functions have one name")
+	}
+}
+
+func TestAFunctionsMistakeIsItsOwn(t *testing.T) {
+	returning := func(name, notation string, result func() value.Value) ral.Function {
+		return ral.Function{Name: name, Type: notation, Run: func(*ral.Call, []value.Value) (value.Value, error) {
+			return result(), nil
+		}}
+	}
+	results := map[string]string{
+		"panics 1":  "the function panics panicked: boom",
+		"wrong 1":   "the function wrong returned the wrong type",
+		"absent 1":  "the function absent returned the wrong type",
+		"effect 1":  "EXIT: 0",
+		"generic 1": "EXIT: 0",
+	}
+	for program, want := range results {
+		options, model := project(t, scripted.Turns(call(program), say("Done.")))
+		options.Functions = []ral.Function{
+			returning("panics", "Int -> String", func() value.Value { panic("boom") }),
+			returning("wrong", "Int -> [String]", func() value.Value { return value.Int(3) }),
+			returning("absent", "Int -> String", func() value.Value { return nil }),
+			returning("effect", "Int -> ()", func() value.Value { return nil }),
+			returning("generic", "a -> a", func() value.Value { return value.Int(1) }),
+		}
+		run(t, open(t, options), "Go.")
+		if got := model.Requests()[1].Last(); !strings.Contains(got, want) || strings.Contains(got, "bug in exarch") {
+			t.Errorf("%s: %s", program, got)
+		}
+	}
+}
+
+func TestACancelledRunRecordsNothing(t *testing.T) {
+	options, _ := project(t, scripted.Turns())
+	session := open(t, options)
+	before := len(session.History())
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := session.Run(ctx, exarch.Message{Text: "Go."}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	if after := len(session.History()); after != before {
+		t.Errorf("%d events were added", after-before)
+	}
+}
+
+// withoutInit makes the test binary a program that has not called Init.
+const withoutInit = "TEST_WITHOUT_INIT"
+
+func TestOpenSaysThatInitIsMissing(t *testing.T) {
+	if os.Getenv(withoutInit) == "" {
+		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), withoutInit+"=1")
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, output)
+		}
+		return
+	}
+
+	options, _ := project(t, scripted.Turns())
+	setup, err := exarch.Resolve(t.Context(), options)
+	must(t, err)
+	_, openErr := setup.Open(t.Context())
+	_, toolErr := setup.Tool(t.Context())
+	_, shellErr := setup.Shell(t.Context())
+	for _, err := range []error{openErr, toolErr, shellErr} {
+		if err == nil || !strings.Contains(err.Error(), "exarch.Init") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

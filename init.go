@@ -1,11 +1,19 @@
 package exarch
 
 import (
+	"errors"
+	"sync/atomic"
+
 	"github.com/exarch-go/exarch/internal/policy/gocache"
 	"github.com/exarch-go/exarch/sandbox/container"
 	"github.com/exarch-go/exarch/sandbox/vm"
 	"github.com/exarch-go/exarch/sandbox/warden"
 )
+
+// initWasCalled says that this program can act as the sandbox's helpers.
+var initWasCalled atomic.Bool
+
+var errNoInit = errors.New("this program cannot start a sandbox; call exarch.Init first in main, and in TestMain")
 
 // Init must be the first call in main, and in TestMain. The sandbox starts the program's own binary
 // again as its helpers. In such a process Init does the helper's work and exits; otherwise it returns at once.
@@ -14,4 +22,5 @@ func Init() {
 	container.Main()
 	vm.Main()
 	gocache.Main()
+	initWasCalled.Store(true)
 }

@@ -169,23 +169,11 @@ func (o Options) Check() error {
 	case strings.ContainsAny(o.ID, `/\.`):
 		return fmt.Errorf("%q cannot name a session; get an id from NewID", o.ID)
 	}
-	return checkFunctions(o.Functions)
+	return session.CheckFunctions(o.Functions)
 }
 
 // isAmount rules out negative numbers, infinity and NaN.
 func isAmount(dollars float64) bool { return dollars >= 0 && !math.IsInf(dollars, 0) }
-
-func checkFunctions(functions []ral.Function) error {
-	for _, function := range functions {
-		if function.Name == "" || function.Run == nil {
-			return fmt.Errorf("the function %q needs both a Name and a Run", function.Name)
-		}
-		if err := ral.CheckType(function.Type); err != nil {
-			return fmt.Errorf("the function %s has a mistake in its Type %q: %w", function.Name, function.Type, err)
-		}
-	}
-	return nil
-}
 
 // forSession converts the options, but for the place and the environment.
 func (o Options) forSession() session.Options {

@@ -40,6 +40,9 @@ type Session struct {
 // Open starts or resumes a session. The caller must close it. Until the project is trusted,
 // Open evaluates nothing from it and opens no connection, and the error is an *UntrustedError.
 func (s *Setup) Open(ctx context.Context) (*Session, error) {
+	if !initWasCalled.Load() {
+		return nil, errNoInit
+	}
 	inner, err := s.inner.Open(ctx)
 	if err != nil {
 		return nil, s.redacted(err)
@@ -62,6 +65,9 @@ func (s *Session) exclusively(ctx context.Context, work func(context.Context) er
 	defer s.busy.Unlock()
 	if s.lifetime.Err() != nil {
 		return ErrClosed
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -44,6 +44,9 @@ type Shell struct {
 
 // Shell opens a shell, which the caller must close. It needs no trust, since it runs only what it is given.
 func (s *Setup) Shell(ctx context.Context) (*Shell, error) {
+	if !s.shell.OwnAuthority && !initWasCalled.Load() {
+		return nil, errNoInit
+	}
 	options := session.ShellOptions{OwnAuthority: s.shell.OwnAuthority, Extensions: s.shell.Extensions}
 	options.Args = s.shell.Args
 	options.MaxFrames = s.shell.MaxFrames

@@ -20,6 +20,9 @@ type Tool struct {
 // Tool opens the tool, which the caller must close. It needs no trust, since it asks no model
 // and evaluates nothing of the project's.
 func (s *Setup) Tool(ctx context.Context) (*Tool, error) {
+	if !initWasCalled.Load() {
+		return nil, errNoInit
+	}
 	guest, err := s.inner.OpenGuest(ctx)
 	if err != nil {
 		return nil, s.redacted(err)

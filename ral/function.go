@@ -2,9 +2,11 @@ package ral
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/exarch-go/exarch/ral/internal/eval"
+	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/internal/types"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -52,6 +54,45 @@ func publicFunction(f eval.Function) Function {
 func CheckType(notation string) error {
 	_, err := types.ParseSignature(notation)
 	return err
+}
+
+// Validate reports what keeps a program from calling f, if anything does.
+func (f Function) Validate() error {
+	if !value.IsName(f.Name) || isForm(f.Name) || syntax.IsReserved(f.Name) {
+		return fmt.Errorf("%q cannot name a function; use letters, digits, - and _, and no keyword", f.Name)
+	}
+	if f.Run == nil {
+		return fmt.Errorf("the function %s needs a Run", f.Name)
+	}
+	if err := CheckType(f.Type); err != nil {
+		return fmt.Errorf("the function %s has a mistake in its Type %q: %w", f.Name, f.Type, err)
+	}
+	return nil
+}
+
+// Checked returns f with a Run that fails, and names f, if it panics or its result is not of its Type.
+// Otherwise a wrong result is noticed only where a program uses it. f must be valid.
+func (f Function) Checked() Function {
+	signature, _ := types.ParseSignature(f.Type)
+	run := f.Run
+	f.Run = func(call *Call, args []value.Value) (result value.Value, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				result = nil
+				err = Errorf("the function %s panicked: %v", f.Name, cause)
+			}
+		}()
+		result, err = run(call, args)
+		if err != nil {
+			return nil, err
+		}
+		result, mismatch := signature.ConformResult(result)
+		if mismatch != nil {
+			return nil, Errorf("the function %s returned the wrong type: %v", f.Name, mismatch)
+		}
+		return result, nil
+	}
+	return f
 }
 
 // A Host stands for one shell. All calls in that shell see the same *Host, and those in a fork see another,

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/policy"
@@ -18,10 +19,33 @@ func (s *Setup) library(ws *workspace.Workspace, extras *extensions) runner.Libr
 		if extras != nil {
 			extras.define(shell)
 		}
-		if len(s.Functions) > 0 {
-			shell.DefineSection("This program", s.Functions...)
+		for _, function := range s.Functions {
+			shell.DefineSection("This program", function.Checked())
 		}
 	}
+}
+
+// CheckFunctions reports the first mistake in the functions that an embedding program adds.
+func CheckFunctions(functions []ral.Function) error {
+	if len(functions) == 0 {
+		return nil
+	}
+	// This shell only lists names, so its workspace need not be a real one.
+	shell := new(Setup).library(new(workspace.Workspace), nil).NewShell(ral.Options{})
+	defer shell.Close()
+	taken := append(shell.Names(), guideName)
+
+	for _, function := range functions {
+		if err := function.Validate(); err != nil {
+			return err
+		}
+		name := function.Name
+		if slices.Contains(taken, name) || strings.HasPrefix(name, "exarch-") || isExtensionName(name) {
+			return fmt.Errorf("the name %s is taken; give the function another", name)
+		}
+		taken = append(taken, name)
+	}
+	return nil
 }
 
 // functionsPrompt tells the model of the functions that the embedding program has added.

@@ -15,6 +15,9 @@ import (
 	"github.com/exarch-go/exarch/ral/value"
 )
 
+// guideName is the function that teaches ral to a model that has not had exarch's system prompt.
+const guideName = "guide"
+
 // A Guest is the ral tool for a model that some other program runs. It has the
 // same grant, redaction, checkpoints and record as exarch's own agent, and starts no sub-agents.
 type Guest struct {
@@ -66,7 +69,7 @@ func (g *Guest) open(ctx context.Context) (err error) {
 	g.runner = runner.New(g.runnerOptions(g.setup.library(g.Files.workspace, nil)), &g.news)
 	g.runner.Start(runner.Start{World: g.Authority.World, Root: g.Place.Root()})
 	g.runner.Shell().DefineSection("Shell", ral.Function{
-		Name: "guide",
+		Name: guideName,
 		Type: "String",
 		Doc:  "How to write ral.",
 		Run:  func(*ral.Call, []value.Value) (value.Value, error) { return value.String(agent.GuestGuide()), nil },

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/exarch-go/exarch/ral/diag"
+	"github.com/exarch-go/exarch/ral/value"
 )
 
 // A Schema describes values. It is a type as the host writes one, in the notation that package ral documents,
@@ -100,6 +101,22 @@ func (s *Schema) split() (params []*Schema, result *Schema) {
 type Signature struct {
 	notation string
 	forms    []*Schema
+}
+
+// ConformResult is Schema.Conform for what a function has returned, where nil stands for ().
+// It passes any result of a function that has several forms, or whose result is not simply a value.
+func (s *Signature) ConformResult(v value.Value) (value.Value, *Mismatch) {
+	if v == nil {
+		v = value.Unit{}
+	}
+	_, result := s.forms[0].split()
+	if result.shape == returns {
+		result = result.second
+	}
+	if len(s.forms) > 1 || result.isVariable() || !result.shape.isOfValue() {
+		return v, nil
+	}
+	return result.Conform(v)
 }
 
 // ArgumentSchemas returns, for each parameter, the schema that its argument must be
