@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Write the model catalogue from two public price lists.
+"""Rewrite internal/provider/catalog/models.tsv from two public price lists.
 
-    scripts/catalog.py LITELLM_JSON CATWALK_DIR > internal/provider/catalog/models.tsv
+    scripts/catalog.py LITELLM_JSON CATWALK_DIR
 
 LITELLM_JSON is LiteLLM's model_prices_and_context_window.json. CATWALK_DIR is a
 checkout of Catwalk, which covers the two brokers that LiteLLM does not.
+The rows of a provider that is taken from neither list are kept as they are.
 """
 import json
 import re
@@ -19,8 +20,9 @@ Entry = dict[str, Any]
 # The levels of effort that each model takes, in the lists' words.
 Levels = dict[str, list[str]]
 
+CATALOGUE = Path(__file__).parent.parent / "internal/provider/catalog/models.tsv"
 HEAD = """\
-# Written by scripts/catalog.py; do not edit. The figures are those of two MIT-licensed lists:
+# scripts/catalog.py rewrites the rows of the providers that it names, from two MIT-licensed lists:
 # LiteLLM (Copyright (c) 2023 Berri AI) and Catwalk (Copyright (c) 2025 Charmbracelet, Inc).
 # Columns: name; window; most output; i if it reads images, r if it reasons; efforts;
 # dollars a million tokens as input/output/cache read/cache write, then for each
@@ -258,6 +260,15 @@ def catwalk_models(provider: str, entries: list[Entry], maker_levels: Levels) ->
         )
 
 
+def rows_kept_by_hand() -> Iterator[str]:
+    """Yield the catalogue's rows for the providers that neither list covers."""
+    listed = [*LITELLM_PROVIDERS.values(), *CATWALK_BROKERS]
+    for row in CATALOGUE.read_text().splitlines():
+        provider, _, _ = row.partition("/")
+        if not row.startswith("#") and provider not in listed:
+            yield row
+
+
 def main(litellm_json: str, catwalk_dir: str) -> None:
     litellm = json.loads(Path(litellm_json).read_text())
     catwalk: dict[str, list[Entry]] = {}
@@ -275,9 +286,8 @@ def main(litellm_json: str, catwalk_dir: str) -> None:
 
     # Where a list has a model twice, the later entry wins.
     rows = {model.name: model.row() for model in models}
-    print(HEAD)
-    for row in sorted(rows.values()):
-        print(row)
+    lines = [HEAD, *sorted([*rows.values(), *rows_kept_by_hand()])]
+    CATALOGUE.write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

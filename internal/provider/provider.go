@@ -7,15 +7,7 @@
 //   - login stores keys and sign-ins.
 //   - route chooses a model from flags, config and accounts, and makes its Client.
 //
-// # Adding a preset
-//
-// A provider that speaks a known protocol is only data.
-//
-//  1. Add it to Presets in catalog/presets.go. The fields of chat.Protocol describe the ways in which a Chat
-//     Completions server may differ.
-//  2. Name it in LITELLM_PROVIDERS in scripts/catalog.py, and run that script to write its models and prices to
-//     catalog/models.tsv. The tests demand a price for a preset's Main and Cheap models, and send a request to each.
-//  3. Add its row to the table in docs/providers.md.
+// A provider that speaks a known protocol is only data. CONTRIBUTING.md says how to add one.
 //
 // # Adding a protocol
 //
