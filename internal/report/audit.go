@@ -44,8 +44,8 @@ func (n *node) write(w *bufio.Writer, firstPrefix, prefix string) {
 	}
 }
 
-// A branch is where one agent's events go in the tree. Any node but top may be nil.
-type branch struct {
+// A subtree is where one agent's events go in the tree. Any node but top may be nil.
+type subtree struct {
 	top     *node // the agent or, for the root agent, the run
 	task    *node
 	request *node // the last one
@@ -55,18 +55,18 @@ type branch struct {
 }
 
 // current returns the innermost node that has not ended.
-func (b *branch) current() *node { return cmp.Or(b.call, b.task, b.top) }
+func (s *subtree) current() *node { return cmp.Or(s.call, s.task, s.top) }
 
 // An auditTree folds events into nodes.
 type auditTree struct {
 	root     *node
-	branches map[string]*branch // by agent
+	subtrees map[string]*subtree // by agent
 }
 
 // Audit writes every request, cost, command and decision as a tree.
 func Audit(out io.Writer, record *exarch.Record) error {
 	root := &node{text: "session " + record.Session.ID}
-	tree := auditTree{root: root, branches: map[string]*branch{event.Root: {top: root}}}
+	tree := auditTree{root: root, subtrees: map[string]*subtree{event.Root: {top: root}}}
 	for _, e := range record.Events {
 		tree.apply(e)
 	}
@@ -78,55 +78,55 @@ func Audit(out io.Writer, record *exarch.Record) error {
 	return w.Flush()
 }
 
-// branchFor starts a branch if the event is an agent's first. A name may be used again by a later Spawn.
-func (t *auditTree) branchFor(e event.Event) *branch {
+// subtreeFor starts a subtree if the event is an agent's first. A name may be used again by a later Spawn.
+func (t *auditTree) subtreeFor(e event.Event) *subtree {
 	_, isSpawn := e.Data.(*event.Spawn)
-	if existing := t.branches[e.Agent]; existing != nil && !isSpawn {
+	if existing := t.subtrees[e.Agent]; existing != nil && !isSpawn {
 		return existing
 	}
-	parent := cmp.Or(t.branches[event.Parent(e.Agent)], t.branches[event.Root])
-	started := &branch{top: parent.current().add("agent %s", e.Agent)}
-	t.branches[e.Agent] = started
+	parent := cmp.Or(t.subtrees[event.Parent(e.Agent)], t.subtrees[event.Root])
+	started := &subtree{top: parent.current().add("agent %s", e.Agent)}
+	t.subtrees[e.Agent] = started
 	return started
 }
 
 // apply handles the events that open, extend or close a node. Any other is at most a leaf.
 func (t *auditTree) apply(e event.Event) {
-	b := t.branchFor(e)
+	s := t.subtreeFor(e)
 	switch body := e.Data.(type) {
 	case *event.Run:
 		when := e.Time.Local().Format(time.DateTime)
 		run := t.root.add("run at %s · exarch %s · trust %s\n%s", when, body.Version, body.Trust, terms(body))
-		*b = branch{top: run}
+		*s = subtree{top: run}
 	case *event.Sandbox:
-		b.top.text += "\n" + enforcement(body)
+		s.top.text += "\n" + enforcement(body)
 	case *event.Spawn:
-		b.top.text += spawnTerms(body)
+		s.top.text += spawnTerms(body)
 	case *event.Task:
-		b.task = b.top.add("task, from event %d", e.Seq)
-		b.call = nil
+		s.task = s.top.add("task, from event %d", e.Seq)
+		s.call = nil
 	case *event.Request:
-		b.request = b.current().add("%s", strings.TrimSpace("request to "+body.Model+" "+body.Purpose))
+		s.request = s.current().add("%s", strings.TrimSpace("request to "+body.Model+" "+body.Purpose))
 	case *event.Charge:
-		charged := cmp.Or(b.request, b.top)
+		charged := cmp.Or(s.request, s.top)
 		charged.text += " · " + Tokens(body.Usage) + " · " + Price(body.Cost)
 	case *event.Call:
-		parent := cmp.Or(b.task, b.top)
-		b.call = parent.add("call: %s", strings.TrimSpace(body.Command))
-		b.callStarted = e.Time
+		parent := cmp.Or(s.task, s.top)
+		s.call = parent.add("call: %s", strings.TrimSpace(body.Command))
+		s.callStarted = e.Time
 	case *event.Result:
 		if body.Refused {
-			b.current().add("refused: %s", firstLine(body.Text))
+			s.current().add("refused: %s", firstLine(body.Text))
 		} else {
-			b.current().add("exit %d after %s", body.Status, elapsed(b.callStarted, e.Time))
+			s.current().add("exit %d after %s", body.Status, elapsed(s.callStarted, e.Time))
 		}
-		b.call = nil
+		s.call = nil
 	case *event.End:
-		b.current().add("%s", ending(e.Agent, body))
-		b.task = nil
+		s.current().add("%s", ending(e.Agent, body))
+		s.task = nil
 	default:
 		if text := leafText(body); text != "" {
-			b.current().add("%s", text)
+			s.current().add("%s", text)
 		}
 	}
 }

@@ -80,7 +80,7 @@ func (p *Progress) Apply(e event.Event) {
 	}
 
 	var text strings.Builder
-	for _, said := range p.entriesFor(e) {
+	for _, said := range p.allEntries(e) {
 		if p.Detail >= said.detail {
 			p.draw(&text, e.Agent, said)
 		}
@@ -111,7 +111,7 @@ func (p *Progress) draw(out *strings.Builder, agent string, said entry) {
 	}
 }
 
-func (p *Progress) entriesFor(e event.Event) []entry {
+func (p *Progress) allEntries(e event.Event) []entry {
 	switch body := e.Data.(type) {
 	case *event.Run:
 		title := fmt.Sprintf("exarch %s · %s · session %s", body.Version, body.Model, body.Session)

@@ -145,7 +145,7 @@ func (p *parser) call() Expr {
 	start := p.pos
 	name := p.name()
 	call := &Command{Head: BareWord(p.since(start), name)}
-	for name != "" && !reserved(name) && isBlank(p.peek()) {
+	for name != "" && !IsReserved(name) && isBlank(p.peek()) {
 		end := p.pos
 		p.skipBlanks()
 		word := p.keyword()

@@ -12,7 +12,7 @@ func (p *parser) pattern() *Pattern {
 		switch {
 		case name == "_":
 			return &Pattern{Span: p.since(start)}
-		case reserved(name):
+		case IsReserved(name):
 			panic(p.errorAt(p.since(start), "`%s` is a reserved word", name).WithHelp("choose another name"))
 		case name != "":
 			return &Pattern{Span: p.since(start), Name: name}

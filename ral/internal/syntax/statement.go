@@ -270,10 +270,11 @@ func startsShFunction(word, rest string, touches bool) bool {
 		return false
 	}
 	hasParameters := strings.HasPrefix(strings.TrimSpace(body), "|")
-	return touches || (!hasParameters && !reserved(word))
+	return touches || (!hasParameters && !IsReserved(word))
 }
 
-func reserved(name string) bool {
+// IsReserved reports whether a name cannot be bound.
+func IsReserved(name string) bool {
 	switch name {
 	case "if", "elsif", "else", "let", "return", "case",
 		"within", "grant", "try", "guard", "audit", "spawn", "gather", "use", "true", "false":
