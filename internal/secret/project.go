@@ -23,8 +23,10 @@ const (
 	alwaysChecked = 100
 	refreshShare  = 20
 
-	// clockTick is the coarsest step in which a file system tells the time of a change.
-	clockTick = 2 * time.Second
+	// These are the coarsest steps in which a file system tells the time of a change: one that keeps
+	// fractions of a second, and one that does not.
+	fineTick   = 20 * time.Millisecond
+	coarseTick = 2 * time.Second
 )
 
 // A folder is one that is searched for .env files.
@@ -98,7 +100,11 @@ func (f *folder) mayHaveChanged() bool {
 	if err != nil {
 		return false
 	}
-	return !info.ModTime().Equal(f.modified) || f.listed.Sub(f.modified).Abs() < clockTick
+	tick := fineTick
+	if f.modified.Nanosecond() == 0 {
+		tick = coarseTick
+	}
+	return !info.ModTime().Equal(f.modified) || f.listed.Sub(f.modified).Abs() < tick
 }
 
 // searchFrom lists some folders and those below them, and remembers each. The caller holds the search's lock.
