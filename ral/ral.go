@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/internal/types"
@@ -68,6 +69,7 @@ type binding struct {
 	value  value.Value
 	scheme *types.Scheme
 	stored storedAs
+	trees  atomic.Pointer[[]*eval.Tree] // its large parts, once it is stored; nil if it has none
 }
 
 // New returns a shell that has the builtins and nothing else bound.

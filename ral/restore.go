@@ -33,6 +33,7 @@ func (s *Shell) Restore(ctx context.Context, store Store, id string) (lost []str
 		bindings: map[string]*binding{},
 		programs: map[string]*eval.Program{},
 	}
+	r.archive = eval.NewArchiveReader(store, r)
 	bindings := map[string]*binding{}
 	for _, name := range slices.Sorted(maps.Keys(ids)) {
 		if b, err := r.binding(ids[name]); err != nil {
@@ -71,8 +72,8 @@ func readSnapshots(store Store, id string) (newest *snapshot, ids map[string]str
 		if err != nil {
 			return nil, nil, 0, fmt.Errorf("cannot read the shell's snapshot: %w", err)
 		}
-		if s.Version != snapshotVersion {
-			return nil, nil, 0, fmt.Errorf("the shell's snapshot has format %d, and this exarch reads format %d; "+
+		if s.Version < 1 || s.Version > snapshotVersion {
+			return nil, nil, 0, fmt.Errorf("the shell's snapshot has format %d, and this exarch reads up to %d; "+
 				"upgrade exarch", s.Version, snapshotVersion)
 		}
 		if newest == nil {
@@ -96,6 +97,7 @@ type restorer struct {
 	ctx      context.Context
 	shell    *Shell
 	store    Store
+	archive  *eval.ArchiveReader
 	bindings map[string]*binding
 	programs map[string]*eval.Program
 }
@@ -116,7 +118,7 @@ func (r *restorer) binding(id string) (*binding, error) {
 	if err := b.scheme.UnmarshalJSON(scheme); err != nil {
 		return nil, err
 	}
-	b.value, err = eval.Decode(encoded, r)
+	b.value, err = r.archive.Decode(encoded)
 	if err != nil {
 		return nil, err
 	}

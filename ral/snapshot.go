@@ -13,13 +13,15 @@ import (
 )
 
 // A Store keeps bytes under a name that it chooses. A shell and its forks must always be given the same one.
+// Large values are put in pieces, many of them more than once, so equal bytes should get the same name.
 type Store interface {
 	Put(data []byte) (id string, err error)
 	Get(id string) ([]byte, error)
 }
 
 const (
-	snapshotVersion = 1
+	// Format 2 is format 1, but may keep a large value in pieces.
+	snapshotVersion = 2
 	// After this many snapshots of changes alone, one lists every binding, so that restoring stays quick.
 	maxDeltas = 64
 )
@@ -47,6 +49,8 @@ type saved struct {
 	deltas  int    // snapshots since the last that listed every binding
 	state   eval.State
 	changed map[string]bool // the names that have been bound since
+	// large has the bindings that were stored with large parts, which later values may share. Forks share the map.
+	large map[string]*binding
 }
 
 func (s *saved) markChanged(name string) {
@@ -57,6 +61,14 @@ func (s *saved) markChanged(name string) {
 		s.changed = map[string]bool{}
 	}
 	s.changed[name] = true
+}
+
+// trees returns the large values that the last snapshot has.
+func (s *saved) trees() (all []*eval.Tree) {
+	for _, b := range s.large {
+		all = append(all, *b.trees.Load()...)
+	}
+	return all
 }
 
 // storedAs remembers the id of something immutable, so that it is encoded once.
@@ -103,12 +115,20 @@ func (s *Shell) Snapshot(store Store) (string, error) {
 		last.deltas = 0
 		names = maps.Keys(s.bindings)
 	}
+	archive := eval.NewArchive(store, last.trees())
+	large := map[string]*binding{}
+	maps.Copy(large, last.large)
 	for name := range names {
-		id, err := s.bindings[name].put(store)
+		b := s.bindings[name]
+		id, err := b.put(archive)
 		if err != nil && !errors.Is(err, value.ErrTooLarge) {
 			return "", err
 		}
 		next.Bindings[name] = id
+		delete(large, name)
+		if b.trees.Load() != nil {
+			large[name] = b
+		}
 	}
 
 	data, err := json.Marshal(next)
@@ -117,7 +137,7 @@ func (s *Shell) Snapshot(store Store) (string, error) {
 	}
 	id, err := store.Put(data)
 	if err == nil {
-		s.saved = saved{id: id, deltas: last.deltas, state: s.state}
+		s.saved = saved{id: id, deltas: last.deltas, state: s.state, large: large}
 	}
 	return id, err
 }
@@ -139,12 +159,15 @@ func envChanges(original []string, now eval.State) (changes [][]byte) {
 }
 
 // put stores a binding as a line of JSON, its type, and then its value.
-func (b *binding) put(store Store) (string, error) {
-	return b.stored.put(store, func() ([]byte, error) {
-		putProgram := func(p *eval.Program) (string, error) { return p.Unit.(*inputs).put(store) }
-		encoded, err := eval.Encode(b.value, putProgram)
+func (b *binding) put(archive *eval.Archive) (string, error) {
+	return b.stored.put(archive.Store(), func() ([]byte, error) {
+		putProgram := func(p *eval.Program) (string, error) { return p.Unit.(*inputs).put(archive) }
+		encoded, trees, err := archive.Encode(b.value, putProgram)
 		if err != nil {
 			return nil, err
+		}
+		if len(trees) > 0 {
+			b.trees.Store(&trees)
 		}
 		scheme, err := json.Marshal(b.scheme)
 		return slices.Concat(scheme, []byte("\n"), encoded), err
@@ -152,11 +175,11 @@ func (b *binding) put(store Store) (string, error) {
 }
 
 // put stores a unit, and the bindings that it used.
-func (in *inputs) put(store Store) (string, error) {
-	return in.stored.put(store, func() (_ []byte, err error) {
+func (in *inputs) put(archive *eval.Archive) (string, error) {
+	return in.stored.put(archive.Store(), func() (_ []byte, err error) {
 		unit := storedUnit{Inputs: in, Uses: map[string]string{}}
 		for name, b := range in.uses {
-			unit.Uses[name], err = b.put(store)
+			unit.Uses[name], err = b.put(archive)
 			if err != nil {
 				return nil, err
 			}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -144,4 +145,53 @@ func BenchmarkResume(b *testing.B) {
 		b.ReportMetric(float64(i), "events")
 	}
 	reportMedian(b, "resume-ms", took)
+}
+
+// BenchmarkGrowingValue gives one binding 800 new bytes in each of 1,500 steps, and then resumes the session.
+func BenchmarkGrowingValue(b *testing.B) {
+	const steps = 1500
+	for _, kind := range []struct{ name, start, step string }{
+		{name: "list", start: "[]", step: "[...$v, $new]"},
+		{name: "Map", start: "[:]", step: "[...$v, !{slice $new 0 16}: $new]"},
+		{name: "text", start: "''", step: `"$v$new"`},
+	} {
+		b.Run(kind.name, func(b *testing.B) {
+			for b.Loop() {
+				r := newRig(b, "anthropic", 32_000, growingSession(steps, kind.start, kind.step))
+				start := time.Now()
+				r.run("--output-format", "json", "--prompt", "Work.")
+				b.ReportMetric(time.Since(start).Seconds(), "session-s")
+				start = time.Now()
+				r.run("--resume", "--prompt", "Go on.")
+				b.ReportMetric(time.Since(start).Seconds()*1000, "resumed-run-ms")
+				b.ReportMetric(storeSize(r)/1e6, "store-MB")
+			}
+		})
+	}
+}
+
+// growingSession binds $v to start, and then again and again to step, in which $new is 800 random bytes.
+func growingSession(steps int64, start, step string) scripted.Script {
+	var taken atomic.Int64
+	return func(scripted.Request) scripted.Turn {
+		n := taken.Add(1)
+		switch {
+		case n == 1:
+			return call("let v = %s", start)
+		case n > steps:
+			return scripted.Turn{Text: "Done."}
+		}
+		random := make([]byte, 400)
+		rand.Read(random)
+		return call("let new = 'x%x'; let v = %s", random, step)
+	}
+}
+
+// storeSize returns the bytes in the store of the rig's one session.
+func storeSize(r *rig) float64 {
+	entries, err := r.sessions().List()
+	r.must(err)
+	info, err := os.Stat(filepath.Join(entries[0].Dir, "store"))
+	r.must(err)
+	return float64(info.Size())
 }

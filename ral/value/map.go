@@ -33,6 +33,10 @@ type history struct {
 	entries []assignment
 	newest  []int32 // for each key's number, its last assignment, or -1
 	spare   []Map   // allocated ahead, for the next versions
+
+	// sorted is the entries of the version that last needed them in order, which saw sortedAt assignments.
+	sorted   *entries
+	sortedAt int32
 }
 
 // A keyTable numbers keys, so that histories that share it need no hashing to branch.
@@ -56,6 +60,7 @@ func (t *keyTable) number(key string) (int32, bool) {
 // An assignment gives one key a value.
 type assignment struct {
 	value    Value
+	key      int32 // its number
 	previous int32 // the position of the key's previous assignment, or -1
 }
 
@@ -216,7 +221,7 @@ func (h *history) assign(key string, to Value) (isNew bool) {
 	}
 	previous := h.newest[number]
 	h.newest[number] = int32(len(h.entries))
-	h.entries = append(h.entries, assignment{value: to, previous: previous})
+	h.entries = append(h.entries, assignment{value: to, key: number, previous: previous})
 	return previous < 0
 }
 
@@ -251,7 +256,7 @@ func (m *Map) copyInto(h *history) bool {
 		h.newest[number] = -1
 		if v := m.at(number); v != nil {
 			h.newest[number] = int32(len(h.entries))
-			h.entries = append(h.entries, assignment{value: v, previous: -1})
+			h.entries = append(h.entries, assignment{value: v, key: int32(number), previous: -1})
 		}
 	}
 	return true
@@ -262,17 +267,47 @@ func (m *Map) inOrder() *entries {
 	if sorted := m.sorted.Load(); sorted != nil {
 		return sorted
 	}
-	fields := make(map[string]Value, m.size)
-	m.history.mu.Lock()
-	for number := range m.history.newest {
-		if v := m.at(number); v != nil {
-			fields[m.history.keys[number]] = v
-		}
+	h := m.history
+	h.mu.Lock()
+	defer h.mu.Unlock()
+
+	// Start from an earlier version's order if there is one, so that only the changes since have to be sorted.
+	earlier := new(entries)
+	since := int32(0)
+	if h.sorted != nil && h.sortedAt <= m.length {
+		earlier = h.sorted
+		since = h.sortedAt
 	}
-	m.history.mu.Unlock()
-	sorted := NewRecord(fields).inOrder()
-	m.sorted.Store(sorted)
-	return sorted
+	changes := make(map[string]Value, min(m.length-since, m.size))
+	for _, change := range h.entries[since:m.length] {
+		changes[h.keys[change.key]] = change.value
+	}
+	h.sorted = earlier.merged(NewRecord(changes).inOrder(), m.Len())
+	h.sortedAt = m.length
+	m.sorted.Store(h.sorted)
+	return h.sorted
+}
+
+// merged returns the entries with changes made to them, which are size in all.
+func (e *entries) merged(changes *entries, size int) *entries {
+	if len(changes.keys) == size {
+		return &entries{keys: changes.keys, values: changes.values}
+	}
+	keys := make([]string, 0, size)
+	values := make([]Value, 0, size)
+	rest := *e
+	for i, key := range changes.keys {
+		before, replaces := slices.BinarySearch(rest.keys, key)
+		keys = append(keys, rest.keys[:before]...)
+		keys = append(keys, key)
+		values = append(values, rest.values[:before]...)
+		values = append(values, changes.values[i])
+		if replaces {
+			before++
+		}
+		rest = entries{keys: rest.keys[before:], values: rest.values[before:]}
+	}
+	return &entries{keys: append(keys, rest.keys...), values: append(values, rest.values...)}
 }
 
 // at returns the value that this version has for a key's number, or nil.

@@ -44,12 +44,18 @@ const (
 	storedDecoder = 'j'
 	storedWorker  = 'w'
 	storedAgain   = 'r' // an earlier part, by number: values share parts
+	storedLarge   = 'x' // the letter of its kind, and the id of its top piece: see archive.go
 )
+
+// maxEncoded is how many bytes one value may add to a store.
+const maxEncoded = 2 * value.MaxBytes
+
+var errMalformed = errors.New("a stored value is malformed")
 
 // Encode returns a value as bytes. name is asked for the name of each program
 // whose blocks are in it, and may be nil if the value is data.
 func Encode(v value.Value, name func(*Program) (string, error)) ([]byte, error) {
-	e := &encoder{name: name, seen: map[value.Value]int{}}
+	e := newEncoder(name, nil)
 	e.value(v, 0)
 	return e.encoded, e.err
 }
@@ -60,6 +66,13 @@ type encoder struct {
 	seen    map[value.Value]int
 	encoded []byte
 	err     error
+
+	archive *Archive // takes the large parts; may be nil
+	trees   []*Tree  // those parts
+}
+
+func newEncoder(name func(*Program) (string, error), archive *Archive) *encoder {
+	return &encoder{name: name, seen: map[value.Value]int{}, archive: archive}
 }
 
 func (e *encoder) letter(c byte) { e.encoded = append(e.encoded, c) }
@@ -91,8 +104,12 @@ func (e *encoder) values(names []string, values []value.Value, depth int) {
 }
 
 func (e *encoder) value(v value.Value, depth int) {
-	if len(e.encoded) > 2*value.MaxBytes || depth > value.MaxDepth {
+	if len(e.encoded) > maxEncoded || depth > value.MaxDepth {
 		e.err = value.ErrTooLarge
+		return
+	}
+	if e.archive != nil && isLarge(v) {
+		e.large(v, depth)
 		return
 	}
 	switch v := v.(type) {
@@ -177,16 +194,17 @@ func Decode(encoded []byte, linker Linker) (value.Value, error) {
 
 // A decoder stops at its first error, which it keeps in err.
 type decoder struct {
-	linker Linker
-	rest   []byte
-	seen   []value.Value
-	err    error
+	linker  Linker
+	archive *ArchiveReader // may be nil
+	rest    []byte
+	seen    []value.Value
+	err     error
 }
 
 // require records an error unless sound is true. It reports whether decoding may go on.
 func (d *decoder) require(sound bool) bool {
 	if !sound && d.err == nil {
-		d.err = errors.New("a stored value is malformed")
+		d.err = errMalformed
 	}
 	return d.err == nil
 }
@@ -244,6 +262,8 @@ func (d *decoder) value(depth int) value.Value {
 		return value.String(d.text())
 	case storedBytes:
 		return value.Bytes(d.text())
+	case storedLarge:
+		return d.large(depth)
 	case storedAgain:
 		if n := d.number(); d.require(0 <= n && n < int64(len(d.seen)) && d.seen[n] != nil) {
 			return d.seen[n]
