@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"io/fs"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -19,6 +21,9 @@ type Caller struct {
 	*CallState
 	world world.World // nil for the workspace's anonymous caller
 	views *views
+
+	// knownUTF8 is the last file that a redirect has read through and found to be UTF-8, as it then left it.
+	knownUTF8 atomic.Pointer[fs.FileInfo]
 }
 
 // NewCaller returns the caller for one more agent, which acts in w.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
@@ -49,13 +50,27 @@ func load(c call, name string) (*document, error) {
 // encode returns the content that the file would have with another text.
 func (d *document) encode(text string) (string, error) {
 	if d.utf16 == nil {
-		return text, nil
+		return text, d.checkUnmixed(text)
 	}
 	if original, _ := d.utf16.NewEncoder().String(d.text); original != string(d.content) {
 		return "", errors.New("it starts as UTF-16 but is not all valid, " +
 			"and an edit would change other bytes; use a program")
 	}
 	return d.utf16.NewEncoder().String(text)
+}
+
+// checkUnmixed refuses a new text that adds characters in UTF-8 to a file in some other encoding.
+func (d *document) checkUnmixed(text string) error {
+	if strings.HasPrefix(d.text, textfile.BOM) || utf8.ValidString(d.text) {
+		return nil
+	}
+	before := countNonASCII(d.text)
+	for character, count := range countNonASCII(text) {
+		if count > before[character] {
+			return errUnknownEncoding
+		}
+	}
+	return nil
 }
 
 // readFile reads a regular file whole. Errors call it by name.

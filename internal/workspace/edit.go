@@ -39,9 +39,6 @@ func (ws *Workspace) edit(c call, name string, change func(*document) (rewrite, 
 
 	diff := hunks(doc.text, after.text)
 	c.Tell("edited " + name + "\n" + shorten(diff))
-	if !utf8.ValidString(doc.text) && countNonASCII(after.text) > countNonASCII(doc.text) {
-		c.Note(name + " is not UTF-8, but the new text was written as UTF-8; to keep to its encoding, use iconv")
-	}
 	c.caller.wrote(c.Context(), doc.real, diff)
 	return nil
 }
@@ -58,15 +55,6 @@ func replaceFile(c call, name, content string) error {
 		return err
 	}
 	return draft.Commit(c.Context())
-}
-
-func countNonASCII(text string) (count int) {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			count++
-		}
-	}
-	return count
 }
 
 // editReplace replaces the one occurrence of old in a file, and no other byte.

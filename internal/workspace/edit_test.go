@@ -75,7 +75,7 @@ func TestEditWritesThroughLinks(t *testing.T) {
 
 func TestOverwriteKeepsTheByteOrderMark(t *testing.T) {
 	b := newBench(t, map[string]string{"f": "\uFEFFx"})
-	for _, source := range []string{"echo y > f", "printf 'y\\n' > f", "cat f > f"} {
+	for _, source := range []string{"echo y > f", "cat > f <<< y", "cat f > f"} {
 		b.run(source)
 		b.holds("f", "\uFEFFy\n")
 	}

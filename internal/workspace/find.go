@@ -111,7 +111,10 @@ func (ws *Workspace) findFiles(c call, query, name string) (value.Value, error) 
 		return nil, err
 	}
 
-	paths := rankFiles(files, words)
+	paths := rankFiles(c.Context(), files, words)
+	if err := c.Poll(); err != nil {
+		return nil, err
+	}
 	if len(paths) > maxShown {
 		c.Note(fmt.Sprintf("these are the best %d of %d matches", maxShown, len(paths)))
 		paths = paths[:maxShown]
@@ -127,7 +130,8 @@ func (ws *Workspace) findFiles(c call, query, name string) (value.Value, error) 
 }
 
 // rankFiles returns the paths of the files that have the letters of each word in order, the best match first.
-func rankFiles(files []walk.File, words []string) (paths []string) {
+// It gives up if ctx ends.
+func rankFiles(ctx context.Context, files []walk.File, words []string) (paths []string) {
 	for _, f := range files {
 		if !f.Dir {
 			paths = append(paths, f.Rel)
@@ -135,6 +139,9 @@ func rankFiles(files []walk.File, words []string) (paths []string) {
 	}
 	scores := map[string]int{}
 	for _, word := range words {
+		if ctx.Err() != nil {
+			return nil
+		}
 		matches := fuzzy.FindNoSort(word, paths)
 		paths = paths[:0]
 		for _, match := range matches {

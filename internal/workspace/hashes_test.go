@@ -118,7 +118,7 @@ func TestAHashSurvivesEditsElsewhere(t *testing.T) {
 
 func TestUTF16(t *testing.T) {
 	for _, file := range [][3]string{
-		{"\xff\xfen\x00=\x001\x00\r\x00\n\x00", "\xff\xfen\x00=\x002\x00\r\x00\n\x00", "\xff\xfex\x00\n\x00"},
+		{"\xff\xfen\x00=\x001\x00\r\x00\n\x00", "\xff\xfen\x00=\x002\x00\r\x00\n\x00", "\xff\xfex\x00\r\x00\n\x00"},
 		{"\xfe\xff\x00n\x00=\x001", "\xfe\xff\x00n\x00=\x002", "\xfe\xff\x00x\x00\n"},
 	} {
 		b := newBench(t, map[string]string{"f": file[0], "broken": file[0] + "\xd8"})

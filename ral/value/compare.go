@@ -13,24 +13,30 @@ var ErrTooLarge = errors.New("the value is too large: " +
 	"the limits are 256 MiB of text, 33 million items and 100,000 levels of nesting")
 
 // Equal reports whether two pieces of data have the same structure and content.
-func Equal(a, b Value) (bool, error) {
-	c := comparison{budget: 8 * MaxItems}
+func Equal(a, b Value) (bool, error) { return EqualPolling(Unstoppable{}, a, b) }
+
+// EqualPolling is Equal, but ends with the error of p if it has one.
+func EqualPolling(p Poller, a, b Value) (bool, error) {
+	c := comparison{poller: p, budget: 8 * MaxItems}
 	same := c.equal(a, b, 0)
-	if c.budget < 0 {
-		return false, ErrTooLarge
-	}
-	return same, nil
+	return same, c.err
 }
 
 // A comparison limits how many items it looks at, because values share parts: a small one can unfold to any size.
-type comparison struct{ budget int }
+// It is false from its first error on, which it keeps in err.
+type comparison struct {
+	poller Poller
+	budget int
+	err    error
+}
 
 func (c *comparison) equal(a, b Value, depth int) bool {
 	if a == b {
 		return true
 	}
 	if depth > MaxDepth {
-		c.budget = -1
+		c.err = ErrTooLarge
+		return false
 	}
 	switch a := a.(type) {
 	case Int:
@@ -47,14 +53,21 @@ func (c *comparison) equal(a, b Value, depth int) bool {
 		return sameKeys && c.all(a.Values(), b.Values(), depth)
 	case *Variant:
 		b, ok := b.(*Variant)
-		return ok && a.Tag == b.Tag && c.budget >= 0 && c.equal(a.Payload, b.Payload, depth+1)
+		return ok && a.Tag == b.Tag && c.equal(a.Payload, b.Payload, depth+1)
 	}
 	return false
 }
 
 func (c *comparison) all(as, bs []Value, depth int) bool {
 	c.budget -= len(as)
-	return c.budget >= 0 && slices.EqualFunc(as, bs, func(a, b Value) bool { return c.equal(a, b, depth+1) })
+	if c.budget < 0 {
+		c.err = ErrTooLarge
+		return false
+	}
+	return slices.EqualFunc(as, bs, func(a, b Value) bool {
+		c.err = c.poller.Poll()
+		return c.err == nil && c.equal(a, b, depth+1)
+	})
 }
 
 // Compare orders two Strings, by their bytes, or two numbers. Only decoded

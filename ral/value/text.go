@@ -9,14 +9,17 @@ import (
 
 // Format returns the text form of v, as `str` and `echo` give it: strings are
 // unquoted at any depth.
-func Format(v Value) (string, error) {
+func Format(v Value) (string, error) { return FormatPolling(Unstoppable{}, v) }
+
+// FormatPolling is Format, but ends with the error of poller if it has one.
+func FormatPolling(poller Poller, v Value) (string, error) {
 	switch v := v.(type) {
 	case String:
 		return string(v), nil
 	case Int:
 		return strconv.FormatInt(int64(v), 10), nil
 	}
-	p := printer{limit: MaxBytes}
+	p := printer{poller: poller, limit: MaxBytes}
 	p.print(v, 0)
 	return p.String(), p.err
 }
@@ -33,7 +36,7 @@ func Text(v Value) string {
 // Source returns v as it would be written in ral, cut short with an ellipsis
 // after about limit bytes.
 func Source(v Value, limit int) string {
-	p := printer{limit: limit, quote: true}
+	p := printer{poller: Unstoppable{}, limit: limit, quote: true}
 	p.print(v, 0)
 	if p.err != nil {
 		p.WriteString("…")
@@ -41,12 +44,20 @@ func Source(v Value, limit int) string {
 	return p.String()
 }
 
+// SourcePolling returns all of v as it would be written in ral. It ends with the error of poller if that has one.
+func SourcePolling(poller Poller, v Value) (string, error) {
+	p := printer{poller: poller, limit: MaxBytes, quote: true}
+	p.print(v, 0)
+	return p.String(), p.err
+}
+
 // A printer writes a value as text, and stops with err once it passes its limit in bytes.
 type printer struct {
 	strings.Builder
-	limit int
-	quote bool
-	err   error
+	poller Poller
+	limit  int
+	quote  bool
+	err    error
 }
 
 func (p *printer) print(v Value, depth int) {
@@ -115,6 +126,9 @@ func (p *printer) collection(keys []string, items []Value, depth int) {
 			p.WriteString(": ")
 		}
 		p.print(item, depth+1)
+		if p.err == nil {
+			p.err = p.poller.Poll()
+		}
 		if p.err != nil {
 			return
 		}

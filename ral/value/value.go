@@ -27,6 +27,18 @@ const (
 	MaxDepth = 100_000   // of nesting, when a value is printed or compared
 )
 
+// A Poller lets long work be stopped. Values share parts, so comparing or printing a small one can take very long.
+type Poller interface {
+	// Poll returns an error if the work should end, and must be cheap.
+	Poll() error
+}
+
+// Unstoppable is the Poller of work that nothing stops.
+type Unstoppable struct{}
+
+// Poll returns nil.
+func (Unstoppable) Poll() error { return nil }
+
 type (
 	// Unit is (), the value of something that has none.
 	Unit struct{}

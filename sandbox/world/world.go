@@ -77,6 +77,15 @@ type Draft interface {
 	Abort() (discarded bool)
 }
 
+// A TextDraft is a Draft of a file that has line endings or an encoding to keep to. A World need not make any.
+type TextDraft interface {
+	Draft
+	// WriteText writes whole characters of UTF-8 in the file's form, or refuses to. File takes bytes as they are.
+	WriteText(ctx context.Context, text string) error
+	// Remark is for after Commit. It is "", or words for the writer that follow the file's name.
+	Remark() string
+}
+
 // An Effect is one use of authority.
 type Effect struct {
 	Kind EffectKind `json:"kind"`

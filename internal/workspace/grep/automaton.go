@@ -1,6 +1,7 @@
 package grep
 
 import (
+	"context"
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
@@ -15,10 +16,11 @@ import (
 // some character outside ASCII would, and may also be passed over. A carriage
 // return may end the line. So for lines with either it can accept too much.
 type automaton struct {
-	prog   *syntax.Prog
-	table  []int32 // a row for each state, with an entry for each byte: the next row's offset, unbuilt or accept
-	states []state
-	known  map[string]int32 // the offset of each state's row
+	prog    *syntax.Prog
+	table   []int32 // a row for each state, with an entry for each byte: the next row's offset, unbuilt or accept
+	states  []state
+	known   map[string]int32 // the offset of each state's row
+	waiting int              // how many instructions wait, in all the states
 }
 
 // A state is the instructions that wait for the next byte, and the byte before.
@@ -41,7 +43,9 @@ const (
 	unbuilt   = -1
 	accept    = -2
 
-	maxStates = 4096 // then the table is built anew, which bounds memory
+	// Past either of these the table is built anew, which bounds memory.
+	maxStates  = 4096
+	maxWaiting = 4 << 20
 )
 
 func newAutomaton(prog *syntax.Prog) *automaton {
@@ -53,18 +57,23 @@ func newAutomaton(prog *syntax.Prog) *automaton {
 func (a *automaton) reset() {
 	a.table = a.table[:0]
 	a.states = nil
+	a.waiting = 0
 	a.known = map[string]int32{}
 	a.intern(state{before: noChar})
 }
 
 // scan reads whole lines and returns an offset within the first that it accepts, or len(text).
-func (a *automaton) scan(text []byte) int {
+// Building a transition is the slow part, so that is where it gives up if ctx has ended.
+func (a *automaton) scan(ctx context.Context, text []byte) int {
 	at := int32(lineStart)
 	table := a.table
 	for i, b := range text {
 		next := table[int(at)+int(b)]
 		if next < 0 {
 			if next == unbuilt {
+				if ctx.Err() != nil {
+					break
+				}
 				next = a.build(at, b)
 				table = a.table
 			}
@@ -80,7 +89,7 @@ func (a *automaton) scan(text []byte) int {
 // build fills in the transition on b from the state at an offset, and returns it.
 func (a *automaton) build(at int32, b byte) int32 {
 	from := a.states[at/rowSize]
-	if len(a.states) >= maxStates {
+	if len(a.states) >= maxStates || a.waiting >= maxWaiting {
 		a.reset()
 		at = a.intern(from)
 	}
@@ -181,6 +190,7 @@ func (a *automaton) intern(s state) int32 {
 		at = int32(len(a.table))
 		a.known[string(key)] = at
 		a.states = append(a.states, s)
+		a.waiting += len(s.waiting)
 		for range rowSize {
 			a.table = append(a.table, unbuilt)
 		}

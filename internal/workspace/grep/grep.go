@@ -24,6 +24,8 @@ import (
 const (
 	chunkSize = 256 << 10
 	maxLine   = 256 << 20
+	// briefSteps is how many steps, of some nanoseconds each, regexp may take with no chance to stop.
+	briefSteps = 1_000_000
 )
 
 // ErrBinary is for content with a NUL byte.
@@ -57,6 +59,7 @@ func Compile(expr string) (*Pattern, error) {
 	p.searchers.New = func() any {
 		return &searcher{
 			re:        re,
+			briefLine: briefSteps / len(prog.Inst),
 			automaton: newAutomaton(prog),
 			needles:   needles,
 			sieve:     sieve,
@@ -78,6 +81,7 @@ func (p *Pattern) Search(ctx context.Context, r io.Reader, found func(Hit) error
 // A searcher is one goroutine's working state.
 type searcher struct {
 	re        *regexp.Regexp
+	briefLine int // the length up to which re takes a line in briefSteps
 	automaton *automaton
 	needles   []needle
 	sieve     *sieve // may be nil
@@ -113,7 +117,10 @@ func (s *searcher) search(ctx context.Context, r io.Reader, found func(Hit) erro
 		if line == 1 {
 			chunk = bytes.TrimPrefix(chunk, []byte(textfile.BOM))
 		}
-		counted, err := s.searchChunk(chunk, &line, found)
+		counted, err := s.searchChunk(ctx, chunk, &line, found)
+		if ctx.Err() != nil {
+			break
+		}
 		if err != nil || atEnd {
 			return err
 		}
@@ -132,19 +139,21 @@ func (s *searcher) search(ctx context.Context, r io.Reader, found func(Hit) erro
 
 // searchChunk searches whole lines. Lines are counted only as far as the last hit, since most files have none:
 // it advances line to the offset that it returns.
-func (s *searcher) searchChunk(chunk []byte, line *int, found func(Hit) error) (counted int, err error) {
+func (s *searcher) searchChunk(
+	ctx context.Context, chunk []byte, line *int, found func(Hit) error,
+) (counted int, err error) {
 	for i := range s.next {
 		s.next[i] = -1
 	}
 	from := 0
-	for from < len(chunk) {
-		at := s.candidate(chunk, from)
+	for from < len(chunk) && ctx.Err() == nil {
+		at := s.candidate(ctx, chunk, from)
 		if at == len(chunk) {
 			break
 		}
 		start := from + bytes.LastIndexByte(chunk[from:at], '\n') + 1
 		from = at + bytes.IndexByte(chunk[at:], '\n') + 1
-		text, matches := s.matchLine(chunk[start:from])
+		text, matches := s.matchLine(ctx, chunk[start:from])
 		if !matches {
 			continue
 		}
@@ -158,19 +167,38 @@ func (s *searcher) searchChunk(chunk []byte, line *int, found func(Hit) error) (
 }
 
 // matchLine decides on a candidate line, which has its ending, and returns it without that.
-func (s *searcher) matchLine(line []byte) (text []byte, matches bool) {
+func (s *searcher) matchLine(ctx context.Context, line []byte) (text []byte, matches bool) {
 	// Without needles, it was the automaton that found the candidate.
-	if s.needles != nil && s.automaton.scan(line) == len(line) {
+	if s.needles != nil && s.automaton.scan(ctx, line) == len(line) {
 		return nil, false
 	}
 	text = bytes.TrimSuffix(line[:len(line)-1], []byte{'\r'})
-	return text, isPlainASCII(line) || s.re.Match(text)
+	switch {
+	case isPlainASCII(line):
+		return text, true
+	case len(text) <= s.briefLine:
+		return text, s.re.Match(text)
+	}
+	return text, s.re.MatchReader(&stoppableText{ctx: ctx, Reader: bytes.NewReader(text)})
+}
+
+// A stoppableText ends early when its context does, which is the only way to stop package regexp.
+type stoppableText struct {
+	*bytes.Reader
+	ctx context.Context
+}
+
+func (t *stoppableText) ReadRune() (rune, int, error) {
+	if err := t.ctx.Err(); err != nil {
+		return 0, 0, err
+	}
+	return t.Reader.ReadRune()
 }
 
 // candidate returns an offset within the next line that may match, or the chunk's length.
-func (s *searcher) candidate(chunk []byte, from int) int {
+func (s *searcher) candidate(ctx context.Context, chunk []byte, from int) int {
 	if s.needles == nil {
-		return from + s.automaton.scan(chunk[from:])
+		return from + s.automaton.scan(ctx, chunk[from:])
 	}
 	if s.sieve != nil {
 		return from + s.sieve.index(chunk[from:])

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/exarch-go/exarch/internal/textfile"
 )
@@ -122,4 +123,30 @@ func TestBinary(t *testing.T) {
 func FuzzSearch(f *testing.F) {
 	f.Add(`(?i)k\b|é+$`, "\u212A é\r\nx")
 	f.Fuzz(func(t *testing.T, expr, text string) { agree(t, expr, text) })
+}
+
+func TestASlowSearchStops(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	letters := make([]byte, 8<<20)
+	for i := range letters {
+		letters[i] = "ab"[random.IntN(2)]
+	}
+	for expr, text := range map[string]string{
+		"a[ab]{900}[^ab]": string(letters),            // each byte needs a new state
+		"[aé]{900}[^aé]":  strings.Repeat("é", 4<<20), // the automaton leaves it to regexp
+	} {
+		pattern, _ := Compile(expr)
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		ended := make(chan error, 1)
+		go func() { ended <- pattern.Search(ctx, strings.NewReader(text), func(Hit) error { return nil }) }()
+		select {
+		case err := <-ended:
+			if !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("%s ended with %v", expr, err)
+			}
+		case <-time.After(3 * time.Second):
+			t.Errorf("%s is still running", expr)
+		}
+		cancel()
+	}
 }

@@ -66,3 +66,23 @@ func checkSize(count, size, limit int) error {
 	}
 	return nil
 }
+
+// About how many bytes the parts of a result take, for a meter.
+const (
+	itemSize       = 32 // a place in a list, and a small value
+	collectionSize = 80 // a list or a record, without its items
+)
+
+// makeList returns the list of count items, each of which takes about size bytes. It can be stopped.
+func makeList(t thread, count, size int, item func(i int) value.Value) (value.Value, error) {
+	meter := t.NewMeter()
+	defer meter.Close()
+	list := make(values, count)
+	for i := range list {
+		if err := meter.Add(size); err != nil {
+			return nil, err
+		}
+		list[i] = item(i)
+	}
+	return value.NewList(list), nil
+}

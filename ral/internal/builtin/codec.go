@@ -2,9 +2,7 @@ package builtin
 
 import (
 	"bufio"
-	"encoding/csv"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/ral/internal/eval"
@@ -13,18 +11,19 @@ import (
 
 func codecs() []eval.Function {
 	return []eval.Function{
-		row("from-string", "String", "All of stdin as text: from-string < FILE reads a file.", decoder(strictText)),
+		row("from-string", "String", "All of stdin as text: from-string < FILE reads a file.",
+			decoder(func(_ thread, s string) (value.Value, error) { return strictText(s) })),
 		row("from-line", "String", "All of stdin as text, less one final line ending.",
-			decoder(func(s string) (value.Value, error) { return strictText(value.TrimLineEnd(s)) })),
+			decoder(func(_ thread, s string) (value.Value, error) { return strictText(value.TrimLineEnd(s)) })),
 		row("from-lines", "[String]", "The lines of stdin. What is not UTF-8 is replaced.",
-			decoder(func(s string) (value.Value, error) { return splitLines(validText(s)) })),
+			decoder(func(t thread, s string) (value.Value, error) { return splitLines(t, validText(s)) })),
 		row("from-words", "[String]", "The words of stdin.",
-			decoder(func(s string) (value.Value, error) { return textList(strings.Fields(validText(s))) })),
+			decoder(func(t thread, s string) (value.Value, error) { return splitWords(t, validText(s)) })),
 		row("from-bytes", "Bytes", "All of stdin, exactly.",
-			decoder(func(s string) (value.Value, error) { return value.Bytes(s), nil })),
+			decoder(func(_ thread, s string) (value.Value, error) { return value.Bytes(s), nil })),
 		row("from-json", "_a",
 			"Decodes stdin as JSON, and checks it against the way that the program uses it. Null is ().",
-			decoder(DecodeJSON)),
+			decoder(decodeJSON)),
 		row("from-json-at", "[String] -> _a", "Decodes the part of stdin's JSON at a path of keys and positions.",
 			fromJSONAt),
 		row("from-jsonl", "[_a]", "Decodes one JSON value from each line of stdin that is not blank.",
@@ -38,13 +37,15 @@ func codecs() []eval.Function {
 		row("to-line", "a:data -> Command", "Writes a value as text, and a newline.", encoder(appendText, "\n")),
 		row("to-lines", "[a:data] -> Command", "Writes each item on a line.", lineEncoder(appendText)),
 		row("to-json", "a:json -> Command", "Writes a value as compact JSON, keys sorted, with no newline.",
-			encoder(AppendJSON, "")),
+			encoder(appendJSON, "")),
 		row("to-json-pretty", "a:json -> Command", "Writes a value as indented JSON, and a newline.",
 			encoder(appendIndentedJSON, "\n")),
-		row("to-jsonl", "[a:json] -> Command", "Writes each item as JSON on a line.", lineEncoder(AppendJSON)),
+		row("to-jsonl", "[a:json] -> Command", "Writes each item as JSON on a line.", lineEncoder(appendJSON)),
 		row("to-csv", "[a:data] -> Command", "Writes records as CSV, under a sorted header.", toCSV),
 		row("to-bytes", "Bytes -> Command", "Writes bytes exactly.",
-			func(t thread, args values) (value.Value, error) { return write(t, string(args[0].(value.Bytes))) }),
+			func(t thread, args values) (value.Value, error) {
+				return writeBytes(t, string(args[0].(value.Bytes)))
+			}),
 		row("ints-to-bytes", "[Int] -> Command", "Writes one byte for each number from 0 to 255.", intsToBytes),
 		row("fold-lines", "{a -> String -> a} -> a -> a", "A fold over the lines of stdin, as they arrive.", foldLines),
 		row("each-line", "{String -> a} -> ()", "Runs a block for each line of stdin, as it arrives.",
@@ -90,35 +91,35 @@ func readStdin(t thread) (string, error) {
 }
 
 // decoder makes the body of a function that turns all of stdin into a value.
-func decoder(decode func(string) (value.Value, error)) body {
+func decoder(decode func(thread, string) (value.Value, error)) body {
 	return func(t thread, _ values) (value.Value, error) {
 		s, err := readStdin(t)
 		if err != nil {
 			return nil, err
 		}
-		return decode(s)
+		return decode(t, s)
 	}
 }
 
-func write(t thread, s string) (value.Value, error) {
+// write is for text, which may take the line endings and the encoding of a file that it goes to.
+func write(t thread, s string) (value.Value, error) { return nil, t.WriteText(s) }
+
+func writeBytes(t thread, s string) (value.Value, error) {
 	_, err := io.WriteString(t.Stdout(), s)
 	return nil, err
 }
 
 // An appender adds a value, in some format, to a buffer.
-type appender = func([]byte, value.Value) ([]byte, error)
+type appender = func(thread, []byte, value.Value) ([]byte, error)
 
-func appendText(to []byte, v value.Value) ([]byte, error) {
-	s, err := value.Format(v)
-	return append(to, s...), err
-}
+func appendText(t thread, to []byte, v value.Value) ([]byte, error) { return t.AppendText(to, v) }
 
 // encoder makes the body of a function that writes its argument, and then ending.
 func encoder(encode appender, ending string) body {
 	return func(t thread, args values) (value.Value, error) {
-		encoded, err := encode(nil, args[0])
+		encoded, err := encode(t, nil, args[0])
 		if err == nil {
-			_, err = t.Stdout().Write(append(encoded, ending...))
+			err = t.WriteText(string(append(encoded, ending...)))
 		}
 		return nil, err
 	}
@@ -130,7 +131,7 @@ func lineEncoder(encode appender) body {
 		var pending []byte
 		list := items(args[0])
 		for i, item := range list {
-			pending, err = encode(pending, item)
+			pending, err = encode(t, pending, item)
 			if err != nil {
 				return nil, err
 			}
@@ -138,7 +139,7 @@ func lineEncoder(encode appender) body {
 			if len(pending) <= chunkSize/2 && i < len(list)-1 {
 				continue
 			}
-			if _, err := t.Stdout().Write(pending); err != nil {
+			if err := t.WriteText(string(pending)); err != nil {
 				return nil, err
 			}
 			if err := t.Poll(); err != nil {
@@ -159,7 +160,7 @@ func intsToBytes(t thread, args values) (value.Value, error) {
 		}
 		encoded = append(encoded, byte(n))
 	}
-	return write(t, string(encoded))
+	return writeBytes(t, string(encoded))
 }
 
 // eachLine visits the lines of stdin. It keeps stdin to itself, so that a program in the block cannot read them.
@@ -206,60 +207,4 @@ func lineFilter(choose func(line, answer value.Value) value.Value) body {
 			return err
 		})
 	}
-}
-
-func decodeCSV(s string) (value.Value, error) {
-	if _, err := strictText(s); err != nil {
-		return nil, err
-	}
-	reader := csv.NewReader(strings.NewReader(strings.TrimPrefix(s, "\uFEFF")))
-	rows, err := reader.ReadAll()
-	if err != nil || len(rows) == 0 {
-		return value.NewList(nil), err
-	}
-	header := rows[0]
-	layout := value.NewLayout(header)
-	if len(layout.Keys) < len(header) {
-		return nil, eval.Errorf("two columns of the header have the same name")
-	}
-	return value.ListOf(rows[1:], func(row []string) value.Value {
-		cells := make(values, len(row))
-		for i, cell := range row {
-			cells[layout.Places[i]] = value.String(cell)
-		}
-		return value.NewSorted(layout.Keys, cells)
-	}), nil
-}
-
-func toCSV(t thread, args values) (value.Value, error) {
-	columns := value.NewRecord(nil)
-	for _, item := range items(args[0]) {
-		m, ok := item.(*value.Map)
-		if !ok {
-			return nil, eval.Errorf("each row must be a record or a Map, not %s", item.TypeName())
-		}
-		if !slices.Equal(m.Keys(), columns.Keys()) {
-			columns = columns.Union(m)
-		}
-	}
-	if columns.Len() == 0 {
-		return nil, nil
-	}
-	rows := [][]string{columns.Keys()}
-	for _, item := range items(args[0]) {
-		row := make([]string, columns.Len())
-		for i, column := range columns.Keys() {
-			cell, _ := mapOf(item).Get(column)
-			switch cell.(type) {
-			case nil, value.Unit:
-			case value.String, value.Int, value.Float, value.Bool:
-				row[i] = value.Text(cell)
-			default:
-				return nil, eval.Errorf("the column `%s` holds a %s; a cell must be text, a number or a Bool",
-					column, cell.TypeName())
-			}
-		}
-		rows = append(rows, row)
-	}
-	return nil, csv.NewWriter(t.Stdout()).WriteAll(rows)
 }

@@ -15,11 +15,21 @@ import (
 )
 
 // DecodeJSON reads one JSON value. Null becomes (), and an object a record.
-func DecodeJSON(s string) (value.Value, error) { return newJSONReader().read(s, 1) }
+func DecodeJSON(s string) (value.Value, error) {
+	return newJSONReader(func(int) error { return nil }).read(s, 1)
+}
 
-func decodeJSONLines(s string) (value.Value, error) {
+func decodeJSON(t thread, s string) (value.Value, error) {
+	meter := t.NewMeter()
+	defer meter.Close()
+	return newJSONReader(meter.Add).read(s, 1)
+}
+
+func decodeJSONLines(t thread, s string) (value.Value, error) {
+	meter := t.NewMeter()
+	defer meter.Close()
 	var list values
-	r := newJSONReader()
+	r := newJSONReader(meter.Add)
 	number := 0
 	for line := range strings.Lines(s) {
 		number++
@@ -37,16 +47,17 @@ func decodeJSONLines(s string) (value.Value, error) {
 
 type jsonReader struct {
 	*jsontext.Decoder
-	names   []byte // of the objects being read, each as it was written and then a 0
-	members values // of the arrays and objects being read
+	count   func(size int) error // hears of the memory that each value takes, and may stop the reading
+	names   []byte               // of the objects being read, each as it was written and then a 0
+	members values               // of the arrays and objects being read
 	// layouts lets objects with the same names in the same order, such as the rows of a table, share their keys.
 	layouts map[string]value.Layout
 	ints    value.Boxer[value.Int]
 	texts   value.Boxer[value.String]
 }
 
-func newJSONReader() *jsonReader {
-	return &jsonReader{Decoder: new(jsontext.Decoder), layouts: map[string]value.Layout{}}
+func newJSONReader(count func(size int) error) *jsonReader {
+	return &jsonReader{Decoder: new(jsontext.Decoder), count: count, layouts: map[string]value.Layout{}}
 }
 
 // read decodes s, which must hold one value. Its errors count lines from firstLine.
@@ -65,6 +76,9 @@ func (r *jsonReader) read(s string, firstLine int) (value.Value, error) {
 		}
 	}
 
+	if _, stopped := err.(*eval.Failure); stopped {
+		return nil, err
+	}
 	offset := r.InputOffset()
 	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset = syntactic.ByteOffset
@@ -79,6 +93,9 @@ func (r *jsonReader) read(s string, firstLine int) (value.Value, error) {
 func (r *jsonReader) value() (value.Value, error) {
 	if kind := r.PeekKind(); kind == '[' || kind == '{' {
 		return r.collection(kind)
+	}
+	if err := r.count(itemSize); err != nil {
+		return nil, err
 	}
 	raw, err := r.ReadValue()
 	if err != nil {
@@ -112,6 +129,9 @@ func unquote(raw []byte) string {
 
 // collection reads an array or an object.
 func (r *jsonReader) collection(opener jsontext.Kind) (value.Value, error) {
+	if err := r.count(collectionSize); err != nil {
+		return nil, err
+	}
 	firstName := len(r.names)
 	firstMember := len(r.members)
 	err := r.readMembers(opener)
@@ -177,7 +197,7 @@ func (r *jsonReader) layout(names []byte) value.Layout {
 }
 
 func fromJSONAt(t thread, args values) (value.Value, error) {
-	whole, err := decoder(DecodeJSON)(t, nil)
+	whole, err := decoder(decodeJSON)(t, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -220,22 +240,29 @@ func follow(v value.Value, path []string) (_ value.Value, missing int) {
 // AppendJSON appends a value as compact JSON. () is null, Bytes are an array of
 // numbers, and a variant is {"tag", "payload"}.
 func AppendJSON(to []byte, v value.Value) ([]byte, error) {
-	w := jsonWriter{encoded: to}
+	w := jsonWriter{poller: value.Unstoppable{}, encoded: to}
 	w.write(v, 0)
 	return w.encoded, w.err
 }
 
-func appendIndentedJSON(to []byte, v value.Value) ([]byte, error) {
-	compact, err := AppendJSON(nil, v)
-	if err != nil {
-		return nil, err
-	}
-	return jsontext.AppendFormat(to, compact, jsontext.WithIndent("  "))
+func appendJSON(t thread, to []byte, v value.Value) ([]byte, error) {
+	w := jsonWriter{poller: t, encoded: to}
+	w.write(v, 0)
+	return w.encoded, w.err
 }
 
+func appendIndentedJSON(t thread, to []byte, v value.Value) ([]byte, error) {
+	w := jsonWriter{poller: t, indented: true, encoded: to}
+	w.write(v, 0)
+	return w.encoded, w.err
+}
+
+// A jsonWriter stops at its first error, which it keeps in err.
 type jsonWriter struct {
-	encoded []byte
-	err     error
+	poller   value.Poller
+	indented bool
+	encoded  []byte
+	err      error
 }
 
 func (w *jsonWriter) raw(s string) { w.encoded = append(w.encoded, s...) }
@@ -254,14 +281,7 @@ func (w *jsonWriter) write(v value.Value, depth int) {
 	case value.String:
 		w.quoted(string(v))
 	case value.Bytes:
-		w.raw("[")
-		for i := range len(v) {
-			if i > 0 {
-				w.raw(",")
-			}
-			w.encoded = strconv.AppendInt(w.encoded, int64(v[i]), 10)
-		}
-		w.raw("]")
+		w.bytes(v, depth)
 	case *value.List:
 		w.collection("[]", nil, v.Items(), depth)
 	case *value.Map:
@@ -275,17 +295,60 @@ func (w *jsonWriter) write(v value.Value, depth int) {
 	}
 }
 
+func (w *jsonWriter) bytes(data value.Bytes, depth int) {
+	w.raw("[")
+	for i := 0; i < len(data) && w.startMember(i, depth); i++ {
+		w.encoded = strconv.AppendInt(w.encoded, int64(data[i]), 10)
+	}
+	w.end("]", len(data), depth)
+}
+
 func (w *jsonWriter) collection(brackets string, keys []string, members values, depth int) {
 	w.raw(brackets[:1])
-	for i := 0; i < len(members) && w.err == nil; i++ {
-		if i > 0 {
-			w.raw(",")
-		}
+	for i := 0; i < len(members) && w.startMember(i, depth); i++ {
 		if keys != nil {
 			w.quoted(keys[i])
 			w.raw(":")
+			if w.indented {
+				w.raw(" ")
+			}
 		}
 		w.write(members[i], depth+1)
 	}
-	w.raw(brackets[1:])
+	w.end(brackets[1:], len(members), depth)
+}
+
+// startMember writes what comes before the member at a position. It reports whether writing may go on.
+func (w *jsonWriter) startMember(position, depth int) bool {
+	if w.err == nil {
+		w.err = w.poller.Poll()
+	}
+	if len(w.encoded) > value.MaxBytes {
+		w.err = value.ErrTooLarge
+	}
+	if w.err != nil {
+		return false
+	}
+	if position > 0 {
+		w.raw(",")
+	}
+	if w.indented {
+		w.newLine(depth + 1)
+	}
+	return true
+}
+
+// end closes a collection of count members.
+func (w *jsonWriter) end(bracket string, count, depth int) {
+	if w.indented && count > 0 && w.err == nil {
+		w.newLine(depth)
+	}
+	w.raw(bracket)
+}
+
+func (w *jsonWriter) newLine(depth int) {
+	w.raw("\n")
+	for range depth {
+		w.raw("  ")
+	}
 }

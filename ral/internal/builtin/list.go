@@ -73,11 +73,11 @@ func lists() []eval.Function {
 			})),
 		row("nub", "[a:data] -> [a]", "Removes repeats, keeping the first of each.", nub),
 		row("elem", "a:data -> [a] -> Bool", "Whether the value is an item of the list.",
-			func(_ thread, args values) (value.Value, error) { return isItem(args[0], items(args[1])) }),
+			func(t thread, args values) (value.Value, error) { return isItem(t, args[0], items(args[1])) }),
 		row("contains", "[a:data] -> a -> Bool", "Whether the list has the item. For text, see has-text.",
-			func(_ thread, args values) (value.Value, error) { return isItem(args[1], items(args[0])) }),
-		row("zip", "[a] -> [a] -> [[a]]", "Two-item lists, as many as the shorter list allows.", pure(zip)),
-		row("enumerate", "[a] -> [[index: Int, item: a]]", "Each item with its position, from 0.", pure(enumerate)),
+			func(t thread, args values) (value.Value, error) { return isItem(t, args[1], items(args[0])) }),
+		row("zip", "[a] -> [a] -> [[a]]", "Two-item lists, as many as the shorter list allows.", zip),
+		row("enumerate", "[a] -> [[index: Int, item: a]]", "Each item with its position, from 0.", enumerate),
 		row("cross", "[a] -> [b] -> {a -> b -> c} -> [c]", "Applies a block to every pair of an item from each list.",
 			cross),
 		row("group-by", "{a -> String} -> [a] -> Map [a]",
@@ -165,23 +165,23 @@ func nth(_ thread, args values) (value.Value, error) {
 	return list[i], nil
 }
 
-func zip(args values) value.Value {
+// pairSize is about how many bytes a list or a record of two takes, with its place in a list.
+const pairSize = collectionSize + itemSize
+
+func zip(t thread, args values) (value.Value, error) {
 	left := items(args[0])
 	right := items(args[1])
-	pairs := make(values, min(len(left), len(right)))
-	for i := range pairs {
-		pairs[i] = value.NewList(values{left[i], right[i]})
-	}
-	return value.NewList(pairs)
+	return makeList(t, min(len(left), len(right)), pairSize, func(i int) value.Value {
+		return value.NewList(values{left[i], right[i]})
+	})
 }
 
-func enumerate(args values) value.Value {
+func enumerate(t thread, args values) (value.Value, error) {
 	keys := []string{"index", "item"}
-	numbered := slices.Clone(items(args[0]))
-	for i, item := range numbered {
-		numbered[i] = value.NewSorted(keys, values{value.Int(i), item})
-	}
-	return value.NewList(numbered)
+	list := items(args[0])
+	return makeList(t, len(list), pairSize, func(i int) value.Value {
+		return value.NewSorted(keys, values{value.Int(i), list[i]})
+	})
 }
 
 // search makes a body that finds the first item for which the block gives wanted.
@@ -205,7 +205,7 @@ func search(wanted value.Bool, result func(list values, i int) value.Value) body
 func concat(lists values) (value.Value, error) {
 	total := 0
 	for _, list := range lists {
-		total += len(items(list))
+		total += listOf(list).Len()
 	}
 	if total > value.MaxItems {
 		return nil, value.ErrTooLarge
@@ -242,9 +242,12 @@ func length(v value.Value) value.Int {
 	return value.Int(mapOf(v).Len())
 }
 
-func isItem(wanted value.Value, list values) (value.Value, error) {
+func isItem(t thread, wanted value.Value, list values) (value.Value, error) {
 	for _, item := range list {
-		if same, err := value.Equal(wanted, item); same || err != nil {
+		if err := t.Poll(); err != nil {
+			return nil, err
+		}
+		if same, err := value.EqualPolling(t, wanted, item); same || err != nil {
 			return value.Bool(same), err
 		}
 	}
@@ -256,22 +259,31 @@ func nub(t thread, args values) (value.Value, error) {
 	type printed string
 	var kept values
 	seen := map[any]bool{}
+	meter := t.NewMeter()
+	defer meter.Close()
 	for _, item := range items(args[0]) {
 		var key any = item
+		size := 2 * itemSize
 		switch item.(type) {
 		case *value.List, *value.Map, *value.Variant:
-			key = printed(value.Source(item, value.MaxBytes))
-			if len(key.(printed)) > value.MaxBytes {
-				return nil, value.ErrTooLarge
+			source, err := value.SourcePolling(t, item)
+			if err != nil {
+				return nil, err
 			}
+			key = printed(source)
+			size += len(source)
 		}
 		if err := t.Poll(); err != nil {
 			return nil, err
 		}
-		if !seen[key] {
-			seen[key] = true
-			kept = append(kept, item)
+		if seen[key] {
+			continue
 		}
+		if err := meter.Add(size); err != nil {
+			return nil, err
+		}
+		seen[key] = true
+		kept = append(kept, item)
 	}
 	return value.NewList(kept), nil
 }
@@ -304,6 +316,9 @@ func groupBy(t thread, args values) (value.Value, error) {
 	}
 	groups := map[string]values{}
 	for i, item := range items(args[1]) {
+		if err := t.Poll(); err != nil {
+			return nil, err
+		}
 		key := text(keys[i])
 		groups[key] = append(groups[key], item)
 	}

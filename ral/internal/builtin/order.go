@@ -21,13 +21,13 @@ func order() []eval.Function {
 		row("lt", two+"Bool", "Whether the first is less than the second.", ordered(less)),
 		row("gt", two+"Bool", "Whether the first is greater than the second.", ordered(greater)),
 		row("min", two+"a", "The lesser of two.",
-			func(_ thread, args values) (value.Value, error) { return extreme(args, less) }),
+			func(t thread, args values) (value.Value, error) { return extreme(t, args, less) }),
 		row("max", two+"a", "The greater of two.",
-			func(_ thread, args values) (value.Value, error) { return extreme(args, greater) }),
+			func(t thread, args values) (value.Value, error) { return extreme(t, args, greater) }),
 		row("minimum", list+"a", "The least item. Fails on an empty list.",
-			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), less) }),
+			func(t thread, args values) (value.Value, error) { return extreme(t, items(args[0]), less) }),
 		row("maximum", list+"a", "The greatest item. Fails on an empty list.",
-			func(_ thread, args values) (value.Value, error) { return extreme(items(args[0]), greater) }),
+			func(t thread, args values) (value.Value, error) { return extreme(t, items(args[0]), greater) }),
 		row("median", list+"a", "The middle item, or the lower of the two. Fails on an empty list.",
 			func(t thread, args values) (value.Value, error) { return median(t, nil, items(args[0])) }),
 		row("median-by", "{a -> b:comparable} -> [a] -> a", "The median by the block's answer.",
@@ -49,12 +49,15 @@ func ordered(wanted int) body {
 }
 
 // extreme returns the first of the items that are least, or greatest.
-func extreme(list values, direction int) (value.Value, error) {
+func extreme(t thread, list values, direction int) (value.Value, error) {
 	if len(list) == 0 {
 		return nil, errEmpty()
 	}
 	best := list[0]
 	for _, item := range list {
+		if err := t.Poll(); err != nil {
+			return nil, err
+		}
 		order, err := value.Compare(item, best)
 		if err != nil {
 			return nil, err
@@ -97,7 +100,7 @@ func sortBy(t thread, key value.Value, list values) (_ value.Value, err error) {
 	}
 	switch {
 	case ints == len(keys) && key == nil:
-		return sortInts(list), nil
+		return sortInts(t, list)
 	case ints == len(keys):
 		return sortKeyed(t, list, keys, integer)
 	case texts == len(keys):
@@ -109,7 +112,7 @@ func sortBy(t thread, key value.Value, list values) (_ value.Value, err error) {
 }
 
 // sortInts is a radix sort, which is linear. It sorts the numbers' distances from the least, a byte at a time.
-func sortInts(list values) value.Value {
+func sortInts(t thread, list values) (value.Value, error) {
 	least := math.MaxInt
 	for _, item := range list {
 		least = min(least, integer(item))
@@ -123,6 +126,9 @@ func sortInts(list values) value.Value {
 
 	spare := make([]uint, len(list))
 	for shift := uint(0); usedBits>>shift != 0; shift += 8 {
+		if err := t.Poll(); err != nil {
+			return nil, err
+		}
 		sortByByte(spare, distances, shift)
 		distances, spare = spare, distances
 	}
@@ -130,7 +136,7 @@ func sortInts(list values) value.Value {
 	var ints value.Boxer[value.Int]
 	return value.ListOf(distances, func(distance uint) value.Value {
 		return ints.Box(value.Int(least + int(distance)))
-	})
+	}), nil
 }
 
 // sortByByte copies numbers into sorted, in order of their byte at shift. Equal ones keep their order.

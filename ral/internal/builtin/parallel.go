@@ -45,11 +45,25 @@ type batch struct {
 
 type jobOutput struct{ stdout, stderr *eval.Buffer }
 
+// release stops counting the output toward the program's memory. A job that never ran has none.
+func (o jobOutput) release() {
+	if o != (jobOutput{}) {
+		o.stdout.Release()
+		o.stderr.Release()
+	}
+}
+
 // inParallel runs count jobs, atOnce at a time, and stops them all at the first failure.
 // A job's output is printed once those before it are done.
 func inParallel(t thread, count, atOnce int, run func(thread, int) (value.Value, error)) (values, error) {
 	if atOnce <= 0 || atOnce > maxParallel {
 		atOnce = maxParallel
+	}
+	const jobSize = 32 // its places in results and in outputs
+	meter := t.NewMeter()
+	defer meter.Close()
+	if err := meter.Add(count * jobSize); err != nil {
+		return nil, err
 	}
 	b := &batch{parent: t, run: run, results: make(values, count), outputs: make([]jobOutput, count)}
 	b.ctx, b.stop = context.WithCancelCause(t.Context())
@@ -62,6 +76,9 @@ func inParallel(t thread, count, atOnce int, run func(thread, int) (value.Value,
 		running.Go(b.work)
 	}
 	running.Wait()
+	for _, unprinted := range b.outputs[b.printed:] {
+		unprinted.release()
+	}
 	b.fail(context.Cause(b.ctx))
 	return b.results, b.failure
 }
@@ -75,8 +92,8 @@ func (b *batch) work() {
 			return
 		}
 		output := jobOutput{
-			stdout: eval.NewBuffer(eval.WorkerOutput, overflow),
-			stderr: eval.NewBuffer(eval.WorkerOutput, overflow),
+			stdout: b.parent.NewJobOutput(overflow),
+			stderr: b.parent.NewJobOutput(overflow),
 		}
 		child, release := b.parent.ForkAndWait(b.ctx, eval.Streams{Stdout: output.stdout, Stderr: output.stderr})
 		v, err := b.run(child, job)
@@ -98,6 +115,7 @@ func (b *batch) finish(job int, output jobOutput, err error) {
 	for b.printed < len(b.outputs) && b.outputs[b.printed] != (jobOutput{}) {
 		next := b.outputs[b.printed]
 		b.fail(b.parent.Replay(next.stdout, next.stderr))
+		next.release()
 		b.outputs[b.printed] = jobOutput{}
 		b.printed++
 	}

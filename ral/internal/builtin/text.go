@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"iter"
 	"strings"
 	"unicode/utf8"
 
@@ -13,14 +14,14 @@ func texts() []eval.Function {
 	const test = "String -> String -> Bool"
 	return []eval.Function{
 		row("str", "a:data -> String", "Any value as text.",
-			func(_ thread, args values) (value.Value, error) {
-				s, err := value.Format(args[0])
+			func(t thread, args values) (value.Value, error) {
+				s, err := value.FormatPolling(t, args[0])
 				return value.String(s), err
 			}),
 		row("lines", "String -> [String]", "Splits text into lines.",
-			func(_ thread, args values) (value.Value, error) { return splitLines(text(args[0])) }),
+			func(t thread, args values) (value.Value, error) { return splitLines(t, text(args[0])) }),
 		row("words", "String -> [String]", "Splits text at white space.",
-			func(_ thread, args values) (value.Value, error) { return textList(strings.Fields(text(args[0]))) }),
+			func(t thread, args values) (value.Value, error) { return splitWords(t, text(args[0])) }),
 		row("split", "String -> String -> [String]", "Splits at a literal separator: split SEPARATOR TEXT.", split),
 		row("intercalate", "String -> [a:data] -> String", "Joins items into text: intercalate SEPARATOR LIST.",
 			intercalate),
@@ -75,23 +76,65 @@ func textList(texts []string) (value.Value, error) {
 	return value.Strings(texts), nil
 }
 
-func split(_ thread, args values) (value.Value, error) {
-	separator := text(args[0])
-	s := text(args[1])
-	separators := min(strings.Count(s, separator), value.MaxItems)
-	return textList(strings.SplitN(s, separator, separators+1))
+// pieceSize is about how many bytes one piece of a text takes, while it is being made into an item.
+const pieceSize = itemSize + 16
+
+// manyPieces is from how many pieces splitting a text takes long enough to need a chance to stop.
+const manyPieces = 1 << 20
+
+// collectPieces returns the list of a text's pieces. It can be stopped.
+func collectPieces(t thread, pieces iter.Seq[string]) (value.Value, error) {
+	meter := t.NewMeter()
+	defer meter.Close()
+	var list values
+	var texts value.Boxer[value.String]
+	for piece := range pieces {
+		if err := meter.Add(pieceSize); err != nil {
+			return nil, err
+		}
+		if len(list) == value.MaxItems {
+			return nil, value.ErrTooLarge
+		}
+		list = append(list, texts.Box(value.String(piece)))
+	}
+	return value.NewList(list), nil
 }
 
-func splitLines(s string) (value.Value, error) {
-	most := min(strings.Count(s, "\n")+1, value.MaxItems+2) // enough for textList to see that there are too many
-	lines := strings.SplitAfterN(s, "\n", most)
-	for i, line := range lines {
-		lines[i] = value.TrimLineEnd(line)
+func split(t thread, args values) (value.Value, error) {
+	separator := text(args[0])
+	s := text(args[1])
+	separators := strings.Count(s, separator)
+	if separators >= manyPieces {
+		return collectPieces(t, strings.SplitSeq(s, separator))
 	}
-	if s == "" || s[len(s)-1] == '\n' {
-		lines = lines[:len(lines)-1]
+	return value.Strings(strings.SplitN(s, separator, separators+1)), nil
+}
+
+func splitWords(t thread, s string) (value.Value, error) {
+	const shortestWord = len("a ")
+	if len(s)/shortestWord >= manyPieces {
+		return collectPieces(t, strings.FieldsSeq(s))
 	}
-	return textList(lines)
+	return value.Strings(strings.Fields(s)), nil
+}
+
+func splitLines(t thread, s string) (value.Value, error) {
+	count := strings.Count(s, "\n")
+	if s != "" && !strings.HasSuffix(s, "\n") {
+		count++
+	}
+	if count > value.MaxItems {
+		return nil, value.ErrTooLarge
+	}
+	var texts value.Boxer[value.String]
+	return makeList(t, count, itemSize, func(int) value.Value {
+		line := s
+		if end := strings.IndexByte(s, '\n'); end >= 0 {
+			line = s[:end+1]
+		}
+		s = s[len(line):]
+		return texts.Box(value.String(value.TrimLineEnd(line)))
+	})
 }
 
 func strictText(s string) (value.Value, error) {
@@ -102,11 +145,18 @@ func strictText(s string) (value.Value, error) {
 	return value.String(s), nil
 }
 
-func intercalate(_ thread, args values) (value.Value, error) {
+func intercalate(t thread, args values) (value.Value, error) {
 	parts := make([]string, len(items(args[1])))
 	size := 0
 	for i, item := range items(args[1]) {
-		parts[i] = value.Text(item)
+		part, err := value.FormatPolling(t, item)
+		if err == nil {
+			err = t.Poll()
+		}
+		if err != nil {
+			return nil, err
+		}
+		parts[i] = part
 		size += len(parts[i]) + len(text(args[0]))
 		if size > value.MaxBytes {
 			return nil, value.ErrTooLarge
@@ -201,28 +251,38 @@ func dedent(s string) string {
 	if !strings.Contains(s, "\n") {
 		return s
 	}
-	lines := strings.Split(s, "\n")
-	first := -1
-	last := -1
+
+	// Find the margin, and where the first line that is not blank starts and the last one ends.
+	start := -1
+	end := 0
+	offset := 0
 	margin := ""
-	for i, line := range lines {
-		if strings.TrimSpace(line) == "" {
-			continue
+	for line := range strings.SplitSeq(s, "\n") {
+		if strings.TrimSpace(line) != "" {
+			if start < 0 {
+				start = offset
+				margin = line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+			}
+			margin = commonPrefix(margin, line)
+			end = offset + len(line)
 		}
-		last = i
-		if first < 0 {
-			first = i
-			margin = line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-		}
-		for !strings.HasPrefix(line, margin) {
-			margin = margin[:len(margin)-1]
-		}
+		offset += len(line) + 1
 	}
-	lines = lines[max(first, 0) : last+1]
-	for i, line := range lines {
-		lines[i] = line[min(len(margin), len(line)):]
+
+	var b strings.Builder
+	for line := range strings.Lines(s[max(start, 0):end]) {
+		length := len(strings.TrimSuffix(line, "\n"))
+		b.WriteString(line[min(len(margin), length):])
 	}
-	return strings.Join(lines, "\n")
+	return b.String()
+}
+
+func commonPrefix(a, b string) string {
+	length := 0
+	for length < min(len(a), len(b)) && a[length] == b[length] {
+		length++
+	}
+	return a[:length]
 }
 
 func styled(t thread, args values) (value.Value, error) {
@@ -258,16 +318,24 @@ func posixQuote(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
-func posixSplit(_ thread, args values) (value.Value, error) {
+func posixSplit(t thread, args values) (value.Value, error) {
+	meter := t.NewMeter()
+	defer meter.Close()
 	var words []string
 	var word []byte          // nil between words
 	s := text(args[0]) + " " // the space ends the last word
 	quote := byte(0)
 	for i := 0; i < len(s); i++ {
+		if err := meter.Add(1); err != nil {
+			return nil, err
+		}
 		c := s[i]
 		switch {
 		case quote == 0 && strings.IndexByte(" \t\n", c) >= 0:
 			if word != nil {
+				if err := meter.Add(pieceSize); err != nil {
+					return nil, err
+				}
 				words = append(words, string(word))
 				word = nil
 			}
@@ -290,7 +358,7 @@ func posixSplit(_ thread, args values) (value.Value, error) {
 	if quote != 0 {
 		return nil, eval.Errorf("a %c is never closed", quote)
 	}
-	return value.Strings(words), nil
+	return textList(words)
 }
 
 // isEscapable reports whether sh lets a backslash escape c inside a quote, which is 0 outside any.

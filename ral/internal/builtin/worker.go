@@ -118,10 +118,15 @@ func firstSettled(t thread, handles values) (int, error) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	settled := make(chan int, len(handles))
+	watched := map[value.Value]bool{} // a long list can only repeat the few workers that may run
 	for i, handle := range handles {
 		if worker(handle).IsDone() {
 			return i, nil
 		}
+		if watched[handle] {
+			continue
+		}
+		watched[handle] = true
 		go func() {
 			select {
 			case <-worker(handle).Done():

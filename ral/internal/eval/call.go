@@ -185,7 +185,7 @@ func (t *Thread) callClosure(c *Closure, base int) (v value.Value, err error) {
 	for {
 		block := c.compiled
 		t.nesting = outerNesting + block.nesting
-		if t.frames > t.host.MaxFrames || t.nesting > maxNesting || t.attention.Load() {
+		if t.frames > t.host.MaxFrames || t.nesting > t.paidNesting || t.attention.Load() {
 			err = t.checkCall()
 			if err != nil {
 				break
@@ -223,12 +223,15 @@ func (t *Thread) checkCall() error {
 	if err := t.Poll(); err != nil {
 		return err
 	}
-	if t.frames <= t.host.MaxFrames && t.nesting <= maxNesting {
-		return nil
+	if t.frames > t.host.MaxFrames || t.nesting > maxNesting {
+		return Errorf("recursion is too deep: %d frames", t.frames-1).
+			WithHelp("a call in last place takes no frame; " +
+				"inside a block, its own name is the block, and `^name` is the program")
 	}
-	return Errorf("recursion is too deep: %d frames", t.frames-1).
-		WithHelp("a call in last place takes no frame; " +
-			"inside a block, its own name is the block, and `^name` is the program")
+	if t.nesting > t.paidNesting {
+		return t.reserveStack()
+	}
+	return nil
 }
 
 // callNative runs a builtin whose arguments are on the stack from base, and pops them.
@@ -236,14 +239,14 @@ func (t *Thread) callNative(n *Native, base int) (value.Value, error) {
 	args := t.stack[base:t.top:t.top]
 	err := t.Poll()
 	if err == nil && n.hasSchemas {
-		err = n.conformArguments(args)
+		err = n.conformArguments(t, args)
 	}
 	var v value.Value
 	if err == nil {
 		v, err = n.Run(t, args)
 	}
 	if err == nil && n.decodes != nil {
-		v, err = conform(n.decodes, v, n.source)
+		v, err = conform(t, n.decodes, v, n.source)
 	}
 	t.top = base
 	if err != nil {
@@ -259,12 +262,12 @@ func (t *Thread) callNative(n *Native, base int) (value.Value, error) {
 }
 
 // conformArguments checks what the types could not, and replaces each argument with its conformed value.
-func (n *Native) conformArguments(args []value.Value) (err error) {
+func (n *Native) conformArguments(t *Thread, args []value.Value) (err error) {
 	for i, schema := range n.schemas {
 		if schema == nil {
 			continue
 		}
-		args[i], err = conform(schema, args[i], nil)
+		args[i], err = conform(t, schema, args[i], nil)
 		if err != nil {
 			return err
 		}
@@ -274,8 +277,8 @@ func (n *Native) conformArguments(args []value.Value) (err error) {
 
 // conform checks a value at the border between ral's types and the outside.
 // If source is not nil, the error quotes the line in it that needs what is missing.
-func conform(schema *types.Schema, v value.Value, source *diag.Source) (value.Value, error) {
-	conformed, mismatch := schema.Conform(v)
+func conform(p value.Poller, schema *types.Schema, v value.Value, source *diag.Source) (value.Value, error) {
+	conformed, mismatch := schema.ConformPolling(p, v)
 	if mismatch == nil {
 		return conformed, nil
 	}

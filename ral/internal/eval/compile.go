@@ -91,7 +91,7 @@ func Compile(outside Context, source *diag.Source, body *syntax.Seq, info *types
 func (c *compiler) recheckSession() *Failure {
 	for _, recheck := range c.info.Rechecks {
 		use := recheck.Use
-		v, err := conform(recheck.Schema, c.Value(use.Name), c.source)
+		v, err := conform(value.Unstoppable{}, recheck.Schema, c.Value(use.Name), c.source)
 		if err != nil {
 			f := err.(*Failure)
 			f.Message = "in `$" + use.Name + "`, " + f.Message

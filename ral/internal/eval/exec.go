@@ -43,7 +43,7 @@ func (c *compiler) exec(s *syntax.Exec) code {
 		name := string(head.(value.String))
 		here := at.inFrame(name)
 		t.site = here
-		argv, err := buildArgv(name, values, spreads, name == "echo" && !s.External)
+		argv, err := t.buildArgv(name, values, spreads, name == "echo" && !s.External)
 		if err == nil {
 			err = t.dispatch(s, argv)
 		}
@@ -60,9 +60,13 @@ func (c *compiler) exec(s *syntax.Exec) code {
 	})
 }
 
+// maxArguments bounds the bytes of all of a command's arguments, which echo joins.
+const maxArguments = 2 * value.MaxBytes
+
 // buildArgv turns values into a command's arguments. One that is marked in spreads is a list of them.
-func buildArgv(name string, values []value.Value, spreads []bool, isEcho bool) ([]string, error) {
+func (t *Thread) buildArgv(name string, values []value.Value, spreads []bool, isEcho bool) ([]string, error) {
 	argv := append(make([]string, 0, len(values)+1), name)
+	size := 0
 	for i := range values {
 		items := values[i : i+1]
 		if spreads[i] {
@@ -73,8 +77,15 @@ func buildArgv(name string, values []value.Value, spreads []bool, isEcho bool) (
 				return nil, Errorf("%s %s cannot be a command's argument", v.TypeName(), value.Source(v, 100)).
 					WithHelp("`...` gives each item of a list as an argument, and `str` turns any value into text")
 			}
-			text, err := value.Format(v)
+			text, err := value.FormatPolling(t, v)
 			if err != nil {
+				return nil, err
+			}
+			size += len(text)
+			if size > maxArguments {
+				return nil, value.ErrTooLarge
+			}
+			if err := t.Poll(); err != nil {
 				return nil, err
 			}
 			argv = append(argv, text)
@@ -113,8 +124,7 @@ func (t *Thread) dispatch(s *syntax.Exec, argv []string) error {
 	if argv[0] == "echo" {
 		flags := strings.Join(argv[1:1+s.EchoFlags], "")
 		words := argv[1+s.EchoFlags:]
-		_, err := io.WriteString(t.streams.Stdout, echo(flags, words))
-		return err
+		return t.WriteText(echo(flags, words))
 	}
 	for i, frame := range slices.Backward(t.handlers) {
 		if frame.catchAll != nil {
@@ -143,13 +153,24 @@ func (t *Thread) command(argv []string) (world.Command, error) {
 }
 
 func (t *Thread) runProgram(argv []string) error {
+	if !t.copiesOwnText(argv) {
+		return t.runWithStdout(argv, forProgram(t.streams.Stdout))
+	}
+	var text strings.Builder
+	if err := t.runWithStdout(argv, &text); err != nil {
+		return err
+	}
+	return t.WriteText(text.String())
+}
+
+func (t *Thread) runWithStdout(argv []string, stdout io.Writer) error {
 	cmd, err := t.command(argv)
 	if err != nil {
 		return err
 	}
 	cmd.Stdin = t.streams.Stdin
-	cmd.Stdout = t.streams.Stdout
-	cmd.Stderr = t.streams.Stderr
+	cmd.Stdout = stdout
+	cmd.Stderr = forProgram(t.streams.Stderr)
 	finish := t.observeCommand(&cmd, "external")
 	exit, err := t.world.Run(t.ctx, cmd)
 	for _, note := range exit.Notes {

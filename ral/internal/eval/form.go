@@ -81,10 +81,10 @@ func (t *Thread) Guard(
 	if err := t.Poll(); err != nil {
 		return nil, t.fail(t.site, err)
 	}
-	lenient, cancel := withGracePeriod(t.ctx)
+	lenient, cancel := t.withGracePeriod()
 	defer cancel()
 
-	leave := t.enter(lenient)
+	leave := t.enterGrace(lenient)
 	resource, err := acquire()
 	leave()
 	if err != nil {
@@ -93,7 +93,7 @@ func (t *Thread) Guard(
 
 	v, err := body(resource)
 
-	leave = t.enter(lenient)
+	leave = t.enterGrace(lenient)
 	defer leave()
 	if failed := release(resource, err); failed != nil {
 		return nil, failed
@@ -101,15 +101,31 @@ func (t *Thread) Guard(
 	return v, err
 }
 
-// withGracePeriod returns a context that ends gracePeriod after outer does, with the same cause.
-func withGracePeriod(outer context.Context) (context.Context, context.CancelFunc) {
+// withGracePeriod returns a context that ends gracePeriod after the thread's does, with the same cause.
+// Inside another guard's acquire or release it ends with that at the latest, or nested guards would never stop.
+func (t *Thread) withGracePeriod() (context.Context, context.CancelFunc) {
+	outer := t.ctx
+	grace := t.grace
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(outer))
-	detach := context.AfterFunc(outer, func() {
+	detachOuter := context.AfterFunc(outer, func() {
 		time.AfterFunc(gracePeriod, func() { cancel(context.Cause(outer)) })
 	})
+	detachGrace := context.AfterFunc(grace, func() { cancel(context.Cause(grace)) })
 	return ctx, func() {
-		detach()
+		detachOuter()
+		detachGrace()
 		cancel(nil)
+	}
+}
+
+// enterGrace is enter for a context that withGracePeriod made.
+func (t *Thread) enterGrace(lenient context.Context) (leave func()) {
+	outer := t.grace
+	t.grace = lenient
+	leaveContext := t.enter(lenient)
+	return func() {
+		leaveContext()
+		t.grace = outer
 	}
 }
 

@@ -73,7 +73,12 @@ func quoteGlob(text string) string {
 // be read are passed over; if nothing matches, the error is the grant's denial
 // of one, if there was one.
 func (t *Thread) Glob(glob string) ([]string, error) {
-	g := &globber{t: t, compiled: map[string]*regexp.Regexp{}}
+	const longestPattern = 64 << 10 // far longer than any path
+	if len(glob) > longestPattern {
+		return nil, nil
+	}
+	g := &globber{t: t, meter: t.NewMeter(), compiled: map[string]*regexp.Regexp{}}
+	defer g.meter.Close()
 	g.expand("", strings.Split(glob, "/"))
 	slices.Sort(g.matches)
 	if g.matches == nil {
@@ -85,9 +90,18 @@ func (t *Thread) Glob(glob string) ([]string, error) {
 // A globber expands one pattern, a segment of the path at a time.
 type globber struct {
 	t        *Thread
+	meter    Meter
 	compiled map[string]*regexp.Regexp
 	matches  []string
 	denial   error
+}
+
+// found adds a match. If there are too many, the meter stops the program, which expand then sees.
+func (g *globber) found(path string) {
+	const headerSize = 48
+	if g.meter.Add(headerSize+len(path)) == nil {
+		g.matches = append(g.matches, path)
+	}
 }
 
 // expand matches the remaining segments below prefix, which is empty or ends in a slash.
@@ -107,12 +121,12 @@ func (g *globber) expand(prefix string, segments []string) {
 		g.expand(prefix+unquoteGlob(segment)+"/", rest)
 	case segment == "": // the pattern ends in a slash, which matches only directories
 		if info, err := g.t.world.Stat(g.t.Path(prefix)); prefix != "" && err == nil && info.IsDir() {
-			g.matches = append(g.matches, prefix)
+			g.found(prefix)
 		}
 	default:
 		path := prefix + unquoteGlob(segment)
 		if _, err := g.t.world.Lstat(g.t.Path(path)); err == nil {
-			g.matches = append(g.matches, path)
+			g.found(path)
 		}
 	}
 }
@@ -128,7 +142,7 @@ func (g *globber) expandAnyDepth(prefix string, segments []string) {
 			continue
 		}
 		if len(rest) == 0 {
-			g.matches = append(g.matches, prefix+entry.Name())
+			g.found(prefix + entry.Name())
 		}
 		if entry.IsDir() {
 			g.expand(prefix+entry.Name()+"/", segments)
@@ -146,7 +160,7 @@ func (g *globber) expandWildcard(prefix string, segments []string, matcher *rege
 			continue
 		}
 		if len(rest) == 0 {
-			g.matches = append(g.matches, prefix+name)
+			g.found(prefix + name)
 		} else if entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 {
 			g.expand(prefix+name+"/", rest)
 		}

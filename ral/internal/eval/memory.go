@@ -11,6 +11,8 @@ package eval
 //   - The large values that the program has made and the collector has not freed. This finds those that only
 //     a Go variable holds, and those that are kept alive by a small part of them.
 //
+// Memory that is not in values is reserved instead: see meter.go.
+//
 // A census can miss some values. So as a last resort, a program is stopped if the heap grows by far more
 // while it runs, whoever holds that.
 
@@ -19,6 +21,7 @@ import (
 	"fmt"
 	"runtime/metrics"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/exarch-go/exarch/ral/value"
@@ -37,6 +40,11 @@ type memoryWatch struct {
 	heapLimit int64
 	stop      context.CancelCauseFunc
 	large     largeValues
+	reserved  atomic.Int64
+
+	// grace ends with the program, or when it keeps growing in a guard after it has been stopped.
+	grace    context.Context
+	endGrace context.CancelCauseFunc
 
 	mu      sync.Mutex
 	threads map[*Thread]bool // true for those that the current census has counted
@@ -49,10 +57,15 @@ func watchMemory(ctx context.Context, limit int) (_ context.Context, _ *memoryWa
 	ctx, cancel := context.WithCancelCause(ctx)
 	heapLimit := max(lastResort, 4*int64(limit))
 	w := &memoryWatch{limit: limit, heapLimit: heapLimit, stop: cancel, threads: map[*Thread]bool{}}
-	timer := time.AfterFunc(watchInterval, func() { w.run(ctx) })
+	w.grace, w.endGrace = context.WithCancelCause(context.Background())
+	timer := time.AfterFunc(watchInterval, func() {
+		w.run(ctx)
+		w.watchGuards()
+	})
 	return ctx, w, func() {
 		timer.Stop()
 		cancel(nil)
+		w.endGrace(nil)
 	}
 }
 
@@ -68,7 +81,8 @@ func (w *memoryWatch) run(ctx context.Context) {
 
 		switch {
 		case int64(growth) > w.heapLimit:
-			w.stopWith(fmt.Sprintf("stopped: memory grew by more than %d GiB while the program ran", w.heapLimit>>30))
+			const message = "stopped: memory grew by more than %d GiB while the program ran"
+			w.stop(aborted(fmt.Sprintf(message, w.heapLimit>>30)))
 		case growth <= w.limit:
 			w.startCensus(nil)
 		case size-atLastCensus > w.limit/16: // a census can take seconds, so it is not repeated until there is more
@@ -81,22 +95,34 @@ func (w *memoryWatch) run(ctx context.Context) {
 	}
 }
 
+// watchGuards takes over once the program has been stopped, while its guards may still run.
+func (w *memoryWatch) watchGuards() {
+	atStop := liveHeap()
+	for sleep(w.grace, watchInterval) {
+		if liveHeap()-atStop > w.limit/2 {
+			w.endGrace(w.overLimit())
+		}
+	}
+}
+
 // countedLimit is the limit as a census sees it. A census misses the room that the allocator and growing
 // collections keep spare, so values that it counts at three quarters of the limit take about all of it.
 func (w *memoryWatch) countedLimit() int { return w.limit / 4 * 3 }
 
-func (w *memoryWatch) stopProgram() {
+func (w *memoryWatch) stopProgram() { w.stop(w.overLimit()) }
+
+func (w *memoryWatch) overLimit() *Failure {
 	limit := fmt.Sprintf("%d MiB", w.limit>>20)
 	if w.limit%(1<<30) == 0 {
 		limit = fmt.Sprintf("%d GiB", w.limit>>30)
 	}
-	w.stopWith("stopped: the program holds more than " + limit + " of values")
+	return aborted("stopped: the program holds more than " + limit + " of values, calls and jobs")
 }
 
-func (w *memoryWatch) stopWith(message string) {
+func aborted(message string) *Failure {
 	failure := stopped(Aborted)
 	failure.Message = message
-	w.stop(failure)
+	return failure
 }
 
 // startCensus asks each thread to add its values to census. With nil it only ends the last census.
@@ -117,7 +143,7 @@ func (w *memoryWatch) startCensus(census *value.Sizer) {
 func (w *memoryWatch) add(t *Thread) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.threads[t] = true
+	w.threads[t] = false
 	if w.census != nil {
 		t.attention.Store(true)
 	}
@@ -136,11 +162,10 @@ func (w *memoryWatch) answer(t *Thread) {
 	if w.census == nil {
 		return
 	}
-	for ; t != nil; t = t.waiter {
-		if !w.threads[t] {
-			w.threads[t] = true
-			t.countValues(w.census)
-		}
+	for t != nil && !w.threads[t] {
+		w.threads[t] = true
+		t.countValues(w.census)
+		t = t.waiter
 	}
 	if w.census.Total() > w.countedLimit() {
 		w.stopProgram()

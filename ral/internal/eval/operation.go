@@ -227,7 +227,7 @@ func (c *compiler) generalComparison(e *syntax.Operation) test {
 			return false, err
 		}
 		if isEquality {
-			same, err := value.Equal(a, b)
+			same, err := value.EqualPolling(t, a, b)
 			if err != nil {
 				return false, t.fail(at, err)
 			}

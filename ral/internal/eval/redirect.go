@@ -150,6 +150,10 @@ func (t *Thread) redirectOutput(r redirect, target string, stream *io.Writer) (c
 		return nil, err
 	}
 	*stream = draft.File()
+	text, hasForm := draft.(world.TextDraft)
+	if hasForm {
+		*stream = &textFile{draft: text, name: target}
+	}
 	return func(err error) error {
 		if f, _ := err.(*Failure); f != nil && !f.isCleanExit() && r.mode == world.Replace {
 			if draft.Abort() {
@@ -165,6 +169,9 @@ func (t *Thread) redirectOutput(r redirect, target string, stream *io.Writer) (c
 				return t.fail(r.at, PathError("cannot write", target, failed))
 			}
 			return err
+		}
+		if hasForm && text.Remark() != "" {
+			t.Note(target + " " + text.Remark() + ".")
 		}
 		finish("committed")
 		return err

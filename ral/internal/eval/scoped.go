@@ -23,7 +23,7 @@ func (c *compiler) scoped(s *syntax.Scoped) code {
 		enter = (*Thread).narrow
 	}
 	return then(options, func(t *Thread, v value.Value) (value.Value, error) {
-		v, err := conform(schema, v, nil)
+		v, err := conform(t, schema, v, nil)
 		if err != nil {
 			return nil, t.fail(at, err)
 		}

@@ -20,7 +20,7 @@ func shareable(s Streams) Streams {
 		switch w.(type) {
 		case nil:
 			return io.Discard
-		case *os.File, *lockedWriter, *Buffer:
+		case *os.File, *lockedWriter, *Buffer, *textFile:
 			return w
 		}
 		return &lockedWriter{Mutex: lock, to: w}
@@ -50,9 +50,11 @@ func (w *lockedWriter) Write(p []byte) (int, error) {
 type Buffer struct {
 	mu         sync.Mutex
 	text       strings.Builder
+	textSpans  []span // the parts that were written as text
 	limit      int
 	total      int
 	onOverflow func()
+	watch      *memoryWatch // set while what is kept counts toward its limit
 }
 
 // NewBuffer returns a buffer that calls onOverflow, if that is not nil, when
@@ -65,15 +67,23 @@ func NewBuffer(limit int, onOverflow func()) *Buffer {
 func (b *Buffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	kept := p[:min(len(p), b.limit-b.text.Len())]
-	b.text.Grow(len(kept)) // doubles, where Write alone would copy large outputs many more times
-	b.text.Write(kept)
-	b.total += len(p)
+	b.text.Write(p[:b.admit(len(p))])
+	return len(p), nil
+}
+
+// admit counts a write of size bytes, makes room for as many as fit, and returns how many that is.
+func (b *Buffer) admit(size int) (kept int) {
+	kept = min(size, b.limit-b.text.Len())
+	b.text.Grow(kept) // doubles, where Write alone would copy large outputs many more times
+	if b.watch != nil {
+		_ = b.watch.reserve(kept) // a failure stops the writer through its context
+	}
+	b.total += size
 	if b.total > b.limit && b.onOverflow != nil {
 		b.onOverflow()
 		b.onOverflow = nil
 	}
-	return len(p), nil
+	return kept
 }
 
 // String returns what has been kept.

@@ -60,6 +60,9 @@ type Thread struct {
 	tailArgs  int      // where that call's arguments start
 	applied   int      // how many blocks builtins have run
 
+	paidNesting int // how deep it may nest before it reserves more; at most maxNesting
+	reserved    int // bytes, for its goroutine and that goroutine's stack
+
 	// These tell the memory watch of values that are not on the stack.
 	waiter         *Thread // does nothing until this thread ends; may be nil
 	held           []heldValues
@@ -85,6 +88,8 @@ type inherited struct {
 	trail    *trail // of the innermost audit; may be nil
 	owner    *group // of the workers that this thread starts
 	site     *site  // of the builtin that is running
+	// grace ends when no guard may go on any longer, whatever time it has left.
+	grace context.Context
 
 	frames  int // calls in progress
 	nesting int // how deep those calls go on Go's stack
@@ -105,6 +110,7 @@ func NewThread(ctx context.Context, host *Host, state State, streams Streams) (t
 func newWatchedThread(ctx context.Context, from inherited) (t *Thread, release func()) {
 	ctx, watch, unwatch := watchMemory(ctx, from.host.MaxMemory)
 	from.watch = watch
+	from.grace = watch.grace
 	t, releaseThread := newThread(ctx, &from, from.streams)
 	return t, func() {
 		releaseThread()
@@ -115,13 +121,26 @@ func newWatchedThread(ctx context.Context, from inherited) (t *Thread, release f
 func newThread(ctx context.Context, from *inherited, streams Streams) (t *Thread, release func()) {
 	t = &Thread{inherited: *from}
 	t.streams = streams
+	t.paidNesting = min(t.nesting+freeNesting, maxNesting)
+	t.reserved = threadSize
+	if err := t.watch.reserve(threadSize); err != nil {
+		ctx = endedWith(ctx, err) // inside a guard, ctx would go on for a while
+	}
 	t.watch.add(t)
 	t.setContext(ctx)
 	detach := context.AfterFunc(ctx, t.raiseAttention)
 	return t, func() {
 		detach()
 		t.watch.remove(t)
+		_ = t.watch.reserve(-t.reserved)
 	}
+}
+
+// endedWith returns a context that has the values of ctx, and has ended.
+func endedWith(ctx context.Context, cause error) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	cancel(cause)
+	return ctx
 }
 
 func (t *Thread) raiseAttention() { t.attention.Store(true) }

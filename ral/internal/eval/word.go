@@ -57,13 +57,28 @@ func (c *compiler) word(w *syntax.Word) code {
 			if _, isText := v.(value.String); isText && len(parts) == 1 {
 				return v, nil
 			}
-			text = value.AppendText(text, v)
+			text, err = t.AppendText(text, v)
+			if err != nil {
+				return nil, t.fail(at, err)
+			}
 			if len(text) >= largeValue {
 				return t.finishLongWord(at, text, parts[i+1:])
 			}
 		}
 		return t.newString(text), nil
 	}
+}
+
+// AppendText appends the text form of v. It fails if that is too large, or if the call is stopped.
+func (t *Thread) AppendText(text []byte, v value.Value) ([]byte, error) {
+	switch v := v.(type) {
+	case value.String:
+		return append(text, v...), nil
+	case value.Int:
+		return strconv.AppendInt(text, int64(v), 10), nil
+	}
+	formatted, err := value.FormatPolling(t, v)
+	return append(text, formatted...), err
 }
 
 // finishLongWord adds the remaining parts to a text that is long enough for the limits on memory to matter.
@@ -76,7 +91,10 @@ func (t *Thread) finishLongWord(at *site, text []byte, rest []wordPart) (value.V
 		if err != nil {
 			return nil, err
 		}
-		text = value.AppendText(text, v)
+		text, err = t.AppendText(text, v)
+		if err != nil {
+			return nil, t.fail(at, err)
+		}
 		rest = rest[1:]
 	}
 	if len(text) > value.MaxBytes {

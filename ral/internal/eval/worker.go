@@ -2,7 +2,6 @@ package eval
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -231,14 +230,11 @@ func (t *Thread) Await(w *Worker) (value.Value, error) {
 }
 
 // Replay writes out what another thread wrote.
-func (t *Thread) Replay(stdout, stderr *Buffer) (err error) {
-	if text := stdout.String(); text != "" {
-		_, err = io.WriteString(t.streams.Stdout, text)
+func (t *Thread) Replay(stdout, stderr *Buffer) error {
+	if err := t.replay(stdout, t.streams.Stdout); err != nil {
+		return err
 	}
-	if text := stderr.String(); text != "" && err == nil {
-		_, err = io.WriteString(t.streams.Stderr, text)
-	}
-	return err
+	return t.replay(stderr, t.streams.Stderr)
 }
 
 // Result returns how a worker that is done ended. To anyone else, its being stopped is an ordinary failure.

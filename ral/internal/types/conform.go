@@ -35,7 +35,12 @@ func (m *Mismatch) Error() string {
 // Conform checks v against the schema. It returns v with its Ints turned to
 // Floats where the schema needs that.
 func (s *Schema) Conform(v value.Value) (value.Value, *Mismatch) {
-	c := conformer{seen: map[*Schema]shape{}}
+	return s.ConformPolling(value.Unstoppable{}, v)
+}
+
+// ConformPolling is Conform, but gives up with a Mismatch if p has an error.
+func (s *Schema) ConformPolling(p value.Poller, v value.Value) (value.Value, *Mismatch) {
+	c := conformer{poller: p, seen: map[*Schema]shape{}}
 	conformed, mismatch := c.conform(s, v, 0)
 	if mismatch == nil && c.again {
 		return c.conform(s, v, 0)
@@ -48,6 +53,7 @@ func (s *Schema) Conform(v value.Value) (value.Value, *Mismatch) {
 
 // A conformer checks one value against a schema.
 type conformer struct {
+	poller value.Poller
 	// seen holds what each ordered variable has turned out to be.
 	seen map[*Schema]shape
 	// again is set when Ints were passed before a Float showed that they are Floats.
@@ -158,6 +164,9 @@ func (c *conformer) each(
 	values []value.Value, depth int, schema func(int) *Schema, step func(int) string,
 ) (changed []value.Value, _ *Mismatch) {
 	for i, v := range values {
+		if err := c.poller.Poll(); err != nil {
+			return nil, &Mismatch{Problem: err.Error()}
+		}
 		conformed, mismatch := c.conform(schema(i), v, depth+1)
 		if mismatch != nil {
 			mismatch.Path = append(mismatch.Path, step(i))

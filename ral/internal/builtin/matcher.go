@@ -1,0 +1,250 @@
+package builtin
+
+// Package regexp cannot be interrupted, and a search costs up to the size of its pattern times that of its text.
+// So a matcher leaves to regexp only what must end soon. It finds the matches in a longer text one by one, and
+// feeds a long search through a reader, which ends the text early if the program is stopped.
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/exarch-go/exarch/ral/value"
+)
+
+const (
+	// briefSteps is how many steps, of some nanoseconds each, regexp may take with no chance to stop.
+	briefSteps = 10_000_000
+
+	// These bound the time and memory of compiling a pattern, and of each character of a search.
+	maxPatternBytes = 1 << 20
+	maxInstructions = 1 << 20
+	maxGroups       = 1000
+)
+
+var errPatternTooLarge = errors.New("the pattern is too large: " +
+	"the limits are 1 MiB, a million parts once repeats are written out, and 1,000 groups")
+
+// A matcher is a compiled pattern whose searches can be stopped.
+type matcher struct {
+	*regexp.Regexp
+	size int // at least how many instructions it has
+	// briefText is the length up to which one search of a text is brief.
+	briefText int
+	variants  func() *variants // made for the first long text
+}
+
+// variants are what it takes to search from the middle of a text. Their group 1 is the pattern's whole match.
+type variants struct {
+	onlyAtStart bool
+	// afterCharacter skips one character first. It is nil unless the pattern looks behind, as ^ and \b do.
+	afterCharacter *regexp.Regexp
+	// anchored matches only at the start. It is nil unless every match starts with prefix.
+	anchored *regexp.Regexp
+	prefix   string
+	err      error
+}
+
+func newMatcher(pattern string) (*matcher, error) {
+	if len(pattern) > maxPatternBytes {
+		return nil, errPatternTooLarge
+	}
+	size := 2 * (len(pattern) + 2)
+	if strings.Contains(pattern, "{") || size > maxInstructions {
+		tree, err := syntax.Parse(pattern, syntax.Perl)
+		if err != nil {
+			return nil, err
+		}
+		size = instructions(tree)
+	}
+	if size > maxInstructions {
+		return nil, errPatternTooLarge
+	}
+	re, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	if re.NumSubexp() > maxGroups {
+		return nil, errPatternTooLarge
+	}
+
+	const groupsPerStep = 16 // each step copies the positions of the groups
+	stepsPerByte := size * (1 + re.NumSubexp()/groupsPerStep)
+	return &matcher{
+		Regexp:    re,
+		size:      size,
+		briefText: briefSteps / stepsPerByte,
+		variants:  sync.OnceValue(func() *variants { return variantsOf(re) }),
+	}, nil
+}
+
+// instructions returns about how many a pattern compiles to.
+func instructions(tree *syntax.Regexp) int {
+	size := 1
+	if tree.Op == syntax.OpLiteral {
+		size = len(tree.Rune)
+	}
+	for _, part := range tree.Sub {
+		size += instructions(part)
+	}
+	if tree.Op == syntax.OpRepeat {
+		return size * max(tree.Min, tree.Max, 1)
+	}
+	return size
+}
+
+func variantsOf(re *regexp.Regexp) *variants {
+	// The pattern has compiled once, so it does again.
+	tree, _ := syntax.Parse(re.String(), syntax.Perl)
+	program, _ := syntax.Compile(tree.Simplify())
+	group := "(" + re.String() + ")"
+	if _, err := syntax.Parse(group, syntax.Perl); err != nil {
+		group = "(" + re.String() + `\E)` // the pattern ends inside \Q
+	}
+
+	v := &variants{onlyAtStart: program.StartCond()&syntax.EmptyBeginText != 0}
+	v.prefix, _ = program.Prefix()
+	switch {
+	case v.prefix != "":
+		v.anchored, v.err = regexp.Compile(`\A` + group)
+	case looksBehind(program):
+		v.afterCharacter, v.err = regexp.Compile(`(?s:.)` + group)
+	}
+	return v
+}
+
+func looksBehind(program *syntax.Prog) bool {
+	const behind = syntax.EmptyBeginLine | syntax.EmptyBeginText | syntax.EmptyWordBoundary | syntax.EmptyNoWordBoundary
+	for _, inst := range program.Inst {
+		if inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&behind != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// allAreBrief reports whether finding every match must end soon. Each search may read to the end of the text.
+func (m *matcher) allAreBrief(s string) bool { return len(s) <= m.briefText/(len(s)/4+1) }
+
+// each visits the matches that FindAllStringSubmatchIndex gives.
+func (m *matcher) each(p value.Poller, s string, visit func(match []int) error) error {
+	if m.allAreBrief(s) {
+		for _, match := range m.FindAllStringSubmatchIndex(s, -1) {
+			if err := visit(match); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+
+	from := 0
+	lastEnd := -1
+	for from <= len(s) {
+		match, err := m.find(p, s, from)
+		if match == nil || err != nil {
+			return err
+		}
+		end := match[1]
+		if end != lastEnd { // an empty match right after another does not count
+			if err := visit(match); err != nil {
+				return err
+			}
+		}
+		lastEnd = end
+		if end == from {
+			_, width := utf8.DecodeRuneInString(s[from:])
+			end += max(width, 1)
+		}
+		from = end
+	}
+	return nil
+}
+
+// find returns the positions of the first match from an offset on, and of its groups, or nil.
+func (m *matcher) find(p value.Poller, s string, from int) (match []int, err error) {
+	if from == 0 && len(s) <= m.briefText {
+		return m.FindStringSubmatchIndex(s), nil
+	}
+	v := m.variants()
+	switch {
+	case v.err != nil:
+		return nil, errPatternTooLarge
+	case v.onlyAtStart && from > 0:
+	case v.afterCharacter != nil && from > 0:
+		_, width := utf8.DecodeLastRuneInString(s[:from])
+		match = ofGroup1(m.search(p, v.afterCharacter, s, from-width))
+	case v.anchored != nil && len(s)-from > m.briefText:
+		match = m.searchByPrefix(p, s, from)
+	default:
+		match = m.search(p, m.Regexp, s, from)
+	}
+	return match, p.Poll()
+}
+
+// search runs re on the text from an offset on. If the program is stopped, the result means nothing.
+func (m *matcher) search(p value.Poller, re *regexp.Regexp, s string, from int) []int {
+	if len(s)-from <= m.briefText {
+		return shifted(re.FindStringSubmatchIndex(s[from:]), from)
+	}
+	return shifted(re.FindReaderSubmatchIndex(&pollingReader{poller: p, rest: s[from:]}), from)
+}
+
+// searchByPrefix tries only the places where the prefix is, which regexp cannot do with a reader.
+func (m *matcher) searchByPrefix(p value.Poller, s string, from int) []int {
+	const spareReading = 4096
+	v := m.variants()
+	reader := &pollingReader{poller: p}
+	at := from
+	read := 0
+	for read <= 2*(at-from)+spareReading && p.Poll() == nil {
+		skipped := strings.Index(s[at:], v.prefix)
+		if skipped < 0 {
+			return nil
+		}
+		at += skipped
+		reader.rest = s[at:]
+		if match := v.anchored.FindReaderSubmatchIndex(reader); match != nil {
+			return shifted(ofGroup1(match), at)
+		}
+		read += len(s) - at - len(reader.rest)
+		at++
+	}
+	// The tries keep reading the same text, which one search reads once.
+	return m.search(p, m.Regexp, s, at)
+}
+
+// ofGroup1 turns a match of a variant into one of the pattern.
+func ofGroup1(match []int) []int {
+	if match == nil {
+		return nil
+	}
+	return match[2:]
+}
+
+func shifted(match []int, by int) []int {
+	for i, position := range match {
+		if position >= 0 {
+			match[i] += by
+		}
+	}
+	return match
+}
+
+// A pollingReader ends early if the program is stopped.
+type pollingReader struct {
+	poller value.Poller
+	rest   string
+}
+
+func (r *pollingReader) ReadRune() (rune, int, error) {
+	if r.rest == "" || r.poller.Poll() != nil {
+		return 0, 0, io.EOF
+	}
+	character, width := utf8.DecodeRuneInString(r.rest)
+	r.rest = r.rest[width:]
+	return character, width, nil
+}
