@@ -46,5 +46,11 @@ func AppendJSON(to []byte, data value.Value) ([]byte, error) { return builtin.Ap
 // DecodeJSON reads one JSON value, as `from-json` does.
 func DecodeJSON(text string) (value.Value, error) { return builtin.DecodeJSON(text) }
 
+// CheckPattern refuses a regular expression that is too large to compile quickly, as `re-match` does.
+func CheckPattern(pattern string) error {
+	_, err := builtin.PatternSize(pattern)
+	return err
+}
+
 // AbbreviateHome writes a path below home with ~, as `abbreviate-home` does.
 func AbbreviateHome(path, home string) string { return builtin.AbbreviateHome(path, home) }

@@ -98,6 +98,24 @@ func TestFormatOneStillOpens(t *testing.T) {
 	}
 }
 
+// The file has storedTurns and largeTurn in format 2, and is never made again.
+func TestFormatTwoStillOpens(t *testing.T) {
+	var store memoryStore
+	if data, err := os.ReadFile("testdata/snapshot-2.json"); err != nil || json.Unmarshal(data, &store) != nil {
+		t.Fatal("cannot read the fixture", err)
+	}
+	shell := restored(t, store, string(store["newest"]))
+	if got := mustRun(t, shell, storedProbe); got != storedAnswer {
+		t.Error(got)
+	}
+	if got := mustRun(t, shell, "let stored = $large; "+largeTurn+"; $[$stored == $large]"); got != "true" {
+		t.Error("the value that was stored in pieces has changed")
+	}
+}
+
+const largeTurn = `let large = [list: !{range 0 3000}, text: !{str !{range 0 2000}},
+	raw: !{from-bytes <<< !{repeat 3000 x}}, map: !{group-by $str !{range 0 600}}]`
+
 func TestSnapshotsHoldOnlyWhatChanged(t *testing.T) {
 	shell := newShell(t)
 	store := memoryStore{}

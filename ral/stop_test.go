@@ -62,6 +62,7 @@ func TestATimeLimitStopsAnyBuiltin(t *testing.T) {
 		"from-csv":             `from-csv <<< !{repeat 20000000 "1\n"}`,
 		"enumerate":            "enumerate !{range 0 30000000}",
 		"posix-split":          "posix-split !{repeat 30000000 'a '}",
+		"ral-quote":            `ral-quote !{repeat 200000000 "\r"}`,
 		"dedent":               `let m = repeat 1000000 ' '; dedent "$m${m}a\n$m\t${m}b"; let f = { f }; f`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -127,6 +128,7 @@ func TestResultsTooLargeToMakeAreRefused(t *testing.T) {
 		"echo ...$many": "too large",
 		"re-replace-all 'a.*' !{repeat 100000 '$0'} !{repeat 100000 a}": "too large",
 		"concat !{map { |_| range 0 30000000 } !{range 0 1000}}":        "too large",
+		`re-match !{repeat 20000 '(?i)[B-\x{1E942}]'} a`:                "the pattern is too large",
 		"re-match $long a":                  "the pattern is too large",
 		"re-match !{repeat 20000 '(a?)'} a": "the pattern is too large",
 	} {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/workspace/grep"
+	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -40,7 +41,7 @@ type fileHits struct {
 
 // grepFiles searches a file or a tree. Hits are in order of path, then line.
 func grepFiles(c call, opts walk.Options, expr, name string) (value.Value, error) {
-	pattern, err := grep.Compile(expr)
+	pattern, err := compilePattern(expr)
 	if err != nil {
 		return nil, fmt.Errorf("%w; to match punctuation such as ( [ . * literally, put a backslash before it", err)
 	}
@@ -71,6 +72,13 @@ func grepFiles(c call, opts walk.Options, expr, name string) (value.Value, error
 		c.Note(`nothing matched; here \| is a literal bar, and alternatives are written a|b`)
 	}
 	return s.result(), nil
+}
+
+func compilePattern(expr string) (*grep.Pattern, error) {
+	if err := ral.CheckPattern(expr); err != nil {
+		return nil, err
+	}
+	return grep.Compile(expr)
 }
 
 // searchTree searches the files below root, which the call knows by name. It skips those that it cannot read.

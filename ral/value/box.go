@@ -20,6 +20,14 @@ const maxBatch = 64
 // boxed is how Go lays out an interface. Go never writes through data.
 type boxed struct{ kind, data unsafe.Pointer }
 
+// NewBoxer returns a Boxer whose first batch suits about count values.
+func NewBoxer[T interface {
+	Int | String
+	Value
+}](count int) Boxer[T] {
+	return Boxer[T]{size: count / 2}
+}
+
 // Box returns v as a Value.
 func (b *Boxer[T]) Box(v T) Value {
 	if len(b.free) == 0 {

@@ -64,10 +64,35 @@ func (c *comparison) all(as, bs []Value, depth int) bool {
 		c.err = ErrTooLarge
 		return false
 	}
-	return slices.EqualFunc(as, bs, func(a, b Value) bool {
-		c.err = c.poller.Poll()
-		return c.err == nil && c.equal(a, b, depth+1)
-	})
+	if len(as) != len(bs) || c.stopped() {
+		return false
+	}
+	for i, a := range as {
+		if !isBrief(a) && c.stopped() {
+			return false
+		}
+		if !c.equal(a, bs[i], depth+1) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *comparison) stopped() bool {
+	c.err = c.poller.Poll()
+	return c.err != nil
+}
+
+// isBrief reports whether comparing v takes so little time that polling would add much to it.
+func isBrief(v Value) bool {
+	const shortText = 256
+	switch v := v.(type) {
+	case Int:
+		return true
+	case String:
+		return len(v) <= shortText
+	}
+	return false
 }
 
 // Compare orders two Strings, by their bytes, or two numbers. Only decoded

@@ -37,7 +37,7 @@ func ListOf[T any](items []T, convert func(T) Value) *List {
 
 // Strings returns the list of texts.
 func Strings(texts []string) *List {
-	boxer := Boxer[String]{size: len(texts) / 2}
+	boxer := NewBoxer[String](len(texts))
 	return ListOf(texts, func(s string) Value { return boxer.Box(String(s)) })
 }
 

@@ -105,9 +105,10 @@ func (p *printer) text(s string) {
 		p.err = ErrTooLarge
 	}
 	if p.quote {
-		s = Quote(s)
+		p.quoted(s)
+	} else {
+		p.WriteString(s)
 	}
-	p.WriteString(s)
 }
 
 // collection prints a list, or with keys a record.
@@ -157,8 +158,15 @@ func withPoint(digits string) string {
 
 // Quote returns a string literal that reads back as s.
 func Quote(s string) string {
+	p := printer{poller: Unstoppable{}}
+	p.quoted(s)
+	return p.String()
+}
+
+func (p *printer) quoted(s string) {
 	if strings.ContainsFunc(s, needsEscape) {
-		return escape(s)
+		p.escaped(s)
+		return
 	}
 	hashes := ""
 	if strings.Contains(s, "'") {
@@ -167,30 +175,33 @@ func Quote(s string) string {
 			hashes += hashes
 		}
 	}
-	return hashes + "'" + s + "'" + hashes
+	p.WriteString(hashes + "'" + s + "'" + hashes)
 }
 
 func needsEscape(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 
-// escape writes s in double quotes, which alone can hold control characters.
-func escape(s string) string {
-	var b strings.Builder
-	b.WriteByte('"')
+// escaped writes s in double quotes, which alone can hold control characters.
+func (p *printer) escaped(s string) {
+	p.WriteByte('"')
 	for i, r := range s {
+		if err := p.poller.Poll(); err != nil {
+			p.err = err
+			return
+		}
 		switch {
 		case strings.ContainsRune("\\\"$!`", r), r == '~' && i == 0:
-			b.WriteString(`\` + string(r))
+			p.WriteString(`\` + string(r))
 		case r == '\r':
-			b.WriteString(`\r`)
+			p.WriteString(`\r`)
 		case r == '\n':
-			b.WriteString(`\n`)
+			p.WriteString(`\n`)
 		case needsEscape(r):
-			b.WriteString(`\u{` + strconv.FormatInt(int64(r), 16) + "}")
+			p.WriteString(`\u{` + strconv.FormatInt(int64(r), 16) + "}")
 		default:
-			b.WriteRune(r)
+			p.WriteRune(r)
 		}
 	}
-	return b.String() + `"`
+	p.WriteByte('"')
 }
 
 // IsName reports whether s can be written bare as a name, a tag or a key.

@@ -5,7 +5,6 @@ package builtin
 // feeds a long search through a reader, which ends the text early if the program is stopped.
 
 import (
-	"errors"
 	"io"
 	"regexp"
 	"regexp/syntax"
@@ -16,23 +15,13 @@ import (
 	"github.com/exarch-go/exarch/ral/value"
 )
 
-const (
-	// briefSteps is how many steps, of some nanoseconds each, regexp may take with no chance to stop.
-	briefSteps = 10_000_000
-
-	// These bound the time and memory of compiling a pattern, and of each character of a search.
-	maxPatternBytes = 1 << 20
-	maxInstructions = 1 << 20
-	maxGroups       = 1000
-)
-
-var errPatternTooLarge = errors.New("the pattern is too large: " +
-	"the limits are 1 MiB, a million parts once repeats are written out, and 1,000 groups")
+// briefSteps is how many steps, of some nanoseconds each, regexp may take with no chance to stop.
+const briefSteps = 10_000_000
 
 // A matcher is a compiled pattern whose searches can be stopped.
 type matcher struct {
 	*regexp.Regexp
-	size int // at least how many instructions it has
+	size int // about how many instructions it has
 	// briefText is the length up to which one search of a text is brief.
 	briefText int
 	variants  func() *variants // made for the first long text
@@ -50,19 +39,9 @@ type variants struct {
 }
 
 func newMatcher(pattern string) (*matcher, error) {
-	if len(pattern) > maxPatternBytes {
-		return nil, errPatternTooLarge
-	}
-	size := 2 * (len(pattern) + 2)
-	if strings.Contains(pattern, "{") || size > maxInstructions {
-		tree, err := syntax.Parse(pattern, syntax.Perl)
-		if err != nil {
-			return nil, err
-		}
-		size = instructions(tree)
-	}
-	if size > maxInstructions {
-		return nil, errPatternTooLarge
+	size, err := PatternSize(pattern)
+	if err != nil {
+		return nil, err
 	}
 	re, err := regexp.Compile(pattern)
 	if err != nil {
@@ -80,21 +59,6 @@ func newMatcher(pattern string) (*matcher, error) {
 		briefText: briefSteps / stepsPerByte,
 		variants:  sync.OnceValue(func() *variants { return variantsOf(re) }),
 	}, nil
-}
-
-// instructions returns about how many a pattern compiles to.
-func instructions(tree *syntax.Regexp) int {
-	size := 1
-	if tree.Op == syntax.OpLiteral {
-		size = len(tree.Rune)
-	}
-	for _, part := range tree.Sub {
-		size += instructions(part)
-	}
-	if tree.Op == syntax.OpRepeat {
-		return size * max(tree.Min, tree.Max, 1)
-	}
-	return size
 }
 
 func variantsOf(re *regexp.Regexp) *variants {
@@ -175,8 +139,7 @@ func (m *matcher) find(p value.Poller, s string, from int) (match []int, err err
 		return nil, errPatternTooLarge
 	case v.onlyAtStart && from > 0:
 	case v.afterCharacter != nil && from > 0:
-		_, width := utf8.DecodeLastRuneInString(s[:from])
-		match = ofGroup1(m.search(p, v.afterCharacter, s, from-width))
+		match = m.searchWithContext(p, s, from)
 	case v.anchored != nil && len(s)-from > m.briefText:
 		match = m.searchByPrefix(p, s, from)
 	default:
@@ -191,6 +154,17 @@ func (m *matcher) search(p value.Poller, re *regexp.Regexp, s string, from int) 
 		return shifted(re.FindStringSubmatchIndex(s[from:]), from)
 	}
 	return shifted(re.FindReaderSubmatchIndex(&pollingReader{poller: p, rest: s[from:]}), from)
+}
+
+// searchWithContext lets the pattern see the character before from.
+func (m *matcher) searchWithContext(p value.Poller, s string, from int) []int {
+	_, width := utf8.DecodeLastRuneInString(s[:from])
+	match := m.search(p, m.Regexp, s, from-width)
+	if match == nil || match[0] >= from {
+		return match
+	}
+	// It has matched at that character itself. The variant cannot, but is slower.
+	return ofGroup1(m.search(p, m.variants().afterCharacter, s, from-width))
 }
 
 // searchByPrefix tries only the places where the prefix is, which regexp cannot do with a reader.

@@ -1,8 +1,9 @@
 package builtin
 
 import (
-	"iter"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/exarch-go/exarch/ral/internal/eval"
@@ -26,8 +27,8 @@ func texts() []eval.Function {
 		row("intercalate", "String -> [a:data] -> String", "Joins items into text: intercalate SEPARATOR LIST.",
 			intercalate),
 		row("trim", change, "Removes white space from both ends.", transform(strings.TrimSpace)),
-		row("upper", change, "In upper case.", transform(strings.ToUpper)),
-		row("lower", change, "In lower case.", transform(strings.ToLower)),
+		row("upper", change, "In upper case.", changeCase(strings.ToUpper)),
+		row("lower", change, "In lower case.", changeCase(strings.ToLower)),
 		row("starts-with", test, "starts-with PREFIX TEXT.", textTest(strings.HasPrefix)),
 		row("ends-with", test, "ends-with SUFFIX TEXT.", textTest(strings.HasSuffix)),
 		row("has-text", test, "Whether the text holds a literal part: has-text PART TEXT.", textTest(strings.Contains)),
@@ -51,7 +52,11 @@ func texts() []eval.Function {
 			transform(dedent)),
 		row("styled", "String -> String -> String",
 			"Text in bold, dim, red, green, yellow, blue, magenta or cyan, on a terminal that has colour.", styled),
-		row("ral-quote", change, "Text as one word of ral source.", transform(value.Quote)),
+		row("ral-quote", change, "Text as one word of ral source.",
+			func(t thread, args values) (value.Value, error) {
+				s, err := value.SourcePolling(t, args[0])
+				return value.String(s), err
+			}),
 		row("posix-quote", change, "Text as one word of sh source.", transform(posixQuote)),
 		row("posix-split", "String -> [String]", "Splits text into words by sh's quoting rules, expanding nothing.",
 			posixSplit),
@@ -62,6 +67,29 @@ func texts() []eval.Function {
 
 func transform(change func(string) string) body {
 	return pure(func(args values) value.Value { return value.String(change(text(args[0]))) })
+}
+
+// blockSize is how much of a long text is worked on between two chances to stop.
+const blockSize = 1 << 20
+
+// changeCase is transform for a change of each character by itself, which can be made a block at a time.
+func changeCase(change func(string) string) body {
+	return func(t thread, args values) (value.Value, error) {
+		s := text(args[0])
+		var done []string
+		for len(s) > blockSize {
+			end := offsetOf(s, blockSize)
+			done = append(done, change(s[:end]))
+			s = s[end:]
+			if err := t.Poll(); err != nil {
+				return nil, err
+			}
+		}
+		if done == nil {
+			return value.String(change(s)), nil
+		}
+		return value.String(strings.Join(append(done, change(s)), "")), nil
+	}
 }
 
 func textTest(test func(text, part string) bool) body {
@@ -79,43 +107,57 @@ func textList(texts []string) (value.Value, error) {
 // pieceSize is about how many bytes one piece of a text takes, while it is being made into an item.
 const pieceSize = itemSize + 16
 
-// manyPieces is from how many pieces splitting a text takes long enough to need a chance to stop.
-const manyPieces = 1 << 20
-
-// collectPieces returns the list of a text's pieces. It can be stopped.
-func collectPieces(t thread, pieces iter.Seq[string]) (value.Value, error) {
-	meter := t.NewMeter()
-	defer meter.Close()
-	var list values
-	var texts value.Boxer[value.String]
-	for piece := range pieces {
-		if err := meter.Add(pieceSize); err != nil {
-			return nil, err
-		}
-		if len(list) == value.MaxItems {
-			return nil, value.ErrTooLarge
-		}
-		list = append(list, texts.Box(value.String(piece)))
-	}
-	return value.NewList(list), nil
-}
-
 func split(t thread, args values) (value.Value, error) {
 	separator := text(args[0])
 	s := text(args[1])
-	separators := strings.Count(s, separator)
-	if separators >= manyPieces {
-		return collectPieces(t, strings.SplitSeq(s, separator))
+	count := strings.Count(s, separator) + 1
+	if separator == "" {
+		count = utf8.RuneCountInString(s)
 	}
-	return value.Strings(strings.SplitN(s, separator, separators+1)), nil
+	if count > value.MaxItems {
+		return nil, value.ErrTooLarge
+	}
+	texts := value.NewBoxer[value.String](count)
+	return makeList(t, count, itemSize, func(int) value.Value {
+		piece, rest, _ := strings.Cut(s, separator)
+		if separator == "" {
+			first := offsetOf(s, 1)
+			piece = s[:first]
+			rest = s[first:]
+		}
+		s = rest
+		return texts.Box(value.String(piece))
+	})
 }
 
+// splitWords takes a long text a block at a time, so that it can be stopped.
 func splitWords(t thread, s string) (value.Value, error) {
-	const shortestWord = len("a ")
-	if len(s)/shortestWord >= manyPieces {
-		return collectPieces(t, strings.FieldsSeq(s))
+	if len(s) <= blockSize {
+		return value.Strings(strings.Fields(s)), nil
 	}
-	return value.Strings(strings.Fields(s)), nil
+	meter := t.NewMeter()
+	defer meter.Close()
+	var blocks []values
+	count := 0
+	for s != "" {
+		end := len(s)
+		if len(s) > blockSize {
+			if space := strings.IndexFunc(s[blockSize:], unicode.IsSpace); space >= 0 {
+				end = blockSize + space
+			}
+		}
+		words := value.Strings(strings.Fields(s[:end])).Items()
+		count += len(words)
+		if count > value.MaxItems {
+			return nil, value.ErrTooLarge
+		}
+		if err := meter.Add(len(words) * pieceSize); err != nil {
+			return nil, err
+		}
+		blocks = append(blocks, words)
+		s = s[end:]
+	}
+	return value.NewList(slices.Concat(blocks...)), nil
 }
 
 func splitLines(t thread, s string) (value.Value, error) {
@@ -126,7 +168,7 @@ func splitLines(t thread, s string) (value.Value, error) {
 	if count > value.MaxItems {
 		return nil, value.ErrTooLarge
 	}
-	var texts value.Boxer[value.String]
+	texts := value.NewBoxer[value.String](count)
 	return makeList(t, count, itemSize, func(int) value.Value {
 		line := s
 		if end := strings.IndexByte(s, '\n'); end >= 0 {

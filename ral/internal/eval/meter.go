@@ -4,13 +4,14 @@ package eval
 // and results that a builtin has not finished. Each is reserved as it is taken, so no program can outrun the watch.
 
 const (
-	// threadSize is about what a thread takes before it has called anything: its goroutine, contexts and buffers.
-	threadSize = 24 << 10
+	// threadSize stands for a thread's goroutine, contexts and buffers. It is generous, because the
+	// time that a program takes to stop grows with its threads too.
+	threadSize = 64 << 10
 	// nestingSize is about how much of Go's stack one level of nesting takes, with the room that stacks keep spare.
-	nestingSize = 256
+	nestingSize = 128
 	// nestingStep is for how many levels a thread reserves at once. threadSize covers the first freeNesting.
 	nestingStep = 1024
-	freeNesting = 64
+	freeNesting = 256
 	// meterStep is how many bytes a Meter adds up before it reserves them.
 	meterStep = 256 << 10
 )
