@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // TestManyCommands mixes grants, failures and cancellations.
@@ -71,4 +72,33 @@ func TestManyCommands(t *testing.T) {
 			t.Errorf("%v: %d processes are left", b, sleepers())
 		}
 	}
+}
+
+// The warden is sent an environment only when it changes, so one command's must never reach another.
+func TestEachCommandHasItsOwnEnvironment(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b backend) {
+		f := newFixture(t, b)
+		f.open()
+		var workers sync.WaitGroup
+		for range 4 {
+			workers.Go(func() {
+				for _, word := range []string{"one", "one", "two", "", "", "one"} {
+					var out strings.Builder
+					command := world.Command{
+						Argv:   []string{"/bin/sh", "-c", `printf %s "$WORD"`},
+						Dir:    f.dir,
+						Stdout: &out,
+					}
+					if word != "" {
+						command.Env = []string{"WORD=" + word}
+					}
+					_, err := f.authority.World.Run(t.Context(), command)
+					if err != nil || out.String() != word {
+						t.Errorf("a command with WORD=%s printed %q: %v", word, out.String(), err)
+					}
+				}
+			})
+		}
+		workers.Wait()
+	})
 }

@@ -4,6 +4,7 @@ package warden
 
 import (
 	"errors"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,11 @@ type job struct {
 
 // submit books a job and hands it to its cell, which it makes if the job brings the policy.
 func (w *warden) submit(j *job) {
+	if !j.Program.SameEnv {
+		w.lastEnv = j.Program.Env
+	}
+	j.Program.Env = slices.Concat(w.lastEnv, j.Program.ProxyEnv)
+
 	w.mu.Lock()
 	w.jobs[j.ID] = j
 	w.received++

@@ -74,6 +74,7 @@ type warden struct {
 	setup
 	link    *link
 	cells   map[uint64]*cell // only handle uses it
+	lastEnv []string         // of the last program; only handle uses it
 	ports   ports
 	started time.Time // by the coarse clock that stamps files
 	// forking is held from the making of a process until it is in children.

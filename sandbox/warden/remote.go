@@ -40,7 +40,9 @@ type remote struct {
 	sent   atomic.Uint64 // how many commands have been sent
 	idleAt atomic.Uint64 // how many had been when the warden last had no process
 
-	sending  sync.Mutex // keeps a cell's first message ahead of its others
+	sending sync.Mutex // keeps a cell's first message ahead of its others
+	lastEnv []string   // of the last program that was sent
+
 	mu       sync.Mutex
 	cells    map[string]*remoteCell // by Policy.Key
 	lastCell uint64
@@ -179,7 +181,9 @@ func (r *remote) run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.Co
 func (r *remote) send(policy *sandbox.Policy, cmd sandbox.Command, streams [3]*os.File) (uint64, <-chan answer, error) {
 	p := &program{Path: cmd.Path, Dir: cmd.Dir, Argv: cmd.Argv, Env: cmd.Env, Protect: cmd.Protect}
 	if r.proxy != nil {
-		p.Env = sandbox.ProxyEnv(p.Env, r.proxy.Addr().String(), cmd.Credential)
+		address := r.proxy.Addr().String()
+		p.Env = sandbox.ProxyEnv(cmd.Env, address, "")
+		p.ProxyEnv = sandbox.ProxyEnv(nil, address, cmd.Credential)
 	}
 	var files []int
 	for i, file := range streams {
@@ -196,6 +200,12 @@ func (r *remote) send(policy *sandbox.Policy, cmd sandbox.Command, streams [3]*o
 
 	r.sending.Lock()
 	defer r.sending.Unlock()
+	if slices.Equal(p.Env, r.lastEnv) {
+		p.Env = nil
+		p.SameEnv = true
+	} else {
+		r.lastEnv = slices.Clone(p.Env)
+	}
 	id, answered := r.link.request(r.book(policy, p, cmd.Dial), files...)
 	runtime.KeepAlive(streams)
 	return id, answered, nil

@@ -74,6 +74,11 @@ type program struct {
 	Argv, Env []string
 	Streams   [3]bool // which are sent; the others are the null device
 	Protect   []string
+
+	// SameEnv stands in for an Env that the last program had too. Most of a message would be that.
+	SameEnv bool
+	// ProxyEnv follows Env. It is apart because each program has a credential of its own.
+	ProxyEnv []string
 }
 
 // A link carries messages, and descriptors with them, over a Unix socket.
