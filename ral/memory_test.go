@@ -31,8 +31,9 @@ func smallShell(t *testing.T) *ral.Shell {
 	return shell
 }
 
+// runForAWhile gives up on a program that nothing else stops. Under the race detector, growing can take ten seconds.
 func runForAWhile(ctx context.Context, shell *ral.Shell, source string) ral.Result {
-	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return shell.Run(ctx, ral.Unit{Name: "turn.ral", Source: source})
 }
