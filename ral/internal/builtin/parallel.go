@@ -79,7 +79,10 @@ func inParallel(t thread, count, atOnce int, run func(thread, int) (value.Value,
 	for _, unprinted := range b.outputs[b.printed:] {
 		unprinted.release()
 	}
-	b.fail(context.Cause(b.ctx))
+	if b.ctx.Err() != nil {
+		// The cause is shared with every other job that it stopped, so each takes a copy to place.
+		b.fail(eval.StopFor(b.ctx))
+	}
 	return b.results, b.failure
 }
 
