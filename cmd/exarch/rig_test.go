@@ -48,6 +48,14 @@ func newRig(t testing.TB, protocol string, window int, script scripted.Script) *
 	return r
 }
 
+// configure edits the user's config.
+func (r *rig) configure(edit *strings.Replacer) {
+	path := filepath.Join(r.home, ".config", "exarch", "config.ral")
+	config, err := os.ReadFile(path)
+	r.must(err)
+	r.must(os.WriteFile(path, []byte(edit.Replace(string(config))), 0o600))
+}
+
 func (r *rig) must(err error) {
 	r.Helper()
 	if err != nil {

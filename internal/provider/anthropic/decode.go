@@ -77,7 +77,7 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 			blocks[c.Index] = startBlock(reply, c.Block)
 		case "content_block_delta":
 			if b := blocks[c.Index]; b != nil {
-				b.extend(&c.Delta)
+				b.extend(reply, &c.Delta)
 			}
 		case "message_delta":
 			reply.StopRaw = cmp.Or(c.Delta.StopReason, reply.StopRaw)
@@ -108,6 +108,7 @@ func setStop(reply *wire.Draft) {
 type block struct {
 	*wire.Block
 	input     json.RawMessage // as the block began; deltas replace it
+	signature []byte          // what the deltas add to it
 	citations []json.RawMessage
 }
 
@@ -130,22 +131,28 @@ func startBlock(reply *wire.Draft, raw json.RawMessage) *block {
 	}
 
 	b := &block{Block: reply.Add(part), input: c.Input}
+	reply.Count(len(c.Input))
 	if part.Kind != event.OpaquePart {
 		b.Write(c.Text + c.Thinking)
 	}
 	return b
 }
 
-func (b *block) extend(delta *content) {
+func (b *block) extend(reply *wire.Draft, delta *content) {
 	b.Write(delta.Text + delta.Thinking + delta.PartialJSON) // a delta has only one of these
-	b.Signature += delta.Signature
+	if delta.Signature != "" {
+		reply.Count(len(delta.Signature))
+		b.signature = append(b.signature, delta.Signature...)
+	}
 	if wire.Present(delta.Citation) {
+		reply.Count(len(delta.Citation))
 		b.citations = append(b.citations, delta.Citation)
 	}
 }
 
 // finish stores what must go back with the block in later requests.
 func (b *block) finish() {
+	b.Signature += string(b.signature)
 	streamed := b.Content()
 	switch b.Kind {
 	case event.TextPart:

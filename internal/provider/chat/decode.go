@@ -207,11 +207,10 @@ func (d *decoder) addToCall(piece callDelta) {
 		d.calls[*piece.Index] = call
 	}
 
-	call.ID = cmp.Or(call.ID, id)
-	call.Name = cmp.Or(call.Name, name)
+	call.Identify(cmp.Or(call.ID, id), cmp.Or(call.Name, name))
 	call.Write(arguments)
 	if wire.Present(piece.Extra) {
-		call.Native = string(piece.Extra)
+		call.SetNative(string(piece.Extra))
 	}
 }
 
@@ -262,14 +261,22 @@ func (d *decoder) addDetail(fields map[string]json.RawMessage) {
 	textField := textFieldOf(stringValue(fields["type"]))
 	if len(d.details) == 0 || !d.details[len(d.details)-1].continuesWith(textField, fields) {
 		d.details = append(d.details, &detail{fields: map[string]json.RawMessage{}, textField: textField})
+		d.reply.Count(0)
 	}
 
 	last := d.details[len(d.details)-1]
-	last.text.WriteString(stringValue(fields[textField]))
+	text := stringValue(fields[textField])
+	last.text.WriteString(text)
+	d.reply.Grow(len(text))
 	for name, value := range fields {
-		if wire.Present(value) {
-			last.fields[name] = value
+		if !wire.Present(value) {
+			continue
 		}
+		if last.fields[name] == nil {
+			d.reply.Count(len(name))
+		}
+		d.reply.Grow(len(value) - len(last.fields[name]))
+		last.fields[name] = value
 	}
 }
 

@@ -81,6 +81,7 @@ func readPart(reply *wire.Draft, raw json.RawMessage) {
 	if function := part.FunctionCall; function != nil {
 		call := reply.AddWholeCall(function.ID, function.Name, function.Args)
 		call.Signature = part.ThoughtSignature
+		reply.Grow(len(call.Signature))
 		return
 	}
 	if part.Text == nil {

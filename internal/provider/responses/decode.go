@@ -156,8 +156,7 @@ func (d *decoder) openItem(index *int, raw json.RawMessage) (*outputItem, *wire.
 		d.blocks[key] = block
 	}
 	if block.Kind == event.CallPart {
-		block.ID = cmp.Or(item.CallID, block.ID)
-		block.Name = cmp.Or(item.Name, block.Name)
+		block.Identify(cmp.Or(item.CallID, block.ID), cmp.Or(item.Name, block.Name))
 	}
 	return item, block
 }
@@ -172,9 +171,9 @@ func (d *decoder) closeItem(index *int, raw json.RawMessage) {
 	switch {
 	case block.Kind == event.TextPart || block.Kind == event.CallPart:
 		label := itemLabel{ID: item.ID, Phase: item.Phase, Namespace: item.Namespace}
-		block.Native = string(wire.JSON(label))
+		block.SetNative(string(wire.JSON(label)))
 	case block.Kind == event.OpaquePart || item.Encrypted != "":
-		block.Native = string(raw)
+		block.SetNative(string(raw))
 	}
 	if item.Type == "web_search_call" {
 		d.searches++

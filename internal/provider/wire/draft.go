@@ -21,7 +21,14 @@ type Draft struct {
 	blocks   []*Block
 	observe  func(provider.Event)
 	streamed int // bytes of output
+	kept     int // bytes that count towards maxReply
 }
+
+// Grow counts bytes that a decoder keeps for itself towards the limit on a reply. A Block counts its own.
+func (d *Draft) Grow(size int) { d.kept += size }
+
+// Count is Grow for a new entry in one of the decoder's lists.
+func (d *Draft) Count(size int) { d.Grow(entrySize + size) }
 
 // A Block is a part being decoded.
 type Block struct {
@@ -32,6 +39,7 @@ type Block struct {
 
 // Add starts a part.
 func (d *Draft) Add(part event.Part) *Block {
+	d.Count(len(part.ID) + len(part.Name) + len(part.Signature) + len(part.Native))
 	b := &Block{Part: part, draft: d}
 	d.blocks = append(d.blocks, b)
 	return b
@@ -66,6 +74,7 @@ func (b *Block) Write(piece string) {
 	}
 	b.content.WriteString(piece)
 	b.draft.streamed += len(piece)
+	b.draft.Grow(len(piece))
 
 	observe := b.draft.observe
 	if observe == nil {
@@ -88,8 +97,22 @@ func (b *Block) Set(whole string) {
 		b.Write(rest)
 		return
 	}
+	b.draft.Grow(len(whole) - b.content.Len())
 	b.content.Reset()
 	b.content.WriteString(whole)
+}
+
+// Identify gives a call its id and name.
+func (b *Block) Identify(id, name string) {
+	b.draft.Grow(len(id) + len(name) - len(b.ID) - len(b.Name))
+	b.ID = id
+	b.Name = name
+}
+
+// SetNative gives the part what must go back with it in later requests.
+func (b *Block) SetNative(native string) {
+	b.draft.Grow(len(native) - len(b.Native))
+	b.Native = native
 }
 
 // inventedPrefix starts the id of a call that came without one.

@@ -20,7 +20,13 @@ func (x *exchange) explain(cause error) *provider.Error {
 
 	fault, reported := errors.AsType[*Fault](cause)
 	transport, unreached := errors.AsType[*url.Error](cause)
+	tooLong, isTooLong := errors.AsType[*tooLongError](cause)
 	switch {
+	case isTooLong:
+		failure.Kind = nil
+		failure.Message = tooLong.Error()
+		failure.Hint = "The model is probably repeating itself. Go on with --resume, " +
+			"and cap its replies with --max-tokens or choose another with --model."
 	case reported:
 		failure.Kind = fault.classify()
 		failure.Status = fault.Status

@@ -58,8 +58,10 @@ func (x *exchange) send(ctx context.Context, call *Call, draft *Draft) (delivere
 		return false, responseFault(resp)
 	}
 
-	stream := &limitedStream{stream: resp.Body, idleTimer: idleTimer, idleLimit: x.idleLimit(), bytesLeft: maxStream}
-	if err := x.Protocol.Decode(stream, draft); err != nil {
+	stream := &limitedStream{stream: resp.Body, draft: draft, idleTimer: idleTimer, idleLimit: x.idleLimit()}
+	err = x.Protocol.Decode(stream, draft)
+	// The limit comes first, since the decoder may only have seen that its last event was cut off.
+	if err := cmp.Or(stream.checkLength(), err); err != nil {
 		return true, err
 	}
 
@@ -125,22 +127,4 @@ func (x *exchange) newRequest(ctx context.Context, method, path string) *http.Re
 
 	req := &http.Request{Method: method, URL: &target, Header: header}
 	return req.WithContext(ctx)
-}
-
-// A limitedStream fails when a response grows too long. Every read, of a keep-alive too, restarts the idle timer.
-type limitedStream struct {
-	stream    io.Reader
-	idleTimer *time.Timer
-	idleLimit time.Duration
-	bytesLeft int
-}
-
-func (s *limitedStream) Read(p []byte) (int, error) {
-	if s.bytesLeft <= 0 {
-		return 0, &Fault{Code: "invalid_stream", Message: "the reply is longer than 256 MiB"}
-	}
-	n, err := s.stream.Read(p)
-	s.bytesLeft -= n
-	s.idleTimer.Reset(s.idleLimit)
-	return n, err
 }

@@ -3,8 +3,8 @@
 //
 // Client.Stream encodes the conversation, reusing what earlier requests encoded (history.go). Each attempt then
 // reserves its worst cost, sends the request and settles what was used (exchange.go, http.go). The adapter reads the
-// response's events (stream.go) into a Draft (draft.go). A failure is classified (fault.go), and then either retried
-// (retry.go) or put into words for the user (explain.go).
+// response's events (stream.go) into a Draft (draft.go) of bounded size (limits.go). A failure is classified
+// (fault.go), and then either retried (retry.go) or put into words for the user (explain.go).
 package wire
 
 import (

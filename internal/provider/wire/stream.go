@@ -9,9 +9,6 @@ import (
 	"iter"
 )
 
-// maxStream bounds one reply, and so one event. The longest real ones are some tens of megabytes.
-const maxStream = 256 << 20
-
 // ErrCut is a stream that ended before its terminal event.
 var ErrCut = errors.New("the reply was cut off")
 
@@ -19,7 +16,7 @@ var ErrCut = errors.New("the reply was cut off")
 func Lines(stream io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		lines := bufio.NewScanner(stream)
-		lines.Buffer(nil, maxStream)
+		lines.Buffer(nil, maxEvent)
 		isFirst := true
 		for lines.Scan() {
 			line := lines.Bytes()
@@ -31,7 +28,11 @@ func Lines(stream io.Reader) iter.Seq2[[]byte, error] {
 				return
 			}
 		}
-		if err := lines.Err(); err != nil {
+		err := lines.Err()
+		if errors.Is(err, bufio.ErrTooLong) {
+			err = errEventTooLong()
+		}
+		if err != nil {
 			yield(nil, err)
 		}
 	}
@@ -52,6 +53,10 @@ func Events(stream io.Reader) iter.Seq2[[]byte, error] {
 			field, value, _ := bytes.Cut(line, []byte(":"))
 			switch string(field) {
 			case "data":
+				if len(data)+len(value) > maxEvent {
+					yield(nil, errEventTooLong())
+					return
+				}
 				data = append(data, value...)
 				data = append(data, '\n')
 			case "event", "id", "retry":
