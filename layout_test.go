@@ -52,6 +52,7 @@ var layers = [][]string{
 	{"internal/walk"},
 	{"sandbox"},
 	{"internal/proctree"},
+	{"internal/nolinks"},
 	{"grant"},
 
 	// Helpers for files.

@@ -39,6 +39,8 @@ type Level struct {
 	Mounts bool `json:"-"`
 	// OwnPorts says that programs have a loopback interface of their own.
 	OwnPorts bool `json:"-"`
+	// Announces says that Policy.Announce takes effect.
+	Announces bool `json:"-"`
 	// Image is not nil if programs have another system than the machine's.
 	Image *Image `json:"-"`
 }
@@ -69,6 +71,8 @@ type Policy struct {
 	LocalPorts []string
 	// ListAll lets programs list any directory, as QEMU must be able to if it is to open the root.
 	ListAll bool
+	// Announce has each write of a program's told to Command.BeforeWrite. It needs Level.Announces.
+	Announce bool
 }
 
 // AnySocket reports whether the policy limits neither files nor network, and so not sockets either.
@@ -104,6 +108,8 @@ type Command struct {
 
 	// Protect lists files and trees to keep from writing, if the back end can.
 	Protect []string
+	// BeforeWrite hears of the writes of the program and its descendants, if the policy says so.
+	BeforeWrite WriteFunc
 	// Credential, if not empty, is the program's password for the egress proxy.
 	Credential string
 	// Dial decides on, and makes, a connection that the program asks for without the proxy.

@@ -165,5 +165,6 @@ func (a *approvals) Use(ctx context.Context, effect world.Effect) error {
 		Message: "using " + effect.Target,
 		Rule:    decision.Rule,
 	})
-	return nil
+	// A tool's server runs outside the sandbox, and may change the project.
+	return a.options.beforeUnseenWrites(ctx)
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -27,7 +29,7 @@ func (f *files) Create(ctx context.Context, path string, mode world.WriteMode) (
 		return nil, pathError("open", path, syscall.EISDIR)
 	}
 
-	target := streamTarget{path: write.request.Target, open: openReal}
+	target := streamTarget{path: write.request.Target, open: nolinks.Open}
 	if f.paths.unrestricted && mayBeDescriptor(path) {
 		target = streamTarget{path: path, open: os.OpenFile, special: true}
 	}
@@ -61,7 +63,7 @@ type streamTarget struct {
 // awaitReader opens the target. If that is a FIFO that nobody reads yet, it waits as a shell would.
 func (t streamTarget) awaitReader(ctx context.Context, flag int) (*os.File, error) {
 	for {
-		file, err := t.open(t.path, flag|noWait, 0o666)
+		file, err := t.open(t.path, flag|nolinks.NoWait, 0o666)
 		if !errors.Is(err, syscall.ENXIO) {
 			return file, err
 		}
@@ -84,6 +86,7 @@ type stream struct {
 	start  int64 // the offset at which this write began
 	// stop ends the arrangement that interrupts a blocked write when the context ends.
 	stop func() bool
+	done func() // tells the saver that the shell has finished with the file
 }
 
 func newStream(ctx context.Context, write *write, target streamTarget, mode world.WriteMode) (world.Draft, error) {
@@ -91,11 +94,20 @@ func newStream(ctx context.Context, write *write, target streamTarget, mode worl
 	if mode == world.Append {
 		flag = os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	}
+	done := func() {}
+	if !target.special {
+		var err error
+		done, err = write.files.announce(ctx, sandbox.Modify, write.request.Target)
+		if err != nil {
+			return nil, err
+		}
+	}
 	file, err := target.awaitReader(ctx, flag)
 	if err != nil {
+		done()
 		return nil, pathError("open", write.path, err)
 	}
-	s := &stream{write: write, file: file}
+	s := &stream{write: write, file: file, done: done}
 	if info, err := file.Stat(); err == nil && !target.special && write.files.options.Vet != nil {
 		s.vetted = true
 		s.start = info.Size()
@@ -108,6 +120,7 @@ func (s *stream) File() *os.File { return s.file }
 
 // Commit takes back what was written if Vet refuses it.
 func (s *stream) Commit(context.Context) error {
+	defer s.done()
 	s.stop()
 	var err error
 	if s.vetted {
@@ -120,6 +133,7 @@ func (s *stream) Commit(context.Context) error {
 }
 
 func (s *stream) Abort() (discarded bool) {
+	defer s.done()
 	s.stop()
 	s.file.Close()
 	return false

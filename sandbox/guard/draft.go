@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -32,7 +34,7 @@ func newDraft(write *write, appending bool) (world.Draft, error) {
 	if err := checkWritable(real); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	dir, err := openParent(real)
+	dir, err := nolinks.OpenDir(filepath.Dir(real))
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +80,7 @@ func (d *draft) newTemp() (*temp, error) {
 
 // copyPresent copies the target's present content.
 func (d *draft) copyPresent(to *temp) error {
-	present, err := openReal(d.request.Target, os.O_RDONLY|noWait, 0)
+	present, err := nolinks.Open(d.request.Target, os.O_RDONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return err
 	}
@@ -114,7 +116,8 @@ func (d *draft) Commit(ctx context.Context) error {
 			return err
 		}
 	}
-	return pathError("write", d.path, d.apply(d.install))
+	err := d.apply(func() error { return d.install(ctx) })
+	return pathError("write", d.path, err)
 }
 
 // seal moves the content to a new temporary file. A program may still hold the old one,
@@ -131,7 +134,7 @@ func (d *draft) seal() error {
 }
 
 // install puts the draft in the target's place.
-func (d *draft) install() error {
+func (d *draft) install(ctx context.Context) error {
 	// Some file systems report a full disk only on close.
 	if err := flush(d.temp.File); err != nil {
 		return err
@@ -139,25 +142,42 @@ func (d *draft) install() error {
 	present, err := d.dir.Lstat(d.name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !d.temp.elsewhere:
-		return d.temp.rename(d.name)
+		return d.takePlace(ctx)
 	case err != nil:
 		return err
 	case !present.Mode().IsRegular():
 		return errors.New("it was replaced by something that is not a file")
 	case d.temp.elsewhere || !copyMetadata(d.temp.File, d.request.Target, present):
-		return d.overwrite(present)
+		return d.overwrite(ctx, present)
 	}
 	// A file that is mounted by itself, as in a container, cannot be renamed over.
-	err = d.temp.rename(d.name)
+	err = d.takePlace(ctx)
+	if err == nil || isDenial(err) {
+		return err
+	}
 	if errors.Is(err, syscall.EBUSY) || errors.Is(err, fs.ErrPermission) {
-		return d.overwrite(present)
+		return d.overwrite(ctx, present)
 	}
 	return err
 }
 
+func (d *draft) takePlace(ctx context.Context) error {
+	done, err := d.files.announce(ctx, sandbox.Remove, d.request.Target)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return d.temp.rename(d.name)
+}
+
 // overwrite writes the draft into the target itself. If that fails, it puts the old content back.
-func (d *draft) overwrite(present fs.FileInfo) error {
-	target, err := openReal(d.request.Target, os.O_WRONLY|noWait, 0)
+func (d *draft) overwrite(ctx context.Context, present fs.FileInfo) error {
+	done, err := d.files.announce(ctx, sandbox.Modify, d.request.Target)
+	if err != nil {
+		return err
+	}
+	defer done()
+	target, err := nolinks.Open(d.request.Target, os.O_WRONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,6 @@ import (
 	"os"
 )
 
-func hasNoLinks(string) bool { return false }
-
 func openUnnamed(*os.Root, fs.FileMode) (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func linkUnnamed(*os.File, *os.Root, string) error { return errors.ErrUnsupported }

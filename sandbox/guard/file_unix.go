@@ -5,31 +5,11 @@ package guard
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-const (
-	// noWait keeps the opening of a FIFO from blocking where no context can end it.
-	noWait         = unix.O_NONBLOCK | unix.O_NOCTTY
-	directoryFlags = unix.O_RDONLY | unix.O_DIRECTORY
-)
-
-// openRealAs opens a path that must have no symbolic link in it, and calls the file name.
-func openRealAs(real, name string, flag int, perm fs.FileMode) (*os.File, error) {
-	for {
-		fd, err := openNoLinks(real, flag|unix.O_CLOEXEC, uint32(perm))
-		if err == nil {
-			return os.NewFile(uintptr(fd), name), nil
-		}
-		if err != unix.EINTR {
-			return nil, err
-		}
-	}
-}
 
 // awaitWriter waits until a FIFO has had a writer. Until then it would read as empty.
 func awaitWriter(file *os.File) error {
@@ -97,22 +77,4 @@ func copyAttributes(to *os.File, from string) {
 			unix.Fsetxattr(int(to.Fd()), name, value[:size], 0)
 		}
 	}
-}
-
-// openStepwise refuses links where no single call can: it goes from directory to directory.
-func openStepwise(path string, flag int, perm uint32) (int, error) {
-	dir, name := filepath.Split(path)
-	if name == "" {
-		return unix.Open(path, flag, perm)
-	}
-	parent, err := openStepwise(filepath.Clean(dir), passThrough|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(parent)
-	fd, err := unix.Openat(parent, name, flag|unix.O_NOFOLLOW, perm)
-	if err == unix.ENOTDIR {
-		err = errMoved
-	}
-	return fd, err
 }

@@ -4,22 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/exarch-go/exarch/grant"
 )
-
-const (
-	noWait         = 0
-	directoryFlags = os.O_RDONLY
-)
-
-// openRealAs checks and then opens. No confined program runs here to race with it.
-func openRealAs(real, _ string, flag int, perm fs.FileMode) (*os.File, error) {
-	if grant.RealPath(real) != real {
-		return nil, errMoved
-	}
-	return os.OpenFile(real, flag, perm)
-}
 
 func awaitWriter(*os.File) error { return nil }
 

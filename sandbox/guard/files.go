@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -41,14 +43,14 @@ func (f *files) Open(ctx context.Context, path string) (*os.File, error) {
 }
 
 func (f *files) openToRead(path string) (*os.File, error) {
-	const flags = os.O_RDONLY | noWait
+	const flags = os.O_RDONLY | nolinks.NoWait
 	if f.paths.unrestricted {
 		return os.OpenFile(path, flags, 0)
 	}
 	// Nearly every path is real already, which opening it proves.
 	request := grant.Request{Kind: grant.Read, Target: f.paths.outside(path)}
 	if filepath.Clean(path) == path && f.judge.decide(request).Verdict == grant.Allow {
-		if file, err := openRealAs(request.Target, path, flags, 0); !errors.Is(err, errMoved) {
+		if file, err := nolinks.OpenAs(request.Target, path, flags, 0); !errors.Is(err, nolinks.ErrLink) {
 			return file, pathError("open", path, err)
 		}
 	}
@@ -57,7 +59,7 @@ func (f *files) openToRead(path string) (*os.File, error) {
 	if decision := f.judge.decide(request); decision.Verdict != grant.Allow {
 		return nil, f.judge.refuse(world.Effect{Kind: grant.Read, Target: path}, request, decision)
 	}
-	file, err := openRealAs(request.Target, path, flags, 0)
+	file, err := nolinks.OpenAs(request.Target, path, flags, 0)
 	return file, pathError("open", path, err)
 }
 
@@ -86,7 +88,7 @@ func (f *files) Stat(path string) (fs.FileInfo, error) {
 		return nil, pathError("stat", path, err)
 	}
 	if info.Mode().Type() == fs.ModeSymlink {
-		return nil, pathError("stat", path, errMoved)
+		return nil, pathError("stat", path, nolinks.ErrLink)
 	}
 	return renamed{FileInfo: info, name: filepath.Base(path)}, nil
 }
@@ -146,19 +148,26 @@ func (f *files) RealPath(path string) (string, error) {
 
 // Mkdir makes one directory.
 func (f *files) Mkdir(ctx context.Context, path string, perm fs.FileMode) error {
-	if f.paths.unrestricted {
+	if f.paths.unrestricted && f.options.saver == nil {
 		return os.Mkdir(path, perm)
 	}
 	if _, err := f.Lstat(path); err == nil {
 		return pathError("mkdir", path, fs.ErrExist)
 	}
 	write := f.judgeWrite(path, f.paths.realEntry(path))
-	return write.changeEntry(ctx, "mkdir", func(dir *os.Root, name string) error { return dir.Mkdir(name, perm) })
+	return write.changeEntry(ctx, "mkdir", func(dir *os.Root, name string) error {
+		done, err := f.announce(ctx, sandbox.Create, write.request.Target)
+		if err != nil {
+			return err
+		}
+		defer done()
+		return dir.Mkdir(name, perm)
+	})
 }
 
 // RemoveAll removes a file or a tree. It removes nothing unless it may remove everything.
 func (f *files) RemoveAll(ctx context.Context, path string) error {
-	if f.paths.unrestricted {
+	if f.paths.unrestricted && f.options.saver == nil {
 		return os.RemoveAll(path)
 	}
 	real := f.paths.realEntry(path)
@@ -166,7 +175,14 @@ func (f *files) RemoveAll(ctx context.Context, path string) error {
 	if write.decision.Verdict == grant.Ask {
 		write.request.Target = real // the question must show all that would go
 	}
-	err := write.changeEntry(ctx, "remove", (*os.Root).RemoveAll)
+	err := write.changeEntry(ctx, "remove", func(dir *os.Root, name string) error {
+		done, err := f.announce(ctx, sandbox.RemoveTree, real)
+		if err != nil {
+			return err
+		}
+		defer done()
+		return dir.RemoveAll(name)
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

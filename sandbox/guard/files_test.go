@@ -215,18 +215,6 @@ func TestSwappingALinkGainsNothing(t *testing.T) {
 	}
 }
 
-func TestStepwiseOpenRefusesLinks(t *testing.T) {
-	_, dir := setUp(t, Options{}, "d/file", "")
-	must(t, errors.Join(os.Symlink("d", dir+"/l"), os.Symlink("file", dir+"/d/l")))
-	for path, want := range map[string]error{"/d/file": nil, "/l/file": errMoved, "/d/l": errMoved} {
-		fd, err := openStepwise(dir+path, os.O_RDONLY, 0)
-		unix.Close(fd)
-		if err != want {
-			t.Errorf("%s: %v", path, err)
-		}
-	}
-}
-
 func TestVet(t *testing.T) {
 	marked := errors.New("marked")
 	w, dir := setUp(t, Options{Vet: func(_, after []byte) error {

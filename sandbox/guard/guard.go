@@ -57,6 +57,8 @@ type Options struct {
 	Vet func(before, after []byte) error
 	// Resolver looks up hosts. The default is the system's.
 	Resolver Resolver
+
+	saver sandbox.Saver // nil unless SaveWith has been called
 }
 
 // A Resolver looks up the addresses of a host. A *net.Resolver is one.

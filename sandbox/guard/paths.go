@@ -5,14 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/sandbox"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
-
-// errMoved says that a path had a symbolic link in it when it was opened.
-var errMoved = syscall.ELOOP
 
 // paths translates between two views of the file system: a confined program's, in which /tmp may be private,
 // and the machine's. The shell uses the program's view, so that both mean the same file by the same path.
@@ -39,7 +37,7 @@ func (p *paths) outside(path string) string {
 
 // resolve follows a path's links as a program would, and stays in the program's view.
 func (p *paths) resolve(path string) string {
-	if filepath.Clean(path) == path && hasNoLinks(p.outside(path)) {
+	if filepath.Clean(path) == path && nolinks.IsFreeOfLinks(p.outside(path)) {
 		return path
 	}
 	return grant.Resolve(path, func(step string) (string, error) {
@@ -62,38 +60,11 @@ func (p *paths) realEntry(path string) string {
 	return p.outside(filepath.Join(p.resolve(dir), name))
 }
 
-// openReal opens a path that must have no symbolic link in it.
-func openReal(real string, flag int, perm fs.FileMode) (*os.File, error) {
-	return openRealAs(real, real, flag, perm)
-}
-
-// openParent returns a handle on the directory of a real path, which was reached through no link.
-func openParent(real string) (*os.Root, error) {
-	dir := filepath.Dir(real)
-	checked, err := openReal(dir, directoryFlags, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer checked.Close()
-
-	// OpenRoot follows links, so it must be shown to have found the same directory.
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	want, wantErr := checked.Stat()
-	got, gotErr := root.Stat(".")
-	if wantErr != nil || gotErr != nil || !os.SameFile(want, got) {
-		root.Close()
-		return nil, errMoved
-	}
-	return root, nil
-}
-
-// pathError makes an error speak of the path that the caller gave, and not of the real one. Nil stays nil.
+// pathError makes an error speak of the path that the caller gave, and not of the real one.
+// Nil stays nil, and a denial stays as it is.
 func pathError(op, path string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || isDenial(err) {
+		return err
 	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
@@ -101,6 +72,11 @@ func pathError(op, path string, err error) error {
 		err = inner.Err
 	}
 	return &fs.PathError{Op: op, Path: path, Err: err}
+}
+
+func isDenial(err error) bool {
+	_, denied := errors.AsType[*world.Denial](err)
+	return denied
 }
 
 func isDir(path string) bool {

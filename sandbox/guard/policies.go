@@ -73,6 +73,7 @@ func (p *policies) build(regions grant.Regions) *sandbox.Policy {
 		Private:     p.paths.private,
 		LocalPorts:  stack.LocalPorts(),
 		OpenNetwork: !stack.Restricts(grant.Connect),
+		Announce:    p.options.saver != nil && p.paths.sandbox.announces(),
 	}
 	for _, socket := range p.options.Sockets {
 		// Offline there are none, since what listens there could go online on the program's behalf.
@@ -80,7 +81,8 @@ func (p *policies) build(regions grant.Regions) *sandbox.Policy {
 			policy.Sockets = append(policy.Sockets, socket)
 		}
 	}
-	policy.Key = fmt.Sprintf("%q %q %q %s", policy.Regions, policy.Private, policy.Sockets, stack.NetworkKey())
+	policy.Key = fmt.Sprintf("%q %q %q %s %t",
+		policy.Regions, policy.Private, policy.Sockets, stack.NetworkKey(), policy.Announce)
 	return policy
 }
 

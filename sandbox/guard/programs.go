@@ -33,6 +33,11 @@ func (p *programs) Run(ctx context.Context, cmd world.Command) (world.Exit, erro
 		return world.Exit{}, err
 	}
 	command.NoSurvivors = cmd.NoSurvivors
+	if p.hidesWrites() {
+		if err := p.options.beforeUnseenWrites(ctx); err != nil {
+			return world.Exit{}, err
+		}
+	}
 	if !p.judge.Confined() {
 		return sandbox.Direct{}.Run(ctx, nil, command)
 	}
@@ -51,6 +56,8 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 	notes := new(notes)
 	disconnect := p.network.connect(ctx, &command, notes)
 	defer disconnect()
+	saving := &saving{approvals: p.approvals, ctx: ctx, by: program, notes: notes}
+	command.BeforeWrite = saving.beforeWrite
 	excerpts := tapOutputs(&command)
 	env, err := p.environ(command.Env)
 	if err != nil {

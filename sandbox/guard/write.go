@@ -13,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -66,7 +67,7 @@ func (w *write) changeEntry(ctx context.Context, op string, act func(dir *os.Roo
 	if err := w.authorize(ctx); err != nil {
 		return err
 	}
-	dir, err := openParent(w.request.Target)
+	dir, err := nolinks.OpenDir(filepath.Dir(w.request.Target))
 	if err != nil {
 		return pathError(op, w.path, err)
 	}
@@ -85,7 +86,7 @@ func (w *write) apply(change func() error) error {
 
 // contentFrom returns the file's bytes from an offset, or nothing if it cannot be read.
 func (w *write) contentFrom(offset int64) []byte {
-	file, err := openReal(w.request.Target, os.O_RDONLY|noWait, 0)
+	file, err := nolinks.Open(w.request.Target, os.O_RDONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return nil
 	}

@@ -75,6 +75,7 @@ func (b *backend) probe() (err error) {
 		}
 	}
 	b.level = describe(b.setup, noNamespaces)
+	b.level.Announces = !b.Guest && canAnnounce(b.setup.Namespaces)
 	return nil
 }
 

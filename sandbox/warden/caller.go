@@ -55,12 +55,14 @@ func (k *call) read(address uint64, buffer []byte) ([]byte, error) {
 }
 
 func (k *call) readPath(address uint64) (string, error) {
-	buffer, err := k.read(address, make([]byte, unix.PathMax))
-	path, _, ended := bytes.Cut(buffer, []byte{0})
-	if err == nil && !ended {
-		err = unix.ENAMETOOLONG
+	const usualSize = 256 // trying this first spares most calls a page of garbage
+	for _, size := range []int{usualSize, unix.PathMax} {
+		buffer, err := k.read(address, make([]byte, size))
+		if path, _, ended := bytes.Cut(buffer, []byte{0}); ended || err != nil {
+			return string(path), err
+		}
 	}
-	return string(path), err
+	return "", unix.ENAMETOOLONG
 }
 
 // lowestFree has give choose the descriptor's number.
@@ -99,10 +101,7 @@ func (h handle) madeBefore(moment time.Time) bool {
 
 // open finds a path as the caller would, relative to its descriptor dir. Follow is about a link at the path's end.
 func (k *call) open(dir int, path string, follow bool) (handle, error) {
-	start := k.descriptor(dir)
-	if dir == unix.AT_FDCWD {
-		start = k.proc("cwd")
-	}
+	start := k.start(dir)
 	// These would otherwise name the warden's own descriptors.
 	for _, prefix := range []string{"/proc/self/fd/", "/dev/fd/"} {
 		if rest, ok := strings.CutPrefix(path, prefix); ok && follow {

@@ -1,6 +1,10 @@
 package warden
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/exarch-go/exarch/sandbox"
+)
 
 const auditArch = unix.AUDIT_ARCH_X86_64
 
@@ -15,6 +19,18 @@ var olderMetadataCalls = map[uint32]metadataCall{
 	unix.SYS_UTIME:     {naming: byPath, change: changeTimes(wholeSeconds)},
 	unix.SYS_UTIMES:    {naming: byPath, change: changeTimes(microseconds)},
 	unix.SYS_FUTIMESAT: {naming: byDirAndPath, change: changeTimes(microseconds)},
+}
+
+// olderWriteCalls are the other calls that change files, and that newer architectures do without.
+var olderWriteCalls = map[uint32]writeCall{
+	unix.SYS_CREAT:   {kind: sandbox.Modify, target: pathArguments{naming: byPath}},
+	unix.SYS_UNLINK:  {kind: sandbox.Remove, target: linkAt(0)},
+	unix.SYS_RMDIR:   {kind: sandbox.Remove, target: linkAt(0)},
+	unix.SYS_MKDIR:   {kind: sandbox.Create, target: linkAt(0)},
+	unix.SYS_MKNOD:   {kind: sandbox.Create, target: linkAt(0)},
+	unix.SYS_SYMLINK: {kind: sandbox.Create, target: linkAt(1)},
+	unix.SYS_LINK:    {kind: sandbox.Link, source: linkAt(0), target: linkAt(1)},
+	unix.SYS_RENAME:  {kind: sandbox.Rename, source: linkAt(0), target: linkAt(1)},
 }
 
 // wholeSeconds reads a struct utimbuf.

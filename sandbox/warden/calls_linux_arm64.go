@@ -8,3 +8,5 @@ const auditArch = unix.AUDIT_ARCH_AARCH64
 var openCalls = map[uint32]uint32{unix.SYS_OPENAT: 2}
 
 var olderMetadataCalls map[uint32]metadataCall
+
+var olderWriteCalls map[uint32]writeCall

@@ -29,12 +29,19 @@ type cell struct {
 }
 
 func newCell(w *warden, serial uint64, policy *sandbox.Policy) *cell {
-	if !w.Namespaces {
-		policy.Private = nil
-	}
-	c := &cell{warden: w, serial: serial, policy: policy, view: viewOf(policy), ready: make(chan struct{}, 1)}
+	c := describeCell(w.setup, serial, *policy)
+	c.warden = w
+	c.ready = make(chan struct{}, 1)
 	onOwnThread(c.work)
 	return c
+}
+
+// describeCell returns as much of a cell as is needed to judge a write, which is all that the host has of one.
+func describeCell(s setup, serial uint64, policy sandbox.Policy) *cell {
+	if !s.Namespaces {
+		policy.Private = nil
+	}
+	return &cell{serial: serial, policy: &policy, view: viewOf(&policy)}
 }
 
 // viewOf returns a policy's regions with each private directory in the place of the one that it hides.

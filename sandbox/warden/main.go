@@ -76,7 +76,9 @@ type warden struct {
 	cells   map[uint64]*cell // only handle uses it
 	lastEnv []string         // of the last program; only handle uses it
 	ports   ports
-	started time.Time // by the coarse clock that stamps files
+	// handedOver has the cell of each listener that the host supervises, by its descriptor.
+	handedOver sync.Map
+	started    time.Time // by the coarse clock that stamps files
 	// forking is held from the making of a process until it is in children.
 	forking sync.Mutex
 	forked  chan struct{} // wakes reap when there is a child again
@@ -104,6 +106,10 @@ func (w *warden) handle(m message, files []int) {
 		delete(w.cells, m.Cell)
 	case opDial:
 		go w.dial(m.ID, m.Port)
+	case opCall:
+		w.answerForHost(m)
+	case opRelease:
+		w.release(m.Listener)
 	}
 }
 

@@ -21,16 +21,6 @@ type metadataCall struct {
 	change func(k *call, file handle, arguments []uint64) error
 }
 
-// naming is how a call names its file.
-type naming int
-
-const (
-	byPath naming = iota
-	byLink        // a path whose last link is not followed
-	byDescriptor
-	byDirAndPath
-)
-
 var metadataCalls = func() map[uint32]metadataCall {
 	calls := map[uint32]metadataCall{
 		unix.SYS_FCHMOD:    {naming: byDescriptor, change: changeMode},
@@ -43,6 +33,13 @@ var metadataCalls = func() map[uint32]metadataCall {
 	maps.Copy(calls, olderMetadataCalls)
 	return calls
 }()
+
+// carriesOut reports whether the supervisor must itself make a call that changes files, since nothing else judges it.
+func (s setup) carriesOut(number uint32) bool {
+	_, isMetadata := metadataCalls[number]
+	isUnjudgedTruncate := number == unix.SYS_TRUNCATE && s.Landlock < landlockTruncate
+	return !s.Namespaces && (isMetadata || isUnjudgedTruncate)
+}
 
 // changeMetadata carries out a call for the caller, if that may write the file.
 func (k *call) changeMetadata(m metadataCall) error {
@@ -62,37 +59,12 @@ func (k *call) changeMetadata(m metadataCall) error {
 
 // openNamed opens the file that a call names, and returns the arguments that follow the name.
 func (k *call) openNamed(m metadataCall) (file handle, rest []uint64, err error) {
-	flags := 0
-	if m.flags > 0 {
-		flags = k.int(m.flags)
+	named, err := k.readName(pathArguments{naming: m.naming, flags: m.flags})
+	if err != nil {
+		return -1, nil, err
 	}
-	dir := unix.AT_FDCWD
-	pathAt := k.arguments[0]
-	rest = k.arguments[1:]
-	switch m.naming {
-	case byLink:
-		flags = unix.AT_SYMLINK_NOFOLLOW
-	case byDescriptor:
-		dir = k.int(0)
-		pathAt = 0
-	case byDirAndPath:
-		dir = k.int(0)
-		pathAt = k.arguments[1]
-		rest = k.arguments[2:]
-	}
-
-	path := ""
-	if pathAt != 0 || dir == unix.AT_FDCWD {
-		path, err = k.readPath(pathAt)
-		if err != nil {
-			return -1, nil, err
-		}
-		if path == "" && flags&unix.AT_EMPTY_PATH == 0 {
-			return -1, nil, unix.ENOENT
-		}
-	}
-	file, err = k.open(dir, path, flags&unix.AT_SYMLINK_NOFOLLOW == 0)
-	return file, rest, err
+	file, err = k.open(named.dir, named.path, named.follow)
+	return file, k.arguments[named.next:], err
 }
 
 func (c *cell) mayChange(file handle) bool {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -40,11 +41,14 @@ type remote struct {
 	sent   atomic.Uint64 // how many commands have been sent
 	idleAt atomic.Uint64 // how many had been when the warden last had no process
 
+	underway underway
+
 	sending sync.Mutex // keeps a cell's first message ahead of its others
 	lastEnv []string   // of the last program that was sent
 
 	mu       sync.Mutex
 	cells    map[string]*remoteCell // by Policy.Key
+	byID     map[uint64]*remoteCell // those that were dropped too, while they may have a process left
 	lastCell uint64
 	commands map[proctree.Mark]*remoteCommand // those that may have a process left
 }
@@ -54,15 +58,17 @@ type dialFunc = func(ctx context.Context, address string) (net.Conn, error)
 
 // A remoteCell is one of the warden's cells, as the host sees it.
 type remoteCell struct {
-	id   uint64
-	used uint64         // the count of commands when it last had one
-	last *remoteCommand // its latest
+	id     uint64
+	used   uint64         // the count of commands when it last had one
+	last   *remoteCommand // its latest
+	policy *sandbox.Policy
 }
 
-// A remoteCommand is what the host needs to make a command's connections.
+// A remoteCommand is what the host needs to make a command's connections, and to announce its writes.
 type remoteCommand struct {
-	cell uint64
-	dial dialFunc
+	cell        uint64
+	dial        dialFunc
+	beforeWrite sandbox.WriteFunc
 }
 
 // startRemote launches a warden and waits until it has set itself up.
@@ -84,6 +90,7 @@ func startRemote(s setup, options Options) (*remote, error) {
 		ctx:      ctx,
 		exited:   make(chan struct{}),
 		cells:    map[string]*remoteCell{},
+		byID:     map[uint64]*remoteCell{},
 		commands: map[proctree.Mark]*remoteCommand{},
 	}
 	go func() {
@@ -93,6 +100,7 @@ func startRemote(s setup, options Options) (*remote, error) {
 		if err := wait(); err != nil && !s.Namespaces {
 			r.killOrphans()
 		}
+		r.underway.sweep()
 		close(r.exited)
 	}()
 
@@ -131,16 +139,19 @@ func (r *remote) serveProxy(files []int) (err error) {
 }
 
 // handle acts on one message from the warden.
-func (r *remote) handle(m message, _ []int) {
+func (r *remote) handle(m message, files []int) {
 	if m.Idle {
 		r.mu.Lock()
 		r.idleAt.Store(max(r.idleAt.Load(), m.Started))
 		if !r.lingering() {
 			clear(r.commands)
+			r.forgetDropped()
 		}
 		r.mu.Unlock()
 	}
 	switch {
+	case m.Op == opSupervise:
+		go r.supervise(m, files[0], r.describeCell(m.Cell))
 	case m.Op == opConnect:
 		go r.connect(m)
 	case m.Op == opListening && r.hooks.Listening != nil:
@@ -164,6 +175,7 @@ func (r *remote) run(ctx context.Context, policy *sandbox.Policy, cmd sandbox.Co
 
 	stop := context.AfterFunc(ctx, func() { r.link.send(message{Op: opKill, ID: id}) })
 	defer stop()
+	defer r.underway.sweep()
 	ended, ok := <-answered
 	switch {
 	case !ok: // the warden died, and the program with it
@@ -206,13 +218,13 @@ func (r *remote) send(policy *sandbox.Policy, cmd sandbox.Command, streams [3]*o
 	} else {
 		r.lastEnv = slices.Clone(p.Env)
 	}
-	id, answered := r.link.request(r.book(policy, p, cmd.Dial), files...)
+	id, answered := r.link.request(r.book(policy, p, cmd), files...)
 	runtime.KeepAlive(streams)
 	return id, answered, nil
 }
 
 // book notes a command in its policy's cell, and returns the message that starts it.
-func (r *remote) book(policy *sandbox.Policy, p *program, dial dialFunc) message {
+func (r *remote) book(policy *sandbox.Policy, p *program, cmd sandbox.Command) message {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	m := message{Op: opRun, Program: p, Mark: proctree.NewMark()}
@@ -222,12 +234,13 @@ func (r *remote) book(policy *sandbox.Policy, p *program, dial dialFunc) message
 			r.dropOldest()
 		}
 		r.lastCell++
-		cell = &remoteCell{id: r.lastCell}
+		cell = &remoteCell{id: r.lastCell, policy: policy}
+		r.byID[cell.id] = cell
 		m.Policy = policy
 		r.cells[policy.Key] = cell
 	}
 	cell.used = r.sent.Add(1)
-	cell.last = &remoteCommand{cell: cell.id, dial: dial}
+	cell.last = &remoteCommand{cell: cell.id, dial: cmd.Dial, beforeWrite: cmd.BeforeWrite}
 	m.Cell = cell.id
 	r.commands[m.Mark] = cell.last
 	return m
@@ -244,12 +257,25 @@ func (r *remote) dropOldest() {
 	delete(r.cells, oldest)
 }
 
+func (r *remote) forgetDropped() {
+	if len(r.byID) > len(r.cells) {
+		maps.DeleteFunc(r.byID, func(_ uint64, cell *remoteCell) bool { return r.cells[cell.policy.Key] != cell })
+	}
+}
+
+// describeCell is for a cell that has a command waiting to start.
+func (r *remote) describeCell(id uint64) *cell {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return describeCell(r.setup, id, *r.byID[id].policy)
+}
+
 // connect makes a connection that a program asked for, if its grant allows.
 func (r *remote) connect(m message) {
 	refuse := func(errno syscall.Errno) { r.link.send(message{ID: m.ID, Errno: errno}) }
-	dial := r.dialFor(m.Cell, m.Mark)
+	command := r.commandOf(m.Cell, m.Mark)
 	address, err := netip.ParseAddrPort(m.Address)
-	if err != nil || dial == nil {
+	if err != nil || command == nil || command.dial == nil {
 		refuse(unix.ECONNREFUSED)
 		return
 	}
@@ -257,7 +283,7 @@ func (r *remote) connect(m message) {
 		refuse(unix.ECONNREFUSED) // most often a test that waits for its own server to come up
 		return
 	}
-	conn, err := dial(r.ctx, m.Address)
+	conn, err := command.dial(r.ctx, m.Address)
 	if _, denied := errors.AsType[*world.Denial](err); denied && !address.Addr().IsLoopback() {
 		refuse(unix.ENETUNREACH)
 		return
@@ -281,18 +307,16 @@ func (r *remote) connect(m message) {
 	}
 }
 
-// dialFor returns the way out for a process in a cell, or nil.
+// commandOf returns the command that a process in a cell belongs to, or nil.
 // A mark can be forged, so it only chooses among commands that have the same grant.
-func (r *remote) dialFor(cellID uint64, mark proctree.Mark) dialFunc {
+func (r *remote) commandOf(cellID uint64, mark proctree.Mark) *remoteCommand {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if command := r.commands[mark]; command != nil && command.cell == cellID {
-		return command.dial
+		return command
 	}
-	for _, cell := range r.cells {
-		if cell.id == cellID {
-			return cell.last.dial
-		}
+	if cell := r.byID[cellID]; cell != nil {
+		return cell.last
 	}
 	return nil
 }

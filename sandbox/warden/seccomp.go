@@ -47,6 +47,13 @@ func (c *cell) filter(tid int) []unix.SockFilter {
 		c.filterSharedProcesses(f)
 		c.filterSharedFiles(f)
 	}
+	if c.policy.Announce {
+		filterWrites(f)
+		if !c.warden.Namespaces {
+			// The host could not read the paths of a program that had closed its memory. It is told that it has.
+			f.on(unix.SYS_PRCTL, fail(0), is(0, unix.PR_SET_DUMPABLE))
+		}
+	}
 	return f.assemble()
 }
 

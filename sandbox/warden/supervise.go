@@ -78,17 +78,9 @@ func (c *cell) supervise(fd int) {
 	}
 	raw.Read(func(uintptr) (done bool) {
 		for {
-			// Receiving would block, whatever the descriptor's flags, if nothing waited.
-			state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-			if _, err := unix.Poll(state, 0); err != nil {
-				continue
-			}
-			if state[0].Revents&unix.POLLIN == 0 {
-				return state[0].Revents&unix.POLLHUP != 0
-			}
-			k := &call{cell: c, listener: fd}
-			if _, err := ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&k.notification)); err != nil {
-				continue
+			k, open := c.receive(fd, 0)
+			if k == nil {
+				return !open
 			}
 			if k.number == unix.SYS_CONNECT { // it alone may take long
 				go raw.Control(func(uintptr) { k.answer() })
@@ -99,8 +91,29 @@ func (c *cell) supervise(fd int) {
 	})
 }
 
-func (k *call) answer() {
-	result, err := k.carryOut()
+// receive returns the next call, or nil if none comes within a timeout, which is as for poll.
+// It also reports whether any process is still under the filter.
+func (c *cell) receive(listener, timeout int) (k *call, open bool) {
+	for {
+		// Receiving would block, whatever the descriptor's flags, if nothing waited.
+		state := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		if _, err := unix.Poll(state, timeout); err != nil {
+			continue
+		}
+		if state[0].Revents&unix.POLLIN == 0 {
+			return nil, state[0].Revents&unix.POLLHUP == 0
+		}
+		k := &call{cell: c, listener: listener}
+		if _, err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&k.notification)); err == nil {
+			return k, true
+		}
+	}
+}
+
+func (k *call) answer() { k.reply(k.carryOut()) }
+
+// reply ends a call with a result or an error, or with errProceed lets it go on.
+func (k *call) reply(result int, err error) {
 	reply := response{id: k.id}
 	errno, isErrno := errors.AsType[unix.Errno](err)
 	switch {

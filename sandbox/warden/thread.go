@@ -86,6 +86,9 @@ func (t *thread) confine(protect []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if t.policy.Announce {
+		return t.handOver(listener)
+	}
 	go t.cell.supervise(listener)
 	return nil
 }

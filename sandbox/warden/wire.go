@@ -36,6 +36,9 @@ type message struct {
 	Mark    proctree.Mark
 	Address string
 	Port    int
+
+	Listener int // the warden's descriptor of a filter's listener
+	Call     *sentCall
 }
 
 type op int
@@ -46,10 +49,13 @@ const (
 	opSetup // answered with the proxy's listener, if there is to be one
 	opRun   // comes with its streams; answered when it has ended
 	opKill
-	opDrop // a cell
-	opDial // a port in the sandbox; answered with the socket
+	opDrop    // a cell
+	opDial    // a port in the sandbox; answered with the socket
+	opCall    // a system call that the host has received, for the warden to answer
+	opRelease // a listener
 	// From the warden.
-	opConnect // an address outside; answered with the socket
+	opSupervise // comes with a listener
+	opConnect   // an address outside; answered with the socket
 	opListening
 	opIdle
 )
