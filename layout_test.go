@@ -57,7 +57,7 @@ var layers = [][]string{
 
 	// Helpers for files.
 	{"internal/gitfile", "internal/state", "internal/tailbuf"},
-	{"internal/textfile"},
+	{"internal/textfile", "internal/filestamp", "internal/stoppable"},
 }
 
 // frontEnds reach a session only through package exarch.

@@ -83,7 +83,7 @@ func (s *Session) exclusively(ctx context.Context, work func(context.Context) er
 // The error is for a task that could not start, or a record that could not be written.
 func (s *Session) Run(ctx context.Context, m Message) (end *event.End, err error) {
 	err = s.exclusively(ctx, func(ctx context.Context) (err error) {
-		end, err = s.inner.Tasks.Run(ctx, m.forSession())
+		end, err = s.inner.Tasks.Run(ctx, m)
 		return err
 	})
 	return end, err
@@ -95,7 +95,7 @@ func (s *Session) Steer(ctx context.Context, m Message) error {
 	if s.lifetime.Err() != nil {
 		return ErrClosed
 	}
-	return s.setup.redacted(s.inner.Tasks.Steer(ctx, m.forSession()))
+	return s.setup.redacted(s.inner.Tasks.Steer(ctx, m))
 }
 
 // Unfinished reports whether the last task was cut short, so that Run with an empty message would go on with it.

@@ -16,13 +16,7 @@ import (
 
 // LoadSession is ResumeSession, and also shows the editor the session's past.
 func (s *server) LoadSession(ctx context.Context, request sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
-	t, err := s.newThread(threadRequest{
-		id:        string(request.SessionId),
-		dir:       request.Cwd,
-		otherDirs: request.AdditionalDirectories,
-		servers:   request.McpServers,
-		isStored:  true,
-	})
+	t, err := s.storedThread(request.SessionId, request.Cwd, request.AdditionalDirectories, request.McpServers)
 	if err != nil {
 		return sdk.LoadSessionResponse{}, err
 	}
@@ -34,18 +28,19 @@ func (s *server) LoadSession(ctx context.Context, request sdk.LoadSessionRequest
 func (s *server) ResumeSession(
 	ctx context.Context, request sdk.ResumeSessionRequest,
 ) (sdk.ResumeSessionResponse, error) {
-	t, err := s.newThread(threadRequest{
-		id:        string(request.SessionId),
-		dir:       request.Cwd,
-		otherDirs: request.AdditionalDirectories,
-		servers:   request.McpServers,
-		isStored:  true,
-	})
+	t, err := s.storedThread(request.SessionId, request.Cwd, request.AdditionalDirectories, request.McpServers)
 	if err != nil {
 		return sdk.ResumeSessionResponse{}, err
 	}
 	modes, err := s.resume(ctx, t, func(event.Event) {})
 	return sdk.ResumeSessionResponse{Modes: modes}, err
+}
+
+// storedThread makes the thread for a session that was stored before.
+func (s *server) storedThread(
+	id sdk.SessionId, dir string, otherDirs []string, servers []sdk.McpServer,
+) (*thread, error) {
+	return s.newThread(threadRequest{id: string(id), dir: dir, otherDirs: otherDirs, servers: servers, isStored: true})
 }
 
 // resume adds a thread for a stored session, passes each of its past events to replay, and returns its modes.

@@ -8,7 +8,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"time"
+
+	"github.com/exarch-go/exarch/internal/filestamp"
 )
 
 // kind says how a change to an item is judged.
@@ -47,42 +48,13 @@ type file struct {
 	Content []byte      `json:"content,omitempty"`
 	Links   uint64      `json:"links,omitempty"` // a new hard link would be a way to write it unseen
 	// Large stands in for the content of a file that is too large to keep, or that cannot be read.
-	Large stamp `json:"large,omitzero"`
+	Large filestamp.Stamp `json:"large,omitzero"`
 
-	stamp stamp // zero if the file was too fresh for it to prove anything
+	stamp filestamp.Stamp // zero if the file was too fresh for it to prove anything
 }
 
 // isUnread reports whether the snapshot lacks the file's content.
-func (f file) isUnread() bool { return f.Large != stamp{} }
-
-// A stamp changes whenever its file does.
-type stamp struct {
-	Inode   uint64 `json:"inode"`
-	Size    int64  `json:"size"`
-	Changed int64  `json:"changed"`
-}
-
-// settled returns s, or the zero stamp if the file could change again within the same tick of the clock.
-func settled(s stamp) stamp {
-	tick := 20 * time.Millisecond
-	if s.Changed%int64(time.Second) == 0 { // this file system keeps only whole seconds
-		tick = 2 * time.Second
-	}
-	if time.Since(time.Unix(0, s.Changed)).Abs() < tick {
-		return stamp{}
-	}
-	return s
-}
-
-// stampAt returns a stamp that equals none other if the path does not exist.
-func stampAt(path string) stamp {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return stamp{Size: -1}
-	}
-	s, _ := stampOf(info)
-	return s
-}
+func (f file) isUnread() bool { return f.Large != filestamp.Stamp{} }
 
 // maxKept is the size of the largest file whose content a snapshot keeps.
 const maxKept = 4 << 20
@@ -103,11 +75,11 @@ func snapshot(path string, earlier files) files {
 
 // add puts the file at path, and all below it, in the snapshot under a name.
 func (now files) add(path, name string, info fs.FileInfo, earlier files) {
-	current, links := stampOf(info)
+	current := filestamp.Of(info)
 	f, known := earlier[name]
 	unchanged := known && f.stamp == current
 	if !unchanged {
-		f = file{Mode: info.Mode(), stamp: settled(current)}
+		f = file{Mode: info.Mode(), stamp: current.Settled()}
 	}
 
 	var children []string
@@ -122,7 +94,7 @@ func (now files) add(path, name string, info fs.FileInfo, earlier files) {
 		f.Link, _ = os.Readlink(path)
 	case info.Mode().IsRegular():
 		f.Content, err = readSmall(path)
-		f.Links = links
+		f.Links = filestamp.Links(info)
 	}
 	if err != nil {
 		f.Large = current
@@ -161,7 +133,7 @@ func readNames(dir string) ([]string, error) {
 }
 
 func readSmall(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|readSafely, 0)
+	file, err := os.OpenFile(path, os.O_RDONLY|filestamp.ReadSafely, 0)
 	if err != nil {
 		return nil, err
 	}

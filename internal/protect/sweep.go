@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/walk"
 )
 
@@ -30,7 +31,7 @@ const (
 
 // A sweep finds the repositories in a project. It reads a directory again only if that has changed.
 type sweep struct {
-	dirs map[string]stamp // each known directory, as it was when it was last read
+	dirs map[string]filestamp.Stamp // each known directory, as it was when it was last read
 	// skipped are the directories that the first pass had no time for.
 	skipped map[string]bool
 
@@ -44,10 +45,10 @@ type sweep struct {
 
 // newSweep starts from the project, and from its repository, which has those of its submodules and other work trees.
 func newSweep(o Options) *sweep {
-	s := &sweep{dirs: map[string]stamp{}, skipped: map[string]bool{}}
+	s := &sweep{dirs: map[string]filestamp.Stamp{}, skipped: map[string]bool{}}
 	for _, dir := range append([]string{o.Project}, o.GitDirs...) {
 		if dir != "" {
-			s.dirs[dir] = stamp{}
+			s.dirs[dir] = filestamp.Stamp{}
 		}
 	}
 	return s
@@ -83,17 +84,17 @@ func (s *sweep) readIfChanged(dir string) (entries []fs.DirEntry, changed bool) 
 		delete(s.dirs, dir)
 		return nil, false
 	}
-	now, _ := stampOf(info)
+	now := filestamp.Of(info)
 	if now == s.dirs[dir] {
 		return nil, false
 	}
-	s.dirs[dir] = settled(now)
+	s.dirs[dir] = now.Settled()
 	entries = list(dir)
 
 	const mayRead, mayEnter = 0o400, 0o100
 	if entries == nil && info.Mode()&(mayRead|mayEnter) == mayEnter {
 		entries = listClosed(dir, info.Mode())
-		s.dirs[dir] = stampAt(dir) // which listClosed has changed
+		s.dirs[dir] = filestamp.At(dir) // which listClosed has changed
 	}
 	return entries, true
 }
@@ -116,7 +117,7 @@ func (s *sweep) examine(dir string, entries []fs.DirEntry) (repositories, newDir
 		if known || s.skipped[path] || (isRepository && holdsOnlyGitData(dir, entry.Name())) {
 			continue
 		}
-		s.dirs[path] = stamp{}
+		s.dirs[path] = filestamp.Stamp{}
 		newDirs = append(newDirs, path)
 	}
 	return repositories, newDirs
@@ -139,7 +140,7 @@ func holdsOnlyGitData(repository, name string) bool {
 }
 
 func list(dir string) []fs.DirEntry {
-	file, err := os.OpenFile(dir, os.O_RDONLY|readSafely, 0)
+	file, err := os.OpenFile(dir, os.O_RDONLY|filestamp.ReadSafely, 0)
 	if err != nil {
 		return nil
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/exarch-go/exarch/internal/filestamp"
 )
 
 // undo moves what differs from an item's snapshot to the state directory, and puts the snapshot back.
@@ -144,7 +146,7 @@ func copyOut(parent *os.Root, name, to string) error {
 	}
 
 	parent.Chmod(name, info.Mode()|0o700)
-	from, err := parent.OpenFile(name, os.O_RDONLY|readSafely, 0)
+	from, err := parent.OpenFile(name, os.O_RDONLY|filestamp.ReadSafely, 0)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/filestamp"
 )
 
 // settings are the files at a project's root that other programs act on.
@@ -328,7 +329,7 @@ func (w *Watch) check() {
 // checkItem compares an item with its snapshot, and accepts or undoes any difference.
 // Exposed says that a program may have made it.
 func (w *Watch) checkItem(path string, it *item, exposed bool) {
-	if top := it.Files["."]; it.Mounted && top.Mode.IsDir() && top.stamp == stampAt(path) {
+	if top := it.Files["."]; it.Mounted && top.Mode.IsDir() && top.stamp == filestamp.At(path) {
 		return // only the user can have changed what is in it
 	}
 	if it.Kind == absent && it.exists() {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/walk"
 )
 
@@ -22,11 +23,6 @@ const (
 	// would take more than one part in refreshShare of the time. Only a model that answers at once gets there.
 	alwaysChecked = 100
 	refreshShare  = 20
-
-	// These are the coarsest steps in which a file system tells the time of a change: one that keeps
-	// fractions of a second, and one that does not.
-	fineTick   = 20 * time.Millisecond
-	coarseTick = 2 * time.Second
 )
 
 // A folder is one that is searched for .env files.
@@ -35,9 +31,14 @@ type folder struct {
 	depth int
 
 	// These are from the last time that it was listed.
-	listed   time.Time
-	modified time.Time
-	dotenvs  []string
+	stamp   filestamp.Stamp
+	dotenvs []*dotenvFile
+}
+
+// A dotenvFile is a .env file, with the stamp that it had when it was last read.
+type dotenvFile struct {
+	path  string
+	stamp filestamp.Stamp
 }
 
 // A projectSearch has the folders that have been searched, so that a later change to them can be found cheaply.
@@ -80,8 +81,8 @@ func (r *Redactor) Refresh() {
 			changed = append(changed, f)
 			continue
 		}
-		for _, path := range f.dotenvs {
-			r.addDotenvFile(path)
+		for _, file := range f.dotenvs {
+			r.addIfChanged(file)
 		}
 	}
 	var added []*folder
@@ -97,14 +98,7 @@ func (s *projectSearch) has(f *folder) bool { return s.byPath[f.path] != nil }
 // mayHaveChanged is also true of a folder that was listed so soon after a change that another could share its time.
 func (f *folder) mayHaveChanged() bool {
 	info, err := os.Stat(f.path)
-	if err != nil {
-		return false
-	}
-	tick := fineTick
-	if f.modified.Nanosecond() == 0 {
-		tick = coarseTick
-	}
-	return !info.ModTime().Equal(f.modified) || f.listed.Sub(f.modified).Abs() < tick
+	return err == nil && filestamp.Of(info) != f.stamp
 }
 
 // searchFrom lists some folders and those below them, and remembers each. The caller holds the search's lock.
@@ -137,9 +131,8 @@ func (r *Redactor) list(f *folder) (below []*folder) {
 		return nil
 	}
 	defer dir.Close()
-	f.listed = time.Now()
 	if info, err := dir.Stat(); err == nil {
-		f.modified = info.ModTime()
+		f.stamp = filestamp.Of(info).Settled()
 	}
 
 	f.dotenvs = nil
@@ -150,9 +143,9 @@ func (r *Redactor) list(f *folder) (below []*folder) {
 		case entry.IsDir() && f.depth < dotenvDepth && !isSkipped(name):
 			below = append(below, &folder{path: filepath.Join(f.path, name), depth: f.depth + 1})
 		case !entry.IsDir() && isDotenv(name):
-			path := filepath.Join(f.path, name)
-			f.dotenvs = append(f.dotenvs, path)
-			r.addDotenvFile(path)
+			file := &dotenvFile{path: filepath.Join(f.path, name)}
+			f.dotenvs = append(f.dotenvs, file)
+			r.addIfChanged(file)
 		}
 	}
 	return below
@@ -169,11 +162,21 @@ func isDotenv(name string) bool {
 	return !isTemplate && (strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env"))
 }
 
-func (r *Redactor) addDotenvFile(path string) {
-	info, err := os.Stat(path)
+// addIfChanged hides the credentials in a .env file, unless it is sure to be as it was when last read.
+func (r *Redactor) addIfChanged(file *dotenvFile) {
+	info, err := os.Stat(file.path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxDotenvSize {
 		return
 	}
-	content, _ := os.ReadFile(path)
+	stamp := filestamp.Of(info)
+	if stamp == file.stamp {
+		return
+	}
+
+	settled := stamp.Settled()
+	content, err := os.ReadFile(file.path)
+	if err == nil {
+		file.stamp = settled
+	}
 	r.AddDotenv(content)
 }

@@ -39,16 +39,13 @@ func (u *usage) count(searches int) event.Usage {
 
 // Decode reads a reply. The stream has no terminal event, so it is whole if some chunk gave a reason for stopping.
 func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
-	for data, err := range wire.Events(stream) {
+	for sent, err := range wire.Chunks[chunk](stream) {
 		if err != nil {
 			return err
 		}
-		var c chunk
-		if err := wire.Unmarshal(data, &c); err != nil {
-			return err
-		}
+		c := &sent.Value
 		if wire.Present(c.Error) {
-			return wire.ParseFault(data)
+			return wire.ParseFault(sent.Data)
 		}
 
 		if c.UsageMetadata.PromptTokenCount > 0 {

@@ -106,17 +106,14 @@ func itemKey(index *int, id string) any {
 // Decode reads a reply.
 func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 	d := decoder{reply: reply, blocks: map[any]*wire.Block{}}
-	for data, err := range wire.Events(stream) {
+	for sent, err := range wire.Chunks[chunk](stream) {
 		if err != nil {
 			return err
 		}
-		var c chunk
-		if err := wire.Unmarshal(data, &c); err != nil {
-			return err
-		}
+		c := &sent.Value
 		if c.Type == "error" || wire.Present(c.Error) {
 			reply.StopRaw = "failed"
-			return wire.ParseFault(data)
+			return wire.ParseFault(sent.Data)
 		}
 
 		switch name := strings.TrimPrefix(c.Type, "response."); name {
@@ -126,10 +123,10 @@ func (Protocol) Decode(stream io.Reader, reply *wire.Draft) error {
 			d.closeItem(c.OutputIndex, c.Item)
 		case "output_text.delta", "refusal.delta", "function_call_arguments.delta",
 			"reasoning_summary_text.delta", "reasoning_text.delta":
-			d.write(&c, c.Delta)
+			d.write(c, c.Delta)
 		case "reasoning_summary_part.added":
 			if c.SummaryIndex > 0 {
-				d.write(&c, summaryBreak)
+				d.write(c, summaryBreak)
 			}
 		case "completed", "done", "incomplete", "failed":
 			return d.finish(&c.Response, name)

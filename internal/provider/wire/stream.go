@@ -85,6 +85,27 @@ func Events(stream io.Reader) iter.Seq2[[]byte, error] {
 	}
 }
 
+// A Chunk is a server-sent event, decoded.
+type Chunk[T any] struct {
+	Value T
+	Data  []byte // as it was sent, and valid only until the next is read
+}
+
+// Chunks yields the events of a stream, each decoded by Unmarshal into a new T. An error is the last that it yields.
+func Chunks[T any](stream io.Reader) iter.Seq2[*Chunk[T], error] {
+	return func(yield func(*Chunk[T], error) bool) {
+		for data, err := range Events(stream) {
+			chunk := &Chunk[T]{Data: data}
+			if err == nil {
+				err = Unmarshal(data, &chunk.Value)
+			}
+			if !yield(chunk, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
 // Unmarshal reads an event. Data that is no object, and fields whose type is not
 // the one expected, belong to events that are not known here and are skipped.
 func Unmarshal(data []byte, event any) error {

@@ -18,14 +18,13 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/exarch-go/exarch/internal/stoppable"
 	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 const (
 	chunkSize = 256 << 10
 	maxLine   = 256 << 20
-	// briefSteps is how many steps, of some nanoseconds each, regexp may take with no chance to stop.
-	briefSteps = 1_000_000
 )
 
 // ErrBinary is for content with a NUL byte.
@@ -59,7 +58,7 @@ func Compile(expr string) (*Pattern, error) {
 	p.searchers.New = func() any {
 		return &searcher{
 			re:        re,
-			briefLine: briefSteps / len(prog.Inst),
+			briefLine: stoppable.BriefLength(len(prog.Inst)),
 			automaton: newAutomaton(prog),
 			needles:   needles,
 			sieve:     sieve,
@@ -81,7 +80,7 @@ func (p *Pattern) Search(ctx context.Context, r io.Reader, found func(Hit) error
 // A searcher is one goroutine's working state.
 type searcher struct {
 	re        *regexp.Regexp
-	briefLine int // the length up to which re takes a line in briefSteps
+	briefLine int // the length up to which re is soon done with a line
 	automaton *automaton
 	needles   []needle
 	sieve     *sieve // may be nil
@@ -179,20 +178,7 @@ func (s *searcher) matchLine(ctx context.Context, line []byte) (text []byte, mat
 	case len(text) <= s.briefLine:
 		return text, s.re.Match(text)
 	}
-	return text, s.re.MatchReader(&stoppableText{ctx: ctx, Reader: bytes.NewReader(text)})
-}
-
-// A stoppableText ends early when its context does, which is the only way to stop package regexp.
-type stoppableText struct {
-	*bytes.Reader
-	ctx context.Context
-}
-
-func (t *stoppableText) ReadRune() (rune, int, error) {
-	if err := t.ctx.Err(); err != nil {
-		return 0, 0, err
-	}
-	return t.Reader.ReadRune()
+	return text, s.re.MatchReader(&stoppable.Reader{Poll: ctx.Err, Rest: string(text)})
 }
 
 // candidate returns an offset within the next line that may match, or the chunk's length.

@@ -178,16 +178,10 @@ func zip(t thread, args values) (value.Value, error) {
 
 func enumerate(t thread, args values) (value.Value, error) {
 	keys := []string{"index", "item"}
-	meter := t.NewMeter()
-	defer meter.Close()
-	numbered := make(values, listOf(args[0]).Len())
-	for i, item := range listOf(args[0]).All() {
-		if err := meter.Add(pairSize); err != nil {
-			return nil, err
-		}
-		numbered[i] = value.NewSorted(keys, values{value.Int(i), item})
-	}
-	return value.NewList(numbered), nil
+	list := items(args[0])
+	return makeList(t, len(list), pairSize, func(i int) value.Value {
+		return value.NewSorted(keys, values{value.Int(i), list[i]})
+	})
 }
 
 // search makes a body that finds the first item for which the block gives wanted.

@@ -5,18 +5,15 @@ package builtin
 // feeds a long search through a reader, which ends the text early if the program is stopped.
 
 import (
-	"io"
 	"regexp"
 	"regexp/syntax"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
+	"github.com/exarch-go/exarch/internal/stoppable"
 	"github.com/exarch-go/exarch/ral/value"
 )
-
-// briefSteps is how many steps, of some nanoseconds each, regexp may take with no chance to stop.
-const briefSteps = 10_000_000
 
 // A matcher is a compiled pattern whose searches can be stopped.
 type matcher struct {
@@ -56,7 +53,7 @@ func newMatcher(pattern string) (*matcher, error) {
 	return &matcher{
 		Regexp:    re,
 		size:      size,
-		briefText: briefSteps / stepsPerByte,
+		briefText: stoppable.BriefLength(stepsPerByte),
 		variants:  sync.OnceValue(func() *variants { return variantsOf(re) }),
 	}, nil
 }
@@ -153,7 +150,7 @@ func (m *matcher) search(p value.Poller, re *regexp.Regexp, s string, from int) 
 	if len(s)-from <= m.briefText {
 		return shifted(re.FindStringSubmatchIndex(s[from:]), from)
 	}
-	return shifted(re.FindReaderSubmatchIndex(&pollingReader{poller: p, rest: s[from:]}), from)
+	return shifted(re.FindReaderSubmatchIndex(&stoppable.Reader{Poll: p.Poll, Rest: s[from:]}), from)
 }
 
 // searchWithContext lets the pattern see the character before from.
@@ -171,7 +168,7 @@ func (m *matcher) searchWithContext(p value.Poller, s string, from int) []int {
 func (m *matcher) searchByPrefix(p value.Poller, s string, from int) []int {
 	const spareReading = 4096
 	v := m.variants()
-	reader := &pollingReader{poller: p}
+	reader := &stoppable.Reader{Poll: p.Poll}
 	at := from
 	read := 0
 	for read <= 2*(at-from)+spareReading && p.Poll() == nil {
@@ -180,11 +177,11 @@ func (m *matcher) searchByPrefix(p value.Poller, s string, from int) []int {
 			return nil
 		}
 		at += skipped
-		reader.rest = s[at:]
+		reader.Rest = s[at:]
 		if match := v.anchored.FindReaderSubmatchIndex(reader); match != nil {
 			return shifted(ofGroup1(match), at)
 		}
-		read += len(s) - at - len(reader.rest)
+		read += len(s) - at - len(reader.Rest)
 		at++
 	}
 	// The tries keep reading the same text, which one search reads once.
@@ -206,19 +203,4 @@ func shifted(match []int, by int) []int {
 		}
 	}
 	return match
-}
-
-// A pollingReader ends early if the program is stopped.
-type pollingReader struct {
-	poller value.Poller
-	rest   string
-}
-
-func (r *pollingReader) ReadRune() (rune, int, error) {
-	if r.rest == "" || r.poller.Poll() != nil {
-		return 0, 0, io.EOF
-	}
-	character, width := utf8.DecodeRuneInString(r.rest)
-	r.rest = r.rest[width:]
-	return character, width, nil
 }
