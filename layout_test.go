@@ -40,6 +40,7 @@ var layers = [][]string{
 	{"internal/mcp"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
 	{"internal/checkpoint"},
+	{"internal/gitundo"},
 	{"internal/record"},
 	{"internal/provider"},
 	{"internal/trust", "internal/secret", "internal/budget", "internal/screen"},

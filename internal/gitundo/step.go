@@ -1,0 +1,218 @@
+package gitundo
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	head         = "HEAD"
+	stashRef     = "refs/stash"
+	branchPrefix = "refs/heads/"
+	symbolic     = "ref: " // starts the value of a ref that names another
+)
+
+// Bytes is a string that git allows any bytes in. JSON would replace those that are not UTF-8, so they are escaped.
+type Bytes string
+
+// MarshalText escapes b as Go does.
+func (b Bytes) MarshalText() ([]byte, error) {
+	quoted := strconv.Quote(string(b))
+	return []byte(quoted[1 : len(quoted)-1]), nil
+}
+
+// UnmarshalText reads what MarshalText wrote.
+func (b *Bytes) UnmarshalText(text []byte) error {
+	plain, err := strconv.Unquote(`"` + string(text) + `"`)
+	*b = Bytes(plain)
+	return err
+}
+
+// A Step moves one ref, the stash or some index entries from one value to another. It is stored as JSON.
+type Step struct {
+	GitDir Bytes `json:"git_dir"`
+	// Reftable says that the refs are kept in tables, and not in a file each.
+	Reftable bool `json:"reftable,omitempty"`
+	// Redo says that the step repeats what the task did.
+	Redo bool `json:"redo,omitempty"`
+
+	// Exactly one of these is set.
+	Ref   *RefMove   `json:"ref,omitempty"`
+	Stash *StashMove `json:"stash,omitempty"`
+	Index *IndexMove `json:"index,omitempty"`
+
+	// Left says why the step was not carried out.
+	Left string `json:"left,omitempty"`
+	// Failed says that leaving it makes the undo incomplete.
+	Failed bool `json:"failed,omitempty"`
+	// Final says that Plan left the step, so Apply does not try it.
+	Final bool `json:"final,omitempty"`
+}
+
+// A RefMove changes a ref. A value is an object's id, "ref: " and the name of another ref, or "" for no ref at all.
+type RefMove struct {
+	Name Bytes `json:"name"`
+	From Bytes `json:"from,omitempty"`
+	To   Bytes `json:"to,omitempty"`
+	// Unborn says that HEAD named the branch while it did not exist, as before a first commit.
+	Unborn bool `json:"unborn,omitempty"`
+	// Added lists the earliest commits that the task put on the branch, and that had not come from a remote.
+	Added []string `json:"added,omitempty"`
+}
+
+// A StashMove removes the entries that only From has, and puts back those that only To has.
+type StashMove struct {
+	From Stash `json:"from"`
+	To   Stash `json:"to"`
+}
+
+// A Stash is the value of refs/stash and its log, oldest first. The log may have been expired without the ref.
+type Stash struct {
+	Top     string       `json:"top,omitempty"`
+	Entries []StashEntry `json:"entries,omitempty"`
+}
+
+// A StashEntry is one line of "git stash list".
+type StashEntry struct {
+	ID      string `json:"id"`
+	Name    Bytes  `json:"name"`
+	Email   Bytes  `json:"email"`
+	Time    int64  `json:"time"` // seconds since 1970
+	Zone    int    `json:"zone"` // as git writes it: -130 is an hour and a half west
+	Message Bytes  `json:"message"`
+}
+
+// An IndexMove changes entries of the index.
+type IndexMove struct {
+	Entries []EntryMove `json:"entries"`
+	// Damaged says that the task left an index that cannot be read, which therefore counts as empty.
+	Damaged bool `json:"damaged,omitempty"`
+}
+
+// An EntryMove changes all that the index has for one path. A value is "" for nothing, or else gives the mode, id
+// and flags of each stage.
+type EntryMove struct {
+	Path Bytes  `json:"path"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+}
+
+// fail marks a step as one that should have been carried out.
+func (s *Step) fail(reason string) {
+	s.Left = reason
+	s.Failed = true
+}
+
+// Reverse returns the steps that take back those that were carried out.
+func Reverse(steps []Step) []Step {
+	var reversed []Step
+	for _, step := range steps {
+		if step.Left != "" {
+			continue
+		}
+		step.Redo = !step.Redo
+		switch {
+		case step.Ref != nil:
+			move := *step.Ref
+			move.From, move.To = move.To, move.From
+			step.Ref = &move
+		case step.Stash != nil:
+			step.Stash = &StashMove{From: step.Stash.To, To: step.Stash.From}
+		case step.Index != nil:
+			move := IndexMove{Damaged: step.Index.Damaged}
+			for _, entry := range step.Index.Entries {
+				move.Entries = append(move.Entries, EntryMove{Path: entry.Path, From: entry.To, To: entry.From})
+			}
+			step.Index = &move
+		}
+		reversed = append(reversed, step)
+	}
+	return reversed
+}
+
+// Dirs lists the git directories that steps touch, which are those to pass to Forget.
+func Dirs(steps []Step) []string {
+	var dirs []string
+	for _, step := range steps {
+		dirs = append(dirs, string(step.GitDir))
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// Describe says in one line what the step does, such as "move branch main from 1a2b3c4 to 5d6e7f8".
+func (s Step) Describe() string {
+	switch {
+	case s.Ref != nil:
+		return s.Ref.describe()
+	case s.Stash != nil:
+		return s.Stash.describe()
+	case s.Index != nil:
+		return s.Index.describe()
+	}
+	return "do nothing"
+}
+
+func (m RefMove) describe() string {
+	name := describeRef(string(m.Name))
+	switch {
+	case m.From == "":
+		return fmt.Sprintf("restore %s at %s", name, describeValue(m.To))
+	case m.To == "":
+		return fmt.Sprintf("remove %s, at %s", name, describeValue(m.From))
+	}
+	return fmt.Sprintf("move %s from %s to %s", name, describeValue(m.From), describeValue(m.To))
+}
+
+func describeRef(name string) string {
+	if branch, ok := strings.CutPrefix(name, branchPrefix); ok {
+		return "branch " + printable(branch)
+	}
+	if tag, ok := strings.CutPrefix(name, "refs/tags/"); ok {
+		return "tag " + printable(tag)
+	}
+	return printable(name)
+}
+
+func describeValue(value Bytes) string {
+	if target, ok := strings.CutPrefix(string(value), symbolic); ok {
+		return describeRef(target)
+	}
+	const shortID = 7
+	return string(value[:min(len(value), shortID)])
+}
+
+func (m StashMove) describe() string {
+	more := len(m.To.Entries) - len(m.From.Entries)
+	return fmt.Sprintf("restore the stash (%+d, to %s)", more, countEntries(len(m.To.Entries)))
+}
+
+func (m IndexMove) describe() string {
+	const mostNamed = 3
+	var paths []string
+	for _, entry := range m.Entries[:min(len(m.Entries), mostNamed)] {
+		paths = append(paths, printable(string(entry.Path)))
+	}
+	if len(m.Entries) > mostNamed {
+		paths = append(paths, "…")
+	}
+	return fmt.Sprintf("restore %s of the index (%s)", countEntries(len(m.Entries)), strings.Join(paths, ", "))
+}
+
+func countEntries(n int) string {
+	if n == 1 {
+		return "1 entry"
+	}
+	return fmt.Sprintf("%d entries", n)
+}
+
+// printable quotes a name if a terminal might act on it.
+func printable(name string) string {
+	quoted := strconv.Quote(name)
+	if len(quoted) == len(name)+len(`""`) {
+		return name
+	}
+	return quoted
+}
