@@ -15,7 +15,7 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/exarch-go/exarch/event"
@@ -49,6 +49,8 @@ type Options struct {
 	Profile  func(ctx context.Context, name string) (grant.Spec, error)
 	Profiles []string
 	Trees    string // where children's own copies of the project go
+	// DiscardTrees removes some of those copies.
+	DiscardTrees func(trees []string)
 
 	Verify []string
 	// Confirm asks the user whether to go ahead. If it is nil, the answer is yes.
@@ -151,13 +153,15 @@ func (a *Agent) isRoot() bool { return a.node.parent == nil }
 
 // Close ends every agent's workers, and clears away children's trees that hold no work.
 func (a *Agent) Close() {
-	for _, child := range slices.Backward(a.node.childList()) {
-		child.Close()
+	// Each worker's programs get a moment to clean up, and those moments must not add up.
+	var closing sync.WaitGroup
+	for _, agent := range a.team.family.all() {
+		if agent.runner.Started() {
+			closing.Go(agent.runner.Shell().Close)
+		}
 	}
-	if a.runner.Started() {
-		a.runner.Shell().Close()
-		clearTree(a)
-	}
+	closing.Wait()
+	a.team.clearTrees()
 }
 
 // Steer gives the agent more words of the user's, which join at its next step.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/event"
 )
@@ -43,6 +44,9 @@ type treeNode struct {
 	agent  *Agent
 	parent *Agent
 	spawn  *event.Spawn
+
+	// mergedStamp is the walk.Stamp of the child's own tree when that last held no work of its own. It may be nil.
+	mergedStamp atomic.Pointer[string]
 
 	children []*Agent
 	task     *task     // while one runs

@@ -11,6 +11,7 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -32,6 +33,8 @@ type spawner struct {
 	name  string // the child's path from the root
 	dir   string // where its shell starts
 	spawn event.Spawn
+	// treeStamp is the walk.Stamp of the child's own tree, as it was made.
+	treeStamp string
 }
 
 // startChild makes a child of the calling agent, and sets it to work.
@@ -53,6 +56,7 @@ func startChild(call *ral.Call, c caller, options *value.Map) error {
 		if err != nil {
 			return err
 		}
+		s.treeStamp = walk.Stamp(s.spawn.Tree)
 	}
 	if err := s.chooseGrant(); err != nil {
 		return err
@@ -204,6 +208,7 @@ func (s *spawner) launch(model provider.Client) error {
 		return err
 	}
 	child.model = model
+	child.node.mergedStamp.Store(&s.treeStamp)
 	child.startRunner(w, shell)
 	return instruct(child, s.briefing(), textField(s.options, "prompt"))
 }

@@ -9,17 +9,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/worktree"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// This file makes, merges and removes a child's own copy of the project.
+// This file makes and merges a child's own copy of the project.
 
 // gitFor runs git in a world, with an agent's environment.
 func gitFor(a *Agent, w world.World) worktree.Git { return worktree.Git{World: w, Env: a.runner.Env()} }
@@ -108,6 +108,7 @@ func mergeTree(call *ral.Call, child *Agent) (value.Value, error) {
 	parent := child.node.parent
 	restartClock := parent.runner.Clock.PauseFor(call.Context())
 	defer restartClock()
+	stamp := walk.Stamp(tree)
 	paths, err := gitFor(parent, call.World()).Merge(call.Context(), parent.node.files(), tree)
 	if _, isConflict := errors.AsType[*worktree.ConflictError](err); isConflict {
 		return nil, fmt.Errorf("%w. Its versions are under %s", err, tree)
@@ -115,40 +116,9 @@ func mergeTree(call *ral.Call, child *Agent) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	child.node.mergedStamp.Store(&stamp)
 	call.Tell(fmt.Sprintf("merged from %s: %.2000s", name, cmp.Or(strings.Join(paths, ", "), "nothing")))
 	return value.Strings(paths), nil
-}
-
-// clearTree removes a child's copy, unless it holds work that was not merged.
-func clearTree(a *Agent) {
-	// A branch of a session does not own the trees that it came with.
-	if a.isRoot() || filepath.Dir(a.node.spawn.Tree) != a.team.opts.Trees {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	tree := a.node.spawn.Tree
-	w := a.node.parent.runner.World()
-	changed, err := gitFor(a.node.parent, w).Changed(ctx, tree)
-	if changed || err != nil || lendsTree(a) {
-		a.journal.notify("its work was not merged, and is kept in " + tree)
-		return
-	}
-	w.RemoveAll(ctx, tree)
-}
-
-// lendsTree reports whether a descendant's copy still borrows git objects from this agent's.
-func lendsTree(a *Agent) bool {
-	for _, child := range a.node.childList() {
-		tree := child.node.spawn.Tree
-		if tree != "" && exists(a.runner.World(), tree) {
-			return true
-		}
-		if child.runner.Started() && lendsTree(child) {
-			return true
-		}
-	}
-	return false
 }
 
 // moveProject returns a grant in which `project means dir.

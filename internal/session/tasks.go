@@ -80,6 +80,7 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		Profile:      s.Authority.Profile,
 		Profiles:     policy.Profiles(),
 		Trees:        filepath.Join(s.Authority.BuildCache(), "trees", s.ID),
+		DiscardTrees: s.Authority.Discard,
 		Verify:       s.settings.Verify,
 		Confirm:      s.setup.Confirm,
 		MaxTurns:     s.setup.MaxTurns,
