@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
@@ -190,6 +191,28 @@ func TestAWorkerWakesAnIdleSession(t *testing.T) {
 	cancel()
 	if _, err := session.AwaitWork(ended); err == nil {
 		t.Error("the same worker woke the session twice")
+	}
+}
+
+func TestWorkersCanBeStoppedWhileATaskAwaitsThem(t *testing.T) {
+	start := call("let w = spawn 'slow' { sleep 600 }\nawait $w")
+	options, model := project(t, scripted.Turns(start, say("It was stopped."), say("I see.")))
+	session := open(t, options)
+	stopped := make(chan error)
+	go func() {
+		for len(session.Workers()) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		stopped <- session.StopWorkers(session.Workers()[0].ID)
+	}()
+	run(t, session, "Go.")
+	must(t, <-stopped)
+
+	if result := model.Requests()[1].Last(); !strings.Contains(result, "the worker 'slow' was stopped") {
+		t.Errorf("the model was told %q", result)
+	}
+	if err := session.StopWorkers(1); !errors.Is(err, exarch.ErrNoWorker) || len(session.Workers()) > 0 {
+		t.Errorf("stopping it again gave %v, and left %v", err, session.Workers())
 	}
 }
 

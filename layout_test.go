@@ -49,7 +49,7 @@ var layers = [][]string{
 	// The language, and what enforces a grant.
 	{"ral"},
 	{"sandbox/guard"},
-	{"internal/proxy", "internal/protect"},
+	{"internal/proxy", "internal/protect", "internal/watchdog"},
 	{"internal/walk"},
 	{"sandbox"},
 	{"internal/proctree"},

@@ -37,6 +37,10 @@ type Options struct {
 	// A shell never changes the garbage collector's settings, but a host that owns the process may do so here.
 	OnBusy func(ctx context.Context)
 
+	// WatchWrites is called when a unit or a worker first redirects to a file, and done when it ends. Meanwhile
+	// written gives how far such files have grown, and stop ends the unit or worker. A guard.World has one.
+	WatchWrites func(written func() int64, stop func(reason string)) (done func())
+
 	MaxWorkers int // 64 by default
 	MaxFrames  int // 100,000 by default
 	MaxMemory  int // bytes of values that one unit or worker may hold; 2 GiB by default
@@ -85,7 +89,7 @@ func newShell(options Options, library *library, bindings map[string]*binding, s
 		World:     options.World,
 		Workers:   eval.NewWorkers(cmp.Or(options.MaxWorkers, defaultMaxWorkers), s.workerEnded),
 		MaxFrames: cmp.Or(options.MaxFrames, defaultMaxFrames),
-		MaxMemory: cmp.Or(options.MaxMemory, defaultMaxMemory),
+		MaxMemory: cmp.Or(options.MaxMemory, DefaultMaxMemory),
 		Public:    &Host{World: options.World, Caller: options.Caller},
 		OnBusy:    options.OnBusy,
 		Note:      s.note,
@@ -95,6 +99,8 @@ func newShell(options Options, library *library, bindings map[string]*binding, s
 		Ask:       options.Ask,
 		Surface:   options.Surface,
 		Terminal:  options.Terminal,
+
+		WatchWrites: options.WatchWrites,
 	}
 	return s
 }
@@ -203,5 +209,7 @@ func (s *Shell) note(text string) {
 const (
 	defaultMaxWorkers = 64
 	defaultMaxFrames  = 100_000
-	defaultMaxMemory  = 2 << 30
 )
+
+// DefaultMaxMemory is what [Options.MaxMemory] is unless it is set.
+const DefaultMaxMemory = 2 << 30

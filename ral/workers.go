@@ -30,6 +30,16 @@ func (s *Shell) Workers() []Worker {
 	return running
 }
 
+// StopWorker cancels a worker and waits for it, as `cancel` does. OnWorkerDone does not hear of it.
+func (s *Shell) StopWorker(id int) {
+	for _, w := range s.host.Workers.List() {
+		if w.ID == id {
+			w.Cancel()
+			<-w.Done()
+		}
+	}
+}
+
 // describe adds to what a worker knows of itself the first name that its handle is bound to.
 func (s *Shell) describe(w *eval.Worker) Worker {
 	described := Worker{ID: w.ID, Title: w.Title, Elapsed: w.Elapsed(), Done: w.IsDone()}

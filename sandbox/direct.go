@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"os"
@@ -42,7 +43,7 @@ func (Direct) Run(ctx context.Context, _ *Policy, cmd Command) (world.Exit, erro
 	defer streams.Drain(ctx)
 
 	ownSession := !slices.ContainsFunc(streams.Files[:], isTerminal) || cmd.Grouped != nil
-	mark := proctree.NewMark()
+	mark := cmp.Or(proctree.Mark(cmd.Mark), proctree.NewMark())
 	process, err := start(cmd, streams.Files, mark, ownSession)
 	streams.Started()
 	if err != nil {
@@ -50,6 +51,9 @@ func (Direct) Run(ctx context.Context, _ *Policy, cmd Command) (world.Exit, erro
 	}
 	if cmd.Grouped != nil {
 		cmd.Grouped(process.Pid)
+	}
+	if cmd.Started != nil {
+		cmd.Started(process.Pid)
 	}
 
 	pid := process.Pid

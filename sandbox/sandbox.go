@@ -45,12 +45,14 @@ type Level struct {
 	Image *Image `json:"-"`
 }
 
-// Hooks are how a back end calls on the session. Either may be nil.
+// Hooks are how a back end calls on the session. Any may be nil.
 type Hooks struct {
 	// Proxy serves the egress proxy on a listener that programs can reach, until that closes.
 	Proxy func(net.Listener)
 	// Listening tells of a port that a program has kept open.
 	Listening func(port int)
+	// Launched tells of a process that will start the programs, before it starts any.
+	Launched func(pid int)
 }
 
 // A Policy is a grant in the form that a kernel can enforce. It never changes.
@@ -105,6 +107,11 @@ type Command struct {
 	NoSurvivors    bool
 	// Grouped, if set, has Direct give the program a session of its own, and is told its process group.
 	Grouped func(group int)
+	// Started, if set, is told the process that Direct has started.
+	Started func(pid int)
+	// Mark, if not zero, is the number by which the host knows the program's processes on Linux.
+	// They inherit it as their soft limit on file locks.
+	Mark uint64
 
 	// Protect lists files and trees to keep from writing, if the back end can.
 	Protect []string

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	exarch.Init()
-	testscript.Main(m, map[string]func(){
+	commands := map[string]func(){
 		"exarch":             main,
 		"exarch-that-panics": mainThatPanics,
 		"mcp-fake":           fakeMCP,
@@ -31,7 +32,9 @@ func TestMain(m *testing.M) {
 		"conforming-client":  conformingClient,
 		"hello-server":       helloServer,
 		"ral":                main,
-	})
+	}
+	maps.Copy(commands, platformCommands())
+	testscript.Main(m, commands)
 }
 
 // TestScripts runs testdata/*.txtar. Each starts in $WORK/project, with $HOME at

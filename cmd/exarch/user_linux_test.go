@@ -22,6 +22,24 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if os.Getenv("EXARCH_TEST_FULL") != "" {
 		scripts = append(scripts, "fix") // with an empty build cache
 	}
+	out := runAsNobody(t, "^TestScripts$/^("+strings.Join(scripts, "|")+")$")
+	if strings.Count(out, "--- PASS: TestScripts/") != len(scripts) {
+		t.Fatal(out)
+	}
+}
+
+func TestRunawaysAsOrdinaryUser(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("those tests already run as an ordinary user")
+	}
+	out := runAsNobody(t, "^Test(Limits|Workers)")
+	if !strings.Contains(out, "--- PASS: TestLimits") || !strings.Contains(out, "--- PASS: TestWorkers") {
+		t.Fatal(out)
+	}
+}
+
+// runAsNobody runs the tests that match a pattern, which must pass, and returns what they printed.
+func runAsNobody(t *testing.T, pattern string) string {
 	dir, err := os.MkdirTemp("", "exarch-user-")
 	if err != nil {
 		t.Fatal(err)
@@ -33,13 +51,13 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("./test", "-test.v", "-test.run", "^TestScripts$/^("+strings.Join(scripts, "|")+")$")
+	cmd := exec.Command("./test", "-test.v", "-test.run", pattern)
 	cmd.Dir = dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	out, err := cmd.CombinedOutput()
-	passed := strings.Count(string(out), "--- PASS: TestScripts/")
-	if err != nil || passed != len(scripts) {
+	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	return string(out)
 }

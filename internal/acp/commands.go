@@ -8,6 +8,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/report"
 )
 
 // A command is a prompt that starts with a slash, and acts on the session in place of asking the model.
@@ -26,6 +27,8 @@ func (t *thread) commands() []command {
 		{name: "compact", description: "Summarise the conversation to make room", run: t.compact},
 		{name: "model", description: "Show the model, or change it", hint: "provider/model", run: t.model},
 		{name: "policy", description: "Show what the agent may do, and what enforces that", run: t.policy},
+		{name: "workers", description: "List or stop what runs in the background",
+			hint: report.WorkersArguments, run: t.workers},
 	}
 }
 
@@ -51,6 +54,25 @@ func (t *thread) model(ctx context.Context, name string) (string, error) {
 }
 
 func (t *thread) policy(context.Context, string) (string, error) { return t.session.Policy(), nil }
+
+func (t *thread) workers(_ context.Context, arguments string) (string, error) {
+	running := t.session.Workers()
+	if arguments != "" {
+		ids, err := report.WorkersToStop(arguments, running)
+		if err != nil {
+			return "", err
+		}
+		return "", t.session.StopWorkers(ids...)
+	}
+	if len(running) == 0 {
+		return report.NoWorkers, nil
+	}
+	var text strings.Builder
+	for _, worker := range running {
+		fmt.Fprintf(&text, "%d  %s\n", worker.ID, report.Worker(worker))
+	}
+	return text.String() + report.WorkersHint, nil
+}
 
 // splitCommand returns the word after a leading slash, and what follows it. The name is "" if there is no slash.
 func splitCommand(text string) (name, argument string) {

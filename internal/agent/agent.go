@@ -136,6 +136,7 @@ func (t *team) replay(history []event.Event) {
 // startRunner gives the agent its world, and a shell: a fork of parentShell, or else a new one.
 func (a *Agent) startRunner(w *guard.World, parentShell *ral.Shell) {
 	now := a.journal.now()
+	w.OnStop(func(news string) { a.TellAgent(a.name, news) })
 	a.runner.Start(runner.Start{
 		World:    w,
 		Acting:   caller{World: w, agent: a},

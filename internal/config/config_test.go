@@ -103,3 +103,26 @@ func TestProposal(t *testing.T) {
 		t.Errorf("got %+v; ignored %q", c, ignored)
 	}
 }
+
+func TestTheMemoryLimit(t *testing.T) {
+	if _, err := load(t, "return [limits: [memory: 8]]"); err == nil || !strings.Contains(err.Error(), "is in MiB") {
+		t.Errorf("a limit that was meant in GiB gave %v", err)
+	}
+	for _, c := range []struct {
+		user           string
+		proposed, want int
+	}{
+		{user: "[:]", proposed: 100, want: 100},
+		{user: "[:]", proposed: 1 << 30, want: 0},
+		{user: "[limits: [memory: 500]]", proposed: 600, want: 500},
+	} {
+		config, err := load(t, "return "+c.user)
+		if err != nil {
+			t.Fatal(err)
+		}
+		config.Accept(&Proposal{Limits: map[string]float64{"memory": float64(c.proposed)}})
+		if config.Limits.Memory != c.want {
+			t.Errorf("%+v: got %d", c, config.Limits.Memory)
+		}
+	}
+}

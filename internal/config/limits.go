@@ -1,7 +1,10 @@
 package config
 
 import (
+	"math"
+
 	"github.com/exarch-go/exarch/internal/budget"
+	"github.com/exarch-go/exarch/internal/watchdog"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -10,7 +13,11 @@ type Limits struct {
 	Spend    budget.Limits
 	Parallel int // requests in flight
 	Agents   int // alive at once
+	Memory   int // MiB that programs may hold together; zero is most of the machine's
 }
+
+// leastMemory is in MiB. With less, hardly a program would start, and the user most likely meant GiB.
+const leastMemory = 64
 
 func defaultLimits() Limits {
 	return Limits{Spend: budget.Limits{Task: 10, Session: 50, Day: 100}, Parallel: 16, Agents: 256}
@@ -18,12 +25,16 @@ func defaultLimits() Limits {
 
 // get returns a limit by its name in a config.
 func (l *Limits) get(name string) float64 {
+	if name == "memory" && l.Memory == 0 {
+		return float64(watchdog.DefaultMemory() >> 20)
+	}
 	byName := map[string]float64{
 		"task":     l.Spend.Task,
 		"session":  l.Spend.Session,
 		"day":      l.Spend.Day,
 		"parallel": float64(l.Parallel),
 		"agents":   float64(l.Agents),
+		"memory":   float64(l.Memory),
 	}
 	return byName[name]
 }
@@ -41,6 +52,8 @@ func (l *Limits) set(name string, limit float64) {
 		l.Parallel = int(min(limit, maxCount))
 	case "agents":
 		l.Agents = int(min(limit, maxCount))
+	case "memory":
+		l.Memory = int(min(limit, math.MaxInt32))
 	}
 }
 
@@ -53,6 +66,8 @@ func (d *document) limits() map[string]float64 {
 			d.mistake([]string{"limits", name}, "a limit cannot be negative")
 		} else if name == "parallel" && limit < 1 {
 			d.mistake([]string{"limits", name}, "parallel must be at least 1")
+		} else if name == "memory" && limit < leastMemory {
+			d.mistake([]string{"limits", name}, "memory is in MiB, and must be at least %d", leastMemory)
 		}
 		limits[name] = limit
 	}

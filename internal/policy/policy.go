@@ -41,6 +41,9 @@ type Options struct {
 	// Vet may refuse a write for its content.
 	Vet func(before, after []byte) error
 
+	// Memory is how many bytes programs may hold together. Zero is most of the machine's.
+	Memory int64
+
 	// Backend, Resolver and MaxLandlock stand in for the machine's own.
 	Backend     func(sandbox.Hooks) sandbox.Backend
 	Resolver    guard.Resolver
@@ -165,6 +168,7 @@ func (a *Authority) newSession() *guard.World {
 		Environ:  a.toolchains.Environ,
 		Vet:      a.options.Vet,
 		Resolver: a.options.Resolver,
+		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},
 	})
 }
 

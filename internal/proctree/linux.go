@@ -20,6 +20,9 @@ func (m Mark) bearDuring(start func()) {
 	start()
 }
 
+// isValid tells a mark from an ordinary limit.
+func (m Mark) isValid() bool { return m >= leastMark && m < 2*leastMark }
+
 // MarkOf returns the mark that a process bears.
 func MarkOf(pid int) Mark {
 	var limit unix.Rlimit
@@ -54,11 +57,8 @@ func Select(match func(pid int) bool) (pids []int) {
 
 // Parent returns a process's parent, and whether the process still runs.
 func Parent(pid int) (parent int, alive bool) {
-	// These count from after the program's name, which is in parentheses and may hold any character.
 	const stateField, parentField, threadsField = 0, 1, 17
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
-	fields := bytes.Fields(afterName)
+	fields := statFields(pid)
 	if len(fields) <= threadsField {
 		return 0, false
 	}
@@ -66,6 +66,12 @@ func Parent(pid int) (parent int, alive bool) {
 	// A process whose first thread has ended shows as a zombie while its others still run.
 	ended := string(fields[stateField]) == "Z" && string(fields[threadsField]) == "1"
 	return parent, !ended
+}
+
+// statFields returns what follows the program's name, which is in parentheses and may hold any character.
+func statFields(pid int) [][]byte {
+	stat := procFile(pid, "stat")
+	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 }
 
 // Descends reports whether a process or thread descends from ancestor.

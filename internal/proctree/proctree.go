@@ -15,12 +15,10 @@ import (
 type Mark uint64
 
 // NewMark returns a mark that no other command has. It is a random number, far above any limit that a user would set.
-func NewMark() Mark {
-	const least = 1 << 61
-	return Mark(least + rand.Uint64N(least))
-}
+func NewMark() Mark { return leastMark + rand.N(leastMark) }
 
-// grace is how long a program has to clean up, such as git its lock files.
+const leastMark Mark = 1 << 61
+
 const (
 	// grace is how long a program has to clean up, such as git its lock files.
 	grace = 250 * time.Millisecond

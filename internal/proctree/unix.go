@@ -41,8 +41,17 @@ func Kill(pid int, mark Mark) {
 		}
 		return len(targets) > 0
 	}
-	const probe = 0 // the signal that only tests whether a process exists
+	terminate(send)
+	syscall.Kill(-pid, syscall.SIGKILL)
+	kill(send)
+}
 
+// A sender signals some processes, and reports whether it found any.
+type sender func(syscall.Signal) (found bool)
+
+// terminate asks processes to end, and gives them a moment.
+func terminate(send sender) {
+	const probe = 0 // the signal that only tests whether a process exists
 	send(syscall.SIGTERM)
 	start := time.Now()
 	pause := time.Millisecond
@@ -50,8 +59,11 @@ func Kill(pid int, mark Mark) {
 		time.Sleep(pause)
 		pause *= 2
 	}
+}
 
-	syscall.Kill(-pid, syscall.SIGKILL)
+// kill goes on until none is left, since one may fork in the meantime.
+func kill(send sender) {
+	start := time.Now()
 	for send(syscall.SIGKILL) && time.Since(start) < killTimeout {
 		time.Sleep(time.Millisecond)
 	}

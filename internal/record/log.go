@@ -179,7 +179,7 @@ func (l *Log) write(e event.Event) (event.Event, error) {
 	if err != nil {
 		return event.Event{}, l.fail(err)
 	}
-	if _, err := l.file.Write(l.line.Bytes()); err != nil {
+	if err := l.store.room.write(l.line.Bytes(), l.file.Write); err != nil {
 		return event.Event{}, l.fail(err)
 	}
 	if l.syncTimer == nil {

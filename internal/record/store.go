@@ -25,6 +25,7 @@ const (
 // is not redacted, and is never exported. It is safe for concurrent use.
 type Store struct {
 	name string
+	room roomMaker
 
 	mu    sync.Mutex
 	file  *os.File // nil until first needed
@@ -44,7 +45,7 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
-	size, err := checkMagic(file)
+	size, err := s.checkMagic(file)
 	if err != nil {
 		file.Close()
 		return err
@@ -55,13 +56,13 @@ func (s *Store) open() error {
 }
 
 // checkMagic checks the file's first line, or writes it if the file is new. It returns the file's size.
-func checkMagic(file *os.File) (size int64, err error) {
+func (s *Store) checkMagic(file *os.File) (size int64, err error) {
 	size, err = file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return 0, err
 	}
 	if size < int64(len(storeMagic)) {
-		_, err = file.WriteAt([]byte(storeMagic), 0)
+		err = s.room.write([]byte(storeMagic), io.NewOffsetWriter(file, 0).Write)
 		return int64(len(storeMagic)), err
 	}
 	magic := make([]byte, len(storeMagic))
@@ -114,14 +115,20 @@ func (s *Store) put(hash [sha256.Size]byte, data []byte) error {
 		return nil
 	}
 	head := binary.BigEndian.AppendUint64(hash[:], uint64(len(data)))
-	if _, err := s.file.WriteAt(head, s.end); err != nil {
-		return err
+	err := s.writeAt(head, s.end)
+	if err == nil {
+		err = s.writeAt(data, s.end+entryHead)
 	}
-	if _, err := s.file.WriteAt(data, s.end+entryHead); err != nil {
+	if err != nil {
+		s.file.Truncate(s.end) // the record needs the room more
 		return err
 	}
 	s.addEntry(hash, int64(len(data)))
 	return nil
+}
+
+func (s *Store) writeAt(data []byte, offset int64) error {
+	return s.room.write(data, io.NewOffsetWriter(s.file, offset).Write)
 }
 
 // Get returns what Put was given.

@@ -74,7 +74,9 @@ func (r *Runner) judge(ctx context.Context, command event.Verify) (*event.Verdic
 	if err := r.owner.Record(&command); err != nil {
 		return nil, err
 	}
-	shell := r.opts.Library.NewShell(ral.Options{World: r.world, Dir: r.root, Env: r.Env()})
+	options := ral.Options{World: r.world, Dir: r.root, Env: r.Env()}
+	ApplyLimits(&options, r.world)
+	shell := r.opts.Library.NewShell(options)
 	defer shell.Close()
 	out := r.execute(ctx, shell, program{name: "verify.ral", source: command.Command, timeout: judgeTimeout})
 	if ctx.Err() != nil {

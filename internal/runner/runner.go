@@ -34,6 +34,14 @@ func (define Library) NewShell(options ral.Options) *ral.Shell {
 	return shell
 }
 
+// ApplyLimits holds a shell's own work to the limits that its world puts on programs.
+func ApplyLimits(options *ral.Options, w *guard.World) {
+	options.WatchWrites = w.WatchWrites
+	if w.Limits != nil && w.Limits.Memory != 0 && options.MaxMemory == 0 {
+		options.MaxMemory = int(min(w.Limits.Memory, ral.DefaultMaxMemory))
+	}
+}
+
 // Options are what all the runners of a session share.
 type Options struct {
 	Log       *record.Log
@@ -60,7 +68,7 @@ type Owner interface {
 	WorkerEnded(news string)
 }
 
-// A Runner runs one program at a time. Clock and Recent may be used at any moment, even before Start.
+// A Runner runs one program at a time. Clock, Recent and Background may be used at any moment, even before Start.
 type Runner struct {
 	Clock Clock
 
@@ -75,8 +83,10 @@ type Runner struct {
 	todo    []event.Item // as last recorded
 	saved   string       // the shell's last snapshot
 
-	streams atomic.Pointer[streams] // of the program that is running
-	working sync.Mutex              // held while a call or a verification runs
+	// published is shell, for the goroutines that cannot know whether it is being replaced.
+	published atomic.Pointer[ral.Shell]
+	streams   atomic.Pointer[streams] // of the program that is running
+	working   sync.Mutex              // held while a call or a verification runs
 }
 
 // New returns a runner that has no shell until Start.
@@ -113,14 +123,20 @@ func (r *Runner) Start(start Start) {
 		r.changes.caller.Attach(options, acting)
 		options.Env = r.Env()
 		options.OnWorkerDone = r.workerEnded
+		ApplyLimits(options, r.world)
 	}
 	if start.Parent != nil {
-		r.shell = start.Parent.Fork(adopt)
+		r.setShell(start.Parent.Fork(adopt))
 		return
 	}
 	options := ral.Options{Dir: r.opts.Dir, OnBusy: r.opts.OnBusy}
 	adopt(&options)
-	r.shell = r.opts.Library.NewShell(options)
+	r.setShell(r.opts.Library.NewShell(options))
+}
+
+func (r *Runner) setShell(shell *ral.Shell) {
+	r.shell = shell
+	r.published.Store(shell)
 }
 
 // Started reports whether Start has been called.
@@ -150,6 +166,34 @@ func (r *Runner) Workers() (titles []string) {
 	return titles
 }
 
+// A Worker is one of a runner's background workers. Two are the same worker if their keys are equal.
+type Worker struct {
+	ral.Worker
+	Key any
+	// Stop returns when the worker has ended. It tells the model nothing.
+	Stop func()
+}
+
+// Background returns the workers that are running.
+func (r *Runner) Background() (workers []Worker) {
+	shell := r.published.Load()
+	if shell == nil {
+		return nil
+	}
+	type key struct {
+		shell *ral.Shell
+		id    int
+	}
+	for _, worker := range shell.Workers() {
+		stop := func() {
+			shell.StopWorker(worker.ID)
+			r.restIfIdle()
+		}
+		workers = append(workers, Worker{Worker: worker, Key: key{shell, worker.ID}, Stop: stop})
+	}
+	return workers
+}
+
 // CancelWorkers ends the background workers, and keeps all else in the shell. No call may be running.
 func (r *Runner) CancelWorkers() { r.replaceShell() }
 
@@ -163,7 +207,7 @@ func (r *Runner) replaceShell(changes ...func(*ral.Options)) {
 	r.restIfIdle()
 	r.working.Lock()
 	defer r.working.Unlock()
-	r.shell = r.shell.Fork(changes...)
+	r.setShell(r.shell.Fork(changes...))
 }
 
 func (r *Runner) workerEnded(worker ral.Worker) {

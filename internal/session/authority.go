@@ -40,6 +40,7 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 	options := policy.Options{
 		Flags:    request.flags,
 		Settings: request.settings.Sandbox,
+		Memory:   int64(request.settings.Limits.Memory) << 20,
 		Dir:      request.dir,
 		ReadOnly: request.readOnly,
 		Before:   request.before,

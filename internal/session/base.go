@@ -98,6 +98,7 @@ func (b *base) startRecord(ctx context.Context, gate *record.Gate, model string)
 			return err
 		}
 	}
+	b.Log.OnFullDisk(b.Authority.World.ReleaseReserve)
 
 	run := &event.Run{
 		Session:  b.ID,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -54,6 +55,7 @@ func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, e
 			return nil, err
 		}
 		options.Env = s.grantEnv
+		runner.ApplyLimits(&options, s.world)
 	}
 	options.World = s.world
 

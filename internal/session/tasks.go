@@ -28,14 +28,15 @@ var (
 	ErrNoPlan = errors.New("the session is not in plan mode, so there is no plan to accept")
 )
 
-// Tasks owns a session's root agent, and gives it its work. Steer and
-// Agent may be called at any time. Calls of the other methods may not overlap.
+// Tasks owns a session's root agent, and gives it its work. Steer, Agent, Workers and
+// StopWorkers may be called at any time. Calls of the other methods may not overlap.
 type Tasks struct {
 	session *Session
 	root    atomic.Pointer[agent.Agent] // Rewind replaces it
 	worked  atomic.Bool                 // whether this run has had a task
 	// accepted says that the user has accepted a plan, which is work enough for a task with no prompt.
-	accepted bool
+	accepted  bool
+	workerIDs workerIDs
 }
 
 // Agent returns the root agent as it is now.

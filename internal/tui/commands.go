@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/report"
 )
 
 // commands runs the lines that start with a slash. This file has their table.
@@ -92,6 +93,8 @@ func (c *commands) builtin() []command {
 			summary: "let it work in another directory too"},
 		{name: "expose", arguments: "PORT", needs: needsSession, run: c.expose,
 			summary: "reach a server in the sandbox"},
+		{name: "workers", arguments: report.WorkersArguments, needs: needsSession, run: c.workers,
+			summary: "list or stop what runs in the background"},
 		{name: "tasks", keepsView: true, run: c.taskList,
 			summary: "the agent's task list"},
 		{name: "copy", keepsView: true, run: c.copy,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/proxy"
+	"github.com/exarch-go/exarch/internal/watchdog"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/seatbelt"
 	"github.com/exarch-go/exarch/sandbox/warden"
@@ -16,8 +17,9 @@ import (
 
 // A lazySandbox is a session's back end, which starts when it is first needed.
 type lazySandbox struct {
-	options *Options
-	proxy   *proxy.Server
+	options  *Options
+	proxy    *proxy.Server
+	watchdog *watchdog.Watchdog // may be nil
 
 	mu      sync.Mutex
 	backend sandbox.Backend // nil until it has been started
@@ -32,6 +34,9 @@ func (l *lazySandbox) get() sandbox.Backend {
 		return l.backend
 	}
 	hooks := sandbox.Hooks{Proxy: l.proxy.Serve, Listening: l.reportListening}
+	if l.watchdog != nil {
+		hooks.Launched = l.watchdog.Confine
+	}
 	switch {
 	case l.options.Backend != nil:
 		l.backend = l.options.Backend(hooks)

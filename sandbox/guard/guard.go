@@ -10,6 +10,7 @@
 //   - a finder looks up programs;
 //   - a judge gives the grant's decision on an effect, and words denials;
 //   - approvals asks the user where the decision is "ask";
+//   - limits hands what runs to the session's watchdog;
 //   - files, network and programs carry effects out.
 //
 // A path is judged by its real path and then opened in a way that follows no
@@ -25,6 +26,7 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/internal/proxy"
+	"github.com/exarch-go/exarch/internal/watchdog"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -57,6 +59,11 @@ type Options struct {
 	Vet func(before, after []byte) error
 	// Resolver looks up hosts. The default is the system's.
 	Resolver Resolver
+	// Limits, if set, has programs stopped before they use up the memory or fill a disk.
+	Limits *Limits
+	// FreeRoom is called before a program is stopped for want of disk, and after one has left a disk nearly full.
+	// It reports whether it freed any. Calls never overlap, and the program is held still meanwhile.
+	FreeRoom func() bool
 
 	saver sandbox.Saver // nil unless SaveWith has been called
 }
@@ -82,6 +89,7 @@ type session struct {
 	proxy       *proxy.Server
 	sandbox     *lazySandbox
 	scratchRoot *scratchRoot
+	watchdog    *watchdog.Watchdog // nil without Limits
 }
 
 // New starts a session and returns its unrestricted world. Close it when done.
@@ -92,9 +100,10 @@ func New(options Options) *World {
 	}
 	s.State = cmp.Or(s.State, filepath.Join(options.Frame.Anchor("xdg-state"), "exarch"))
 	s.proxy = proxy.New(s.Getenv, options.Resolver)
-	s.sandbox = &lazySandbox{options: &s.Options, proxy: s.proxy}
+	s.watchdog = newWatchdog(&s.Options)
+	s.sandbox = &lazySandbox{options: &s.Options, proxy: s.proxy, watchdog: s.watchdog}
 	s.scratchRoot = &scratchRoot{parent: options.Frame.Anchor("tempdir")}
-	return s.newWorld(grant.Stack{}, agent{announced: new(announced)})
+	return s.newWorld(grant.Stack{}, newAgent(nil))
 }
 
 // Own returns a world with the user's own authority and no sandbox. Programs
@@ -127,6 +136,9 @@ func (w *World) Close() error {
 		err = backend.Close()
 	}
 	w.session.proxy.Close()
+	if w.session.watchdog != nil {
+		w.session.watchdog.Close()
+	}
 	if w.Watch != nil {
 		w.reporter.quarantined(w.Watch.Close(lingering))
 	}

@@ -22,6 +22,7 @@ type programs struct {
 	approvals *approvals
 	network   *network
 	policies  *policies
+	limits    *limits
 	// environ adapts a confined program's environment to the world.
 	environ func(env []string) ([]string, error)
 }
@@ -39,7 +40,10 @@ func (p *programs) Run(ctx context.Context, cmd world.Command) (world.Exit, erro
 		}
 	}
 	if !p.judge.Confined() {
-		return sandbox.Direct{}.Run(ctx, nil, command)
+		run := func(ctx context.Context, command sandbox.Command) (world.Exit, error) {
+			return sandbox.Direct{}.Run(ctx, nil, command)
+		}
+		return p.limits.run(ctx, sandbox.Direct{}, command, run)
 	}
 	return p.runConfined(ctx, command, program)
 }
@@ -66,12 +70,15 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 	command.Env = withImageEnv(level.Image, env)
 	command.Stdin = p.safeInput(command.Stdin)
 
-	exit, err := p.runWatched(ctx, policy, command, notes)
+	run := func(ctx context.Context, command sandbox.Command) (world.Exit, error) {
+		return p.runWatched(ctx, policy, command, notes)
+	}
+	exit, err := p.limits.run(ctx, backend, command, run)
 	if err == nil && level.Name != sandbox.External {
 		explainer := &explainer{programs: p, policy: policy, command: command, notes: notes}
 		explainer.explain(excerpts.text(), exit)
 	}
-	exit.Notes = notes.all()
+	exit.Notes = append(exit.Notes, notes.all()...)
 	return exit, err
 }
 

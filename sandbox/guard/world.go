@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -30,6 +31,12 @@ type agent struct {
 	name      string   // for events; it may be empty
 	scratch   *scratch // nil until one is needed
 	announced *announced
+	// onStop hears that a program which the agent had left running was stopped.
+	onStop *atomic.Pointer[func(news string)]
+}
+
+func newAgent(scratch *scratch) agent {
+	return agent{scratch: scratch, announced: new(announced), onStop: new(atomic.Pointer[func(string)])}
 }
 
 // newWorld puts together the parts of a world.
@@ -75,6 +82,7 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		files:     w.files,
 	}
 	w.programs = &programs{
+		limits:    newLimits(s.watchdog, w.judge, reporter, agent),
 		options:   options,
 		sandbox:   s.sandbox,
 		reporter:  reporter,
@@ -159,7 +167,7 @@ func (w *World) ForAgent() (*World, error) {
 	if w.agent.scratch != nil {
 		err = scratch.inheritFrom(w.agent.scratch)
 	}
-	return w.newWorld(w.Stack(), agent{scratch: scratch, announced: new(announced)}), err
+	return w.newWorld(w.Stack(), newAgent(scratch)), err
 }
 
 // Named returns this world with an agent's name for its events to carry.

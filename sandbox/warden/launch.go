@@ -16,8 +16,8 @@ import (
 	"github.com/exarch-go/exarch/internal/proctree"
 )
 
-// launch starts a warden as a child of this process.
-func (s setup) launch(bool) (conn *net.UnixConn, wait func() error, err error) {
+// launch starts a warden as a child of this process, and tells launched of it, unless that is nil.
+func (s setup) launch(launched func(pid int)) (conn *net.UnixConn, wait func() error, err error) {
 	pair, err := socketPair()
 	if err != nil {
 		return nil, nil, err
@@ -32,6 +32,9 @@ func (s setup) launch(bool) (conn *net.UnixConn, wait func() error, err error) {
 	if err != nil {
 		ours.Close()
 		return nil, nil, err
+	}
+	if launched != nil {
+		launched(process.Pid)
 	}
 	return ours.(*net.UnixConn), func() error { return await(process) }, nil
 }

@@ -3,6 +3,7 @@
 package warden
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +76,7 @@ type remoteCommand struct {
 func startRemote(s setup, options Options) (*remote, error) {
 	launch := options.Launch
 	if launch == nil {
-		launch = s.launch
+		launch = func(bool) (*net.UnixConn, func() error, error) { return s.launch(options.Launched) }
 	}
 	conn, wait, err := launch(s.OpenNetwork)
 	if err != nil {
@@ -227,7 +228,7 @@ func (r *remote) send(policy *sandbox.Policy, cmd sandbox.Command, streams [3]*o
 func (r *remote) book(policy *sandbox.Policy, p *program, cmd sandbox.Command) message {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	m := message{Op: opRun, Program: p, Mark: proctree.NewMark()}
+	m := message{Op: opRun, Program: p, Mark: cmp.Or(proctree.Mark(cmd.Mark), proctree.NewMark())}
 	cell := r.cells[policy.Key]
 	if cell == nil {
 		if len(r.cells) >= maxCells {

@@ -41,6 +41,8 @@ type memoryWatch struct {
 	stop      context.CancelCauseFunc
 	large     largeValues
 	reserved  atomic.Int64
+	// redirected is here because it too belongs to the whole unit or worker.
+	redirected redirectedFiles
 
 	// grace ends with the program, or when it keeps growing in a guard after it has been stopped.
 	grace    context.Context
@@ -63,6 +65,7 @@ func watchMemory(ctx context.Context, limit int) (_ context.Context, _ *memoryWa
 		w.watchGuards()
 	})
 	return ctx, w, func() {
+		w.redirected.finish()
 		timer.Stop()
 		cancel(nil)
 		w.endGrace(nil)

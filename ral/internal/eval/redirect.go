@@ -154,7 +154,9 @@ func (t *Thread) redirectOutput(r redirect, target string, stream *io.Writer) (c
 	if hasForm {
 		*stream = &textFile{draft: text, name: target}
 	}
+	stopCounting := t.countWrites(draft.File())
 	return func(err error) error {
+		stopCounting()
 		if f, _ := err.(*Failure); f != nil && !f.isCleanExit() && r.mode == world.Replace {
 			if draft.Abort() {
 				t.Note("`> " + target + "` was not written, because its command failed: the file is as it was. " +

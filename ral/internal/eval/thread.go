@@ -23,6 +23,9 @@ type Host struct {
 	// OnBusy hears of a thread that is computing in a loop, with the thread's context. It may be nil.
 	OnBusy func(context.Context)
 
+	// WatchWrites is that of ral.Options. It may be nil.
+	WatchWrites func(written func() int64, stop func(reason string)) (done func())
+
 	// Note adds a remark to the result of the unit that is running.
 	Note func(text string)
 	// Tell is Note for a remark whose place among the unit's output matters.
