@@ -1,12 +1,13 @@
 package gitundo
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
+	"github.com/exarch-go/exarch/internal/gitundo/index"
+	"github.com/exarch-go/exarch/internal/gitundo/refs"
 )
 
 // A Part is a set of files in a git directory that only mean something together.
@@ -105,7 +106,7 @@ func isOwnName(name string) bool {
 		"worktrees", "modules", "FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "gc.pid", "gc.log":
 		return true
 	}
-	return strings.HasPrefix(name, sharedIndexPrefix)
+	return strings.HasPrefix(name, index.SharedPrefix) || strings.HasPrefix(name, gitdir.OwnPrefix)
 }
 
 func hasHead(dir string) bool {
@@ -121,12 +122,6 @@ func isDirectory(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
 }
-
-const (
-	sharedIndexPrefix = "sharedindex."
-	// ownFilePrefix starts the names of the temporary files that this package makes in a git directory.
-	ownFilePrefix = "exarch-undo."
-)
 
 // classify gives the role of a slash-separated path below a git directory.
 func classify(inside string, isDir bool) (Role, Part) {
@@ -155,7 +150,7 @@ func classify(inside string, isDir bool) (Role, Part) {
 		return Kept, ""
 	}
 	switch {
-	case strings.HasPrefix(first, sharedIndexPrefix):
+	case strings.HasPrefix(first, index.SharedPrefix):
 		return InPart, Index
 	case isPassing(first) || inside == "info/refs" || strings.HasPrefix(inside, "info/refs_"):
 		return Untouched, ""
@@ -169,7 +164,7 @@ func isPassing(name string) bool {
 	case "FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "TAG_EDITMSG", "gc.pid", "gc.log", "packed-refs.new":
 		return true
 	}
-	for _, prefix := range []string{"index.stash.", "sharedindex_", "shallow_", "fsmonitor--daemon", ownFilePrefix} {
+	for _, prefix := range []string{"index.stash.", "sharedindex_", "shallow_", "fsmonitor--daemon", gitdir.OwnPrefix} {
 		if strings.HasPrefix(name, prefix) {
 			return true
 		}
@@ -179,7 +174,7 @@ func isPassing(name string) bool {
 
 func classifyLog(name string, isDir bool) (Role, Part) {
 	switch {
-	case name == "" || name == "refs" || name == stashRef || name == stashRef+".lock":
+	case name == "" || name == "refs" || name == refs.Stash || name == refs.Stash+".lock":
 		// The stash's log is its list.
 		return InPart, Refs
 	case strings.HasPrefix(name, branchPrefix) && !isDir && !strings.HasSuffix(name, ".lock"):
@@ -211,48 +206,4 @@ func isWithin(name, dir string) bool { return name == dir || strings.HasPrefix(n
 // isRemoteTracking reports whether a ref mirrors a remote's.
 func isRemoteTracking(ref string) bool {
 	return strings.HasPrefix(ref, "refs/remotes/") || strings.HasPrefix(ref, "refs/prefetch/")
-}
-
-// Files lists the regular files that now make up a part, by their slash-separated paths below gitDir. It follows no
-// symbolic link. Remote-tracking refs are among them, since they show what had been pushed.
-func Files(gitDir string, part Part) []string {
-	var files []string
-	for _, entry := range readDir(gitDir) {
-		name := entry.Name()
-		isIndex := name == "index" || strings.HasPrefix(name, sharedIndexPrefix)
-		holdsRefs := name == "HEAD" || name == "packed-refs" || name == "refs" || name == "reftable"
-		if (part == Index && isIndex) || (part == Refs && holdsRefs) {
-			files = appendFiles(files, gitDir, name, entry)
-		}
-	}
-	if part == Refs {
-		info, err := nolinks.Lstat(filepath.Join(gitDir, "logs", stashRef))
-		if err == nil && info.Mode().IsRegular() {
-			files = append(files, "logs/"+stashRef)
-		}
-	}
-	return files
-}
-
-func appendFiles(files []string, gitDir, name string, entry fs.DirEntry) []string {
-	if entry.Type().IsRegular() && !strings.HasSuffix(name, ".lock") {
-		return append(files, name)
-	}
-	if entry.IsDir() {
-		for _, child := range readDir(filepath.Join(gitDir, name)) {
-			files = appendFiles(files, gitDir, name+"/"+child.Name(), child)
-		}
-	}
-	return files
-}
-
-// readDir lists as much of a directory as can be read.
-func readDir(path string) []fs.DirEntry {
-	dir, err := nolinks.Open(path, os.O_RDONLY|nolinks.NoWait, 0)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	entries, _ := dir.ReadDir(-1)
-	return entries
 }

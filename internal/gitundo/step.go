@@ -5,40 +5,26 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/gitundo/refs"
 )
 
-const (
-	head         = "HEAD"
-	stashRef     = "refs/stash"
-	branchPrefix = "refs/heads/"
-	symbolic     = "ref: " // starts the value of a ref that names another
-)
+const branchPrefix = "refs/heads/"
 
-// Bytes is a string that git allows any bytes in. JSON would replace those that are not UTF-8, so they are escaped.
-type Bytes string
-
-// MarshalText escapes b as Go does.
-func (b Bytes) MarshalText() ([]byte, error) {
-	quoted := strconv.Quote(string(b))
-	return []byte(quoted[1 : len(quoted)-1]), nil
-}
-
-// UnmarshalText reads what MarshalText wrote.
-func (b *Bytes) UnmarshalText(text []byte) error {
-	plain, err := strconv.Unquote(`"` + string(text) + `"`)
-	*b = Bytes(plain)
-	return err
-}
+// Bytes is a string that git allows any bytes in, and that comes through JSON unchanged.
+type Bytes = refs.Bytes
 
 // A Step moves one ref, the stash or some index entries from one value to another. It is stored as JSON.
 type Step struct {
 	GitDir Bytes `json:"git_dir"`
 	// Reftable says that the refs are kept in tables, and not in a file each.
 	Reftable bool `json:"reftable,omitempty"`
+	// SHA256 says that objects are named by that hash, and not by SHA-1.
+	SHA256 bool `json:"sha256,omitempty"`
 	// Redo says that the step repeats what the task did.
 	Redo bool `json:"redo,omitempty"`
 
-	// Exactly one of these is set.
+	// One of these is set, unless the step only says that the refs could not be read.
 	Ref   *RefMove   `json:"ref,omitempty"`
 	Stash *StashMove `json:"stash,omitempty"`
 	Index *IndexMove `json:"index,omitempty"`
@@ -56,10 +42,9 @@ type RefMove struct {
 	Name Bytes `json:"name"`
 	From Bytes `json:"from,omitempty"`
 	To   Bytes `json:"to,omitempty"`
-	// Unborn says that HEAD named the branch while it did not exist, as before a first commit.
+	// Unborn says that the branch may be removed though a HEAD names it, since that is how things were: before a first
+	// commit, or before the task made the work tree that it is checked out in.
 	Unborn bool `json:"unborn,omitempty"`
-	// Added lists the earliest commits that the task put on the branch, and that had not come from a remote.
-	Added []string `json:"added,omitempty"`
 }
 
 // A StashMove removes the entries that only From has, and puts back those that only To has.
@@ -75,14 +60,7 @@ type Stash struct {
 }
 
 // A StashEntry is one line of "git stash list".
-type StashEntry struct {
-	ID      string `json:"id"`
-	Name    Bytes  `json:"name"`
-	Email   Bytes  `json:"email"`
-	Time    int64  `json:"time"` // seconds since 1970
-	Zone    int    `json:"zone"` // as git writes it: -130 is an hour and a half west
-	Message Bytes  `json:"message"`
-}
+type StashEntry = refs.LogEntry
 
 // An IndexMove changes entries of the index.
 type IndexMove struct {
@@ -97,6 +75,24 @@ type EntryMove struct {
 	Path Bytes  `json:"path"`
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
+}
+
+// These are the reasons for leaving a step that are no failure.
+const (
+	leftMoved      = "it has been changed since"
+	leftPushed     = "its commits have been pushed"
+	leftCommitted  = "the branch that it is on has been moved since"
+	leftBranchGone = "that branch has been removed since"
+	leftCheckedOut = "it is checked out"
+	leftClash      = "a newer name is in its way"
+	leftDamage     = "that would damage the repository"
+)
+
+// leave returns the step as one that Plan leaves.
+func (s Step) leave(reason string) Step {
+	s.Left = reason
+	s.Final = true
+	return s
 }
 
 // fail marks a step as one that should have been carried out.
@@ -152,12 +148,14 @@ func (s Step) Describe() string {
 	case s.Index != nil:
 		return s.Index.describe()
 	}
-	return "do nothing"
+	return "restore the branches, tags, stash and HEAD"
 }
 
 func (m RefMove) describe() string {
 	name := describeRef(string(m.Name))
 	switch {
+	case m.Name == refs.Damage:
+		return "repair the list of refs"
 	case m.From == "":
 		return fmt.Sprintf("restore %s at %s", name, describeValue(m.To))
 	case m.To == "":
@@ -177,7 +175,7 @@ func describeRef(name string) string {
 }
 
 func describeValue(value Bytes) string {
-	if target, ok := strings.CutPrefix(string(value), symbolic); ok {
+	if target, ok := strings.CutPrefix(string(value), refs.Symbolic); ok {
 		return describeRef(target)
 	}
 	const shortID = 7
@@ -190,6 +188,9 @@ func (m StashMove) describe() string {
 }
 
 func (m IndexMove) describe() string {
+	if len(m.Entries) == 0 {
+		return "restore the index"
+	}
 	const mostNamed = 3
 	var paths []string
 	for _, entry := range m.Entries[:min(len(m.Entries), mostNamed)] {
