@@ -52,7 +52,7 @@ var layers = [][]string{
 	{"internal/proxy", "internal/protect", "internal/watchdog"},
 	{"internal/walk"},
 	{"sandbox"},
-	{"internal/proctree"},
+	{"internal/proctree", "internal/openfiles"},
 	{"internal/nolinks"},
 	{"grant"},
 

@@ -77,8 +77,10 @@ type team struct {
 	opts     Options
 	log      *record.Log
 	requests chan struct{} // has one entry for each request in flight
-	project  projectState
-	family   family
+	// callSlots are for the children's calls.
+	callSlots runner.Slots
+	project   projectState
+	family    family
 }
 
 // An Agent is one conversation and its shell. Run, Resume, Compact, Clear, Close and the methods
@@ -96,6 +98,7 @@ type Agent struct {
 // New makes the root agent, and the children that History has. It writes nothing.
 func New(opts Options) *Agent {
 	t := &team{opts: opts, log: opts.Runner.Log, requests: make(chan struct{}, opts.Parallel)}
+	t.callSlots = runner.NewSlots()
 	t.opts.History = nil
 	t.family.agents = map[string]*Agent{}
 	t.family.limit = opts.Agents
@@ -137,11 +140,17 @@ func (t *team) replay(history []event.Event) {
 func (a *Agent) startRunner(w *guard.World, parentShell *ral.Shell) {
 	now := a.journal.now()
 	w.OnStop(func(news string) { a.TellAgent(a.name, news) })
+	// The root never waits behind its children, so that it can always cancel them.
+	var slots runner.Slots
+	if parentShell != nil {
+		slots = a.team.callSlots
+	}
 	a.runner.Start(runner.Start{
 		World:    w,
 		Acting:   caller{World: w, agent: a},
 		Root:     cmp.Or(a.node.files(), a.team.opts.Runner.Dir),
 		Parent:   parentShell,
+		Slots:    slots,
 		Todo:     now.todo,
 		Snapshot: now.snapshot,
 	})

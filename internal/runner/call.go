@@ -21,6 +21,10 @@ func (r *Runner) Call(ctx context.Context, id string, args Arguments) (*event.Re
 	if err := r.opts.Prepare(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.slot.take(ctx); err != nil {
+		return nil, err
+	}
+	defer r.slot.release()
 	if err := r.beginWork(ctx); err != nil {
 		return nil, err
 	}

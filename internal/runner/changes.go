@@ -97,6 +97,8 @@ func (r *Runner) WaitForOthers(ctx context.Context, wait func() error) error {
 	if !inCall(ctx) {
 		return wait()
 	}
+	// The others may need the slot. It is not taken back, since another job of this call may be waiting too.
+	r.slot.release()
 	restartClock := r.Clock.Pause()
 	defer restartClock()
 	resumeCall := r.changes.caller.Pause()

@@ -80,6 +80,7 @@ type Runner struct {
 	root    string
 	shell   *ral.Shell
 	changes *changeTracker
+	slot    slot
 	todo    []event.Item // as last recorded
 	saved   string       // the shell's last snapshot
 
@@ -101,6 +102,8 @@ type Start struct {
 	Root string
 	// Parent, if it is set, is the shell to fork.
 	Parent *ral.Shell
+	// Slots, if they are set, are shared with other runners. Each call waits for one.
+	Slots Slots
 	// Todo and Snapshot are the to-do list and the shell's snapshot, as the record has them.
 	Todo     []event.Item
 	Snapshot string
@@ -114,6 +117,7 @@ func (r *Runner) Start(start Start) {
 	}
 	r.world = start.World
 	r.root = start.Root
+	r.slot.slots = start.Slots
 	r.todo = start.Todo
 	r.saved = start.Snapshot
 	r.changes = trackChanges(r.opts.Workspace.NewCaller(acting), r.opts.Project, r.owner)

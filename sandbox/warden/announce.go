@@ -61,6 +61,13 @@ func (w *warden) answerForHost(m message) {
 	}()
 }
 
+// resend hands a listener over again.
+func (w *warden) resend(listener int) {
+	if c, known := w.handedOver.Load(listener); known {
+		go c.(*cell).handOver(listener)
+	}
+}
+
 // release closes a listener under which no process is left.
 func (w *warden) release(listener int) {
 	if _, known := w.handedOver.LoadAndDelete(listener); known {
@@ -78,6 +85,21 @@ type sentCall struct {
 
 func (c *sentCall) notification() notification {
 	return notification{id: c.ID, pid: c.PID, number: c.Number, arguments: c.Arguments}
+}
+
+// takeListener starts to supervise a listener that the warden has sent.
+func (r *remote) takeListener(m message, files []int) {
+	const retryAfter = 20 * time.Millisecond
+	c := r.describeCell(m.Cell)
+	switch {
+	case c == nil: // its programs ended while the listener was being sent again
+		closeAll(files)
+		go r.link.send(message{Op: opRelease, Listener: m.Listener})
+	case m.lostFiles: // its programs wait until some files have been closed
+		time.AfterFunc(retryAfter, func() { r.link.send(message{Op: opResend, Listener: m.Listener}) })
+	default:
+		go r.supervise(m, files[0], c)
+	}
 }
 
 // supervise answers a cell's calls in the host, until no process is under its filter.

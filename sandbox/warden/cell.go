@@ -101,7 +101,9 @@ func (c *cell) work() {
 	}
 	t := &thread{cell: c, null: -1}
 	defer t.close()
+	c.warden.building <- struct{}{}
 	err := t.confine(j.Program.Protect)
+	<-c.warden.building
 	for {
 		c.pop()
 		if err != nil {

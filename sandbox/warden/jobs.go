@@ -31,8 +31,16 @@ func (w *warden) submit(j *job) {
 	w.jobs[j.ID] = j
 	w.received++
 	w.mu.Unlock()
+	for _, id := range j.Drop {
+		w.cells[id].submit(nil)
+		delete(w.cells, id)
+	}
 	if j.Policy != nil {
 		w.cells[j.Cell] = newCell(w, j.Cell, j.Policy)
+	}
+	if j.lostFiles {
+		go w.refuse(j, unix.EMFILE)
+		return
 	}
 	w.cells[j.Cell].submit(j)
 }

@@ -56,6 +56,7 @@ func Main() {
 		cells:    map[uint64]*cell{},
 		started:  time.Unix(now.Unix()),
 		forked:   make(chan struct{}, 1),
+		building: make(chan struct{}, mostBuilding),
 		jobs:     map[uint64]*job{},
 		children: map[int]*job{},
 	}
@@ -82,6 +83,8 @@ type warden struct {
 	// forking is held from the making of a process until it is in children.
 	forking sync.Mutex
 	forked  chan struct{} // wakes reap when there is a child again
+	// building has a token for each cell that is being confined.
+	building chan struct{}
 
 	mu       sync.Mutex
 	jobs     map[uint64]*job // those that have not been answered, by the ID of their request
@@ -101,15 +104,14 @@ func (w *warden) handle(m message, files []int) {
 		w.submit(&job{message: m, files: files})
 	case opKill:
 		w.kill(m.ID)
-	case opDrop:
-		w.cells[m.Cell].submit(nil)
-		delete(w.cells, m.Cell)
 	case opDial:
 		go w.dial(m.ID, m.Port)
 	case opCall:
 		w.answerForHost(m)
 	case opRelease:
 		w.release(m.Listener)
+	case opResend:
+		w.resend(m.Listener)
 	}
 }
 

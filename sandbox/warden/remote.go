@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -25,9 +24,6 @@ import (
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
-
-// maxCells bounds the warden's threads. A cell that was dropped is made again when it is needed.
-const maxCells = 512
 
 // A remote is a running warden, as the host sees it.
 type remote struct {
@@ -63,6 +59,7 @@ type remoteCell struct {
 	used   uint64         // the count of commands when it last had one
 	last   *remoteCommand // its latest
 	policy *sandbox.Policy
+	files  int // about how many it keeps open in the warden
 }
 
 // A remoteCommand is what the host needs to make a command's connections, and to announce its writes.
@@ -114,6 +111,10 @@ func startRemote(s setup, options Options) (*remote, error) {
 		}
 		return nil, errors.New("the warden exited at once")
 	}
+	if ready.lostFiles {
+		conn.Close()
+		return nil, unix.EMFILE
+	}
 	if ready.Error != "" {
 		conn.Close()
 		return nil, errors.New(ready.Error)
@@ -152,7 +153,7 @@ func (r *remote) handle(m message, files []int) {
 	}
 	switch {
 	case m.Op == opSupervise:
-		go r.supervise(m, files[0], r.describeCell(m.Cell))
+		r.takeListener(m, files)
 	case m.Op == opConnect:
 		go r.connect(m)
 	case m.Op == opListening && r.hooks.Listening != nil:
@@ -231,11 +232,9 @@ func (r *remote) book(policy *sandbox.Policy, p *program, cmd sandbox.Command) m
 	m := message{Op: opRun, Program: p, Mark: cmp.Or(proctree.Mark(cmd.Mark), proctree.NewMark())}
 	cell := r.cells[policy.Key]
 	if cell == nil {
-		if len(r.cells) >= maxCells {
-			r.dropOldest()
-		}
 		r.lastCell++
-		cell = &remoteCell{id: r.lastCell, policy: policy}
+		cell = &remoteCell{id: r.lastCell, policy: policy, files: r.setup.filesOfCell(policy)}
+		m.Drop = r.makeRoom(cell.files)
 		r.byID[cell.id] = cell
 		m.Policy = policy
 		r.cells[policy.Key] = cell
@@ -247,27 +246,13 @@ func (r *remote) book(policy *sandbox.Policy, p *program, cmd sandbox.Command) m
 	return m
 }
 
-func (r *remote) dropOldest() {
-	var oldest string
-	for key, cell := range r.cells {
-		if oldest == "" || cell.used < r.cells[oldest].used {
-			oldest = key
-		}
-	}
-	go r.link.send(message{Op: opDrop, Cell: r.cells[oldest].id})
-	delete(r.cells, oldest)
-}
-
-func (r *remote) forgetDropped() {
-	if len(r.byID) > len(r.cells) {
-		maps.DeleteFunc(r.byID, func(_ uint64, cell *remoteCell) bool { return r.cells[cell.policy.Key] != cell })
-	}
-}
-
-// describeCell is for a cell that has a command waiting to start.
+// describeCell returns nil for a cell that was dropped and has no process left.
 func (r *remote) describeCell(id uint64) *cell {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.byID[id] == nil {
+		return nil
+	}
 	return describeCell(r.setup, id, *r.byID[id].policy)
 }
 

@@ -29,6 +29,7 @@ type message struct {
 	Cell    uint64
 	Policy  *sandbox.Policy // the first time that a cell is named
 	Program *program
+	Drop    []uint64 // cells to end first
 
 	Status  syscall.WaitStatus
 	Started uint64 // with Idle: how many commands the warden had been sent
@@ -39,6 +40,9 @@ type message struct {
 
 	Listener int // the warden's descriptor of a filter's listener
 	Call     *sentCall
+
+	// lostFiles is set on arrival if the receiver had too many files open to take the descriptors.
+	lostFiles bool
 }
 
 type op int
@@ -49,10 +53,10 @@ const (
 	opSetup // answered with the proxy's listener, if there is to be one
 	opRun   // comes with its streams; answered when it has ended
 	opKill
-	opDrop    // a cell
 	opDial    // a port in the sandbox; answered with the socket
 	opCall    // a system call that the host has received, for the warden to answer
 	opRelease // a listener
+	opResend  // a listener, which the host had no room for
 	// From the warden.
 	opSupervise // comes with a listener
 	opConnect   // an address outside; answered with the socket
@@ -91,7 +95,7 @@ type program struct {
 type link struct {
 	conn     *net.UnixConn
 	decoder  *gob.Decoder
-	received []int // descriptors whose message has not been decoded yet
+	received [][]int // the descriptors of each message that has some and has not been decoded yet
 
 	sending sync.Mutex
 	buffer  bytes.Buffer
@@ -118,14 +122,19 @@ func newLink(conn *net.UnixConn) *link {
 // Read feeds the decoder, and sets descriptors aside.
 func (l *link) Read(p []byte) (int, error) {
 	var control [64]byte
-	n, controlSize, _, _, err := l.conn.ReadMsgUnix(p, control[:])
+	n, controlSize, flags, _, err := l.conn.ReadMsgUnix(p, control[:])
 	if err != nil {
 		return 0, err
 	}
 	messages, _ := unix.ParseSocketControlMessage(control[:controlSize])
+	var files []int
 	for i := range messages {
 		fds, _ := unix.ParseUnixRights(&messages[i])
-		l.received = append(l.received, fds...)
+		files = append(files, fds...)
+	}
+	// One read never brings the descriptors of two messages.
+	if len(files) > 0 || flags&unix.MSG_CTRUNC != 0 {
+		l.received = append(l.received, files)
 	}
 	return n, nil
 }
@@ -173,11 +182,10 @@ func (l *link) request(m message, files ...int) (uint64, <-chan answer) {
 func (l *link) serve(handle func(m message, files []int)) {
 	for {
 		var m message
-		if err := l.decoder.Decode(&m); err != nil || m.Files > len(l.received) {
+		if err := l.decoder.Decode(&m); err != nil {
 			break
 		}
-		files := l.received[:m.Files:m.Files]
-		l.received = l.received[m.Files:]
+		files := l.takeFiles(&m)
 		handle(m, files)
 		if m.Op == opAnswer {
 			l.mu.Lock()
@@ -193,6 +201,20 @@ func (l *link) serve(handle func(m message, files []int)) {
 		close(answered)
 	}
 	l.waiting = nil
+}
+
+// takeFiles returns the descriptors that came with a message: all of them, or else none.
+func (l *link) takeFiles(m *message) (files []int) {
+	if m.Files > 0 && len(l.received) > 0 {
+		files = l.received[0]
+		l.received = l.received[1:]
+	}
+	if len(files) != m.Files {
+		closeAll(files)
+		m.lostFiles = true
+		return nil
+	}
+	return files
 }
 
 // answerWith answers a request for a socket.
