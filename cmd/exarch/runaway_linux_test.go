@@ -243,7 +243,7 @@ func TestLimitsStopNoCommandForWhatTheUserWrites(t *testing.T) {
 	})
 }
 
-// hostThatFreesRoom has a guard whose FreeRoom removes the file "spare". It runs two commands that each write 70 MiB.
+// hostThatFreesRoom has a guard whose FreeRoom removes the file "spare". It runs each of its arguments with sh.
 func hostThatFreesRoom() {
 	dir, _ := os.Getwd()
 	host := guard.New(guard.Options{
@@ -252,8 +252,7 @@ func hostThatFreesRoom() {
 		FreeRoom: func() bool { return os.Remove("spare") == nil },
 	})
 	defer host.Close()
-	const script = "for i in $(seq 70); do head -c 1M /dev/zero >> big; sleep 0.01; done"
-	for range 2 {
+	for _, script := range os.Args[1:] {
 		command := world.Command{Argv: []string{"sh", "-c", script}, Dir: dir, Env: os.Environ()}
 		exit, err := host.Run(context.Background(), command)
 		fmt.Println(exit.Code, len(exit.Notes), err)
@@ -261,13 +260,20 @@ func hostThatFreesRoom() {
 }
 
 func TestLimitsAskForRoomBeforeStoppingACommand(t *testing.T) {
-	dir := t.TempDir()
-	script := "cd " + dir + "; fallocate -l 60M spare; host-that-frees-room"
-	cmd := exec.Command("with-disks", dir, "size=100m", "--", script)
-	cmd.SysProcAttr = ownMounts()
-	out, err := cmd.CombinedOutput()
-	if want := "0 0 <nil>\n137 1 <nil>\n"; err != nil || string(out) != want {
-		t.Errorf("got %q, %v; want %q", out, err, want)
+	const steady = " 'for i in $(seq 70); do head -c 1M /dev/zero >> big; sleep 0.01; done'"
+	for commands, want := range map[string]string{
+		steady + steady: "0 0 <nil>\n137 1 <nil>\n",
+		// This ends as soon as the disk is short. Once there is room again, there is nothing to tell the model.
+		" 'fallocate -l 35M big'": "0 0 <nil>\n",
+	} {
+		dir := t.TempDir()
+		script := "cd " + dir + "; fallocate -l 60M spare; host-that-frees-room" + commands + "; test ! -e spare"
+		cmd := exec.Command("with-disks", dir, "size=100m", "--", script)
+		cmd.SysProcAttr = ownMounts()
+		out, err := cmd.CombinedOutput()
+		if err != nil || string(out) != want {
+			t.Errorf("%s gave %q, %v; want %q", commands, out, err, want)
+		}
 	}
 }
 

@@ -44,7 +44,7 @@ func ownerOf(pid int, wanted map[Mark]bool) (mark Mark, found bool) {
 
 func measure(pid int) Process {
 	process := Process{PID: pid}
-	process.Memory = sumFields(procFile(pid, "status"), "RssAnon", "RssShmem", "VmSwap", "VmPTE") << 10
+	process.Memory = residentMemory(pid)
 	// The first misses what goes through a mapping, and the second all that goes to a file system in memory.
 	io := procFile(pid, "io")
 	process.Written = max(sumFields(io, "wchar"), sumFields(io, "write_bytes"))
@@ -65,9 +65,14 @@ func measure(pid int) Process {
 func OwnMemory(process Process) int64 {
 	rollup := procFile(process.PID, "smaps_rollup")
 	if !bytes.Contains(rollup, []byte("Pss_Anon:")) {
-		return process.Memory // the process keeps its mappings private
+		return residentMemory(process.PID) // the process keeps its mappings private, or has ended since the census
 	}
 	return sumFields(rollup, "Pss_Anon", "Pss_Shmem", "SwapPss") << 10
+}
+
+// residentMemory counts each shared page whole.
+func residentMemory(pid int) int64 {
+	return sumFields(procFile(pid, "status"), "RssAnon", "RssShmem", "VmSwap", "VmPTE") << 10
 }
 
 func procFile(pid int, name string) []byte {

@@ -155,8 +155,11 @@ func (d *Watchdog) settleDisks(job *Job) string {
 		d.reserve.adjust()
 		return ""
 	}
-	d.makeRoom()
+	freed := d.makeRoom()
 	d.acceptLoss(d.watched())
+	if freed && d.hasRoom(low) {
+		return ""
+	}
 	return d.describe(low)
 }
 
@@ -170,6 +173,12 @@ func (d *Watchdog) struckGauge(job *Job) *gauge {
 		}
 	}
 	return nil
+}
+
+func (d *Watchdog) hasRoom(gauge *gauge) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return gauge.free > gauge.usualMargin()
 }
 
 func (d *Watchdog) describe(gauge *gauge) string {

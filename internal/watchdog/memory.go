@@ -80,6 +80,11 @@ func (d *Watchdog) checkMemory() time.Duration {
 	if total > limit.bytes() {
 		total = countSharedOnce(uses)
 	}
+	// A count is too high if processes that share pages start or end while it is taken, so a second must agree.
+	if total > limit.bytes() {
+		uses = d.census()
+		total = countSharedOnce(uses)
+	}
 	limit.lastTotal.Store(total)
 	sleep := limit.safeTime(total)
 

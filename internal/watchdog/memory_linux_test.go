@@ -32,3 +32,14 @@ func TestTheDefaultLimitGivesWayWhenTheMachineRunsOutFirst(t *testing.T) {
 		t.Errorf("a large program ended with %v and %q", err, notes)
 	}
 }
+
+func TestAProcessThatEndsAfterTheCensusHoldsNothing(t *testing.T) {
+	cmd := exec.Command("true")
+	if err := cmd.Run(); err != nil {
+		t.Fatal(err)
+	}
+	uses := []use{{processes: []proctree.Process{{PID: cmd.Process.Pid, Memory: 1 << 30}}}}
+	if total := countSharedOnce(uses); total != 0 {
+		t.Errorf("it is charged %d bytes", total)
+	}
+}
