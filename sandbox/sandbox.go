@@ -115,6 +115,10 @@ type Command struct {
 
 	// Protect lists files and trees to keep from writing, if the back end can.
 	Protect []string
+	// Yielding lists protected paths that git may replace. It needs Policy.Announce.
+	Yielding []string
+	// Yield is called before git writes to a path in Yielding. It returns the paths to stop protecting.
+	Yield func(path string) []string
 	// BeforeWrite hears of the writes of the program and its descendants, if the policy says so.
 	BeforeWrite WriteFunc
 	// Credential, if not empty, is the program's password for the egress proxy.

@@ -222,6 +222,8 @@ func (a *Authority) watchOptions(stateDir string) guard.WatchOptions {
 		UserConfig: a.toolchains.GitConfigs(),
 		Writable:   func(path string) bool { return stack.Verdict(grant.Write, path) != grant.Deny },
 		State:      stateDir,
+		Commits:    filepath.Join(ownDir(a.frame, "xdg-state"), "protected", "commits"),
+		Path:       a.frame.Getenv("PATH"),
 		Notice:     a.notify,
 	}
 }

@@ -70,6 +70,11 @@ func (w *Watch) addGitDir(dir, tree string, origin origin) {
 		return
 	}
 	w.gitDirs[dir] = true
+	if origin == byUser {
+		w.history.Add(dir)
+	} else {
+		w.history.AddAgents(dir)
+	}
 	// A bare repository in a project is most often a test's fixture, which the test may want to replace.
 	isBare := tree == "" && !strings.Contains(filepath.ToSlash(dir), "/.git/")
 	for name, kind := range gitFiles {

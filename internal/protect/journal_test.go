@@ -1,12 +1,14 @@
 package protect
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // A project is a directory with an .envrc, and the state of the watches that look after it.
@@ -49,16 +51,19 @@ func (p *project) startCommand() *Watch {
 	return w
 }
 
-// kill lets go of a journal as the death of its process would.
-func kill(w *Watch) {
-	w.journal.file.Close()
-	w.journal.lease.Release()
+// editJournal changes the content of the only journal.
+func (p *project) editJournal(edit func(content []byte) []byte) {
+	path := state.Glob(p.state, journalPattern)[0]
+	content, err := os.ReadFile(path)
+	if err := errors.Join(err, os.WriteFile(path, edit(content), 0o600)); err != nil {
+		p.t.Fatal(err)
+	}
 }
 
 func TestAFailedSaveIsToldAndStopsTheNextCommand(t *testing.T) {
 	p := newProject(t)
 	w := p.startCommand()
-	w.journal.file.Close() // every write fails from now on
+	w.journal.Abandon() // every write fails from now on
 	w.After(false)
 	if len(p.notices) != 1 || !strings.Contains(p.notices[0], p.state) {
 		t.Errorf("the user was told %q", p.notices)
@@ -76,10 +81,9 @@ func TestAFailedSaveIsToldAndStopsTheNextCommand(t *testing.T) {
 func TestRecoveryReadsAJournalThatWasNotTruncated(t *testing.T) {
 	p := newProject(t)
 	w := p.startCommand()
-	info, _ := w.journal.file.Stat()
-	w.journal.file.WriteAt([]byte(`the end of a longer one"}}}`), info.Size())
+	p.editJournal(func(content []byte) []byte { return append(content, `the end of a longer one"}}}`...) })
 	p.write("a program's")
-	kill(w)
+	w.journal.Abandon()
 
 	undone := p.watch().Recover()
 	if content, _ := os.ReadFile(p.envrc); len(undone) != 1 || string(content) != "the user's" {
@@ -90,8 +94,8 @@ func TestRecoveryReadsAJournalThatWasNotTruncated(t *testing.T) {
 func TestRecoveryTellsOfADamagedJournal(t *testing.T) {
 	p := newProject(t)
 	w := p.startCommand()
-	w.journal.file.Truncate(20)
-	kill(w)
+	p.editJournal(func(content []byte) []byte { return content[:20] })
+	w.journal.Abandon()
 
 	p.watch().Recover()
 	if len(p.notices) != 1 || !strings.Contains(p.notices[0], "cannot be checked") {

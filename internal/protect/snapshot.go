@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
 )
@@ -107,6 +108,16 @@ func (now files) add(path, name string, info fs.FileInfo, earlier files) {
 			now.add(childPath, filepath.Join(name, child), info, earlier)
 		}
 	}
+}
+
+// names lists the snapshot's entries, each directory before what is in it.
+func (now files) names() []string {
+	isTop := func(name string) bool { return name == "." }
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(now)), isTop)
+	if len(names) == len(now) {
+		return names
+	}
+	return slices.Insert(names, 0, ".") // a name such as "-x" would sort before it
 }
 
 // childrenOf lists the entries of one of the snapshot's directories.

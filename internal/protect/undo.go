@@ -3,10 +3,8 @@ package protect
 import (
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
@@ -23,9 +21,8 @@ func (w *Watch) undo(path string, it *item) Change {
 	defer parent.Close()
 	note := func(err error) { change.Err = errors.Join(change.Err, err) }
 
-	// Sorting puts each directory before what is in it.
 	now := snapshot(path, nil)
-	for _, below := range slices.Sorted(maps.Keys(now)) {
+	for _, below := range now.names() {
 		target := filepath.Join(name, below)
 		if _, err := parent.Lstat(target); err != nil {
 			continue // it went with its directory
@@ -39,7 +36,7 @@ func (w *Watch) undo(path string, it *item) Change {
 			note(w.quarantine(parent, target, &change))
 		}
 	}
-	for _, below := range slices.Sorted(maps.Keys(it.Files)) {
+	for _, below := range it.Files.names() {
 		target := filepath.Join(name, below)
 		if _, err := parent.Lstat(target); err != nil {
 			note(restore(parent, target, it.Files[below]))

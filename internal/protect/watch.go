@@ -4,10 +4,12 @@
 // A sandbox with mounts keeps those that exist from being written. The rest are
 // compared with a snapshot after each command. A change that a program may have
 // made is moved to the state directory and undone; any other is the user's.
+// So that git works, a file may still become any version that the user has committed, as package history tells.
 // A journal keeps the snapshot on disk, so that the next session makes the check if this one is killed.
 package protect
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -20,6 +22,8 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/protect/history"
+	"github.com/exarch-go/exarch/internal/protect/journal"
 )
 
 // settings are the files at a project's root that other programs act on.
@@ -47,6 +51,10 @@ type Options struct {
 	Writable func(path string) bool
 	// State is where the snapshot and the changes that were undone are kept.
 	State string
+	// Commits is where to note which commits agents have made. All projects should share it. The default is in State.
+	Commits string
+	// Path is the user's PATH, on which git is looked for.
+	Path string
 	// Notice, which may be nil, tells the user of what cannot be watched.
 	Notice func(string)
 }
@@ -88,20 +96,33 @@ type Watch struct {
 	items   map[string]*item // by path
 	gitDirs map[string]bool
 	sweep   *sweep
-	journal journal
+	journal journal.Journal
 	running int       // how many commands are between Before and After
 	lastEnd time.Time // of a command, or of the first survey
 	exposed bool      // a program may have run since the last check
 	undone  []Change  // not yet returned to the caller
+
+	history   *history.Recorder
+	trees     map[string]string // the common directory of each work tree's repository, by the tree's root
+	versioned []string          // the items that git may check out
+	seen      map[place][]file  // the versions of them that have been the user's in this session
 }
 
 // New returns a watch that has looked at nothing yet. It asks for its options when it is first used.
 func New(options func() Options) *Watch {
-	w := &Watch{items: map[string]*item{}, gitDirs: map[string]bool{}}
+	w := &Watch{items: map[string]*item{}, gitDirs: map[string]bool{}, seen: map[place][]file{}}
 	w.start = sync.OnceFunc(func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.Options = options()
+		w.journal = journal.Journal{Dir: w.State, Pattern: journalPattern}
+		w.history = history.NewRecorder(history.Options{
+			Dir:      cmp.Or(w.Commits, filepath.Join(w.State, "commits")),
+			Path:     w.Path,
+			Writable: w.Writable,
+			Notice:   w.notify,
+		})
+		w.findTrees()
 		w.undone = w.recoverKilled()
 		w.survey()
 		w.lastEnd = time.Now()
@@ -180,11 +201,19 @@ func (w *Watch) track(path string, kind kind, origin origin) {
 		return
 	}
 	it := &item{Kind: kind, Mount: origin == byUser && kind != absent}
-	w.items[path] = it
-	w.journal.stale = true
+	w.add(path, it)
 	if origin == byUser {
 		it.Files = snapshot(path, nil)
 		w.trackLinks(path)
+		w.remember(path, it)
+	}
+}
+
+func (w *Watch) add(path string, it *item) {
+	w.items[path] = it
+	w.journal.Stale = true
+	if w.isVersioned(path, it) {
+		w.versioned = append(w.versioned, path)
 	}
 }
 
@@ -251,12 +280,26 @@ func (w *Watch) Accept(path string, change func() error) error {
 	return err
 }
 
-// Before is called before a command starts. It returns the paths to mount read-only, if the sandbox has mounts.
+// BeforeOwnWrite is called before the shell itself writes to a real path. Call done when that is over.
+func (w *Watch) BeforeOwnWrite(path string) (done func(), err error) {
+	w.start()
+	// Any path will do for moving a branch, given a link.
+	err = w.history.Begin()
+	if err == nil {
+		return w.history.EndOwn, nil
+	}
+	if w.history.Holds(path) {
+		return nil, err
+	}
+	return func() {}, nil // which may be how room is made on a full disk
+}
+
+// Before is called before a command starts. It says what to mount read-only, if the sandbox has mounts.
 // Lingering says whether an earlier command's descendants still run.
 //
 // An error means that the command must not start, because its changes could not be undone after a crash.
 // After is then not to be called.
-func (w *Watch) Before(lingering, mounts bool) (protect []string, undone []Change, err error) {
+func (w *Watch) Before(lingering, mounts bool) (_ Mounts, undone []Change, err error) {
 	w.start()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -270,20 +313,19 @@ func (w *Watch) Before(lingering, mounts bool) (protect []string, undone []Chang
 
 	wasExposed := w.exposed
 	w.exposed = true
-	if err := w.saveJournal(); err != nil {
+	err = w.saveJournal()
+	if err == nil {
+		err = w.history.Begin()
+	}
+	if err != nil {
 		w.exposed = wasExposed
-		return nil, w.takeUndone(), err
+		return Mounts{}, w.takeUndone(), err
 	}
 	w.running++
-
-	for path, it := range w.items {
-		it.Mounted = mounts && it.Mount && !it.Alias && it.exists()
-		if it.Mounted {
-			protect = append(protect, path)
-		}
+	if !mounts {
+		return Mounts{}, w.takeUndone(), nil
 	}
-	slices.Sort(protect)
-	return protect, w.takeUndone(), nil
+	return w.mount(lingering || w.running > 1), w.takeUndone(), nil
 }
 
 // After is called when a command has ended. It returns the changes that it undid.
@@ -295,6 +337,7 @@ func (w *Watch) After(lingering bool) []Change {
 	w.lastEnd = time.Now()
 	w.findRepositories(afterCommand)
 	w.check()
+	w.history.End(lingering)
 	w.exposed = lingering || w.running > 0
 	w.saveJournalOrWarn()
 	return w.takeUndone()
@@ -305,8 +348,11 @@ func (w *Watch) Close(lingered bool) []Change {
 	w.closing.Store(true)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.history != nil {
+		defer w.history.Close()
+	}
 	sweepOwed := w.sweep != nil && w.sweep.exposed
-	if w.journal.file == nil && !w.exposed && !sweepOwed {
+	if !w.journal.Exists() && !w.exposed && !sweepOwed {
 		return w.takeUndone() // no program ever ran
 	}
 	w.exposed = w.exposed || lingered
@@ -315,7 +361,7 @@ func (w *Watch) Close(lingered bool) []Change {
 		w.check()
 	}
 	w.sweep.closed = true
-	w.journal.remove()
+	w.journal.Remove()
 	return w.takeUndone()
 }
 
@@ -338,7 +384,7 @@ func (w *Watch) checkItem(path string, it *item, exposed bool) {
 	if it.Kind == absent && !exposed {
 		if _, err := os.Lstat(path); err == nil { // the user made it
 			it.Files = files{".": {}}
-			w.journal.stale = true
+			w.journal.Stale = true
 		}
 		return
 	}
@@ -353,6 +399,10 @@ func (w *Watch) checkItem(path string, it *item, exposed bool) {
 	case w.harmless(path, it, now):
 		w.accept(path, it, now, byProgram)
 	default:
+		w.acceptUsersVersions(path, it, now)
+		if now.equal(it.Files) {
+			return
+		}
 		w.undone = append(w.undone, w.undo(path, it))
 		it.Files = snapshot(path, nil)
 	}
@@ -360,7 +410,7 @@ func (w *Watch) checkItem(path string, it *item, exposed bool) {
 
 // accept takes an item's present content as its snapshot.
 func (w *Watch) accept(path string, it *item, now files, origin origin) {
-	w.journal.stale = true
+	w.journal.Stale = true
 	// What a program made is its own to change and remove, as long as it stays harmless.
 	isUsers := origin == byUser || (it.Mount && it.exists())
 	it.Mount = isUsers && it.Kind != absent
@@ -369,6 +419,7 @@ func (w *Watch) accept(path string, it *item, now files, origin origin) {
 		return
 	}
 	w.trackLinks(path)
+	w.remember(path, it)
 	if it.Kind == gitConfig {
 		w.followConfig(filepath.Dir(path), "")
 	}

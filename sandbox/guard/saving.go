@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
@@ -97,9 +98,19 @@ func (s *saving) refuse(write sandbox.Write, cause error) error {
 // announce tells the saver of a write that the shell itself is about to make to a real path. Done is never nil.
 func (f *files) announce(ctx context.Context, kind sandbox.WriteKind, real string) (done func(), err error) {
 	s := &saving{approvals: f.approvals, ctx: ctx}
-	done, err = s.beforeWrite(sandbox.Write{Kind: kind, Path: real})
-	if done == nil {
-		done = func() {}
+	endWatch, err := f.beforeOwnWrite(real)
+	if err != nil {
+		return func() {}, err
 	}
-	return done, err
+	endSaving, err := s.beforeWrite(sandbox.Write{Kind: kind, Path: real})
+	if err != nil {
+		endWatch()
+		return func() {}, err
+	}
+	return sync.OnceFunc(func() {
+		if endSaving != nil {
+			endSaving()
+		}
+		endWatch()
+	}), nil
 }

@@ -8,6 +8,25 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
+// announcing returns a policy under which the back end hears of writes, as it must if it is to make way for git.
+func announcing(policy *sandbox.Policy) *sandbox.Policy {
+	if policy.Announce {
+		return policy
+	}
+	changed := *policy
+	changed.Announce = true
+	changed.Key += " for git"
+	return &changed
+}
+
+// beforeOwnWrite tells the watch of a write that the shell itself is about to make to a real path.
+func (f *files) beforeOwnWrite(real string) (done func(), err error) {
+	if f.options.Watch == nil || f.paths.unrestricted {
+		return func() {}, nil
+	}
+	return f.options.Watch.BeforeOwnWrite(real)
+}
+
 // runWatched runs a command in the sandbox, and then undoes what it did to protected and excluded paths.
 func (p *programs) runWatched(
 	ctx context.Context, policy *sandbox.Policy, command sandbox.Command, notes *notes,
@@ -17,12 +36,17 @@ func (p *programs) runWatched(
 	watch := p.options.Watch
 	watched := watch != nil && !p.paths.unrestricted
 	if watched {
-		protected, undone, err := watch.Before(backend.Lingering(), p.sandbox.hasMounts())
+		mounts, undone, err := watch.Before(backend.Lingering(), p.sandbox.hasMounts())
 		noteUndone(undone)
 		if err != nil {
 			return world.Exit{}, p.reporter.cannotProtect(command.Argv[0], err)
 		}
-		command.Protect = protected
+		command.Protect = mounts.Protect
+		command.Yielding = mounts.Yielding
+		command.Yield = watch.Yield
+		if mounts.HoldsGitBack && p.sandbox.announces() {
+			policy = announcing(policy)
+		}
 	}
 	unmade := UnmadeExclusions(policy.Regions)
 

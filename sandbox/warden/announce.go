@@ -176,6 +176,7 @@ func (r *remote) beforeWrite(k *call, write sandbox.Write) (done func(), err err
 	if command == nil || command.beforeWrite == nil {
 		return nil, unix.EPERM
 	}
+	r.uncoverForGit(k, command, write.Path)
 	done, err = command.beforeWrite(write)
 	if err != nil && !errors.Is(err, unix.ENOSPC) {
 		err = unix.EPERM

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox"
@@ -22,6 +23,8 @@ type cell struct {
 	policy *sandbox.Policy
 	// view is the policy's regions by the paths that programs use.
 	view grant.Regions
+	// latestMounts are the present thread's, if it has any.
+	latestMounts atomic.Pointer[mounts]
 
 	mu    sync.Mutex
 	queue []*job        // a nil job ends the cell
@@ -104,6 +107,7 @@ func (c *cell) work() {
 	c.warden.building <- struct{}{}
 	err := t.confine(j.Program.Protect)
 	<-c.warden.building
+	c.latestMounts.Store(t.mounts)
 	for {
 		c.pop()
 		if err != nil {

@@ -45,10 +45,17 @@ func (m *mounts) missing(protect []string) (covers []cover) {
 
 // renew covers what has lost its cover. Landlock forbids that to the cell's own thread.
 func (m *mounts) renew(protect []string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	covers := m.missing(protect)
 	if len(covers) == 0 {
 		return nil
 	}
+	return m.inNamespace(func() error { return m.cover(covers) })
+}
+
+// inNamespace makes a change to the mounts from a thread that is not confined.
+func (m *mounts) inNamespace(change func() error) error {
 	return runOnOwnThread(func() error {
 		if err := unix.Unshare(unix.CLONE_FS); err != nil {
 			return err
@@ -56,7 +63,7 @@ func (m *mounts) renew(protect []string) error {
 		if err := unix.Setns(m.namespace, unix.CLONE_NEWNS); err != nil {
 			return err
 		}
-		return m.cover(covers)
+		return change()
 	})
 }
 

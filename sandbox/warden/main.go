@@ -112,6 +112,8 @@ func (w *warden) handle(m message, files []int) {
 		w.release(m.Listener)
 	case opResend:
 		w.resend(m.Listener)
+	case opUncover:
+		go w.uncover(w.cells[m.Cell], m)
 	}
 }
 

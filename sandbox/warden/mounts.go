@@ -5,6 +5,7 @@ package warden
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -19,9 +20,11 @@ type mounts struct {
 	namespace int // a descriptor of it
 	binds     []*bind
 	covers    []cover
-	covered   map[string]bool // by path: whether its last cover was put on
 	// stubs has a writable handle on each tree of directories that only lead to what shows through a private one.
 	stubs map[string]int
+
+	mu      sync.Mutex      // is held while covers change, once programs may be running
+	covered map[string]bool // by path: whether its last cover was put on
 }
 
 // A bind puts a tree back at its own path.
@@ -197,6 +200,9 @@ func (m *mounts) outdated() bool {
 const machineRoot = "/proc/self/root"
 
 func (m *mounts) close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.covered) // so that nothing is uncovered from now on
 	unix.Close(m.namespace)
 	for _, stubs := range m.stubs {
 		unix.Close(stubs)

@@ -67,6 +67,8 @@ type remoteCommand struct {
 	cell        uint64
 	dial        dialFunc
 	beforeWrite sandbox.WriteFunc
+	yielding    []string
+	yield       func(path string) []string
 }
 
 // startRemote launches a warden and waits until it has set itself up.
@@ -240,7 +242,13 @@ func (r *remote) book(policy *sandbox.Policy, p *program, cmd sandbox.Command) m
 		r.cells[policy.Key] = cell
 	}
 	cell.used = r.sent.Add(1)
-	cell.last = &remoteCommand{cell: cell.id, dial: cmd.Dial, beforeWrite: cmd.BeforeWrite}
+	cell.last = &remoteCommand{
+		cell:        cell.id,
+		dial:        cmd.Dial,
+		beforeWrite: cmd.BeforeWrite,
+		yielding:    cmd.Yielding,
+		yield:       cmd.Yield,
+	}
 	m.Cell = cell.id
 	r.commands[m.Mark] = cell.last
 	return m

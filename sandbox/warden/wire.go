@@ -37,6 +37,7 @@ type message struct {
 	Mark    proctree.Mark
 	Address string
 	Port    int
+	Paths   []string
 
 	Listener int // the warden's descriptor of a filter's listener
 	Call     *sentCall
@@ -57,6 +58,7 @@ const (
 	opCall    // a system call that the host has received, for the warden to answer
 	opRelease // a listener
 	opResend  // a listener, which the host had no room for
+	opUncover // paths in a cell; answered when that has been tried
 	// From the warden.
 	opSupervise // comes with a listener
 	opConnect   // an address outside; answered with the socket

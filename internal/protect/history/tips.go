@@ -1,0 +1,225 @@
+package history
+
+import (
+	"cmp"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/gitfile"
+)
+
+const (
+	branchPrefix = "refs/heads/"
+	symbolic     = "ref: "
+	// remoteDefault stands for the remote's default branch among the names of the local ones.
+	remoteDefault = "remote"
+	maxRefFile    = 256 << 20
+)
+
+// tips says where a repository's local branches, and its remote's default branch, are at one moment.
+type tips struct {
+	Branches map[string]id `json:"branches"`
+	// Remote has all the settings that decide what a fetch puts under remoteDefault.
+	Remote       string `json:"remote"`
+	ObjectFormat string `json:"object_format"`
+}
+
+func (t tips) equal(u tips) bool {
+	return t.Remote == u.Remote && t.ObjectFormat == u.ObjectFormat && maps.Equal(t.Branches, u.Branches)
+}
+
+// A tipReader reads one repository's tips again and again. It reads only the files that have changed.
+type tipReader struct {
+	options *Options
+	common  string
+	config  cache[[]gitfile.Entry]
+	loose   cache[string]
+	packed  cache[map[string]string] // of packed-refs, or of the list of reftables
+}
+
+// A cache holds what was made of some files, by path.
+type cache[T any] map[string]cached[T]
+
+type cached[T any] struct {
+	stamp filestamp.Stamp
+	value T
+}
+
+// get returns what parse makes of a file, or the zero value if there is no such file.
+func (c cache[T]) get(path string, parse func(text string) T) (value T) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return value
+	}
+	stamp := filestamp.Of(info)
+	if earlier := c[path]; earlier.stamp == stamp {
+		return earlier.value
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|filestamp.ReadSafely, 0)
+	if err != nil {
+		return value
+	}
+	defer file.Close()
+	stamp = stamp.Settled()
+	text, _ := io.ReadAll(io.LimitReader(file, maxRefFile))
+	value = parse(string(text))
+	c[path] = cached[T]{stamp: stamp, value: value}
+	return value
+}
+
+func newTipReader(options *Options, common string) *tipReader {
+	return &tipReader{
+		options: options,
+		common:  common,
+		config:  cache[[]gitfile.Entry]{},
+		loose:   cache[string]{},
+		packed:  cache[map[string]string]{},
+	}
+}
+
+func (r *tipReader) read() tips {
+	config := r.readConfig()
+	t := tips{Branches: map[string]id{}, ObjectFormat: objectFormat(config)}
+
+	// Loose refs come first, since git packs a ref before it removes the loose file.
+	refs := r.looseBranches()
+	packed := r.readPacked(config)
+	for name, value := range packed {
+		if refs[name] == "" && strings.HasPrefix(name, branchPrefix) {
+			refs[name] = value
+		}
+	}
+	t.Remote, refs[remoteDefault] = r.defaultBranch(config, packed)
+
+	// A symbolic ref is left out, since it could follow any other.
+	for name, value := range refs {
+		if words := strings.Fields(strings.ToLower(value)); len(words) > 0 && isID(words[0]) {
+			t.Branches[name] = words[0]
+		}
+	}
+	return t
+}
+
+func (r *tipReader) lookUp(name string, packed map[string]string) string {
+	return cmp.Or(r.loose.get(filepath.Join(r.common, name), strings.TrimSpace), packed[name])
+}
+
+func (r *tipReader) readConfig() []gitfile.Entry {
+	return r.config.get(filepath.Join(r.common, "config"), func(text string) []gitfile.Entry {
+		entries, _ := gitfile.ParseConfig(text)
+		return entries
+	})
+}
+
+// readPacked returns the values of the refs that have no file of their own.
+func (r *tipReader) readPacked(config []gitfile.Entry) map[string]string {
+	if !hasSetting(config, "extensions.refstorage", "reftable") {
+		return r.packed.get(filepath.Join(r.common, "packed-refs"), parseRefs)
+	}
+	list := filepath.Join(r.common, "reftable", "tables.list")
+	return r.packed.get(list, func(string) map[string]string { return r.readReftables(objectFormat(config)) })
+}
+
+func objectFormat(config []gitfile.Entry) string {
+	if hasSetting(config, "extensions.objectformat", "sha256") {
+		return "sha256"
+	}
+	return "sha1"
+}
+
+func hasSetting(config []gitfile.Entry, key, value string) bool {
+	return slices.ContainsFunc(config, func(e gitfile.Entry) bool { return e.Key() == key && e.Value == value })
+}
+
+func (r *tipReader) looseBranches() map[string]string {
+	refs := map[string]string{}
+	filepath.WalkDir(filepath.Join(r.common, branchPrefix), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !strings.HasSuffix(path, ".lock") {
+			refs[filepath.ToSlash(path[len(r.common)+1:])] = r.loose.get(path, strings.TrimSpace)
+		}
+		return nil
+	})
+	return refs
+}
+
+// parseRefs reads lines that each have a value, a space and a name. It leaves out the refs that do not matter here.
+func parseRefs(text string) map[string]string {
+	refs := map[string]string{}
+	for line := range strings.Lines(text) {
+		space := strings.LastIndexByte(line, ' ')
+		name := strings.TrimSpace(line[space+1:])
+		isBranch := strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, "refs/remotes/")
+		if space > 0 && isBranch {
+			refs[name] = line[:space]
+		}
+	}
+	return refs
+}
+
+// readReftables has git list the refs that it keeps in its binary format.
+func (r *tipReader) readReftables(objectFormat string) map[string]string {
+	b, err := r.options.borrow(r.common, objectFormat)
+	if err != nil {
+		return nil
+	}
+	defer b.close()
+	if b.configure("refstorage = reftable\n") != nil || b.link(r.common, "reftable") != nil {
+		return nil
+	}
+	const format = "%(if)%(symref)%(then)" + symbolic + "%(symref)%(else)%(objectname)%(end) %(refname)"
+	text, _ := b.output("for-each-ref", "--format="+format, branchPrefix, "refs/remotes/")
+	return parseRefs(text)
+}
+
+// defaultBranch returns the settings behind the remote's default branch, and that ref's value.
+func (r *tipReader) defaultBranch(config []gitfile.Entry, packed map[string]string) (settings, value string) {
+	remote := mainRemote(config)
+	if remote == "" {
+		return "", ""
+	}
+	prefix := "refs/remotes/" + remote + "/"
+	lookUp := func(name string) string {
+		if !strings.HasPrefix(name, prefix) || !filepath.IsLocal(name) {
+			return ""
+		}
+		return r.lookUp(name, packed)
+	}
+
+	name, isKnown := strings.CutPrefix(lookUp(prefix+"HEAD"), symbolic)
+	if !isKnown { // as after "git remote add"
+		name = prefix + "main"
+		if lookUp(name) == "" && lookUp(prefix+"master") != "" {
+			name = prefix + "master"
+		}
+	}
+	settings = name
+	for _, e := range config {
+		if e.Subsection == remote && (e.Key() == "remote.url" || e.Key() == "remote.fetch") {
+			settings += "\n" + e.Value
+		}
+	}
+	return digest(settings), lookUp(name) // a URL may hold a password
+}
+
+// mainRemote returns origin, or else the only remote. Any other may be a stranger's fork.
+func mainRemote(config []gitfile.Entry) string {
+	var remotes []string
+	for _, e := range config {
+		if e.Key() == "remote.url" && !slices.Contains(remotes, e.Subsection) {
+			remotes = append(remotes, e.Subsection)
+		}
+	}
+	switch {
+	case slices.Contains(remotes, "origin"):
+		return "origin"
+	case len(remotes) == 1:
+		return remotes[0]
+	}
+	return ""
+}
