@@ -51,6 +51,9 @@ var layers = [][]string{
 	{"sandbox/guard"},
 	{"internal/proxy", "internal/protect", "internal/watchdog"},
 	{"internal/walk"},
+	// These read git's own formats, for package protect too.
+	{"internal/gitundo/refs", "internal/gitundo/index"},
+	{"internal/gitundo/gitdir", "internal/gitundo/cursor"},
 	{"sandbox"},
 	{"internal/proctree", "internal/openfiles"},
 	{"internal/nolinks"},

@@ -123,6 +123,9 @@ func TestCheckoutInOtherKindsOfRepository(t *testing.T) {
 		"linked":  withHistory + "git switch -q --detach; git worktree add -q $HOME/linked main; cd $HOME/linked",
 		"shallow": withHistory + `git clone -q --depth 2 "file://$PWD" $HOME/clone; cd $HOME/clone`,
 	}
+	if exec.Command("git", "init", "--ref-format=reftable", t.TempDir()).Run() == nil { // from git 2.45
+		kinds["reftable"] = "INIT=--ref-format=reftable" + withHistory
+	}
 	steps := []step{
 		{inShell("git checkout -q main~"), `\AEXIT: 0\s*\z`}, hasFiles(inOld, ""),
 		{inShell("git switch -q main"), `\AEXIT: 0\s*\z`}, hasFiles(inMain, ""),

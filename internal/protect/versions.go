@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/filestamp"
@@ -22,7 +21,6 @@ type checkout struct {
 	search *history.Search
 	root   string // of the work tree
 	path   string // the item's, with no link in its directory
-	staged func() ([]string, error)
 }
 
 // acceptUsersVersions takes into an item's snapshot each file that has become a version of the user's.
@@ -42,7 +40,6 @@ func (w *Watch) acceptUsersVersions(path string, it *item, now files) {
 		}
 	}()
 	c := &checkout{Watch: w, search: search, root: root, path: real}
-	c.staged = sync.OnceValues(func() ([]string, error) { return search.Staged(place.name) })
 
 	isKnownAlias := it.Alias && w.items[real] != nil
 	if real != path && !isKnownAlias && !c.isUsersLink(filepath.Dir(path)) {
@@ -103,8 +100,7 @@ func (c *checkout) takeWrites(kept, now files) (written bool) {
 // and one of the user's commits does without it. A file that was never given to git is therefore put back.
 func (c *checkout) mayRemove(path string, was file) bool {
 	place, _ := c.placeOf(path)
-	staged, err := c.staged()
-	if err != nil || slices.Contains(staged, place.name) {
+	if c.search.MayBeStaged(place.name) {
 		return false
 	}
 	// There is no copy of an unread file to put back.

@@ -3,21 +3,18 @@ package history
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/state"
 )
 
 // gitTime bounds each use of git, which a FIFO among the repository's files would hold up for ever.
 const gitTime = 30 * time.Second
 
-// A borrower is an empty repository of exarch's own that borrows the data of one of the project's.
+// A borrower is an empty repository of exarch's own that borrows the objects of one of the project's.
 // Git runs only in a borrower, so it never sees the project's config, hooks, grafts or replace refs.
 type borrower struct {
 	ctx     context.Context
@@ -47,10 +44,11 @@ func (o *Options) borrow(common, objectFormat string) (*borrower, error) {
 	}}
 	b.ctx, b.cancel = context.WithTimeout(context.Background(), gitTime)
 
+	config := "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = " + objectFormat + "\n"
 	err = errors.Join(
 		os.Mkdir(filepath.Join(dir, "refs"), 0o700),
 		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/none\n"), 0o600),
-		b.configure("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = "+objectFormat+"\n"),
+		os.WriteFile(filepath.Join(dir, "config"), []byte(config), 0o600),
 	)
 	if err != nil {
 		b.close()
@@ -73,40 +71,11 @@ func (o *Options) findGit() (string, error) {
 	return "", errors.New("there is no git on PATH outside what the agent may write")
 }
 
-// configure adds to the borrower's config.
-func (b *borrower) configure(text string) error {
-	file, err := os.OpenFile(filepath.Join(b.dir, "config"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
-}
-
-// link borrows the entries of a git directory that match a pattern.
-func (b *borrower) link(gitDir, pattern string) error {
-	for _, path := range state.Glob(gitDir, pattern) {
-		if err := os.Symlink(path, filepath.Join(b.dir, filepath.Base(path))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (b *borrower) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(b.ctx, b.program, args...)
 	cmd.Dir = b.dir
 	cmd.Env = b.env
 	return cmd
-}
-
-// output runs git, and returns what it printed.
-func (b *borrower) output(args ...string) (string, error) {
-	output, err := b.command(args...).Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		err = fmt.Errorf("git %s: %w: %s", args[0], err, strings.TrimSpace(string(exit.Stderr)))
-	}
-	return string(output), err
 }
 
 func (b *borrower) close() {

@@ -158,16 +158,10 @@ func TestADamagedLedgerTrustsNothing(t *testing.T) {
 func FuzzParsers(f *testing.F) {
 	f.Add([]byte("tree 1\nparent 2\ncommitter U <u> 3 +0000\n"))
 	f.Add([]byte("100644 f\x0001234567890123456789"))
-	f.Add([]byte("# pack-refs\n1 refs/heads/main\n^2\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		parseCommit(data)
 		if v := findEntry(data, "f", 20); v != (Version{}) && !isID(v.id) {
 			t.Errorf("an entry has the id %q", v.id)
-		}
-		for name := range parseRefs(string(data)) {
-			if !strings.HasPrefix(name, "refs/") {
-				t.Errorf("a ref is called %q", name)
-			}
 		}
 	})
 }

@@ -25,14 +25,19 @@ func isID(text string) bool {
 	return err == nil && (len(text) == 2*sha1.Size || len(text) == 2*sha256.Size)
 }
 
-// newHash returns a hash that gives an object's id, once it has been fed the content.
-func newHash(objectFormat, kind string, size int64) hash.Hash {
-	h := sha1.New()
+func newHash(objectFormat string) hash.Hash {
 	if objectFormat == "sha256" {
-		h = sha256.New()
+		return sha256.New()
 	}
+	return sha1.New()
+}
+
+// idOf returns the id of an object. Content that is shorter than the size gives one that nothing has.
+func idOf(objectFormat, kind string, content io.Reader, size int64) id {
+	h := newHash(objectFormat)
 	fmt.Fprintf(h, "%s %d\x00", kind, size)
-	return h
+	io.CopyN(h, content, size)
+	return hex.EncodeToString(h.Sum(nil))
 }
 
 // objects reads a repository's objects. The agent can put any content under any id, and git does not always notice,
@@ -94,9 +99,7 @@ func (s *objects) read(kind string, name id) (content []byte, ok bool) {
 		}
 		return nil, false
 	}
-	h := newHash(s.format, kind, int64(len(content)))
-	h.Write(content)
-	return content, hex.EncodeToString(h.Sum(nil)) == name
+	return content, idOf(s.format, kind, bytes.NewReader(content), int64(len(content))) == name
 }
 
 // request returns what git has under a name, which is nothing if the object is missing.

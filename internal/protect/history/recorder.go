@@ -89,7 +89,7 @@ func (r *Recorder) settleKilled(entry journal.Entry) (done bool) {
 	}
 	now := map[string]tips{}
 	for common := range content.Repositories {
-		now[common] = newTipReader(&r.options, common).read()
+		now[common] = newTipReader(common).read()
 	}
 	return r.options.settleAll(content.Repositories, now, entry.Written) == nil
 }
@@ -155,7 +155,7 @@ func (r *Recorder) admit(gitDir string) bool {
 	if _, err := os.Lstat(filepath.Join(gitDir, "objects")); err != nil {
 		return false
 	}
-	r.readers[gitDir] = newTipReader(&r.options, gitDir)
+	r.readers[gitDir] = newTipReader(gitDir)
 	r.journal.Stale = true
 	return true
 }

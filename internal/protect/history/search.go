@@ -1,15 +1,16 @@
 package history
 
 import (
-	"encoding/hex"
 	"errors"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
+	"github.com/exarch-go/exarch/internal/gitundo/index"
 )
 
 // A Mode is the kind of an entry, as git writes it.
@@ -39,6 +40,7 @@ type Search struct {
 	ledger  func() (*ledger, error) // the repository's and the shared one together
 	store   *objects                // nil until it is needed
 	entries map[treeEntry]Version
+	index   func() (index.Index, error)
 	err     error
 }
 
@@ -56,6 +58,7 @@ func (r *Recorder) Search(dirs gitfile.Dirs) *Search {
 		return nil
 	}
 	s := &Search{options: &r.options, dirs: dirs, atStart: b.atStart, entries: map[treeEntry]Version{}}
+	s.index = sync.OnceValues(s.readIndex)
 	unsettled := r.unsettled
 	s.ledger = sync.OnceValues(func() (*ledger, error) {
 		own, ownErr := readLedger(s.options.ledgerOf(dirs.Common))
@@ -80,9 +83,7 @@ func (s *Search) Close() error {
 
 // VersionOf returns the version that a file's content, or a link's target, would be in the repository.
 func (s *Search) VersionOf(mode Mode, content io.Reader, size int64) Version {
-	h := newHash(s.atStart.ObjectFormat, "blob", size)
-	io.CopyN(h, content, size) // less than the size gives an id that nothing has
-	return Version{Mode: mode, id: hex.EncodeToString(h.Sum(nil))}
+	return Version{Mode: mode, id: idOf(s.atStart.ObjectFormat, "blob", content, size)}
 }
 
 // open reports whether objects can be read.
@@ -184,17 +185,20 @@ func (s *Search) vouches(l *ledger, name id, path string) bool {
 	})
 }
 
-// Staged returns the paths of the files in the index at or below a path. The agent can have made them up.
-func (s *Search) Staged(path string) ([]string, error) {
-	b, err := s.options.borrow(s.dirs.Common, s.atStart.ObjectFormat)
+// MayBeStaged reports whether the index has a path, or cannot be read. The agent can have made that up.
+func (s *Search) MayBeStaged(path string) bool {
+	staged, err := s.index()
 	if err != nil {
-		return nil, err
+		s.err = err
 	}
-	defer b.close()
-	if err := b.link(s.dirs.Git, "sharedindex.*"); err != nil {
-		return nil, err
+	return err != nil || len(staged.Stages(path)) > 0
+}
+
+func (s *Search) readIndex() (index.Index, error) {
+	dir := gitdir.Dir{Path: grant.RealPath(s.dirs.Git)}
+	content, err := dir.Read("index")
+	if err != nil {
+		return index.Index{}, err
 	}
-	b.env = append(b.env, "GIT_INDEX_FILE="+filepath.Join(s.dirs.Git, "index"), "GIT_LITERAL_PATHSPECS=1")
-	listing, err := b.output("ls-files", "-z", "--", path)
-	return strings.Split(listing, "\x00"), err
+	return index.Parse(content, newHash(s.atStart.ObjectFormat).Size(), dir.Read)
 }

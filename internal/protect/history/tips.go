@@ -12,11 +12,12 @@ import (
 
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
+	"github.com/exarch-go/exarch/internal/gitundo/refs"
 )
 
 const (
 	branchPrefix = "refs/heads/"
-	symbolic     = "ref: "
 	// remoteDefault stands for the remote's default branch among the names of the local ones.
 	remoteDefault = "remote"
 	maxRefFile    = 256 << 20
@@ -36,11 +37,10 @@ func (t tips) equal(u tips) bool {
 
 // A tipReader reads one repository's tips again and again. It reads only the files that have changed.
 type tipReader struct {
-	options *Options
-	common  string
-	config  cache[[]gitfile.Entry]
-	loose   cache[string]
-	packed  cache[map[string]string] // of packed-refs, or of the list of reftables
+	common string
+	config cache[[]gitfile.Entry]
+	loose  cache[string]
+	packed cache[map[string]string] // of packed-refs, or of the list of reftables
 }
 
 // A cache holds what was made of some files, by path.
@@ -73,13 +73,12 @@ func (c cache[T]) get(path string, parse func(text string) T) (value T) {
 	return value
 }
 
-func newTipReader(options *Options, common string) *tipReader {
+func newTipReader(common string) *tipReader {
 	return &tipReader{
-		options: options,
-		common:  common,
-		config:  cache[[]gitfile.Entry]{},
-		loose:   cache[string]{},
-		packed:  cache[map[string]string]{},
+		common: common,
+		config: cache[[]gitfile.Entry]{},
+		loose:  cache[string]{},
+		packed: cache[map[string]string]{},
 	}
 }
 
@@ -88,17 +87,17 @@ func (r *tipReader) read() tips {
 	t := tips{Branches: map[string]id{}, ObjectFormat: objectFormat(config)}
 
 	// Loose refs come first, since git packs a ref before it removes the loose file.
-	refs := r.looseBranches()
+	values := r.looseBranches()
 	packed := r.readPacked(config)
 	for name, value := range packed {
-		if refs[name] == "" && strings.HasPrefix(name, branchPrefix) {
-			refs[name] = value
+		if values[name] == "" && strings.HasPrefix(name, branchPrefix) {
+			values[name] = value
 		}
 	}
-	t.Remote, refs[remoteDefault] = r.defaultBranch(config, packed)
+	t.Remote, values[remoteDefault] = r.defaultBranch(config, packed)
 
 	// A symbolic ref is left out, since it could follow any other.
-	for name, value := range refs {
+	for name, value := range values {
 		if words := strings.Fields(strings.ToLower(value)); len(words) > 0 && isID(words[0]) {
 			t.Branches[name] = words[0]
 		}
@@ -119,11 +118,18 @@ func (r *tipReader) readConfig() []gitfile.Entry {
 
 // readPacked returns the values of the refs that have no file of their own.
 func (r *tipReader) readPacked(config []gitfile.Entry) map[string]string {
-	if !hasSetting(config, "extensions.refstorage", "reftable") {
-		return r.packed.get(filepath.Join(r.common, "packed-refs"), parseRefs)
+	format := refs.Format{
+		Reftable: hasSetting(config, "extensions.refstorage", "reftable"),
+		IDSize:   newHash(objectFormat(config)).Size(),
 	}
-	list := filepath.Join(r.common, "reftable", "tables.list")
-	return r.packed.get(list, func(string) map[string]string { return r.readReftables(objectFormat(config)) })
+	file := "packed-refs"
+	if format.Reftable {
+		file = refs.TableList
+	}
+	return r.packed.get(filepath.Join(r.common, file), func(string) map[string]string {
+		state, _ := format.Read(refs.Source{Read: gitdir.Dir{Path: r.common}.Read})
+		return state.Values
+	})
 }
 
 func objectFormat(config []gitfile.Entry) string {
@@ -138,43 +144,14 @@ func hasSetting(config []gitfile.Entry, key, value string) bool {
 }
 
 func (r *tipReader) looseBranches() map[string]string {
-	refs := map[string]string{}
+	values := map[string]string{}
 	filepath.WalkDir(filepath.Join(r.common, branchPrefix), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !strings.HasSuffix(path, ".lock") {
-			refs[filepath.ToSlash(path[len(r.common)+1:])] = r.loose.get(path, strings.TrimSpace)
+			values[filepath.ToSlash(path[len(r.common)+1:])] = r.loose.get(path, strings.TrimSpace)
 		}
 		return nil
 	})
-	return refs
-}
-
-// parseRefs reads lines that each have a value, a space and a name. It leaves out the refs that do not matter here.
-func parseRefs(text string) map[string]string {
-	refs := map[string]string{}
-	for line := range strings.Lines(text) {
-		space := strings.LastIndexByte(line, ' ')
-		name := strings.TrimSpace(line[space+1:])
-		isBranch := strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, "refs/remotes/")
-		if space > 0 && isBranch {
-			refs[name] = line[:space]
-		}
-	}
-	return refs
-}
-
-// readReftables has git list the refs that it keeps in its binary format.
-func (r *tipReader) readReftables(objectFormat string) map[string]string {
-	b, err := r.options.borrow(r.common, objectFormat)
-	if err != nil {
-		return nil
-	}
-	defer b.close()
-	if b.configure("refstorage = reftable\n") != nil || b.link(r.common, "reftable") != nil {
-		return nil
-	}
-	const format = "%(if)%(symref)%(then)" + symbolic + "%(symref)%(else)%(objectname)%(end) %(refname)"
-	text, _ := b.output("for-each-ref", "--format="+format, branchPrefix, "refs/remotes/")
-	return parseRefs(text)
+	return values
 }
 
 // defaultBranch returns the settings behind the remote's default branch, and that ref's value.
@@ -191,7 +168,7 @@ func (r *tipReader) defaultBranch(config []gitfile.Entry, packed map[string]stri
 		return r.lookUp(name, packed)
 	}
 
-	name, isKnown := strings.CutPrefix(lookUp(prefix+"HEAD"), symbolic)
+	name, isKnown := strings.CutPrefix(lookUp(prefix+"HEAD"), refs.Symbolic)
 	if !isKnown { // as after "git remote add"
 		name = prefix + "main"
 		if lookUp(name) == "" && lookUp(prefix+"master") != "" {
