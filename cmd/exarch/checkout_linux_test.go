@@ -16,6 +16,7 @@ import (
 // withHistory is sh that makes the user's repository. From the tag "bare" main adds the files, and changes them after
 // the tag "old". The branch "topic" has other work on top of "old", and "lean" removes them again.
 const withHistory = `
+export GIT_CONFIG_NOSYSTEM=1
 git config --global user.name User; git config --global user.email user@example.org
 git config --global init.defaultBranch main; git config --global advice.detachedHead false
 commit() { git add -A; git commit -qm "$1"; }
@@ -303,16 +304,17 @@ func TestCheckoutInAnAddedDirectory(t *testing.T) {
 	})
 }
 
-func TestCheckoutForASubAgent(t *testing.T) {
-	const delegate = "exarch-agents `start [name: child, prompt: 'Go.', tree: `own]\nexarch-agents `wait [child]\n" +
-		"exarch-agents `merge child"
+// delegate has a child run a script in its own tree, and its parent merge that.
+// It passes on what the child saw, and what the parent did from the merge on.
+func delegate(t *testing.T, script string, check func(t *testing.T, child, parent string)) {
 	for _, sandbox := range []string{"namespaces", "landlock"} {
 		t.Run(sandbox, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, "anthropic", 1_000_000, scripted.Turns(
-				call("%s", delegate),
-				call("%s", inShell(showFiles+"; cat .mcp.json; echo 3 > code")),
+				call("exarch-agents `start [name: child, prompt: 'Go.', tree: `own]\nexarch-agents `wait [child]"),
+				call("%s", inShell(script)),
 				call("exarch-agents `reply done"),
+				call("exarch-agents `merge child"),
 				call("%s", inShell(showFiles+"; cat code")),
 				say("Done."),
 			))
@@ -321,13 +323,31 @@ func TestCheckoutForASubAgent(t *testing.T) {
 			cmd.Env = append(r.command().Env, "OLLAMA_HOST="+r.server.URL)
 			out, err := cmd.CombinedOutput()
 			requests := r.server.Requests()
-			if err != nil || len(requests) != 5 || strings.Contains(string(out), "protected") {
+			if err != nil || len(requests) != 6 {
 				t.Fatalf("after %d requests: %v\n%s", len(requests), err, out)
 			}
-			if child := requests[2].Last(); !strings.Contains(child, "new new edited new\nuntracked\n") {
-				t.Errorf("the child saw: %s", child)
-			}
-			if parent := requests[4].Last(); !strings.Contains(parent, "new new edited new\n3\n") {
+			check(t, requests[2].Last(), requests[4].Last()+requests[5].Last())
+		})
+	}
+}
+
+func TestCheckoutForASubAgent(t *testing.T) {
+	const script = showFiles + "; cat .mcp.json; echo 3 > code; git show old:.husky/pre-commit > .husky/pre-commit"
+	delegate(t, script+"; chmod -x .husky/pre-commit", func(t *testing.T, child, parent string) {
+		if !strings.Contains(child, "files: new new edited new\nuntracked\n") {
+			t.Errorf("the child saw: %s", child)
+		}
+		if !strings.Contains(parent, "files: old new edited new\n3\n") || strings.Contains(parent, "protected") {
+			t.Errorf("the parent saw: %s", parent)
+		}
+	})
+}
+
+func TestCheckoutOfASubAgentsVersionMergesNothing(t *testing.T) {
+	for _, file := range []string{".husky/pre-commit", ".vscode/tasks.json"} {
+		delegate(t, "echo 3 > code; echo childs > "+file, func(t *testing.T, _, parent string) {
+			isUntouched := strings.Contains(parent, "files: new new edited new\n2\n")
+			if !isUntouched || !strings.Contains(parent, "nothing was merged") {
 				t.Errorf("the parent saw: %s", parent)
 			}
 		})
@@ -353,7 +373,7 @@ git -c user.name=A -c user.email=a@example.org commit -qm first`
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachBackEnd(t, steps, func(t *trial) {
-				t.before = session(t, commit)
+				t.before = "export GIT_CONFIG_NOSYSTEM=1" + session(t, commit)
 				t.after = "test ! -e .envrc"
 				t.run()
 			})

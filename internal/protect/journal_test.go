@@ -64,7 +64,7 @@ func TestAFailedSaveIsToldAndStopsTheNextCommand(t *testing.T) {
 	p := newProject(t)
 	w := p.startCommand()
 	w.journal.Abandon() // every write fails from now on
-	w.After(false)
+	w.After(func() bool { return false })
 	if len(p.notices) != 1 || !strings.Contains(p.notices[0], p.state) {
 		t.Errorf("the user was told %q", p.notices)
 	}

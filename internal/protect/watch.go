@@ -329,16 +329,18 @@ func (w *Watch) Before(lingering, mounts bool) (_ Mounts, undone []Change, err e
 }
 
 // After is called when a command has ended. It returns the changes that it undid.
-func (w *Watch) After(lingering bool) []Change {
+// Lingering reports, then and later, whether a program may still be running.
+func (w *Watch) After(lingering func() bool) []Change {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	lingered := lingering()
 	w.running--
 	w.sweep.exposed = true
 	w.lastEnd = time.Now()
 	w.findRepositories(afterCommand)
 	w.check()
 	w.history.End(lingering)
-	w.exposed = lingering || w.running > 0
+	w.exposed = lingered || w.running > 0
 	w.saveJournalOrWarn()
 	return w.takeUndone()
 }

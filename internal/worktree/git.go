@@ -28,6 +28,7 @@ type batch struct {
 	Git
 	ctx           context.Context
 	err           error
+	notes         []string // what the sandbox said of the last command
 	tempIndexes   []string
 	untrustedCopy string // a copy that an agent has worked in
 }
@@ -109,6 +110,7 @@ func (r repo) run(stdin io.Reader, argv ...string) string {
 		Stderr: &stderr,
 	})
 	r.err = err
+	r.notes = exit.Notes
 	if err == nil && exit.Code != 0 {
 		lines := append([]string{strings.TrimSpace(stderr.String())}, exit.Notes...)
 		r.err = fmt.Errorf("%s: %s", argv[0], strings.Join(lines, "\n"))

@@ -89,6 +89,7 @@ func (g Git) Merge(ctx context.Context, source, dir string) ([]string, error) {
 
 	b.ctx = context.WithoutCancel(ctx) // half a merge is worse than a late stop
 	target.git("read-tree", "-m", "-u", ours, merged)
+	target.checkKept(paths)
 	if b.err != nil {
 		return nil, target.undoCheckout(ours, merged)
 	}
@@ -138,6 +139,20 @@ func (r repo) checkWritable(paths []string) error {
 		}
 	}
 	return r.err
+}
+
+// checkKept fails the batch if the sandbox has undone part of the last command's checkout, as it does with a new
+// version of a file that runs later.
+func (r repo) checkKept(paths []string) {
+	notes := r.notes
+	if len(notes) == 0 {
+		return
+	}
+	for _, path := range r.gitList("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules") {
+		if slices.Contains(paths, path) {
+			r.err = errors.New(strings.Join(notes, "\n"))
+		}
+	}
 }
 
 // wouldDestroy reports whether writing path would destroy something ignored,

@@ -53,7 +53,7 @@ func (p *programs) runWatched(
 	exit, err := backend.Run(ctx, policy, command)
 
 	if watched {
-		noteUndone(watch.After(backend.Lingering()))
+		noteUndone(watch.After(backend.Lingering))
 	}
 	for _, path := range unmade {
 		noteUndone(protect.Evict(path, p.options.State))

@@ -6,7 +6,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitfile"
@@ -59,7 +61,7 @@ func (p *project) act(r *Recorder, script string) {
 		p.Fatal(err)
 	}
 	p.sh(script)
-	r.End(false)
+	r.End(func() bool { return false })
 	if err := r.endStretch(func() bool { return true }); err != nil {
 		p.Fatal(err)
 	}
@@ -89,6 +91,37 @@ func TestWhatTheUserCommitsBetweenActionsIsTheirs(t *testing.T) {
 	p.sh("commit between")
 	p.act(r, "commit later")
 	p.expect(p.session(), "first between", "agents later")
+}
+
+func TestAStretchLastsAsLongAsAProgramThatWasLeftRunning(t *testing.T) {
+	p := newProject(t)
+	r := p.session()
+	if err := r.Begin(); err != nil {
+		t.Fatal(err)
+	}
+	var asked atomic.Int32
+	var ended atomic.Bool
+	r.End(func() bool {
+		asked.Add(1)
+		return !ended.Load()
+	})
+	waitUntil(func() bool { return asked.Load() > 0 })
+	p.sh("commit background")
+	ended.Store(true)
+	waitUntil(func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.since.IsZero()
+	})
+	p.sh("commit users")
+	r.Close()
+	p.expect(p.session(), "first users", "background")
+}
+
+func waitUntil(holds func() bool) {
+	for !holds() {
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func TestASessionBesideAnotherDoesNotTrustItsWork(t *testing.T) {

@@ -53,10 +53,10 @@ type Recorder struct {
 	baselines map[string]baseline // by common directory
 	readers   map[string]*tipReader
 	journal   journal.Journal
-	acting    int       // how many actions are between Begin and End
-	actions   int       // how many have begun
-	since     time.Time // when the present stretch began; zero if there is none
-	lingering bool      // a program may have outlived its command
+	acting    int         // how many actions are between Begin and End
+	actions   int         // how many have begun
+	since     time.Time   // when the present stretch began; zero if there is none
+	lingering func() bool // whether a program may have outlived its command
 	timer     *time.Timer
 	closed    bool
 	// unsettled says why another session's commits may be missing from the ledgers.
@@ -67,6 +67,7 @@ type Recorder struct {
 func NewRecorder(options Options) *Recorder {
 	r := &Recorder{
 		options:   options,
+		lingering: func() bool { return false },
 		baselines: map[string]baseline{},
 		readers:   map[string]*tipReader{},
 		journal:   journal.Journal{Dir: filepath.Join(options.Dir, "running"), Pattern: "session-*.json"},
@@ -200,8 +201,8 @@ func (r *Recorder) Begin() error {
 	return nil
 }
 
-// End is called when a command is over. Lingering says that a program may still be running.
-func (r *Recorder) End(lingering bool) {
+// End is called when a command is over. Lingering reports, then and later, whether a program may still be running.
+func (r *Recorder) End(lingering func() bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.acting--
@@ -224,7 +225,14 @@ func (r *Recorder) endSoon() {
 	}
 	actions := r.actions
 	r.timer = time.AfterFunc(quiet, func() {
-		r.endStretch(func() bool { return r.acting == 0 && !r.lingering && r.actions == actions && !r.closed })
+		r.endStretch(func() bool {
+			isQuiet := r.acting == 0 && r.actions == actions && !r.closed
+			if isQuiet && r.lingering() {
+				r.endSoon() // git itself leaves a program behind for a moment, to tidy up
+				return false
+			}
+			return isQuiet
+		})
 	})
 }
 
