@@ -28,13 +28,15 @@ func TestAsOrdinaryUser(t *testing.T) {
 	}
 }
 
-func TestRunawaysAsOrdinaryUser(t *testing.T) {
+func TestLosingNothingAsOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("those tests already run as an ordinary user")
 	}
-	out := runAsNobody(t, "^Test(Limits|Workers)")
-	if !strings.Contains(out, "--- PASS: TestLimits") || !strings.Contains(out, "--- PASS: TestWorkers") {
-		t.Fatal(out)
+	out := runAsNobody(t, "^Test(Limits|Workers|Files)")
+	for _, group := range []string{"TestLimits", "TestWorkers", "TestFiles"} {
+		if !strings.Contains(out, "--- PASS: "+group) {
+			t.Fatal(out)
+		}
 	}
 }
 

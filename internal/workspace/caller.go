@@ -39,7 +39,7 @@ func (c *Caller) Attach(options *ral.Options, w world.World) {
 }
 
 // World is for files that the host writes on the agent's behalf. They are treated as the agent's redirects are.
-func (c *Caller) World() world.World { return callerWorld{World: c.world, caller: c} }
+func (c *Caller) World() world.World { return callerWorld{World: c.world, caller: c, forHost: true} }
 
 // BeginCall takes a checkpoint, after which changes are the agent's. If it fails, nothing may run.
 func (c *Caller) BeginCall(ctx context.Context) error {

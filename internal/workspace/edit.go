@@ -39,6 +39,9 @@ func (ws *Workspace) edit(c call, name string, change func(*document) (rewrite, 
 
 	diff := hunks(doc.text, after.text)
 	c.Tell("edited " + name + "\n" + shorten(diff))
+	if !c.caller.isAnonymous() {
+		c.caller.views.note(doc.real, inPart)
+	}
 	c.caller.wrote(c.Context(), doc.real, diff)
 	return nil
 }

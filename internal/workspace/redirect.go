@@ -2,7 +2,7 @@ package workspace
 
 import (
 	"context"
-	"fmt"
+	"os"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -13,6 +13,8 @@ import (
 type callerWorld struct {
 	world.World
 	caller *Caller
+	// forHost says that the host does the writing, so the agent does not come to know the files.
+	forHost bool
 }
 
 // Inner returns the world that was given to [Caller.Attach], as far as the shell has narrowed it since.
@@ -33,18 +35,52 @@ func (w callerWorld) Narrow(layer grant.Spec, dir string) (world.World, error) {
 	return callerWorld{World: narrowed, caller: w.caller}, nil
 }
 
+// Run gives the files that a program names the care that those of builtins get.
+func (w callerWorld) Run(ctx context.Context, cmd world.Command) (world.Exit, error) {
+	for _, path := range overwrittenPaths(cmd) {
+		if err := w.caller.views.checkOverwrite(path); err != nil {
+			return world.Exit{}, err
+		}
+	}
+	exit, err := w.World.Run(ctx, cmd)
+	if err != nil {
+		return exit, err
+	}
+	known := inPart
+	_, isDiverted := cmd.Stdout.(*os.File)
+	if programName(cmd) == "cat" && exit.Code == 0 && !isDiverted {
+		known = shown
+	}
+	for _, path := range namedPaths(cmd) {
+		w.caller.views.note(path, known)
+	}
+	return exit, nil
+}
+
+// NoteInput makes this a [world.InputNoter].
+func (w callerWorld) NoteInput(path string) { w.caller.views.note(path, inPart) }
+
 // Create opens a file for a redirect.
 func (w callerWorld) Create(ctx context.Context, path string, mode world.WriteMode) (world.Draft, error) {
-	if mode != world.Append && w.caller.views.isStale(path) {
-		return nil, fmt.Errorf("%s was changed by someone else after you viewed it; "+
-			"read it again with view-text, and keep their change", path)
+	known := inPart
+	if mode != world.Append {
+		known = written
+		if err := w.caller.views.checkOverwrite(path); err != nil {
+			return nil, err
+		}
 	}
 	text := w.newTextDraft(ctx, path, mode) // first, since Create may empty the file
 	draft, err := w.World.Create(ctx, path, mode)
 	if err != nil {
 		return nil, err
 	}
-	draft = reportedDraft{Draft: draft, report: func() { w.caller.wrote(ctx, path, "") }}
+	report := func() {
+		if !w.forHost {
+			w.caller.views.note(path, known)
+		}
+		w.caller.wrote(ctx, path, "")
+	}
+	draft = reportedDraft{Draft: draft, report: report}
 	if text == nil {
 		return draft, nil
 	}

@@ -86,6 +86,11 @@ type TextDraft interface {
 	Remark() string
 }
 
+// An InputNoter is a World that wants to hear of each file that `<` has opened. A World need not be one.
+type InputNoter interface {
+	NoteInput(path string)
+}
+
 // An Effect is one use of authority.
 type Effect struct {
 	Kind EffectKind `json:"kind"`

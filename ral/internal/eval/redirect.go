@@ -127,6 +127,9 @@ func (t *Thread) redirectInput(r redirect, target string) (closer, error) {
 		if err != nil {
 			return nil, PathError("cannot read", target, err)
 		}
+		if noter, ok := t.world.(world.InputNoter); ok {
+			noter.NoteInput(t.Path(target))
+		}
 		t.streams.Stdin = file
 		t.site = r.at
 		t.Observe("read", map[string]value.Value{"path": value.String(t.Path(target))})
