@@ -44,6 +44,9 @@ type Options struct {
 	MaxWorkers int // 64 by default
 	MaxFrames  int // 100,000 by default
 	MaxMemory  int // bytes of values that one unit or worker may hold; 2 GiB by default
+	// MaxHeapGrowth stops a unit or worker if the whole process's heap grows by so many bytes while it runs.
+	// The default is 8 GiB, or four times MaxMemory if that is more.
+	MaxHeapGrowth int64
 }
 
 // IsTerminal reports whether a stream is a terminal, as Options.Terminal needs to know.
@@ -86,19 +89,20 @@ func New(options Options) *Shell {
 func newShell(options Options, library *library, bindings map[string]*binding, state eval.State) *Shell {
 	s := &Shell{options: options, library: library, bindings: bindings, shared: true, state: state}
 	s.host = &eval.Host{
-		World:     options.World,
-		Workers:   eval.NewWorkers(cmp.Or(options.MaxWorkers, defaultMaxWorkers), s.workerEnded),
-		MaxFrames: cmp.Or(options.MaxFrames, defaultMaxFrames),
-		MaxMemory: cmp.Or(options.MaxMemory, DefaultMaxMemory),
-		Public:    &Host{World: options.World, Caller: options.Caller},
-		OnBusy:    options.OnBusy,
-		Note:      s.note,
-		Tell:      s.tell,
-		Explain:   s.Explain,
-		Args:      options.Args,
-		Ask:       options.Ask,
-		Surface:   options.Surface,
-		Terminal:  options.Terminal,
+		World:         options.World,
+		Workers:       eval.NewWorkers(cmp.Or(options.MaxWorkers, defaultMaxWorkers), s.workerEnded),
+		MaxFrames:     cmp.Or(options.MaxFrames, defaultMaxFrames),
+		MaxMemory:     cmp.Or(options.MaxMemory, DefaultMaxMemory),
+		MaxHeapGrowth: options.MaxHeapGrowth,
+		Public:        &Host{World: options.World, Caller: options.Caller},
+		OnBusy:        options.OnBusy,
+		Note:          s.note,
+		Tell:          s.tell,
+		Explain:       s.Explain,
+		Args:          options.Args,
+		Ask:           options.Ask,
+		Surface:       options.Surface,
+		Terminal:      options.Terminal,
 
 		WatchWrites: options.WatchWrites,
 	}

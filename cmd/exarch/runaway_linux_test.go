@@ -141,6 +141,32 @@ func TestLimitsEndACommandThatHoldsTooMuchMemory(t *testing.T) {
 	})
 }
 
+func TestLimitsStopRalItself(t *testing.T) {
+	const overLimit = "holds more than 200 MiB"
+	steps := []step{
+		{"let kept = 'alive'; let f = { |n| let _ = par $f [1, 2] 0; 1 }; f 1", overLimit},
+		// Together these pass the limit for all long before any passes the limit for one.
+		{"let grow = { |l| sleep 0.01; grow [...$l, !{repeat 2000000 a}] }\n" +
+			"let workers = map { |_| spawn { grow [] } } !{range 0 8}\n" +
+			"for $workers { |w| try { await $w } { |e| echo $e } }", "memory grew by more than 512 MiB"},
+		{"for $workers $cancel; sleep 0.3; echo $kept", `alive\s+EXIT: 0`},
+	}
+	onEachBackEnd(t, steps, func(t *trial) {
+		t.limitMemory(200)
+		t.run()
+	})
+}
+
+func TestLimitsStopAPatternAtTheTimeout(t *testing.T) {
+	slow := scripted.Call{Name: "ral", Arguments: `{"timeout_secs": 1, "description": "Search",` +
+		`"command": "re-find-matches '(a|b|c){900}d' !{repeat 20000000 a}"}`}
+	r := newRig(t, "anthropic", 200_000, scripted.Turns(scripted.Turn{Calls: []scripted.Call{slow}}, say("Done.")))
+	r.run("--prompt", "Go.")
+	if sent := r.server.Requests()[1].Last(); !strings.Contains(sent, "Timed out after 1s") {
+		t.Error(sent)
+	}
+}
+
 func TestLimitsEndOnlyTheLargestCommand(t *testing.T) {
 	// The runaway is in the background, so the news comes by itself.
 	const waitForEnd = `while [ ! -s pid ] || kill -0 $(cat pid) 2>/dev/null; do sleep 0.05; done; sleep 1`

@@ -11,6 +11,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -37,9 +38,15 @@ func (define Library) NewShell(options ral.Options) *ral.Shell {
 // ApplyLimits holds a shell's own work to the limits that its world puts on programs.
 func ApplyLimits(options *ral.Options, w *guard.World) {
 	options.WatchWrites = w.WatchWrites
-	if w.Limits != nil && w.Limits.Memory != 0 && options.MaxMemory == 0 {
-		options.MaxMemory = int(min(w.Limits.Memory, ral.DefaultMaxMemory))
+	if w.Limits == nil || options.MaxMemory != 0 {
+		return
 	}
+	// With no limit of the user's, one program may not take all that a small machine has.
+	each := cmp.Or(w.Limits.Memory, w.MemoryLimit()/2)
+	options.MaxMemory = int(min(each, ral.DefaultMaxMemory))
+	// Each worker and each child may hold that much, so all of them together need a limit too.
+	const leastGrowth, mostGrowth = 512 << 20, 8 << 30
+	options.MaxHeapGrowth = min(max(w.MemoryLimit(), 2*int64(options.MaxMemory), leastGrowth), mostGrowth)
 }
 
 // Options are what all the runners of a session share.

@@ -42,6 +42,9 @@ func newMemoryLimit(bytes int64) *memoryLimit {
 	return m
 }
 
+// MemoryLimit is how many bytes all jobs may hold together.
+func (d *Watchdog) MemoryLimit() int64 { return d.memory.bytes() }
+
 // Confine has the kernel itself hold a process, and those that it starts from now on, to the memory limit.
 // It does nothing where the session can have no cgroup.
 func (d *Watchdog) Confine(pid int) {

@@ -120,6 +120,14 @@ func (w *World) WatchWrites(written func() int64, stop func(reason string)) (don
 	return func() { dog.End(job, false) }
 }
 
+// MemoryLimit is [Limits.Memory], or its default. It is zero without [Options.Limits].
+func (w *World) MemoryLimit() int64 {
+	if w.session.watchdog == nil {
+		return 0
+	}
+	return w.session.watchdog.MemoryLimit()
+}
+
 // Leftovers lists what the session's commands have left running. It needs [Options.Limits].
 func (w *World) Leftovers() []Leftover {
 	if w.session.watchdog == nil {

@@ -17,8 +17,10 @@ package eval
 // while it runs, whoever holds that.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/metrics"
 	"sync"
 	"sync/atomic"
@@ -53,11 +55,12 @@ type memoryWatch struct {
 	census  *value.Sizer     // nil while the heap is within the limit
 }
 
-// watchMemory returns a context that ends if the program holds more than limit bytes. Call unwatch when the
-// program ends. One that ends within watchInterval never pays for the watch.
-func watchMemory(ctx context.Context, limit int) (_ context.Context, _ *memoryWatch, unwatch func()) {
+// watchMemory returns a context that ends if the program holds more than the host allows. Call unwatch when
+// the program ends. One that ends within watchInterval never pays for the watch.
+func watchMemory(ctx context.Context, host *Host) (_ context.Context, _ *memoryWatch, unwatch func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	heapLimit := max(lastResort, 4*int64(limit))
+	limit := host.MaxMemory
+	heapLimit := cmp.Or(host.MaxHeapGrowth, max(lastResort, 4*int64(limit)))
 	w := &memoryWatch{limit: limit, heapLimit: heapLimit, stop: cancel, threads: map[*Thread]bool{}}
 	w.grace, w.endGrace = context.WithCancelCause(context.Background())
 	timer := time.AfterFunc(watchInterval, func() {
@@ -76,6 +79,7 @@ func (w *memoryWatch) run(ctx context.Context) {
 	smallest := liveHeap()
 	atLastCensus := 0
 	for sleep(ctx, watchInterval) {
+		w.collectIfDue(smallest)
 		size := liveHeap()
 		smallest = min(smallest, size)
 		atLastCensus = min(atLastCensus, size)
@@ -84,8 +88,7 @@ func (w *memoryWatch) run(ctx context.Context) {
 
 		switch {
 		case int64(growth) > w.heapLimit:
-			const message = "stopped: memory grew by more than %d GiB while the program ran"
-			w.stop(aborted(fmt.Sprintf(message, w.heapLimit>>30)))
+			w.stop(aborted("stopped: memory grew by more than " + sizeText(w.heapLimit) + " while the program ran"))
 		case growth <= w.limit:
 			w.startCensus(nil)
 		case size-atLastCensus > w.limit/16: // a census can take seconds, so it is not repeated until there is more
@@ -95,6 +98,15 @@ func (w *memoryWatch) run(ctx context.Context) {
 				w.stopProgram()
 			}
 		}
+	}
+}
+
+// collectIfDue brings liveHeap up to date once the limit may have been passed. Left alone, the collector would not
+// look again until the heap had doubled.
+func (w *memoryWatch) collectIfDue(smallest int) {
+	allocated := readMetric("/memory/classes/heap/objects:bytes")
+	if allocated-smallest > w.limit && allocated-liveHeap() > w.limit/4 {
+		runtime.GC()
 	}
 }
 
@@ -115,11 +127,14 @@ func (w *memoryWatch) countedLimit() int { return w.limit / 4 * 3 }
 func (w *memoryWatch) stopProgram() { w.stop(w.overLimit()) }
 
 func (w *memoryWatch) overLimit() *Failure {
-	limit := fmt.Sprintf("%d MiB", w.limit>>20)
-	if w.limit%(1<<30) == 0 {
-		limit = fmt.Sprintf("%d GiB", w.limit>>30)
+	return aborted("stopped: the program holds more than " + sizeText(int64(w.limit)) + " of values, calls and jobs")
+}
+
+func sizeText(bytes int64) string {
+	if bytes%(1<<30) == 0 {
+		return fmt.Sprintf("%d GiB", bytes>>30)
 	}
-	return aborted("stopped: the program holds more than " + limit + " of values, calls and jobs")
+	return fmt.Sprintf("%d MiB", bytes>>20)
 }
 
 func aborted(message string) *Failure {
@@ -256,8 +271,10 @@ func sleep(ctx context.Context, duration time.Duration) bool {
 }
 
 // liveHeap returns the bytes that the whole process had in use at the last collection.
-func liveHeap() int {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+func liveHeap() int { return readMetric("/gc/heap/live:bytes") }
+
+func readMetric(name string) int {
+	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return int(sample[0].Value.Uint64())
 }

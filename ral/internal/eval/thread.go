@@ -16,6 +16,8 @@ type Host struct {
 	Workers   *Workers
 	MaxFrames int
 	MaxMemory int // in bytes, for each unit and each worker
+	// MaxHeapGrowth, unless it is zero, replaces lastResort.
+	MaxHeapGrowth int64
 
 	// Public is what package ral shows host functions in place of this.
 	Public any
@@ -111,7 +113,7 @@ func NewThread(ctx context.Context, host *Host, state State, streams Streams) (t
 
 // newWatchedThread returns the first thread of a unit or a worker, which has a memory limit of its own.
 func newWatchedThread(ctx context.Context, from inherited) (t *Thread, release func()) {
-	ctx, watch, unwatch := watchMemory(ctx, from.host.MaxMemory)
+	ctx, watch, unwatch := watchMemory(ctx, from.host)
 	from.watch = watch
 	from.grace = watch.grace
 	t, releaseThread := newThread(ctx, &from, from.streams)
