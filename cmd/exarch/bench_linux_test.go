@@ -170,6 +170,16 @@ func BenchmarkGrowingValue(b *testing.B) {
 	}
 }
 
+func TestTheStoreGrowsWithWhatAListGains(t *testing.T) {
+	// Stored whole at each step, the list would take 64 MB.
+	const steps, most = 400, 4e6
+	r := newRig(t, "anthropic", 32_000, growingSession(steps, "[]", "[...$v, $new]"))
+	r.run("--prompt", "Work.")
+	if size := storeSize(r); size < steps*400 || size > most {
+		t.Errorf("the store has %.0f bytes", size)
+	}
+}
+
 // growingSession binds $v to start, and then again and again to step, in which $new is 800 random bytes.
 func growingSession(steps int64, start, step string) scripted.Script {
 	var taken atomic.Int64

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/exarch-go/exarch/scripted"
 )
@@ -29,6 +31,8 @@ func oneCallEach(programOf func(name string) string) scripted.Script {
 	}
 }
 
+const firstCommit = "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm first"
+
 // runWithFewFiles requires a task in a new repository to succeed under a hard limit on open files.
 func runWithFewFiles(t *testing.T, files int, script scripted.Script) {
 	for _, sandbox := range []string{"namespaces", "landlock"} {
@@ -36,8 +40,7 @@ func runWithFewFiles(t *testing.T, files int, script scripted.Script) {
 			t.Parallel()
 			r := newRig(t, "anthropic", 200_000, script)
 			r.write("n", "1")
-			const format = "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm first\n" +
-				"ulimit -n %d; exec exarch --trust --sandbox %s --prompt Go."
+			const format = firstCommit + "; ulimit -n %d; exec exarch --trust --sandbox %s --prompt Go."
 			cmd := exec.Command("sh", "-ec", fmt.Sprintf(format, files, sandbox))
 			cmd.Dir = r.project
 			cmd.Env = append(r.command().Env, "OLLAMA_HOST="+r.server.URL)
@@ -88,4 +91,29 @@ func TestLimitsOnOpenFilesSpareRunningPrograms(t *testing.T) {
 		"cat n\n" +
 		"if $[not !{is-done $server}] { cancel $server; exarch-agents `reply 1 }"
 	runWithFewFiles(t, 256, oneCallEach(func(string) string { return program }))
+}
+
+// BenchmarkExitWithTrees times the end of a session whose 200 children each had a copy of 200 files.
+func BenchmarkExitWithTrees(b *testing.B) {
+	for b.Loop() {
+		children := oneCallEach(func(name string) string {
+			if name == "" {
+				return startChildren(200, "d", "tree: `own")
+			}
+			return "exarch-agents `reply 1"
+		})
+		var lastRequest atomic.Int64
+		r := newRig(b, "anthropic", 200_000, func(request scripted.Request) scripted.Turn {
+			lastRequest.Store(time.Now().UnixNano())
+			return children(request)
+		})
+		for i := range 200 {
+			r.write(fmt.Sprintf("d%d/f%d", i%20, i), "text")
+		}
+		git := exec.Command("sh", "-ec", firstCommit)
+		git.Dir = r.project
+		r.must(git.Run())
+		r.run("--prompt", "Go.")
+		b.ReportMetric(time.Since(time.Unix(0, lastRequest.Load())).Seconds(), "exit-s")
+	}
 }
