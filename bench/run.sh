@@ -10,6 +10,7 @@ bench ./bench Language 30x
 bench ./bench Check 1000x
 bench ./cmd/exarch Interfaces 9x
 bench ./cmd/exarch '200Children|Resume' 5x
+bench ./cmd/exarch ExitWithTrees 1x
 bench ./cmd/exarch 2000Steps 1x
 bench ./cmd/exarch TerminalKey 200x
 bench ./cmd/exarch TerminalStart 21x

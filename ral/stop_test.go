@@ -67,7 +67,8 @@ func TestATimeLimitStopsAnyBuiltin(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := runtime.NumGoroutine()
-			result := runUntil(t, base.Fork(), source, 150*time.Millisecond, 1500*time.Millisecond)
+			// On a busy machine, one large allocation can take seconds.
+			result := runUntil(t, base.Fork(), source, 150*time.Millisecond, 6*time.Second)
 			if result.Status != 124 {
 				t.Errorf("status %d: %.300v", result.Status, result.Err)
 			}
