@@ -96,6 +96,7 @@ func (a *applier) apply(ctx context.Context, keepPrefix string) error {
 	}
 	a.moveRefs(isHead)
 	a.moveRefs(func(step *Step) bool { return step.Index == nil && !isRepair(step) && !isHead(step) })
+	a.dropStrayLogs()
 	for _, step := range a.pending() {
 		if step.Index == nil {
 			continue

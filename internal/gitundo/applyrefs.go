@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/exarch-go/exarch/internal/gitundo/refs"
 )
@@ -66,15 +64,15 @@ func (a *applier) refUpdate(step *Step, now refs.State, checkedOut map[string]bo
 		step.fail(fmt.Sprintf("git does not allow the ref %q to be %q", name, to))
 	case a.format.IsID(to) && !a.isWhole(to):
 		step.fail(errObjects.Error())
-		if from == "" {
-			// The branch's log may have been put back already, and would speak of commits that are gone.
-			return &refs.Update{Name: name}
-		}
 	case to == "" && checkedOut[name] && !step.Ref.Unborn:
 		step.Left = leftCheckedOut
 	default:
 		update := &refs.Update{Name: name, Old: from, New: to, Peeled: a.whole[to].Peeled}
-		if log, _ := now.Log(name); len(log) > 0 && a.format.IsID(to) && !isHead(step) {
+		log, _ := now.Log(name)
+		if len(log) == 0 && from == "" {
+			update.Log = step.Ref.Log
+		}
+		if len(log)+len(update.Log) > 0 && a.format.IsID(to) && !isHead(step) {
 			a.addLogEntry(update, from, to)
 		}
 		return update
@@ -144,34 +142,4 @@ func findClashes(now map[string]string, updates []refs.Update) map[string]bool {
 		}
 	}
 	return clashing
-}
-
-func (a *applier) addLogEntry(update *refs.Update, from, to string) {
-	now := time.Now()
-	zone, _ := strconv.Atoi(now.Format("-0700"))
-	entry := refs.LogEntry{ID: to, Name: "exarch", Time: now.Unix(), Zone: zone, Message: "exarch: undo"}
-	if a.steps[0].Redo {
-		entry.Message = "exarch: redo"
-	}
-	update.Log = []refs.LogEntry{entry}
-	if a.format.IsID(from) {
-		update.LogFrom = from
-	}
-}
-
-// logHead brings HEAD's log up to date, if git keeps one. The undo stands even if that fails.
-func (a *applier) logHead() {
-	own, common, err := a.readBoth()
-	if err != nil {
-		return
-	}
-	value := own.Values[refs.Head]
-	id := resolve(value, common.Values)
-	log, _ := own.Log(refs.Head)
-	if len(log) == 0 || log[len(log)-1].ID == id || !a.format.IsID(id) {
-		return
-	}
-	update := refs.Update{Name: refs.Head, Old: value, New: value}
-	a.addLogEntry(&update, log[len(log)-1].ID, id)
-	a.format.Write(a.dir, []refs.Update{update})
 }

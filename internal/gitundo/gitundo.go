@@ -7,7 +7,8 @@
 //
 // The task may have written the repository's config, hooks and attributes, so git is never run in it. Refs and the
 // index are read and written here, under git's own lock files. Questions about objects go to a git that runs in an
-// empty repository of ours and borrows nothing but the object directory.
+// empty repository of ours and borrows nothing but the object directory. No object is ever deleted, and hidden refs
+// keep those that a redo needs from being collected.
 package gitundo
 
 // A Snapshot gives the content of each file of a Part at one moment, by the names that Files returns.

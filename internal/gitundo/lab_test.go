@@ -99,6 +99,8 @@ func (l *lab) user(script string) string {
 	cmd := exec.Command("sh", "-ec", save+script)
 	cmd.Dir = l.path("")
 	cmd.Env = append(slices.Clone(l.git.Env), "GIT_CONFIG_NOSYSTEM=1")
+	// With one date for all commits, no test depends on how long it takes.
+	cmd.Env = append(cmd.Env, "GIT_AUTHOR_DATE=1700000000 -0130", "GIT_COMMITTER_DATE=1700000000 -0130")
 	var complaints bytes.Buffer
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()

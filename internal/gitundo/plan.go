@@ -28,6 +28,8 @@ type planner struct {
 	now         refs.State
 	final       map[string]string // once the steps have been carried out
 	overtaken   map[string]bool   // those that someone moved after the task had
+	// deletedLogs has the log of each branch that the task deleted from a reftable.
+	deletedLogs map[string][]refs.LogEntry
 	// unborn has the branches that may be removed though a HEAD names them. Only main's is used.
 	unborn map[string]bool
 

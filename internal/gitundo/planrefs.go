@@ -61,6 +61,7 @@ func (p *planner) planRefs(ctx context.Context) error {
 		p.addRefStep(name, reached, wanted[name], reason)
 		p.addRefStep(name, remaining[name].after, remaining[name].before, leftMoved)
 	}
+	p.planStrayLogs(names)
 	return p.planStash(stashMoves)
 }
 
@@ -71,6 +72,9 @@ func (p *planner) addRefStep(name, from, to, reason string) {
 	}
 	step := p.newStep()
 	step.Ref = &RefMove{Name: Bytes(name), From: Bytes(from), To: Bytes(to)}
+	if from == "" {
+		step.Ref.Log = p.deletedLogs[name]
+	}
 	if reason != "" {
 		step = step.leave(reason)
 	}
@@ -80,13 +84,15 @@ func (p *planner) addRefStep(name, from, to, reason string) {
 // readRefChanges returns what the task did to each ref, and the moves that take back what it did to the stash.
 func (p *planner) readRefChanges() (histories map[string]history, stashMoves []StashMove, err error) {
 	histories = map[string]history{}
+	p.deletedLogs = map[string][]refs.LogEntry{}
 	leftDamaged := false
 	for i, change := range p.changesTo(Refs) {
-		before, stashBefore, beforeErr := p.readSnapshot(change.Before)
-		after, stashAfter, afterErr := p.readSnapshot(change.After)
+		stateBefore, stashBefore, beforeErr := p.readSnapshot(change.Before)
+		stateAfter, stashAfter, afterErr := p.readSnapshot(change.After)
 		if err := errors.Join(beforeErr, afterErr); err != nil {
 			return nil, nil, err
 		}
+		before, after := stateBefore.Values, stateAfter.Values
 		if before[refs.Damage] != "" && after[refs.Damage] == "" && !leftDamaged {
 			// The refs that could not be read would pass for the task's own.
 			return nil, nil, errDamagedBefore
@@ -101,6 +107,9 @@ func (p *planner) readRefChanges() (histories map[string]history, stashMoves []S
 			if isUndone(name) && value != after[name] {
 				histories[name] = append(histories[name], move{before: value, after: after[name]})
 			}
+			if p.format.Reftable && after[name] == "" && p.deletedLogs[name] == nil {
+				p.deletedLogs[name], _ = stateBefore.Log(name)
+			}
 		}
 		for name, value := range after {
 			if isUndone(name) && before[name] == "" {
@@ -114,13 +123,13 @@ func (p *planner) readRefChanges() (histories map[string]history, stashMoves []S
 	return histories, stashMoves, nil
 }
 
-func (p *planner) readSnapshot(snapshot Snapshot) (values map[string]string, stash Stash, err error) {
+func (p *planner) readSnapshot(snapshot Snapshot) (refs.State, Stash, error) {
 	state, err := p.format.Read(snapshot.source())
 	if err != nil {
-		return nil, Stash{}, err
+		return refs.State{}, Stash{}, err
 	}
-	stash, err = readStash(state)
-	return state.Values, stash, err
+	stash, err := readStash(state)
+	return state, stash, err
 }
 
 func (p *planner) noteUnborn(values map[string]string) {

@@ -38,6 +38,7 @@ type Step struct {
 }
 
 // A RefMove changes a ref. A value is an object's id, "ref: " and the name of another ref, or "" for no ref at all.
+// A move from "" to "" only removes a log that has outlived its branch.
 type RefMove struct {
 	Name Bytes `json:"name"`
 	From Bytes `json:"from,omitempty"`
@@ -45,6 +46,8 @@ type RefMove struct {
 	// Unborn says that the branch may be removed though a HEAD names it, since that is how things were: before a first
 	// commit, or before the task made the work tree that it is checked out in.
 	Unborn bool `json:"unborn,omitempty"`
+	// Log is that of a branch which the task deleted from a reftable. A log that is a file is Kept instead.
+	Log []refs.LogEntry `json:"log,omitempty"`
 }
 
 // A StashMove removes the entries that only From has, and puts back those that only To has.
@@ -156,6 +159,8 @@ func (m RefMove) describe() string {
 	switch {
 	case m.Name == refs.Damage:
 		return "repair the list of refs"
+	case m.From == "" && m.To == "":
+		return "remove the log of deleted " + name
 	case m.From == "":
 		return fmt.Sprintf("restore %s at %s", name, describeValue(m.To))
 	case m.To == "":

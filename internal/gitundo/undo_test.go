@@ -166,6 +166,16 @@ var sharing = []struct {
 		check:   "git branch --format='%(refname:short)'", want: "main w x/1 y",
 	},
 	{
+		name: "task's branch has come and gone", setUp: "save a 1",
+		scripts: []string{"git branch x", "", "git branch -D x"},
+		check:   "git branch x/y; git reflog x/y | wc -l", want: "1",
+	},
+	{
+		name: "deleted branch has its log", setUp: "save a 1; git branch x; save a 2; git branch -f x",
+		scripts: []string{"git branch -D x"},
+		check:   "git log -g --format=%s x", want: "2 2 1",
+	},
+	{
 		name: "user collects what the task dropped", setUp: staged,
 		scripts: []string{
 			"git branch -D side/one; git tag -d heavy light; git stash drop; git reset --hard",

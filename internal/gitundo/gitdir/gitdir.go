@@ -68,7 +68,7 @@ func (d Dir) Walk(dir string, visit func(name string, kind fs.FileMode)) {
 // Read returns a regular file's content. Anything else counts as fs.ErrNotExist.
 func (d Dir) Read(name string) ([]byte, error) {
 	file, err := nolinks.Open(d.join(name), os.O_RDONLY|nolinks.NoWait, 0)
-	if errors.Is(err, nolinks.ErrLink) || isAbsent(err) {
+	if errors.Is(err, nolinks.ErrLink) || IsAbsent(err) {
 		return nil, fs.ErrNotExist
 	}
 	if err != nil {
@@ -89,7 +89,8 @@ func (d Dir) Read(name string) ([]byte, error) {
 	return content, d.explain("read", name, err)
 }
 
-func isAbsent(err error) bool {
+// IsAbsent reports whether an error says that nothing has a name.
+func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
@@ -168,7 +169,7 @@ func (d Dir) permissions(name string) fs.FileMode {
 // Remove removes a file or an empty directory, if it is there.
 func (d Dir) Remove(name string) error {
 	err := d.inParent(name, (*os.Root).Remove)
-	if isAbsent(err) {
+	if IsAbsent(err) {
 		return nil
 	}
 	return d.explain("remove", name, err)

@@ -248,6 +248,28 @@ func (w fileWriter) pruneAbove(prefix, name string) {
 	}
 }
 
+// DropStrayLogs removes what it can of the logs of branches that do not exist.
+func (f Format) DropStrayLogs(dir gitdir.Dir, now State) {
+	if f.Reftable {
+		return
+	}
+	writer := fileWriter{Format: f, dir: dir}
+	dir.Walk("logs/refs/heads", func(file string, _ fs.FileMode) {
+		name := strings.TrimPrefix(file, "logs/")
+		if !IsName(name) || now.Values[name] != "" {
+			return
+		}
+		// Git may be making the branch, or have just made it, or the branch may be a link.
+		_, lockErr := dir.Stat(name + ".lock")
+		info, err := dir.Stat(name)
+		isAbsent := gitdir.IsAbsent(err) || (err == nil && info.IsDir())
+		if lockErr != nil && isAbsent {
+			dir.Remove(file)
+			writer.pruneAbove("logs/", name)
+		}
+	})
+}
+
 func (w fileWriter) set(update Update) error {
 	unlock, err := w.lock(update)
 	if err != nil {

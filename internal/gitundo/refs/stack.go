@@ -124,7 +124,7 @@ func (f Format) writeTable(dir gitdir.Dir, updates []Update, failures map[string
 			failures[update.Name] = err
 			continue
 		}
-		refs = append(refs, refRecord{name: update.Name, value: update.New, peeled: update.Peeled}.encode(0))
+		refs = append(refs, refRecord{name: update.Name, value: update.New, peeled: update.Peeled}.encode())
 		records, err := s.logRecords(update, first)
 		if err != nil {
 			return err

@@ -156,13 +156,12 @@ func (f Format) readRefRecord(name string, kind uint64, in *cursor.Cursor) refRe
 		record.value = f.readID(in)
 		record.peeled = f.readID(in)
 	case symbolicRecord:
-		target := string(in.Counted())
-		record.value = Symbolic + target
-		if !IsName(target) {
-			record.value = Broken
-		}
+		record.value = Symbolic + string(in.Counted())
 	default:
 		in.Fail()
+	}
+	if !f.IsValue(record.value) {
+		record.value = Broken
 	}
 	return record
 }
@@ -227,8 +226,9 @@ func appendID(out []byte, id string) []byte {
 	return out
 }
 
-func (r refRecord) encode(numberInTable uint64) record {
-	encoded := record{key: r.name, value: cursor.AppendVarint(nil, numberInTable)}
+// encode counts the ref as part of the table's first transaction.
+func (r refRecord) encode() record {
+	encoded := record{key: r.name, value: cursor.AppendVarint(nil, 0)}
 	target, isSymbolic := strings.CutPrefix(r.value, Symbolic)
 	switch {
 	case isSymbolic:
