@@ -65,6 +65,16 @@ func TestFilesKeepAnEditThatTheModelHasNotSeen(t *testing.T) {
 	}
 }
 
+func TestFilesThatNobodyElseChangedMayBeOverwritten(t *testing.T) {
+	steps := []step{
+		{"seq 400000 > large; echo a > small; head -n 1 large; view-text large 1 2", "EXIT: 0"},
+		{"sh -c 'seq 500000 > large; echo b > small'", ranWell},
+		{"sleep 0.05", ranWell},
+		{"echo c > large; echo c > small", ranWell},
+	}
+	onEachBackEnd(t, steps, func(t *trial) { t.run() })
+}
+
 func TestFilesKeepTheirEndingsAndEncodings(t *testing.T) {
 	const (
 		crlf  = "a\r\n"

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io/fs"
-	"os"
 	"sync"
 
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -31,12 +31,22 @@ type views struct {
 
 // A view is a file as the agent last knew it.
 type view struct {
-	info  fs.FileInfo
-	hash  uint64
+	content
 	stale bool // someone else has changed it since
 	// reread says that the call which is running has shown all of it, so the agent will know it when that ends.
 	reread bool
 	used   uint64 // the count of uses at its last one
+}
+
+// A content tells what a file holds from what it holds later.
+type content struct {
+	stamp   filestamp.Stamp
+	settled filestamp.Stamp // the same, unless a change might not show in it
+	hash    uint64          // zero if the file is too large to read at every change, or may not be read
+}
+
+func (c content) equals(other content) bool {
+	return c.hash == other.hash && (c.hash != 0 || c.stamp == other.stamp)
 }
 
 func newViews(w world.World) *views {
@@ -44,14 +54,18 @@ func newViews(w world.World) *views {
 }
 
 // add remembers the content that the agent has seen at a real path.
-func (v *views) add(real string, content []byte) {
+func (v *views) add(real string, data []byte) {
 	info, err := v.world.Stat(real)
 	if err != nil {
 		return
 	}
+	seen := content{stamp: filestamp.Of(info)} // not settled, since the file was read before this
+	if len(data) <= mostHashed {
+		seen.hash = maphash.Bytes(v.seed, data)
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.put(real, &view{info: info, hash: maphash.Bytes(v.seed, content)})
+	v.put(real, &view{content: seen})
 }
 
 // put is for a caller that holds the lock.
@@ -94,19 +108,20 @@ func (v *views) note(path string, how familiarity) {
 	defer v.mu.Unlock()
 	seen := v.files[real]
 	if seen == nil || how == written {
-		seen = &view{info: info, hash: v.hash(real, info)}
+		seen = &view{content: v.read(real, info)}
 	}
 	seen.reread = seen.reread || (how == shown && seen.stale)
 	v.put(real, seen)
 }
 
-// hash returns zero for a file that is too large to read at every change, or may not be read.
-func (v *views) hash(real string, info fs.FileInfo) uint64 {
-	if info.Size() > mostHashed || !readable(v.world, real) {
-		return 0
+func (v *views) read(real string, info fs.FileInfo) content {
+	stamp := filestamp.Of(info)
+	now := content{stamp: stamp, settled: stamp.Settled()}
+	if info.Size() <= mostHashed && readable(v.world, real) {
+		data, _ := readFile(context.Background(), v.world, real, real)
+		now.hash = maphash.Bytes(v.seed, data)
 	}
-	content, _ := readFile(context.Background(), v.world, real, real)
-	return maphash.Bytes(v.seed, content)
+	return now
 }
 
 // markOthersChanges is for the start of a call: what has changed since the last one is news to the agent.
@@ -123,7 +138,8 @@ func (v *views) refresh(changesAreOthers bool) {
 			seen.stale = false
 			seen.reread = false
 		}
-		if seen.stale {
+		// Asking the system is many times quicker than asking the world, which may mean another file by the path.
+		if seen.stale || filestamp.At(path) == seen.settled {
 			continue
 		}
 		info, err := v.world.Stat(path)
@@ -131,18 +147,18 @@ func (v *views) refresh(changesAreOthers bool) {
 			delete(v.files, path)
 			continue
 		}
-		if looksUnchanged(seen.info, info) {
+		if filestamp.Of(info) == seen.settled {
 			continue
 		}
-		hash := v.hash(path, info)
-		seen.stale = changesAreOthers && (hash == 0 || hash != seen.hash)
-		seen.info = info
-		seen.hash = hash
+		now := v.read(path, info)
+		seen.stale = changesAreOthers && !now.equals(seen.content)
+		seen.content = now
 	}
 }
 
+// looksUnchanged cannot use os.SameFile, which says no to any description that a world has wrapped.
 func looksUnchanged(before, after fs.FileInfo) bool {
-	return os.SameFile(before, after) && before.Size() == after.Size() && before.ModTime().Equal(after.ModTime())
+	return filestamp.Of(before) == filestamp.Of(after)
 }
 
 // checkOverwrite refuses to replace a file that someone else has changed since the agent knew it.
