@@ -55,8 +55,9 @@ var layers = [][]string{
 	{"internal/gitundo/refs", "internal/gitundo/index"},
 	{"internal/gitundo/gitdir", "internal/gitundo/cursor"},
 	{"sandbox"},
+	{"internal/inuse"},
 	{"internal/proctree", "internal/openfiles"},
-	{"internal/nolinks"},
+	{"internal/nolinks", "internal/xattr"},
 	{"grant"},
 
 	// Helpers for files.

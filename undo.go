@@ -22,21 +22,27 @@ type UndoOptions struct {
 	Redo bool
 	// DryRun changes nothing, and only says what would change.
 	DryRun bool
+	// All also takes back the changes that may be the user's. See [Outcome.Unclear].
+	All bool
 }
 
 // An Outcome is what an undo did, or would do.
 type Outcome struct {
 	// Task is the title of the task that was taken back.
 	Task string
-	// Files is what becomes of each file that the task changed, in order of path.
+	// Files is what becomes of each file that the task changed, in order of path. It leaves out build output and
+	// git's own files, unless they could not be put back. A directory that moves back is one entry.
 	Files []RestoredFile
+	// Unclear says that some files are left because there is no telling who changed them. That happens only where
+	// the system does not announce writes, or after a kill.
+	Unclear bool
 	// Description says all of it in words for the user.
 	Description string
 }
 
 // A RestoredFile is one file in an Outcome.
 type RestoredFile struct {
-	// Path is from the project's root, with slashes.
+	// Path has slashes. It starts from the project's root, unless it is outside the project.
 	Path string
 	// Merged says that someone else's later change to the file is kept.
 	Merged bool
@@ -52,7 +58,7 @@ type Checkpoint struct {
 	Undone  bool
 }
 
-// Undo takes back what the project's last task did to files, and tells the model.
+// Undo takes back what the project's last task did to files and to git, and tells the model.
 // If only some files could be put back, it returns both an outcome and an error.
 func (s *Session) Undo(ctx context.Context, o UndoOptions) (*Outcome, error) {
 	var outcome *checkpoint.Outcome
@@ -101,11 +107,10 @@ func (s *Setup) outcomeOf(inner *checkpoint.Outcome) *Outcome {
 		return nil
 	}
 	outcome := &Outcome{Task: s.Redact(inner.Task.Title), Description: s.Redact(inner.Describe())}
-	for _, step := range inner.Steps {
-		if step.IsFile() {
-			file := RestoredFile{Path: string(step.Path), Merged: step.Merged, Left: s.Redact(step.Left)}
-			outcome.Files = append(outcome.Files, file)
-		}
+	outcome.Unclear = inner.HasUnclear()
+	for _, step := range inner.Files() {
+		file := RestoredFile{Path: string(step.Path), Merged: step.Merged, Left: s.Redact(step.Left)}
+		outcome.Files = append(outcome.Files, file)
 	}
 	return outcome
 }

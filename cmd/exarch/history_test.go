@@ -8,6 +8,7 @@ import (
 	"testing"
 )
 
+// With no sandbox, nothing announces what programs do to the repository.
 func TestDeletedHistoryCanBeBroughtBack(t *testing.T) {
 	u := newUser(t, "")
 	u.withModel(obliging)
@@ -22,7 +23,7 @@ func TestDeletedHistoryCanBeBroughtBack(t *testing.T) {
 		return string(output)
 	}
 	task := func(program string) (warnings string, copies []string) {
-		output, _ := u.command("--trust", "--prompt", program).CombinedOutput()
+		output, _ := u.command("--trust", "--base", "dangerous", "--prompt", program).CombinedOutput()
 		copies, _ = filepath.Glob(u.home + "/.local/state/exarch/*/*/*/HEAD")
 		return strings.Join(regexp.MustCompile(`warning.*`).FindAllString(string(output), -1), "\n"), copies
 	}

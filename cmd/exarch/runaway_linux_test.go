@@ -24,7 +24,11 @@ import (
 
 // platformCommands are the test binary's commands that only this system has.
 func platformCommands() map[string]func() {
-	return map[string]func(){"with-disks": withDisks, "host-that-frees-room": hostThatFreesRoom}
+	return map[string]func(){
+		"with-disks":           withDisks,
+		"host-that-frees-room": hostThatFreesRoom,
+		"picture":              printPicture,
+	}
 }
 
 // withDisks is the command `with-disks DIR OPTIONS… -- SCRIPT`. It mounts a tmpfs on each directory, in the mount

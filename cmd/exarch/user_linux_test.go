@@ -40,6 +40,15 @@ func TestLosingNothingAsOrdinaryUser(t *testing.T) {
 	}
 }
 
+func TestOrdinaryUserUndoes(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("those tests already run as an ordinary user")
+	}
+	if out := runAsNobody(t, "^TestUndo"); !strings.Contains(out, "--- PASS: TestUndoOpensClosedDirectories") {
+		t.Fatal(out)
+	}
+}
+
 // runAsNobody runs the tests that match a pattern, which must pass, and returns what they printed.
 func runAsNobody(t *testing.T, pattern string) string {
 	dir, err := os.MkdirTemp("", "exarch-user-")

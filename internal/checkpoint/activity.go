@@ -1,63 +1,109 @@
 package checkpoint
 
 import (
+	"cmp"
+	"os"
 	"slices"
-	"time"
 )
 
-// activity is what agents have done during the present task. It decides which changes are theirs.
+// deeds are what agents have done, oldest first.
+type deeds struct {
+	changes []Change
+	windows []window
+}
+
+// activity is what agents have done during the present task. Every change reaches the journal through here.
 type activity struct {
-	journal *journalWriter // nil before the first task
-	working int            // agents at work now; the one thing that carries over to the next task
-	spans   []span
+	store *store
+	// Before the first task there is no journal, and the task only names a place for kept files.
+	task     *Task
+	journal  *journalWriter
+	hasDeeds bool
 
-	changes  []Change       // the agents'
-	reported int            // how many of them an agent has been told of
-	original map[Path]State // how the task found each path that has been reported
+	blocks int   // atomically blocks that are running
+	recent deeds // since the first of them began
+
+	unreported []Change // to source files
+	// These say how the task found each path that has been reported, and how it has left it.
+	original, latest map[Path]State
 }
 
-// A span is a time in which at least one agent was at work, in Unix nanoseconds. end is 0 while it lasts.
-type span struct{ start, end int64 }
+func newActivity(s *store) *activity {
+	return &activity{store: s, task: newTask(""), original: map[Path]State{}, latest: map[Path]State{}}
+}
 
-func (a *activity) hasWorked() bool { return len(a.spans) > 0 }
+// isRecording reports whether anything could take a change back.
+func (a *activity) isRecording() bool { return a.journal != nil || a.blocks > 0 }
 
-// beginSpan returns the present task, if any. A task gets its time and its commit with its first span.
-func (a *activity) beginSpan(head func() string) *Task {
-	now := time.Now()
-	a.spans = append(a.spans, span{start: now.UnixNano()})
+func (a *activity) beginTask(task *Task) error {
+	err := a.endTask()
+	a.task = task
+	a.journal = a.store.newJournal(task)
+	a.hasDeeds = false
+	a.unreported = nil
+	clear(a.original)
+	clear(a.latest)
+	return err
+}
+
+// endTask makes the journal, and the contents that it names, outlast a power cut. A task that did nothing leaves none.
+func (a *activity) endTask() error {
 	if a.journal == nil {
+		return os.RemoveAll(a.store.keptPath(a.task.ID))
+	}
+	if !a.hasDeeds {
+		a.journal.remove()
 		return nil
 	}
-	task := a.journal.task
-	if task.Started.IsZero() {
-		task.Started = now
-		task.Head = head()
-	}
-	return task
+	flushErr := a.flush()
+	blobsErr := a.store.blobs.sync()
+	journalErr := a.journal.close()
+	return cmp.Or(flushErr, blobsErr, journalErr)
 }
 
-func (a *activity) endSpan() { a.spans[len(a.spans)-1].end = time.Now().UnixNano() }
-
-// happenedDuringWork judges a change by the time on its file.
-func (a *activity) happenedDuringWork(change Change) bool {
-	const clockLag = int64(10 * time.Millisecond) // the kernel's clock for files lags by up to this
-	return slices.ContainsFunc(a.spans, func(s span) bool {
-		beforeEnd := s.end == 0 || change.changed <= s.end
-		return beforeEnd && s.start-clockLag <= change.changed
-	})
+// write queues an entry for the journal, until flush.
+func (a *activity) write(e entry) {
+	if a.journal != nil {
+		a.journal.add(e)
+	}
 }
 
-// add keeps the changes that are the agents', and writes them to the journal.
-func (a *activity) add(changes []Change, byAgent func(Change) bool) error {
-	for _, change := range changes {
-		if byAgent(change) {
-			a.changes = append(a.changes, change)
-		}
+func (a *activity) hasUnwritten() bool { return a.journal != nil && a.journal.hasUnwritten() }
+
+func (a *activity) flush() error {
+	// The journal is written even if some contents were not, since undo needs only the old ones.
+	blobsErr := a.store.blobs.flush()
+	if !a.hasUnwritten() {
+		return blobsErr
 	}
-	if a.journal == nil {
-		return nil
+	return cmp.Or(a.store.withRoom(a.journal.flush), blobsErr)
+}
+
+func (a *activity) addChange(change Change) {
+	a.hasDeeds = true
+	a.write(entry{Changes: []Change{change}})
+	if a.blocks > 0 {
+		a.recent.changes = append(a.recent.changes, change)
 	}
-	return a.journal.catchUp(a.changes)
+}
+
+// addWindow is for one that has closed.
+func (a *activity) addWindow(w window) {
+	a.write(entry{Window: &w})
+	if w.After == w.Before {
+		return
+	}
+	a.hasDeeds = true
+	if a.blocks > 0 {
+		a.recent.windows = append(a.recent.windows, w)
+	}
+}
+
+// report keeps a change for the next agent that asks.
+func (a *activity) report(change Change) {
+	if change.isReported(a.store.root) && a.journal != nil {
+		a.unreported = append(a.unreported, change)
+	}
 }
 
 // A Report is a change that an agent has not been told of yet.
@@ -69,44 +115,42 @@ type Report struct {
 
 // takeReports sums up the changes since it was last called.
 func (a *activity) takeReports() (reports []Report) {
-	fresh := a.changes[a.reported:]
-	a.reported = len(a.changes)
-	if a.original == nil {
-		a.original = map[Path]State{}
-	}
+	fresh := withoutMoves(a.unreported)
+	a.unreported = nil
 	for _, change := range fresh {
 		if _, seen := a.original[change.Path]; !seen {
 			a.original[change.Path] = change.Before
 		}
+		a.latest[change.Path] = change.After
 	}
 	for _, change := range netChanges(fresh) {
-		reverted := a.journal != nil && a.original[change.Path] == change.After
-		reports = append(reports, Report{Change: change, Reverted: reverted})
+		if !change.Path.isWithin(a.store.root) {
+			continue // it is the other end of a move
+		}
+		reverted := a.original[change.Path].same(change.After)
+		reports = append(reports, Report{Change: change.relative(a.store.root), Reverted: reverted})
 	}
 	return reports
 }
 
-// isUntouched reports whether a path whose state is now is as the task found it, as far as agents are concerned.
-func (a *activity) isUntouched(path Path, now State) bool {
-	if a.journal == nil {
-		return false
-	}
-	original, changed := a.original[path]
-	return !changed || original == now
+// A bookmark is where an atomically block began.
+type bookmark struct{ changes, windows int }
+
+func (a *activity) beginBlock() bookmark {
+	a.blocks++
+	return bookmark{changes: len(a.recent.changes), windows: len(a.recent.windows)}
 }
 
-// A bookmark is a place in the agents' changes.
-type bookmark struct {
-	journal *journalWriter
-	count   int
+func (a *activity) since(mark bookmark) deeds {
+	return deeds{
+		changes: slices.Clone(a.recent.changes[mark.changes:]),
+		windows: slices.Clone(a.recent.windows[mark.windows:]),
+	}
 }
 
-func (a *activity) bookmark() bookmark { return bookmark{journal: a.journal, count: len(a.changes)} }
-
-// since returns the present task's changes after a bookmark. A worker can hold one from an earlier task.
-func (a *activity) since(mark bookmark) []Change {
-	if mark.journal != a.journal {
-		return a.changes
+func (a *activity) endBlock() {
+	a.blocks--
+	if a.blocks == 0 {
+		a.recent = deeds{}
 	}
-	return a.changes[mark.count:]
 }

@@ -1,104 +1,112 @@
 package checkpoint
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // An Agent is one agent's part in a tracker.
 type Agent struct {
 	tracker *Tracker
-	working bool // guarded by the tracker's lock
+	// These are guarded by the tracker's lock. An agent is working from Begin until Rest.
+	inCall, working bool
 }
 
 // NewAgent adds an agent.
 func (t *Tracker) NewAgent() *Agent { return &Agent{tracker: t} }
 
-// Begin is called before a call runs. From then until Rest, changes are the agent's.
-// If it fails, the call could not be undone and must not run.
+// Begin is called before a call runs. If it fails, the call could not be undone and must not run.
 func (a *Agent) Begin(ctx context.Context) error {
-	if err := a.tracker.Wait(ctx, nil); err != nil {
-		return err
-	}
-	if err := a.tracker.turns.beginCall(ctx, a); err != nil {
-		return err
-	}
-	if err := a.takeCheckpoint(); err != nil {
-		a.EndCall()
-		return err
-	}
-	return nil
-}
-
-func (a *Agent) takeCheckpoint() error {
 	t := a.tracker
+	if err := t.Wait(ctx); err != nil {
+		return err
+	}
+	if err := t.turns.beginCall(ctx, a); err != nil {
+		return err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.look(); err != nil {
-		return err
+	if t.closing.Load() {
+		t.turns.endCall(a)
+		return errClosed
 	}
-	if a.working {
-		return nil
+	// On a full disk the call must still run, so that it can free some room. Each write is judged by itself.
+	t.unseen.look()
+	if !a.inCall {
+		a.inCall = true
+		t.unseen.beginCall()
+		t.live.noteCalls(t.activity.task, t.unseen.calls)
 	}
-	if err := t.beginWork(); err != nil {
-		t.endWork()
-		return err
+	if !a.working {
+		a.working = true
+		t.unseen.working++
 	}
-	a.working = true
 	return nil
 }
 
-// Changes looks, and reports the changes since the last report. With thorough
-// it also scans, as is worth doing once when a task is about to end.
+// Changes reports the changes to source files since the last report. Thorough is worth passing once, when a task is
+// about to end.
 func (a *Agent) Changes(thorough bool) (reports []Report, err error) {
 	t := a.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.activity.hasWorked() || t.isClosing() {
+	if !t.opening.succeeded() || t.closing.Load() {
 		return nil, nil
 	}
 	if thorough {
-		err = t.lookEverywhere()
-	} else {
-		err = t.look()
+		t.unseen.distrustWatch()
 	}
+	err = t.catchUp()
 	return t.activity.takeReports(), err
 }
 
-// Untouched reports whether a path is, as far as agents are concerned, as the task found it.
+// Untouched reports whether a path is, as far as reports go, as the task found it.
 // It says no where there is no telling.
 func (a *Agent) Untouched(path Path) bool {
 	t := a.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	dir, name := path.split()
-	parent := t.scanner.tree.find(dir)
-	if parent == nil || parent.LeftOut {
+	path = path.absolute(t.store.root)
+	if sort, _ := t.recorder.sorter.sort(path, false); sort.Class != Source || t.activity.journal == nil {
 		return false
 	}
-	return t.activity.isUntouched(path, parent.children[name].state())
+	original, changed := t.activity.original[path]
+	return !changed || original.same(t.activity.latest[path])
 }
 
-// EndCall lets another agent have the tree to itself. Changes are still this one's.
-func (a *Agent) EndCall() { a.tracker.turns.endCall(a) }
+// EndCall lets another agent have the files to itself.
+func (a *Agent) EndCall() {
+	t := a.tracker
+	t.turns.endCall(a)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if a.inCall && !t.closing.Load() {
+		a.inCall = false
+		t.unseen.calls--
+		t.live.noteCalls(t.activity.task, t.unseen.calls)
+	}
+}
 
-// Rest is called when nothing of the agent's runs any more. What changed since
-// the last look is taken for the user's, so call Changes first.
+// Rest is called when the agent has no call and no worker any more. Call Changes first.
 func (a *Agent) Rest() {
 	t := a.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if a.working && !t.isClosing() {
+	if a.working && !t.closing.Load() {
 		a.working = false
-		t.endWork()
+		t.unseen.working--
+		t.unseen.endIfQuiet()
+		t.flush()
 	}
 }
 
-// Atomically runs block while no other agent makes a call and, if it fails, puts
-// back every file that changed meanwhile and that mayRestore permits. A block that is
-// inside another says so with nested.
+// Atomically runs block while no other agent makes a call and, if it fails, takes back all that was done meanwhile to
+// the real paths that mayRestore permits. A block that is inside another says so with nested.
 func (a *Agent) Atomically(
-	ctx context.Context, nested bool, mayRestore func(Path) bool, block func() error,
+	ctx context.Context, nested bool, mayRestore func(real string) bool, block func() error,
 ) (undone *Outcome, err error) {
 	t := a.tracker
-	if err := t.Wait(ctx, nil); err != nil {
+	if err := t.Wait(ctx); err != nil {
 		return nil, err
 	}
 	if !nested {
@@ -108,44 +116,44 @@ func (a *Agent) Atomically(
 		defer t.turns.unlock()
 	}
 
-	t.mu.Lock()
-	if err := t.look(); err != nil {
-		t.mu.Unlock()
-		return nil, err
-	}
-	err = t.beginWork()
-	start := t.activity.bookmark()
-	t.mu.Unlock()
-
-	if err == nil {
-		err = block()
-	}
+	start := t.beginBlock()
+	err = block()
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.isClosing() {
+	if t.closing.Load() {
 		return nil, err
 	}
-	defer t.endWork()
+	defer t.endBlock()
 	if err == nil {
-		return nil, t.look()
+		return nil, nil
 	}
-	return a.rollBack(start, mayRestore), err
+	t.unseen.distrustWatch()
+	t.cut()
+	done := t.activity.since(start)
+	done.changes = slices.DeleteFunc(done.changes, func(c Change) bool { return !mayRestore(c.Path.native()) })
+	return t.rollBack(context.WithoutCancel(ctx), done), err
 }
 
-// rollBack takes back the changes since a bookmark. It needs the tracker's lock.
-// It drops the errors of its looks, because the old contents are safe even if the new ones cannot be saved.
-func (a *Agent) rollBack(start bookmark, mayRestore func(Path) bool) *Outcome {
-	t := a.tracker
-	t.lookEverywhere()
-	var changes []Change
-	for _, change := range t.activity.since(start) {
-		if mayRestore(change.Path) {
-			changes = append(changes, change)
-		}
-	}
-	steps := planUndo(changes, t.scanner.tree, t.store.blobs)
-	restore(steps, t.opts.Root, t.store.blobs)
-	t.look()
-	return &Outcome{Steps: steps}
+func (t *Tracker) beginBlock() bookmark {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.cut()
+	t.unseen.beginCall()
+	return t.activity.beginBlock()
+}
+
+func (t *Tracker) endBlock() {
+	t.catchUp()
+	t.unseen.calls--
+	t.activity.endBlock()
+	t.unseen.endIfQuiet()
+}
+
+// cut notes every change so far, even to a file that is still being written, so that later ones can be told apart.
+func (t *Tracker) cut() {
+	t.recorder.settleAll()
+	t.unseen.look()
+	t.recorder.cut(t.activity.task, func() {})
+	t.flush()
 }

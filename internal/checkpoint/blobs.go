@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,10 +13,10 @@ import (
 )
 
 // blobs keeps contents by their hash. Each process appends to a pack of its own,
-// since making a file for each content would be most of the cost of a first checkpoint.
+// since making a file for each content would be most of the cost of saving it.
 type blobs struct {
 	dir     string
-	buffers sync.Pool // of *smallFile
+	buffers sync.Pool // of *chunk
 
 	mu        sync.Mutex
 	locations map[Hash]location
@@ -25,9 +24,6 @@ type blobs struct {
 	pack      *packWriter // nil until there is something to write
 	err       error       // of writing, since the last flush
 }
-
-// A smallFile is read whole, in one go.
-type smallFile [256 << 10]byte
 
 var errLost = errors.New("its saved content is missing or damaged")
 
@@ -75,77 +71,40 @@ func (b *blobs) locate(hash Hash) (at location, found bool) {
 }
 
 func (b *blobs) has(hash Hash) bool {
-	_, found := b.locate(hash)
-	return found
-}
-
-// saveFile keeps the content of the file that was seen under a name, and sets the hash and the size in saved.
-func (b *blobs) saveFile(dir *os.Root, name string, seen fs.FileInfo, saved *State) error {
-	f, err := openFile(dir, name, seen, os.O_RDONLY)
-	if err != nil {
-		return err
+	_, isWhole := b.locate(hash)
+	if isWhole {
+		return true
 	}
-	defer f.Close()
-	if seen.Size() < int64(len(smallFile{})) {
-		saved.Hash, saved.Size, err = b.saveSmall(f, seen.Size())
-	} else {
-		saved.Hash, saved.Size, err = b.saveLarge(f, seen.Size())
-	}
-	return err
-}
-
-func (b *blobs) saveSmall(f *os.File, size int64) (Hash, int64, error) {
-	buffer, _ := b.buffers.Get().(*smallFile)
-	if buffer == nil {
-		buffer = new(smallFile)
-	}
-	defer b.buffers.Put(buffer)
-	n, err := io.ReadFull(f, buffer[:size])
-	hasShrunk := err == io.ErrUnexpectedEOF || err == io.EOF
-	if err != nil && !hasShrunk {
-		return Hash{}, 0, err
-	}
-	return b.put(buffer[:n]), int64(n), nil
-}
-
-// saveLarge first reads the file only to see whether it is new, so that touching a large file stores nothing.
-func (b *blobs) saveLarge(f *os.File, size int64) (Hash, int64, error) {
-	hash, read, err := hashingCopy(io.Discard, io.NewSectionReader(f, 0, size))
-	if err != nil || b.has(hash) {
-		return hash, read, err
-	}
-	return b.putStream(io.NewSectionReader(f, 0, size))
-}
-
-// hashingCopy is io.Copy that also returns the hash of what it copied.
-func hashingCopy(w io.Writer, r io.Reader) (Hash, int64, error) {
-	hasher := sha256.New()
-	size, err := io.Copy(io.MultiWriter(w, hasher), r)
-	return Hash(hasher.Sum(nil)), size, err
+	_, isChunked := b.locate(listKey(hash))
+	return isChunked
 }
 
 // put keeps a content. A failure to write is reported by flush.
 func (b *blobs) put(content []byte) Hash {
 	hash := Hash(sha256.Sum256(content))
+	b.putAs(hash, content)
+	return hash
+}
+
+func (b *blobs) putAs(hash Hash, content []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if _, found := b.locations[hash]; !found && b.openPack() {
 		b.pack.Write(content)
 		b.finishContent(hash, int64(len(content)))
 	}
-	return hash
 }
 
-// putStream is put for a content of any size, even one that is there already. The error is the reader's.
-func (b *blobs) putStream(r io.Reader) (Hash, int64, error) {
+// putAgain copies a content that is in another pack into the present one. The error is the reader's.
+func (b *blobs) putAgain(hash Hash, r io.Reader) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.openPack() {
-		return hashingCopy(io.Discard, r)
+		return nil
 	}
-	hash, size, err := hashingCopy(b.pack, r)
+	size, err := io.Copy(b.pack, r)
 	b.finishContent(hash, size)
-	return hash, size, err
+	return err
 }
 
 // openPack starts a pack if there is none, and reports whether there is one to write to.
@@ -216,13 +175,22 @@ func (b *blobs) open(hash Hash, use func(io.Reader) error) error {
 
 // writeTo copies out a content that has been flushed, and fails if it is not what was put.
 func (b *blobs) writeTo(w io.Writer, hash Hash) error {
-	return b.open(hash, func(r io.Reader) error {
-		copied, _, err := hashingCopy(w, r)
-		if err == nil && copied != hash {
-			return errLost
+	hasher := sha256.New()
+	both := io.MultiWriter(w, hasher)
+	chunks, _ := b.parts(hash)
+	for _, part := range chunks {
+		err := b.open(part, func(r io.Reader) error {
+			_, err := io.Copy(both, r)
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return err
-	})
+	}
+	if Hash(hasher.Sum(nil)) != hash {
+		return errLost
+	}
+	return nil
 }
 
 func (b *blobs) read(hash Hash) ([]byte, error) {
@@ -268,8 +236,7 @@ func (b *blobs) keepOnly(wanted map[Hash]bool) error {
 func (b *blobs) repack(pack string, keep []Hash) error {
 	for _, hash := range keep {
 		err := b.open(hash, func(r io.Reader) error {
-			_, _, err := b.putStream(r)
-			return err
+			return b.putAgain(hash, r)
 		})
 		if err != nil {
 			return err

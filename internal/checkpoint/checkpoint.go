@@ -1,97 +1,129 @@
-// Package checkpoint knows what became of every file in a project, whichever
-// program changed it, and can put it back. It needs no git and never touches .git.
+// Package checkpoint knows what an agent has done to files, whichever program did it, and can take it back.
 //
-// A [Tracker] holds the tree as last seen, with every content saved. It looks again
-// before and after each of an agent's calls: what changed in between is the
-// agent's, and goes in the task's journal; anything else is the user's. A look
-// costs what changed where the kernel can say what did, and otherwise a scan.
+// The sandbox announces each write before it happens. A [Tracker] then saves what the write would destroy, and notes
+// its intent in the task's journal. Once the write is over, it looks at the path again and notes the change. So it
+// needs no copy of the project, and what nobody announced is the user's. Where writes cannot be announced, as on
+// macOS, it compares scans of the project instead.
 //
 // The tracker only ties these parts together, each of which owns its state:
 //
-//	scanner    the tree, and how it learns of changes (scanner.go, scan.go)
-//	activity   the present task, and which changes are the agents' (activity.go)
+//	recorder   the writes that are under way (announce.go, pending.go, renames.go, hardlinks.go, gitwindow.go)
+//	unseen     scans, for writes that nobody announces (unseen.go, scanner.go)
+//	activity   the present task, and what has been done in it (activity.go)
 //	store      what is on disk, which processes share (store.go)
-//	liveLog    what this process would need after a kill (live.go)
-//	changeLog  the paths that anyone has changed, for a Feed (feed.go)
+//	liveLog    what another process would need after this one was killed (live.go)
 //	turns      which agents may run now (turns.go)
 //
-// To take changes back, a planner decides what each path should become (plan.go) and a restorer writes it
-// (restore.go). Both work on a list of changes, and neither depends on how those were found.
+// To take changes back, a planner plays them backwards over a model of the disk (plan.go) and lists the steps from
+// the disk to that model (steps.go). A restorer carries those out (restore.go). All three work on a list of changes,
+// however those were found. Package gitundo does the same for branches and the index.
 package checkpoint
 
 import (
-	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
-	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
-// Options locate a project and its store.
+// Options locate a project and its store. All paths are real.
 type Options struct {
-	Root  string // a real path
+	Root  string
 	Store string // this project's own, beside those of others
-	// Exclude are directories that are never looked at, should they be in the project.
+	// Exclude are directories whose changes are not undone, unless they hold the project.
 	Exclude []string
 	// Ignored makes a function that says whether git ignores a path below Root.
-	// The function is used for one look, from several goroutines.
+	// The function is used until the rules change, from several goroutines.
 	Ignored func() func(path string, dir bool) bool
-	// Head names the commit that is checked out, or gives "".
-	Head func() string
+	Session
 }
 
-// A Tracker follows one project. It is safe for concurrent use.
-type Tracker struct {
-	opts     Options
-	store    *store
-	baseline *background
-	turns    turns
+// Session is what a tracker needs only while agents run. All of it is optional.
+type Session struct {
+	// Trees holds child agents' own copies of the project, which are covered though they are excluded.
+	Trees string
+	// GitDirs are the project's git directories, for when writes to them are not announced.
+	GitDirs []string
+	// Lingering reports whether commands have left programs running.
+	Lingering func() bool
+	// RunsLater knows the files that run later, outside the sandbox.
+	RunsLater Protector
+	// Notify tells the user of what undo will not restore. Without it, no history is dropped.
+	Notify func(news string)
+}
 
-	// The baseline fills these in without the lock, before anything else may use them.
-	mu           sync.Mutex
-	scanner      *scanner
-	live         *liveLog
-	activity     activity
-	changeLog    changeLog
-	newlyLeftOut []Path // by the baseline, and not by the one before
+// A Protector keeps undo from putting back, with the user's authority, a hook or a setting that a program had slipped
+// in. Its methods take real paths, and must wait for nothing.
+type Protector interface {
+	// Touches reports whether a path is at, above or below a file that runs later.
+	Touches(path string) bool
+	// Trusts reports whether a content, given by its SHA-256, may be at such a path.
+	Trusts(path string, sum [sha256.Size]byte) bool
+}
+
+// A Tracker follows what agents do to one project, and to any other directory that they may write.
+// It is a sandbox.Saver, and safe for concurrent use.
+type Tracker struct {
+	opts    Options
+	store   *store
+	opening *background
+	turns   turns
+	closing atomic.Bool
+
+	// Opening fills these in without the lock, before anything else may use them.
+	mu       sync.Mutex
+	live     *liveLog
+	activity *activity
+	recorder *recorder
+	unseen   *unseen
+	ownTasks []string    // by ID
+	timer    *time.Timer // not nil while a tick is due
 }
 
 var errClosed = errors.New("the session is ending")
 
 // New makes a tracker, which does nothing until it is started or first needed.
 func New(opts Options) *Tracker {
-	t := &Tracker{opts: opts, store: newStore(opts.Store)}
-	t.scanner = newScanner(opts, t.store.blobs)
-	t.baseline = newBackground(func() error { return t.store.explain(t.takeBaseline()) })
+	t := &Tracker{opts: opts, store: newStore(opts)}
+	t.activity = newActivity(t.store)
+	t.recorder = newRecorder(t.store, newSorter(opts), t.activity)
+	t.unseen = newUnseen(opts, t.recorder)
+	t.recorder.unseen = t.unseen
+	t.opening = newBackground(func() error { return t.store.explain(t.open()) })
 	return t
 }
 
-// Start begins the baseline in the background.
-func (t *Tracker) Start() { t.baseline.start() }
+// Start opens the store in the background.
+func (t *Tracker) Start() { t.opening.start() }
 
-// Started reports whether the baseline has been begun.
-func (t *Tracker) Started() bool { return t.baseline.started.Load() }
+// Wait returns when the store is open.
+func (t *Tracker) Wait(ctx context.Context) error { return t.opening.wait(ctx, func() {}) }
 
-// Wait returns when the baseline is done. Meanwhile it tells progress, which may
-// be nil, how many files have been looked at.
-func (t *Tracker) Wait(ctx context.Context, progress func(files int)) error {
-	return t.baseline.wait(ctx, func() {
-		if progress != nil {
-			progress(int(t.scanner.seen.Load()))
-		}
-	})
-}
-
-// Size is the number of entries that the baseline looked at. Wait first.
-func (t *Tracker) Size() int { return t.scanner.baselineSize }
-
-// NewlyLeftOut names, once, what the baseline leaves out and the last one did not. Wait first.
-func (t *Tracker) NewlyLeftOut() []Path {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	paths := t.newlyLeftOut
-	t.newlyLeftOut = nil
-	return paths
+// open joins the store, and tidies what earlier sessions have left in it.
+func (t *Tracker) open() (err error) {
+	if t.closing.Load() {
+		return errClosed
+	}
+	live, err := t.store.join()
+	if err != nil {
+		return err
+	}
+	t.live = live
+	t.unseen.live = live
+	t.recorder.doors = newDoors(t.store, live.files)
+	if err := t.store.blobs.load(); err != nil {
+		return err
+	}
+	if err := recoverKilled(t.opts, t.store, live); err != nil {
+		return err
+	}
+	t.store.fillReserve()
+	if t.opts.Notify == nil {
+		return nil
+	}
+	return t.store.prune(live)
 }
 
 // Content returns a saved file's content.
@@ -102,156 +134,74 @@ func (t *Tracker) Content(s State) ([]byte, error) {
 	return t.store.blobs.read(s.Hash)
 }
 
-// takeBaseline joins the store and saves the project as it is now, reading only what the last session has not.
-func (t *Tracker) takeBaseline() (err error) {
-	if t.isClosing() {
-		return errClosed
-	}
-	t.live, err = t.store.join(t.opts.Root)
-	if err != nil {
-		return err
-	}
-	if err := t.store.blobs.load(); err != nil {
-		return err
-	}
-	if err := recoverKilled(t.store, t.live, t.scanner); err != nil {
-		return err
-	}
-
-	t.scanner.setTree(t.store.readIndex())
-	leftOutBefore := t.scanner.tree.leftOutPaths()
-	scanErr := t.scanner.scanBaseline()
-	flushErr := t.store.blobs.flush()
-	if err := cmp.Or(scanErr, flushErr); err != nil {
-		return err
-	}
-	t.newlyLeftOut = slices.DeleteFunc(t.scanner.tree.leftOutPaths(), func(path Path) bool {
-		_, known := slices.BinarySearch(leftOutBefore, path)
-		return known
-	})
-
-	// Even a baseline that was cut short saves the next one work.
-	index := encodeTree(t.scanner.tree)
-	if err := t.live.writeBaseline(index); err != nil {
-		return err
-	}
-	if err := t.store.writeIndex(index); err != nil {
-		return err
-	}
-	if t.isClosing() {
-		return errClosed
-	}
-	return t.store.prune(t.live, t.scanner)
+// FreeRoom gives up the build output that has been saved, and reports whether there was any. It waits for no lock.
+func (t *Tracker) FreeRoom() bool {
+	large := t.store.dropOutputs(largeOutputs)
+	small := t.store.room().isShort() && t.store.dropOutputs(smallOutputs)
+	return large || small
 }
 
-// look brings the tree up to date. What has changed is the agents' if one is at work.
-func (t *Tracker) look() error {
-	if changes, scanned, err := t.scanner.scanChanged(); scanned {
-		return t.accept(changes, err, func(Change) bool { return t.activity.working > 0 })
-	}
-	return nil
-}
-
-// lookEverywhere also finds what no watch tells of: a write through a link from outside the project, or through
-// a mapping that is still open. Whose such a change is goes by its time.
-func (t *Tracker) lookEverywhere() error {
-	if err := t.look(); err != nil {
-		return err
-	}
-	if t.scanner.watcher == nil { // the look was a full scan
-		return nil
-	}
-	changes, err := t.scanner.scanAll()
-	return t.accept(changes, err, t.activity.happenedDuringWork)
-}
-
-// accept writes down what a scan found. Every change reaches the journal through here. The journal is written
-// even if the scan failed or the new contents could not be saved, since undo needs only the old.
-func (t *Tracker) accept(changes []Change, scanErr error, byAgent func(Change) bool) error {
-	flushErr := t.store.blobs.flush()
-	t.changeLog.add(changes)
-	journalErr := t.activity.add(changes, byAgent)
-	liveErr := t.live.logChanges(changes)
-
-	err := cmp.Or(scanErr, flushErr, journalErr, liveErr)
-	t.scanner.needsFullScan = err != nil
-	return t.store.explain(err)
-}
-
-// BeginTask starts what one undo takes back, and returns its Task.ID. It does not wait for the baseline.
+// BeginTask starts what one undo takes back, and returns its Task.ID. It does not wait for the store to open.
 func (t *Tracker) BeginTask(title string) (id string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.activity.journal != nil && t.activity.hasWorked() {
-		lookErr := t.lookEverywhere() // a worker of the last task may have gone on
-		closeErr := t.closeTask()
-		pruneErr := t.store.prune(t.live, t.scanner)
-		err = errors.Join(lookErr, closeErr, pruneErr)
-	}
 	task := newTask(title)
-	t.activity = activity{journal: t.store.newJournal(task), working: t.activity.working}
-	if t.activity.working > 0 {
-		err = errors.Join(err, t.beginSpan())
+	t.ownTasks = append(t.ownTasks, task.ID)
+	if !t.opening.succeeded() {
+		t.activity.beginTask(task)
+		t.recorder.sorter.beginTask(t.opts.Trees)
+		return task.ID, nil
 	}
-	return task.ID, err
+
+	lookErr := t.unseen.look()
+	var closeErr error
+	t.unseen.closeWindows()
+	t.recorder.cut(task, func() {
+		closeErr = t.activity.beginTask(task)
+		t.recorder.sorter.beginTask(t.opts.Trees)
+	})
+	t.unseen.openWindows()
+	return task.ID, t.store.explain(errors.Join(lookErr, closeErr, t.flush()))
 }
 
-// closeTask makes the present task's journal, and the contents that it names, outlast a power cut.
-func (t *Tracker) closeTask() error {
-	journal := t.activity.journal
-	if journal == nil || journal.file == nil {
-		return nil
-	}
-	blobsErr := t.store.blobs.sync()
-	journalErr := journal.close()
-	return cmp.Or(blobsErr, journalErr)
-}
-
-// beginWork notes that one more agent is at work. It counts the agent even if it fails, so endWork must follow.
-func (t *Tracker) beginWork() error {
-	t.activity.working++
-	if t.activity.working > 1 {
-		return nil
-	}
-	return t.beginSpan()
-}
-
-func (t *Tracker) beginSpan() error {
-	task := t.activity.beginSpan(t.opts.Head)
-	return t.store.explain(t.live.beginWork(task))
-}
-
-func (t *Tracker) endWork() {
-	t.activity.working--
-	if t.activity.working == 0 {
-		t.activity.endSpan()
-		t.live.endWork()
-	}
-}
-
-func (t *Tracker) isClosing() bool { return t.scanner.stopped.Load() }
-
-// Close takes a last look if an agent was still at work, and lets go of the store.
-func (t *Tracker) Close() (err error) {
-	if t.baseline.succeeded() {
-		t.mu.Lock()
-		if !t.isClosing() && t.activity.working > 0 {
-			err = t.look()
+// flush writes the journal, and has it found should this process be killed.
+func (t *Tracker) flush() error {
+	if t.activity.hasUnwritten() {
+		if err := t.store.withRoom(func() error { return t.live.noteTask(t.activity.task) }); err != nil {
+			return err
 		}
-		t.mu.Unlock()
 	}
-	if alreadyClosing := t.scanner.stopped.Swap(true); alreadyClosing {
+	return t.activity.flush()
+}
+
+// catchUp notes every change that has been made so far.
+func (t *Tracker) catchUp() error {
+	t.recorder.settleAll()
+	lookErr := t.unseen.look()
+	return t.store.explain(errors.Join(lookErr, t.flush()))
+}
+
+// Close notes the last changes, and lets go of the store. End the agents' programs first.
+func (t *Tracker) Close() (err error) {
+	if t.closing.Swap(true) {
 		return nil
 	}
-	t.baseline.finish()
+	t.opening.finish()
+	t.unseen.stopBaseline()
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	err = errors.Join(err, t.closeTask())
-	t.scanner.stopWatching()
-	t.store.blobs.closePack()
-	if t.live != nil {
-		t.live.remove()
+	if t.live == nil {
+		return nil
 	}
-	return err
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+	lookErr := t.unseen.close()
+	t.recorder.settleForGood()
+	flushErr := t.flush()
+	closeErr := t.activity.endTask()
+	t.store.blobs.closePack()
+	t.live.close(flushErr != nil)
+	return t.store.explain(errors.Join(lookErr, flushErr, closeErr))
 }

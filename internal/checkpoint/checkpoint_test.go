@@ -24,14 +24,13 @@ type project struct {
 	*Tracker
 	agent *Agent
 	root  string
-	head  string
+	news  []string
 }
 
-func options(root string, head *string) Options {
+func options(root string) Options {
 	return Options{
 		Root:  root,
 		Store: filepath.Join(filepath.Dir(root), "stores", "store"),
-		Head:  func() string { return *head },
 		Ignored: func() func(string, bool) bool {
 			return func(path string, _ bool) bool {
 				return strings.Contains(path, "node_modules") || strings.HasSuffix(path, ".log")
@@ -59,12 +58,16 @@ func newProject(t testing.TB, script string) *project {
 // reopen stands for a new process.
 func (p *project) reopen() {
 	old := p.Tracker
-	p.Tracker = New(options(p.root, &p.head))
-	p.agent = p.NewAgent()
 	if old != nil {
 		p.must(old.Close())
-		p.scanner.limits = old.scanner.limits
-		p.scanner.noWatch = old.scanner.noWatch
+	}
+	opts := options(p.root)
+	opts.Notify = func(news string) { p.news = append(p.news, news) }
+	p.Tracker = New(opts)
+	p.agent = p.NewAgent()
+	if old != nil {
+		p.unseen.scanner.limits = old.unseen.scanner.limits
+		p.unseen.scanner.noWatch = old.unseen.scanner.noWatch
 		p.store.maxHistory = old.store.maxHistory
 	}
 }
@@ -89,6 +92,7 @@ func (p *project) sh(script string) {
 func (p *project) during(change func()) (files []string) {
 	p.Helper()
 	p.must(p.agent.Begin(p.Context()))
+	p.must(p.BeforeUnseenWrites(p.Context()))
 	change()
 	reports, err := p.agent.Changes(false)
 	p.must(err)
@@ -117,8 +121,10 @@ func (p *project) doTask(script string) []string {
 // undo returns why each path was left.
 func (p *project) undo() map[Path]string {
 	p.Helper()
-	out, err := p.Undo(p.Context(), false)
-	p.must(err)
+	out, err := p.Undo(p.Context(), Request{})
+	if !errors.Is(err, ErrIncomplete) {
+		p.must(err)
+	}
 	left := map[Path]string{}
 	for _, step := range out.Steps {
 		if step.Left != "" {
@@ -130,7 +136,7 @@ func (p *project) undo() map[Path]string {
 
 func (p *project) redo() {
 	p.Helper()
-	_, err := p.Redo(p.Context(), false)
+	_, err := p.Undo(p.Context(), Request{Redo: true})
 	p.must(err)
 }
 
@@ -166,13 +172,20 @@ func (p *project) holds(name, want string) {
 	}
 }
 
+func (p *project) wasTold(end string) {
+	p.Helper()
+	if !slices.ContainsFunc(p.news, func(news string) bool { return strings.HasSuffix(news, end) }) {
+		p.Errorf("the user was told %q, and not %q", p.news, end)
+	}
+}
+
 // bothWays runs a test with the kernel's watches, and again with scans alone.
 func bothWays(t *testing.T, script string, test func(p *project)) {
 	for name, noWatch := range map[string]bool{"watched": false, "scanned": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, script)
-			p.scanner.noWatch = noWatch
+			p.unseen.scanner.noWatch = noWatch
 			test(p)
 		})
 	}
@@ -223,7 +236,7 @@ func TestNamesThatAreNotUTF8(t *testing.T) {
 
 func TestTheUsersWorkIsKept(t *testing.T) {
 	bothWays(t, `seq 9 >merged; seq 9 >clash; seq 9 >earlier; echo x >removed; mkdir d; echo x >d/f`, func(p *project) {
-		p.must(p.Wait(p.Context(), nil))
+		p.must(p.Wait(p.Context()))
 		p.sh("echo mine >>earlier")
 		p.doTask(`edit() { sed "$1" $2 >t; mv t $2; }; edit s/2/two/ merged; edit s/2/two/ clash
 			: >earlier; mkdir made; echo a >made/f; echo a >taken; echo y >removed; rm d/f`)
@@ -257,9 +270,9 @@ func TestTasksAreUndoneOneByOne(t *testing.T) {
 	p.holds("f", "1\n")
 	p.redo()
 	p.holds("f", "2\n")
-	p.Undo(p.Context(), true)
+	p.Undo(p.Context(), Request{Preview: true})
 	p.holds("f", "2\n")
-	if _, err := p.Redo(p.Context(), false); !errors.Is(err, ErrNothingToRedo) {
+	if _, err := p.Undo(p.Context(), Request{Redo: true}); !errors.Is(err, ErrNothingToRedo) {
 		t.Error(err)
 	}
 }
@@ -278,14 +291,10 @@ func TestTheRootItselfIsRemoved(t *testing.T) {
 	})
 }
 
-func TestGitIsNeverTouched(t *testing.T) {
+func TestScansNeverEnterGit(t *testing.T) {
 	p := newProject(t, "mkdir -p .git sub/.git; echo a >.git/HEAD; echo a >sub/.git/HEAD; echo a >sub/f")
-	p.head = "a"
 	p.doTask("echo b >.git/HEAD; echo b >sub/.git/HEAD; echo b >sub/f; mkdir -p new/.git; echo b >new/.git/HEAD")
-	p.head = "b"
-	if out, err := p.Undo(p.Context(), false); err != nil || out.Head != "b" {
-		t.Errorf("%+v, %v", out, err)
-	}
+	p.undo()
 	for name, want := range map[string]string{
 		".git/HEAD":     "b\n",
 		"sub/.git/HEAD": "b\n",
@@ -299,12 +308,9 @@ func TestGitIsNeverTouched(t *testing.T) {
 func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	p := newProject(t, "mkdir node_modules build; echo x >node_modules/m; echo x >build/tracked; "+
 		"seq 999 >big; echo x >grows")
-	p.scanner.limits.file = 100
-	p.must(p.Wait(p.Context(), nil))
-	if got := p.NewlyLeftOut(); !slices.Equal(got, []Path{"big", "node_modules"}) {
-		t.Errorf("left out: %q", got)
-	}
+	p.unseen.scanner.limits.file = 100
 	p.doTask("rm -r node_modules build big; seq 999 >grows; seq 998 >made")
+	p.wasTold("programs do to big, node_modules")
 	after := p.picture()
 	if left := p.undo(); len(left) != 2 || left["big"] == "" || left["node_modules"] == "" {
 		t.Errorf("left %q", left)
@@ -318,11 +324,9 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 
 func TestIgnoredFilesAreLeftOutFirst(t *testing.T) {
 	p := newProject(t, "seq 99 >a; seq 99 >b.log; seq 99 >c")
-	p.scanner.limits.ignored = 100
-	p.must(p.Wait(p.Context(), nil))
-	if got := p.NewlyLeftOut(); !slices.Equal(got, []Path{"b.log"}) {
-		t.Errorf("left out: %q", got)
-	}
+	p.unseen.scanner.limits.ignored = 100
+	p.doTask("true")
+	p.wasTold("programs do to b.log")
 }
 
 func TestOverflowingWatch(t *testing.T) {
@@ -350,9 +354,12 @@ func TestOverflowingWatch(t *testing.T) {
 
 func TestAWriteThroughALinkFromOutside(t *testing.T) {
 	p := newProject(t, "echo x >f; sleep 0.03")
-	p.doTask("ln f ../out; echo y >../out; rm ../out")
-	_, err := p.agent.Changes(true)
-	p.must(err)
+	p.begin("a link")
+	p.during(func() {
+		p.sh("ln f ../out; echo y >../out; rm ../out")
+		_, err := p.agent.Changes(true)
+		p.must(err)
+	})
 	p.reopen()
 	p.undo()
 	p.holds("f", "x\n")
@@ -377,12 +384,12 @@ func TestKilledInMidCall(t *testing.T) {
 	out, _ := cmd.StdoutPipe()
 	p.must(cmd.Start())
 	bufio.NewReader(out).ReadString('\n')
-	if _, err := p.Undo(p.Context(), false); err == nil || !strings.Contains(err.Error(), "at work") {
+	if _, err := p.Undo(p.Context(), Request{}); err == nil || !strings.Contains(err.Error(), "at work") {
 		t.Errorf("undo beside a working agent: %v", err)
 	}
 	cmd.Process.Kill()
 	cmd.Wait()
-	time.Sleep(3 * heartbeat)
+	time.Sleep(4 * heartbeat)
 	p.sh("echo mine >later; echo mine >n.txt")
 	p.reopen()
 	if left := p.undo(); len(left) != 1 || left["d/.git"] == "" {
@@ -400,8 +407,9 @@ func TestAStoreThatCannotBeWritten(t *testing.T) {
 	p.doTask("true")
 	p.store.blobs.pack.contents.Close() // every write now fails, as on a full disk
 	p.sh("echo mine >f")
-	if err := p.agent.Begin(p.Context()); err == nil || !strings.Contains(err.Error(), "cannot keep checkpoints") {
-		t.Fatalf("a call that could not be undone may run: %v", err)
+	err := p.BeforeUnseenWrites(p.Context())
+	if err == nil || !strings.Contains(err.Error(), "cannot keep checkpoints") {
+		t.Fatalf("a program that could not be undone may run: %v", err)
 	}
 	p.call("rm f")
 	p.undo()
@@ -432,6 +440,7 @@ func TestPruning(t *testing.T) {
 		}
 	}
 	p.doTask("rm steady")
+	p.reopen()
 	tasks, _ := p.Tasks(p.Context())
 	if p.store.blobs.size > 60_000 || len(tasks) < 3 || len(tasks) > 10 {
 		t.Errorf("%d bytes for %d tasks", p.store.blobs.size, len(tasks))
@@ -442,6 +451,7 @@ func TestPruning(t *testing.T) {
 		}
 	}
 	p.holds("steady", "kept\n")
+	p.wasTold("can no longer be undone")
 	p.sh("test ! -e ../stores/gone")
 }
 
@@ -449,7 +459,7 @@ func TestAtomicallyKeepsOtherAgentsOut(t *testing.T) {
 	p := newProject(t, "echo x >f")
 	p.begin("two agents")
 	other := p.NewAgent()
-	all := func(Path) bool { return true }
+	all := func(string) bool { return true }
 	brief := func() context.Context {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
 		t.Cleanup(cancel)
@@ -461,7 +471,8 @@ func TestAtomicallyKeepsOtherAgentsOut(t *testing.T) {
 	}
 	other.EndCall()
 	files := p.during(func() {
-		p.agent.Atomically(t.Context(), false, func(path Path) bool { return path != "denied" }, func() error {
+		mayRestore := func(path string) bool { return filepath.Base(path) != "denied" }
+		p.agent.Atomically(t.Context(), false, mayRestore, func() error {
 			p.sh("echo y >f; echo y >denied")
 			return other.Begin(brief())
 		})
@@ -527,7 +538,7 @@ func TestAStoreIsMovedUnderARunningSession(t *testing.T) {
 	})
 	p.must(p.Close())
 
-	opts := options(p.root, &p.head)
+	opts := options(p.root)
 	opts.Store = MoveStore(old, current)
 	p.Tracker = New(opts)
 	p.undo()

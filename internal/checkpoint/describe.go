@@ -1,8 +1,8 @@
 package checkpoint
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,36 +16,57 @@ func (out *Outcome) Describe() string {
 	var b strings.Builder
 	started := out.Task.Started.Local().Format(time.DateTime)
 	fmt.Fprintf(&b, "%s the task of %s: %s\n", out.request.describe(), started, out.Task.Title)
+	line := func(verb, object string) { fmt.Fprintf(&b, "  %-8s%s\n", verb, object) }
+
+	changed := false
+	inTree := map[Path]int{}
 	for _, step := range out.Steps {
-		verb, object := step.describe()
-		fmt.Fprintf(&b, "  %-8s%s\n", verb, object)
+		changed = changed || step.Left == ""
+		switch {
+		case step.Class == Source || (step.Left != "" && !step.Harmless):
+			line(step.describe())
+		case step.Left == "":
+			inTree[step.Tree]++
+		}
+	}
+	for _, tree := range slices.Sorted(maps.Keys(inTree)) {
+		line("update", fmt.Sprintf("%s/: %s", tree, plural(inTree[tree], "path")))
+	}
+	for _, step := range out.Git {
+		changed = changed || step.Left == ""
+		if step.Left == "" {
+			line("git", step.Describe())
+		} else {
+			line("leave", fmt.Sprintf("git, and do not %s: %s", step.Describe(), step.Left))
+		}
 	}
 
-	changed := slices.ContainsFunc(out.Steps, func(step Step) bool { return step.Left == "" })
 	if !changed {
 		b.WriteString("No file needed to change, or could.\n")
 	}
-	if len(out.LeftOut) > 0 {
-		fmt.Fprintf(&b, "Checkpoints leave out %s.\n", Some(out.LeftOut))
-	}
-	if out.Head != "" {
-		fmt.Fprintf(&b, "HEAD has moved since the task began, from %s to %s. ",
-			cmp.Or(out.Task.Head, "nothing"), out.Head)
-		b.WriteString("Commits, branches and the index are left as they are.\n")
-	}
-	if changed && !out.request.redo && !out.request.preview {
+	if changed && !out.request.Redo && !out.request.Preview {
 		b.WriteString("What was there is saved: 'exarch undo --redo' brings it back.\n")
+	}
+	if len(out.NoRedo) > 0 {
+		fmt.Fprintf(&b, "There was no room to save %s.\n", Some(out.NoRedo))
 	}
 	return b.String()
 }
 
-func (r undoRequest) describe() string {
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func (r Request) describe() string {
 	switch {
-	case r.preview && r.redo:
+	case r.Preview && r.Redo:
 		return "Would redo"
-	case r.preview:
+	case r.Preview:
 		return "Would undo"
-	case r.redo:
+	case r.Redo:
 		return "Redoing"
 	}
 	return "Undoing"
@@ -53,8 +74,17 @@ func (r undoRequest) describe() string {
 
 func (s Step) describe() (verb, object string) {
 	name := s.Path.String()
+	if s.Earlier != "" {
+		return "leave", fmt.Sprintf("%s: %s; its earlier version is %s", name, s.Left, s.Earlier)
+	}
+	if s.From != "" && s.Left != "" {
+		return "leave", fmt.Sprintf("%s, which should be %s: %s", s.From, name, s.Left)
+	}
 	if s.Left != "" {
 		return "leave", name + ": " + s.Left
+	}
+	if s.From != "" {
+		return "move", fmt.Sprintf("%s to %s", s.From, name)
 	}
 	if !s.IsFile() {
 		name += "/"

@@ -6,14 +6,6 @@ import (
 	"sync"
 )
 
-// A Feed tells which paths of a project have changed.
-type Feed interface {
-	// Since lists the paths that anyone has changed since a mark, and gives the
-	// next mark. If it cannot tell, as for the mark 0, known is false.
-	Since(ctx context.Context, mark int) (paths []Path, next int, known bool)
-	Close() error
-}
-
 // A changeLog lists the paths that anyone has changed lately. A mark is the number of an entry, counted from 1.
 type changeLog struct {
 	paths   []Path
@@ -40,24 +32,8 @@ func (l *changeLog) since(mark int) (paths []Path, next int, known bool) {
 	return slices.Clone(l.paths[mark-first:]), next, true
 }
 
-// Since makes a Tracker a Feed.
-func (t *Tracker) Since(ctx context.Context, mark int) (paths []Path, next int, known bool) {
-	if err := t.Wait(ctx, nil); err != nil {
-		return nil, 0, false
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.isClosing() {
-		return nil, 0, false
-	}
-	if err := t.look(); err != nil {
-		return nil, 0, false
-	}
-	return t.changeLog.since(mark)
-}
-
-// A bareFeed is a Feed with no store behind it.
-type bareFeed struct {
+// A Feed tells which paths of a project have changed. It reads no file and stores nothing.
+type Feed struct {
 	baseline *background
 
 	mu      sync.Mutex
@@ -65,14 +41,15 @@ type bareFeed struct {
 	log     changeLog
 }
 
-// NewFeed makes a feed for where no checkpoints are taken. It reads no file and stores nothing.
-func NewFeed(opts Options) Feed {
+// NewFeed makes a feed, which does nothing until it is first asked.
+func NewFeed(opts Options) *Feed {
 	scanner := newScanner(opts, nil)
-	return &bareFeed{scanner: scanner, baseline: newBackground(scanner.scanBaseline)}
+	return &Feed{scanner: scanner, baseline: newBackground(scanner.scanBaseline)}
 }
 
-// Since is described at [Feed].
-func (f *bareFeed) Since(ctx context.Context, mark int) (paths []Path, next int, known bool) {
+// Since lists the paths that anyone has changed since a mark, and gives the
+// next mark. If it cannot tell, as for the mark 0, known is false.
+func (f *Feed) Since(ctx context.Context, mark int) (paths []Path, next int, known bool) {
 	if err := f.baseline.wait(ctx, func() {}); err != nil {
 		return nil, 0, false
 	}
@@ -91,7 +68,7 @@ func (f *bareFeed) Since(ctx context.Context, mark int) (paths []Path, next int,
 }
 
 // Close ends the watch.
-func (f *bareFeed) Close() error {
+func (f *Feed) Close() error {
 	f.scanner.stopped.Store(true)
 	f.baseline.finish()
 	f.mu.Lock()

@@ -5,35 +5,21 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync/atomic"
+
+	"github.com/exarch-go/exarch/internal/nolinks"
 )
 
-// Scans and restores run with the user's authority in a directory that the agent can change meanwhile. So they move
+// Scans run with the user's authority in a directory that the agent can change meanwhile. So they move
 // only through handles, one name at a time, and check that what they opened is what they had looked at.
 // They never follow a link.
 
 var errMoved = errors.New("it is no longer what it was")
 
-// descend opens a directory below the root. beforeOpen, if set, sees each one on the way before it is opened.
-func descend(root string, path Path, beforeOpen func(parent *os.Root, name string, path Path)) (*os.Root, error) {
-	dir, err := os.OpenRoot(root)
-	if err != nil {
-		return nil, err
-	}
-	var reached Path
-	for _, name := range path.names() {
-		parent := dir
-		reached = reached.join(name)
-		if beforeOpen != nil {
-			beforeOpen(parent, name, reached)
-		}
-		dir, err = openDir(parent, name)
-		parent.Close()
-		if err != nil {
-			return nil, err
-		}
-	}
-	return dir, nil
+// descend opens a directory below the root.
+func descend(root string, path Path) (*os.Root, error) {
+	return nolinks.OpenDir(filepath.Join(root, path.native()))
 }
 
 func openDir(parent *os.Root, name string) (*os.Root, error) {
@@ -56,8 +42,8 @@ func openDir(parent *os.Root, name string) (*os.Root, error) {
 }
 
 // openFile opens the regular file that was seen under a name.
-func openFile(dir *os.Root, name string, seen fs.FileInfo, flag int) (*os.File, error) {
-	f, err := dir.OpenFile(name, flag|noWait, 0)
+func openFile(dir *os.Root, name string, seen fs.FileInfo) (*os.File, error) {
+	f, err := dir.OpenFile(name, os.O_RDONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return nil, err
 	}

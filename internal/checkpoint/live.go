@@ -6,14 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/state"
 )
 
-// heartbeat is how often a process shows, while an agent is at work, that it is still alive.
-const heartbeat = 200 * time.Millisecond
+// heartbeat is how often a process shows, while writes are under way, that it is still alive.
+const heartbeat = 100 * time.Millisecond
 
 // liveFiles are one process's files in a store's live/, as their path without an extension. They let the changes
 // of a call be undone though the process was killed before it could look at them.
@@ -22,11 +21,14 @@ type liveFiles string
 // lock is leased while the process lives.
 func (f liveFiles) lock() string { return string(f) + ".lock" }
 
-// baseline is the tree that the process started with.
+// baseline is the tree that the process's scans started with.
 func (f liveFiles) baseline() string { return string(f) + ".base" }
 
-// log has what the process has seen since, and whether an agent is at work. Its time is the last heartbeat.
+// log says what the process is doing, and what its scans have seen. Its time is the last heartbeat.
 func (f liveFiles) log() string { return string(f) + ".log" }
+
+// doors lists the directories that the process has opened for itself.
+func (f liveFiles) doors() string { return string(f) + ".doors" }
 
 func liveFilesOf(lock string) liveFiles { return liveFiles(strings.TrimSuffix(lock, ".lock")) }
 
@@ -42,29 +44,43 @@ func (f liveFiles) remove(lease *state.Lease) {
 
 // A liveEntry is a line of a process's log.
 type liveEntry struct {
-	Task    *Task    `json:"task,omitempty"` // only when it is not the one before
-	Working *bool    `json:"working,omitempty"`
-	Saw     []Change `json:"saw,omitempty"`
+	Task     *Task    `json:"task,omitempty"` // only when it is not the one before
+	InCall   *bool    `json:"in_call,omitempty"`
+	Scanning *bool    `json:"working,omitempty"`
+	Saw      []Change `json:"saw,omitempty"`
 }
 
-// readLog returns the changes that the process has seen, and the task that an agent is at work on, if any.
-func (f liveFiles) readLog() (seen []Change, workingOn *Task) {
+// A liveState is a process's log, summed up.
+type liveState struct {
+	tasks            []*Task // the last is the present one
+	inCall, scanning bool
+	seen             []Change
+}
+
+func (f liveFiles) readLog() (s liveState) {
 	entries, _ := readLines[liveEntry](f.log())
-	var task *Task
 	for _, entry := range entries {
-		seen = append(seen, entry.Saw...)
+		s.seen = append(s.seen, entry.Saw...)
 		if entry.Task != nil {
-			task = entry.Task
+			s.tasks = append(s.tasks, entry.Task)
 		}
-		if entry.Working == nil {
-			continue
+		if entry.InCall != nil {
+			s.inCall = *entry.InCall
 		}
-		workingOn = nil
-		if *entry.Working {
-			workingOn = task
+		if entry.Scanning != nil {
+			s.scanning = *entry.Scanning
 		}
 	}
-	return seen, workingOn
+	return s
+}
+
+// isAtWorkOn reports whether the process may be changing files for a task at this moment.
+func (s liveState) isAtWorkOn(taskID string) bool {
+	return (s.inCall || s.scanning) && len(s.tasks) > 0 && s.tasks[len(s.tasks)-1].ID == taskID
+}
+
+func (s liveState) hasBegun(taskID string) bool {
+	return slices.ContainsFunc(s.tasks, func(task *Task) bool { return task.ID == taskID })
 }
 
 // A liveLog writes this process's liveFiles.
@@ -73,7 +89,8 @@ type liveLog struct {
 	lease    *state.Lease
 	log      *os.File
 	lastTask *Task
-	timer    atomic.Pointer[time.Timer] // of the heartbeat; nil while no agent is at work
+	inCall   bool
+	lastBeat time.Time
 }
 
 // newLiveLog needs the store's lock, so that no other process takes the new files for abandoned.
@@ -100,8 +117,17 @@ func (l *liveLog) otherLocks(store string) []string {
 	return slices.DeleteFunc(liveLocks(store), func(lock string) bool { return lock == l.files.lock() })
 }
 
-func (l *liveLog) beginWork(task *Task) error {
-	entry := liveEntry{Working: new(true)}
+// others says what the other living processes are doing.
+func (l *liveLog) others(store string) (states []liveState) {
+	for _, lock := range l.otherLocks(store) {
+		if state.Held(lock) {
+			states = append(states, liveFilesOf(lock).readLog())
+		}
+	}
+	return states
+}
+
+func (l *liveLog) note(task *Task, entry liveEntry) error {
 	if task != l.lastTask {
 		entry.Task = task
 	}
@@ -109,30 +135,29 @@ func (l *liveLog) beginWork(task *Task) error {
 		return err
 	}
 	l.lastTask = task
-	l.setTimer(time.AfterFunc(heartbeat, l.beat))
 	return nil
 }
 
-func (l *liveLog) endWork() {
-	l.setTimer(nil)
-	appendLine(l.log, liveEntry{Working: new(false)})
+func (l *liveLog) noteTask(task *Task) error {
+	if task == l.lastTask {
+		return nil
+	}
+	return l.note(task, liveEntry{})
 }
 
-func (l *liveLog) setTimer(timer *time.Timer) {
-	if old := l.timer.Swap(timer); old != nil {
-		old.Stop()
+func (l *liveLog) noteCalls(task *Task, calls int) {
+	if inCall := calls > 0; inCall != l.inCall {
+		l.inCall = inCall
+		l.note(task, liveEntry{InCall: &inCall})
 	}
 }
 
-func (l *liveLog) beat() {
-	if timer := l.timer.Load(); timer != nil {
-		os.Chtimes(l.files.log(), time.Time{}, time.Now())
-		timer.Reset(heartbeat)
-	}
+func (l *liveLog) noteScanning(task *Task, scanning bool) error {
+	return l.note(task, liveEntry{Scanning: &scanning})
 }
 
-// logChanges keeps only what each path has become, which is all that recovery needs.
-func (l *liveLog) logChanges(changes []Change) error {
+// noteSeen keeps only what each path has become, which is all that recovery needs.
+func (l *liveLog) noteSeen(changes []Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -143,8 +168,19 @@ func (l *liveLog) logChanges(changes []Change) error {
 	return appendLine(l.log, liveEntry{Saw: seen})
 }
 
-func (l *liveLog) remove() {
-	l.setTimer(nil)
+func (l *liveLog) beat() {
+	if now := time.Now(); now.Sub(l.lastBeat) >= heartbeat {
+		l.lastBeat = now
+		os.Chtimes(l.files.log(), time.Time{}, now)
+	}
+}
+
+// close removes the files, unless they are to be found as those of a process that was killed.
+func (l *liveLog) close(needsRecovery bool) {
 	l.log.Close()
+	if needsRecovery {
+		l.lease.Release()
+		return
+	}
 	l.files.remove(l.lease)
 }

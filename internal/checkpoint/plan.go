@@ -2,143 +2,288 @@ package checkpoint
 
 import (
 	"bytes"
-	"maps"
+	"cmp"
+	"os"
 	"slices"
 )
 
-const leftNotEmpty = "it holds other files"
+// The reasons for leaving a path as it is.
+var (
+	leftChanged      = verdict{Left: "it has been changed since"}
+	leftClashing     = verdict{Left: "it has been changed since, in the same place"}
+	leftRemoved      = verdict{Left: "it has been removed since", Harmless: true}
+	leftNotEmpty     = verdict{Left: "it holds other files", Harmless: true}
+	leftNoDirectory  = verdict{Left: "its directory has gone since", Harmless: true}
+	leftUnsaved      = verdict{Left: "what was there could not be saved"}
+	leftSuspect      = verdict{Left: "it runs later, and a program may have slipped its earlier version in"}
+	leftLost         = verdict{Left: errLost.Error()}
+	leftDisplaced    = verdict{Left: "it was moved here, and something else is now where it came from"}
+	leftUnclear      = verdict{Left: "the change may be yours; 'exarch undo --all' takes it back too"}
+	leftStillWritten = verdict{Left: "a program of the session that is running is writing it", Failed: true}
+)
 
-// A planner works out how to take changes back from the tree as it is now. It touches none of the project's files.
+// A planner works out how to take changes back from the disk as it is now. It changes none of the user's files.
 type planner struct {
-	tree    *node
-	blobs   *blobs
-	planned map[Path]State // what the paths that are not left will become
+	store *store
+	saver *saver
+	doors *doors
+
+	model   *spot
+	doomed  []*spot // trees that must go, to make way for a move
+	left    []Step  // moves that cannot be taken back
+	staying []Step  // see plan.Staying
+	err     error
 }
 
-// planUndo returns the steps that take changes back, in order of path.
-func planUndo(changes []Change, tree *node, blobs *blobs) (steps []Step) {
-	p := planner{tree: tree, blobs: blobs, planned: map[Path]State{}}
-	byPath := groupByPath(changes)
-	for _, path := range slices.Sorted(maps.Keys(byPath)) { // so parents come first
-		step := p.planPath(path, byPath[path])
-		if step.Left == "" {
-			p.planned[path] = step.After
-		}
-		if step.Left != "" || step.After != step.Before {
-			steps = append(steps, step)
-		}
-	}
-
-	// A directory goes only if everything in it does, so here children come first.
-	for i, step := range slices.Backward(steps) {
-		removesDir := step.Left == "" && step.Before.Kind == Dir && step.After.Kind != Dir
-		if removesDir && !p.willBeEmpty(step.Path) {
-			steps[i].Left = leftNotEmpty
-			delete(p.planned, step.Path)
-		}
-	}
-	blobs.flush() // merged contents; if they are lost, writing them fails
-	return steps
-}
-
-// willBe returns what is going to be at a path, as far as has been planned.
-func (p planner) willBe(path Path) State {
-	if planned, ok := p.planned[path]; ok {
-		return planned
-	}
-	return p.tree.find(path).state()
-}
-
-func (p planner) willBeEmpty(dir Path) bool {
-	for name := range p.tree.find(dir).children {
-		if p.willBe(dir.join(name)).Kind != "" {
-			return false
-		}
-	}
-	return true
-}
-
-// planPath takes back one path's changes, the last first.
-func (p planner) planPath(path Path, changes []Change) Step {
-	now := p.tree.find(path).state()
-	step := Step{Change: Change{Path: path, Before: now, After: now}}
+// playBack takes changes, which are given oldest first, out of a new model.
+func (p *planner) playBack(changes []Change) {
+	p.model = newModel()
+	p.doomed = nil
+	p.left = nil
 	for _, change := range slices.Backward(changes) {
-		p.takeBack(change, &step)
-		if step.Left != "" {
-			return step
+		if change.From != "" {
+			p.moveBack(change)
+		} else {
+			p.takeBack(change, p.at(change.Path))
 		}
 	}
-	dir, _ := path.split()
-	creates := now.Kind == "" && step.After.Kind != ""
-	if creates && p.willBe(dir).Kind != Dir {
-		step.Left = "its directory has gone since"
-	}
-	return step
 }
 
-// takeBack removes one change from what a step is going to leave.
-func (p planner) takeBack(change Change, step *Step) {
-	now := step.After
-	allAre := func(kind Kind) bool {
-		return now.Kind == kind && change.Before.Kind == kind && change.After.Kind == kind
+func (p *planner) at(path Path) *spot { return p.load(p.model.at(path)) }
+
+func (p *planner) load(s *spot) *spot {
+	if s.loaded {
+		return s
 	}
-	bothLeftOut := change.Before.LeftOut && now.LeftOut
+	s.loaded = true
+	if s.origin == "" {
+		return s
+	}
+	var err error
+	s.seen, err = p.doors.observe(s.origin)
+	s.want = s.seen.State
+	if err != nil {
+		s.verdict = failure(err)
+	}
+	return s
+}
+
+func (p *planner) takeBack(change Change, s *spot) {
+	s.sort = change.Sort
+	if !change.SameContent {
+		s.earliest = change.Before
+	}
+	if s.verdict == leftRemoved {
+		s.verdict = verdict{}
+	}
+	if s.Left != "" {
+		return
+	}
+
+	before, after := change.Before, change.After
 	switch {
-	case now == change.Before:
-		// It is back already.
-	case bothLeftOut && now.Kind == change.Before.Kind && now.Hash == change.Before.Hash:
-		takeBackMode(change, &step.After)
-	case change.Before.LeftOut, now.LeftOut && now.Kind == Dir:
-		step.Left = "checkpoints leave out what is in it"
-	case now == change.After:
-		step.After = change.Before
-	case allAre(Dir):
-		// Someone has set its mode since, and that stays.
-	case now.Kind == "":
-		step.Left = "it has been removed since"
-	case !allAre(File):
-		step.Left = "it has been changed since"
+	case change.SameContent || (before.Kind == Dir && after.Kind == Dir && !before.LeftOut):
+		takeBackMetadata(change, &s.want)
+	case change.Class == GitHistory && after.Kind == "" && s.want.Kind != "":
+		// What git has put there since is as good.
+	case p.holds(s, after) || change.isGitIndex():
+		p.replace(change, s)
+	case p.holds(s, before):
+		takeBackMetadata(change, &s.want)
+	case s.want.Kind == "" && before.Kind != after.Kind:
+		p.replace(change, s)
+	case s.want.Kind == "":
+		s.verdict = leftRemoved
+	case s.want.Kind != File || before.Kind != File || after.Kind != File:
+		s.verdict = leftChanged
+	case p.merge(change, s):
+		takeBackMetadata(change, &s.want)
 	default:
-		step.Merged = true
-		takeBackMode(change, &step.After)
-		if !p.takeBackContent(change, &step.After) {
-			step.Left = "it has been changed since, in the same place"
-		}
+		s.verdict = leftClashing
+	}
+	if s.want.Kind == Dir {
+		s.wasDir = s.want
 	}
 }
 
-// takeBackMode restores the mode, unless someone else has set it since.
-func takeBackMode(change Change, now *State) {
-	if now.Mode == change.After.Mode {
-		now.Mode = change.Before.Mode
+// holds reports whether a spot has a state's kind and content.
+func (p *planner) holds(s *spot, state State) bool {
+	if s.want.Kind == File && state.hasBlob() && s.want.Size == state.Size {
+		p.readContent(s)
+	}
+	return s.want.sameContent(state)
+}
+
+// readContent finds the hash of what a spot holds.
+func (p *planner) readContent(s *spot) {
+	if s.replaced {
+		p.readKept(&s.want)
+	} else if s.seen.Kind == File && !s.seen.hasBlob() {
+		p.saver.copy(&s.seen)
+		s.want.Hash = s.seen.Hash
 	}
 }
 
-// takeBackContent takes a change's lines out of a file and keeps everyone else's. It reports whether it could.
-func (p planner) takeBackContent(change Change, now *State) bool {
-	switch {
-	case now.Hash == change.After.Hash:
-		now.Hash = change.Before.Hash
-		now.Size = change.Before.Size
-		now.LeftOut = false
-		return true
-	case change.Before.Hash == change.After.Hash, change.Before.Hash == now.Hash:
+// readKept finds the hash of a file that is kept by a link or a clone.
+func (p *planner) readKept(state *State) {
+	if state.Kept == "" || state.hasBlob() {
+		return
+	}
+	if kept := glance(pathOf(p.store.keptPath(state.Kept))); kept.Kind == File {
+		p.saver.copy(&kept)
+		state.Hash = kept.Hash
+	}
+}
+
+// replace makes a spot what it was before a change, but for any metadata that someone else has set since.
+func (p *planner) replace(change Change, s *spot) {
+	if change.Before.LeftOut {
+		s.verdict = leftUnsaved
+		return
+	}
+	if s.want.Kind == Dir {
+		s.wasDir = s.want
+	}
+	now := s.want
+	s.want = change.Before
+	s.replaced = true
+	if now.Kind == change.Before.Kind && now.Kind == change.After.Kind {
+		takeBackMetadata(change, &now)
+		s.want.Mode = now.Mode
+		s.want.Owner = now.Owner
+		s.want.Attributes = now.Attributes
+	}
+}
+
+// takeBackMetadata restores each part, unless someone else has set it since.
+func takeBackMetadata(change Change, now *State) {
+	before, after := change.Before, change.After
+	if now.Kind != before.Kind {
+		return
+	}
+	if now.Mode == after.Mode {
+		now.Mode = before.Mode
+	}
+	if change.SameContent && now.Time == after.Time {
+		now.Time = before.Time
+	}
+	if before.Owner == "" || after.Owner == "" {
+		return
+	}
+	if now.Owner == after.Owner {
+		now.Owner = before.Owner
+	}
+	if now.Attributes == after.Attributes {
+		now.Attributes = before.Attributes
+	}
+}
+
+// merge takes a change's lines out of a file and keeps everyone else's. It reports whether it could.
+func (p *planner) merge(change Change, s *spot) bool {
+	if max(s.want.Size, change.Before.Size) > maxCompared || !change.After.hasBlob() {
+		return false
+	}
+	p.readKept(&change.Before)
+	if change.Before.hasBlob() && change.Before.sameContent(change.After) {
 		return true
 	}
-
-	p.blobs.flush() // the present content may itself be the result of a merge
+	p.readContent(s)
 	var texts []string
-	for _, hash := range []Hash{change.After.Hash, now.Hash, change.Before.Hash} {
-		content, err := p.blobs.read(hash)
+	for _, side := range []State{change.After, s.want, change.Before} {
+		content, err := p.contentOf(side, s)
 		if err != nil || bytes.IndexByte(content, 0) >= 0 {
 			return false
 		}
 		texts = append(texts, string(content))
 	}
 	merged, ok := merge(texts[0], texts[1], texts[2])
-	if ok {
-		now.Hash = p.blobs.put([]byte(merged))
-		now.Size = int64(len(merged))
+	if !ok {
+		return false
 	}
-	return ok
+	err := p.store.withRoom(func() error {
+		s.want.Hash = p.store.blobs.put([]byte(merged))
+		return p.store.blobs.flush()
+	})
+	p.err = cmp.Or(p.err, err)
+	s.want.Size = int64(len(merged))
+	s.want.Time = 0
+	s.want.Kept = ""
+	s.want.Suspect = s.want.Suspect || change.Before.Suspect
+	s.replaced = true
+	s.merged = true
+	return true
+}
+
+func (p *planner) contentOf(side State, s *spot) ([]byte, error) {
+	if side.hasBlob() && side.Hash == s.seen.Hash && !p.store.blobs.has(side.Hash) {
+		p.err = cmp.Or(p.err, p.saver.copy(&s.seen)) // the disk was full
+	}
+	return p.store.blobs.read(side.Hash)
+}
+
+// moveBack takes back a move, with all that anyone has done within what moved.
+func (p *planner) moveBack(move Change) {
+	moved := p.at(move.Path)
+	place := p.at(move.From)
+	kind := move.After.Kind
+	switch {
+	case moved.want.Kind != kind && place.want.Kind == kind:
+		// It is back already.
+	case moved.want.Kind != kind && moved.wasDir.Kind != kind:
+		p.leaveMove(move, leftRemoved)
+	case !p.isClear(place) || moved.Failed:
+		p.leaveMove(move, leftDisplaced)
+	default:
+		p.doomed = append(p.doomed, place)
+		moved.sort = move.Sort
+		moved.moveTo(place)
+	}
+}
+
+func (p *planner) leaveMove(move Change, why verdict) {
+	why.Harmless = why.Harmless || move.Class.isDisposable()
+	p.left = append(p.left, Step{Change: Change{Path: move.Path, Before: move.After, Sort: move.Sort}, verdict: why})
+}
+
+// isClear reports whether nothing is to remain at a spot.
+func (p *planner) isClear(s *spot) bool { return s.want.Kind == "" && p.isEmpty(s) }
+
+// isEmpty reports whether nothing is to remain below a spot.
+func (p *planner) isEmpty(s *spot) bool {
+	for _, child := range s.children {
+		if !p.isClear(p.load(child)) {
+			return false
+		}
+	}
+	return !p.holdsOthers(s)
+}
+
+// holdsOthers reports whether a directory on the disk has entries that the model knows nothing of.
+func (p *planner) holdsOthers(s *spot) bool {
+	if s.seen.Kind != Dir {
+		return false
+	}
+	p.doors.open(s.origin, ownerRead|ownerSearch)
+	names, err := glance(s.origin).names()
+	return err != nil || slices.ContainsFunc(names, func(name string) bool { return s.children[name] == nil })
+}
+
+// keepsContent reports whether what is on the disk can stay, and needs at most new metadata.
+func (p *planner) keepsContent(s *spot) bool {
+	switch {
+	case s.seen.Kind != s.want.Kind:
+		return false
+	case !s.replaced || !s.want.isFileOrLink():
+		return true
+	case s.want.Size != s.seen.Size:
+		return false
+	case s.want.Kept != "":
+		kept, err := os.Lstat(p.store.keptPath(s.want.Kept))
+		return err == nil && os.SameFile(kept, s.seen.info)
+	case s.want.Shared != s.seen.Shared && s.earliest.Owner != "" && p.store.has(s.want):
+		return false // it must join other names, or part from them
+	case s.want.hasBlob() && !s.seen.hasBlob():
+		p.saver.copy(&s.seen)
+	}
+	return s.want.sameContent(s.seen.State)
 }

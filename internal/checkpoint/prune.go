@@ -1,6 +1,9 @@
 package checkpoint
 
 import (
+	"context"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,79 +19,140 @@ const (
 	// A store goes when its project has not been worked on for this long, or sooner if the project has gone.
 	maxIdle     = 90 * 24 * time.Hour
 	maxOrphaned = 7 * 24 * time.Hour
+	// A scan's copy of the project goes when no session has needed one for this long.
+	maxIndexAge = 30 * 24 * time.Hour
 )
 
 // prune forgets the oldest tasks once history is over its limit, and the stores of projects that are no longer used.
 // It leaves the tasks for a time when no process but own uses the store.
-func (s *store) prune(own *liveLog, scanner *scanner) error {
+func (s *store) prune(own *liveLog) error {
 	pruneStores(filepath.Dir(s.dir))
-	history := s.blobs.size - scanner.savedBytes.Load()
-	if history <= s.maxHistory && len(s.journalFiles()) <= maxTasks {
-		return nil
-	}
 	lease, err := s.lock()
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
-	if len(own.otherLocks(s.dir)) > 0 {
+	if len(own.otherLocks(s.dir)) > 0 || state.Exists(s.path("undoing")) {
+		return nil
+	}
+	limit := min(s.maxHistory, s.room().total/10)
+	size := s.blobs.size + s.sweepKept()
+	info, err := os.Stat(s.path("index"))
+	indexIsStale := err == nil && time.Since(info.ModTime()) > maxIndexAge
+	if indexIsStale {
+		os.Remove(s.path("index"))
+	}
+	hasTooMany := len(s.journalFiles()) > maxTasks
+	if size <= limit && !hasTooMany && !indexIsStale {
 		return nil
 	}
 
-	// What cannot be read is not thrown away.
-	journals, err := s.readJournals()
-	if err != nil {
+	// A scan's copy of the project is no history.
+	wanted := map[Hash]bool{}
+	for _, n := range s.readIndex().all("") {
+		size -= s.want(n.State, wanted)
+	}
+	isOver := size > limit || hasTooMany
+	if !isOver && !indexIsStale {
 		return nil
 	}
-	if err := s.blobs.load(); err != nil {
-		return nil
-	}
-	wanted := s.removeOldJournals(journals, scanner.tree)
-	// If there is no room to repack, there is all the more reason to go on working.
-	if err := s.blobs.keepOnly(wanted); err != nil {
-		scanner.needsFullScan = true
+	if s.forgetOldTasks(isOver, limit/2, wanted) == nil {
+		// If there is no room to repack, there is all the more reason to go on working.
+		s.blobs.keepOnly(wanted)
 	}
 	return nil
 }
 
-// removeOldJournals keeps the newest task, and as many more as fit in half of the limit.
-// It returns the contents that those and the tree need.
-func (s *store) removeOldJournals(newestFirst []*journal, tree *node) (wanted map[Hash]bool) {
-	wanted = map[Hash]bool{}
-	for _, n := range tree.all("") {
-		wanted[n.Hash] = true
-	}
-	var history int64
-	for i, j := range newestFirst {
-		needs := j.contents()
-		for hash, size := range needs {
-			if !wanted[hash] {
-				history += size
-			}
-		}
-		overLimit := history > s.maxHistory/2 || i >= tasksAfterPrune
-		if overLimit && i > 0 {
-			os.Remove(s.journalPath(&j.Task))
-			continue
-		}
-		for hash := range needs {
-			wanted[hash] = true
+// sweepKept removes the kept files that belong to no journal, and returns the size of the rest.
+func (s *store) sweepKept() (size int64) {
+	entries, _ := os.ReadDir(s.path("kept"))
+	for _, entry := range entries {
+		if state.Exists(s.journalPath(entry.Name())) {
+			size += s.keptBytes(entry.Name())
+		} else {
+			os.RemoveAll(s.keptPath(entry.Name()))
 		}
 	}
-	return wanted
+	return size
 }
 
-// contents returns the size of each content that undoing or redoing the task could need.
-func (j *journal) contents() map[Hash]int64 {
-	sizes := map[Hash]int64{}
-	for _, change := range slices.Concat(j.inEffect, j.undone, j.undoSteps) {
-		for _, side := range []State{change.Before, change.After} {
-			if side.hasBlob() {
-				sizes[side.Hash] = side.Size
+// forgetOldTasks keeps the newest task and, if history is over its limit, only as many more as fit in a size.
+// It adds the contents that those need to wanted. What cannot be read is not thrown away.
+func (s *store) forgetOldTasks(isOver bool, size int64, wanted map[Hash]bool) error {
+	var forgotten []Task
+	for i, task := range s.tasks() {
+		j, err := s.readJournal(task.ID)
+		if err != nil {
+			return err
+		}
+		needs := map[Hash]bool{}
+		s.wantAll(j, needs)
+		size -= s.keptBytes(task.ID)
+		for key := range needs {
+			at, _ := s.blobs.locate(key)
+			if !wanted[key] {
+				size -= at.size
+			}
+		}
+		if isOver && i > 0 && (size < 0 || i >= tasksAfterPrune) {
+			s.forget(j)
+			forgotten = append(forgotten, task)
+			continue
+		}
+		maps.Copy(wanted, needs)
+	}
+	if len(forgotten) > 0 {
+		last := forgotten[0].Started.Local().Format(time.DateTime)
+		s.notify(fmt.Sprintf("undo's history is full, so the oldest %s, up to that of %s, can no longer be undone",
+			plural(len(forgotten), "task"), last))
+	}
+	return nil
+}
+
+func (s *store) forget(j *journal) {
+	for dir := range j.gitDirs {
+		s.git([]string{dir}).Forget(context.Background(), dir, j.ID)
+	}
+	os.Remove(s.journalPath(j.ID))
+	os.RemoveAll(s.keptPath(j.ID))
+	os.RemoveAll(filepath.Join(s.path("left"), filepath.Base(j.ID)))
+}
+
+// wantAll is want for each content that undoing or redoing a task could need.
+func (s *store) wantAll(j *journal, wanted map[Hash]bool) {
+	for _, change := range slices.Concat(j.inEffect.changes, j.undone.changes, j.undoSteps) {
+		s.want(change.Before, wanted)
+		s.want(change.After, wanted)
+	}
+	for _, w := range slices.Concat(j.inEffect.windows, j.undone.windows) {
+		for _, side := range []Hash{w.Before, w.After} {
+			s.blobs.want(side, wanted)
+			files, _ := s.blobs.readSnapshot(side)
+			for _, content := range files {
+				s.blobs.want(content, wanted)
 			}
 		}
 	}
-	return sizes
+}
+
+// want adds a state's contents to wanted, and returns the size of those that were not in it.
+func (s *store) want(state State, wanted map[Hash]bool) (added int64) {
+	return s.blobs.want(state.Hash, wanted) + s.blobs.want(state.Attributes, wanted)
+}
+
+func (b *blobs) want(content Hash, wanted map[Hash]bool) (added int64) {
+	if !b.has(content) {
+		return 0
+	}
+	_, keys := b.parts(content)
+	for _, key := range keys {
+		at, _ := b.locate(key)
+		if !wanted[key] {
+			wanted[key] = true
+			added += at.size
+		}
+	}
+	return added
 }
 
 // pruneStores removes the stores in a directory that are no longer used.

@@ -1,9 +1,7 @@
 package checkpoint
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,14 +13,6 @@ import (
 
 	"github.com/exarch-go/exarch/internal/walk"
 )
-
-// derivedDirs names the directories that tools fill and can fill again. They are left out if git ignores them.
-var derivedDirs = []string{
-	"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache",
-	".angular", "vendor", "target", "build", "dist", "out", "obj", "_build", ".build", "deps", "coverage", ".cache",
-	".venv", "venv", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".pixi",
-	".gradle", "Pods", "DerivedData", ".dart_tool", ".stack-work", "dist-newstyle", ".zig-cache", "zig-out", ".direnv",
-}
 
 // A scan is one pass that brings a scanner's tree up to date with the disk, and notes the differences.
 // Several goroutines share it, and each directory's node belongs to the one that lists it.
@@ -87,7 +77,7 @@ func (s *scan) names(path Path, names []string) []subdir {
 	if n == nil || n.Kind != Dir || n.LeftOut {
 		return nil
 	}
-	dir, err := descend(s.root, path, nil)
+	dir, err := descend(s.root, path)
 	if err != nil {
 		return nil // if it has gone, its own parent's watch has said so
 	}
@@ -167,30 +157,54 @@ func (s *scan) check(at slot) *node {
 	}
 	s.seen.Add(1)
 	kind := kindOf(info)
-	if kind == "" || slices.Contains(s.excluded, at.path) {
+	if kind == "" || kind == Pipe || slices.Contains(s.excluded, at.path) {
 		return s.replace(at, nil, 0)
 	}
 
 	old := at.parent.children[at.name]
 	status := statusOf(info)
-	next := node{State: State{Kind: kind, Mode: info.Mode() & modeBits}}
+	file := sighting{State: stateOf(info), path: at.path.absolute(pathOf(s.root)), info: info}
+	next := node{}
 	switch {
 	case strings.EqualFold(at.name, ".git"):
-		next.State = State{Kind: Dir, LeftOut: true}
+		file.State = State{Kind: Dir, LeftOut: true}
 	case kind == Dir:
-		next.LeftOut = s.leavesOutDir(at, old)
+		file.LeftOut = s.leavesOutDir(at, old)
+		s.readAttributes(&file)
 	case s.isCurrent(old, status.stamp(info)):
+		s.complete(old, file)
 		return old
 	default:
 		if !status.isRecent() {
 			next.stamp = status.stamp(info)
 		}
-		s.readContent(at, info, old, &next.State)
-		if status.links > 1 && next.State != old.state() {
+		s.readContent(at, old, &file)
+		if status.links > 1 && differs(old.state(), file.State) {
 			s.foundHardLink.Store(true)
 		}
 	}
+	next.State = file.State
 	return s.replace(at, new(next), status.changed)
+}
+
+func differs(old, next State) bool { return old.LeftOut != next.LeftOut || !old.same(next) }
+
+func (s *scan) readAttributes(file *sighting) {
+	if s.blobs != nil {
+		file.readAttributes(s.blobs)
+	}
+}
+
+// complete adds what an index does not hold to the node of a file that has not changed.
+func (s *scan) complete(n *node, file sighting) {
+	if n.Owner != "" || s.blobs == nil {
+		return
+	}
+	s.readAttributes(&file)
+	file.Hash = n.Hash
+	file.Size = n.Size
+	file.LeftOut = n.LeftOut
+	n.State = file.State
 }
 
 // leavesOutDir decides once for each directory and session, so that a change of the ignore rules is no change of files.
@@ -210,28 +224,32 @@ func (s *scan) isCurrent(old *node, stamp uint64) bool {
 }
 
 // readContent saves a file or a link and completes its state, or else marks it as left out.
-func (s *scan) readContent(at slot, info fs.FileInfo, old *node, next *State) {
+func (s *scan) readContent(at slot, old *node, file *sighting) {
 	if s.blobs == nil {
 		// With no content to compare, any file that is looked at again counts as changed.
-		next.LeftOut = true
-		next.Size = s.seen.Load()
+		file.LeftOut = true
+		file.Time = s.seen.Load()
 		return
 	}
-	if next.Kind == Link {
-		destination, _ := at.dir.Readlink(at.name)
-		next.Mode = 0
-		next.Size = int64(len(destination))
-		next.Hash = s.blobs.put([]byte(destination))
+	if file.Kind == Link {
+		file.readLink(s.blobs)
 		return
 	}
-	if info.Size() <= s.limits.file && s.hasRoomFor(at.path, old) {
-		if err := s.blobs.saveFile(at.dir.Root, at.name, info, next); err == nil {
-			return
-		}
+	file.readAttributes(s.blobs)
+	if file.Size <= s.limits.file && s.hasRoomFor(at.path, old) && s.save(at, file) == nil {
+		return
 	}
-	next.LeftOut = true
-	next.Size = info.Size()
-	next.Hash = sha256.Sum256(fmt.Append(nil, info.Size(), info.ModTime().UnixNano()))
+	file.Hash = file.stampHash()
+	file.LeftOut = true
+}
+
+func (s *scan) save(at slot, file *sighting) error {
+	f, err := openFile(at.dir.Root, at.name, file.info)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return s.blobs.putFile(f, &file.State)
 }
 
 // hasRoomFor applies the limits on the whole project. A file that has been saved before stays covered.
@@ -247,7 +265,7 @@ func (s *scan) hasRoomFor(path Path, old *node) bool {
 // changed is when that happened, if it is known.
 func (s *scan) replace(at slot, next *node, changed int64) *node {
 	old := at.parent.children[at.name]
-	if old.state() != next.state() {
+	if differs(old.state(), next.state()) {
 		s.note(Change{Path: at.path, Before: old.state(), After: next.state(), changed: changed})
 	}
 	if old != nil && next != nil && old.Kind == next.Kind && old.LeftOut == next.LeftOut {

@@ -26,7 +26,6 @@ type scanner struct {
 	watcher       *watcher // nil if every look must scan
 	noWatch       bool     // for tests
 	needsFullScan bool     // the last look failed, so the next must take nothing on trust
-	baselineSize  int      // entries that the baseline looked at
 
 	stopped    atomic.Bool  // scans end early
 	seen       atomic.Int64 // entries looked at
@@ -71,9 +70,7 @@ func (s *scanner) scanBaseline() error {
 	}
 	scan := s.newScan()
 	scan.isBaseline = true
-	err := scan.everything()
-	s.baselineSize = int(s.seen.Load())
-	return err
+	return scan.everything()
 }
 
 // scanChanged looks only where the watcher says to, if that will do. It may find that there is no need to scan.
@@ -97,6 +94,22 @@ func (s *scanner) scanChanged() (changes []Change, scanned bool, err error) {
 		err = scan.everything()
 	}
 	return scan.changes, true, err
+}
+
+// scanPath looks at one path and all below it. It starts higher up if the tree does not reach that far.
+func (s *scanner) scanPath(path Path) []Change {
+	var known Path
+	n := s.tree
+	for _, name := range path.names() {
+		known = known.join(name)
+		n = n.children[name]
+		if n.state().Kind != Dir {
+			break
+		}
+	}
+	scan := s.newScan()
+	scan.paths([]Path{known})
+	return scan.changes
 }
 
 // scanAll looks at everything, whatever the watcher says.

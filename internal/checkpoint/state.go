@@ -4,26 +4,39 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
-	"maps"
-	"net/url"
-	"slices"
-	"strings"
+	"strconv"
 )
 
 // A State is what is at a path. The zero State is nothing.
+//
+// A file's content is saved under its Hash, or as the file Kept, or not at all. One that is not saved is known by
+// its size and time. That is enough for what a task leaves, and for what it passes through on the way.
 type State struct {
 	Kind Kind        `json:"kind,omitempty"`
 	Mode fs.FileMode `json:"mode,omitempty"` // permissions, with the set-id and sticky bits
-	Size int64       `json:"size,omitempty"`
+	// Owner is "user:group", by number. If it is empty, neither it nor Attributes is known.
+	Owner string `json:"owner,omitempty"`
+	// Attributes names the saved list of extended attributes, if there are any.
+	Attributes Hash `json:"attributes,omitzero"`
+
+	Size int64 `json:"size,omitempty"`
+	Time int64 `json:"time,omitempty"` // of a file's last modification, in Unix nanoseconds; 0 if it is not known
 	// Hash names a file's content, or a link's target.
 	Hash Hash `json:"hash,omitzero"`
-	// LeftOut marks a file or a tree whose content is not kept. Hash is then
-	// made from the file's size and time, and only tells whether it changed.
+	// Kept is the name in the store of a hard link to the file, or of a clone.
+	Kept string `json:"kept,omitempty"`
+	// LeftOut marks a file or a tree whose content would be needed, but is not saved.
+	// A scan then makes Hash from the file's size and time.
 	LeftOut bool `json:"left_out,omitempty"`
+	// Suspect marks a version of a file that runs later which a program may have slipped in.
+	Suspect bool `json:"suspect,omitempty"`
+	// Shared is the inode of a file that has other names, by which they are joined again.
+	Shared uint64 `json:"shared,omitempty"`
 }
 
-// Kind sorts what can be at a path. Pipes, sockets and devices count as nothing.
+// Kind sorts what can be at a path. Sockets and devices count as nothing.
 type Kind string
 
 // These are the kinds. The empty Kind is nothing.
@@ -31,28 +44,95 @@ const (
 	File Kind = "file"
 	Dir  Kind = "dir"
 	Link Kind = "link"
+	Pipe Kind = "pipe"
 )
 
 const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 func kindOf(info fs.FileInfo) Kind {
-	switch {
-	case info == nil:
+	if info == nil {
 		return ""
-	case info.Mode().IsRegular():
+	}
+	switch info.Mode().Type() {
+	case 0:
 		return File
-	case info.IsDir():
+	case fs.ModeDir:
 		return Dir
-	case info.Mode().Type() == fs.ModeSymlink:
+	case fs.ModeSymlink:
 		return Link
+	case fs.ModeNamedPipe:
+		return Pipe
 	}
 	return ""
 }
 
+// stateOf returns all of a state that needs no reading.
+func stateOf(info fs.FileInfo) State {
+	kind := kindOf(info)
+	if kind == "" {
+		return State{}
+	}
+	status := statusOf(info)
+	state := State{Kind: kind, Owner: strconv.Itoa(status.user) + ":" + strconv.Itoa(status.group)}
+	if kind != Link {
+		state.Mode = info.Mode() & modeBits
+	}
+	if kind != File {
+		return state
+	}
+	state.Size = info.Size()
+	state.Time = info.ModTime().UnixNano()
+	if state.Time == 0 {
+		state.Time = 1 // some packers really do date files to 1970
+	}
+	if status.links > 1 {
+		state.Shared = status.inode
+	}
+	return state
+}
+
 func (s State) isFileOrLink() bool { return s.Kind == File || s.Kind == Link }
 
-// hasBlob reports whether the state's content should be in the store.
-func (s State) hasBlob() bool { return s.isFileOrLink() && !s.LeftOut }
+// hasBlob reports whether the state's content should be among the blobs.
+func (s State) hasBlob() bool { return s.Hash != Hash{} && !s.LeftOut }
+
+// IsReadable reports whether [Tracker.Content] should have the content. Nothing has the empty one.
+func (s State) IsReadable() bool { return s.Kind == "" || s.hasBlob() }
+
+func (s State) isLarge() bool { return s.Size > chunkSize }
+
+// stampHash stands for a file's size and time.
+func (s State) stampHash() Hash {
+	if s.Time == 0 && s.LeftOut {
+		return s.Hash
+	}
+	return sha256.Sum256(fmt.Append(nil, s.Size, s.Time))
+}
+
+// sameContent reports whether two states are of one kind, and hold the same.
+func (s State) sameContent(other State) bool {
+	switch {
+	case s.Kind != other.Kind:
+		return false
+	case !s.isFileOrLink():
+		return true
+	case s.hasBlob() && other.hasBlob():
+		return s.Hash == other.Hash
+	case s.Time != 0 && other.Time != 0:
+		return s.Size == other.Size && s.Time == other.Time
+	}
+	return (s.LeftOut || other.LeftOut) && s.stampHash() == other.stampHash()
+}
+
+// sameMetadata compares what both states know, apart from their times.
+func (s State) sameMetadata(other State) bool {
+	if s.Owner == "" || other.Owner == "" {
+		return s.Mode == other.Mode
+	}
+	return s.Mode == other.Mode && s.Owner == other.Owner && s.Attributes == other.Attributes
+}
+
+func (s State) same(other State) bool { return s.sameContent(other) && s.sameMetadata(other) }
 
 // A Hash is a SHA-256.
 type Hash [sha256.Size]byte
@@ -67,87 +147,4 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	}
 	_, err := hex.Decode(h[:], text)
 	return err
-}
-
-// A Path is below the project's root, with slashes. It need not be UTF-8, so in
-// JSON it is escaped as in a URL.
-type Path string
-
-// MarshalText escapes the path as in a URL.
-func (p Path) MarshalText() ([]byte, error) {
-	address := url.URL{Path: string(p)}
-	return []byte(address.EscapedPath()), nil
-}
-
-// UnmarshalText is the opposite of MarshalText.
-func (p *Path) UnmarshalText(text []byte) error {
-	name, err := url.PathUnescape(string(text))
-	*p = Path(name)
-	return err
-}
-
-func (p Path) split() (dir Path, name string) {
-	slash := strings.LastIndexByte(string(p), '/')
-	if slash < 0 {
-		return "", string(p)
-	}
-	return p[:slash], string(p[slash+1:])
-}
-
-func (p Path) join(name string) Path {
-	if p == "" {
-		return Path(name)
-	}
-	return p + "/" + Path(name)
-}
-
-func (p Path) names() []string {
-	if p == "" {
-		return nil
-	}
-	return strings.Split(string(p), "/")
-}
-
-// A Change is what became of one path.
-type Change struct {
-	Path   Path  `json:"path"`
-	Before State `json:"before,omitzero"`
-	After  State `json:"after,omitzero"`
-
-	changed int64 // when, in Unix nanoseconds; 0 for a removal, whose time is not known
-}
-
-// IsFile reports whether a file or a link is concerned, and not only a directory.
-func (c Change) IsFile() bool { return c.Before.isFileOrLink() || c.After.isFileOrLink() }
-
-// groupByPath sorts changes by path, and joins those that follow on from each other.
-// Where two remain for a path, someone else changed it in between.
-func groupByPath(changes []Change) map[Path][]Change {
-	byPath := map[Path][]Change{}
-	for _, change := range changes {
-		group := byPath[change.Path]
-		if last := len(group) - 1; last >= 0 && group[last].After == change.Before {
-			change.Before = group[last].Before
-			group = group[:last]
-		}
-		if change.Before != change.After {
-			group = append(group, change)
-		}
-		if len(group) == 0 {
-			delete(byPath, change.Path)
-		} else {
-			byPath[change.Path] = group
-		}
-	}
-	return byPath
-}
-
-// netChanges returns one change for each path that did not end as it began, in order of path.
-func netChanges(changes []Change) (net []Change) {
-	byPath := groupByPath(changes)
-	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		group := byPath[path]
-		net = append(net, Change{Path: path, Before: group[0].Before, After: group[len(group)-1].After})
-	}
-	return net
 }

@@ -7,9 +7,9 @@ import (
 
 // A status is what the system says of a file, beyond fs.FileInfo.
 type status struct {
-	inode, links uint64
-	changed      int64 // in Unix nanoseconds; unlike the time of modification, no program can set it
-	user, group  int
+	device, inode, links uint64
+	changed              int64 // in Unix nanoseconds; unlike the time of modification, no program can set it
+	user, group          int
 }
 
 // stamp sums up everything that a write to the file would alter. It is never 0.

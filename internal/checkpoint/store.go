@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
+	"time"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/state"
 )
 
@@ -16,18 +19,45 @@ import (
 //
 //	project    its path, and by its time when it was last used
 //	lock       leased while a process joins, recovers, prunes or undoes
+//	tasks/     a journal for each task that changed something (journal.go)
+//	undoing    names the task whose undo or redo has not finished (undo.go)
 //	blobs/     contents (blobs.go)
-//	index      a tree, so that the next session need not read every file (index.go)
-//	tasks/     a journal for each task that changed something (task.go)
+//	kept/      links to files that have been removed (kept.go)
+//	left/      earlier versions of the files that an undo had to leave (undo.go)
+//	index      a tree, so that the next session need not scan every file (index.go)
 //	live/      what each running process would need after a kill (live.go)
 type store struct {
 	dir        string
+	root       Path
+	excluded   []string
 	blobs      *blobs
-	maxHistory int64 // bytes of contents that only old tasks need
+	maxHistory int64 // in bytes
+
+	notify   func(news string)
+	notified sync.Map
 }
 
-func newStore(dir string) *store {
-	return &store{dir: dir, blobs: &blobs{dir: filepath.Join(dir, "blobs")}, maxHistory: 1 << 30}
+func newStore(opts Options) *store {
+	// Kept files are reached by paths that may have no symbolic link in them.
+	dir := grant.RealPath(opts.Store)
+	s := &store{
+		dir:        dir,
+		root:       pathOf(opts.Root),
+		excluded:   opts.Exclude,
+		blobs:      &blobs{dir: filepath.Join(dir, "blobs")},
+		maxHistory: 10 << 30,
+		notify:     opts.Notify,
+	}
+	if s.notify == nil {
+		s.notify = func(string) {}
+	}
+	return s
+}
+
+func (s *store) notifyOnce(news string) {
+	if _, told := s.notified.LoadOrStore(news, true); !told {
+		s.notify(news)
+	}
 }
 
 func (s *store) path(name string) string { return filepath.Join(s.dir, name) }
@@ -49,7 +79,15 @@ func (s *store) lock() (*state.Lease, error) {
 }
 
 // join creates the store if need be, and makes this process known as one of its users.
-func (s *store) join(project string) (*liveLog, error) {
+func (s *store) join() (live *liveLog, err error) {
+	err = s.withRoom(func() (err error) {
+		live, err = s.tryToJoin()
+		return err
+	})
+	return live, err
+}
+
+func (s *store) tryToJoin() (*liveLog, error) {
 	for _, dir := range []string{"blobs", "tasks", "live"} {
 		if err := os.MkdirAll(s.path(dir), 0o700); err != nil {
 			return nil, err
@@ -60,8 +98,10 @@ func (s *store) join(project string) (*liveLog, error) {
 		return nil, err
 	}
 	defer lease.Release()
-	if err := replaceQuickly(s.path("project"), []byte(project)); err != nil {
-		return nil, err
+	if os.Chtimes(s.path("project"), time.Time{}, time.Now()) != nil {
+		if err := replaceQuickly(s.path("project"), []byte(s.root.native())); err != nil {
+			return nil, err
+		}
 	}
 	return newLiveLog(s.path("live"))
 }

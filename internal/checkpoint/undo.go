@@ -1,176 +1,168 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
+	"strconv"
 	"time"
-
-	"github.com/exarch-go/exarch/internal/state"
 )
-
-// An Outcome is what an undo does, or would do.
-type Outcome struct {
-	Task  Task
-	Steps []Step // in order of path
-	// Head is the commit now checked out, if that is not the one that the task began with.
-	Head string
-	// LeftOut are the files and trees whose content is not kept.
-	LeftOut []Path
-
-	request undoRequest
-}
-
-// A Step is what becomes of one path: it goes from Before to After, unless Left says why it is left as it is.
-type Step struct {
-	Change
-	Merged bool // someone else's change to the file is kept
-	Left   string
-	Failed bool // it was left through a fault, so another try may do better
-}
 
 var (
 	// ErrNothingToUndo says that no task has changes in effect.
 	ErrNothingToUndo = errors.New("there is nothing to undo in this project")
 	// ErrNothingToRedo says that no task has been undone.
 	ErrNothingToRedo = errors.New("there is nothing to redo in this project")
+	// ErrIncomplete says that some of the changes are still there. It comes with an Outcome, which names them.
+	ErrIncomplete = errors.New("not everything could be put back")
 )
 
-// An undoRequest says what to take back.
-type undoRequest struct {
-	taskID  string // "" for the newest task
-	redo    bool   // take back the last undo, and not a task
-	preview bool   // change nothing
+// A Request says what to take back. The zero value is for the newest task that has changes in effect.
+type Request struct {
+	// TaskID names the task. Later changes to its files are kept, as the user's are.
+	TaskID string
+	// Own passes over the tasks of other sessions that are running, and puts this tracker's first.
+	Own bool
+	// Redo takes back the last undo, and not a task.
+	Redo bool
+	// All takes back the changes whose author is unclear too.
+	All bool
+	// Preview changes nothing.
+	Preview bool
 }
 
-// Undo takes back the newest task that has changes in effect. With preview it only says what it would do.
-func (t *Tracker) Undo(ctx context.Context, preview bool) (*Outcome, error) {
-	return t.takeBack(ctx, undoRequest{preview: preview})
-}
-
-// UndoTask takes back the task with an ID. Later changes to its files are kept, as the user's are.
-func (t *Tracker) UndoTask(ctx context.Context, id string) (*Outcome, error) {
-	return t.takeBack(ctx, undoRequest{taskID: id})
-}
-
-// Redo takes back the last undo.
-func (t *Tracker) Redo(ctx context.Context, preview bool) (*Outcome, error) {
-	return t.takeBack(ctx, undoRequest{redo: true, preview: preview})
-}
-
-func (t *Tracker) takeBack(ctx context.Context, request undoRequest) (*Outcome, error) {
-	if err := t.Wait(ctx, nil); err != nil {
+// Undo takes back what a request names. If an earlier undo or redo was interrupted, it finishes that instead.
+func (t *Tracker) Undo(ctx context.Context, request Request) (*Outcome, error) {
+	if err := t.Wait(ctx); err != nil {
 		return nil, err
 	}
+	ctx = context.WithoutCancel(ctx)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.closing.Load() {
+		return nil, errClosed
+	}
+	if err := recoverKilled(t.opts, t.store, t.live); err != nil {
+		return nil, t.store.explain(err)
+	}
 	lease, err := t.store.lock()
 	if err != nil {
 		return nil, err
 	}
 	defer lease.Release()
-	if t.activity.working > 0 || slices.ContainsFunc(t.live.otherLocks(t.store.dir), hasAgentAtWork) {
-		return nil, errors.New("an agent is at work in this project; stop it, or wait until it has finished")
-	}
 
-	// The look saves the present contents, so that they can be brought back.
-	if err := t.lookEverywhere(); err != nil {
-		return nil, err
+	t.cut()
+	defer t.afterUndo()
+	if err := errors.Join(t.flush(), t.store.blobs.load()); err != nil {
+		return nil, t.store.explain(err)
 	}
-	if err := t.store.blobs.load(); err != nil {
-		return nil, err
+	out, err := t.finishInterrupted(ctx, request)
+	if out != nil || err != nil {
+		return out, err
 	}
-	journals, err := t.store.readJournals()
+	j, err := t.choose(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	task, changes, err := request.choose(journals)
+	return t.newUndoing(j, request).run(ctx)
+}
+
+// afterUndo keeps what an undo has done from being taken for the work of a program that is still running.
+func (t *Tracker) afterUndo() {
+	t.recorder.doors.shut()
+	t.unseen.skip()
+	t.store.fillReserve()
+}
+
+// finishInterrupted returns nil if there is still a request to see to.
+func (t *Tracker) finishInterrupted(ctx context.Context, request Request) (*Outcome, error) {
+	taskID, _ := os.ReadFile(t.store.path("undoing"))
+	if len(taskID) == 0 {
+		return nil, nil
+	}
+	j, err := t.store.readJournal(string(taskID))
+	if err != nil {
+		os.Remove(t.store.path("undoing"))
+		return nil, nil
+	}
+	wasRedo := j.undoneAt.IsZero()
+	if j.plan != nil {
+		wasRedo = j.plan.Redo
+	}
+	out, err := t.newUndoing(j, Request{Redo: wasRedo, Preview: request.Preview}).resume(ctx)
+	isSameRequest := wasRedo == request.Redo && (request.TaskID == "" || request.TaskID == j.ID)
+	if isSameRequest || request.Preview || (err != nil && !errors.Is(err, ErrIncomplete)) {
+		return out, err
+	}
+	return nil, nil
+}
+
+// choose returns the journal of the task that a request is about.
+func (t *Tracker) choose(ctx context.Context, request Request) (chosen *journal, err error) {
+	others := t.live.others(t.store.dir)
+	tasks := t.store.tasks()
+	if request.Own {
+		tasks = t.preferOwn(tasks, others)
+	}
+	if request.Redo {
+		chosen, err = t.store.lastUndone(tasks)
+	} else {
+		chosen, err = t.store.firstInEffect(ctx, tasks, request)
+	}
 	if err != nil {
 		return nil, err
 	}
-
-	out := &Outcome{
-		Task:    task,
-		Steps:   planUndo(changes, t.scanner.tree, t.store.blobs),
-		LeftOut: t.scanner.tree.leftOutPaths(),
-		request: request,
+	if slices.ContainsFunc(others, func(other liveState) bool { return other.isAtWorkOn(chosen.ID) }) {
+		return nil, errors.New("an agent is at work on the task " + strconv.Quote(chosen.Title) +
+			" in another session; stop it, or wait until it has finished")
 	}
-	if head := t.opts.Head(); head != task.Head {
-		out.Head = cmp.Or(head, "nothing")
-	}
-	if request.preview {
-		return out, nil
-	}
-	return out, out.carryOut(t.opts.Root, t.store)
+	return chosen, nil
 }
 
-// hasAgentAtWork reports whether the process with a lock file in live/ is alive and has an agent at work.
-func hasAgentAtWork(lock string) bool {
-	if !state.Held(lock) {
-		return false
-	}
-	_, task := liveFilesOf(lock).readLog()
-	return task != nil
+func (t *Tracker) preferOwn(tasks []Task, others []liveState) []Task {
+	own, rest := take(tasks, len(tasks), func(task Task) bool { return slices.Contains(t.ownTasks, task.ID) })
+	rest = slices.DeleteFunc(rest, func(task Task) bool {
+		return slices.ContainsFunc(others, func(other liveState) bool { return other.hasBegun(task.ID) })
+	})
+	return append(own, rest...)
 }
 
-// choose returns the task that a request is about, and the changes to take back.
-func (r undoRequest) choose(newestFirst []*journal) (Task, []Change, error) {
-	if r.redo {
-		return lastUndo(newestFirst)
-	}
-	for _, j := range newestFirst {
-		wanted := r.taskID == "" || r.taskID == j.ID
-		if wanted && worthUndoing(j.inEffect) {
-			return j.Task, j.inEffect, nil
+func (s *store) firstInEffect(ctx context.Context, tasks []Task, request Request) (*journal, error) {
+	for _, task := range tasks {
+		if request.TaskID != "" && request.TaskID != task.ID {
+			continue
+		}
+		j, err := s.readJournal(task.ID)
+		if err != nil {
+			return nil, err
+		}
+		// An undo has named the unclear changes once, and that is enough.
+		if s.isInEffect(ctx, j, request.All || !j.wasUndone) {
+			return j, nil
 		}
 	}
-	return Task{}, nil, ErrNothingToUndo
+	return nil, ErrNothingToUndo
 }
 
-// lastUndo returns the task that was undone last, and what that undo did. An undo that did not finish is the last.
-func lastUndo(journals []*journal) (Task, []Change, error) {
-	var last *journal
-	for _, j := range journals {
-		finished := !j.undoneAt.IsZero()
-		if !finished && len(j.undoSteps) > 0 {
-			return j.Task, j.undoSteps, nil
+func (s *store) lastUndone(tasks []Task) (last *journal, err error) {
+	var lastAt time.Time
+	for _, task := range tasks {
+		info, err := os.Stat(s.journalPath(task.ID))
+		if err != nil || info.ModTime().Add(time.Minute).Before(lastAt) {
+			continue
 		}
-		if finished && (last == nil || j.undoneAt.After(last.undoneAt)) {
+		j, err := s.readJournal(task.ID)
+		if err != nil {
+			return nil, err
+		}
+		if j.undoneAt.After(lastAt) {
 			last = j
+			lastAt = j.undoneAt
 		}
 	}
 	if last == nil {
-		return Task{}, nil, ErrNothingToRedo
+		return nil, ErrNothingToRedo
 	}
-	return last.Task, last.undoSteps, nil
-}
-
-// carryOut changes the files. What they hold, and the intent to change them, reach the disk first.
-func (out *Outcome) carryOut(root string, s *store) error {
-	var intended []Change
-	for i := range out.Steps {
-		step := &out.Steps[i]
-		saveLeftOut(step, root, s.blobs)
-		if step.Left == "" {
-			intended = append(intended, step.Change)
-		}
-	}
-	if err := s.blobs.sync(); err != nil {
-		return s.explain(err)
-	}
-	if !out.request.redo {
-		if err := s.addToJournal(&out.Task, entry{Undoing: intended}); err != nil {
-			return s.explain(err)
-		}
-	}
-
-	restore(out.Steps, root, s.blobs)
-	if slices.ContainsFunc(out.Steps, func(step Step) bool { return step.Failed }) {
-		return errors.New("some files could not be put back; mend the cause and run the same command again")
-	}
-	if out.request.redo {
-		return s.addToJournal(&out.Task, entry{Redone: true})
-	}
-	return s.addToJournal(&out.Task, entry{Undone: time.Now()})
+	return last, nil
 }

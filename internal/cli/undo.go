@@ -23,22 +23,24 @@ func undoCommand() *cobra.Command {
 		Use:   "undo",
 		Short: "Take back the last task's changes to this project's files",
 		Long: "Take back the last task's changes to this project's files.\n\n" +
-			"It covers whatever program made them, and ignored files too. Your own changes are\n" +
-			"kept, and .git is never touched. Run it again for the task before.",
+			"It covers whatever program made them, ignored files too, and git's branches, tags,\n" +
+			"stash and index. Your own changes are kept. Run it again for the task before.\n" +
+			"It exits with 1 if it had to leave anything.",
 		Args: cobra.NoArgs,
 		RunE: f.run,
 	}
 	cmd.Flags().BoolVar(&f.options.Redo, "redo", false, "take back the last undo")
+	cmd.Flags().BoolVar(&f.options.All, "all", false, "also take back the changes that may be yours")
 	cmd.Flags().BoolVar(&f.list, "list", false, "list the tasks that can be undone or redone")
 	cmd.Flags().BoolVarP(&f.options.DryRun, "dry-run", "n", false, "only say what would change")
 	return cmd
 }
 
 func (f *undoFlags) run(cmd *cobra.Command, _ []string) error {
-	if f.list && (f.options.Redo || f.options.DryRun) {
+	if f.list && f.options != (exarch.UndoOptions{}) {
 		return usageError("--list changes nothing, and goes with no other flag")
 	}
-	// An interrupt ends the wait for a checkpoint, but not an undo that has begun.
+	// An interrupt ends the wait for another undo, but not an undo that has begun.
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
 	setup, err := resolveHere(ctx)

@@ -52,6 +52,7 @@ func (w *Watch) acceptUsersVersions(path string, it *item, now files) {
 		return
 	}
 	it.Files = kept
+	w.accepted.note(path, it)
 	it.Alias = real != path
 	w.journal.Stale = true
 	if w.items[real] == nil {

@@ -89,8 +89,9 @@ func (c Change) Remedy() string {
 // A Watch protects one project for one session. It is safe for concurrent use.
 type Watch struct {
 	Options
-	start   func() // takes the first snapshot, once
-	closing atomic.Bool
+	start    func() // takes the first snapshot, once
+	closing  atomic.Bool
+	accepted accepted
 
 	mu      sync.Mutex
 	items   map[string]*item // by path
@@ -207,10 +208,12 @@ func (w *Watch) track(path string, kind kind, origin origin) {
 		w.trackLinks(path)
 		w.remember(path, it)
 	}
+	w.accepted.note(path, it)
 }
 
 func (w *Watch) add(path string, it *item) {
 	w.items[path] = it
+	w.accepted.note(path, it)
 	w.journal.Stale = true
 	if w.isVersioned(path, it) {
 		w.versioned = append(w.versioned, path)
@@ -417,6 +420,7 @@ func (w *Watch) accept(path string, it *item, now files, origin origin) {
 	isUsers := origin == byUser || (it.Mount && it.exists())
 	it.Mount = isUsers && it.Kind != absent
 	it.Files = now
+	w.accepted.note(path, it)
 	if origin == byProgram {
 		return
 	}

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -73,11 +74,15 @@ func (b *base) openGrant(ctx context.Context, request authorityRequest, gate *re
 	if err != nil {
 		return err
 	}
-	b.onClose(b.Authority.Close)
-	b.Files = openFiles(b.Place, b.Authority.World, gate, b.setup.NoUndo, b.reporter())
+	b.Files = openFiles(b.Place, b.Authority.World, b.trees(), gate, b.setup.NoUndo, b.reporter())
+	// Programs end first, so that their last writes are saved.
 	b.onClose(b.Files.close)
+	b.onClose(b.Authority.Close)
 	return nil
 }
+
+// trees is where children's own copies of the project go.
+func (b *base) trees() string { return filepath.Join(b.Authority.BuildCache(), "trees", b.ID) }
 
 func (b *base) head() event.Session {
 	return event.Session{ID: b.ID, Version: b.setup.Version, Project: b.setup.Place.Project}
@@ -148,5 +153,6 @@ func (b *base) runnerOptions(library runner.Library) runner.Options {
 // prepareCall waits for the set-up that ran beside the first request.
 func (b *base) prepareCall(ctx context.Context) error {
 	b.announcing.Wait()
-	return b.Files.awaitBackups(ctx)
+	b.Files.awaitBackups()
+	return context.Cause(ctx)
 }

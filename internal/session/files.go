@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/workspace"
-	"github.com/exarch-go/exarch/sandbox/world"
+	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
 var errNoCheckpoints = errors.New(
@@ -19,17 +19,42 @@ var errNoCheckpoints = errors.New(
 // Files is a session's view of the project, and the backups that let its changes be undone.
 type Files struct {
 	place     Place
+	world     *guard.World
 	workspace *workspace.Workspace
 	history   historyCopy
 	gate      *record.Gate
 	report    reporter
 }
 
-func openFiles(place Place, w world.World, gate *record.Gate, noUndo bool, report reporter) *Files {
-	options := place.workspaceOptions(w)
+// openFiles has every write under a grant saved for undo, unless noUndo. Trees is where children's own trees go.
+func openFiles(place Place, w *guard.World, trees string, gate *record.Gate, noUndo bool, report reporter) *Files {
+	options := place.guardedWorkspaceOptions(w)
 	options.NoCheckpoints = noUndo
 	options.Redact = gate.Text
-	return &Files{place: place, workspace: workspace.New(options), gate: gate, report: report}
+	options.Session.Trees = trees
+	options.Session.Notify = func(news string) { report.notef("%s", news) }
+	f := &Files{place: place, world: w, workspace: workspace.New(options), gate: gate, report: report}
+	saveWrites(w, f.workspace)
+	return f
+}
+
+func (p Place) guardedWorkspaceOptions(w *guard.World) workspace.Options {
+	options := p.workspaceOptions(w)
+	options.Scratch = w.ScratchRoot()
+	_, options.Session.GitDirs = grant.FindProject(p.Dir, p.Home)
+	options.Session.Lingering = func() bool { return len(w.Leftovers()) > 0 }
+	// With nothing confined, nothing is protected either.
+	if w.Watch != nil && w.Stack().Restricts(grant.Write) {
+		options.Session.RunsLater = w.Watch
+	}
+	return options
+}
+
+func saveWrites(w *guard.World, ws *workspace.Workspace) {
+	if ws.Checkpoints != nil {
+		w.SaveWith(ws.Checkpoints)
+		w.FreeRoom = ws.Checkpoints.FreeRoom
+	}
 }
 
 // List returns the files below the working directory that are not ignored, for completion.
@@ -44,28 +69,16 @@ func (f *Files) opening() string {
 	return "The project's most used definitions (lines may have moved; see repo-map):\n" + repoMap
 }
 
-// startBackups begins the first checkpoint and the copy of the git history, which are made while the model thinks.
+// startBackups gets undo ready while the model thinks.
 func (f *Files) startBackups() {
 	f.workspace.Start()
-	f.startHistoryCopy()
+	f.startCopies()
 }
 
-// awaitBackups waits for what startBackups began. If the first checkpoint has failed, taking the next one says so.
-func (f *Files) awaitBackups(ctx context.Context) error {
-	checkpoints := f.workspace.Checkpoints
-	if checkpoints == nil {
-		return nil
-	}
-	f.startHistoryCopy()
+// awaitBackups waits for the spare copy of the git history, if one is needed.
+func (f *Files) awaitBackups() {
+	f.startCopies()
 	f.history.wait()
-	checkpoints.Wait(ctx, func(files int) { f.report.notef("saving the first checkpoint: %d files so far", files) })
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if leftOut := checkpoints.NewlyLeftOut(); len(leftOut) > 0 {
-		f.report.notef("undo does not cover %s", checkpoint.Some(leftOut))
-	}
-	return nil
 }
 
 // beginTask starts what one undo takes back, and returns its id. That is "" if there are no checkpoints.

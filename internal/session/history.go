@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"sync"
@@ -30,17 +31,20 @@ func (h *historyCopy) close() error {
 	return nil
 }
 
-func (f *Files) startHistoryCopy() {
+// startCopies copies the project and its git history, if programs' writes will not be announced.
+func (f *Files) startCopies() {
 	f.history.started.Do(func() {
-		f.history.making.Go(func() { f.history.copy = f.copyHistory() })
+		f.history.making.Go(func() {
+			if f.workspace.Checkpoints != nil && f.world.HidesWrites() {
+				f.workspace.Checkpoints.PrepareToScan(context.Background())
+				f.history.copy = f.copyHistory()
+			}
+		})
 	})
 }
 
 // copyHistory returns nil if there is no copy to make.
 func (f *Files) copyHistory() *spare.Copy {
-	if f.workspace.Checkpoints == nil {
-		return nil
-	}
 	_, gitDirs := grant.FindProject(f.place.Dir, f.place.Home)
 	for _, dir := range gitDirs {
 		info, err := os.Lstat(filepath.Join(dir, "objects"))

@@ -59,7 +59,8 @@ func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, e
 	}
 	options.World = s.world
 
-	s.workspace = workspace.New(setup.Place.workspaceOptions(s.world))
+	s.workspace = workspace.New(setup.Place.guardedWorkspaceOptions(s.world))
+	saveWrites(s.world, s.workspace)
 	s.Shell = setup.library(s.workspace, nil).NewShell(options)
 	if hasExtensions {
 		s.Defer(ral.Deferred{Claims: isExtensionName, Define: s.defineExtensions})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -80,7 +79,7 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		World:        s.Authority.World,
 		Profile:      s.Authority.Profile,
 		Profiles:     policy.Profiles(),
-		Trees:        filepath.Join(s.Authority.BuildCache(), "trees", s.ID),
+		Trees:        s.trees(),
 		DiscardTrees: s.Authority.Discard,
 		Verify:       s.settings.Verify,
 		Confirm:      s.setup.Confirm,

@@ -25,19 +25,17 @@ var (
 type UndoOptions struct {
 	Redo   bool
 	DryRun bool
+	All    bool
 }
 
-func (o UndoOptions) apply(ctx context.Context, checkpoints *checkpoint.Tracker) (*checkpoint.Outcome, error) {
-	if o.Redo {
-		return checkpoints.Redo(ctx, o.DryRun)
-	}
-	return checkpoints.Undo(ctx, o.DryRun)
+func (o UndoOptions) request() checkpoint.Request {
+	return checkpoint.Request{Redo: o.Redo, Preview: o.DryRun, All: o.All}
 }
 
 // Undo takes back the files of the project's last task, with no session.
 func (s *Setup) Undo(ctx context.Context, options UndoOptions) (outcome *checkpoint.Outcome, err error) {
 	err = s.withCheckpoints(func(checkpoints *checkpoint.Tracker) (err error) {
-		outcome, err = options.apply(ctx, checkpoints)
+		outcome, err = checkpoints.Undo(ctx, options.request())
 		return err
 	})
 	return outcome, err
@@ -69,17 +67,27 @@ func (s *Setup) withCheckpoints(use func(*checkpoint.Tracker) error) error {
 
 // Undo takes back the files of the project's last task, and tells the model.
 func (t *Tasks) Undo(ctx context.Context, options UndoOptions) (*checkpoint.Outcome, error) {
-	checkpoints := t.session.Files.workspace.Checkpoints
-	if checkpoints == nil {
-		return nil, errNoCheckpoints
-	}
-	outcome, err := options.apply(ctx, checkpoints)
+	request := options.request()
+	request.Own = true
+	outcome, err := t.session.Files.undo(ctx, request)
 	if outcome != nil && !options.DryRun {
 		description := outcome.Describe()
 		t.session.reporter().notef("%s", description)
 		t.Agent().Tell(fmt.Sprintf("The user has put files back. Look at them again before you rely on them.\n%.4000s",
 			description))
 	}
+	return outcome, err
+}
+
+// undo has what it writes taken for the user's own change, though a program may be running.
+func (f *Files) undo(ctx context.Context, request checkpoint.Request) (outcome *checkpoint.Outcome, err error) {
+	if f.workspace.Checkpoints == nil {
+		return nil, errNoCheckpoints
+	}
+	err = f.world.Watch.Accept(f.place.Project, func() (err error) {
+		outcome, err = f.workspace.Checkpoints.Undo(ctx, request)
+		return err
+	})
 	return outcome, err
 }
 
@@ -143,7 +151,7 @@ func (f *Files) undoTask(ctx context.Context, task pastTask) error {
 	var outcome *checkpoint.Outcome
 	err := checkpoint.ErrNothingToUndo
 	if task.checkpoint != "" && f.workspace.Checkpoints != nil {
-		outcome, err = f.workspace.Checkpoints.UndoTask(ctx, task.checkpoint)
+		outcome, err = f.undo(ctx, checkpoint.Request{TaskID: task.checkpoint})
 	}
 	if errors.Is(err, checkpoint.ErrNothingToUndo) {
 		if task.changedFiles {
@@ -151,17 +159,28 @@ func (f *Files) undoTask(ctx context.Context, task pastTask) error {
 		}
 		return nil
 	}
-	if err != nil {
+	if outcome == nil {
 		return err
 	}
 
-	for _, step := range outcome.Steps {
+	for _, step := range outcome.Files() {
 		path := filepath.FromSlash(string(step.Path))
 		if step.Left != "" {
 			f.report.warnf("%s was left as it is: %s", path, step.Left)
-		} else if step.IsFile() {
+		} else {
 			f.report.notef("put back %s", path)
 		}
 	}
-	return nil
+	for _, step := range outcome.Git {
+		if step.Left != "" {
+			f.report.warnf("git was left as it is, and did not %s: %s", step.Describe(), step.Left)
+		} else {
+			f.report.notef("git: %s", step.Describe())
+		}
+	}
+	// What someone else has changed since is theirs to keep, and no reason to stop.
+	if !outcome.HasFailed() {
+		return nil
+	}
+	return err
 }

@@ -58,6 +58,15 @@ func (c *commands) previewUndo(options exarch.UndoOptions) {
 				{key: "n", label: "No"},
 			},
 		}
+		if outcome.Unclear {
+			all := options
+			all.All = true
+			question.choices = slices.Insert(question.choices, 1, choice{
+				key:      "a",
+				label:    "Yes, and those that may be mine",
+				onChoose: func() { c.applyUndo(all) },
+			})
+		}
 		return func() { c.dialogs.push(question) }, nil
 	})
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
+
+	"github.com/exarch-go/exarch/internal/gitundo"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/checkpoint"
@@ -36,8 +39,7 @@ func (ws *Workspace) atomically(c call, block value.Value) (result value.Value, 
 
 	// What the block could not have written is someone else's change. The grant
 	// would judge a path with a link in it by where that leads, which is not what changed.
-	mayRestore := func(rel checkpoint.Path) bool {
-		path := ws.absolute(string(rel))
+	mayRestore := func(path string) bool {
 		return grant.RealPath(path) != path || c.World().Permits(world.Effect{Kind: world.Write, Target: path}) == nil
 	}
 	undone, err := c.caller.checkpoints.Atomically(c.Context(), nested, mayRestore, func() (err error) {
@@ -54,12 +56,20 @@ func (ws *Workspace) atomically(c call, block value.Value) (result value.Value, 
 
 func describeRollback(undone *checkpoint.Outcome) string {
 	var restored, left []string
-	for _, step := range undone.Steps {
+	for _, step := range undone.Files() {
 		if step.Left != "" {
 			left = append(left, fmt.Sprintf("%s (%s)", step.Path, step.Left))
-		} else if step.IsFile() {
+		} else {
 			restored = append(restored, string(step.Path))
 		}
+	}
+	for _, step := range undone.Git {
+		if step.Left != "" {
+			left = append(left, fmt.Sprintf("git: %s (%s)", step.Describe(), step.Left))
+		}
+	}
+	if slices.ContainsFunc(undone.Git, func(step gitundo.Step) bool { return step.Left == "" }) {
+		restored = append(restored, "git's branches and index")
 	}
 
 	text := "atomically: the block failed"

@@ -138,7 +138,7 @@ func BenchmarkStep(b *testing.B) {
 	small := sourceTree(b, 20)
 	large := sourceTree(b, 100_000)
 	var baseline, inSmall, inLarge, lastLook timings
-	baseline.take(func() { large.must(large.ws.Checkpoints.Wait(b.Context(), nil)) })
+	baseline.take(func() { large.must(large.ws.Checkpoints.Wait(b.Context())) })
 	small.ws.Checkpoints.BeginTask("steps")
 	large.ws.Checkpoints.BeginTask("steps")
 	for n := 0; b.Loop(); n++ {

@@ -79,7 +79,7 @@ func (s *CallState) noteWrite(write Write) {
 }
 
 // Changes reports the files that have changed since it was last called, except those that Writes has reported and
-// whose change still stands. With thorough it scans the whole project, as is worth doing when a task is about to end.
+// whose change still stands. Thorough is worth passing once, when a task is about to end.
 func (s *CallState) Changes(thorough bool) (changes []*event.Change, err error) {
 	const maxDiffs = 20
 	if !s.Tracks() {

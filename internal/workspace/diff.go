@@ -41,7 +41,7 @@ func (ws *Workspace) diffOf(change checkpoint.Change) string {
 // savedText returns the content that checkpoints have for one side of a change, if it suits a diff.
 func (ws *Workspace) savedText(side checkpoint.State) (text string, ok bool) {
 	const maxSize = 256 << 10
-	if side.Size > maxSize || side.LeftOut || side.Kind == checkpoint.Dir {
+	if side.Size > maxSize || !side.IsReadable() {
 		return "", false
 	}
 	content, err := ws.Checkpoints.Content(side)

@@ -84,7 +84,7 @@ func TestTheIndexFollowsEveryChange(t *testing.T) {
 			"secret/s.rs": "fn hidden() {}",
 		})
 		if tracked {
-			b.must(b.ws.Checkpoints.Wait(t.Context(), nil))
+			b.must(b.ws.Checkpoints.Wait(t.Context()))
 		}
 		defines := func(source string, want ...string) {
 			t.Helper()
@@ -230,24 +230,6 @@ func TestAtomically(t *testing.T) {
 		t.Errorf("status %d", result.Status)
 	}
 	b.holds("g", "3")
-}
-
-func TestHead(t *testing.T) {
-	const commit = "0123456789abcdef0123456789abcdef01234567"
-	for want, files := range map[string]map[string]string{
-		"":                  {},
-		"main":              {".git/HEAD": "ref: refs/heads/main\n"},
-		"main 0123456789ab": {".git/HEAD": "ref: refs/heads/main\n", ".git/refs/heads/main": commit + "\n"},
-		"old 0123456789ab": {
-			".git/HEAD":        "ref: refs/heads/old\n",
-			".git/packed-refs": "# pack\nffff refs/heads/older\n" + commit + " refs/heads/old\n",
-		},
-		"0123456789ab": {".git/HEAD": commit},
-	} {
-		if b := newBench(t, files); headOf(b.dir, b.home) != want {
-			t.Errorf("%q, want %q", headOf(b.dir, b.home), want)
-		}
-	}
 }
 
 func TestTheSmallMapIsNeverWaitedFor(t *testing.T) {

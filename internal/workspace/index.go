@@ -23,7 +23,7 @@ const maxIndexedSize = 1 << 20
 type index struct {
 	symbols.Index
 	refreshing sync.Mutex
-	feed       checkpoint.Feed
+	feed       *checkpoint.Feed
 	mark       int // how far the feed has been read
 }
 
@@ -36,7 +36,7 @@ func (ws *Workspace) refreshIndex(ctx context.Context) error {
 	ws.index.refreshing.Lock()
 	defer ws.index.refreshing.Unlock()
 	if ws.index.feed == nil {
-		ws.index.feed = ws.changeFeed()
+		ws.index.feed = checkpoint.NewFeed(ws.checkpointOptions())
 	}
 
 	changed, next, known := ws.index.feed.Since(ctx, ws.index.mark)
@@ -47,14 +47,6 @@ func (ws *Workspace) refreshIndex(ctx context.Context) error {
 	}
 	ws.index.mark = next
 	return nil
-}
-
-// changeFeed uses the checkpoints if they are being taken anyway. It does not start them, which copies the project.
-func (ws *Workspace) changeFeed() checkpoint.Feed {
-	if ws.Checkpoints != nil && ws.Checkpoints.Started() {
-		return ws.Checkpoints
-	}
-	return checkpoint.NewFeed(ws.checkpointOptions())
 }
 
 func affectsIgnoreRules(changed checkpoint.Path) bool {

@@ -1,12 +1,16 @@
 package workspace
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	syncatomic "sync/atomic"
 	"time"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/exarch-go/exarch/internal/walk"
 )
 
 // The small map is a short repo-map for a first prompt. It is made in the background
@@ -55,17 +59,27 @@ func (ws *Workspace) isVisible(rel string) bool {
 	return err == nil
 }
 
-// renewSmallMap waits for the first checkpoint, which tells the project's size, and then makes a map if one is due.
+// renewSmallMap makes a map if one is due, and the project is small enough.
 func (ws *Workspace) renewSmallMap() {
-	if err := ws.Checkpoints.Wait(ws.ctx, nil); err != nil {
-		return
-	}
-	if ws.Checkpoints.Size() > maxMappedEntries || !ws.smallMapIsOld() {
+	if !ws.smallMapIsOld() || !ws.isSmall() {
 		return
 	}
 	if err := ws.refreshIndex(ws.ctx); err == nil {
 		ws.saveSmallMap()
 	}
+}
+
+func (ws *Workspace) isSmall() bool {
+	options := ws.walkOptions()
+	options.Others = true
+	var entries syncatomic.Int64
+	err := walk.Files(ws.ctx, ws.opts.World, ws.opts.Project, options, func(walk.File) error {
+		if entries.Add(1) > maxMappedEntries {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return err == nil
 }
 
 func (ws *Workspace) smallMapIsOld() bool {

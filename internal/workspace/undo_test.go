@@ -104,10 +104,11 @@ func TestUndoRestoresExactlyTheAgentsChanges(t *testing.T) {
 			story = append(story, "agent: "+source, "user: "+mine)
 		}
 		before := picture(b.dir)
-		if _, err := b.ws.Checkpoints.Undo(t.Context(), false); !errors.Is(err, checkpoint.ErrNothingToUndo) {
+		_, err := b.ws.Checkpoints.Undo(t.Context(), checkpoint.Request{})
+		if !errors.Is(err, checkpoint.ErrNothingToUndo) {
 			b.must(err)
 			b.looksLike(picture(twin.dir), story)
-			_, err = b.ws.Checkpoints.Redo(t.Context(), false)
+			_, err = b.ws.Checkpoints.Undo(t.Context(), checkpoint.Request{Redo: true})
 			b.must(err)
 			b.looksLike(before, append(story, "redo"))
 		}
@@ -170,6 +171,6 @@ func TestAnEditAndItsUndoKeepTheGroup(t *testing.T) {
 	b.ws.Checkpoints.BeginTask("edit")
 	b.work("edit-replace f old new")
 	hasGroup("new")
-	b.ws.Checkpoints.Undo(t.Context(), false)
+	b.ws.Checkpoints.Undo(t.Context(), checkpoint.Request{})
 	hasGroup("old")
 }

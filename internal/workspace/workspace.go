@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -30,6 +31,10 @@ type Options struct {
 	State, Cache     string
 
 	NoCheckpoints bool
+	// Scratch holds the agents' temporary files, which are not undone.
+	Scratch string
+	// Session is what checkpoints need to know while agents run.
+	Session checkpoint.Session
 	// Redact, if set, takes secrets out of what is stored.
 	Redact func(string) string
 }
@@ -73,15 +78,16 @@ func New(opts Options) *Workspace {
 // checkpointOptions describes the project to package checkpoint. It names no store.
 func (ws *Workspace) checkpointOptions() checkpoint.Options {
 	opts := ws.opts
+	excluded := []string{grant.RealPath(opts.State), grant.RealPath(opts.Cache), opts.Scratch}
 	return checkpoint.Options{
 		Root:    opts.Project,
-		Exclude: []string{grant.RealPath(opts.State), grant.RealPath(opts.Cache)},
+		Exclude: slices.DeleteFunc(excluded, func(dir string) bool { return dir == "" }),
 		Ignored: ws.disposablePaths,
-		Head:    func() string { return headOf(opts.Project, opts.Home) },
+		Session: opts.Session,
 	}
 }
 
-// disposablePaths returns a test for the paths that checkpoints may leave out: those that git ignores, except for
+// disposablePaths returns a test for the paths that may be build output: those that git ignores, except for
 // directories in which it tracks files all the same.
 func (ws *Workspace) disposablePaths() func(path string, isDir bool) bool {
 	rules := ws.ignoreRules()
@@ -96,7 +102,7 @@ func (ws *Workspace) disposablePaths() func(path string, isDir bool) bool {
 	}
 }
 
-// Start begins the first checkpoint and then the small map, in the background.
+// Start opens the checkpoints and renews the small map, in the background.
 func (ws *Workspace) Start() {
 	if ws.Checkpoints == nil {
 		return

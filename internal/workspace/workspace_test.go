@@ -44,6 +44,7 @@ func newBench(t testing.TB, files map[string]string) *bench {
 		State:      b.path("~/state"),
 		Cache:      b.path("~/cache"),
 	})
+	w.SaveWith(b.ws.Checkpoints)
 	b.caller = b.ws.NewCaller(w)
 	writes := b.caller.Writes()
 	go func() {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,7 +37,12 @@ func TestManyCommands(t *testing.T) {
 		f.open()
 		f.works("true")
 		descriptors := func() int {
-			open, _ := os.ReadDir("/proc/self/fd")
+			open, _ := filepath.Glob("/proc/self/fd/*")
+			// Each cell that is kept for its grant's next command has a listener.
+			open = slices.DeleteFunc(open, func(fd string) bool {
+				target, _ := os.Readlink(fd)
+				return target == "anon_inode:seccomp notify"
+			})
 			return len(open)
 		}
 		before := descriptors()

@@ -114,3 +114,11 @@ func (f *files) announce(ctx context.Context, kind sandbox.WriteKind, real strin
 		endWatch()
 	}), nil
 }
+
+// ScratchRoot is the directory that holds every agent's scratch, or "" if none has been made.
+func (w *World) ScratchRoot() string {
+	root := w.session.scratchRoot
+	root.mu.Lock()
+	defer root.mu.Unlock()
+	return root.dir
+}

@@ -1,0 +1,388 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/inuse"
+	"github.com/exarch-go/exarch/sandbox"
+)
+
+const (
+	// settleDelay is how long a path is left alone after a write, since writes come in bursts.
+	settleDelay = 15 * time.Millisecond
+	// heldDelay is the most time between two looks at a file that a program keeps open.
+	heldDelay = time.Second
+)
+
+// A pending is a path whose old state is saved, and which writes may still be changing. To settle it is to note what
+// it has become. The sandbox announces that a file is opened, not the writes that follow, so a file stays pending for
+// as long as it is held open.
+type pending struct {
+	intent
+	tries *atomic.Int32 // writes that have been announced and may not have happened yet
+
+	announced time.Time // the last write
+	nextLook  time.Time
+	// held is what the last look found, if the file was held open and no write has been announced since.
+	held   sighting
+	told   State // what agents know of the path
+	window *openWindow
+}
+
+// An intent is what the journal says of a pending path, in case the process is killed.
+type intent struct {
+	Change
+	// Stamp is that of what was at the path, or of what is to move.
+	Stamp filestamp.Stamp `json:"stamp,omitzero"`
+	// Opened says that the file may be written in place, and Unstamped that its stamp may not show it.
+	Opened    bool `json:"opened,omitempty"`
+	Unstamped bool `json:"unstamped,omitempty"`
+}
+
+// pend makes a path pending, unless the write is sure to fail.
+func (a *attempt) pend(path Path, kind sandbox.WriteKind) error {
+	if !a.sorter.covers(path) {
+		return nil
+	}
+	p := a.pending[path]
+	tries := new(atomic.Int32)
+	if p != nil && !p.serves(kind) {
+		tries = p.tries
+		a.settle(p, a.look(path))
+		p = nil
+	}
+	if p == nil {
+		var err error
+		p, err = a.begin(path, kind)
+		if p == nil {
+			return err
+		}
+		p.tries = tries
+	}
+	p.Opened = p.Opened || kind == sandbox.Modify
+	p.announced = time.Now()
+	p.nextLook = time.Time{}
+	p.held = sighting{}
+	a.await(p.tries)
+	return nil
+}
+
+// serves reports whether what has been saved will do for one more write.
+func (p *pending) serves(kind sandbox.WriteKind) bool {
+	if p.SameContent {
+		return kind == sandbox.Metadata
+	}
+	// Only a link can join a name that is removed to the file's others again.
+	if kind == sandbox.Remove && p.Before.Shared != 0 && p.Before.Kept == "" {
+		return false
+	}
+	// That a repository was removed and made again must show, however quickly it went (gitplan.go).
+	_, name := p.Path.split()
+	return !(p.Class.isGit() && name == "HEAD" && p.tries.Load() == 0)
+}
+
+// begin saves what is at a path. It returns nil if there is nothing to wait for, or on failure.
+func (a *attempt) begin(path Path, kind sandbox.WriteKind) (*pending, error) {
+	a.unseen.beforeAnnounced(path)
+	seen, err := observe(path, a.store.blobs)
+	if errors.Is(err, fs.ErrPermission) {
+		// The writer may have come by a handle on a directory that has been closed since.
+		defer a.doors.shut()
+		seen, err = a.doors.observe(path)
+	}
+	if err != nil {
+		return nil, a.unsaved(path, err)
+	}
+	exists := seen.Kind != ""
+	if (kind == sandbox.Create && exists) || (kind == sandbox.Metadata && !exists) {
+		return nil, nil
+	}
+	sort, part := a.sorter.sort(path, seen.Kind == Dir)
+
+	p := &pending{}
+	p.Path = path
+	p.Sort = sort
+	p.SameContent = kind == sandbox.Metadata
+	p.Opened = kind == sandbox.Modify
+	if err := a.save(p, &seen); err != nil {
+		return nil, err
+	}
+	if part != "" {
+		p.window, err = a.windows.enter(windowKey{GitDir: sort.Tree, Part: part})
+		if err := a.unsaved(path, err); err != nil {
+			a.saver.discard(seen.State)
+			return nil, err
+		}
+	}
+	p.Before = seen.State
+	p.told = seen.State
+	p.Stamp = seen.stamp()
+	a.sorter.vet(path, &p.Before)
+	a.pending[path] = p
+	a.activity.write(entry{Intent: &p.intent})
+	return p, nil
+}
+
+// save keeps a file's content, if undo could need it.
+func (a *attempt) save(p *pending, file *sighting) (err error) {
+	if file.Kind != File || p.SameContent {
+		return nil
+	}
+	stamp, isLeft := a.left[file.path]
+	switch {
+	case isLeft && stamp == file.stamp():
+		return nil
+	case a.sorter.touchesProtected(file.path):
+		err = a.saver.copy(file)
+	case p.Opened:
+		err = a.saver.beforeWriting(a.activity.task, p.Class, file)
+	default:
+		err = a.saver.beforeRemoval(a.activity.task, p.Class, file)
+		a.links.noteKept(*file)
+	}
+	if err == nil {
+		return nil
+	}
+	file.Hash = Hash{}
+	file.LeftOut = true
+	if p.Class.isDisposable() {
+		a.store.notifyOnce("some build output could not be saved, so undo will not restore it")
+		return nil
+	}
+	return a.unsaved(file.path, err)
+}
+
+// look is for a pending path. What cannot be seen counts as nothing, so that undo still tries to put it back.
+func (r *recorder) look(path Path) sighting {
+	seen, _ := r.doors.observe(path)
+	return seen
+}
+
+// due lists the paths that are worth a look now.
+func (r *recorder) due() (due []*pending) {
+	now := time.Now()
+	for _, p := range r.pending {
+		if p.isDue(now) {
+			due = append(due, p)
+		}
+	}
+	return due
+}
+
+func (p *pending) isDue(now time.Time) bool {
+	return p.tries.Load() == 0 && now.Sub(p.announced) >= settleDelay && !now.Before(p.nextLook)
+}
+
+// settleIfOver settles a path if it is easy to tell that nothing can write it any more.
+func (r *recorder) settleIfOver(p *pending) {
+	now := time.Now()
+	if r.pending[p.Path] != p || !p.isDue(now) || r.isMoving(p.Path) {
+		return
+	}
+	seen, err := observe(p.Path, r.store.blobs)
+	if err == nil && p.isOver(seen) {
+		r.settle(p, seen)
+		return
+	}
+	p.held = seen
+	p.nextLook = now.Add(min(now.Sub(p.announced), heldDelay))
+}
+
+// isOver is false if it cannot tell.
+func (p *pending) isOver(seen sighting) bool {
+	if seen.Kind != File || p.SameContent || p.wasReplaced(seen) {
+		return true
+	}
+	file, err := seen.open()
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	hasWriter, known := inuse.HasWriter(file)
+	if !known || hasWriter {
+		return false
+	}
+	// The last write may have come after the look.
+	info, err := file.Stat()
+	return err == nil && filestamp.Of(info) == seen.stamp()
+}
+
+// wasReplaced reports whether someone else has taken away the file that was held open.
+func (p *pending) wasReplaced(seen sighting) bool {
+	return p.held.info != nil && (seen.info == nil || !os.SameFile(p.held.info, seen.info))
+}
+
+// settleAll settles every path that no program of this session can write any more, and reports on the rest.
+func (r *recorder) settleAll() {
+	defer r.doors.shut()
+	r.settleMoves()
+	ours := inuse.Census{OnlyDescendants: true}
+	for _, path := range slices.Sorted(maps.Keys(r.pending)) {
+		p := r.pending[path]
+		if r.isMoving(path) {
+			continue
+		}
+		isUnderWay := p.tries.Load() > 0
+		seen := r.look(path)
+		switch {
+		case isUnderWay:
+			r.reportSoFar(p, seen)
+		case p.isOver(seen):
+			r.settle(p, seen)
+		case ours.Writes(seen.info):
+			p.held = seen
+			r.reportSoFar(p, seen)
+		default:
+			r.settle(p, r.look(path))
+		}
+	}
+	r.closeIdleWindows()
+}
+
+// settleForGood is for when no program is left.
+func (r *recorder) settleForGood() {
+	defer r.doors.shut()
+	for _, move := range r.moves {
+		move.tries.Store(0)
+	}
+	r.settleMoves()
+	for _, path := range slices.Sorted(maps.Keys(r.pending)) {
+		r.settle(r.pending[path], r.look(path))
+	}
+	r.closeIdleWindows()
+}
+
+func (r *recorder) closeIdleWindows() {
+	if len(r.moves) == 0 {
+		r.windows.closeIdle()
+	}
+}
+
+func (r *recorder) reportSoFar(p *pending, seen sighting) {
+	if p.Class != Source || (p.told.Time == seen.Time && p.told.same(seen.State)) {
+		return
+	}
+	if isCompared(p.Class, seen.State) && !seen.isLarge() {
+		r.saver.copy(&seen)
+	}
+	r.report(p, seen.State)
+}
+
+func (r *recorder) report(p *pending, now State) {
+	change := p.Change
+	change.Before = p.told
+	change.After = now
+	p.told = now
+	r.activity.report(change)
+}
+
+// settle ends a pending path, as it has been seen.
+func (r *recorder) settle(p *pending, seen sighting) {
+	if p.wasReplaced(seen) {
+		seen = p.held
+	}
+	if !p.SameContent && seen.Kind == File && (isCompared(p.Class, seen.State) || p.Unstamped) {
+		r.saver.copy(&seen)
+	}
+	r.note(p, seen)
+	delete(r.pending, p.Path)
+	p.window.leave()
+	r.unseen.afterAnnounced(p.Path)
+}
+
+// note writes down what a pending path has become.
+func (r *recorder) note(p *pending, seen sighting) {
+	r.sorter.noteChange(p.Path)
+	r.report(p, seen.State)
+	_, wasLeft := r.left[p.Path]
+	delete(r.left, p.Path)
+	if p.isUnchanged(seen) {
+		r.saver.discard(p.Before)
+		r.activity.write(entry{Dropped: &Change{Path: p.Path}})
+		return
+	}
+
+	change := p.Change
+	change.After = seen.State
+	change.After.Kept = ""
+	r.activity.addChange(change)
+	// An object of git's is put back whoever made it, since the user's commits may rest on it.
+	isCostly := seen.Kind == File && !isCompared(p.Class, seen.State) && p.Class != GitHistory
+	if isCostly && (wasLeft || !p.SameContent) {
+		r.left[p.Path] = seen.stamp()
+	}
+}
+
+// isUnchanged is true only if it is sure. A file can be replaced by another of the same size and time.
+func (p *pending) isUnchanged(seen sighting) bool {
+	before := p.Before
+	if p.SameContent && seen.Kind != before.Kind {
+		return true // the rest is someone else's doing
+	}
+	if !before.same(seen.State) {
+		return false
+	}
+	if before.Kind != File {
+		return true
+	}
+	isSameFile := p.Stamp.Inode == seen.stamp().Inode
+	if !isSameFile && (before.Shared != 0 || seen.Shared != 0) {
+		return false
+	}
+	if before.hasBlob() && seen.hasBlob() {
+		return isCompared(p.Class, before) || before.Time == seen.Time
+	}
+	if p.Opened {
+		return !p.Unstamped && p.Stamp == seen.stamp()
+	}
+	return isSameFile && (before.Kept != "" || p.SameContent || p.Stamp == seen.stamp())
+}
+
+// cut ends every pending path, calls between, and begins again in task those that can still be written. One copy of
+// such a file serves as both the end of one change and the start of the next, so that the two fit.
+func (r *recorder) cut(task *Task, between func()) {
+	r.settleAll()
+	defer r.doors.shut()
+	carried := map[*pending]sighting{}
+	for path, p := range r.pending {
+		seen := r.look(path)
+		if seen.Kind == File && !p.SameContent {
+			delete(r.saver.known, path) // a write through a mapping may not show in the stamp
+			if err := r.saver.beforeWriting(task, p.Class, &seen); err != nil {
+				seen.LeftOut = true
+				r.store.notifyOnce(fmt.Sprintf("undo cannot restore %s, which a program keeps open: %v", path, err))
+			}
+		}
+		r.note(p, seen)
+		carried[p] = seen
+	}
+	for _, move := range r.moves {
+		r.activity.write(entry{Dropped: &move.Change})
+	}
+	r.windows.finishAll()
+
+	between()
+
+	clear(r.left)
+	r.links.found = nil
+	r.windows.restartAll()
+	for p, seen := range carried {
+		p.Before = seen.State
+		p.Stamp = seen.stamp()
+		p.Opened = !p.SameContent
+		p.Unstamped = !p.SameContent
+		r.sorter.vet(p.Path, &p.Before)
+		r.activity.write(entry{Intent: &p.intent})
+	}
+	for _, move := range r.moves {
+		r.activity.write(entry{Intent: &move.intent})
+	}
+}

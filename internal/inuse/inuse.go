@@ -1,0 +1,24 @@
+// Package inuse tells whether any process can still write a file, through a descriptor or a mapping.
+package inuse
+
+import "io/fs"
+
+// A Census lists the files that some processes can write. It is taken when it is first needed.
+type Census struct {
+	// OnlyDescendants counts only this process, and those that descend from it.
+	OnlyDescendants bool
+
+	taken bool
+	files map[fileID]bool
+}
+
+type fileID struct{ device, inode uint64 }
+
+// Writes reports whether a process that counts could write the file when the census was taken.
+func (c *Census) Writes(file fs.FileInfo) bool {
+	if !c.taken {
+		c.taken = true
+		c.files = writtenFiles(c.OnlyDescendants)
+	}
+	return len(c.files) > 0 && c.files[idOf(file)]
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package inuse
+
+import "io/fs"
+
+func idOf(fs.FileInfo) fileID { return fileID{} }
+
+func writtenFiles(bool) map[fileID]bool { return nil }
