@@ -22,8 +22,9 @@ type UndoOptions struct {
 	Redo bool
 	// DryRun changes nothing, and only says what would change.
 	DryRun bool
-	// All also takes back the changes that may be the user's. See [Outcome.Unclear].
-	All bool
+	// Force also takes back the changes that may be the user's (see [Outcome.Unclear]), and goes on though the user has
+	// switched to another branch since the task.
+	Force bool
 }
 
 // An Outcome is what an undo did, or would do.
@@ -33,8 +34,8 @@ type Outcome struct {
 	// Files is what becomes of each file that the task changed, in order of path. It leaves out build output and
 	// git's own files, unless they could not be put back. A directory that moves back is one entry.
 	Files []RestoredFile
-	// Unclear says that some files are left because there is no telling who changed them. That happens only where
-	// the system does not announce writes, or after a kill.
+	// Unclear says that some files are left because there is no telling who changed them. Force takes
+	// them back too.
 	Unclear bool
 	// Description says all of it in words for the user.
 	Description string
@@ -100,6 +101,11 @@ func (s *Setup) Checkpoints(ctx context.Context) ([]Checkpoint, error) {
 		})
 	}
 	return checkpoints, s.redacted(err)
+}
+
+// ForgetCheckpoints frees the room that undo takes for the project. None of its tasks can then be undone or redone.
+func (s *Setup) ForgetCheckpoints(ctx context.Context) error {
+	return s.redacted(s.inner.ForgetCheckpoints(ctx))
 }
 
 func (s *Setup) outcomeOf(inner *checkpoint.Outcome) *Outcome {

@@ -165,6 +165,49 @@ func TestUndoLeavesADatabaseThatIsOpen(t *testing.T) {
 	})
 }
 
+func TestUndoLeavesADatabaseThatHasBeenWrittenSince(t *testing.T) {
+	steps := programs("echo y >>logged.db; sh -c ': >>merged.db; echo y >>merged.db-wal'; echo y >>shared.db")
+	onEachBackEnd(t, steps, func(t *trial) {
+		t.setUp("for f in logged.db merged.db merged.db-wal shared.db; do echo x >$f; done")
+		t.before += "\nsleep 600 7>>shared.db >/dev/null 2>&1 & server=$!; await /proc/$server/fd/7"
+		t.after = `kill $server; wait $server || true; echo mine >logged.db-wal; cat merged.db-wal >>merged.db
+			rm merged.db-wal; remember after; fails exarch undo; same after
+			said 'logged.db: the database has been written since; its earlier'
+			said 'merged.db: the database has been written since; its earlier'
+			said 'shared.db: the change may be yours'; exarch undo --force; test $(cat shared.db) = x`
+		t.run()
+	})
+}
+
+func TestUndoStopsOnAnotherBranch(t *testing.T) {
+	onEachBackEnd(t, programs("git switch -qc work; git commit -qam work"), func(t *trial) {
+		t.setUp(repository)
+		t.after = `git switch -q main; remember after; fails exarch undo; said 'left the branch work checked out'
+			same after; git switch -q work; exarch undo; same before`
+		t.run()
+	})
+}
+
+func TestUndoLeavesWhatWasPushed(t *testing.T) {
+	onEachBackEnd(t, programs("git commit -qm more; git push -q origin main"), func(t *trial) {
+		t.setUp(repository + "; git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git; git fetch -q")
+		t.flags = "--add-dir ~/remote.git"
+		t.after = `pushed=$(git rev-parse main); fails exarch undo; said 'remote.git: others may have fetched'
+			test $(git rev-parse main) = $pushed; test $(git -C ~/remote.git rev-parse main) = $pushed`
+		t.run()
+	})
+}
+
+func TestUndoForgets(t *testing.T) {
+	onEachBackEnd(t, programs("git commit -qm more; rm large; echo y >>written"), func(t *trial) {
+		t.setUp(repository + "; seq 1000000 | tee large >written")
+		t.after = `exarch undo; exarch undo --redo; remember after; exarch undo --forget; fails exarch undo; same after
+			test $(du -sk ~/.local/state/exarch/checkpoints/*-* | cut -f1) -lt 100
+			test -z "$(git for-each-ref refs/exarch)"`
+		t.run()
+	})
+}
+
 func TestUndoFinishesAfterAKill(t *testing.T) {
 	onEachBackEnd(t, programs("rm -r z; echo x >z"), func(t *trial) {
 		t.setUp("mkdir z; (cd z; seq 3000 | split -l 1 -a 3)")

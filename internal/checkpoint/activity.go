@@ -19,6 +19,8 @@ type activity struct {
 	task     *Task
 	journal  *journalWriter
 	hasDeeds bool
+	// checkoutIsOwed says that there have been deeds since the journal last said which branch they were on.
+	checkoutIsOwed bool
 
 	blocks int   // atomically blocks that are running
 	recent deeds // since the first of them began
@@ -40,6 +42,7 @@ func (a *activity) beginTask(task *Task) error {
 	a.task = task
 	a.journal = a.store.newJournal(task)
 	a.hasDeeds = false
+	a.checkoutIsOwed = false
 	a.unreported = nil
 	clear(a.original)
 	clear(a.latest)
@@ -81,6 +84,7 @@ func (a *activity) flush() error {
 
 func (a *activity) addChange(change Change) {
 	a.hasDeeds = true
+	a.checkoutIsOwed = true
 	a.write(entry{Changes: []Change{change}})
 	if a.blocks > 0 {
 		a.recent.changes = append(a.recent.changes, change)
@@ -94,9 +98,18 @@ func (a *activity) addWindow(w window) {
 		return
 	}
 	a.hasDeeds = true
+	a.checkoutIsOwed = true
 	if a.blocks > 0 {
 		a.recent.windows = append(a.recent.windows, w)
 	}
+}
+
+// noteCheckout is given the project's git directories, its own first.
+func (a *activity) noteCheckout(gitDirs []string) {
+	if a.checkoutIsOwed && len(gitDirs) > 0 {
+		a.write(entry{Checkout: new(checkoutOf(pathOf(gitDirs[0])))})
+	}
+	a.checkoutIsOwed = false
 }
 
 // report keeps a change for the next agent that asks.

@@ -9,7 +9,10 @@ import (
 
 // A database that is replaced under a running program is corrupted, and so is one of which only some files go back.
 
-var leftInUse = verdict{Left: "a program has it open for writing; stop that, and undo again", Failed: true}
+var (
+	leftInUse = verdict{Left: "a program has it open for writing; stop that, and undo again", Failed: true}
+	leftUsed  = verdict{Left: "the database has been written since"}
+)
 
 // sqliteSuffixes end the names of the files that belong with an SQLite database.
 var sqliteSuffixes = []string{"-wal", "-shm", "-journal"}
@@ -26,42 +29,93 @@ func withoutSQLiteSuffix(path Path) Path {
 	return path
 }
 
+// hasLog reports whether a file is an SQLite database with a write-ahead log.
+func hasLog(path Path) bool { return glance(path+"-wal").Kind == File }
+
+// isToSharedMemory reports whether a change is to the file that even SQLite's readers write, and that it makes anew.
+func (c Change) isToSharedMemory() bool {
+	return c.Path.hasSuffix("-shm") && c.Before.Kind == File && c.After.Kind == File
+}
+
 // leaveWhatIsInUse keeps the files that a program can write from being replaced, and with them those that they need.
 func (p *planner) leaveWhatIsInUse(spots []*spot) {
-	var everyone inuse.Census
-	var changing []*spot
-	var busyDirs []Path
-	databases := map[Path]verdict{}
+	groups := map[Path][]*spot{}
 	for _, s := range spots {
-		if s.origin == "" || (s.seen.Kind != File && s.want.Kind != File) {
-			continue
-		}
-		main := withoutSQLiteSuffix(s.origin)
-		if s.Left != "" && !s.Harmless && databases[main].Left == "" {
-			databases[main] = s.verdict
-		}
-		if p.keepsContent(s) {
-			continue
-		}
-		changing = append(changing, s)
-		if isInUse(s.seen, &everyone) || (main != s.origin && isInUse(glance(main), &everyone)) {
-			databases[main] = leftInUse
-			busyDirs = append(busyDirs, databaseDirs(s.origin)...)
+		if s.origin != "" && (s.seen.Kind == File || s.want.Kind == File || s.earliest.Kind == File) {
+			main := withoutSQLiteSuffix(s.origin)
+			groups[main] = append(groups[main], s)
 		}
 	}
 
-	for _, s := range changing {
-		why := databases[withoutSQLiteSuffix(s.origin)]
-		if slices.ContainsFunc(busyDirs, s.origin.isWithin) {
-			why = leftInUse
-		}
+	var everyone inuse.Census
+	var changing []*spot
+	var busyDirs []Path
+	for main, group := range groups {
+		stepping := slices.DeleteFunc(slices.Clone(group), p.keepsContent)
+		isBusy := slices.ContainsFunc(stepping, func(s *spot) bool {
+			return isInUse(s.seen, &everyone) || (s.origin != main && isInUse(glance(main), &everyone))
+		})
 		switch {
-		case why.Failed:
-			s.blocked = why
-		case why.Left != "" && s.Left == "":
-			s.leave(verdict{Left: "it belongs with a file that is left"})
+		case isBusy:
+			block(stepping)
+			busyDirs = append(busyDirs, databaseDirs(main)...)
+		case p.isUsedDatabase(main, group, len(stepping) > 0):
+			for _, s := range group {
+				s.leave(leftUsed)
+				s.Harmless = s.origin.hasSuffix("-shm")
+			}
+		default:
+			changing = append(changing, stepping...)
 		}
 	}
+	block(slices.DeleteFunc(changing, func(s *spot) bool { return !slices.ContainsFunc(busyDirs, s.origin.isWithin) }))
+}
+
+func block(spots []*spot) {
+	for _, s := range spots {
+		s.blocked = leftInUse
+	}
+}
+
+// isUsedDatabase reports whether the task has changed an SQLite database, of which someone else has changed any file
+// since. hasSteps says that some of its files would go back.
+func (p *planner) isUsedDatabase(main Path, group []*spot, hasSteps bool) bool {
+	logs := map[Path]*spot{}
+	isChanged := false
+	for _, s := range group {
+		if s.origin.hasSuffix("-shm") {
+			continue
+		}
+		if s.origin != main {
+			logs[s.origin] = s
+		}
+		isChanged = isChanged || s.Left != "" || s.isUsedSince
+	}
+	hasLeftLog := false
+	for _, log := range []Path{main + "-wal", main + "-journal"} {
+		s := logs[log]
+		hasLeftLog = hasLeftLog || (s != nil && s.Left != "")
+		// A log that the task knows nothing of holds changes to the database as it is now.
+		if s == nil && hasSteps && group[0].origin == main && glance(log).Size > 0 {
+			return true
+		}
+	}
+	return isChanged && len(logs) > 0 && (hasSteps || hasLeftLog)
+}
+
+// hasOtherWriter reports whether a program that is not the agent's has a file open for writing.
+func hasOtherWriter(file sighting) bool {
+	if file.Kind != File {
+		return false
+	}
+	opened, err := file.open()
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	hasWriter, _ := inuse.HasWriter(opened)
+	others := inuse.Census{Of: inuse.Others}
+	return hasWriter && others.Writes(file.info)
 }
 
 func isInUse(file sighting, everyone *inuse.Census) bool {

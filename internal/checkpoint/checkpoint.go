@@ -44,7 +44,7 @@ type Options struct {
 type Session struct {
 	// Trees holds child agents' own copies of the project, which are covered though they are excluded.
 	Trees string
-	// GitDirs are the project's git directories, for when writes to them are not announced.
+	// GitDirs are the project's git directories, its own first.
 	GitDirs []string
 	// Lingering reports whether commands have left programs running.
 	Lingering func() bool
@@ -178,6 +178,7 @@ func (t *Tracker) flush() error {
 func (t *Tracker) catchUp() error {
 	t.recorder.settleAll()
 	lookErr := t.unseen.look()
+	t.activity.noteCheckout(t.opts.GitDirs)
 	return t.store.explain(errors.Join(lookErr, t.flush()))
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/exarch-go/exarch/internal/gitundo"
 )
 
 // Describe lists what was done, for the user.
@@ -35,14 +37,14 @@ func (out *Outcome) Describe() string {
 	for _, step := range out.Git {
 		changed = changed || step.Left == ""
 		if step.Left == "" {
-			line("git", step.Describe())
+			line("git", out.DescribeGit(step))
 		} else {
-			line("leave", fmt.Sprintf("git, and do not %s: %s", step.Describe(), step.Left))
+			line("leave", fmt.Sprintf("git: cannot %s: %s", out.DescribeGit(step), step.Left))
 		}
 	}
 
 	if !changed {
-		b.WriteString("No file needed to change, or could.\n")
+		b.WriteString("Nothing was changed.\n")
 	}
 	if changed && !out.request.Redo && !out.request.Preview {
 		b.WriteString("What was there is saved: 'exarch undo --redo' brings it back.\n")
@@ -51,6 +53,15 @@ func (out *Outcome) Describe() string {
 		fmt.Fprintf(&b, "There was no room to save %s.\n", Some(out.NoRedo))
 	}
 	return b.String()
+}
+
+// DescribeGit names a step's repository too, unless that is the project's own.
+func (out *Outcome) DescribeGit(step gitundo.Step) string {
+	dir := pathOf(string(step.GitDir)).relative(out.root)
+	if dir == ".git" {
+		return step.Describe()
+	}
+	return fmt.Sprintf("%s in %s", step.Describe(), dir)
 }
 
 func plural(count int, noun string) string {

@@ -59,7 +59,7 @@ func fatesOf(changes []Change) map[Path]fate {
 func (c Change) isForFiles(fate fate) bool {
 	switch {
 	case !c.Class.isGit():
-		return true
+		return !c.isToSharedMemory()
 	case fate == usedSince:
 		return false
 	case c.SameContent || (c.Before.Kind == Dir && c.After.Kind == Dir):

@@ -13,8 +13,9 @@ import (
 type window struct {
 	windowKey
 	// Before and After each name a saved snapshot. After is missing while the window is open.
-	Before  Hash `json:"before"`
-	After   Hash `json:"after,omitzero"`
+	Before Hash `json:"before"`
+	After  Hash `json:"after,omitzero"`
+	// Unclear says that it goes back only by force: it may be the user's doing, or a push.
 	Unclear bool `json:"unclear,omitempty"`
 }
 
@@ -87,6 +88,7 @@ func (g *gitWindows) finish(w *openWindow) {
 		after = w.Before
 	}
 	w.After = after
+	w.Unclear = w.Unclear || gitundo.IsBare(w.GitDir.native())
 	g.activity.addWindow(w.window)
 }
 

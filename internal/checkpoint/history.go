@@ -77,6 +77,10 @@ func (t *Tracker) ChangesOf(ctx context.Context, ids []string, all bool) (sum []
 	return sum, nil
 }
 
+func (j *journal) hasChangedChildren() bool {
+	return slices.ContainsFunc(j.inEffect.changes, func(c Change) bool { return c.Class == ChildTree })
+}
+
 // isInEffect is false for a task that changed nothing in the end, or only had a tool fill a cache or refresh an index.
 func (s *store) isInEffect(ctx context.Context, j *journal, withUnclear bool) bool {
 	if j.plan != nil || len(j.gitToUndo) > 0 {
@@ -84,7 +88,7 @@ func (s *store) isInEffect(ctx context.Context, j *journal, withUnclear bool) bo
 	}
 	changes := slices.DeleteFunc(slices.Clone(j.inEffect.changes), func(c Change) bool {
 		isNewCache := c.Before.Kind == "" && c.After.Kind == Dir && c.After.LeftOut
-		return isNewCache || c.Class == ToolCache || (c.Unclear && !withUnclear)
+		return isNewCache || c.Class == ToolCache || c.Class == ChildTree || (c.Unclear && !withUnclear)
 	})
 	if len(netChanges(forFiles(changes, fatesOf(changes)))) > 0 {
 		return true

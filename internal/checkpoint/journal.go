@@ -23,6 +23,8 @@ type entry struct {
 	Dropped *Change  `json:"dropped,omitempty"`
 	// A Window is written when it opens, and again when it closes.
 	Window *window `json:"window,omitempty"`
+	// A Checkout follows the changes that were made on it.
+	Checkout *checkout `json:"checkout,omitempty"`
 
 	// An undo or a redo writes these in turn, so that it can go on from anywhere. Progress is for each step.
 	Plan     *plan           `json:"plan,omitempty"`
@@ -36,11 +38,21 @@ type entry struct {
 	Redone  bool      `json:"redone,omitempty"`
 }
 
+// A checkout is the branch that the project is on.
+type checkout struct {
+	GitDir Path `json:"git_dir"`
+	Branch Path `json:"branch,omitempty"`
+}
+
+func checkoutOf(gitDir Path) checkout {
+	return checkout{GitDir: gitDir, Branch: Path(gitundo.Branch(gitDir.native()))}
+}
+
 // A plan is what an undo or a redo sets out to do to files.
 type plan struct {
 	Redo bool `json:"redo,omitempty"`
-	// All says that it takes back the unclear changes too.
-	All bool `json:"all,omitempty"`
+	// Force says that it takes back the unclear changes too.
+	Force bool `json:"force,omitempty"`
 	// Changes and Windows say how many of those in effect it is about. A running task may add more meanwhile.
 	Changes int `json:"changes,omitempty"`
 	Windows int `json:"windows,omitempty"`
@@ -78,6 +90,7 @@ type journal struct {
 	gitToRedo []gitundo.Step
 	undoneAt  time.Time // zero unless there is something to redo
 	wasUndone bool
+	checkout  checkout
 	gitDirs   map[string]bool // in which objects may be kept for it
 
 	// These have begun, and not ended.
@@ -99,6 +112,8 @@ func (j *journal) apply(e entry) {
 		j.endIntent(*e.Dropped)
 	case e.Window != nil:
 		j.addWindow(*e.Window)
+	case e.Checkout != nil:
+		j.checkout = *e.Checkout
 	case e.Plan != nil:
 		j.beginPlan(e.Plan)
 	case j.plan != nil && e.Progress != nil:
@@ -166,6 +181,7 @@ func (j *journal) addWindow(w window) {
 	j.gitDirs[w.GitDir.native()] = true
 	if w.After != w.Before {
 		j.inEffect.windows = append(j.inEffect.windows, w)
+		j.checkout.Branch = "" // it is not known until the next entry says
 	}
 }
 
@@ -183,9 +199,9 @@ func (j *journal) beginPlan(p *plan) {
 	j.undone.windows = append(j.undone.windows, p.windows...)
 }
 
-func (p *plan) takesChange(c Change) bool { return p.All || !c.Unclear }
+func (p *plan) takesChange(c Change) bool { return p.Force || !c.Unclear }
 
-func (p *plan) takesWindow(w window) bool { return p.All || !w.Unclear }
+func (p *plan) takesWindow(w window) bool { return p.Force || !w.Unclear }
 
 // take splits off those of a list's first count items that are wanted.
 func take[T any](list []T, count int, wanted func(T) bool) (taken, rest []T) {
@@ -209,6 +225,7 @@ func (p *plan) advance(tried verdict) {
 func (j *journal) finishPlan(f finish) {
 	p := j.plan
 	j.plan = nil
+	j.checkout.Branch = ""
 	done, remaining := sumUp(p.Steps)
 	gitRemaining := stepsToRetry(f.Git)
 

@@ -22,11 +22,12 @@ type spot struct {
 	seen   sighting // what is at the origin
 	want   State
 
-	sort     Sort
-	replaced bool  // want has another content than seen
-	merged   bool  // someone else's change to the file is kept
-	wasDir   State // the last directory that it has been on the way back
-	earliest State // what the task found
+	sort        Sort
+	replaced    bool  // want has another content than seen
+	isUsedSince bool  // the task opened it and left it as it was, and someone else has changed it
+	merged      bool  // someone else's change to the file is kept
+	wasDir      State // the last directory that it has been on the way back
+	earliest    State // what the task found
 	verdict
 	blocked verdict // why its steps cannot be carried out now
 }

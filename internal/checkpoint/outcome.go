@@ -16,10 +16,12 @@ type Outcome struct {
 	NoRedo []Path
 
 	request Request
+	root    Path
 }
 
 // add takes a plan's steps. It joins the two halves of each move, and of each change of kind.
 func (out *Outcome) add(root Path, steps, left []Step, git []gitundo.Step) {
+	out.root = root
 	waiting := map[Path]Step{}
 	for _, step := range steps {
 		_, name := step.Path.split()
@@ -55,7 +57,7 @@ func (out *Outcome) isComplete() bool {
 	return !filesLeft && !slices.ContainsFunc(out.Git, func(s gitundo.Step) bool { return s.Failed })
 }
 
-// HasUnclear reports whether anything is left that [Request.All] would take back.
+// HasUnclear reports whether anything is left that [Request.Force] would take back.
 func (out *Outcome) HasUnclear() bool {
 	return slices.ContainsFunc(out.Steps, func(s Step) bool { return s.verdict == leftUnclear })
 }

@@ -112,6 +112,7 @@ func (a *attempt) begin(path Path, kind sandbox.WriteKind) (*pending, error) {
 	p.Sort = sort
 	p.SameContent = kind == sandbox.Metadata
 	p.Opened = kind == sandbox.Modify
+	p.Unclear = p.Opened && hasOtherWriter(seen)
 	if err := a.save(p, &seen); err != nil {
 		return nil, err
 	}
@@ -224,7 +225,7 @@ func (p *pending) wasReplaced(seen sighting) bool {
 func (r *recorder) settleAll() {
 	defer r.doors.shut()
 	r.settleMoves()
-	ours := inuse.Census{OnlyDescendants: true}
+	ours := inuse.Census{Of: inuse.Ours}
 	for _, path := range slices.Sorted(maps.Keys(r.pending)) {
 		p := r.pending[path]
 		if r.isMoving(path) {
@@ -241,6 +242,7 @@ func (r *recorder) settleAll() {
 			p.held = seen
 			r.reportSoFar(p, seen)
 		default:
+			p.Unclear = p.Unclear || hasOtherWriter(seen)
 			r.settle(p, r.look(path))
 		}
 	}
@@ -304,7 +306,8 @@ func (r *recorder) note(p *pending, seen sighting) {
 	r.report(p, seen.State)
 	_, wasLeft := r.left[p.Path]
 	delete(r.left, p.Path)
-	if p.isUnchanged(seen) {
+	// A database that has not changed yet may take in its log later, and this is what it would go back to.
+	if p.isUnchanged(seen) && !(p.Opened && hasLog(p.Path)) {
 		r.saver.discard(p.Before)
 		r.activity.write(entry{Dropped: &Change{Path: p.Path}})
 		return

@@ -18,7 +18,8 @@ var (
 	leftSuspect      = verdict{Left: "it runs later, and a program may have slipped its earlier version in"}
 	leftLost         = verdict{Left: errLost.Error()}
 	leftDisplaced    = verdict{Left: "it was moved here, and something else is now where it came from"}
-	leftUnclear      = verdict{Left: "the change may be yours; 'exarch undo --all' takes it back too"}
+	leftUnclear      = verdict{Left: "the change may be yours; 'exarch undo --force' takes it back too"}
+	leftPushed       = verdict{Left: "others may have fetched from it; 'exarch undo --force' takes it back too"}
 	leftStillWritten = verdict{Left: "a program of the session that is running is writing it", Failed: true}
 )
 
@@ -90,6 +91,8 @@ func (p *planner) takeBack(change Change, s *spot) {
 		p.replace(change, s)
 	case p.holds(s, before):
 		takeBackMetadata(change, &s.want)
+	case change.isEmpty() && s.want.Kind == File:
+		s.isUsedSince = true
 	case s.want.Kind == "" && before.Kind != after.Kind:
 		p.replace(change, s)
 	case s.want.Kind == "":

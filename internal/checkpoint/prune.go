@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -63,6 +64,49 @@ func (s *store) prune(own *liveLog) error {
 	return nil
 }
 
+// Forget drops every task, and frees all the room that can be.
+func (t *Tracker) Forget(ctx context.Context) error {
+	if err := t.Wait(ctx); err != nil {
+		return err
+	}
+	s := t.store
+	lease, err := s.lock()
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	if state.Exists(s.path("undoing")) {
+		return errors.New("an undo or a redo was interrupted; run it again first")
+	}
+	others := t.live.others(s.dir)
+	for _, task := range s.tasks() {
+		if slices.ContainsFunc(others, func(other liveState) bool { return other.isAtWorkOn(task.ID) }) {
+			return errAtWork(task)
+		}
+		j, err := s.readJournal(task.ID)
+		if err != nil {
+			return err
+		}
+		// A session that is running still writes to its last task's journal, and relies on the contents.
+		if slices.ContainsFunc(others, func(other liveState) bool { return other.hasBegun(task.ID) }) {
+			s.empty(j)
+		} else {
+			s.forget(j)
+		}
+	}
+	if len(others) > 0 {
+		return nil
+	}
+	os.Remove(s.path("index"))
+	return s.blobs.keepOnly(nil)
+}
+
+// empty is forget for a journal that another process may have open.
+func (s *store) empty(j *journal) {
+	s.dropSaved(j)
+	os.WriteFile(s.journalPath(j.ID), encodeLine(entry{Task: &j.Task}), 0o600)
+}
+
 // sweepKept removes the kept files that belong to no journal, and returns the size of the rest.
 func (s *store) sweepKept() (size int64) {
 	entries, _ := os.ReadDir(s.path("kept"))
@@ -110,10 +154,14 @@ func (s *store) forgetOldTasks(isOver bool, size int64, wanted map[Hash]bool) er
 }
 
 func (s *store) forget(j *journal) {
+	os.Remove(s.journalPath(j.ID))
+	s.dropSaved(j)
+}
+
+func (s *store) dropSaved(j *journal) {
 	for dir := range j.gitDirs {
 		s.git([]string{dir}).Forget(context.Background(), dir, j.ID)
 	}
-	os.Remove(s.journalPath(j.ID))
 	os.RemoveAll(s.keptPath(j.ID))
 	os.RemoveAll(filepath.Join(s.path("left"), filepath.Base(j.ID)))
 }

@@ -88,6 +88,28 @@ func (a *attempt) move(source sighting, to Path, sort Sort) error {
 	return nil
 }
 
+// SetAside takes away a child's tree that is no longer needed, if a rewind could need it again.
+// It reports whether it did.
+func (t *Tracker) SetAside(tree string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	from := pathOf(tree)
+	if !t.opening.succeeded() || t.closing.Load() || !slices.Contains(t.recorder.sorter.childTrees, from) {
+		return false
+	}
+	t.recorder.settleAll()
+	name, err := t.store.keep(t.activity.task, smallOutputs, func(kept string) error {
+		return nolinks.Rename(tree, kept)
+	})
+	if err != nil {
+		return false
+	}
+	to := glance(pathOf(t.store.keptPath(name)))
+	sort := Sort{Class: ChildTree, Tree: from}
+	t.activity.addChange(Change{From: from, Path: to.path, Before: to.State, After: to.State, Sort: sort})
+	return true
+}
+
 // sourceFilesIn lists the first files of a directory, by their paths within it.
 func (r *recorder) sourceFilesIn(dir Path) (files []Path) {
 	const most = 10_000

@@ -80,6 +80,10 @@ func (s *saver) link(task *Task, class Class, file *sighting) error {
 	if err == nil {
 		file.Kept = name
 	}
+	if err == nil && file.Size > maxCompared && !class.isDisposable() && s.store.room().isShort() {
+		s.store.notifyOnce("the disk is short of room, and the files that tasks remove are kept for undo; " +
+			"'exarch undo --forget' frees them")
+	}
 	return err
 }
 

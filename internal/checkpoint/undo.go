@@ -3,10 +3,12 @@ package checkpoint
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"time"
+
+	"github.com/exarch-go/exarch/internal/gitundo"
 )
 
 var (
@@ -26,8 +28,8 @@ type Request struct {
 	Own bool
 	// Redo takes back the last undo, and not a task.
 	Redo bool
-	// All takes back the changes whose author is unclear too.
-	All bool
+	// Force also takes back the changes whose author is unclear, and goes on though another branch is checked out.
+	Force bool
 	// Preview changes nothing.
 	Preview bool
 }
@@ -114,10 +116,24 @@ func (t *Tracker) choose(ctx context.Context, request Request) (chosen *journal,
 		return nil, err
 	}
 	if slices.ContainsFunc(others, func(other liveState) bool { return other.isAtWorkOn(chosen.ID) }) {
-		return nil, errors.New("an agent is at work on the task " + strconv.Quote(chosen.Title) +
-			" in another session; stop it, or wait until it has finished")
+		return nil, errAtWork(chosen.Task)
 	}
-	return chosen, nil
+	return chosen, chosen.checkBranch(request)
+}
+
+func errAtWork(task Task) error {
+	return fmt.Errorf("an agent is at work on the task %q in another session; stop it, or wait until it has finished",
+		task.Title)
+}
+
+// checkBranch keeps a task's changes from being taken out of files that are another branch's.
+func (j *journal) checkBranch(request Request) error {
+	left := j.checkout
+	if request.Force || left.Branch == "" || !gitundo.HasLeft(left.GitDir.native(), string(left.Branch)) {
+		return nil
+	}
+	return fmt.Errorf("the task %q left the branch %s checked out, and these files are another commit's; "+
+		"switch back to it, or use 'exarch undo --force' to change them all the same", j.Title, left.Branch)
 }
 
 func (t *Tracker) preferOwn(tasks []Task, others []liveState) []Task {
@@ -138,7 +154,7 @@ func (s *store) firstInEffect(ctx context.Context, tasks []Task, request Request
 			return nil, err
 		}
 		// An undo has named the unclear changes once, and that is enough.
-		if s.isInEffect(ctx, j, request.All || !j.wasUndone) {
+		if s.isInEffect(ctx, j, request.Force || !j.wasUndone) || (request.TaskID != "" && j.hasChangedChildren()) {
 			return j, nil
 		}
 	}

@@ -61,7 +61,7 @@ func (u *undoing) resume(ctx context.Context) (*Outcome, error) {
 		u.out.add(u.store.root, p.Steps[p.done:], p.Left, p.git)
 		return u.out, nil
 	}
-	u.request.All = p.All
+	u.request.Force = p.Force
 	err := u.carryOut(ctx)
 	if err == nil && u.out.HasFailed() {
 		u.out.forgetFailed()
@@ -88,7 +88,7 @@ func (u *undoing) end() (*Outcome, error) {
 }
 
 func (u *undoing) planAndCarryOut(ctx context.Context) error {
-	p, err := u.plan()
+	p, err := u.plan(ctx)
 	if err != nil {
 		return err
 	}
@@ -123,9 +123,9 @@ func (u *undoing) write(e entry) error {
 	return u.store.withRoom(u.writer.flush)
 }
 
-func (u *undoing) plan() (*plan, error) {
+func (u *undoing) plan(ctx context.Context) (*plan, error) {
 	j := u.journal
-	p := &plan{Redo: u.request.Redo, All: u.request.All, Temp: newTempName()}
+	p := &plan{Redo: u.request.Redo, Force: u.request.Force, Temp: newTempName()}
 	planner := &planner{store: u.store, saver: u.saver, doors: u.doors}
 	var unclear []Change
 	if p.Redo {
@@ -142,16 +142,34 @@ func (u *undoing) plan() (*plan, error) {
 	p.Staying = planner.staying
 
 	for _, change := range netChanges(unclear) {
-		if change.Class == Source && change.IsFile() {
+		if change.Class == Source && change.IsFile() && !change.isToSharedMemory() {
 			p.Left = append(p.Left, Step{Change: change.inverse(), verdict: leftUnclear})
 		}
 	}
+	p.Left = append(p.Left, u.unclearRepositories(ctx, p)...)
 	for path, intended := range j.intents {
 		if !p.Redo && glance(path).stamp() != intended.Stamp && !slices.ContainsFunc(p.Steps, isAt(path)) {
 			p.Left = append(p.Left, Step{Change: intended.Change, verdict: leftStillWritten})
 		}
 	}
 	return p, planner.err
+}
+
+// unclearRepositories names those in which a plan leaves something that Force would take back.
+func (u *undoing) unclearRepositories(ctx context.Context, p *plan) (left []Step) {
+	_, unclear := take(u.journal.inEffect.windows, len(u.journal.inEffect.windows), p.takesWindow)
+	if p.Redo || len(unclear) == 0 {
+		return nil
+	}
+	steps, _ := u.store.planGit(ctx, unclear, p.AsFiles)
+	for _, dir := range gitundo.Dirs(steps) {
+		step := Step{Change: Change{Path: pathOf(dir)}, verdict: leftUnclear}
+		if gitundo.IsBare(dir) {
+			step.verdict = leftPushed
+		}
+		left = append(left, step)
+	}
+	return left
 }
 
 func isAt(path Path) func(Step) bool { return func(s Step) bool { return s.Path == path } }
@@ -185,7 +203,8 @@ func (u *undoing) keepForRedo(steps []Step) {
 			continue
 		}
 		file := sighting{State: step.Before, path: step.origin, info: glance(step.origin).info}
-		isTooLarge := file.isLarge() && !u.store.room().hasSpare(0)
+		room := u.store.room()
+		isTooLarge := (file.Size > maxCompared && room.isShort()) || (file.isLarge() && !room.hasSpare(0))
 		if isTooLarge || file.info == nil || u.saver.beforeRemoval(&u.journal.Task, step.Class, &file) != nil {
 			file.LeftOut = !u.store.has(step.Before)
 		}
@@ -242,6 +261,9 @@ func (u *undoing) carryOut(ctx context.Context) error {
 	}
 	if err := u.write(entry{Finished: &finish{At: time.Now(), Git: git}}); err != nil {
 		return err
+	}
+	if gitDir := u.journal.checkout.GitDir; gitDir != "" {
+		u.write(entry{Checkout: new(checkoutOf(gitDir))})
 	}
 	os.Remove(u.store.path("undoing"))
 	u.out.add(u.store.root, p.Steps, p.Left, git)

@@ -5,12 +5,21 @@ import "io/fs"
 
 // A Census lists the files that some processes can write. It is taken when it is first needed.
 type Census struct {
-	// OnlyDescendants counts only this process, and those that descend from it.
-	OnlyDescendants bool
+	Of Processes
 
 	taken bool
 	files map[fileID]bool
 }
+
+// Processes says which count.
+type Processes int
+
+// Ours are this process and those that descend from it.
+const (
+	All Processes = iota
+	Ours
+	Others
+)
 
 type fileID struct{ device, inode uint64 }
 
@@ -18,7 +27,7 @@ type fileID struct{ device, inode uint64 }
 func (c *Census) Writes(file fs.FileInfo) bool {
 	if !c.taken {
 		c.taken = true
-		c.files = writtenFiles(c.OnlyDescendants)
+		c.files = writtenFiles(c.Of)
 	}
 	return len(c.files) > 0 && c.files[idOf(file)]
 }

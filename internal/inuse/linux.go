@@ -41,10 +41,15 @@ func idOf(info fs.FileInfo) fileID {
 	return fileID{device: stat.Dev, inode: stat.Ino}
 }
 
-func writtenFiles(onlyDescendants bool) map[fileID]bool {
-	counts := func(pid int) bool { return !onlyDescendants || proctree.Descends(pid, os.Getpid()) }
+func writtenFiles(of Processes) map[fileID]bool {
+	pids := proctree.Select(func(pid int) bool {
+		return of == All || proctree.Descends(pid, os.Getpid()) == (of == Ours)
+	})
+	if of != Others {
+		pids = append(pids, os.Getpid())
+	}
 	files := map[fileID]bool{}
-	for _, pid := range append(proctree.Select(counts), os.Getpid()) {
+	for _, pid := range pids {
 		process := "/proc/" + strconv.Itoa(pid)
 		addDescriptors(process, files)
 		addMappings(process, files)

@@ -6,4 +6,4 @@ import "io/fs"
 
 func idOf(fs.FileInfo) fileID { return fileID{} }
 
-func writtenFiles(bool) map[fileID]bool { return nil }
+func writtenFiles(Processes) map[fileID]bool { return nil }

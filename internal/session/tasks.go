@@ -80,7 +80,7 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		Profile:      s.Authority.Profile,
 		Profiles:     policy.Profiles(),
 		Trees:        s.trees(),
-		DiscardTrees: s.Authority.Discard,
+		DiscardTrees: s.discardTrees,
 		Verify:       s.settings.Verify,
 		Confirm:      s.setup.Confirm,
 		MaxTurns:     s.setup.MaxTurns,

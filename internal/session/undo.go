@@ -25,11 +25,11 @@ var (
 type UndoOptions struct {
 	Redo   bool
 	DryRun bool
-	All    bool
+	Force  bool
 }
 
 func (o UndoOptions) request() checkpoint.Request {
-	return checkpoint.Request{Redo: o.Redo, Preview: o.DryRun, All: o.All}
+	return checkpoint.Request{Redo: o.Redo, Preview: o.DryRun, Force: o.Force}
 }
 
 // Undo takes back the files of the project's last task, with no session.
@@ -48,6 +48,11 @@ func (s *Setup) Checkpoints(ctx context.Context) (tasks []checkpoint.Summary, er
 		return err
 	})
 	return tasks, err
+}
+
+// ForgetCheckpoints drops all of them.
+func (s *Setup) ForgetCheckpoints(ctx context.Context) error {
+	return s.withCheckpoints(func(checkpoints *checkpoint.Tracker) error { return checkpoints.Forget(ctx) })
 }
 
 // withCheckpoints opens the project's checkpoints with the user's own authority.
@@ -89,6 +94,14 @@ func (f *Files) undo(ctx context.Context, request checkpoint.Request) (outcome *
 		return err
 	})
 	return outcome, err
+}
+
+// discardTrees clears away children's trees, but lets undo keep those that a rewind would bring back.
+func (s *Session) discardTrees(trees []string) {
+	if checkpoints := s.Files.workspace.Checkpoints; checkpoints != nil {
+		trees = slices.DeleteFunc(trees, checkpoints.SetAside)
+	}
+	s.Authority.Discard(trees)
 }
 
 // A pastTask is one of the root agent's tasks, as Rewind needs to know it.
@@ -173,9 +186,9 @@ func (f *Files) undoTask(ctx context.Context, task pastTask) error {
 	}
 	for _, step := range outcome.Git {
 		if step.Left != "" {
-			f.report.warnf("git was left as it is, and did not %s: %s", step.Describe(), step.Left)
+			f.report.warnf("git: cannot %s: %s", outcome.DescribeGit(step), step.Left)
 		} else {
-			f.report.notef("git: %s", step.Describe())
+			f.report.notef("git: %s", outcome.DescribeGit(step))
 		}
 	}
 	// What someone else has changed since is theirs to keep, and no reason to stop.

@@ -60,7 +60,7 @@ func (c *commands) previewUndo(options exarch.UndoOptions) {
 		}
 		if outcome.Unclear {
 			all := options
-			all.All = true
+			all.Force = true
 			question.choices = slices.Insert(question.choices, 1, choice{
 				key:      "a",
 				label:    "Yes, and those that may be mine",
