@@ -179,6 +179,17 @@ func TestUndoLeavesADatabaseThatHasBeenWrittenSince(t *testing.T) {
 	})
 }
 
+func TestUndoLeavesWhatTheUserWritesToAFileThatTheAgentHoldsOpen(t *testing.T) {
+	const reader = "sh -c 'exec 7<>db; touch opened; until [ -e done ]; do sleep 0.01; done'"
+	steps := programs("let reader = spawn { "+reader+" }; sh -c 'until [ -e opened ]; do sleep 0.01; done'",
+		"sh -c '"+waitForUser+"'", "sleep 0.2; touch done; await $reader")
+	onEachBackEnd(t, steps, func(t *trial) {
+		t.setUp("echo x >db; (await asked; echo mine >>db; cat db >/dev/null; touch answered) &")
+		t.after = "fails exarch undo; said 'db: the change may be yours'; grep -q mine db; test ! -e done"
+		t.run()
+	})
+}
+
 func TestUndoStopsOnAnotherBranch(t *testing.T) {
 	onEachBackEnd(t, programs("git switch -qc work; git commit -qam work"), func(t *trial) {
 		t.setUp(repository)

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/inuse"
 	"github.com/exarch-go/exarch/sandbox"
 )
 
@@ -19,10 +20,11 @@ type recorder struct {
 	doors    *doors  // nil until the store is open
 	unseen   *unseen // nil where there are no scans
 
-	pending map[Path]*pending
-	moves   []*pendingMove
-	links   hardLinks
-	windows gitWindows
+	pending  map[Path]*pending
+	moves    []*pendingMove
+	links    hardLinks
+	windows  gitWindows
+	closings inuse.Closings // of the files that are held open
 	// left has the files that are as the task itself last left them. Undo will pass through that state,
 	// so it need not be saved when they are written again.
 	left map[Path]filestamp.Stamp

@@ -200,6 +200,7 @@ func (t *Tracker) Close() (err error) {
 	}
 	lookErr := t.unseen.close()
 	t.recorder.settleForGood()
+	t.recorder.closings.Close()
 	flushErr := t.flush()
 	closeErr := t.activity.endTask()
 	t.store.blobs.closePack()

@@ -35,6 +35,12 @@ type pending struct {
 	held   sighting
 	told   State // what agents know of the path
 	window *openWindow
+
+	// openings counts the announced ones. If the file is closed more often, someone else has had it open too.
+	// Renamed says that it may have been opened under another name.
+	openings int
+	renamed  bool
+	watch    inuse.Watch
 }
 
 // An intent is what the journal says of a pending path, in case the process is killed.
@@ -68,6 +74,10 @@ func (a *attempt) pend(path Path, kind sandbox.WriteKind) error {
 		p.tries = tries
 	}
 	p.Opened = p.Opened || kind == sandbox.Modify
+	p.renamed = p.renamed || kind == sandbox.Remove
+	if kind == sandbox.Modify || kind == sandbox.Create {
+		p.openings++
+	}
 	p.announced = time.Now()
 	p.nextLook = time.Time{}
 	p.held = sighting{}
@@ -193,8 +203,20 @@ func (r *recorder) settleIfOver(p *pending) {
 		r.settle(p, seen)
 		return
 	}
-	p.held = seen
+	r.hold(p, seen)
 	p.nextLook = now.Add(min(now.Sub(p.announced), heldDelay))
+}
+
+// hold is for a file that is still open.
+func (r *recorder) hold(p *pending, seen sighting) {
+	p.held = seen
+	if p.watch != 0 || p.renamed || seen.Kind != File || seen.Shared != 0 || p.Class != Source {
+		return
+	}
+	if file, err := seen.open(); err == nil {
+		p.watch = r.closings.Watch(file)
+		file.Close()
+	}
 }
 
 // isOver is false if it cannot tell.
@@ -239,7 +261,7 @@ func (r *recorder) settleAll() {
 		case p.isOver(seen):
 			r.settle(p, seen)
 		case ours.Writes(seen.info):
-			p.held = seen
+			r.hold(p, seen)
 			r.reportSoFar(p, seen)
 		default:
 			p.Unclear = p.Unclear || hasOtherWriter(seen)
@@ -302,6 +324,9 @@ func (r *recorder) settle(p *pending, seen sighting) {
 
 // note writes down what a pending path has become.
 func (r *recorder) note(p *pending, seen sighting) {
+	closings := r.closings.Stop(p.watch)
+	p.watch = 0
+	p.Unclear = p.Unclear || (closings > p.openings && !p.renamed)
 	r.sorter.noteChange(p.Path)
 	r.report(p, seen.State)
 	_, wasLeft := r.left[p.Path]
@@ -382,6 +407,8 @@ func (r *recorder) cut(task *Task, between func()) {
 		p.Stamp = seen.stamp()
 		p.Opened = !p.SameContent
 		p.Unstamped = !p.SameContent
+		p.Unclear = hasOtherWriter(seen)
+		p.nextLook = time.Time{}
 		r.sorter.vet(p.Path, &p.Before)
 		r.activity.write(entry{Intent: &p.intent})
 	}

@@ -20,6 +20,7 @@ func (t *Tracker) keepTicking() {
 func (t *Tracker) tick() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.recorder.closings.Update()
 	t.recorder.settleMoves()
 	for _, p := range t.recorder.due() {
 		// A program that is waiting to write goes first.

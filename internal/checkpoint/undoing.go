@@ -204,7 +204,7 @@ func (u *undoing) keepForRedo(steps []Step) {
 		}
 		file := sighting{State: step.Before, path: step.origin, info: glance(step.origin).info}
 		room := u.store.room()
-		isTooLarge := (file.Size > maxCompared && room.isShort()) || (file.isLarge() && !room.hasSpare(0))
+		isTooLarge := (file.Size > max(maxCompared, room.free)) || (file.isLarge() && !room.hasSpare(0))
 		if isTooLarge || file.info == nil || u.saver.beforeRemoval(&u.journal.Task, step.Class, &file) != nil {
 			file.LeftOut = !u.store.has(step.Before)
 		}

@@ -31,3 +31,6 @@ func (c *Census) Writes(file fs.FileInfo) bool {
 	}
 	return len(c.files) > 0 && c.files[idOf(file)]
 }
+
+// A Watch names a file among those of a [Closings]. Zero is none.
+type Watch int32
