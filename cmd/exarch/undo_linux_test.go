@@ -346,6 +346,17 @@ func TestUndoRestoresNoVersionOfAHookThatAProgramSlippedIn(t *testing.T) {
 	})
 }
 
+func TestUndoRemovesNewBuildOutputButForWhatTheUserHasAdded(t *testing.T) {
+	const install = "mkdir -p node_modules/a/lib node_modules/b; cd node_modules; echo x >a/lib/f; echo x >b/f; " +
+		"touch -t 198510260815 a/lib/f; ln -s a c; mv ../src a"
+	onEachBackEnd(t, programs("sh -ec '"+install+"'"), func(t *trial) {
+		t.setUp("echo node_modules >.gitignore; mkdir src; echo x >src/f")
+		t.after = backAndForth + `exarch undo --redo; echo mine >node_modules/b/mine; exarch undo
+			test "$(find node_modules | xargs)" = 'node_modules node_modules/b node_modules/b/mine'; test -e src/f`
+		t.run()
+	})
+}
+
 func TestUndoOfDeepFolders(t *testing.T) {
 	const deep = "d=$(printf 'd/%.0s' $(seq 1000))"
 	undoes(t, deep+"; mkdir -p $d; echo x >$d/f", programs("rm -r d", "sh -c #'"+deep+"; mkdir -p e/$d'#"))

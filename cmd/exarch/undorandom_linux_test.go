@@ -51,7 +51,8 @@ func TestRandomTasks(t *testing.T) {
 		t.Skip("it is started by another test")
 	}
 	template := t.TempDir()
-	shell(t, template, undoFunctions+`mkdir -p d/e mine; echo '*.log' >.gitignore; echo one >a; printf 'one\351' >b.log
+	shell(t, template, undoFunctions+`mkdir -p d/e mine; printf '*.log\nbuild\n' >.gitignore
+		 echo one >a; printf 'one\351' >b.log
 		printf '\0one' >d/a; : >d/e/b.log; seq 60000 >d/c; echo u >mine/u; ln -s a n; ln a d/e/a
 		seq -f 'line %g.' 0 39 >both; git init -qb main --template=; git config user.name a
 		git config user.email a@example.org; git add .; git commit -qm first; git tag first
@@ -82,6 +83,8 @@ type randomTask struct {
 	random     *rand.Rand
 	disk, twin string
 	session    *exec.Cmd
+	dirs       []string // in which the agent works
+	mishap     string   // what befalls the undo
 
 	mu             sync.Mutex // held while the model thinks, and the user acts
 	turn           int
@@ -103,6 +106,11 @@ func (r *randomTask) run(t *testing.T, template, sandbox string) {
 	}
 	r.killAt = r.random.IntN(3 * randomTurns)
 	r.fillAt = r.random.IntN(3 * randomTurns)
+	r.mishap = r.pick("kill", "kill twice", "full disk", "", "")
+	r.dirs = []string{"", "", "d/", "d/e/", "n/"}
+	if r.fillAt >= randomTurns && r.mishap != "full disk" { // on a full disk, build output is given up
+		r.dirs = append(r.dirs, "build/", "build/d/")
+	}
 
 	r.mu.Lock()
 	r.session = r.exarch("--sandbox", sandbox, "--prompt", "go")
@@ -189,7 +197,7 @@ func (r *randomTask) think(request scripted.Request) scripted.Turn {
 }
 
 func (r *randomTask) agentsProgram() string {
-	path := func() string { return r.pick("", "", "d/", "d/e/", "n/") + r.pick("a", "b.log", "c", "d", "e", "n") }
+	path := func() string { return r.pick(r.dirs...) + r.pick("a", "b.log", "c", "d", "e", "n") }
 	command := func() string {
 		p, q := path(), path()
 		fresh := fmt.Sprint("text", r.turn)
@@ -200,7 +208,8 @@ func (r *randomTask) agentsProgram() string {
 				"git reflog expire --expire=now --all; git gc -q --prune=now")
 		}
 		return r.pick("echo "+fresh+" > "+p, "echo "+fresh+" >> "+p, "rm -rf "+p, "mv "+p+" "+q, "mv "+p+" "+q,
-			"cp -R "+p+" "+q, "mkdir -p "+p, "chmod "+r.pick("700", "755", "600", "500")+" "+p, "touch "+p,
+			"cp -R "+p+" "+q, "mkdir -p "+p, "mkdir -p "+r.pick(r.dirs...)+"d", "cp -R d "+r.pick(r.dirs...)+".",
+			"chmod "+r.pick("700", "755", "600", "500")+" "+p, "touch "+p,
 			"ln -sfn "+r.pick("a", "d", "nowhere", "c")+" "+p, "ln "+p+" "+q, "truncate -s 2 "+p,
 			fmt.Sprintf("sed -i s/line.%d[.]/%s/ both", 4*r.random.IntN(10), fresh))
 	}
@@ -274,7 +283,7 @@ func (r *randomTask) awaitQuiet() {
 
 // undo reports whether there was something to undo, and all went well at the first try.
 func (r *randomTask) undo() (wasSmooth bool) {
-	mishap := r.pick("kill", "kill twice", "full disk", "", "")
+	mishap := r.mishap
 	for range strings.Count(mishap, "kill") + strings.Count(mishap, "twice") {
 		cmd := r.exarch("undo")
 		r.must(cmd.Start())

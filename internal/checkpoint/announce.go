@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"sync/atomic"
+	"time"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/inuse"
@@ -28,6 +29,8 @@ type recorder struct {
 	// left has the files that are as the task itself last left them. Undo will pass through that state,
 	// so it need not be saved when they are written again.
 	left map[Path]filestamp.Stamp
+	// died is set if the writes are those of a process that was killed.
+	died time.Time
 }
 
 func newRecorder(s *store, sorter *sorter, activity *activity) *recorder {

@@ -19,6 +19,9 @@ type Change struct {
 	Files []Path `json:"files,omitempty"`
 	// SameContent says that only metadata was set, though the file's time may have changed.
 	SameContent bool `json:"same_content,omitempty"`
+	// FilledUntil is for a new directory whose contents have no changes of their own (fresh.go). It says when the task
+	// stopped writing in it, in Unix nanoseconds.
+	FilledUntil int64 `json:"filled_until,omitempty"`
 	// Unclear says that the change may be the user's.
 	Unclear bool `json:"unclear,omitempty"`
 

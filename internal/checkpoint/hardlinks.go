@@ -98,6 +98,11 @@ func (a *attempt) writeInPlace(path Path) error {
 	if !covered && len(a.links.announced) == 0 {
 		return nil
 	}
+	// This is the quickest way to see that a file has one name, as nearly all have.
+	info, _ := os.Lstat(path.native())
+	if kindOf(info) != File || statusOf(info).links == 1 {
+		return a.pend(path, kind)
+	}
 	file := glance(path)
 	if file.Shared == 0 {
 		return a.pend(path, kind)

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,6 +52,8 @@ type intent struct {
 	// Opened says that the file may be written in place, and Unstamped that its stamp may not show it.
 	Opened    bool `json:"opened,omitempty"`
 	Unstamped bool `json:"unstamped,omitempty"`
+	// Fresh says that it is new build output, and stands for all below it (fresh.go).
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 // pend makes a path pending, unless the write is sure to fail.
@@ -59,6 +62,10 @@ func (a *attempt) pend(path Path, kind sandbox.WriteKind) error {
 		return nil
 	}
 	p := a.pending[path]
+	if fresh := a.freshAbove(path); fresh != nil && p == nil {
+		fresh.announced = time.Now()
+		return nil
+	}
 	tries := new(atomic.Int32)
 	if p != nil && !p.serves(kind) {
 		tries = p.tries
@@ -122,6 +129,7 @@ func (a *attempt) begin(path Path, kind sandbox.WriteKind) (*pending, error) {
 	p.Sort = sort
 	p.SameContent = kind == sandbox.Metadata
 	p.Opened = kind == sandbox.Modify
+	p.Fresh = kind == sandbox.Create && sort.Class.isDisposable()
 	p.Unclear = p.Opened && hasOtherWriter(seen)
 	if err := a.save(p, &seen); err != nil {
 		return nil, err
@@ -189,7 +197,11 @@ func (r *recorder) due() (due []*pending) {
 }
 
 func (p *pending) isDue(now time.Time) bool {
-	return p.tries.Load() == 0 && now.Sub(p.announced) >= settleDelay && !now.Before(p.nextLook)
+	delay := settleDelay
+	if p.Fresh {
+		delay = freshDelay
+	}
+	return p.tries.Load() == 0 && now.Sub(p.announced) >= delay && !now.Before(p.nextLook)
 }
 
 // settleIfOver settles a path if it is easy to tell that nothing can write it any more.
@@ -341,6 +353,9 @@ func (r *recorder) note(p *pending, seen sighting) {
 	change := p.Change
 	change.After = seen.State
 	change.After.Kept = ""
+	if p.Fresh && seen.Kind == Dir {
+		change.FilledUntil = cmp.Or(r.died, time.Now()).UnixNano()
+	}
 	r.activity.addChange(change)
 	// An object of git's is put back whoever made it, since the user's commits may rest on it.
 	isCostly := seen.Kind == File && !isCompared(p.Class, seen.State) && p.Class != GitHistory
@@ -403,6 +418,7 @@ func (r *recorder) cut(task *Task, between func()) {
 	r.links.found = nil
 	r.windows.restartAll()
 	for p, seen := range carried {
+		p.Fresh = p.Fresh && seen.Kind == ""
 		p.Before = seen.State
 		p.Stamp = seen.stamp()
 		p.Opened = !p.SameContent

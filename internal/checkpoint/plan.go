@@ -82,10 +82,13 @@ func (p *planner) takeBack(change Change, s *spot) {
 	}
 
 	before, after := change.Before, change.After
+	if change.FilledUntil != 0 && s.want.Kind == Dir {
+		p.emptyOut(s, change.Sort, change.FilledUntil)
+	}
 	switch {
 	case change.SameContent || (before.Kind == Dir && after.Kind == Dir && !before.LeftOut):
 		takeBackMetadata(change, &s.want)
-	case change.Class == GitHistory && after.Kind == "" && s.want.Kind != "":
+	case change.Class == GitHistory && s.want.Kind != "" && !p.holds(s, after):
 		// What git has put there since is as good.
 	case p.holds(s, after) || change.isGitIndex():
 		p.replace(change, s)

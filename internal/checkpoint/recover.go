@@ -100,6 +100,7 @@ func (r *recorder) resume(j *journal, died time.Time) (paths []Path) {
 		p.Unclear = seen.isFileOrLink() && seen.changedAfter(died)
 		paths = append(paths, path)
 	}
+	r.died = died
 	r.windows.died = died
 	for key, w := range j.windows {
 		r.windows.open[key] = &openWindow{window: w}

@@ -23,6 +23,9 @@ func (a *attempt) rename(from, to Path) error {
 	}
 	source := glance(from)
 	a.links.noteRename(source, to)
+	if fresh := a.freshAbove(from); fresh != nil && fresh == a.freshAbove(to) {
+		return a.pend(to, sandbox.Remove)
+	}
 	if sort, ok := a.movesWhole(source, to); ok {
 		return a.move(source, to, sort)
 	}
@@ -60,6 +63,8 @@ func (a *attempt) movesWhole(source sighting, to Path) (sort Sort, ok bool) {
 
 func (a *attempt) move(source sighting, to Path, sort Sort) error {
 	a.unseen.beforeAnnounced(source.path)
+	a.settleFreshAbove(source.path)
+	a.settleFreshAbove(to)
 	move := &pendingMove{}
 	for path, p := range a.pending {
 		if !path.isWithin(source.path) && !path.isWithin(to) {

@@ -64,7 +64,10 @@ func (ws *Workspace) renewSmallMap() {
 	if !ws.smallMapIsOld() || !ws.isSmall() {
 		return
 	}
-	if err := ws.refreshIndex(ws.ctx); err == nil {
+	// A feed of changes would mean a scan of the ignored files too, and may never be needed.
+	ws.index.refreshing.Lock()
+	defer ws.index.refreshing.Unlock()
+	if err := ws.indexAll(ws.ctx); err == nil {
 		ws.saveSmallMap()
 	}
 }

@@ -110,12 +110,15 @@ func (r *remote) supervise(m message, listener int, c *cell) {
 	unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 
 	const forever = -1
+	var made madeDirs
 	for {
 		k, open := c.receive(listener, forever)
 		switch {
 		case !open:
 			return
 		case k == nil:
+		case made.isRepeat(k):
+			k.reply(0, errProceed)
 		case isWriteCall(k.number):
 			r.announce(k)
 		default:

@@ -13,9 +13,10 @@ import (
 
 // A writeCall describes a system call that changes files.
 type writeCall struct {
-	kind   sandbox.WriteKind
-	target pathArguments
-	source pathArguments // of a rename or a link
+	kind    sandbox.WriteKind
+	target  pathArguments
+	source  pathArguments // of a rename or a link
+	isMkdir bool
 }
 
 // pathArguments say how a call names one file.
@@ -35,7 +36,7 @@ var writeCalls = func() map[uint32]writeCall {
 	calls := map[uint32]writeCall{
 		unix.SYS_TRUNCATE:  {kind: sandbox.Modify, target: pathArguments{naming: byPath}},
 		unix.SYS_UNLINKAT:  {kind: sandbox.Remove, target: entryAt(0)},
-		unix.SYS_MKDIRAT:   {kind: sandbox.Create, target: entryAt(0)},
+		unix.SYS_MKDIRAT:   {kind: sandbox.Create, target: entryAt(0), isMkdir: true},
 		unix.SYS_MKNODAT:   {kind: sandbox.Create, target: entryAt(0)},
 		unix.SYS_SYMLINKAT: {kind: sandbox.Create, target: entryAt(1)},
 		unix.SYS_LINKAT:    {kind: sandbox.Link, source: entryAt(0), target: entryAt(2)},
