@@ -53,7 +53,7 @@ var layers = [][]string{
 	{"internal/walk"},
 	// These read git's own formats, for package protect too.
 	{"internal/gitundo/refs", "internal/gitundo/index"},
-	{"internal/gitundo/gitdir", "internal/gitundo/cursor"},
+	{"internal/gitundo/borrow", "internal/gitundo/gitdir", "internal/gitundo/cursor"},
 	{"sandbox"},
 	{"internal/inuse"},
 	{"internal/proctree", "internal/openfiles"},

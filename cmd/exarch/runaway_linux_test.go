@@ -27,6 +27,7 @@ func platformCommands() map[string]func() {
 	return map[string]func(){
 		"with-disks":           withDisks,
 		"host-that-frees-room": hostThatFreesRoom,
+		"host-that-agrees":     hostThatAgrees,
 		"picture":              printPicture,
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -9,6 +10,9 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // These tests are sh around one task. `remember NAME` and `same NAME` compare the project, and git, with earlier.
@@ -145,6 +149,45 @@ func TestUndoKeepsWhatTheUserSavesDuringACall(t *testing.T) {
 			seq 9 | sed s/5/five/ | diff - both; grep -q y mine; test -e new; test ! -e gone; test ! -e agents`
 		t.run()
 	})
+}
+
+func TestUndoIsNotNeededForWhatTheUserSavesToAFileThatTheModelHasRead(t *testing.T) {
+	steps := []step{
+		{"cat f g; sh -c 'echo y >>g; " + waitForUser + "'", succeeds},
+		{"echo z >g; echo z >f", "f was changed by someone else"},
+	}
+	onEachBackEnd(t, steps, func(t *trial) {
+		t.setUp("echo x >f; echo x >g; (await asked; echo mine >>f; touch answered) &")
+		t.after = "grep -q mine f; grep -q z g"
+		t.run()
+	})
+}
+
+func TestUndoCoversWhatAProgramDoesWhileTheModelThinks(t *testing.T) {
+	for _, sandbox := range []string{"namespaces", "landlock"} {
+		var r *rig
+		r = newRig(t, "anthropic", 1_000_000, func(request scripted.Request) scripted.Turn {
+			switch _, turns := speaker(request); turns {
+			case 0:
+				return call("sh -c '(until [ -e thinking ]; do sleep 0.01; done; rm -r src) >/dev/null 2>&1 &'")
+			case 1:
+				shell(t, r.project, "touch thinking; while [ -e src ]; do sleep 0.01; done")
+			}
+			return say("Done.")
+		})
+		r.write("src/f", "x")
+		task := r.command("--sandbox", sandbox, "--verify", "test -e src", "--output-format", "json", "-p", "go")
+		out, _ := task.Output()
+		for _, want := range []string{`"files_changed":["src/f"]`, `"status":"failed"`} {
+			if !strings.Contains(string(out), want) {
+				t.Errorf("under %s: %s", sandbox, out)
+			}
+		}
+		undo := r.command()
+		undo.Args = []string{"exarch", "undo"}
+		r.must(undo.Run())
+		shell(t, r.project, "test -e src/f; test -e thinking")
+	}
 }
 
 func TestUndoLeavesAClashAndHandsOverTheEarlierVersion(t *testing.T) {
@@ -297,7 +340,6 @@ func (t *trial) onOneDisk(size string) {
 	disk := t.TempDir()
 	t.mount(disk, "size="+size)
 	t.project = filepath.Join(disk, "project")
-	t.flags = "--max-turns 99"
 	t.before = "export XDG_STATE_HOME=" + disk + "/state\n" + t.before
 }
 
@@ -319,6 +361,42 @@ func TestUndoRefusesToDestroyWhatItCannotSave(t *testing.T) {
 		t.onOneDisk("64m")
 		t.after = "seq 5000000 | cmp - dev.db; exarch undo; same before"
 		t.run()
+	})
+}
+
+type agreeable struct{}
+
+func (agreeable) Ask(_ context.Context, question exarch.Question) exarch.Answer {
+	fmt.Println("asked:", question.Items[0].Reason)
+	return exarch.AllowOnce
+}
+
+// hostThatAgrees is the command `host-that-agrees SANDBOX`. It runs a task, and says yes to every question.
+func hostThatAgrees() {
+	ctx := context.Background()
+	options := exarch.Options{Trust: true, Asker: agreeable{}}
+	options.Sandbox = os.Args[1]
+	setup, err := exarch.Resolve(ctx, options)
+	if err != nil {
+		panic(err)
+	}
+	session, err := setup.Open(ctx)
+	if err != nil {
+		panic(err)
+	}
+	defer session.Close()
+	session.Run(ctx, exarch.Message{Text: "go"})
+}
+
+func TestUndoGoesWithoutWhatItCannotSaveIfTheUserAgrees(t *testing.T) {
+	onEachBackEnd(t, programs("sh -c 'echo x >dev.db; echo y >f'"), func(t *trial) {
+		t.setUp("seq 5000000 >dev.db; echo x >f")
+		t.onOneDisk("64m")
+		t.before += "\nexarch() { if [ $1 = undo ]; then command exarch undo; else host-that-agrees $3; fi; }"
+		t.after = "fails exarch undo; said 'dev.db: what was there could not be saved'; grep -q x f"
+		if out := t.run(); strings.Count(out, "a yes goes on without undo") != 1 {
+			t.Errorf("the user was not asked once: %s", out)
+		}
 	})
 }
 

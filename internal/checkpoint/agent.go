@@ -74,6 +74,20 @@ func (a *Agent) Untouched(path Path) bool {
 	return !changed || original.same(t.activity.latest[path])
 }
 
+// Explains reports whether what is at a real path may be an agent's doing, as far as Changes has reported.
+func (a *Agent) Explains(real string) bool {
+	t := a.tracker
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := glance(pathOf(real))
+	sort, _ := t.recorder.sorter.sort(now.path, false)
+	if t.activity.journal == nil || sort.Class != Source || !now.path.isWithin(t.store.root) {
+		return true
+	}
+	latest, changed := t.activity.latest[now.path]
+	return changed && (latest == movedFile || now.isStill(latest))
+}
+
 // EndCall lets another agent have the files to itself.
 func (a *Agent) EndCall() {
 	t := a.tracker

@@ -49,6 +49,16 @@ func newRecorder(s *store, sorter *sorter, activity *activity) *recorder {
 
 func (r *recorder) isBusy() bool { return len(r.pending) > 0 || len(r.moves) > 0 }
 
+// isQuiet reports whether all that is pending has been so for a while, as a server's log is.
+func (r *recorder) isQuiet() bool {
+	for _, p := range r.pending {
+		if time.Since(p.announced) < heldDelay {
+			return false
+		}
+	}
+	return len(r.moves) == 0
+}
+
 // BeforeWrite saves what a write would destroy.
 func (t *Tracker) BeforeWrite(write sandbox.Write) (done func(), err error) {
 	if !t.isRecording() {
@@ -62,7 +72,7 @@ func (t *Tracker) BeforeWrite(write sandbox.Write) (done func(), err error) {
 	if t.closing.Load() {
 		return nil, errClosed
 	}
-	defer t.keepTicking()
+	defer t.keepTicking(settleDelay)
 	return t.recorder.beforeWrite(write, t.flush)
 }
 

@@ -73,13 +73,14 @@ type Tracker struct {
 	closing atomic.Bool
 
 	// Opening fills these in without the lock, before anything else may use them.
-	mu       sync.Mutex
-	live     *liveLog
-	activity *activity
-	recorder *recorder
-	unseen   *unseen
-	ownTasks []string    // by ID
-	timer    *time.Timer // not nil while a tick is due
+	mu         sync.Mutex
+	live       *liveLog
+	activity   *activity
+	recorder   *recorder
+	unseen     *unseen
+	ownTasks   []string    // by ID
+	timer      *time.Timer // not nil while a tick is due
+	timerDelay time.Duration
 }
 
 var errClosed = errors.New("the session is ending")

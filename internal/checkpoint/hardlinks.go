@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -147,12 +146,7 @@ func (a *attempt) unshare(path Path) error {
 		err = a.store.blobs.flush()
 	}
 	if err == nil && file.Kind == File {
-		err = file.read(func(original *os.File) error {
-			return replaceFile(temp, path, file.State, a.store.blobs, func(w io.Writer) error {
-				_, err := io.Copy(w, original)
-				return err
-			})
-		})
+		err = copyFile(file, temp, path, file.State, a.store.blobs)
 	}
 	if err != nil {
 		return fmt.Errorf("it is a hard link, and could not be given a copy of its own: %w", err)

@@ -48,6 +48,16 @@ func replaceFile(temp, path Path, want State, blobs *blobs, fill func(io.Writer)
 	})
 }
 
+// copyFile is replaceFile with another file's content.
+func copyFile(from sighting, temp, path Path, want State, blobs *blobs) error {
+	return from.read(func(original *os.File) error {
+		return replaceFile(temp, path, want, blobs, func(w io.Writer) error {
+			_, err := io.Copy(w, original)
+			return err
+		})
+	})
+}
+
 // setMetadata gives what is present the owner, the attributes, the mode and the time of a state, in that order, since
 // each can alter the next. It leaves a directory open to its owner.
 func setMetadata(present sighting, want State, blobs *blobs) error {

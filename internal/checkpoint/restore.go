@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/exarch-go/exarch/internal/nolinks"
 )
@@ -205,9 +206,15 @@ func (r *restorer) putKept(temp, path Path, want State) error {
 		return err
 	}
 	if r.keepsSaved {
-		return linkInPlace(kept, temp, path)
+		err = linkInPlace(kept, temp, path)
+	} else {
+		err = nolinks.Rename(kept.native(), path.native())
 	}
-	return nolinks.Rename(kept.native(), path.native())
+	// A clone can cross from one subvolume or mount to another, as a link cannot.
+	if errors.Is(err, syscall.EXDEV) {
+		return copyFile(glance(kept), temp, path, want, r.store.blobs)
+	}
+	return err
 }
 
 func linkInPlace(other, temp, path Path) error {

@@ -7,12 +7,13 @@ import (
 
 // keepTicking has the tracker look after its writes in the background, for as long as there are any.
 // It needs the tracker's lock.
-func (t *Tracker) keepTicking() {
-	if t.timer != nil || t.closing.Load() {
+func (t *Tracker) keepTicking(delay time.Duration) {
+	if t.closing.Load() || !(t.recorder.isBusy() || t.unseen.exposed) {
 		return
 	}
-	if t.recorder.isBusy() || t.unseen.exposed {
-		t.timer = time.AfterFunc(settleDelay, t.tick)
+	if t.timer == nil || (delay < t.timerDelay && t.timer.Stop()) {
+		t.timer = time.AfterFunc(delay, t.tick)
+		t.timerDelay = delay
 	}
 }
 
@@ -39,5 +40,9 @@ func (t *Tracker) tick() {
 	t.recorder.closeIdleWindows()
 	t.flush() // what it fails to write is kept for the next time
 	t.live.beat()
-	t.keepTicking()
+	if t.recorder.isQuiet() {
+		t.keepTicking(heartbeat)
+	} else {
+		t.keepTicking(settleDelay)
+	}
 }

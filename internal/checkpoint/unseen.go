@@ -63,7 +63,7 @@ func (t *Tracker) BeforeUnseenWrites(ctx context.Context) error {
 	if t.closing.Load() {
 		return errClosed
 	}
-	defer t.keepTicking()
+	defer t.keepTicking(heartbeat)
 	beginErr := t.unseen.begin()
 	return t.store.explain(errors.Join(beginErr, t.flush()))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/gitundo/borrow"
 	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
 	"github.com/exarch-go/exarch/internal/gitundo/objects"
 	"github.com/exarch-go/exarch/internal/gitundo/refs"
@@ -68,7 +69,7 @@ func (r repository) exists() bool {
 func (r repository) isLinked() bool { return r.dir.Path != r.common.Path }
 
 func (r repository) objects() objects.Store {
-	git := objects.Program{Env: r.git.Env, Scratch: r.git.Scratch, Writable: r.git.Writable}
+	git := borrow.Program{Env: r.git.Env, Scratch: r.git.Scratch, Writable: r.git.Writable}
 	return objects.Store{Git: git, Dir: r.common, IDSize: r.format.IDSize}
 }
 

@@ -133,23 +133,22 @@ func sourceTree(b *testing.B, files int) *bench {
 	return w
 }
 
-// BenchmarkStep times a call that edits one file and has a program write another, with both its checkpoints.
+// BenchmarkStep times a call that edits one file and has a program write another. With no sandbox, the program's
+// write is found by a scan.
 func BenchmarkStep(b *testing.B) {
 	small := sourceTree(b, 20)
 	large := sourceTree(b, 100_000)
-	var baseline, inSmall, inLarge, lastLook timings
-	baseline.take(func() { large.must(large.ws.Checkpoints.Wait(b.Context())) })
+	var baseline, inSmall, inLarge timings
 	small.ws.Checkpoints.BeginTask("steps")
 	large.ws.Checkpoints.BeginTask("steps")
+	baseline.take(func() { large.work("^true") })
 	for n := 0; b.Loop(); n++ {
 		source := fmt.Sprintf("edit-replace main.go Step%d Step%d; cp main.go d0/d0/copy.go", n, n+1)
 		inSmall.take(func() { small.work(source) })
 		inLarge.take(func() { large.work(source) })
 	}
-	lastLook.take(func() { large.caller.Changes(true) })
 	inLarge.against(b, inSmall, "small")
 	b.ReportMetric(baseline.median(), "baseline-ms")
-	b.ReportMetric(lastLook.median(), "task-end-ms")
 }
 
 // BenchmarkIndexAfterEdit times an edit and the search that finds its result, among 10,000 files.

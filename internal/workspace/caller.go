@@ -52,7 +52,7 @@ func (c *Caller) BeginCall(ctx context.Context) error {
 
 // EndCall ends a call. Later changes stay the agent's if it has workers running. Call Changes first.
 func (c *Caller) EndCall(workersRunning bool) {
-	c.views.acceptOwnChanges()
+	c.views.acceptOwnChanges(c.mayHaveWritten)
 	c.yieldTurn()
 	if !workersRunning {
 		c.Rest()

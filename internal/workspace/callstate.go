@@ -46,6 +46,10 @@ func (s *CallState) takeCheckpoint(ctx context.Context) error {
 	return s.checkpoints.Begin(ctx)
 }
 
+func (s *CallState) mayHaveWritten(real string) bool {
+	return !s.Tracks() || s.checkpoints.Explains(real)
+}
+
 // yieldTurn lets other agents use atomically. Changes are still this agent's.
 func (s *CallState) yieldTurn() {
 	if s.Tracks() {

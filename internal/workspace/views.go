@@ -19,7 +19,7 @@ const (
 )
 
 // views remembers the files that one agent has read or written, so that it cannot overwrite a change that it has
-// not seen. A change is the agent's own if it happened during one of its calls.
+// not seen. A change is the agent's own if it happened during one of its calls, and is not known to be the user's.
 type views struct {
 	world world.World
 	seed  maphash.Seed
@@ -125,12 +125,12 @@ func (v *views) read(real string, info fs.FileInfo) content {
 }
 
 // markOthersChanges is for the start of a call: what has changed since the last one is news to the agent.
-func (v *views) markOthersChanges() { v.refresh(true) }
+func (v *views) markOthersChanges() { v.refresh(func(string) bool { return false }) }
 
 // acceptOwnChanges is for the end of a call.
-func (v *views) acceptOwnChanges() { v.refresh(false) }
+func (v *views) acceptOwnChanges(mayBeOwn func(real string) bool) { v.refresh(mayBeOwn) }
 
-func (v *views) refresh(changesAreOthers bool) {
+func (v *views) refresh(mayBeOwn func(real string) bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for path, seen := range v.files {
@@ -151,7 +151,7 @@ func (v *views) refresh(changesAreOthers bool) {
 			continue
 		}
 		now := v.read(path, info)
-		seen.stale = changesAreOthers && !now.equals(seen.content)
+		seen.stale = !now.equals(seen.content) && !mayBeOwn(path)
 		seen.content = now
 	}
 }

@@ -5,10 +5,13 @@ package guard
 import (
 	"io/fs"
 	"os"
-	"strings"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/xattr"
 )
 
 // awaitWriter waits until a FIFO has had a writer. Until then it would read as empty.
@@ -59,22 +62,14 @@ func copyMetadata(file *os.File, real string, present fs.FileInfo) bool {
 	return file.Chmod(present.Mode()) == nil
 }
 
-// copyAttributes copies as many of a path's extended attributes as it can.
+// copyAttributes gives a file a real path's extended attributes, as far as it can.
 func copyAttributes(to *os.File, from string) {
-	const maxNames, maxValue = 4 << 10, 64 << 10
-	names := make([]byte, maxNames)
-	size, err := unix.Llistxattr(from, names)
+	original, err := nolinks.Open(from, os.O_RDONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return
 	}
-	for name := range strings.SplitSeq(string(names[:size]), "\x00") {
-		// Writing to a file takes its capabilities away, so those are not carried over.
-		if name == "" || name == "security.capability" {
-			continue
-		}
-		value := make([]byte, maxValue)
-		if size, err := unix.Lgetxattr(from, name, value); err == nil {
-			unix.Fsetxattr(int(to.Fd()), name, value[:size], 0)
-		}
-	}
+	defer original.Close()
+	// Writing to a file takes its capabilities away, so those are not carried over.
+	isCapability := func(a xattr.Attribute) bool { return string(a.Name) == "security.capability" }
+	xattr.Set(to, slices.DeleteFunc(xattr.Get(original), isCapability))
 }

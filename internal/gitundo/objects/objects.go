@@ -10,12 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/gitundo/borrow"
 	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
 )
 
 // A Store is the objects of one repository. Its methods take ids in hexadecimal, which the caller has checked.
 type Store struct {
-	Git    Program
+	Git    borrow.Program
 	Dir    gitdir.Dir
 	IDSize int // in bytes
 }
