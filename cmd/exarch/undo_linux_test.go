@@ -265,7 +265,8 @@ func TestUndoForgets(t *testing.T) {
 func TestUndoFinishesAfterAKill(t *testing.T) {
 	onEachBackEnd(t, programs("rm -r z; echo x >z"), func(t *trial) {
 		t.setUp("mkdir z; (cd z; seq 3000 | split -l 1 -a 3)")
-		t.after = `exarch undo >/dev/null & undo=$!; while [ ! -e z/xaab ]; do :; done; kill -9 $undo
+		t.after = `exarch undo -n >~/said; said 'restore z/ and the 3000 paths in it'; test $(wc -l <~/said) = 3
+			exarch undo >/dev/null & undo=$!; while [ ! -e z/xaab ]; do :; done; kill -9 $undo
 			wait $undo || true; if [ $(ls z | wc -l) -lt 3000 ]; then exarch undo >/dev/null; fi; same before`
 		t.run()
 	})
@@ -375,7 +376,7 @@ func (agreeable) Ask(_ context.Context, question exarch.Question) exarch.Answer 
 func hostThatAgrees() {
 	ctx := context.Background()
 	options := exarch.Options{Trust: true, Asker: agreeable{}}
-	options.Sandbox = os.Args[1]
+	options.Authority.Sandbox = os.Args[1]
 	setup, err := exarch.Resolve(ctx, options)
 	if err != nil {
 		panic(err)

@@ -22,9 +22,16 @@ func (out *Outcome) Describe() string {
 
 	changed := false
 	inTree := map[Path]int{}
+	wholeDirs := largeDirs(out.Steps)
+	var within Path
 	for _, step := range out.Steps {
 		changed = changed || step.Left == ""
 		switch {
+		case wholeDirs[step.Path] > 0 && !step.IsFile():
+			verb, name := step.describe()
+			line(verb, fmt.Sprintf("%s and the %s in it", name, plural(wholeDirs[step.Path], "path")))
+			within = step.Path
+		case within != "" && step.Path != within && step.Path.isWithin(within) && step.Left == "":
 		case step.Class == Source || (step.Left != "" && !step.Harmless):
 			line(step.describe())
 		case step.Left == "":
@@ -53,6 +60,25 @@ func (out *Outcome) Describe() string {
 		fmt.Fprintf(&b, "There was no room to save %s.\n", Some(out.NoRedo))
 	}
 	return b.String()
+}
+
+// largeDirs counts the steps in each outermost directory that comes or goes whole, if they are too many to list.
+func largeDirs(steps []Step) map[Path]int {
+	const mostListed = 20
+	counts := map[Path]int{}
+	var top Path
+	for _, step := range steps {
+		isWhole := (step.Before.Kind == Dir) != (step.After.Kind == Dir) && !step.IsFile() && step.From == ""
+		switch {
+		case step.Left != "":
+		case top != "" && step.Path != top && step.Path.isWithin(top):
+			counts[top]++
+		case isWhole && step.Class == Source:
+			top = step.Path
+		}
+	}
+	maps.DeleteFunc(counts, func(_ Path, count int) bool { return count <= mostListed })
+	return counts
 }
 
 // DescribeGit names a step's repository too, unless that is the project's own.
