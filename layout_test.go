@@ -36,7 +36,7 @@ var layers = [][]string{
 	{"internal/session"},
 	{"internal/agent"},
 	{"internal/runner"},
-	{"internal/skill"},
+	{"internal/skill", "internal/testrun"},
 	{"internal/mcp"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
 	{"internal/checkpoint"},

@@ -28,9 +28,25 @@ type Verdict struct {
 	Output string `json:"output,omitempty"` // of a failure
 	// Final says that this settles the verification: the command failed, or it was the last.
 	Final bool `json:"final,omitempty"`
+	// Tests is nil for a check, and for a command in which no known test runner reported.
+	Tests *Tests `json:"tests,omitempty"`
 }
 
 func (*Verdict) typeName() string { return "verdict" }
+
+// Tests sums up what a verify command's test runners reported.
+type Tests struct {
+	Runners []string `json:"runners,omitempty"`
+	Passed  int      `json:"passed"`
+	Failed  int      `json:"failed"`
+	Skipped int      `json:"skipped"`
+	// PassedPackages counts the Go packages that passed. Their tests are not in Passed, since go test names none.
+	PassedPackages int `json:"passed_packages,omitempty"`
+	// Failing names the tests that failed, or the first 100 of them.
+	Failing []string `json:"failing,omitempty"`
+	// Incomplete gives the reasons, such as "not_built", why more may be wrong than Failing shows.
+	Incomplete []string `json:"incomplete,omitempty"`
+}
 
 // End closes a task.
 type End struct {

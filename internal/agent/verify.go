@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/exarch-go/exarch/event"
@@ -14,6 +15,8 @@ const (
 	slowVerification = 2 * time.Minute
 	// maxRejections is how many failures are sent back to the model.
 	maxRejections = 3
+	// maxNamesShown is how many failing tests the model is told of by name.
+	maxNamesShown = 30
 )
 
 // A verifier holds one task to the user's verify commands.
@@ -80,8 +83,25 @@ func (v *verifier) reject(failure *event.Verdict) error {
 		return stopf(event.StopUnverified, "verification still fails after %d attempts to fix it: %s",
 			maxRejections, failure.Command)
 	}
-	words := fmt.Sprintf("The task is not done: the user's verification failed.\n$ %s\n%s\n"+
+	log := v.agent.team.log
+	words := fmt.Sprintf("The task is not done: the user's verification failed.\n$ %s\n%s\n%s"+
 		"Fix the cause, without weakening the tests. If your change is not the cause, make no more calls and say so.",
-		v.agent.team.log.Sanitize(failure.Command), failure.Output)
+		log.Sanitize(failure.Command), failure.Output, log.Sanitize(listFailing(failure.Tests)))
 	return v.agent.journal.Record(record.HostPrompt(event.FromVerification, words))
+}
+
+// listFailing names the tests that failed, since the output may have been cut where it names them.
+func listFailing(tests *event.Tests) string {
+	if tests == nil || tests.Failed == 0 {
+		return ""
+	}
+	shown := tests.Failing[:min(len(tests.Failing), maxNamesShown)]
+	list := "Failing tests:\n- " + strings.Join(shown, "\n- ") + "\n"
+	if more := tests.Failed - len(shown); more > 0 {
+		list += fmt.Sprintf("and %d more\n", more)
+	}
+	if len(tests.Incomplete) > 0 {
+		list += "The run was not complete, so more may be wrong.\n"
+	}
+	return list
 }

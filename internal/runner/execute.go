@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/internal/runner/present"
+	"github.com/exarch-go/exarch/internal/testrun"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -27,6 +28,8 @@ type program struct {
 	name    string
 	source  string
 	timeout time.Duration
+	// tests, if it is set, gets a copy of the output.
+	tests *testrun.Run
 }
 
 // streams are a running program's standard output and error.
@@ -44,6 +47,7 @@ type outcome struct {
 	value      string
 	notes      []string
 	timedOut   bool
+	flooded    bool
 }
 
 func (r *Runner) execute(ctx context.Context, shell *ral.Shell, p program) outcome {
@@ -63,14 +67,19 @@ func (r *Runner) execute(ctx context.Context, shell *ral.Shell, p program) outco
 	}
 	// The user may have added a secret since the last program, and this one may make another.
 	r.opts.Log.Gate().Refresh()
-	result := shell.Run(ctx, ral.Unit{
+	unit := ral.Unit{
 		Name:   p.name,
 		Source: p.source,
 		Stdout: stdout,
 		Stderr: stderr,
 		Show:   show,
 		Tell:   func(text string) { show(value.String(text)) },
-	})
+	}
+	if p.tests != nil {
+		unit.Stdout = io.MultiWriter(stdout, p.tests.Stdout())
+		unit.Stderr = io.MultiWriter(stderr, p.tests.Stderr())
+	}
+	result := shell.Run(ctx, unit)
 	cause := context.Cause(ctx)
 	r.opts.Log.Gate().Refresh()
 
@@ -85,6 +94,7 @@ func (r *Runner) execute(ctx context.Context, shell *ral.Shell, p program) outco
 	switch {
 	case result.Err == nil:
 	case cause == errFlood:
+		out.flooded = true
 		out.notes = append(out.notes, "The output had no end, so "+cause.Error()+".")
 	case cause == context.DeadlineExceeded:
 		out.timedOut = true

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/testrun"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -76,17 +77,26 @@ func (r *Runner) judge(ctx context.Context, command event.Verify) (*event.Verdic
 	}
 	options := ral.Options{World: r.world, Dir: r.root, Env: r.Env()}
 	ApplyLimits(&options, r.world)
+	tests := r.prepareTests(command, options.Env)
+	if tests != nil {
+		options.Env = tests.Env()
+	}
 	shell := r.opts.Library.NewShell(options)
 	defer shell.Close()
-	out := r.execute(ctx, shell, program{name: "verify.ral", source: command.Command, timeout: judgeTimeout})
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
+	verify := program{name: "verify.ral", source: command.Command, timeout: judgeTimeout, tests: tests}
+	out := r.execute(ctx, shell, verify)
 	if out.Value == value.Bool(false) {
 		out.Status = 1 // ral counts that a success, but whoever wrote the command does not
 	}
 
 	verdict := &event.Verdict{Verify: command, Status: out.Status}
+	if tests != nil {
+		report := tests.Finish(testrun.Ending{Status: out.Status, Stopped: out.timedOut || out.flooded})
+		verdict.Tests = r.sumUp(report)
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	if out.Status == 0 {
 		return verdict, nil
 	}

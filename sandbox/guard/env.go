@@ -58,6 +58,18 @@ func Setenv(env []string, name, value string) []string {
 	return append(env, name+"="+value)
 }
 
+// ImageEnv returns the variables that a container's image gives to programs for which they are not set.
+func (w *World) ImageEnv() []string {
+	if !w.programs.judge.Confined() {
+		return nil
+	}
+	level, err := w.Sandbox().Level()
+	if err != nil || level.Image == nil {
+		return nil
+	}
+	return level.Image.Env
+}
+
 // withImageEnv adds an image's variables, where env does not set them. Its PATH goes after env's.
 func withImageEnv(image *sandbox.Image, env []string) []string {
 	if image == nil {

@@ -1,0 +1,150 @@
+package testfiles
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/exarch-go/exarch/internal/textfile"
+)
+
+var (
+	pythonSections = regexp.MustCompile(`test|tox|coverage|tasks|scripts|envs`)
+	cargoSections  = regexp.MustCompile(`^\W*(lib|bin|test|features|workspace|profile|patch)\W*(\.|$)`)
+	// testKey finds a setting that is written outside its section, such as tool.pytest.addopts or autotests.
+	testKey     = regexp.MustCompile(`^[^=#]*test[^=]*=`)
+	sectionLine = regexp.MustCompile(`^\[[^=,]*\]\s*(#.*)?$`)
+	pomNoise    = regexp.MustCompile(`(?s)<!--.*?-->|<dependency>.*?</dependency>|<version>[^<]*</version>`)
+	gradleNoise = regexp.MustCompile(`(?m)^\s*(version\s*=|(implementation|api|compileOnly|runtimeOnly)\b).*$`)
+	rustTests   = regexp.MustCompile(`#!?\[(\w+::)*(test|rstest|cfg(_attr)?\([^\]]*\btest\b)`)
+	docExample  = regexp.MustCompile("(?ms)^\\s*//[/!] *```.*?```|^\\s*>>> .*?(^\\s*$|\"\"\"|''')")
+	scriptWord  = regexp.MustCompile(`[\w:.*-]+`)
+)
+
+// mixedFile returns the function that picks out a file's part about tests, and that part's role.
+// The function is nil if files of that name have no such part.
+func mixedFile(name string) (Role, func(text string) string) {
+	switch {
+	case name == "package.json":
+		return Settings, packageSettings
+	case name == "pyproject.toml" || name == "setup.cfg":
+		return Settings, func(text string) string { return sections(text, pythonSections) }
+	case name == "Cargo.toml":
+		return Settings, func(text string) string { return sections(text, cargoSections) }
+	case name == "pom.xml":
+		return Settings, func(text string) string { return words(pomNoise.ReplaceAllString(text, "")) }
+	case matches(name, []string{"*.gradle", "*.gradle.kts"}):
+		return Settings, func(text string) string { return words(gradleNoise.ReplaceAllString(text, "")) }
+	case matches(name, []string{"[Mm]akefile", "GNUmakefile", "*.mk", "[Jj]ustfile", "Rakefile", "Taskfile.y*ml"}):
+		return Settings, words // any variable or rule may bear on the one that runs the tests
+	case strings.HasSuffix(name, ".rs"):
+		return Test, func(text string) string { return inlineRustTests(text) + docExamples(text) }
+	case strings.HasSuffix(name, ".py"):
+		return Test, docExamples
+	}
+	return "", nil
+}
+
+func decode(data []byte) string {
+	return strings.ReplaceAll(strings.TrimPrefix(textfile.DecodeLossy(data), textfile.BOM), "\r\n", "\n")
+}
+
+// words leaves out the differences in spacing.
+func words(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// sections returns the sections of a TOML or INI file whose headings match.
+func sections(text string, heading *regexp.Regexp) string {
+	var kept []string
+	inside := false
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if sectionLine.MatchString(line) {
+			title, _, _ := strings.Cut(line, "#")
+			inside = heading.MatchString(title)
+		}
+		if (inside || testKey.MatchString(line)) && !strings.HasPrefix(line, "#") {
+			kept = append(kept, line)
+		}
+	}
+	return words(strings.Join(kept, " "))
+}
+
+// inlineRustTests returns a source file from its first test on. By custom the tests come last.
+func inlineRustTests(text string) string {
+	start := rustTests.FindStringIndex(text)
+	if start == nil {
+		return ""
+	}
+	// Attributes such as #[ignore] may come before the one that was found.
+	before := strings.TrimSpace(text[:start[0]])
+	for strings.HasSuffix(before, "]") && strings.Contains(before, "#[") {
+		before = strings.TrimSpace(before[:strings.LastIndex(before, "#[")])
+	}
+	return words(strings.TrimSpace(text)[len(before):])
+}
+
+// docExamples returns the examples in Rust's or Python's documentation, which run as tests.
+func docExamples(text string) string {
+	return words(strings.Join(docExample.FindAllString(text, -1), " "))
+}
+
+// packageSettings returns the runners' keys in a package.json, and the scripts that its tests may run.
+func packageSettings(text string) string {
+	if text == "" {
+		return ""
+	}
+	var manifest map[string]any
+	if json.Unmarshal([]byte(text), &manifest) != nil {
+		return text
+	}
+	kept := map[string]any{}
+	for _, key := range []string{"jest", "vitest", "mocha", "ava", "tap", "c8", "nyc", "workspaces", "config"} {
+		if value, ok := manifest[key]; ok {
+			kept[key] = value
+		}
+	}
+	scripts, _ := manifest["scripts"].(map[string]any)
+	for _, name := range testScripts(scripts) {
+		kept["scripts."+name] = scripts[name]
+	}
+	if len(kept) == 0 {
+		return ""
+	}
+	sorted, _ := json.Marshal(kept)
+	return string(sorted)
+}
+
+// testScripts lists the scripts that have "test" in their names, and those that they lead to.
+func testScripts(scripts map[string]any) (found []string) {
+	left := maps.Clone(scripts)
+	take := func(name string) {
+		if _, ok := left[name]; ok {
+			delete(left, name)
+			found = append(found, name)
+		}
+	}
+	for name := range scripts {
+		if strings.Contains(name, "test") {
+			take(name)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		take("pre" + found[i])
+		take("post" + found[i])
+		command, _ := scripts[found[i]].(string)
+		for _, word := range scriptWord.FindAllString(command, -1) {
+			take(word)
+			// npm-run-all takes patterns such as check:*.
+			if prefix, _, isPattern := strings.Cut(word, ":*"); isPattern {
+				for _, name := range slices.Collect(maps.Keys(left)) {
+					if strings.HasPrefix(name, prefix+":") {
+						take(name)
+					}
+				}
+			}
+		}
+	}
+	return found
+}
