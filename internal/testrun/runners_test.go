@@ -73,6 +73,7 @@ func provide(t *testing.T, opts *Options, needs []string) {
 	}
 	// A file may be rewritten within the second that Python's cache tells changes by.
 	opts.Env = guard.Setenv(opts.Env, "PYTHONDONTWRITEBYTECODE", "1")
+	opts.Env = guard.Setenv(opts.Env, "npm_config_update_notifier", "false")
 	variables := map[string]string{"full": "EXARCH_TEST_FULL", "npm": "EXARCH_TEST_NPM"}
 	for _, need := range needs {
 		variable := cmp.Or(variables[need], need)

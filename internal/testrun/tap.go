@@ -34,7 +34,7 @@ type tapDocument struct {
 	planned   bool
 	plan      int
 	bailedOut bool
-	fromNode  bool
+	fromNode  bool // so node:test's reporter may have given the same results
 	inYAML    bool
 }
 
@@ -56,6 +56,7 @@ func (p *tapParser) read(line string) {
 		// A diagnostic can quote anything, even more TAP.
 		last := p.open.points[len(p.open.points)-1]
 		p.open.inYAML = text != "..." || indent > last.indent+2
+		p.open.fromNode = p.open.fromNode || strings.HasPrefix(text, "duration_ms: ")
 		p.note(line)
 	case strings.HasPrefix(line, "TAP version "):
 		p.begin().versioned = true
@@ -68,8 +69,6 @@ func (p *tapParser) read(line string) {
 		p.open.bailedOut = true
 	case text == "---" && indent > 0 && len(p.open.points) > 0:
 		p.open.inYAML = true
-	case strings.HasPrefix(line, "# duration_ms "):
-		p.open.fromNode = true
 	case strings.HasPrefix(text, "#") && !strings.HasPrefix(text, "# Subtest"):
 		p.note(line)
 	}

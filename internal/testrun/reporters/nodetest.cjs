@@ -56,19 +56,24 @@ exports.watchRunner = function () {
   }
 }
 
-// watchFile notices a file of tests that is cut short by process.exit(0), which Node takes for a pass.
+// isForcedExit tells the exit that --test-force-exit makes, once the tests are done, from one in the project's code.
+function isForcedExit() {
+  return /at process\.exit .*\n.*node:internal\/test_runner\//.test(new Error().stack)
+}
+
+// watchFile notices a file of tests that is cut short. Node forgets the tests that had yet to run,
+// and even takes process.exit(0) for a pass.
 exports.watchFile = function () {
   delete process.env.EXARCH_TEST_REPORTS
-  if (process.execArgv.includes('--test-force-exit')) return
-  const file = process.argv[1]
+  const write = openResults('node:test')
   let drained = false
   process.once('beforeExit', () => {
     drained = true
   })
-  process.once('exit', (status) => {
-    if (drained || status !== 0) return
-    const write = openResults('node:test')
-    write({ file, gap: 'ended_early', text: 'process.exit was called before the tests had finished' })
+  process.once('exit', () => {
+    if (!drained && !isForcedExit()) {
+      write({ file: process.argv[1], gap: 'ended_early', text: 'it exited before its tests had finished' })
+    }
     write({ end: true })
   })
 }
