@@ -38,6 +38,7 @@ var layers = [][]string{
 	{"internal/runner"},
 	{"internal/skill", "internal/testrun"},
 	{"internal/mcp"},
+	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
 	{"internal/checkpoint"},
 	{"internal/gitundo"},

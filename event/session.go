@@ -63,6 +63,7 @@ type Spawn struct {
 	Search  bool     `json:"search,omitempty"`
 	Budget  *float64 `json:"budget_usd,omitempty"`
 	Tree    string   `json:"tree,omitempty" redact:"no"` // its own copy of the project
+	Bare    bool     `json:"bare,omitempty"`             // that has no ignored files
 	Shell   string   `json:"shell" redact:"no"`          // a snapshot in the session's store
 	// Its grant is its parent's, narrowed by the grant blocks that it was started in, and then by Layers.
 	Blocks []Layer `json:"blocks,omitempty" redact:"no"`

@@ -48,7 +48,8 @@ type Options struct {
 	World    *guard.World
 	Profile  func(ctx context.Context, name string) (grant.Spec, error)
 	Profiles []string
-	Trees    string // where children's own copies of the project go
+	Trees    string   // where children's own copies of the project go
+	Setup    []string // the user's commands for a new copy
 	// DiscardTrees removes some of those copies.
 	DiscardTrees func(trees []string)
 
@@ -93,6 +94,7 @@ type Agent struct {
 	// A child that came from the record has no model, and its runner no shell, until it next runs.
 	runner *runner.Runner
 	model  provider.Client
+	env    []string // what its programs inherit, which differs in a tree of its own
 }
 
 // New makes the root agent, and the children that History has. It writes nothing.
@@ -105,6 +107,7 @@ func New(opts Options) *Agent {
 
 	root := t.addAgent(event.Root, nil, nil)
 	t.replay(opts.History)
+	root.env = opts.Runner.Env
 	root.startRunner(opts.World, nil)
 	return root
 }
@@ -149,6 +152,7 @@ func (a *Agent) startRunner(w *guard.World, parentShell *ral.Shell) {
 		World:    w,
 		Acting:   caller{World: w, agent: a},
 		Root:     cmp.Or(a.node.files(), a.team.opts.Runner.Dir),
+		Env:      a.env,
 		Parent:   parentShell,
 		Slots:    slots,
 		Todo:     now.todo,

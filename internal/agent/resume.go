@@ -79,9 +79,11 @@ func (a *Agent) revive(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := restoreTree(ctx, starter, spawn.Tree); err != nil {
+	tree, err := restoreTree(ctx, starter, spawn)
+	if err != nil {
 		return err
 	}
+	a.env = tree.moveEnv(parent.env)
 	w, err := starter.childWorld(a.name, spawn)
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
-	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -33,8 +32,7 @@ type spawner struct {
 	name  string // the child's path from the root
 	dir   string // where its shell starts
 	spawn event.Spawn
-	// treeStamp is the walk.Stamp of the child's own tree, as it was made.
-	treeStamp string
+	tree  madeTree
 }
 
 // startChild makes a child of the calling agent, and sets it to work.
@@ -51,12 +49,12 @@ func startChild(call *ral.Call, c caller, options *value.Map) error {
 	if err != nil {
 		return err
 	}
-	if s.choice("tree").Tag == "own" {
-		s.dir, err = makeTree(call, s.parent, s.name, &s.spawn)
-		if err != nil {
+	s.tree = sharedTree()
+	if kind := s.choice("tree").Tag; kind == "own" || kind == "bare" {
+		s.spawn.Bare = kind == "bare"
+		if err := s.makeTree(); err != nil {
 			return err
 		}
-		s.treeStamp = walk.Stamp(s.spawn.Tree)
 	}
 	if err := s.chooseGrant(); err != nil {
 		return err
@@ -191,8 +189,9 @@ func (s *spawner) launch(model provider.Client) error {
 	if err != nil {
 		return err
 	}
-	shell := s.parent.runner.Shell().Fork(func(o *ral.Options) { o.Env = w.Env(team.opts.Runner.Env) })
-	shell.SetState(ral.State{Dir: s.dir, Env: w.Env(s.call.State().Env)})
+	env := s.tree.moveEnv(s.parent.env)
+	shell := s.parent.runner.Shell().Fork(func(o *ral.Options) { o.Env = w.Env(env) })
+	shell.SetState(ral.State{Dir: s.dir, Env: w.Env(s.tree.moveEnv(s.call.State().Env))})
 	s.spawn.Shell, err = shell.Snapshot(team.log.Store())
 	if err != nil {
 		return err
@@ -208,7 +207,8 @@ func (s *spawner) launch(model provider.Client) error {
 		return err
 	}
 	child.model = model
-	child.node.mergedStamp.Store(&s.treeStamp)
+	child.env = env
+	child.node.mergedStamp.Store(&s.tree.stamp)
 	child.startRunner(w, shell)
 	return instruct(child, s.briefing(), textField(s.options, "prompt"))
 }
@@ -230,6 +230,11 @@ func (s *spawner) briefing() string {
 	if s.spawn.Tree != "" {
 		text += "That is your own copy of the project, and stands in for the directory named above: " +
 			"work only there, and your parent will merge it. "
+		if s.spawn.Bare {
+			text += "It has none of the files that git ignores. "
+		} else if s.tree.lacks != "" {
+			text += "It lacks " + s.tree.lacks + ". "
+		}
 	} else if len(s.spawn.Layers) > 0 || len(s.spawn.Blocks) > 0 {
 		text += "Your grant is narrower than the session's. "
 	}

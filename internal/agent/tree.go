@@ -12,6 +12,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/worktree"
 	"github.com/exarch-go/exarch/ral"
@@ -24,31 +25,99 @@ import (
 // gitFor runs git in a world, with an agent's environment.
 func gitFor(a *Agent, w world.World) worktree.Git { return worktree.Git{World: w, Env: a.runner.Env()} }
 
-// makeTree copies the parent's files for a child, and returns the calling directory's counterpart in the copy.
-func makeTree(call *ral.Call, parent *Agent, name string, spawn *event.Spawn) (dir string, err error) {
-	w := call.World()
-	source := parent.node.files()
+// maxStamped is the most ignored files that a tree may have for a stamp of it to be quicker than asking git.
+const maxStamped = 2000
+
+// A madeTree is what a child needs to know of its files, beside where they are.
+type madeTree struct {
+	moveEnv func([]string) []string // from its parent's environment to its own
+	lacks   string                  // what could not be copied, or ""
+	stamp   string                  // the walk.Stamp of the tree as it was made, or ""
+}
+
+func sharedTree() madeTree { return madeTree{moveEnv: slices.Clone[[]string]} }
+
+// makeTree copies the parent's files for the child, which starts in the calling directory's counterpart.
+func (s *spawner) makeTree() (err error) {
+	ctx := s.call.Context()
+	w := s.call.World()
+	source := s.parent.node.files()
 	_, err = w.Lstat(filepath.Join(source, ".git"))
 	if source == "" || err != nil {
-		return "", errors.New("an agent can have its own tree only in a git repository; leave out `tree`")
+		return errors.New("an agent can have its own tree only in a git repository; leave out `tree`")
 	}
-	tree := filepath.Join(parent.team.opts.Trees, url.QueryEscape(name))
+	tree := filepath.Join(s.parent.team.opts.Trees, url.QueryEscape(s.name))
 	if err := w.Permits(world.Effect{Kind: world.Write, Target: tree}); err != nil {
-		return "", errors.New("your grant has nowhere to keep a copy of the project; leave out `tree`")
+		return errors.New("your grant has nowhere to keep a copy of the project; leave out `tree`")
 	}
 
-	restartClock := parent.runner.Clock.PauseFor(call.Context())
+	restartClock := s.parent.runner.Clock.PauseFor(ctx)
 	defer restartClock()
-	err = w.RemoveAll(call.Context(), tree)
-	if err == nil {
-		err = gitFor(parent, w).Copy(call.Context(), source, tree)
+	if err := w.RemoveAll(ctx, tree); err != nil {
+		return fmt.Errorf("cannot copy the project: %w", err)
+	}
+	s.spawn.Tree = tree
+	s.tree, err = copyProject(ctx, s.caller, &s.spawn)
+	if err != nil {
+		return err
+	}
+	if s.tree.lacks != "" {
+		s.call.Tell(fmt.Sprintf("the tree of %s lacks %s", s.name, s.tree.lacks))
+	}
+	s.spawn.Layers = append(s.spawn.Layers, ownTreeLayer(source, tree))
+	s.dir = counterpart(w, s.dir, source, tree)
+	return nil
+}
+
+func copyFor(parent caller, tree string) ready.Copy {
+	return ready.Copy{World: parent.World, Env: parent.agent.runner.Env(), Source: parent.agent.node.files(), Dir: tree}
+}
+
+// copyProject makes a child's tree. It leaves nothing behind if it fails.
+func copyProject(ctx context.Context, parent caller, spawn *event.Spawn) (made madeTree, err error) {
+	defer func() {
+		if err != nil {
+			parent.RemoveAll(context.WithoutCancel(ctx), spawn.Tree)
+			err = fmt.Errorf("cannot copy the project: %w", err)
+		}
+	}()
+	c := copyFor(parent, spawn.Tree)
+	var report ready.Report
+	if spawn.Bare {
+		err = gitFor(parent.agent, parent).Copy(ctx, c.Source, c.Dir)
+	} else {
+		report, err = c.Make(ctx)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot copy the project: %w", err)
+		return made, err
 	}
-	spawn.Tree = tree
-	spawn.Layers = append(spawn.Layers, ownTreeLayer(source, tree))
-	return counterpart(w, call.Dir(), source, tree), nil
+	made.lacks = report.Lacks()
+	made.moveEnv, err = c.Environ(ctx)
+	if err != nil {
+		return made, err
+	}
+	if commands := parent.agent.team.opts.Setup; len(commands) > 0 && !spawn.Bare {
+		if err := setUp(ctx, parent, c, made.moveEnv(c.Env), commands); err != nil {
+			return made, err
+		}
+	}
+	if len(report.Carried) <= maxStamped {
+		made.stamp = walk.Stamp(c.Dir)
+	}
+	return made, nil
+}
+
+// setUp runs the user's commands with the parent's authority, but not over its files. What they write is not merged.
+func setUp(ctx context.Context, parent caller, c ready.Copy, env, commands []string) error {
+	confined, err := parent.under(ownTreeLayer(c.Source, c.Dir))
+	if err != nil {
+		return err
+	}
+	c.World = confined.World
+	if err := c.SetUp(ctx, env, commands); err != nil {
+		return err
+	}
+	return gitFor(parent.agent, parent).Settle(ctx, c.Dir)
 }
 
 // ownTreeLayer keeps a child out of its parent's files. It also protects the copy's git config:
@@ -74,15 +143,16 @@ func counterpart(w world.World, dir, source, tree string) string {
 	return filepath.Join(tree, rel)
 }
 
-// restoreTree copies the parent's files again for a resumed child whose tree was cleared away, having no work in it.
-func restoreTree(ctx context.Context, parent caller, tree string) error {
-	if tree == "" || exists(parent, tree) {
-		return nil
+// restoreTree is for a resumed child. If its tree was cleared away, having no work in it, it gets a new one.
+func restoreTree(ctx context.Context, parent caller, spawn *event.Spawn) (madeTree, error) {
+	if spawn.Tree == "" {
+		return sharedTree(), nil
 	}
-	if err := gitFor(parent.agent, parent).Copy(ctx, parent.agent.node.files(), tree); err != nil {
-		return fmt.Errorf("cannot copy the project: %w", err)
+	if !exists(parent, spawn.Tree) {
+		return copyProject(ctx, parent, spawn)
 	}
-	return nil
+	moveEnv, err := copyFor(parent, spawn.Tree).Environ(ctx)
+	return madeTree{moveEnv: moveEnv}, err
 }
 
 func exists(w world.World, path string) bool {
@@ -109,14 +179,24 @@ func mergeTree(call *ral.Call, child *Agent) (value.Value, error) {
 	restartClock := parent.runner.Clock.PauseFor(call.Context())
 	defer restartClock()
 	stamp := walk.Stamp(tree)
-	paths, err := gitFor(parent, call.World()).Merge(call.Context(), parent.node.files(), tree)
+	git := gitFor(parent, call.World())
+	left, err := git.ChangedInSubmodules(call.Context(), tree)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := git.Merge(call.Context(), parent.node.files(), tree)
 	if _, isConflict := errors.AsType[*worktree.ConflictError](err); isConflict {
 		return nil, fmt.Errorf("%w. Its versions are under %s", err, tree)
 	}
 	if err != nil {
 		return nil, err
 	}
-	child.node.mergedStamp.Store(&stamp)
+	if len(left) == 0 {
+		child.node.mergedStamp.Store(&stamp)
+	} else {
+		call.Tell(fmt.Sprintf("changes in submodules are not merged, and stay under %s: %.2000s",
+			tree, strings.Join(left, ", ")))
+	}
 	call.Tell(fmt.Sprintf("merged from %s: %.2000s", name, cmp.Or(strings.Join(paths, ", "), "nothing")))
 	return value.Strings(paths), nil
 }

@@ -19,8 +19,8 @@ const agentsDoc = "exarch-agents VERB: sub-agents, which start with a copy of yo
 	"`start [prompt, name] with optional type (`amnemon, or `mnemon to have your conversation), " +
 	"grant (`inherit, a profile such as `read-only, or `restrict GRANT; see `explain grant`), " +
 	"model (`inherit, `role NAME, `named 'provider/model'), " +
-	"budget (dollars), search, and tree (`own, for a copy of the git project with its uncommitted changes, " +
-	"removed once merged); " +
+	"budget (dollars), search, and tree (`own, for a copy of the git project with its uncommitted and ignored " +
+	"files, removed once merged; or `bare, without the ignored ones: far quicker, for a child that runs no tests); " +
 	"`wait [NAMES] for them to end ([] is all); `read NAME for [name, reply]; " +
 	"`merge NAME to take a copy's changes, all or none, which gives their paths; " +
 	"`message [to, text], to a child, which then goes on, or to 'parent'; `cancel NAME; `list; " +
@@ -34,7 +34,7 @@ func agentsFunction(profiles []string) ral.Function {
 	}
 	verbs := []string{
 		"`start [prompt: String, name: String, type?: `amnemon | `mnemon, grant?: " + grants + ", search?: Bool, " +
-			"model?: `inherit | `role String | `named String, budget?: Float, tree?: `own | `shared] -> Unit",
+			"model?: `inherit | `role String | `named String, budget?: Float, tree?: `own | `bare | `shared] -> Unit",
 		"`wait [String] -> " + roster,
 		"`list -> " + roster,
 		"`read String -> [name: String, reply: _a]",

@@ -26,6 +26,7 @@ type Config struct {
 	Models        route.Config
 	Limits        Limits
 	Verify, Check []string
+	Setup         []string // run once in a new copy of the project
 	PassEnv       []string
 	Hosts         []string
 	MCP           []Server
@@ -35,7 +36,7 @@ type Config struct {
 }
 
 // sharedSchema has the settings that a repository may propose too.
-const sharedSchema = `model?: String, roles?: Map String, verify?: [String], check?: [String],
+const sharedSchema = `model?: String, roles?: Map String, verify?: [String], check?: [String], setup?: [String],
 	limits?: [task?: Float, session?: Float, day?: Float, parallel?: Int, agents?: Int, memory?: Int]`
 
 const userSchema = `[` + sharedSchema + `, pass-env?: [String], hosts?: [String], mcp?: Map ` + serverSchema + `,
@@ -45,7 +46,7 @@ const userSchema = `[` + sharedSchema + `, pass-env?: [String], hosts?: [String]
 		cache-read?: Float, cache-write?: Float, images?: Bool, reasons?: Bool],
 	...: Any]`
 
-func sharedKeys() []string { return []string{"model", "roles", "verify", "check", "limits"} }
+func sharedKeys() []string { return []string{"model", "roles", "verify", "check", "setup", "limits"} }
 
 func userKeys() []string {
 	return append(sharedKeys(), "pass-env", "hosts", "sandbox", "mcp", "skills", "models")
@@ -78,6 +79,7 @@ func Parse(ctx context.Context, name, text string) (*Config, error) {
 	c.Models = d.models()
 	c.Verify = d.commands("verify")
 	c.Check = d.commands("check")
+	c.Setup = d.commands("setup")
 	c.PassEnv = d.top.strings("pass-env")
 	c.Hosts = d.top.strings("hosts")
 	c.Sandbox = d.sandbox()

@@ -49,7 +49,7 @@ func (d *document) mistake(path []string, format string, args ...any) {
 	}
 }
 
-// commands reads the verify or the check commands.
+// commands reads the verify, check or setup commands.
 func (d *document) commands(key string) []string {
 	commands := d.top.strings(key)
 	if slices.ContainsFunc(commands, func(command string) bool { return strings.TrimSpace(command) == "" }) {

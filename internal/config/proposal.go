@@ -13,6 +13,7 @@ type Proposal struct {
 	Model         string
 	Roles         map[string]string
 	Verify, Check []string
+	Setup         []string
 	Limits        map[string]float64
 	Other         []string // keys that a repository has no say in
 }
@@ -28,6 +29,7 @@ func LoadProposal(ctx context.Context, name, source string) (*Proposal, error) {
 		Roles:  d.top.table("roles").texts(),
 		Verify: d.commands("verify"),
 		Check:  d.commands("check"),
+		Setup:  d.commands("setup"),
 		Limits: d.limits(),
 	}
 	for key := range d.top.All() {
@@ -57,6 +59,10 @@ func (c *Config) Accept(p *Proposal) (r Review) {
 	for _, command := range p.Check {
 		r.apply("check %s", command)
 	}
+	for _, command := range p.Setup {
+		r.apply("setup %s", command)
+	}
+	c.Setup = Distinct(slices.Concat(c.Setup, p.Setup))
 	c.Verify = Distinct(slices.Concat(c.Verify, p.Verify))
 	c.Check = Distinct(slices.Concat(c.Check, p.Check))
 

@@ -107,6 +107,8 @@ type Start struct {
 	Acting world.World
 	// Root is where the user's check and verify commands run.
 	Root string
+	// Env, if it is set, takes the place of that in Options.
+	Env []string
 	// Parent, if it is set, is the shell to fork.
 	Parent *ral.Shell
 	// Slots, if they are set, are shared with other runners. Each call waits for one.
@@ -124,6 +126,9 @@ func (r *Runner) Start(start Start) {
 	}
 	r.world = start.World
 	r.root = start.Root
+	if start.Env != nil {
+		r.opts.Env = start.Env
+	}
 	r.slot.slots = start.Slots
 	r.todo = start.Todo
 	r.saved = start.Snapshot

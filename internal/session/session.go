@@ -66,7 +66,7 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 		return err
 	}
 	if s.setup.Worktree {
-		if err := s.enterWorktree(ctx); err != nil {
+		if err := s.enterWorktree(ctx, gate, past); err != nil {
 			return err
 		}
 	}
@@ -121,6 +121,9 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	// The programs of skills run in the sandbox, so they are closed before it.
 	s.onClose(s.extensions.close)
 	if err != nil {
+		return err
+	}
+	if err := s.moveEnvToWorktree(ctx); err != nil {
 		return err
 	}
 	s.extensions.env = s.Authority.Env

@@ -80,6 +80,7 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		Profile:      s.Authority.Profile,
 		Profiles:     policy.Profiles(),
 		Trees:        s.trees(),
+		Setup:        s.settings.Setup,
 		DiscardTrees: s.discardTrees,
 		Verify:       s.settings.Verify,
 		Confirm:      s.setup.Confirm,

@@ -8,13 +8,16 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/policy"
+	"github.com/exarch-go/exarch/internal/ready"
+	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/trust"
 	"github.com/exarch-go/exarch/internal/worktree"
 )
 
 // enterWorktree makes a git worktree with the project's present files, and moves the session there.
-func (s *Session) enterWorktree(ctx context.Context) error {
+func (s *Session) enterWorktree(ctx context.Context, gate *record.Gate, past past) error {
 	project := s.Place.Project
 	_, err := os.Lstat(filepath.Join(project, ".git"))
 	if project == "" || err != nil {
@@ -38,14 +41,82 @@ func (s *Session) enterWorktree(ctx context.Context) error {
 	quoted := "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
 	s.reporter().notef("working on the branch %s; when you are done with it: git worktree remove %s", branch, quoted)
 
-	// The working directory may be one that git does not track.
-	rel, _ := filepath.Rel(project, s.Place.Dir)
+	if err := s.readyWorktree(ctx, grant.RealPath(dir), past); err != nil {
+		return fmt.Errorf("%s\nTo remove what there is of the worktree: git worktree remove --force %s",
+			gate.Text(err.Error()), quoted)
+	}
+	return nil
+}
+
+// readyWorktree brings the files that git ignores, moves the session to the worktree, and sets that up.
+func (s *Session) readyWorktree(ctx context.Context, dir string, past past) error {
+	c := ready.Copy{Source: s.Place.Project, Dir: dir}
+	// What the user's grant hides in the project must not turn up in the worktree.
+	err := s.withCopy(ctx, c, past, func(c ready.Copy) error {
+		report, err := c.Fill(ctx)
+		if lacks := report.Lacks(); lacks != "" {
+			s.reporter().warnf("the worktree lacks %s", lacks)
+		}
+		if len(report.Edited) > 0 {
+			s.reporter().notef("paths to the project were made relative in the worktree's %.500s",
+				strings.Join(report.Edited, ", "))
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("cannot copy the ignored files: %w", err)
+	}
+
+	// The working directory may be one that was not copied.
+	rel, _ := filepath.Rel(c.Source, s.Place.Dir)
 	place, err := PlaceAt(s.Place.Dirs, filepath.Join(dir, rel))
 	if err != nil {
 		place, err = PlaceAt(s.Place.Dirs, dir)
 	}
+	if err != nil {
+		return err
+	}
 	s.Place = place
-	return err
+	if len(s.settings.Setup) == 0 {
+		return nil
+	}
+	// The environment is the one that exarch was started with, also for a branch of a session in a worktree.
+	c.Source = s.setup.Place.Project
+	return s.withCopy(ctx, c, past, func(c ready.Copy) error {
+		moveEnv, err := c.Environ(ctx)
+		if err != nil {
+			return err
+		}
+		return c.SetUp(ctx, moveEnv(c.Env), s.settings.Setup)
+	})
+}
+
+// withCopy acts on a copy under the grant that the session would have where it now is. There is nobody to ask yet.
+func (s *Session) withCopy(ctx context.Context, c ready.Copy, past past, act func(ready.Copy) error) error {
+	request := s.authorityRequest()
+	request.before = past.terms()
+	authority, err := s.setup.openAuthority(ctx, request)
+	if err != nil {
+		return err
+	}
+	c.World = authority.World
+	c.Env = authority.Env
+	actErr := act(c)
+	return errors.Join(actErr, authority.Close())
+}
+
+// moveEnvToWorktree keeps an environment that was made for the project from leading programs back there.
+func (s *Session) moveEnvToWorktree(ctx context.Context) error {
+	c := ready.Copy{World: s.Authority.World, Env: s.Authority.Env, Source: s.setup.Place.Project, Dir: s.Place.Project}
+	if c.Source == c.Dir || c.Source == "" {
+		return nil
+	}
+	moveEnv, err := c.Environ(ctx)
+	if err != nil {
+		return err
+	}
+	s.Authority.Env = moveEnv(c.Env)
+	return nil
 }
 
 // addWorktree runs git in a sandbox of its own, since git runs whatever filters the repository names.

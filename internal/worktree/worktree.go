@@ -29,11 +29,44 @@ const baseRef = "refs/exarch/base"
 // in it can reach source's branches or config.
 func (g Git) Copy(ctx context.Context, source, dir string) error {
 	b := g.newBatch(ctx)
-	b.in(source).git("clone", "--quiet", "--shared", "--no-checkout", "--template=", "--", source, dir)
-	base := b.in(source).snapshot(dir)
-	b.in(dir).fill(base)
+	base := b.in(source).cloneTo(dir)
 	b.in(dir).git("update-ref", baseRef, base)
-	return b.finish()
+	if err := b.finish(); err != nil {
+		return err
+	}
+	return g.shareExcludes(ctx, source, dir)
+}
+
+// cloneTo returns a tree object of the files that it gave the clone.
+func (r repo) cloneTo(dir string) string {
+	r.git("clone", "--quiet", "--shared", "--no-checkout", "--template=", "--", r.dir, dir)
+	files := r.snapshot(dir)
+	r.in(dir).fill(files)
+	return files
+}
+
+// cloneSubmodules gives the work tree at dir a repository of its own for each submodule that is checked out here.
+func (r repo) cloneSubmodules(dir string) {
+	if _, err := r.World.Lstat(filepath.Join(r.dir, ".gitmodules")); err != nil {
+		return
+	}
+	for _, path := range submodulesIn(r.gitList("ls-files", "-z", "--stage")) {
+		if _, err := r.World.Lstat(filepath.Join(r.dir, path, ".git")); err == nil {
+			submodule := r.in(filepath.Join(r.dir, path))
+			submodule.cloneTo(filepath.Join(dir, path))
+			submodule.cloneSubmodules(filepath.Join(dir, path))
+		}
+	}
+}
+
+// submodulesIn picks the paths of submodules from the entries of an index or a tree object.
+func submodulesIn(entries []string) (paths []string) {
+	for _, entry := range entries {
+		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000 ") {
+			paths = append(paths, path)
+		}
+	}
+	return slices.Compact(paths)
 }
 
 // Add makes dir a linked worktree of source on a new branch, uncommitted changes included.
@@ -43,6 +76,7 @@ func (g Git) Add(ctx context.Context, source, dir, branch string) error {
 	files := b.in(source).snapshot(source)
 	b.in(source).git("worktree", "add", "--quiet", "--no-checkout", "-b", branch, "--", dir)
 	b.in(dir).fill(files)
+	b.in(source).cloneSubmodules(dir)
 	return b.finish()
 }
 
@@ -50,9 +84,10 @@ func (g Git) Add(ctx context.Context, source, dir, branch string) error {
 func (g Git) Changed(ctx context.Context, dir string) (bool, error) {
 	b := g.newBatch(ctx)
 	b.untrustedCopy = dir
-	now := b.in(dir).snapshot(dir)
+	now := b.in(dir).snapshotWork()
 	base := b.in(dir).git("rev-parse", baseRef)
-	return now != base, b.finish()
+	changed := now != base || len(b.in(dir).changedInSubmodules()) > 0
+	return changed, b.finish()
 }
 
 // A ConflictError names the files that both sides changed in ways that do not combine.
@@ -70,7 +105,7 @@ func (g Git) Merge(ctx context.Context, source, dir string) ([]string, error) {
 	defer b.finish()
 	b.untrustedCopy = dir
 	copied := b.in(dir)
-	theirs := copied.snapshot(dir)
+	theirs := copied.snapshotWork()
 	patch := copied.gitRaw(nil, "diff-tree", "-r", "-p", "--binary", "--full-index", baseRef, theirs)
 	if patch == "" {
 		return nil, b.err
