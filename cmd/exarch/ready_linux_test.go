@@ -46,6 +46,25 @@ const (
 	newWords    = "python new python new node new go new"
 )
 
+func TestAChildCanAddFilesAndCommitInItsTree(t *testing.T) {
+	runWithFewFiles(t, 1024, func(request scripted.Request) scripted.Turn {
+		name, turns := speaker(request)
+		switch {
+		case name != "" && turns > 0:
+			return scripted.Turn{Status: 400, Body: request.Last()}
+		case name != "":
+			const work = "touch new; git add new; git -c user.name=a -c user.email=a@b commit -qm new"
+			return call("%s; exarch-agents `reply ()", inShell(work))
+		case turns == 0:
+			return call("exarch-agents `start [name: c, prompt: 'Go.', tree: `own]; exarch-agents `wait []\n" +
+				"exarch-agents `merge c")
+		case !strings.Contains(string(request.Body), "merged from c: new"):
+			t.Errorf("the parent was sent %s", request.Last())
+		}
+		return say("Done.")
+	})
+}
+
 func TestACopyRunsItsOwnCode(t *testing.T) {
 	if os.Getenv("EXARCH_TEST_FULL") == "" {
 		t.Skip("set EXARCH_TEST_FULL=1 to install with pip and npm")
@@ -76,12 +95,17 @@ func TestACopyRunsItsOwnCode(t *testing.T) {
 				return call("exarch-agents `reply ()")
 			})
 			// The user installs again and again, while each kind of copy is made and used.
-			const format = "%s\n(while [ ! -e ../stop ]; do %s; done) > /dev/null 2>&1 &\ntrap 'touch ../stop; wait' 0\n" +
-				"for how in '--prompt Delegate.' '--worktree --prompt Work.'; do\n" +
-				"exarch --trust --no-verify --sandbox %s $how; done\n%s; git status --porcelain"
+			const format = `%s
+				(while [ ! -e ../stop ]; do %s; sleep 1; done) > /dev/null 2>&1 &
+				trap 'touch ../stop; wait' 0
+				for how in '--prompt Delegate.' '--worktree --prompt Work.'; do
+					exarch --trust --no-verify --sandbox %s $how
+				done
+				%s; git status --porcelain`
 			cmd := exec.Command("sh", "-ec", fmt.Sprintf(format, installedProject, npmInstall, sandbox, sayWords))
 			cmd.Dir = r.project
-			cmd.Env = append(r.command().Env, "OLLAMA_HOST="+r.server.URL, "GOCACHE="+strings.TrimSpace(string(goCache)))
+			cmd.Env = append(r.command().Env, "OLLAMA_HOST="+r.server.URL)
+			cmd.Env = append(cmd.Env, "GOCACHE="+strings.TrimSpace(string(goCache)))
 			out, err := cmd.CombinedOutput()
 			if err != nil || !strings.HasSuffix(string(out), "python old python old node old go old\n") {
 				t.Errorf("%v\n%s", err, out)

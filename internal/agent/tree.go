@@ -64,7 +64,7 @@ func (s *spawner) makeTree() (err error) {
 	if s.tree.lacks != "" {
 		s.call.Tell(fmt.Sprintf("the tree of %s lacks %s", s.name, s.tree.lacks))
 	}
-	s.spawn.Layers = append(s.spawn.Layers, ownTreeLayer(source, tree))
+	s.spawn.Layers = append(s.spawn.Layers, ownTreeLayer(s.caller, source, tree))
 	s.dir = counterpart(w, s.dir, source, tree)
 	return nil
 }
@@ -109,7 +109,7 @@ func copyProject(ctx context.Context, parent caller, spawn *event.Spawn) (made m
 
 // setUp runs the user's commands with the parent's authority, but not over its files. What they write is not merged.
 func setUp(ctx context.Context, parent caller, c ready.Copy, env, commands []string) error {
-	confined, err := parent.under(ownTreeLayer(c.Source, c.Dir))
+	confined, err := parent.under(ownTreeLayer(parent, c.Source, c.Dir))
 	if err != nil {
 		return err
 	}
@@ -120,12 +120,13 @@ func setUp(ctx context.Context, parent caller, c ready.Copy, env, commands []str
 	return gitFor(parent.agent, parent).Settle(ctx, c.Dir)
 }
 
-// ownTreeLayer keeps a child out of its parent's files. It also protects the copy's git config:
-// the parent will run git there, so what git runs is not the child's to choose.
-func ownTreeLayer(source, tree string) event.Layer {
-	protected := []grant.Place{
-		{Anchor: "absolute", Path: source},
-		{Anchor: "absolute", Path: filepath.Join(tree, ".git", "config")},
+// ownTreeLayer keeps a child out of its parent's files. It also protects the copy's git config, for the sake of
+// whoever runs git there later. Under Landlock alone that would keep programs from making any file at the top of the
+// copy or of its .git, so there it is enough that merging does not obey the config.
+func ownTreeLayer(parent caller, source, tree string) event.Layer {
+	protected := []grant.Place{{Anchor: "absolute", Path: source}}
+	if level, err := parent.Sandbox().Level(); err != nil || level.Name != "landlock" {
+		protected = append(protected, grant.Place{Anchor: "absolute", Path: filepath.Join(tree, ".git", "config")})
 	}
 	return event.Layer{Name: "having a tree of your own", Spec: grant.Spec{FS: &grant.FSSpec{Protect: protected}}}
 }

@@ -41,8 +41,8 @@ func (g Git) NoteCarried(ctx context.Context, dir string, carried []Carried) err
 // Settle says that nothing in a copy so far is work to merge.
 func (g Git) Settle(ctx context.Context, dir string) error {
 	b := g.newBatch(ctx)
-	b.untrustedCopy = dir
-	b.in(dir).git("update-ref", baseRef, b.in(dir).snapshotWork())
+	copied := b.inUntrusted(dir)
+	copied.git("update-ref", baseRef, copied.snapshotWork())
 	return b.finish()
 }
 
@@ -88,9 +88,11 @@ func (r repo) snapshotWork() string {
 // ChangedInSubmodules returns the files of a copy's submodules that have been changed or removed.
 // They were carried as plain files, so git sees nothing of that, and no merge takes it.
 func (g Git) ChangedInSubmodules(ctx context.Context, dir string) ([]string, error) {
+	if _, err := g.World.Lstat(carriedFile(dir)); err != nil {
+		return nil, nil
+	}
 	b := g.newBatch(ctx)
-	b.untrustedCopy = dir
-	changed := b.in(dir).changedInSubmodules()
+	changed := b.inUntrusted(dir).changedInSubmodules()
 	return changed, b.finish()
 }
 

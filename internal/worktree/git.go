@@ -26,11 +26,10 @@ var gitCommand = []string{
 // A batch is a series of git commands. After the first that fails, the rest do nothing and err stays set.
 type batch struct {
 	Git
-	ctx           context.Context
-	err           error
-	notes         []string // what the sandbox said of the last command
-	tempIndexes   []string
-	untrustedCopy string // a copy that an agent has worked in
+	ctx       context.Context
+	err       error
+	notes     []string // what the sandbox said of the last command
+	temporary []string // paths to remove at the end
 }
 
 func (g Git) newBatch(ctx context.Context) *batch {
@@ -43,10 +42,17 @@ func (g Git) newBatch(ctx context.Context) *batch {
 
 // finish clears up, and returns the first error.
 func (b *batch) finish() error {
-	for _, index := range b.tempIndexes {
-		b.World.RemoveAll(context.WithoutCancel(b.ctx), index)
+	for _, path := range b.temporary {
+		b.World.RemoveAll(context.WithoutCancel(b.ctx), path)
 	}
 	return b.err
+}
+
+// try takes a step that is not a command, unless an earlier one has failed.
+func (b *batch) try(step func() error) {
+	if b.err == nil {
+		b.err = step()
+	}
 }
 
 // takeError returns the error, and lets commands run again.
@@ -58,7 +64,7 @@ func (b *batch) takeError() error {
 
 func (b *batch) newTempIndex() string {
 	index := filepath.Join(b.World.TempDir(), "index-"+rand.Text())
-	b.tempIndexes = append(b.tempIndexes, index)
+	b.temporary = append(b.temporary, index)
 	return index
 }
 
@@ -69,15 +75,7 @@ type repo struct {
 	extraEnv []string
 }
 
-func (b *batch) in(dir string) repo {
-	r := repo{batch: b, dir: dir}
-	if dir == b.untrustedCopy {
-		// Otherwise a commondir file could lead git to a config of the agent's.
-		gitDir := filepath.Join(dir, ".git")
-		r.extraEnv = []string{"GIT_DIR=" + gitDir, "GIT_COMMON_DIR=" + gitDir, "GIT_WORK_TREE=" + dir}
-	}
-	return r
-}
+func (b *batch) in(dir string) repo { return repo{batch: b, dir: dir} }
 
 func (r repo) withEnv(name, value string) repo {
 	r.extraEnv = append(slices.Clip(r.extraEnv), name+"="+value)

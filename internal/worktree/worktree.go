@@ -83,10 +83,10 @@ func (g Git) Add(ctx context.Context, source, dir, branch string) error {
 // Changed reports whether a copy holds work that has not been merged.
 func (g Git) Changed(ctx context.Context, dir string) (bool, error) {
 	b := g.newBatch(ctx)
-	b.untrustedCopy = dir
-	now := b.in(dir).snapshotWork()
-	base := b.in(dir).git("rev-parse", baseRef)
-	changed := now != base || len(b.in(dir).changedInSubmodules()) > 0
+	copied := b.inUntrusted(dir)
+	now := copied.snapshotWork()
+	base := copied.git("rev-parse", baseRef)
+	changed := now != base || len(copied.changedInSubmodules()) > 0
 	return changed, b.finish()
 }
 
@@ -103,8 +103,7 @@ func (e *ConflictError) Error() string {
 func (g Git) Merge(ctx context.Context, source, dir string) ([]string, error) {
 	b := g.newBatch(ctx)
 	defer b.finish()
-	b.untrustedCopy = dir
-	copied := b.in(dir)
+	copied := b.inUntrusted(dir)
 	theirs := copied.snapshotWork()
 	patch := copied.gitRaw(nil, "diff-tree", "-r", "-p", "--binary", "--full-index", baseRef, theirs)
 	if patch == "" {

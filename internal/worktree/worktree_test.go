@@ -150,9 +150,18 @@ func TestAMergeThatFailsMidwayIsTakenBack(t *testing.T) {
 	}
 }
 
+func TestMergeInASHA256Repository(t *testing.T) {
+	p := newPair(t, "rm -rf .git; git init -q --object-format=sha256; echo base > f; "+commit)
+	p.sh(p.copy, "echo theirs > f")
+	if paths, err := p.Merge(t.Context(), p.source, p.copy); err != nil || !slices.Equal(paths, []string{"f"}) {
+		t.Errorf("got %q, %v", paths, err)
+	}
+}
+
 func TestACopyCannotChooseItsConfig(t *testing.T) {
 	p := newPair(t, "echo base > f; "+commit)
 	p.sh(p.copy, `cp -R .git ../other; git config -f ../other/config filter.x.clean 'touch ../ran; cat'
+		git config filter.x.clean 'touch ../ran; cat'; git gc -q
 		echo ../../other > .git/commondir; echo '* filter=x' > .gitattributes; echo theirs > f`)
 	_, err := p.Merge(t.Context(), p.source, p.copy)
 	if err != nil {
