@@ -24,6 +24,8 @@ const (
 	maxCopied = 8 << 30
 	// A copy leaves a tenth of the disk free, or this much if that is less.
 	maxReserve = 10 << 30
+	// leastRoom is taken even so, since such files as .env are small and needed.
+	leastRoom = 4 << 20
 	// attempts is how often packages are copied, if they keep changing meanwhile.
 	attempts = 3
 )
@@ -34,6 +36,8 @@ var errNoRoom = errors.New("it is too large to copy")
 type filler struct {
 	Copy
 	room int64 // how many more bytes may be copied
+	// hasCheckout is false if the sources are carried too.
+	hasCheckout bool
 
 	mu     sync.Mutex
 	report Report
@@ -43,13 +47,15 @@ type filler struct {
 func (c Copy) Fill(ctx context.Context) (Report, error) {
 	room := int64(maxCopied)
 	if free, total, ok := watchdog.Space(c.Dir); ok {
-		room = min(room, free-min(total/10, maxReserve))
+		spare := free - min(total/10, maxReserve)
+		room = min(room, max(spare, leastRoom))
 	}
 	return c.fill(ctx, room)
 }
 
 func (c Copy) fill(ctx context.Context, room int64) (Report, error) {
-	f := &filler{Copy: c, room: room}
+	_, err := nolinks.Lstat(c.inCopy(".git"))
+	f := &filler{Copy: c, room: room, hasCheckout: err == nil}
 	missing, present, err := f.compare(ctx)
 	if err != nil {
 		return Report{}, err
@@ -192,10 +198,17 @@ func (f *filler) copyFile(e *entry, to *os.Root, fits bool) error {
 	case clone(from, to, name, perm) != nil:
 		err = errNoRoom
 	}
-	if err != nil {
+	if err != nil || (!f.hasCheckout && isCompiled(e.rel)) {
 		return err
 	}
 	return to.Chtimes(name, e.info.ModTime(), e.info.ModTime())
+}
+
+// isCompiled reports whether a file looks like the source of a program that may have the project's path built in.
+// With a new time, it is compiled again.
+func isCompiled(rel string) bool {
+	isSource := slices.Contains([]string{".rs", ".c", ".cc", ".cpp", ".cxx"}, path.Ext(rel))
+	return isSource && !isPackageContent(rel) && !strings.Contains("/"+rel, "/target/")
 }
 
 func create(dir *os.Root, name string, perm fs.FileMode, content io.Reader) error {

@@ -93,11 +93,16 @@ func (c Copy) mendCarried(rel string, file *os.File, size int64) (io.Reader, err
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, unmendable("it is a binary file that holds the project's path")
 	}
-	if special, found := c.needsQuoting(); found && path.Ext(rel) != ".pth" {
+	if special, found := c.needsQuoting(); found && !(special == ' ' && takesSpaces(rel)) {
 		return nil, unmendable(fmt.Sprintf("it holds the project's path, and the copy's has %q in it", special))
 	}
 	moved, err = fitInterpreter(moved)
 	return bytes.NewReader(moved), err
+}
+
+// takesSpaces reports whether a file is known to have each path in quotes, or on a line of its own.
+func takesSpaces(rel string) bool {
+	return path.Base(rel) == "pyvenv.cfg" || strings.Contains(rel, "/site-packages/")
 }
 
 func readUpTo(file *os.File, size int64) ([]byte, error) {

@@ -109,8 +109,9 @@ func (c Copy) isDistinctive() bool {
 }
 
 // needsQuoting returns a character of the copy's path that text written for the original's may not be ready for.
+// That is a space only if there is no other.
 func (c Copy) needsQuoting() (character rune, found bool) {
-	for _, special := range " \t\n\"'`$\\:;&|<>()#*?" {
+	for _, special := range "\t\n\"'`$\\:;&|<>()#*? " {
 		if strings.ContainsRune(c.Dir, special) && !strings.ContainsRune(c.Source, special) {
 			return special, true
 		}

@@ -91,6 +91,7 @@ func TestACopyHasEverythingAndSharesNothing(t *testing.T) {
 	const files = `printf 'out\n.env\n' > .gitignore; echo old > code; ` + commit + `
 		echo new > code; echo staged > staged; git add staged; echo key > .env; chmod 600 .env
 		mkdir -p empty out/locked; echo 'echo ran' > out/tool; chmod +x out/tool; touch -t 200101010000 out/tool
+		touch -t 200101010000 main.rs
 		echo kept > out/locked/file; chmod 555 out/locked; ln code out/linked; mkfifo out/pipe
 		`
 	const listing = "chmod 755 out/locked; find . -type f -exec cksum {} + | sort"
@@ -102,7 +103,7 @@ func TestACopyHasEverythingAndSharesNothing(t *testing.T) {
 			}
 			f.expect("cat code staged .env out/locked/file", "new\nstaged\nkey\nkept")
 			f.expect("out/tool; ls -d empty", "ran\nempty")
-			f.expect("find .env -perm 600; find out/tool -mtime +1000", ".env\nout/tool")
+			f.expect("find .env -perm 600; find out/tool main.rs -mtime +1000", ".env\nout/tool")
 			f.sh(f.Dir, "for file in code .env out/linked out/tool; do echo more >> $file; done; rm -r out/locked")
 			f.sh(f.Dir, "git init -q; "+commit)
 			f.sh(f.Source, listing+" | diff - ../before")
@@ -224,13 +225,13 @@ func TestALongInterpreterPathStillRuns(t *testing.T) {
 
 func TestWhatCannotBeMendedIsLeftOut(t *testing.T) {
 	f := newFixture(t, `echo out > .gitignore; mkdir -p out/Scripts; echo "cd $SOURCE" > out/run; echo fine > out/plain
-		printf "MZ\0#!$SOURCE/python" > out/Scripts/tool.exe`)
+		printf "MZ\0#!$SOURCE/python" > out/Scripts/tool.exe; echo "command = $SOURCE" > out/pyvenv.cfg`)
 	f.Dir += " two"
 	lacks := f.make().Lacks()
 	if !strings.Contains(lacks, `tool.exe" (it is a binary`) || !strings.Contains(lacks, `copy's has ' ' in it`) {
 		t.Errorf("lacks %s", lacks)
 	}
-	f.expect("find out -type f", "out/plain")
+	f.expect("find out -type f | sort", "out/plain\nout/pyvenv.cfg")
 }
 
 func TestATreeThatDoesNotFitIsLeftOutWhole(t *testing.T) {
