@@ -3,6 +3,7 @@
 package ready
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -148,6 +149,18 @@ func TestPathsInText(t *testing.T) {
 	}
 }
 
+// Whatever stands around a path, moving it there and back gives the same text.
+func FuzzMove(f *testing.F) {
+	f.Add([]byte("#!/old/one/bin:-I/old/one file:///old/one /old/one/old/one /old/ones"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		there := move{from: "/old/one", to: "/new/two"}
+		back := move{from: there.to, to: there.from}
+		if got := back.apply(there.apply(text)); !bytes.Contains(text, []byte(there.to)) && !bytes.Equal(got, text) {
+			t.Errorf("%q became %q", text, got)
+		}
+	})
+}
+
 func TestWhichFilesAreMended(t *testing.T) {
 	mended := []string{
 		".env", "build/CMakeCache.txt", "node_modules/.bin/shim", "node_modules/.prisma/client/index.js",
@@ -241,14 +254,28 @@ func TestATreeThatDoesNotFitIsLeftOutWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(report.Gaps) == 0 {
-		f.expect("cmp data/b $SOURCE/data/b", "") // this file system has clones, which take no room
+	if f.hasClones() {
+		f.expect("cmp data/b $SOURCE/data/b", "") // they take no room
 		return
 	}
 	f.expect("ls -A", ".env")
 	if report.Lacks() != `"data" (there is no room for its 1 MiB)` || len(report.Carried) != 1 {
 		t.Errorf("%+v", report)
 	}
+}
+
+func (f *fixture) hasClones() bool {
+	dir, err := os.OpenRoot(f.Source)
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer dir.Close()
+	file, err := dir.Open(".git/HEAD")
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer file.Close()
+	return clone(file, dir, "clone", 0o600) == nil
 }
 
 func TestPackagesThatChangeMeanwhileAreCopiedAgain(t *testing.T) {
