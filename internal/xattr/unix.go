@@ -22,6 +22,9 @@ func Get(file *os.File) (attributes []Attribute) {
 	fd := int(file.Fd())
 	names, _ := fetch(func(buffer []byte) (int, error) { return unix.Flistxattr(fd, buffer) })
 	for name := range bytes.FieldsFuncSeq(names, func(r rune) bool { return r == 0 }) {
+		if bytes.HasPrefix(name, []byte("trusted.SGI_ACL_")) {
+			continue // XFS shows root each access list under a second name
+		}
 		value, err := fetch(func(buffer []byte) (int, error) { return unix.Fgetxattr(fd, string(name), buffer) })
 		if err == nil {
 			attributes = append(attributes, Attribute{Name: name, Value: value})
