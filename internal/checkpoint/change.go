@@ -102,6 +102,35 @@ func groupByPath(changes []Change) map[Path][]Change {
 	return byPath
 }
 
+// joinEdits joins each change to a file with the next, if nobody else came between. A merge then need not pass through
+// versions that the task itself has given up, and that could clash with the user's.
+func joinEdits(changes []Change) (joined []Change) {
+	last := map[Path]int{}
+	for _, change := range changes {
+		if change.From != "" {
+			clear(last)
+		}
+		if i, found := last[change.Path]; found && joined[i].leadsTo(change) {
+			joined[i].After = change.After
+			continue
+		}
+		if change.From == "" {
+			last[change.Path] = len(joined)
+		}
+		joined = append(joined, change)
+	}
+	return joined
+}
+
+func (c Change) leadsTo(next Change) bool {
+	if c.Class != Source || c.SameContent || next.SameContent {
+		return false
+	}
+	areEdits := c.Before.Kind == File && next.After.Kind == File
+	isKnown := c.After.Kind == "" || (c.After.Kind == File && c.After.hasBlob() && next.Before.hasBlob())
+	return areEdits && isKnown && c.After.same(next.Before)
+}
+
 // netChanges returns one change for each path that did not end as it began, in order of path.
 func netChanges(changes []Change) (net []Change) {
 	byPath := groupByPath(changes)

@@ -257,6 +257,17 @@ func TestTheUsersWorkIsKept(t *testing.T) {
 	})
 }
 
+func TestAChangeThatTheTaskTookBackClashesWithNothing(t *testing.T) {
+	p := newProject(t, "seq 2 >f")
+	p.doTask("seq 1 >f")
+	p.call("seq 2 >f; echo x >g")
+	p.sh("echo mine >>f")
+	if left := p.undo(); len(left) > 0 {
+		t.Errorf("left %q", left)
+	}
+	p.holds("f", "1\n2\nmine\n")
+}
+
 func TestTasksAreUndoneOneByOne(t *testing.T) {
 	p := newProject(t, "echo 0 >f")
 	p.doTask("echo 1 >f")

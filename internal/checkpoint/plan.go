@@ -41,7 +41,7 @@ func (p *planner) playBack(changes []Change) {
 	p.model = newModel()
 	p.doomed = nil
 	p.left = nil
-	for _, change := range slices.Backward(changes) {
+	for _, change := range slices.Backward(joinEdits(changes)) {
 		if change.From != "" {
 			p.moveBack(change)
 		} else {
