@@ -242,6 +242,15 @@ func TestUndoStopsOnAnotherBranch(t *testing.T) {
 	})
 }
 
+func TestUndoLeavesABranchThatTheUserHasBuiltOn(t *testing.T) {
+	onEachBackEnd(t, programs("echo x >new; git add new; git commit -qm more new"), func(t *trial) {
+		t.setUp(repository)
+		t.after = `git commit -qm mine; mine=$(git rev-parse main); fails exarch undo; said 'cannot move branch main'
+			test $(git rev-parse main) = $mine; test ! -e new`
+		t.run()
+	})
+}
+
 func TestUndoLeavesWhatWasPushed(t *testing.T) {
 	onEachBackEnd(t, programs("git commit -qm more; git push -q origin main"), func(t *trial) {
 		t.setUp(repository + "; git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git; git fetch -q")

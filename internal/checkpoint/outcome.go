@@ -54,7 +54,11 @@ func (out *Outcome) forgetFailed() {
 
 func (out *Outcome) isComplete() bool {
 	filesLeft := slices.ContainsFunc(out.Steps, func(s Step) bool { return s.Left != "" && !s.Harmless })
-	return !filesLeft && !slices.ContainsFunc(out.Git, func(s gitundo.Step) bool { return s.Failed })
+	// An entry that the user has staged again is theirs, but a branch that is left still has the task's commits.
+	gitLeft := slices.ContainsFunc(out.Git, func(s gitundo.Step) bool {
+		return s.Failed || (s.Left != "" && s.Index == nil)
+	})
+	return !filesLeft && !gitLeft
 }
 
 // HasUnclear reports whether anything is left that [Request.Force] would take back.

@@ -1,10 +1,12 @@
 package checkpoint
 
 import (
-	"errors"
+	"math"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/watchdog"
 )
 
 // reserveSize is how much room is set aside, so that undo can write its journal on a disk that is full.
@@ -19,7 +21,14 @@ func (r room) isShort() bool { return r.free < min(r.total/10, 10<<30) }
 // hasSpare reports whether size bytes can be taken without coming close to a full disk.
 func (r room) hasSpare(size int64) bool { return r.free-size >= min(r.total/50, 512<<20) }
 
-func (s *store) room() room { return roomAt(s.dir) }
+// room takes a file system that tells no size for a large and empty one.
+func (s *store) room() room {
+	free, total, known := watchdog.Space(s.dir)
+	if !known {
+		return room{free: math.MaxInt64, total: math.MaxInt64}
+	}
+	return room{free: free, total: total}
+}
 
 // reservePath is beside the stores, since one reserve serves them all.
 func (s *store) reservePath() string { return filepath.Join(filepath.Dir(s.dir), "reserve") }
@@ -38,18 +47,16 @@ func (s *store) fillReserve() {
 
 func (s *store) releaseReserve() bool { return os.Remove(s.reservePath()) == nil }
 
-func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
-
 // withRoom does something that writes. If the disk is full, it frees what it can and tries again.
 func (s *store) withRoom(write func() error) error {
 	err := write()
-	if isFull(err) && s.dropOutputs(largeOutputs) {
+	if state.IsDiskFull(err) && s.dropOutputs(largeOutputs) {
 		err = write()
 	}
-	if isFull(err) && s.releaseReserve() {
+	if state.IsDiskFull(err) && s.releaseReserve() {
 		err = write()
 	}
-	if isFull(err) && s.dropOutputs(smallOutputs) {
+	if state.IsDiskFull(err) && s.dropOutputs(smallOutputs) {
 		err = write()
 	}
 	return err

@@ -175,7 +175,7 @@ func (s *scan) check(at slot) *node {
 		s.complete(old, file)
 		return old
 	default:
-		if !status.isRecent() {
+		if file.stamp().Settled() == file.stamp() {
 			next.stamp = status.stamp(info)
 		}
 		s.readContent(at, old, &file)

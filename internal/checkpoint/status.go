@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"io/fs"
-	"time"
 )
 
 // A status is what the system says of a file, beyond fs.FileInfo.
@@ -27,14 +26,4 @@ func (s status) stamp(info fs.FileInfo) (stamp uint64) {
 		stamp ^= stamp >> 32
 	}
 	return stamp | 1
-}
-
-// isRecent reports whether the file changed within the clock's last tick, so that a second write could leave
-// the same stamp.
-func (s status) isRecent() bool {
-	tick := 20 * time.Millisecond
-	if s.changed%int64(time.Second) == 0 { // the file system seems to keep only seconds
-		tick = 2 * time.Second
-	}
-	return time.Since(time.Unix(0, s.changed)) < tick
 }

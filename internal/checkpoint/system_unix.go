@@ -4,7 +4,6 @@ package checkpoint
 
 import (
 	"io/fs"
-	"math"
 	"syscall"
 )
 
@@ -18,14 +17,4 @@ func statusOf(info fs.FileInfo) status {
 		user:    int(stat.Uid),
 		group:   int(stat.Gid),
 	}
-}
-
-// roomAt takes a file system that tells no size for a large and empty one.
-func roomAt(dir string) room {
-	var system syscall.Statfs_t
-	if err := syscall.Statfs(dir, &system); err != nil || system.Blocks == 0 {
-		return room{free: math.MaxInt64, total: math.MaxInt64}
-	}
-	blockSize := int64(system.Bsize)
-	return room{free: int64(system.Bavail) * blockSize, total: int64(system.Blocks) * blockSize}
 }

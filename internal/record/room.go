@@ -1,15 +1,10 @@
 package record
 
 import (
-	"errors"
 	"sync/atomic"
-	"syscall"
-)
 
-// IsDiskFull reports whether an error says that there was no room.
-func IsDiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
-}
+	"github.com/exarch-go/exarch/internal/state"
+)
 
 // A roomMaker gets the record and its store past a full disk.
 type roomMaker struct {
@@ -26,7 +21,7 @@ func (r *roomMaker) write(data []byte, write func([]byte) (int, error)) error {
 		n, err := write(data)
 		data = data[n:]
 		release := r.release.Load()
-		if !IsDiskFull(err) || release == nil || !(*release)(int64(len(data))) {
+		if !state.IsDiskFull(err) || release == nil || !(*release)(int64(len(data))) {
 			return err
 		}
 	}

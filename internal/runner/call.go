@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // The statuses of a program that was stopped from outside.
@@ -85,7 +85,7 @@ func (r *Runner) collectExtras(result *event.Result) error {
 func (r *Runner) saveShell(result *event.Result) error {
 	result.Workers = r.Workers()
 	id, err := r.shell.Snapshot(r.opts.Log.Store())
-	if record.IsDiskFull(err) {
+	if state.IsDiskFull(err) {
 		// The task can go on, and make room. The next snapshot will have what this one would have had.
 		const warning = "the disk is too full to save the shell's values, so a resumed session would lack the newest"
 		return r.owner.Record(&event.Notice{Text: warning, Warning: true})

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/natefinch/atomic"
 )
@@ -127,4 +128,9 @@ func (f File) Update(ctx context.Context, content any, change func() error) erro
 		return err
 	}
 	return f.Write(content)
+}
+
+// IsDiskFull reports whether an error says that there was no room.
+func IsDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
