@@ -58,7 +58,7 @@ var layers = [][]string{
 	{"sandbox"},
 	{"internal/inuse"},
 	{"internal/proctree", "internal/openfiles"},
-	{"internal/nolinks", "internal/xattr"},
+	{"internal/nolinks", "internal/xattr", "internal/reflink"},
 	{"grant"},
 
 	// Helpers for files.

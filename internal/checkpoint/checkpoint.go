@@ -7,7 +7,7 @@
 //
 // The tracker only ties these parts together, each of which owns its state:
 //
-//	recorder   the writes that are under way (announce.go, pending.go, renames.go, hardlinks.go, gitwindow.go)
+//	recorder   the writes that are under way (announce.go, pending.go, settle.go, renames.go, gitwindow.go)
 //	unseen     scans, for writes that nobody announces (unseen.go, scanner.go)
 //	activity   the present task, and what has been done in it (activity.go)
 //	store      what is on disk, which processes share (store.go)

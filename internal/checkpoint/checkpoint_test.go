@@ -441,8 +441,8 @@ func TestADamagedStoreWritesNothingWrong(t *testing.T) {
 }
 
 func TestPruning(t *testing.T) {
-	p := newProject(t, "echo kept >steady; mkdir -p ../stores/gone; "+
-		"echo /no/such/project >../stores/gone/project; touch -t 200001010000 ../stores/gone/project")
+	p := newProject(t, "echo kept >steady; mkdir -p ../stores/gone/tasks; : >../stores/gone/tasks/t; "+
+		"printf /no/such/project >../stores/gone/project; touch -t 200001010000 ../stores/gone/project")
 	p.store.maxHistory = 40_000
 	for n := range 30 {
 		p.doTask(fmt.Sprintf("seq %d 1500 >f", n))
@@ -463,6 +463,7 @@ func TestPruning(t *testing.T) {
 	}
 	p.holds("steady", "kept\n")
 	p.wasTold("can no longer be undone")
+	p.wasTold("has gone: /no/such/project")
 	p.sh("test ! -e ../stores/gone")
 }
 

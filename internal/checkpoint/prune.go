@@ -27,7 +27,9 @@ const (
 // prune forgets the oldest tasks once history is over its limit, and the stores of projects that are no longer used.
 // It leaves the tasks for a time when no process but own uses the store.
 func (s *store) prune(own *liveLog) error {
-	pruneStores(filepath.Dir(s.dir))
+	if projects := pruneStores(filepath.Dir(s.dir)); len(projects) > 0 {
+		s.notify("undo's history has been dropped for what has long been unused, or has gone: " + Some(projects))
+	}
 	lease, err := s.lock()
 	if err != nil {
 		return err
@@ -203,8 +205,8 @@ func (b *blobs) want(content Hash, wanted map[Hash]bool) (added int64) {
 	return added
 }
 
-// pruneStores removes the stores in a directory that are no longer used.
-func pruneStores(parent string) {
+// pruneStores removes the stores in a directory that are no longer used, and names the projects that had tasks.
+func pruneStores(parent string) (projects []Path) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		dir := filepath.Join(parent, entry.Name())
@@ -216,10 +218,15 @@ func pruneStores(parent string) {
 			continue
 		}
 		if !inUse(dir) {
+			project, _ := os.ReadFile(filepath.Join(dir, "project"))
+			if len(state.Glob(dir, "tasks/*")) > 0 {
+				projects = append(projects, pathOf(string(project)))
+			}
 			os.RemoveAll(dir)
 		}
 		lease.Release()
 	}
+	return projects
 }
 
 func isExpired(store string) bool {

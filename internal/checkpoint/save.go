@@ -7,6 +7,7 @@ import (
 
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/reflink"
 )
 
 // maxCompared is the size up to which a source file is known by its content, so that two changes to it can be merged.
@@ -90,7 +91,11 @@ func (s *saver) link(task *Task, class Class, file *sighting) error {
 // clone works on file systems whose files can share blocks.
 func (s *saver) clone(task *Task, class Class, file *sighting) error {
 	return file.read(func(f *os.File) error {
-		name, err := s.store.keep(task, shelfFor(class, file.State), func(kept string) error { return clone(f, kept) })
+		name, err := s.store.keep(task, shelfFor(class, file.State), func(kept string) error {
+			return inParent(pathOf(kept), func(dir *os.Root, name string) error {
+				return reflink.Clone(f, dir, name, 0o600)
+			})
+		})
 		if err == nil {
 			file.Kept = name
 		}

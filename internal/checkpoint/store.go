@@ -23,7 +23,7 @@ import (
 //	undoing    names the task whose undo or redo has not finished (undo.go)
 //	blobs/     contents (blobs.go)
 //	kept/      links to files that have been removed (kept.go)
-//	left/      earlier versions of the files that an undo had to leave (undo.go)
+//	left/      earlier versions of the files that an undo had to leave (undoing.go)
 //	index      a tree, so that the next session need not scan every file (index.go)
 //	live/      what each running process would need after a kill (live.go)
 type store struct {

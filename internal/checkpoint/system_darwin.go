@@ -10,11 +10,6 @@ import (
 
 func changeTime(stat *syscall.Stat_t) int64 { return stat.Ctimespec.Nano() }
 
-// clone makes a new file that shares the blocks of an open one.
-func clone(from *os.File, path string) error {
-	return unix.Fclonefileat(int(from.Fd()), unix.AT_FDCWD, path, 0)
-}
-
 // allocate makes a new file take up room.
 func allocate(file *os.File, size int64) error {
 	_, err := file.Write(make([]byte, size))

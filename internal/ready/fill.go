@@ -9,11 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/reflink"
 	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/watchdog"
 	"github.com/exarch-go/exarch/internal/worktree"
@@ -195,7 +197,7 @@ func (f *filler) copyFile(e *entry, to *os.Root, fits bool) error {
 		err = create(to, name, perm, mended)
 	case fits:
 		err = cloneOrCopy(from, to, name, perm)
-	case clone(from, to, name, perm) != nil:
+	case reflink.Clone(from, to, name, perm) != nil:
 		err = errNoRoom
 	}
 	if err != nil || (!f.hasCheckout && isCompiled(e.rel)) {
@@ -248,4 +250,12 @@ func (f *filler) noteGap(rel, reason string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.report.Gaps = append(f.report.Gaps, Gap{Path: rel, Reason: reason})
+}
+
+// cloneOrCopy leaves the choice to copy_file_range where there is that, since io.Copy calls it.
+func cloneOrCopy(from *os.File, dir *os.Root, name string, perm fs.FileMode) error {
+	if runtime.GOOS != "linux" && reflink.Clone(from, dir, name, perm) == nil {
+		return nil
+	}
+	return create(dir, name, perm, from)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/reflink"
 	"github.com/exarch-go/exarch/internal/worktree"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/warden"
@@ -275,7 +276,7 @@ func (f *fixture) hasClones() bool {
 		f.Fatal(err)
 	}
 	defer file.Close()
-	return clone(file, dir, "clone", 0o600) == nil
+	return reflink.Clone(file, dir, "clone", 0o600) == nil
 }
 
 func TestPackagesThatChangeMeanwhileAreCopiedAgain(t *testing.T) {

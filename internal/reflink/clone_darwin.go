@@ -1,4 +1,4 @@
-package ready
+package reflink
 
 import (
 	"io/fs"
@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// clone makes a new file that shares the blocks of an open one, and has its mode.
 func clone(from *os.File, dir *os.Root, name string, _ fs.FileMode) error {
 	parent, err := dir.Open(".")
 	if err != nil {
@@ -15,11 +14,4 @@ func clone(from *os.File, dir *os.Root, name string, _ fs.FileMode) error {
 	}
 	defer parent.Close()
 	return unix.Fclonefileat(int(from.Fd()), int(parent.Fd()), name, 0)
-}
-
-func cloneOrCopy(from *os.File, dir *os.Root, name string, perm fs.FileMode) error {
-	if clone(from, dir, name, perm) == nil {
-		return nil
-	}
-	return create(dir, name, perm, from)
 }

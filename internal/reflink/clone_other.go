@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package ready
+package reflink
 
 import (
 	"errors"
@@ -9,7 +9,3 @@ import (
 )
 
 func clone(*os.File, *os.Root, string, fs.FileMode) error { return errors.ErrUnsupported }
-
-func cloneOrCopy(from *os.File, dir *os.Root, name string, perm fs.FileMode) error {
-	return create(dir, name, perm, from)
-}
