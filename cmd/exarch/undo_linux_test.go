@@ -80,6 +80,10 @@ const repository = `git init -qb main; echo 1 >f; git add .; git commit -qm firs
 	echo stashed >f; git stash -q; echo staged >g; git add g; echo unstaged >>g
 	git config user.name a; git config user.email a@example.org`
 
+func TestUndoIsNotMisledByAMoveThatFailed(t *testing.T) {
+	undoes(t, "mkdir -p a/x b/y; echo x >a/x/f; echo x >b/y/f", programs("sh -c 'mv -T a b; rm -r a' 2>/dev/null"))
+}
+
 func TestUndoRestoresGit(t *testing.T) {
 	for name, program := range map[string]string{
 		"pruned": "git branch -D topic; git stash drop; git reset --hard old; git tag -d old\n" +

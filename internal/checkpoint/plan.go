@@ -283,7 +283,7 @@ func (p *planner) keepsContent(s *spot) bool {
 		return true
 	case s.want.Size != s.seen.Size:
 		return false
-	case s.want.Kept != "":
+	case p.store.isKept(s.want):
 		kept, err := os.Lstat(p.store.keptPath(s.want.Kept))
 		return err == nil && os.SameFile(kept, s.seen.info)
 	case s.want.Shared != s.seen.Shared && s.earliest.Owner != "" && p.store.has(s.want):

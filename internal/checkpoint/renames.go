@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/sandbox"
 )
@@ -150,9 +149,13 @@ func (r *recorder) settleMoves() {
 	})
 }
 
+// hasHappened needs both ends to agree, since the source may have been removed after a move that failed.
 func (m *pendingMove) hasHappened() bool {
-	info, err := nolinks.Lstat(m.From.native())
-	return isAbsent(err) || (err == nil && filestamp.Of(info).Inode != m.Stamp.Inode)
+	isThere := func(path Path) bool {
+		seen := glance(path)
+		return seen.info != nil && seen.stamp().Inode == m.Stamp.Inode
+	}
+	return isThere(m.Path) && !isThere(m.From)
 }
 
 func (r *recorder) noteMove(move *pendingMove) {

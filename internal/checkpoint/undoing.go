@@ -24,17 +24,21 @@ type undoing struct {
 	journal *journal
 	writer  *journalWriter
 	out     *Outcome
+	// isRunning says that the task's session is another process, which has not ended.
+	isRunning bool
 }
 
 func (t *Tracker) newUndoing(j *journal, request Request) *undoing {
+	hasBegun := func(other liveState) bool { return other.hasBegun(j.ID) }
 	return &undoing{
-		store:   t.store,
-		saver:   t.recorder.saver,
-		doors:   t.recorder.doors,
-		request: request,
-		journal: j,
-		writer:  t.store.newJournal(&j.Task),
-		out:     &Outcome{Task: j.Task, request: request},
+		isRunning: slices.ContainsFunc(t.live.others(t.store.dir), hasBegun),
+		store:     t.store,
+		saver:     t.recorder.saver,
+		doors:     t.recorder.doors,
+		request:   request,
+		journal:   j,
+		writer:    t.store.newJournal(&j.Task),
+		out:       &Outcome{Task: j.Task, request: request},
 	}
 }
 
@@ -148,7 +152,7 @@ func (u *undoing) plan(ctx context.Context) (*plan, error) {
 	}
 	p.Left = append(p.Left, u.unclearRepositories(ctx, p)...)
 	for path, intended := range j.intents {
-		if !p.Redo && glance(path).stamp() != intended.Stamp && !slices.ContainsFunc(p.Steps, isAt(path)) {
+		if u.isRunning && !p.Redo && glance(path).stamp() != intended.Stamp && !slices.ContainsFunc(p.Steps, isAt(path)) {
 			p.Left = append(p.Left, Step{Change: intended.Change, verdict: leftStillWritten})
 		}
 	}
