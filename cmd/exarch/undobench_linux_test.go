@@ -51,12 +51,19 @@ func BenchmarkFirstCall(b *testing.B) {
 
 // BenchmarkBuilds times builds from nothing, by turns outside exarch and in it. It first fetches their packages.
 func BenchmarkBuilds(b *testing.B) {
+	const packages = `printf 'node_modules\n.npm\n' >.gitignore; echo {} >package.json
+		npm install --silent --cache .npm --omit-lockfile-registry-resolved=false \
+			eslint@9 jest@29 webpack@5 lodash@4 date-fns@3`
 	for _, build := range []struct{ name, setUp, clean, command string }{
 		{
-			name: "npm",
-			setUp: `echo node_modules >.gitignore; echo {} >package.json
-				npm install --silent --cache .npm --omit-lockfile-registry-resolved=false \
-					eslint@9 jest@29 webpack@5 lodash@4 date-fns@3`,
+			name:    "npm",
+			setUp:   packages,
+			clean:   "rm -rf node_modules .npm",
+			command: "npm ci --no-audit --cache .npm --logs-max 0",
+		},
+		{
+			name:    "npm-cached",
+			setUp:   packages,
 			clean:   "rm -rf node_modules",
 			command: "npm ci --offline --no-audit --cache .npm --logs-max 0",
 		},
@@ -87,6 +94,7 @@ func BenchmarkBuilds(b *testing.B) {
 
 				shell(b, r.project, build.clean+"; sync")
 				cmd := r.command("--prompt", "Go.")
+				cmd.Env = append(os.Environ(), cmd.Env...) // for the way to the registries
 				cmd.Env = append(cmd.Env, "RUSTUP_HOME="+filepath.Join(home, ".rustup"))
 				r.must(cmd.Run())
 			}
