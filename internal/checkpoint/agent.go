@@ -67,25 +67,41 @@ func (a *Agent) Untouched(path Path) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	path = path.absolute(t.store.root)
-	if sort, _ := t.recorder.sorter.sort(path, false); sort.Class != Source || t.activity.journal == nil {
+	if !t.reports(path) {
 		return false
 	}
 	original, changed := t.activity.original[path]
 	return !changed || original.same(t.activity.latest[path])
 }
 
-// Explains reports whether what is at a real path may be an agent's doing, as far as Changes has reported.
-func (a *Agent) Explains(real string) bool {
+// Reports says whether Changes tells of a real path.
+func (a *Agent) Reports(real string) bool {
 	t := a.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now := glance(pathOf(real))
-	sort, _ := t.recorder.sorter.sort(now.path, false)
-	if t.activity.journal == nil || sort.Class != Source || !now.path.isWithin(t.store.root) {
-		return true
+	return t.reports(pathOf(real))
+}
+
+func (t *Tracker) reports(path Path) bool {
+	sort, _ := t.recorder.sorter.sort(path, false)
+	return t.activity.journal != nil && sort.Class == Source && path.isWithin(t.store.root)
+}
+
+// Unreported returns what Changes would tell of a real path now, or nil.
+func (a *Agent) Unreported(real string) *Change {
+	t := a.tracker
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.opening.succeeded() || t.closing.Load() {
+		return nil
 	}
-	latest, changed := t.activity.latest[now.path]
-	return changed && (latest == movedFile || now.isStill(latest))
+	t.catchUp()
+	for _, change := range netChanges(t.activity.unreported) {
+		if change.Path == pathOf(real) {
+			return &change
+		}
+	}
+	return nil
 }
 
 // EndCall lets another agent have the files to itself.

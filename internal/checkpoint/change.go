@@ -57,9 +57,6 @@ func (c Change) relative(root Path) Change {
 	return c
 }
 
-// movedFile stands for a file in a directory that has moved, of which no more is known.
-var movedFile = State{Kind: File, Time: 1}
-
 // withoutMoves spells each move as removals and creations.
 func withoutMoves(changes []Change) (plain []Change) {
 	for _, change := range changes {
@@ -73,7 +70,7 @@ func withoutMoves(changes []Change) (plain []Change) {
 		}
 		add(change.From, change.Path, change.After)
 		for _, name := range change.Files {
-			add(change.From.join(string(name)), change.Path.join(string(name)), movedFile)
+			add(change.From.join(string(name)), change.Path.join(string(name)), State{Kind: File, Time: 1})
 		}
 	}
 	return plain

@@ -20,7 +20,6 @@ import (
 type Caller struct {
 	*CallState
 	world world.World // nil for the workspace's anonymous caller
-	views *views
 
 	// knownUTF8 is the last file that a redirect has read through and found to be UTF-8, as it then left it.
 	knownUTF8 atomic.Pointer[fs.FileInfo]
@@ -28,7 +27,7 @@ type Caller struct {
 
 // NewCaller returns the caller for one more agent, which acts in w.
 func (ws *Workspace) NewCaller(w world.World) *Caller {
-	return &Caller{CallState: ws.newCallState(), world: w, views: newViews(w)}
+	return &Caller{CallState: ws.newCallState(w), world: w}
 }
 
 // Attach makes a shell the caller's: workspace functions act for the caller, and its redirects are checked and
@@ -52,7 +51,7 @@ func (c *Caller) BeginCall(ctx context.Context) error {
 
 // EndCall ends a call. Later changes stay the agent's if it has workers running. Call Changes first.
 func (c *Caller) EndCall(workersRunning bool) {
-	c.views.acceptOwnChanges(c.mayHaveWritten)
+	c.views.acceptOwnChanges()
 	c.yieldTurn()
 	if !workersRunning {
 		c.Rest()

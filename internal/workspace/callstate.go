@@ -9,6 +9,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // A CallState is what one agent's calls leave for its loop to pick up: changed files, images, directory
@@ -16,6 +17,7 @@ import (
 type CallState struct {
 	ws          *Workspace
 	checkpoints *checkpoint.Agent // nil if the workspace has none
+	views       *views
 	writes      atomic.Pointer[writeStream]
 
 	mu sync.Mutex
@@ -28,11 +30,12 @@ type CallState struct {
 	instructions   []string
 }
 
-func (ws *Workspace) newCallState() *CallState {
+func (ws *Workspace) newCallState(w world.World) *CallState {
 	s := &CallState{ws: ws, written: map[checkpoint.Path]bool{}, instructedDirs: map[string]bool{}}
 	if ws.Checkpoints != nil {
 		s.checkpoints = ws.Checkpoints.NewAgent()
 	}
+	s.views = newViews(w, s.checkpoints)
 	return s
 }
 
@@ -44,10 +47,6 @@ func (s *CallState) takeCheckpoint(ctx context.Context) error {
 		return nil
 	}
 	return s.checkpoints.Begin(ctx)
-}
-
-func (s *CallState) mayHaveWritten(real string) bool {
-	return !s.Tracks() || s.checkpoints.Explains(real)
 }
 
 // yieldTurn lets other agents use atomically. Changes are still this agent's.
@@ -92,6 +91,7 @@ func (s *CallState) Changes(thorough bool) (changes []*event.Change, err error) 
 	reports, err := s.checkpoints.Changes(thorough)
 	written := s.takeWritten()
 	for _, report := range reports {
+		s.views.acceptOwn(s.ws.absolute(string(report.Path)), &report.Change)
 		reported := written[report.Path]
 		delete(written, report.Path)
 		if !report.IsFile() || (reported && !report.Reverted) {

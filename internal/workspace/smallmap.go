@@ -5,12 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	syncatomic "sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/natefinch/atomic"
 
 	"github.com/exarch-go/exarch/internal/walk"
+	"github.com/exarch-go/exarch/internal/workspace/symbols"
 )
 
 // The small map is a short repo-map for a first prompt. It is made in the background
@@ -59,30 +60,48 @@ func (ws *Workspace) isVisible(rel string) bool {
 	return err == nil
 }
 
-// renewSmallMap makes a map if one is due, and the project is small enough.
+// renewSmallMap makes a map if one is due, and the project is neither too small nor too large.
 func (ws *Workspace) renewSmallMap() {
-	if !ws.smallMapIsOld() || !ws.isSmall() {
+	if !ws.smallMapIsOld() {
 		return
 	}
-	// A feed of changes would mean a scan of the ignored files too, and may never be needed.
+	sources := ws.sourcesOfSmallProject()
+	if len(sources) < minMappedFiles {
+		return
+	}
 	ws.index.refreshing.Lock()
 	defer ws.index.refreshing.Unlock()
-	if err := ws.indexAll(ws.ctx); err == nil {
-		ws.saveSmallMap()
+	for _, rel := range sources {
+		if ws.ctx.Err() != nil {
+			return
+		}
+		ws.indexFile(ws.ctx, rel)
 	}
+	ws.saveSmallMap()
 }
 
-func (ws *Workspace) isSmall() bool {
+// sourcesOfSmallProject returns nil for a large one.
+func (ws *Workspace) sourcesOfSmallProject() (sources []string) {
 	options := ws.walkOptions()
 	options.Others = true
-	var entries syncatomic.Int64
-	err := walk.Files(ws.ctx, ws.opts.World, ws.opts.Project, options, func(walk.File) error {
-		if entries.Add(1) > maxMappedEntries {
+	var mu sync.Mutex
+	entries := 0
+	err := walk.Files(ws.ctx, ws.opts.World, ws.opts.Project, options, func(f walk.File) error {
+		mu.Lock()
+		defer mu.Unlock()
+		entries++
+		if entries > maxMappedEntries {
 			return fs.SkipAll
+		}
+		if !f.Dir && symbols.Knows(f.Rel) {
+			sources = append(sources, f.Rel)
 		}
 		return nil
 	})
-	return err == nil
+	if err != nil {
+		return nil
+	}
+	return sources
 }
 
 func (ws *Workspace) smallMapIsOld() bool {

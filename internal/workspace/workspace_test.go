@@ -94,7 +94,7 @@ func (b *bench) holds(name, want string) {
 // call runs a program with no checkpoints around it.
 func (b *bench) call(source string) ral.Result {
 	b.caller.views.markOthersChanges()
-	defer b.caller.views.acceptOwnChanges(b.caller.mayHaveWritten)
+	defer b.caller.views.acceptOwnChanges()
 	return b.shell.Run(context.Background(), ral.Unit{Name: "test.ral", Source: source})
 }
 
