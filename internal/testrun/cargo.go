@@ -1,20 +1,19 @@
 package testrun
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 var (
-	cargoStartLine   = regexp.MustCompile(`^running \d+ tests?$`)
-	cargoTestLine    = regexp.MustCompile(`^test (.+?) \.\.\. (ok|FAILED|ignored)\b`)
-	cargoSummaryLine = regexp.MustCompile(`^test result: (?:ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored;`)
-	cargoOutputLine  = regexp.MustCompile(`^---- (.+) stdout ----$`)
-	cargoTargetLine  = regexp.MustCompile(`^ +Running (?:unittests )?(\S.*) \(.*?([^/\\]+)-[0-9a-f]{16}(?:\.exe)?\)$`)
-	cargoDocTest     = regexp.MustCompile(`^(.+?) - (?:(.*) )?\(line \d+\)$`)
-	cargoTestMode    = regexp.MustCompile(` - (should panic|compile fail|compile)$`)
+	cargoStartLine   = pattern(`^running \d+ tests?$`)
+	cargoTestLine    = pattern(`^test (.+?) \.\.\. (ok|FAILED|ignored)\b`)
+	cargoSummaryLine = pattern(`^test result: (?:ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored;`)
+	cargoOutputLine  = pattern(`^---- (.+) stdout ----$`)
+	cargoTargetLine  = pattern(`^ +Running (?:unittests )?(\S.*) \(.*?([^/\\]+)-[0-9a-f]{16}(?:\.exe)?\)$`)
+	cargoDocTest     = pattern(`^(.+?) - (?:(.*) )?\(line \d+\)$`)
+	cargoTestMode    = pattern(` - (should panic|compile fail|compile)$`)
 	cargoOutcomes    = map[string]Outcome{"ok": Passed, "FAILED": Failed, "ignored": Skipped}
 )
 
@@ -50,7 +49,7 @@ type cargoBlock struct {
 func (p *cargoParser) readProgress(line string) {
 	switch {
 	case strings.HasPrefix(line, "     Running "):
-		if match := cargoTargetLine.FindStringSubmatch(line); match != nil && p.spend(line) {
+		if match := cargoTargetLine().FindStringSubmatch(line); match != nil && p.spend(line) {
 			p.targets = append(p.targets, match[2]+" "+match[1])
 		}
 	case strings.HasPrefix(line, "   Doc-tests ") && p.spend(line):
@@ -73,7 +72,7 @@ func (p *cargoParser) read(line string) {
 	}
 	switch {
 	case p.exhausted():
-	case !isCaptured && strings.HasPrefix(line, "running ") && cargoStartLine.MatchString(line):
+	case !isCaptured && strings.HasPrefix(line, "running ") && cargoStartLine().MatchString(line):
 		p.spend(line)
 		p.open = &cargoBlock{outcomes: map[string]Outcome{}, output: map[string]*excerpt{}}
 		p.blocks = append(p.blocks, p.open)
@@ -89,7 +88,7 @@ func (p *cargoParser) readInBlock(block *cargoBlock, line string) {
 		block.listed = nil
 		return
 	}
-	if match := cargoOutputLine.FindStringSubmatch(line); match != nil && p.spend(line) {
+	if match := cargoOutputLine().FindStringSubmatch(line); match != nil && p.spend(line) {
 		block.current = new(excerpt)
 		block.output[match[1]] = block.current
 		return
@@ -98,7 +97,7 @@ func (p *cargoParser) readInBlock(block *cargoBlock, line string) {
 		block.current.add(line, &p.budget)
 		return
 	}
-	if match := cargoSummaryLine.FindStringSubmatch(line); match != nil {
+	if match := cargoSummaryLine().FindStringSubmatch(line); match != nil {
 		block.passed, _ = strconv.Atoi(match[1])
 		block.failed, _ = strconv.Atoi(match[2])
 		block.ignored, _ = strconv.Atoi(match[3])
@@ -106,8 +105,8 @@ func (p *cargoParser) readInBlock(block *cargoBlock, line string) {
 		p.open = nil
 		return
 	}
-	if match := cargoTestLine.FindStringSubmatch(line); match != nil && p.spend(line) {
-		block.set(cargoTestMode.ReplaceAllString(match[1], ""), cargoOutcomes[match[2]])
+	if match := cargoTestLine().FindStringSubmatch(line); match != nil && p.spend(line) {
+		block.set(cargoTestMode().ReplaceAllString(match[1], ""), cargoOutcomes[match[2]])
 	}
 	if name, isIndented := strings.CutPrefix(line, "    "); isIndented && block.inList && p.spend(line) {
 		block.listed = append(block.listed, name)
@@ -144,7 +143,7 @@ func (p *cargoParser) targetOfEachBlock() []string {
 		paired = append(paired, target)
 		// The documentation's tests come in two blocks if only some could be built together.
 		next := len(paired)
-		if target == docTarget && spare > 0 && slices.ContainsFunc(p.blocks[next].names, cargoDocTest.MatchString) {
+		if target == docTarget && spare > 0 && slices.ContainsFunc(p.blocks[next].names, cargoDocTest().MatchString) {
 			paired = append(paired, target)
 			spare--
 		}
@@ -170,7 +169,7 @@ func (b *cargoBlock) report(report *Report, target string) {
 	counts := map[Outcome]int{}
 	for _, name := range b.names {
 		test := Test{Name: target + " " + name, Runner: "cargo", Outcome: b.outcomes[name]}
-		if match := cargoDocTest.FindStringSubmatch(name); match != nil {
+		if match := cargoDocTest().FindStringSubmatch(name); match != nil {
 			test.File = match[1]
 			test.Name = docTarget + " " + match[1] + " " + match[2] // its line moves with every edit above it
 		}

@@ -3,17 +3,16 @@ package testrun
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 )
 
 var (
-	goResultLine  = regexp.MustCompile(`^ *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
-	goRunningLine = regexp.MustCompile(`^=== (RUN|CONT|NAME) +(\S*)$`)
-	goPackageLine = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)[\t ](\[.*|\(cached\).*|[\d.]+s.*)$`)
-	goTestFunc    = regexp.MustCompile(`(?m)^func ((?:Test|Fuzz|Example)[\pL\pN_]*)\(`)
+	goResultLine  = pattern(`^ *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
+	goRunningLine = pattern(`^=== (RUN|CONT|NAME) +(\S*)$`)
+	goPackageLine = pattern(`^(ok  |FAIL|\?   )\t(\S+)[\t ](\[.*|\(cached\).*|[\d.]+s.*)$`)
+	goTestFunc    = pattern(`(?m)^func ((?:Test|Fuzz|Example)[\pL\pN_]*)\(`)
 	goOutcomes    = map[string]Outcome{"pass": Passed, "fail": Failed, "skip": Skipped}
 )
 
@@ -71,7 +70,7 @@ func (p *goParser) readText(line string) {
 		return
 	}
 	if strings.Contains(line, "--- ") {
-		if match := goResultLine.FindStringSubmatch(line); match != nil && p.spend(line) {
+		if match := goResultLine().FindStringSubmatch(line); match != nil && p.spend(line) {
 			block.current = block.end(match[2], goOutcomes[strings.ToLower(match[1])])
 			return
 		}
@@ -82,7 +81,7 @@ func (p *goParser) readText(line string) {
 }
 
 func (p *goParser) readRunningLine(line string) {
-	match := goRunningLine.FindStringSubmatch(line)
+	match := goRunningLine().FindStringSubmatch(line)
 	if match == nil || !p.spend(line) {
 		return
 	}
@@ -94,7 +93,7 @@ func (p *goParser) readRunningLine(line string) {
 }
 
 func (p *goParser) readPackageLine(line string) {
-	match := goPackageLine.FindStringSubmatch(line)
+	match := goPackageLine().FindStringSubmatch(line)
 	if match == nil || !p.spend(line) {
 		return
 	}
@@ -150,7 +149,7 @@ func (p *goParser) readOutput(pkg *goPackage, name, text string) {
 	case name == "":
 		pkg.closed = pkg.closed || text == "PASS" || text == "FAIL"
 		pkg.notBuilt = pkg.notBuilt || isGoBuildFailure(text)
-	case test != nil && !strings.HasPrefix(text, "=== ") && !goResultLine.MatchString(text):
+	case test != nil && !strings.HasPrefix(text, "=== ") && !goResultLine().MatchString(text):
 		test.output.add(text, &p.budget)
 	}
 }
@@ -254,7 +253,7 @@ func (p *project) goTestFiles(importPath string) map[string]string {
 			continue
 		}
 		file := path.Join(below, entry.Name())
-		for _, match := range goTestFunc.FindAllStringSubmatch(p.text(file), -1) {
+		for _, match := range goTestFunc().FindAllStringSubmatch(p.text(file), -1) {
 			function := strings.Clone(match[1])
 			if _, repeated := files[function]; repeated {
 				files[function] = "" // build tags choose between the files

@@ -2,15 +2,14 @@ package testrun
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
 	jvmBuildFiles  = []string{"pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
-	gradleTaskLine = regexp.MustCompile(`^> Task ((?::[^: ]+)+)(?: ([A-Z-]+))?$`)
-	keepsGoing     = regexp.MustCompile(`--continue\b|--fail-never\b|\s-fn\b|maven\.test\.failure\.ignore`)
+	gradleTaskLine = pattern(`^> Task ((?::[^: ]+)+)(?: ([A-Z-]+))?$`)
+	keepsGoing     = pattern(`--continue\b|--fail-never\b|\s-fn\b|maven\.test\.failure\.ignore`)
 )
 
 // A jvmParser reads from the output of Maven and Gradle what their XML leaves out.
@@ -39,7 +38,7 @@ func (p *jvmParser) read(line string) {
 }
 
 func (p *jvmParser) readTask(line string) {
-	match := gradleTaskLine.FindStringSubmatch(line)
+	match := gradleTaskLine().FindStringSubmatch(line)
 	if match == nil {
 		return
 	}
@@ -64,7 +63,7 @@ func (p *jvmParser) finish(report *Report, command string, modules int, ending E
 		report.addGap(NotBuilt, "", "the code or its tests did not compile")
 	case p.crashed:
 		report.addGap(EndedEarly, "", "the tests' virtual machine crashed or exited")
-	case ran && ending.Status != 0 && modules > 1 && !keepsGoing.MatchString(command):
+	case ran && ending.Status != 0 && modules > 1 && !keepsGoing().MatchString(command):
 		report.addGap(EndedEarly, "", "the build stops at the first module that fails")
 	}
 }

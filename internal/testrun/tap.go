@@ -1,16 +1,15 @@
 package testrun
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 var (
-	tapPointLine = regexp.MustCompile(`^(not )?ok(?: +(\d+))?(?: +-)?(?: +([^\t].*)?)?$`)
-	tapPlanLine  = regexp.MustCompile(`^1\.\.(\d+) *(#.*)?$`)
-	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip\S*|todo\b|time=).*$`)
+	tapPointLine = pattern(`^(not )?ok(?: +(\d+))?(?: +-)?(?: +([^\t].*)?)?$`)
+	tapPlanLine  = pattern(`^1\.\.(\d+) *(#.*)?$`)
+	tapDirective = pattern(`(?i)(?:^|\s)#\s*(skip\S*|todo\b|time=).*$`)
 )
 
 const (
@@ -90,7 +89,7 @@ func (p *tapParser) note(line string) {
 }
 
 func (p *tapParser) readPlan(line string) {
-	match := tapPlanLine.FindStringSubmatch(line)
+	match := tapPlanLine().FindStringSubmatch(line)
 	if match == nil {
 		return
 	}
@@ -103,7 +102,7 @@ func (p *tapParser) readPlan(line string) {
 }
 
 func (p *tapParser) readPoint(text string, indent int) {
-	match := tapPointLine.FindStringSubmatch(text)
+	match := tapPointLine().FindStringSubmatch(text)
 	if match == nil || indent > maxTAPIndent || !p.spend(text) {
 		return
 	}
@@ -117,7 +116,7 @@ func (p *tapParser) readPoint(text string, indent int) {
 	if match[1] != "" {
 		point.outcome = Failed
 	}
-	if directive := tapDirective.FindStringSubmatch(point.name); directive != nil {
+	if directive := tapDirective().FindStringSubmatch(point.name); directive != nil {
 		point.name = strings.TrimSuffix(point.name, directive[0])
 		word := strings.ToLower(directive[1])
 		if word == "todo" || (word != "time=" && point.outcome == Passed) {

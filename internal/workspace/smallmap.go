@@ -67,6 +67,10 @@ func (ws *Workspace) renewSmallMap() {
 	}
 	sources := ws.sourcesOfSmallProject()
 	if len(sources) < minMappedFiles {
+		// An empty map spares the next sessions the walk.
+		if ws.ctx.Err() == nil {
+			ws.writeSmallMap("")
+		}
 		return
 	}
 	ws.index.refreshing.Lock()
@@ -112,15 +116,17 @@ func (ws *Workspace) smallMapIsOld() bool {
 	return err != nil || time.Since(info.ModTime()) > smallMapMaxAge
 }
 
-// saveSmallMap drops errors, since the file is only a cache.
 func (ws *Workspace) saveSmallMap() {
-	if len(ws.index.Paths()) < minMappedFiles {
-		return
+	if len(ws.index.Paths()) >= minMappedFiles {
+		ws.writeSmallMap(ws.index.Map(smallMapTokens*bytesPerToken, func(string) bool { return true }))
 	}
+}
+
+// writeSmallMap drops errors, since the file is only a cache.
+func (ws *Workspace) writeSmallMap(text string) {
 	file := ws.opts.smallMapFile()
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return
 	}
-	text := ws.index.Map(smallMapTokens*bytesPerToken, func(string) bool { return true })
 	atomic.WriteFile(file, strings.NewReader(smallMapHeader+ws.opts.Redact(text)))
 }
