@@ -152,7 +152,8 @@ func (u *undoing) plan(ctx context.Context) (*plan, error) {
 	}
 	p.Left = append(p.Left, u.unclearRepositories(ctx, p)...)
 	for path, intended := range j.intents {
-		if u.isRunning && !p.Redo && glance(path).stamp() != intended.Stamp && !slices.ContainsFunc(p.Steps, isAt(path)) {
+		isChanging := u.isRunning && glance(path).stamp() != intended.Stamp
+		if isChanging && !p.Redo && !slices.ContainsFunc(p.Steps, isAt(path)) {
 			p.Left = append(p.Left, Step{Change: intended.Change, verdict: leftStillWritten})
 		}
 	}

@@ -34,6 +34,8 @@ type item struct {
 	Mounted bool `json:"mounted"`
 	// Alias says that the path leads through a link, to another item.
 	Alias bool `json:"-"`
+
+	vacancy vacancy
 }
 
 // exists reports whether there was anything at the item's path when its snapshot was taken.

@@ -372,8 +372,14 @@ func (w *Watch) Close(lingered bool) []Change {
 
 // check compares every item with its snapshot.
 func (w *Watch) check() {
+	stamps := map[string]filestamp.Stamp{}
 	for path, it := range w.items {
-		w.checkItem(path, it, w.exposed)
+		if !it.exists() && !it.vacancy.holds(stamps) {
+			it.vacancy = vacancyAt(path)
+		}
+		if it.exists() || it.vacancy.dir == "" {
+			w.checkItem(path, it, w.exposed)
+		}
 	}
 }
 
