@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -81,9 +80,7 @@ func (t *trial) otherSession(script string) string {
 }
 
 func TestCheckoutsAsOrdinaryUser(t *testing.T) {
-	if os.Getuid() != 0 {
-		t.Skip("those tests already run as an ordinary user")
-	}
+	skipUnlessWorthRepeating(t)
 	if out := runAsNobody(t, "^TestCheckout[^s]"); !strings.Contains(out, "--- PASS: TestCheckoutAcross") {
 		t.Fatal(out)
 	}

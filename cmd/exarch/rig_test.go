@@ -15,6 +15,9 @@ import (
 	"github.com/exarch-go/exarch/scripted"
 )
 
+// quickExit keeps a program that is built with the race detector from sleeping for a second as it ends.
+const quickExit = "GORACE=atexit_sleep_ms=0"
+
 // A rig is a home, a project and a scripted model, for tests that a script cannot express.
 type rig struct {
 	testing.TB
@@ -66,7 +69,7 @@ func (r *rig) must(err error) {
 func (r *rig) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("exarch", append([]string{"--trust"}, args...)...)
 	cmd.Dir = r.project
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home + "/tmp"}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home + "/tmp", quickExit}
 	r.must(os.MkdirAll(r.home+"/tmp", 0o700))
 	return cmd
 }

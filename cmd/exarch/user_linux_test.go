@@ -29,9 +29,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 }
 
 func TestLosingNothingAsOrdinaryUser(t *testing.T) {
-	if os.Getuid() != 0 {
-		t.Skip("those tests already run as an ordinary user")
-	}
+	skipUnlessWorthRepeating(t)
 	out := runAsNobody(t, "^Test(Limits|Workers|Files)")
 	for _, group := range []string{"TestLimits", "TestWorkers", "TestFiles"} {
 		if !strings.Contains(out, "--- PASS: "+group) {
@@ -41,11 +39,18 @@ func TestLosingNothingAsOrdinaryUser(t *testing.T) {
 }
 
 func TestOrdinaryUserUndoes(t *testing.T) {
+	skipUnlessWorthRepeating(t)
+	if out := runAsNobody(t, "^TestUndo"); !strings.Contains(out, "--- PASS: TestUndoOpensClosedDirectories") {
+		t.Fatal(out)
+	}
+}
+
+func skipUnlessWorthRepeating(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("those tests already run as an ordinary user")
 	}
-	if out := runAsNobody(t, "^TestUndo"); !strings.Contains(out, "--- PASS: TestUndoOpensClosedDirectories") {
-		t.Fatal(out)
+	if os.Getenv("EXARCH_TEST_ONE_USER") != "" {
+		t.Skip("EXARCH_TEST_ONE_USER is set")
 	}
 }
 
@@ -64,7 +69,7 @@ func runAsNobody(t *testing.T, pattern string) string {
 	}
 	cmd := exec.Command("./test", "-test.v", "-test.run", pattern)
 	cmd.Dir = dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, quickExit}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
