@@ -16,4 +16,4 @@ func (Tree) Resume() {}
 func (Tree) Terminate() {}
 
 // Kill does nothing, since a tree has no known process.
-func (Tree) Kill() {}
+func (Tree) Kill() (found bool) { return false }

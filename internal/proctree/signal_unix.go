@@ -25,5 +25,11 @@ func (t Tree) Terminate() {
 	t.Kill()
 }
 
-// Kill ends the tree's processes at once. It returns when they are gone.
-func (t Tree) Kill() { kill(t.signal) }
+// Kill ends the tree's processes at once. It returns when they are gone, and reports whether there were any.
+func (t Tree) Kill() (found bool) {
+	if !t.signal(syscall.SIGKILL) {
+		return false
+	}
+	kill(t.signal)
+	return true
+}

@@ -165,14 +165,16 @@ func (d *Watchdog) census() (uses []use) {
 // stop kills a job without the usual moment to clean up, in which it could use a gigabyte more.
 func (d *Watchdog) stop(job *Job, reason string) {
 	d.mu.Lock()
+	// End tells of a job that is stopped before it ends.
+	isNews := job.ended && job.stopped == ""
 	job.stopped = cmp.Or(job.stopped, reason)
 	obituary := job.obituary()
-	ended := job.ended
 	d.mu.Unlock()
 
-	job.tree().Kill()
+	// It may have ended by itself since the census.
+	wasRunning := job.tree().Kill()
 	job.Cancel(reason)
-	if ended && job.Tell != nil {
+	if isNews && wasRunning && job.Tell != nil {
 		go job.Tell(obituary) // it writes to the record, which may have to wait for room
 	}
 }
