@@ -84,6 +84,7 @@ var recordedTypes = [...]Body{
 	(*Decision)(nil),
 	(*Verify)(nil),
 	(*Verdict)(nil),
+	(*Verification)(nil),
 	(*Notice)(nil),
 	(*End)(nil),
 }
