@@ -60,6 +60,8 @@ type Options struct {
 	// Verify is ral commands that must pass before a task is done. They replace those of any config.
 	Verify   []string
 	NoVerify bool
+	// AllowTestChanges lets a task pass although it changed or removed existing tests. They are still listed.
+	AllowTestChanges bool
 	// NoUndo takes no checkpoints.
 	NoUndo bool
 	// Worktree works in a new git worktree, on a branch of its own.
@@ -211,6 +213,7 @@ func (o Options) forSession() session.Options {
 		Report:     o.Report,
 		OnBusy:     o.OnBusy,
 	}
+	converted.AllowTestChanges = o.AllowTestChanges
 	if o.Resume != Newest {
 		converted.ResumeID = o.Resume
 	}

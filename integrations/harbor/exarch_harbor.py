@@ -85,8 +85,8 @@ class Exarch(BaseInstalledAgent):
         await self.exec_as_root(environment, shlex.join(["chmod", "644", task]))
         command = shlex.join([self.program, "--trust", "--model", self.model_name, "--output-format", "stream-json", "--file", task, *self.flags])
         log = shlex.quote(str(self.environment_logs_dir / EVENTS))
-        # Failed verification and a spent limit are the task's to grade. They are no fault of the run.
-        await self.exec_as_agent(environment, f"{command} </dev/null >{log}; s=$?; case $s in 3|4) ;; *) exit $s;; esac", env=env)
+        # A verification that did not pass and a spent limit are the task's to grade. They are no fault of the run.
+        await self.exec_as_agent(environment, f"{command} </dev/null >{log}; s=$?; case $s in 3|4|5) ;; *) exit $s;; esac", env=env)
 
     @override
     def convert_trajectory(self, logs_dir: Path) -> Trajectory | None:

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/report"
 )
 
 // A view folds a record into updates. Of sub-agents it shows the steps, and not the prose.
@@ -17,19 +18,34 @@ type view struct {
 	send func(sdk.SessionUpdate)
 
 	mu      sync.Mutex
-	root    string           // what a Change's path is relative to
-	running map[string]*step // by agent
+	root    string // what a Change's path is relative to
+	running map[slot]*step
 	tally   event.Tally
+}
+
+// A slot holds one running step. An agent has two, because a check or a verify command can run inside its call.
+type slot struct {
+	agent   string
+	judging bool
+}
+
+func slotOf(e event.Event) slot {
+	switch e.Data.(type) {
+	case *event.Verify, *event.Verdict:
+		return slot{agent: e.Agent, judging: true}
+	}
+	return slot{agent: e.Agent}
 }
 
 // A step is a program that is running. It keeps its content, because an update replaces that whole.
 type step struct {
 	id      sdk.ToolCallId
 	content []sdk.ToolCallContent
+	verify  event.Verify // if it is a command of the user's
 }
 
 func newView(root string, send func(sdk.SessionUpdate)) *view {
-	return &view{send: send, root: root, running: map[string]*step{}}
+	return &view{send: send, root: root, running: map[slot]*step{}}
 }
 
 // replay is show for a past event. It adds what the editor itself said then, or was sent as drafts.
@@ -74,12 +90,12 @@ func (v *view) show(e event.Event) {
 		v.beginStep(e, cmp.Or(body.Description, body.Command), body.Command)
 	case *event.Result:
 		succeeded := body.Status == 0 && !body.Refused
-		v.finishStep(e, statusOf(succeeded), resultContent(body)...)
+		v.finishStep(slotOf(e), statusOf(succeeded), resultContent(body)...)
 	case *event.Verify:
-		v.beginStep(e, "Verify: "+body.Command, body.Command)
+		v.beginStep(e, capitalised(report.Verb(*body))+": "+body.Command, body.Command)
+		v.running[slotOf(e)].verify = *body
 	case *event.Verdict:
-		output := cmp.Or(body.Output, fmt.Sprint("exit ", body.Status))
-		v.finishStep(e, statusOf(body.Status == 0), verbatim("", output))
+		v.showVerdict(e, body)
 	case *event.Change:
 		v.showChange(e, body)
 	case *event.Todo:
@@ -130,9 +146,9 @@ func stepTitle(e event.Event, text string) string {
 }
 
 func (v *view) beginStep(e event.Event, name, program string) {
-	v.finishStep(e, sdk.ToolCallStatusFailed) // a step that was killed has no result
+	v.finishStep(slotOf(e), sdk.ToolCallStatusFailed) // a step that was killed has no result
 	s := &step{id: stepID(e), content: []sdk.ToolCallContent{verbatim("sh", program)}}
-	v.running[e.Agent] = s
+	v.running[slotOf(e)] = s
 
 	v.send(startStep(s.id, stepTitle(e, name), sdk.ToolKindExecute, sdk.ToolCallStatusInProgress,
 		sdk.WithStartContent(s.content),
@@ -140,16 +156,29 @@ func (v *view) beginStep(e event.Event, name, program string) {
 	))
 }
 
-// finishStep does nothing if the agent has no step running.
-func (v *view) finishStep(e event.Event, status sdk.ToolCallStatus, content ...sdk.ToolCallContent) {
-	s := v.running[e.Agent]
+// finishStep does nothing if the slot has no step running.
+func (v *view) finishStep(in slot, status sdk.ToolCallStatus, content ...sdk.ToolCallContent) {
+	s := v.running[in]
 	if s == nil {
 		return
 	}
-	delete(v.running, e.Agent)
+	delete(v.running, in)
 	whole := append(s.content, content...)
 	v.send(sdk.UpdateToolCall(s.id, sdk.WithUpdateStatus(status), sdk.WithUpdateContent(whole)))
 }
+
+// showVerdict never marks an extra run as failed, since its failure says nothing by itself.
+func (v *view) showVerdict(e event.Event, verdict *event.Verdict) {
+	if running := v.running[slotOf(e)]; running == nil || running.verify != verdict.Verify {
+		v.note(e, capitalised(report.Comparison(verdict))) // it ran in the background
+		return
+	}
+	output := cmp.Or(verdict.Output, fmt.Sprint("exit ", verdict.Status))
+	v.finishStep(slotOf(e), statusOf(verdict.Status == 0 || verdict.Extra != ""), verbatim("", output))
+}
+
+// capitalised is for exarch's own words, which start with an ASCII letter.
+func capitalised(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 func (v *view) showChange(e event.Event, change *event.Change) {
 	name := "Changed " + change.Path
@@ -164,12 +193,17 @@ func (v *view) showChange(e event.Event, change *event.Change) {
 }
 
 func (v *view) showEnd(e event.Event, end *event.End) {
-	v.finishStep(e, sdk.ToolCallStatusFailed)
+	v.finishStep(slot{agent: e.Agent, judging: true}, sdk.ToolCallStatusFailed)
+	v.finishStep(slot{agent: e.Agent}, sdk.ToolCallStatusFailed)
 	// A result that the agent gave as a value was never streamed as prose.
 	if len(end.Value) > 0 && e.Agent == event.Root {
 		v.send(sdk.UpdateAgentMessageText("\n\n" + fenced("", end.Result)))
 	}
-	if end.Stop != event.StopDone && end.Stop != event.StopInterrupted {
+	switch end.Stop {
+	case event.StopDone, event.StopInterrupted:
+	case event.StopNeedsReview:
+		v.note(e, "Needs review: "+end.Error)
+	default:
 		v.warn(e, "Stopped: "+cmp.Or(end.Error, string(end.Stop)))
 	}
 }

@@ -116,6 +116,7 @@ func (a *attempt) runAgent(ctx context.Context) error {
 	}
 
 	a.result.Stop = end.Stop
+	a.result.Verification = end.Verification.Status
 	// Neither of these says anything of the agent, so the task is left to be run again.
 	if end.Stop == event.StopError || end.Limit == event.ScopeDay {
 		return errors.New(end.Error)

@@ -40,6 +40,8 @@ type Result struct {
 	Cost    *float64    `json:"cost_usd"`
 	Seconds float64     `json:"seconds"`
 	Patch   string      `json:"patch"`
+	// Verification is the status that the agent's own verify commands came to.
+	Verification string `json:"verification,omitempty"`
 }
 
 // digest identifies what a task asks, so that a result is not reused once it has changed.

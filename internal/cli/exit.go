@@ -14,6 +14,7 @@ const (
 	exitUsage       = 2 // also a mistake in the config, and missing trust
 	exitUnverified  = 3
 	exitLimit       = 4
+	exitNeedsReview = 5
 	exitInterrupted = 130
 )
 

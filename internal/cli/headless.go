@@ -107,9 +107,10 @@ func (h *headless) work(
 		return end, err
 	}
 	watcher.CatchUp(context.WithoutCancel(ctx))
-	if end.Plan {
+	switch {
+	case end.Plan:
 		fmt.Fprintf(h.progress.Out, "To carry out the plan: exarch --resume %s --accept-plan\n", session.ID())
-	} else if end.Stop != event.StopDone {
+	case end.Stop != event.StopDone && end.Stop != event.StopNeedsReview:
 		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", session.ID())
 	}
 	return end, nil
@@ -147,9 +148,9 @@ func (h *headless) finish(end event.End, status int) error {
 		return err
 	}
 	if end.Error == "" {
-		return nil
+		return exitWith(status, nil)
 	}
-	return exitWith(status, errors.New(end.Error))
+	return exitWith(status, safeError(errors.New(end.Error)))
 }
 
 func (h *headless) printResult(end event.End) error {
@@ -169,6 +170,8 @@ func statusOf(stop event.Stop) int {
 		return 0
 	case event.StopUnverified:
 		return exitUnverified
+	case event.StopNeedsReview:
+		return exitNeedsReview
 	case event.StopTurns, event.StopSpend:
 		return exitLimit
 	case event.StopInterrupted:

@@ -27,6 +27,8 @@ func (f *sessionFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&o.Trust, "trust", false, "trust this project for this run")
 	flags.StringArrayVar(&o.Verify, "verify", nil, "a `COMMAND` that must pass before the task is done (repeatable)")
 	flags.BoolVar(&o.NoVerify, "no-verify", false, "run no verify commands")
+	flags.BoolVar(&o.AllowTestChanges, "allow-test-changes", false,
+		"let a task pass although it changed or removed existing tests")
 	flags.BoolVar(&o.NoUndo, "no-undo", false, "take no checkpoints, so that nothing can be undone")
 	flags.BoolVar(&o.Plan, "plan", false, "let nothing be written until the plan is accepted")
 	flags.BoolVar(&o.Worktree, "worktree", false, "work in a new git worktree, on a branch of its own")

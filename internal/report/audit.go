@@ -145,7 +145,12 @@ func leafText(body event.Body) string {
 	case *event.Verify:
 		return Verb(*body) + ": " + body.Command
 	case *event.Verdict:
+		if body.Extra != "" {
+			return Comparison(body)
+		}
 		return fmt.Sprintf("%s exit %d", Verb(body.Verify), body.Status)
+	case *event.Verification:
+		return Status(body.Status)
 	case *event.Decision:
 		if body.Rule == "" {
 			return Decision(body)
@@ -169,7 +174,7 @@ func leafText(body event.Body) string {
 func ending(agent string, end *event.End) string {
 	text := "ended: " + string(end.Stop)
 	if agent == event.Root {
-		text += " · verification " + end.Verification.Status
+		text += " · " + Status(end.Verification.Status)
 	}
 	return strings.TrimSpace(text + "\n" + end.Error)
 }

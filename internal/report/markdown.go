@@ -67,9 +67,7 @@ func (p *markdownPage) apply(e event.Event) {
 	case *event.Result:
 		p.say(agent, Fenced("", body.Text))
 	case *event.Verdict:
-		if !body.Check {
-			p.note("verify: " + body.Command + "\n" + cmp.Or(body.Output, "passed"))
-		}
+		p.verdict(body)
 	case *event.Epoch:
 		if body.Summary != "" {
 			p.note(body.Words)
@@ -78,6 +76,16 @@ func (p *markdownPage) apply(e event.Event) {
 		if body.Error != "" {
 			p.note(body.Error)
 		}
+	}
+}
+
+func (p *markdownPage) verdict(verdict *event.Verdict) {
+	switch {
+	case verdict.Check:
+	case verdict.Extra != "":
+		p.note(Comparison(verdict))
+	default:
+		p.note("verify: " + verdict.Command + "\n" + cmp.Or(verdict.Output, Outcome(verdict)))
 	}
 }
 

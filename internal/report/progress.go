@@ -39,9 +39,12 @@ type Progress struct {
 	Theme  paint.Theme
 
 	tally   event.Tally
-	started map[string]time.Time    // when each agent's running command began
+	started map[string]time.Time    // when each agent's running call began
+	judging map[string]time.Time    // when each agent's running check or verify command began
 	todo    map[string][]event.Item // each agent's list, as it was last shown
 	changes int                     // since the last call began
+	// announced is the last command that was seen to start. One that runs in the background is not.
+	announced event.Verify
 }
 
 // An entry is one thing that Progress says.
@@ -76,6 +79,7 @@ func (p *Progress) Apply(e event.Event) {
 	p.tally.Apply(e)
 	if p.started == nil {
 		p.started = map[string]time.Time{}
+		p.judging = map[string]time.Time{}
 		p.todo = map[string][]event.Item{}
 	}
 
@@ -151,8 +155,7 @@ func (p *Progress) entryFor(e event.Event) entry {
 			return remark(Steps, "summarised earlier turns to make room")
 		}
 	case *event.Verify:
-		p.started[e.Agent] = e.Time
-		return step(hue.Of(paint.MarkVerify), Verb(*body)+": "+body.Command)
+		return p.verifyEntry(e, body)
 	case *event.Verdict:
 		return p.verdictEntry(e, body)
 	case *event.End:
@@ -240,18 +243,38 @@ func (p *Progress) resultEntry(e event.Event, result *event.Result) entry {
 	return entry{}
 }
 
+func (p *Progress) verifyEntry(e event.Event, verify *event.Verify) entry {
+	p.judging[e.Agent] = e.Time
+	p.announced = *verify
+	return step(paint.Hue(e.Agent).Of(paint.MarkVerify), Verb(*verify)+": "+verify.Command)
+}
+
 func (p *Progress) verdictEntry(e event.Event, verdict *event.Verdict) entry {
-	took := elapsed(p.started[e.Agent], e.Time)
+	took := elapsed(p.judging[e.Agent], e.Time)
+	if verdict.Extra != "" {
+		return p.comparisonEntry(verdict, took)
+	}
 	if verdict.Status == 0 {
 		return step(paint.Good.Bold(underCall+paint.MarkPassed), "passed in "+took)
 	}
 	return failedStep("failed in " + took + "\n" + lastLines(verdict.Output, failureLines))
 }
 
+// comparisonEntry is faint however the run ended, since its failure says nothing by itself.
+func (p *Progress) comparisonEntry(verdict *event.Verdict, took string) entry {
+	if verdict.Verify != p.announced {
+		return remark(Steps, Comparison(verdict))
+	}
+	p.announced = event.Verify{}
+	said := remark(Steps, Outcome(verdict)+" in "+took)
+	said.mark.Text = underCall + said.mark.Text
+	return said
+}
+
 func (p *Progress) endEntry(e event.Event, end *event.End) entry {
 	if e.Agent == event.Root {
 		took := elapsed(p.tally.First, e.Time)
-		return heading(Steps, totals(&p.tally)+" · "+took+" · verification "+end.Verification.Status)
+		return heading(Steps, totals(&p.tally)+" · "+took+" · "+Status(end.Verification.Status))
 	}
 	if end.Stop == event.StopDone {
 		return entry{}

@@ -58,9 +58,8 @@ func (r *Result) WriteJSON(w io.Writer, end event.End, took time.Duration) error
 		Sandbox:      r.sandbox,
 		Files:        orEmpty(r.tally.Files),
 		Denials:      orEmpty(r.tally.Denials),
-		Verification: end.Verification,
+		Verification: withLists(end.Verification),
 	}
-	out.Verification.Commands = orEmpty(out.Verification.Commands)
 	if end.Value != nil {
 		out.Result = end.Value
 	}

@@ -75,6 +75,8 @@ func stateOf(stored exarch.StoredSession, record *exarch.Record, end *event.End)
 		return "damaged"
 	case end == nil:
 		return "unfinished"
+	case end.Stop == event.StopNeedsReview && end.Verification.Status == event.NoNewFailures:
+		return event.NoNewFailures
 	case end.Stop != event.StopDone:
 		return string(end.Stop)
 	case end.Verification.Status == event.Passed:

@@ -45,14 +45,6 @@ func Summary(call *event.Call) string {
 	return firstLine(call.Command)
 }
 
-// Verb says what a command of the user's is for.
-func Verb(v event.Verify) string {
-	if v.Check {
-		return "check"
-	}
-	return "verify"
-}
-
 // Asked names one effect that the user is asked about.
 func Asked(item exarch.QuestionItem) string {
 	text := fmt.Sprintf("%s %s", item.Effect.Kind, item.Effect.Target)
@@ -103,7 +95,7 @@ func Closing(t *event.Tally) string {
 		parts = append(parts, Count(len(t.Files), "file")+" changed")
 	}
 	if status := t.End.Verification.Status; status != event.Skipped || len(t.Files) > 0 {
-		parts = append(parts, "verification "+status)
+		parts = append(parts, Status(status))
 	}
 	return strings.Join(parts, " · ")
 }

@@ -39,6 +39,8 @@ type Options struct {
 	NoUndo    bool
 	Worktree  bool
 
+	AllowTestChanges bool
+
 	ID         string
 	Resume     bool
 	ResumeID   string // empty for the project's newest session that is not running

@@ -29,8 +29,9 @@ type Agent struct {
 	openGroup *Block
 	// runningCall is nil between calls.
 	runningCall *call
-	// commandBlock shows the last call or verify command that was started.
+	// commandBlock shows the last call that was started, and verifyBlock the last verify command, which a call may run.
 	commandBlock *Block
+	verifyBlock  *Block
 	// queuedPrompts are those that the model has not been sent yet.
 	queuedPrompts []*Block
 	replyToParent string
@@ -231,14 +232,18 @@ func (a *Agent) startVerify(verify event.Verify, now time.Time) {
 		return // a check is shown only if it fails
 	}
 	a.closeGroup()
-	a.commandBlock = a.Add(&verification{Verdict: event.Verdict{Verify: verify}, running: true})
+	a.verifyBlock = a.Add(&verification{Verdict: event.Verdict{Verify: verify}, running: true})
 }
 
 func (a *Agent) finishVerify(verdict event.Verdict, now time.Time) {
 	finished := verification{Verdict: verdict, took: now.Sub(a.Activity.Since)}
-	if running := a.editRunningVerification(); running != nil {
+	running := a.editRunningVerification()
+	switch {
+	case running != nil && running.Verify == verdict.Verify:
 		*running = finished
-	} else if verdict.Status != 0 {
+	case verdict.Extra != "":
+		return // it ran in the background, and the task's end says what came of it
+	case verdict.Status != 0:
 		a.Add(&finished)
 	}
 	a.beginPhase(BetweenSteps, "working", now)
@@ -246,14 +251,14 @@ func (a *Agent) finishVerify(verdict event.Verdict, now time.Time) {
 
 // editRunningVerification returns the verify command that is running, to be changed, or else nil.
 func (a *Agent) editRunningVerification() *verification {
-	if a.commandBlock == nil {
+	if a.verifyBlock == nil {
 		return nil
 	}
-	shown, ok := a.commandBlock.content.(*verification)
+	shown, ok := a.verifyBlock.content.(*verification)
 	if !ok || !shown.running {
 		return nil
 	}
-	a.commandBlock.invalidate()
+	a.verifyBlock.invalidate()
 	return shown
 }
 
@@ -308,6 +313,8 @@ func (a *Agent) endTask(end *event.End) {
 	switch {
 	case end.Stop == event.StopInterrupted, end.Stop == event.StopCancelled:
 		a.Add(Warning(string(end.Stop)))
+	case end.Stop == event.StopNeedsReview:
+		a.Add(Warning(end.Error))
 	case end.Error != "":
 		a.Add(Problem(end.Error))
 	}
@@ -316,7 +323,8 @@ func (a *Agent) endTask(end *event.End) {
 // BecomeIdle says that nothing of the agent's is running any more.
 func (a *Agent) BecomeIdle() {
 	if a.editRunningVerification() != nil {
-		a.Remove(a.commandBlock)
+		a.Remove(a.verifyBlock)
+		a.verifyBlock = nil
 	}
 	a.Activity.Phase = Idle
 	a.draft.block = nil // the paragraphs of a reply that was cut short stay on screen

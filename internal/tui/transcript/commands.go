@@ -27,6 +27,8 @@ func (v *verification) Mark(hue paint.Ink, _ Detail) paint.Span {
 	switch {
 	case v.running:
 		return hue.Of(paint.MarkVerify)
+	case v.Extra != "":
+		return paint.Faint.Of(paint.MarkVerify)
 	case v.Status == 0:
 		return paint.Good.Bold(paint.MarkPassed)
 	}
@@ -34,11 +36,18 @@ func (v *verification) Mark(hue paint.Ink, _ Detail) paint.Span {
 }
 
 func (v *verification) Rows(width int, detail Detail) []paint.Row {
-	command := paint.Line{paint.Faint.Of(report.Verb(v.Verify) + " "), paint.Plain.Of(v.Command)}
+	verb := report.Verb(v.Verify)
+	if v.Extra != "" {
+		verb += ":"
+	}
+	command := paint.Line{paint.Faint.Of(verb + " "), paint.Plain.Of(v.Command)}
 	rows := []paint.Row{fitWithSuffix(width, command, v.outcome(), durationSpan(v.took))}
 	output := withoutLabels(v.Output, v.Status)
 	if detail == Whole {
 		return append(rows, outputRows(width, output)...)
+	}
+	if v.Extra != "" && !v.running {
+		return rows
 	}
 	return append(rows, lastOutputRows(output, recentRows, width)...)
 }
@@ -47,6 +56,8 @@ func (v *verification) outcome() paint.Span {
 	switch {
 	case v.running:
 		return paint.Span{}
+	case v.Extra != "":
+		return paint.Faint.Of("  " + report.Outcome(&v.Verdict))
 	case v.Status == 0:
 		return paint.Good.Of("  passed")
 	}
