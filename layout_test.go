@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/mcp"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
-	{"internal/checkpoint"},
+	{"internal/checkpoint", "internal/trash"},
 	{"internal/gitundo"},
 	{"internal/record"},
 	{"internal/provider"},

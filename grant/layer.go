@@ -22,6 +22,10 @@ type Layer struct {
 	offline        bool
 	runsScratch    bool // programs in scratch may run; it is no rule, because each agent has its own
 	registries     func() []string
+
+	// These are set for a layer that is another one, as it holds in a copy.
+	copy     *Copy
+	original *Layer
 }
 
 // An axis is the rules for one kind of effect.

@@ -68,10 +68,18 @@ func (r Region) hasVerdictsOf(other Region) bool {
 func (s Stack) Paths() []string {
 	paths := slices.Concat(s.Scratch, s.Inherited)
 	for _, l := range s.layers {
-		rules := slices.Concat(l.read, l.protect, l.files.ask, l.files.deny, l.exec.allow, l.exec.ask, l.exec.deny)
-		for _, r := range rules {
-			paths = append(paths, r.paths...)
-		}
+		paths = append(paths, l.paths()...)
+	}
+	return paths
+}
+
+func (l *Layer) paths() (paths []string) {
+	if l.copy != nil {
+		return l.copy.paths(l.original.paths())
+	}
+	rules := slices.Concat(l.read, l.protect, l.files.ask, l.files.deny, l.exec.allow, l.exec.ask, l.exec.deny)
+	for _, r := range rules {
+		paths = append(paths, r.paths...)
 	}
 	return paths
 }

@@ -30,7 +30,7 @@ func (s Stack) Restricts(kind Kind) bool {
 		case Read:
 			return l.files.closed || len(l.files.deny) > 0
 		case Write:
-			return l.files.restricts() || len(l.protect) > 0
+			return l.files.restricts() || len(l.protect) > 0 || l.copy != nil
 		case Exec:
 			return l.exec.restricts()
 		case Connect:
@@ -71,6 +71,9 @@ func (s Stack) Verdict(kind Kind, target string) Verdict {
 }
 
 func (s Stack) decideIn(l *Layer, r Request) Decision {
+	if l.copy != nil {
+		return s.decideInCopy(l, r)
+	}
 	switch r.Kind {
 	case Read:
 		return s.decideRead(l, r.Target)
@@ -237,7 +240,7 @@ func (s Stack) decideShell(l *Layer, r Request) Decision {
 		return Decision{Verdict: Deny, Cause: Unlisted, Rule: "shell"}
 	}
 	if r.Kind == Chdir && r.Target != "" {
-		return s.decideRead(l, r.Target)
+		return s.decideIn(l, Request{Kind: Read, Target: r.Target})
 	}
 	return Decision{Verdict: Allow}
 }

@@ -38,6 +38,12 @@ func isManifest(name string) bool {
 	}, name)
 }
 
+// namesOnlyDependencies reports whether a manifest's paths are this machine's. In the others, one such as /app is more
+// likely a container's.
+func namesOnlyDependencies(name string) bool {
+	return slices.Contains([]string{"go.mod", "go.work", "Cargo.toml"}, name)
+}
+
 // isPackageContent reports whether a file came from a registry as it is. That is most files, and they are not read.
 // Installers and tools write beside the packages, or under names that start with a dot.
 func isPackageContent(rel string) bool {
@@ -57,7 +63,8 @@ func isWrittenByTool(rel string) bool {
 	return slices.Contains([]string{"bin", ".bin", "Scripts"}, path.Base(path.Dir(rel))) ||
 		slices.Contains([]string{".pth", ".egg-link", ".cmake", ".ninja", ".d"}, path.Ext(name)) ||
 		slices.Contains([]string{"pyvenv.cfg", "CMakeCache.txt", "Makefile", "compile_commands.json"}, name) ||
-		strings.HasPrefix(name, ".env") || slices.ContainsFunc([]string{"site-packages", "CMakeFiles", ".git"}, inDir)
+		strings.HasPrefix(name, ".env") || namesOnlyDependencies(name) ||
+		slices.ContainsFunc([]string{"site-packages", "CMakeFiles", ".git"}, inDir)
 }
 
 // mendCarried returns the content that a file which git ignores should have in the copy, or nil if that is its own.
@@ -231,9 +238,7 @@ func (c Copy) mendCheckedOutLink(dir *os.Root, rel string) (edited bool, err err
 }
 
 func (c Copy) mendManifest(dir *os.Root, rel string, info fs.FileInfo) (edited bool, err error) {
-	// In the others, a path such as /app is more likely a container's.
-	namesOnlyDependencies := slices.Contains([]string{"go.mod", "go.work", "Cargo.toml"}, info.Name())
-	if !c.isDistinctive() && !namesOnlyDependencies {
+	if !c.isDistinctive() && !namesOnlyDependencies(info.Name()) {
 		return false, nil
 	}
 	text := readText(c.inCopy(rel))

@@ -37,6 +37,9 @@ type Copy struct {
 	Env   []string
 	// Source and Dir are the real paths of the project's root and of the copy's.
 	Source, Dir string
+
+	// stageCache is exarch's cache, if the copy is a stage. A project may hold that.
+	stageCache string
 }
 
 // A Report says what a copy holds beside git's checkout. Its paths are below the root, with slashes.

@@ -136,6 +136,10 @@ func (f *filler) belongs(rel string, child fs.DirEntry) bool {
 	switch real := f.inSource(rel); {
 	case child.Name() == "__pycache__":
 		return false // compiled code knows where its source was, and Python makes it again
+	case f.stageCache != "" && real == f.stageCache:
+		return false
+	case f.stageCache != "" && child.Name() == ".git" && f.mayRead(real) && f.isSubmodulePointer(rel):
+		return true // a stage has its submodules' repositories too
 	case child.Name() == ".git" && (!child.IsDir() || rel == ".git"):
 		return false // it would lead git to the user's index
 	case grant.Within(f.Dir, real) || !f.mayRead(real):

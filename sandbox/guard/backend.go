@@ -33,7 +33,10 @@ func (l *lazySandbox) get() sandbox.Backend {
 	if l.backend != nil {
 		return l.backend
 	}
-	hooks := sandbox.Hooks{Proxy: l.proxy.Serve, Listening: l.reportListening}
+	hooks := sandbox.Hooks{Proxy: l.proxy.Serve}
+	if l.options.stage == nil {
+		hooks.Listening = l.reportListening
+	}
 	if l.watchdog != nil {
 		hooks.Launched = l.watchdog.Confine
 	}

@@ -66,6 +66,7 @@ type Options struct {
 	FreeRoom func() bool
 
 	saver sandbox.Saver // nil unless SaveWith has been called
+	stage *stage        // nil unless the session is a stage
 }
 
 // A Resolver looks up the addresses of a host. A *net.Resolver is one.
@@ -123,7 +124,7 @@ func (w *World) Recover() {
 	}
 }
 
-// Close ends the session: every confined program, and every world's scratch.
+// Close ends the session: every confined program, and every world's scratch. For a stage, it ends only the stage.
 func (w *World) Close() error {
 	backend, closedBefore := w.session.sandbox.markClosed()
 	if closedBefore {
@@ -136,6 +137,9 @@ func (w *World) Close() error {
 		err = backend.Close()
 	}
 	w.session.proxy.Close()
+	if w.stage != nil {
+		return errors.Join(err, w.stage.removeScratch())
+	}
 	if w.session.watchdog != nil {
 		w.session.watchdog.Close()
 	}

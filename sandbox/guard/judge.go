@@ -90,7 +90,7 @@ func (j *judge) decide(request grant.Request) grant.Decision {
 
 // isWatched reports whether writing a real path could change a file that runs later.
 func (j *judge) isWatched(real string) bool {
-	return j.options.Watch != nil && j.options.Watch.Covers(real)
+	return j.options.Watch != nil && !j.options.stage.holds(real) && j.options.Watch.Covers(real)
 }
 
 func isFileAccess(kind grant.Kind) bool { return kind == grant.Read || kind == grant.Write }

@@ -33,7 +33,8 @@ func (p *programs) Run(ctx context.Context, cmd world.Command) (world.Exit, erro
 	if err != nil {
 		return world.Exit{}, err
 	}
-	command.NoSurvivors = cmd.NoSurvivors
+	// Where no sandbox ends with a stage, nothing would end what its programs leave running.
+	command.NoSurvivors = cmd.NoSurvivors || p.options.stage != nil
 	if p.hidesWrites() {
 		if err := p.options.beforeUnseenWrites(ctx); err != nil {
 			return world.Exit{}, err

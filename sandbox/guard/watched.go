@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"slices"
 
 	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/sandbox"
@@ -21,7 +22,7 @@ func announcing(policy *sandbox.Policy) *sandbox.Policy {
 
 // beforeOwnWrite tells the watch of a write that the shell itself is about to make to a real path.
 func (f *files) beforeOwnWrite(real string) (done func(), err error) {
-	if f.options.Watch == nil || f.paths.unrestricted {
+	if f.options.Watch == nil || f.paths.unrestricted || f.options.stage.holds(real) {
 		return func() {}, nil
 	}
 	return f.options.Watch.BeforeOwnWrite(real)
@@ -41,8 +42,8 @@ func (p *programs) runWatched(
 		if err != nil {
 			return world.Exit{}, p.reporter.cannotProtect(command.Argv[0], err)
 		}
-		command.Protect = mounts.Protect
-		command.Yielding = mounts.Yielding
+		command.Protect = slices.DeleteFunc(slices.Clone(mounts.Protect), p.options.stage.holds)
+		command.Yielding = slices.DeleteFunc(slices.Clone(mounts.Yielding), p.options.stage.holds)
 		command.Yield = watch.Yield
 		if mounts.HoldsGitBack && p.sandbox.announces() {
 			policy = announcing(policy)

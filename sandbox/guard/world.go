@@ -54,12 +54,13 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		paths.tempDir = agent.scratch.dir
 	}
 	reporter := reporter{options: options, agent: agent.name}
+	restricts := !paths.unrestricted || stack.Restricts(grant.Exec) || stack.Restricts(grant.Connect)
 	finder := &finder{
 		options:  options,
 		sandbox:  s.sandbox,
 		reporter: reporter,
 		paths:    paths,
-		confined: !paths.unrestricted || stack.Restricts(grant.Exec) || stack.Restricts(grant.Connect),
+		confined: restricts && !s.stage.leavesUnconfined(stack),
 	}
 
 	w := &World{session: s, agent: agent, reporter: reporter, paths: paths}

@@ -1,0 +1,145 @@
+package ready
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/sandbox/guard"
+)
+
+// A StageRequest says what a stage is for.
+type StageRequest struct {
+	// World is the caller's grant, and Env the environment of its programs.
+	World *guard.World
+	Env   []string
+	// Sealed asks for a stage that can change nothing outside itself. See [Stager.CanSeal].
+	Sealed bool
+	// Edits, which may be nil, is called once the files have been copied. Its edits are in order of path.
+	Edits func() ([]Edit, error)
+}
+
+// A Stage is a short-lived copy of the project, with a world in which to run its tests. Nothing in it is merged back.
+type Stage struct {
+	World *guard.World
+	// Root is the project's root in World. HostRoot is where this process finds the same files, until Close.
+	Root, HostRoot string
+	Env            []string
+	// Gaps are what the copy lacks.
+	Gaps []Gap
+
+	stager   *Stager
+	site     *site
+	closing  sync.Once
+	closeErr error
+}
+
+// TriedToLeave reports whether a sealed stage has been refused something that it might otherwise have had.
+func (s *Stage) TriedToLeave() bool { return false }
+
+// Close ends the stage's programs, and starts to remove its files.
+func (s *Stage) Close() error {
+	s.closing.Do(func() {
+		if s.World != nil {
+			s.closeErr = s.World.Close()
+		}
+		if s.site != nil {
+			s.stager.discard(s.site)
+		}
+		s.stager.forget(s)
+	})
+	return s.closeErr
+}
+
+// prepare makes the stage. After an error, the caller closes it.
+func (s *Stage) prepare(ctx context.Context, request StageRequest) error {
+	if err := s.copyFiles(ctx, request); err != nil {
+		return err
+	}
+	inside := Copy{World: s.World, Env: s.World.Env(request.Env), Source: s.stager.options.Source, Dir: s.Root}
+	moveEnv, err := inside.Environ(ctx)
+	if err != nil {
+		return err
+	}
+	s.Env = s.keepBuildsApart(s.World.Env(moveEnv(request.Env)))
+	if len(s.stager.options.Setup) == 0 {
+		return nil
+	}
+	return inside.SetUp(ctx, s.Env, s.stager.options.Setup)
+}
+
+// copyFiles makes the stage as a directory of real files, with their paths mended.
+func (s *Stage) copyFiles(ctx context.Context, request StageRequest) (err error) {
+	s.site, err = s.stager.newSite(s.stager.stagesFor(request.World))
+	if err != nil {
+		return err
+	}
+	source := s.stager.options.Source
+	s.Root = filepath.Join(s.site.dir, filepath.Base(source))
+	s.HostRoot = s.Root
+	if err := os.Mkdir(s.Root, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(s.Root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+
+	c := Copy{World: request.World, Env: request.Env, Source: source, Dir: s.Root, stageCache: s.stager.cache()}
+	report, err := c.Fill(ctx)
+	if err != nil {
+		return err
+	}
+	loans, err := c.copyRepository(ctx, root)
+	if err != nil {
+		return err
+	}
+	options := guard.StageOptions{Source: source, Dir: s.Root}
+	for _, loan := range loans {
+		options.Borrowed = append(options.Borrowed, loan.from)
+		if err := loan.lend(root, loan.from); err != nil {
+			return err
+		}
+	}
+
+	edited, err := c.edit(root, request)
+	if err != nil {
+		return err
+	}
+	mended, err := c.Mend(edited, func(string) bool { return true })
+	if err != nil {
+		return err
+	}
+	s.Gaps = append(report.Gaps, mended.Gaps...)
+	s.World, err = request.World.Stage(options)
+	return err
+}
+
+// edit makes a request's edits, and returns the paths that they have filled.
+func (c Copy) edit(root *os.Root, request StageRequest) ([]string, error) {
+	if request.Edits == nil {
+		return nil, nil
+	}
+	edits, err := request.Edits()
+	if err != nil {
+		return nil, err
+	}
+	return c.applyEdits(root, edits)
+}
+
+// keepBuildsApart returns an environment in which the stage shares no build output and no build server with the
+// original. Tools take both on trust, so either side could end up testing the other's code.
+func (s *Stage) keepBuildsApart(env []string) []string {
+	scratch := s.World.TempDir()
+	for _, name := range []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "PYTHONPYCACHEPREFIX"} {
+		if dir := grant.Getenv(env, name); filepath.IsAbs(dir) && !grant.Within(dir, s.Root) {
+			env = guard.Setenv(env, name, filepath.Join(scratch, strings.ToLower(name)))
+		}
+	}
+	daemons := `"-Dorg.gradle.daemon.registry.base=` + filepath.Join(scratch, "gradle-daemons") + `"`
+	return guard.Setenv(env, "GRADLE_OPTS", strings.TrimSpace(grant.Getenv(env, "GRADLE_OPTS")+" "+daemons))
+}
