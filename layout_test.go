@@ -37,7 +37,7 @@ var layers = [][]string{
 	{"internal/agent"},
 	{"internal/runner"},
 	{"internal/skill", "internal/testrun"},
-	{"internal/mcp"},
+	{"internal/mcp", "internal/packages"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
 	{"internal/checkpoint", "internal/trash"},

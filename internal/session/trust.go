@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/internal/config"
+	"github.com/exarch-go/exarch/internal/packages"
 	"github.com/exarch-go/exarch/internal/trust"
 )
 
@@ -133,7 +134,7 @@ func (s *Setup) ReviewTrust(ctx context.Context) (*TrustReview, error) {
 	case stored.Level == trust.Full:
 		review.Verify = stored.Verify
 	default:
-		review.Verify = trust.DetectVerify(s.Place.Project)
+		review.Verify = packages.Detect(s.Place.Project)
 	}
 	return review, storeErr
 }
@@ -204,7 +205,7 @@ func (s *Setup) verifyToStore(choice TrustChoice, settings *config.Config) []str
 
 	proposed := before.Verify
 	if len(proposed) == 0 {
-		proposed = trust.DetectVerify(s.Place.Project)
+		proposed = packages.Detect(s.Place.Project)
 	}
 	if len(proposed) > 0 && choice.ConfirmVerify != nil {
 		return choice.ConfirmVerify(proposed)

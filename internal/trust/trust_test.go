@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -117,26 +116,5 @@ func TestConfigCannotLinkOutside(t *testing.T) {
 	}
 	if text, err := ReadConfig(dir); text != "" || err == nil {
 		t.Errorf("got %q, %v", text, err)
-	}
-}
-
-func TestDetectVerify(t *testing.T) {
-	for _, c := range []struct {
-		files map[string]string
-		want  []string
-	}{
-		{map[string]string{"go.mod": "", "Makefile": "test:\n"}, []string{"go test ./..."}},
-		{map[string]string{
-			"package.json":   "\uFEFF" + `{"scripts":{"test":"vitest"}}`,
-			"pnpm-lock.yaml": "",
-			"Cargo.toml":     "",
-		}, []string{"cargo test", "pnpm test"}},
-		{map[string]string{"package.json": `{"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}`}, nil},
-		{map[string]string{"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, []string{"uv run pytest -q"}},
-		{map[string]string{"Makefile": "test := 1\r\ncheck:\r\n"}, []string{"make check"}},
-	} {
-		if got := DetectVerify(project(t, c.files)); !slices.Equal(got, c.want) {
-			t.Errorf("%v: got %q, want %q", c.files, got, c.want)
-		}
 	}
 }
