@@ -11,6 +11,8 @@ type Write struct {
 	From string
 	// ByDescriptor says that the writer has the file open already, so that putting another in its place is no help.
 	ByDescriptor bool
+	// IsNew says that nothing was at Path a moment ago. It may be false though nothing was.
+	IsNew bool
 	// WithoutUndo says that the user has agreed to the write even if what it destroys cannot be saved.
 	WithoutUndo bool
 }

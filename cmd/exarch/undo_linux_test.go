@@ -84,6 +84,11 @@ func TestUndoIsNotMisledByAMoveThatFailed(t *testing.T) {
 	undoes(t, "mkdir -p a/x b/y; echo x >a/x/f; echo x >b/y/f", programs("sh -c 'mv -T a b; rm -r a' 2>/dev/null"))
 }
 
+func TestUndoRemovesADirectoryThatWasMadeAtTheSecondTry(t *testing.T) {
+	const tries = `cd -P .; mkdir $PWD/a/b; sleep 0.05; mkdir $PWD/a $PWD/a/b; mkdir -p $PWD/a/b $PWD/a/b`
+	undoes(t, "echo x >f", programs("sh -c '"+tries+"' 2>/dev/null"))
+}
+
 func TestUndoRestoresGit(t *testing.T) {
 	for name, program := range map[string]string{
 		"pruned": "git branch -D topic; git stash drop; git reset --hard old; git tag -d old\n" +

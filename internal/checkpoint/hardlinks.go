@@ -93,6 +93,9 @@ var errShared = errors.New("it is a hard link to a file that undo does not cover
 // writeInPlace is for a write that changes a file itself, and not one of its names.
 func (a *attempt) writeInPlace(path Path) error {
 	kind := a.write.Kind
+	if a.write.IsNew {
+		return a.pend(path, kind)
+	}
 	covered := a.sorter.covers(path)
 	if !covered && len(a.links.announced) == 0 {
 		return nil

@@ -39,8 +39,8 @@ var cacheDirs = []string{"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_c
 // derivedDirs names the directories that tools fill and can fill again. They are output if git ignores them.
 var derivedDirs = slices.Concat(cacheDirs, []string{
 	"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache",
-	".angular", "vendor", "target", "build", "dist", "out", "obj", "_build", ".build", "deps", "coverage", ".cache",
-	".venv", "venv", ".tox", ".nox", ".pixi",
+	".angular", ".npm", "vendor", "target", "build", "dist", "out", "obj", "_build", ".build", "deps", "coverage",
+	".cache", ".venv", "venv", ".tox", ".nox", ".pixi",
 	".gradle", "Pods", "DerivedData", ".dart_tool", ".stack-work", "dist-newstyle", ".zig-cache", "zig-out", ".direnv",
 })
 

@@ -39,12 +39,13 @@ func openBelow(dir int, path string, flag int, perm uint32) (int, error) {
 }
 
 // IsFreeOfLinks reports that a path has no symbolic link in the part that exists. It may be false though it has none.
-func IsFreeOfLinks(path string) bool {
+// Absent says besides that nothing is at the path.
+func IsFreeOfLinks(path string) (free, absent bool) {
 	fd, err := openBelow(unix.AT_FDCWD, path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err == nil {
 		unix.Close(fd)
 	}
-	return err == nil || err == unix.ENOENT
+	return err == nil || err == unix.ENOENT, err == unix.ENOENT
 }
 
 // Lstat describes what is at a path, which may itself be a link.

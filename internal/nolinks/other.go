@@ -8,7 +8,7 @@ import (
 )
 
 // IsFreeOfLinks is false, since there is no quick way to tell here.
-func IsFreeOfLinks(string) bool { return false }
+func IsFreeOfLinks(string) (free, absent bool) { return false, false }
 
 // Lstat describes what is at a path, which may itself be a link.
 func Lstat(real string) (fs.FileInfo, error) {

@@ -37,8 +37,10 @@ func (p *paths) outside(path string) string {
 
 // resolve follows a path's links as a program would, and stays in the program's view.
 func (p *paths) resolve(path string) string {
-	if filepath.Clean(path) == path && nolinks.IsFreeOfLinks(p.outside(path)) {
-		return path
+	if filepath.Clean(path) == path {
+		if free, _ := nolinks.IsFreeOfLinks(p.outside(path)); free {
+			return path
+		}
 	}
 	return grant.Resolve(path, func(step string) (string, error) {
 		if isProcessFile(step) && !p.unrestricted {

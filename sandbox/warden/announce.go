@@ -5,6 +5,7 @@ package warden
 import (
 	"errors"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -102,6 +103,10 @@ func (r *remote) takeListener(m message, files []int) {
 	}
 }
 
+// Go interrupts a goroutine that has not yielded for 10 ms, and then watches all of them closely for a while.
+// That would take a tenth of a busy supervisor's time.
+const yieldInterval = 4 * time.Millisecond
+
 // supervise answers a cell's calls in the host, until no process is under its filter.
 func (r *remote) supervise(m message, listener int, c *cell) {
 	defer r.link.send(message{Op: opRelease, Listener: m.Listener})
@@ -109,15 +114,31 @@ func (r *remote) supervise(m message, listener int, c *cell) {
 	// From Linux 6.6 the caller and this thread can take turns on one processor, which saves two wake-ups a call.
 	unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 
-	const forever = -1
-	var made madeDirs
+	takeEnds := isLinuxAtLeast(6, 11)
+	next := func() (k *call, open bool) {
+		// Where it is safe, this saves a poll for each call.
+		if takeEnds {
+			if k := c.take(listener); k != nil {
+				return k, true
+			}
+		}
+		const forever = -1
+		return c.receive(listener, forever)
+	}
+
+	var existing existingDirs
+	yielded := time.Now()
 	for {
-		k, open := c.receive(listener, forever)
+		if time.Since(yielded) > yieldInterval {
+			runtime.Gosched()
+			yielded = time.Now()
+		}
+		k, open := next()
 		switch {
 		case !open:
 			return
 		case k == nil:
-		case made.isRepeat(k):
+		case existing.isMadeAgain(k, r.sent.Load()):
 			k.reply(0, errProceed)
 		case isWriteCall(k.number):
 			r.announce(k)
@@ -175,7 +196,7 @@ func (k *call) mayTry(write sandbox.Write) bool {
 }
 
 func (r *remote) beforeWrite(k *call, write sandbox.Write) (done func(), err error) {
-	command := r.commandOf(k.serial, proctree.MarkOf(int(k.pid)))
+	command := r.commandOf(k.serial, func() proctree.Mark { return proctree.MarkOf(int(k.pid)) })
 	if command == nil || command.beforeWrite == nil {
 		return nil, unix.EPERM
 	}

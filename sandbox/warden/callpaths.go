@@ -12,6 +12,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/sandbox"
 )
 
 // naming is how a call names a file.
@@ -79,34 +80,41 @@ func (k *call) start(dir int) string {
 	return k.descriptor(dir)
 }
 
-// machinePath returns the machine's path of a file that a call names, and whether it is named by a descriptor alone.
-func (k *call) machinePath(a pathArguments) (path string, byDescriptor bool, err error) {
+// writeTo begins to describe a write to a file that a call names: it says where on the machine that is.
+func (k *call) writeTo(a pathArguments) (write sandbox.Write, err error) {
 	file, err := k.readName(a)
 	if err != nil {
-		return "", false, err
+		return write, err
 	}
-	path = file.path
+	path := file.path
 	if !strings.HasPrefix(path, "/") {
 		base, err := pathBehind(k.start(file.dir))
 		if err != nil {
-			return "", false, err
+			return write, err
 		}
 		isPipeOrSocket := !strings.HasPrefix(base, "/")
 		if isPipeOrSocket {
-			return "", false, nil
+			return write, nil
 		}
 		if path == "" {
-			return k.outside(base), true, nil
+			return sandbox.Write{Path: k.outside(base), ByDescriptor: true}, nil
 		}
 		path = base + "/" + strings.TrimPrefix(path, "./")
 	}
 
+	// Nearly every path is plain, and then one system call tells all.
+	if filepath.Clean(path) == path {
+		real := k.outside(path)
+		if free, absent := nolinks.IsFreeOfLinks(real); free {
+			return sandbox.Write{Path: real, IsNew: absent}, nil
+		}
+	}
 	dir, name := filepath.Split(strings.TrimRight(path, "/"))
 	if file.follow || name == "" || name == "." || name == ".." {
-		return k.outside(k.resolve(path)), false, nil
+		return sandbox.Write{Path: k.outside(k.resolve(path))}, nil
 	}
 	dir = k.resolve(strings.TrimSuffix(dir, "/"))
-	return k.outside(filepath.Join(dir, name)), false, nil
+	return sandbox.Write{Path: k.outside(filepath.Join(dir, name))}, nil
 }
 
 // outside returns the machine's path for one that the caller would use.
@@ -123,9 +131,6 @@ func (k *call) outside(path string) string {
 func (k *call) resolve(path string) string {
 	if path == "" {
 		return "/"
-	}
-	if filepath.Clean(path) == path && nolinks.IsFreeOfLinks(k.outside(path)) {
-		return path
 	}
 	return grant.Resolve(path, func(step string) (string, error) {
 		process, below, _ := strings.Cut(strings.TrimPrefix(step, "/proc/"), "/")

@@ -103,10 +103,12 @@ func (s setup) gaps() []string {
 }
 
 // hasOwnPIDLimit reports whether pid_max belongs to a PID namespace. Before Linux 6.14 it is the whole machine's.
-func hasOwnPIDLimit() bool {
+func hasOwnPIDLimit() bool { return isLinuxAtLeast(6, 14) }
+
+func isLinuxAtLeast(wantedMajor, wantedMinor int) bool {
 	var name unix.Utsname
 	unix.Uname(&name)
 	var major, minor int
 	fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
-	return major > 6 || (major == 6 && minor >= 14)
+	return major > wantedMajor || (major == wantedMajor && minor >= wantedMinor)
 }

@@ -267,7 +267,7 @@ func (r *remote) describeCell(id uint64) *cell {
 // connect makes a connection that a program asked for, if its grant allows.
 func (r *remote) connect(m message) {
 	refuse := func(errno syscall.Errno) { r.link.send(message{ID: m.ID, Errno: errno}) }
-	command := r.commandOf(m.Cell, m.Mark)
+	command := r.commandOf(m.Cell, func() proctree.Mark { return m.Mark })
 	address, err := netip.ParseAddrPort(m.Address)
 	if err != nil || command == nil || command.dial == nil {
 		refuse(unix.ECONNREFUSED)
@@ -303,11 +303,14 @@ func (r *remote) connect(m message) {
 
 // commandOf returns the command that a process in a cell belongs to, or nil.
 // A mark can be forged, so it only chooses among commands that have the same grant.
-func (r *remote) commandOf(cellID uint64, mark proctree.Mark) *remoteCommand {
+// It is asked for only if there is a choice.
+func (r *remote) commandOf(cellID uint64, mark func() proctree.Mark) *remoteCommand {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if command := r.commands[mark]; command != nil && command.cell == cellID {
-		return command
+	if len(r.commands) > 1 {
+		if command := r.commands[mark()]; command != nil && command.cell == cellID {
+			return command
+		}
 	}
 	if cell := r.byID[cellID]; cell != nil {
 		return cell.last

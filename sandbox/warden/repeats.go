@@ -3,40 +3,52 @@
 package warden
 
 import (
-	"strings"
+	"path/filepath"
 	"time"
+
+	"github.com/exarch-go/exarch/internal/nolinks"
 )
 
-// madeDirs has the directories that a cell's programs have just tried to make. An installer tries again before each
-// file that it unpacks, which is over half of its calls. Such a try destroys nothing, so it is announced only once.
-type madeDirs struct {
-	paths map[string]bool
-	since time.Time
+// existingDirs has the paths that a cell's programs have just tried to make a directory at, and that were there.
+// An installer tries before each file that it unpacks, which is over half of its calls. Such a try changes nothing,
+// so it is not announced.
+type existingDirs struct {
+	paths    map[string]bool
+	since    time.Time
+	commands uint64 // how many had been started by then
 }
 
-// isRepeat reports whether a call makes a directory that has just been announced.
-func (m *madeDirs) isRepeat(k *call) bool {
+// isMadeAgain reports whether a call makes a directory that exists. It is told how many commands have been started.
+func (e *existingDirs) isMadeAgain(k *call, commands uint64) bool {
 	const keptFor = 100 * time.Millisecond
 	_, opens := openCalls[k.number]
 	if opens {
 		return false
 	}
 	described := writeCalls[k.number]
-	// Any other call may take a directory away.
-	if !described.isMkdir || time.Since(m.since) > keptFor {
-		m.paths = nil
+	// Any other call may take a directory away, and so may the shell between two commands.
+	if !described.isMkdir || commands != e.commands || time.Since(e.since) > keptFor {
+		e.paths = nil
 	}
 	if !described.isMkdir {
 		return false
 	}
 	dir, err := k.readName(described.target)
-	if err != nil || !strings.HasPrefix(dir.path, "/") {
+	if err != nil || !filepath.IsAbs(dir.path) {
 		return false
 	}
-	if m.paths == nil {
-		*m = madeDirs{paths: map[string]bool{}, since: time.Now()}
+	if e.paths[dir.path] {
+		return true
 	}
-	isKnown := m.paths[dir.path]
-	m.paths[dir.path] = true
-	return isKnown
+	if filepath.Clean(dir.path) != dir.path {
+		return false
+	}
+	if free, absent := nolinks.IsFreeOfLinks(k.outside(dir.path)); !free || absent {
+		return false
+	}
+	if e.paths == nil {
+		*e = existingDirs{paths: map[string]bool{}, since: time.Now(), commands: commands}
+	}
+	e.paths[dir.path] = true
+	return true
 }

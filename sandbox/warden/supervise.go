@@ -103,11 +103,19 @@ func (c *cell) receive(listener, timeout int) (k *call, open bool) {
 		if state[0].Revents&unix.POLLIN == 0 {
 			return nil, state[0].Revents&unix.POLLHUP == 0
 		}
-		k := &call{cell: c, listener: listener}
-		if _, err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&k.notification)); err == nil {
+		if k := c.take(listener); k != nil {
 			return k, true
 		}
 	}
+}
+
+// take waits for a call. It returns nil if the caller gave up, or from Linux 6.11 if no process is under the filter.
+func (c *cell) take(listener int) *call {
+	k := &call{cell: c, listener: listener}
+	if _, err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&k.notification)); err != nil {
+		return nil
+	}
+	return k
 }
 
 func (k *call) answer() { k.reply(k.carryOut()) }

@@ -90,8 +90,8 @@ func (k *call) describeWrite() (write sandbox.Write, err error) {
 	if !changes {
 		return k.describeOpen()
 	}
+	write, err = k.writeTo(described.target)
 	write.Kind = described.kind
-	write.Path, write.ByDescriptor, err = k.machinePath(described.target)
 	hasSource := write.Kind == sandbox.Rename || write.Kind == sandbox.Link
 	if err != nil || !hasSource {
 		return write, err
@@ -101,7 +101,8 @@ func (k *call) describeWrite() (write sandbox.Write, err error) {
 	if k.number == unix.SYS_RENAMEAT2 && k.int(renameFlagsAt)&unix.RENAME_EXCHANGE != 0 {
 		write.Kind = sandbox.Exchange
 	}
-	write.From, _, err = k.machinePath(described.source)
+	source, err := k.writeTo(described.source)
+	write.From = source.Path
 	return write, err
 }
 
@@ -111,15 +112,15 @@ func (k *call) describeOpen() (write sandbox.Write, err error) {
 	if err != nil || flags&writingFlags == 0 || flags&unix.O_PATH != 0 || isUnnamed {
 		return write, err
 	}
-	write.Kind = sandbox.Modify
 	isExclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
-	if isExclusive {
-		write.Kind = sandbox.Create
-	}
 	if isExclusive || flags&unix.O_NOFOLLOW != 0 {
 		target.naming = target.naming.withoutFollowing()
 	}
-	write.Path, _, err = k.machinePath(target)
+	write, err = k.writeTo(target)
+	write.Kind = sandbox.Modify
+	if isExclusive {
+		write.Kind = sandbox.Create
+	}
 	return write, err
 }
 
