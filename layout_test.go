@@ -61,9 +61,9 @@ var layers = [][]string{
 	{"internal/nolinks", "internal/xattr", "internal/reflink"},
 	{"grant"},
 
-	// Helpers for files.
+	// Helpers for files and text.
 	{"internal/gitfile", "internal/state", "internal/tailbuf"},
-	{"internal/textfile", "internal/filestamp", "internal/stoppable"},
+	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/phrase"},
 }
 
 // frontEnds reach a session only through package exarch.
@@ -73,7 +73,9 @@ var frontEnds = []string{
 }
 
 // eventsAndFormatting are all that a front end may import from below package exarch.
-var eventsAndFormatting = []string{"event", "internal/screen", "internal/tailbuf", "internal/textfile"}
+var eventsAndFormatting = []string{
+	"event", "internal/phrase", "internal/screen", "internal/tailbuf", "internal/textfile",
+}
 
 // findLayer returns the number of a package's layer, and the name that it comes under. ok is false if it has none.
 func findLayer(folder string) (layer int, name string, ok bool) {

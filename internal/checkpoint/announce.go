@@ -12,13 +12,18 @@ import (
 	"github.com/exarch-go/exarch/sandbox"
 )
 
+// tools are what recording, planning and restoring all need in order to reach files and their saved contents.
+type tools struct {
+	store *store
+	saver *saver
+	doors *doors // nil until the store is open
+}
+
 // A recorder turns announced writes into changes.
 type recorder struct {
-	store    *store
+	tools
 	sorter   *sorter
-	saver    *saver
 	activity *activity
-	doors    *doors  // nil until the store is open
 	unseen   *unseen // nil where there are no scans
 
 	pending  map[Path]*pending
@@ -36,12 +41,11 @@ type recorder struct {
 func newRecorder(s *store, sorter *sorter, activity *activity) *recorder {
 	saver := &saver{store: s, known: map[Path]knownFile{}}
 	return &recorder{
-		store:    s,
+		tools:    tools{store: s, saver: saver},
 		sorter:   sorter,
-		saver:    saver,
 		activity: activity,
 		pending:  map[Path]*pending{},
-		links:    hardLinks{root: s.root, sorter: sorter, announced: map[fileID][]Path{}},
+		links:    hardLinks{root: s.root, sorter: sorter, announced: map[filestamp.ID][]Path{}},
 		windows:  gitWindows{saver: saver, activity: activity, open: map[windowKey]*openWindow{}},
 		left:     map[Path]filestamp.Stamp{},
 	}

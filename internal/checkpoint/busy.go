@@ -108,12 +108,7 @@ func hasOtherWriter(file sighting) bool {
 	if file.Kind != File {
 		return false
 	}
-	opened, err := file.open()
-	if err != nil {
-		return false
-	}
-	defer opened.Close()
-	hasWriter, _ := inuse.HasWriter(opened)
+	hasWriter, _ := file.hasWriter()
 	others := inuse.Census{Of: inuse.Others}
 	return hasWriter && others.Writes(file.info)
 }
@@ -122,13 +117,20 @@ func isInUse(file sighting, everyone *inuse.Census) bool {
 	if file.Kind != File {
 		return false
 	}
-	if opened, err := file.open(); err == nil {
-		defer opened.Close()
-		if hasWriter, known := inuse.HasWriter(opened); known {
-			return hasWriter
-		}
+	if hasWriter, known := file.hasWriter(); known {
+		return hasWriter
 	}
 	return everyone.Writes(file.info)
+}
+
+// hasWriter is [inuse.HasWriter] for what was seen.
+func (s sighting) hasWriter() (has, known bool) {
+	file, err := s.open()
+	if err != nil {
+		return false, false
+	}
+	defer file.Close()
+	return inuse.HasWriter(file)
 }
 
 // databaseDirs returns the directories just above a file that hold a database.

@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/exarch-go/exarch/internal/gitundo"
+	"github.com/exarch-go/exarch/internal/phrase"
 )
 
 // Describe lists what was done, for the user.
@@ -29,7 +27,7 @@ func (out *Outcome) Describe() string {
 		switch {
 		case wholeDirs[step.Path] > 0 && !step.IsFile():
 			verb, name := step.describe()
-			line(verb, fmt.Sprintf("%s and the %s in it", name, plural(wholeDirs[step.Path], "path")))
+			line(verb, fmt.Sprintf("%s and the %s in it", name, phrase.Count(wholeDirs[step.Path], "path")))
 			within = step.Path
 		case within != "" && step.Path != within && step.Path.isWithin(within) && step.Left == "":
 		case step.Class == Source || (step.Left != "" && !step.Harmless):
@@ -39,7 +37,7 @@ func (out *Outcome) Describe() string {
 		}
 	}
 	for _, tree := range slices.Sorted(maps.Keys(inTree)) {
-		line("update", fmt.Sprintf("%s/: %s", tree, plural(inTree[tree], "path")))
+		line("update", fmt.Sprintf("%s/: %s", tree, phrase.Count(inTree[tree], "path")))
 	}
 	for _, step := range out.Git {
 		changed = changed || step.Left == ""
@@ -90,13 +88,6 @@ func (out *Outcome) DescribeGit(step gitundo.Step) string {
 	return fmt.Sprintf("%s in %s", step.Describe(), dir)
 }
 
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
 func (r Request) describe() string {
 	switch {
 	case r.Preview && r.Redo:
@@ -136,12 +127,7 @@ func (s Step) describe() (verb, object string) {
 }
 
 // String quotes a path that could not be read in a line of text.
-func (p Path) String() string {
-	if !utf8.ValidString(string(p)) || strings.ContainsFunc(string(p), unicode.IsControl) {
-		return strconv.Quote(string(p))
-	}
-	return string(p)
-}
+func (p Path) String() string { return phrase.Name(string(p)) }
 
 // Some names the first few of a list.
 func Some[T any](list []T) string {

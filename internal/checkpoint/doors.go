@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/nolinks"
 )
 
@@ -38,7 +39,7 @@ func (d *doors) open(dir Path, need fs.FileMode) {
 		d.open(dir.parent(), ownerSearch)
 		info, err = nolinks.Lstat(dir.native())
 	}
-	if err == nil && info.IsDir() && info.Mode()&need != need && statusOf(info).user == os.Geteuid() {
+	if err == nil && info.IsDir() && info.Mode()&need != need && filestamp.StatusOf(info).User == os.Geteuid() {
 		d.setMode(dir, info.Mode()&modeBits)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/sandbox"
 )
@@ -14,21 +15,16 @@ import (
 // A write to a file shows under all of its names. If undo covers them all, each becomes pending. If not, as when pnpm
 // or uv has linked it from a store, or undo's own store holds a link to it, this name first gets a copy of its own.
 
-type fileID struct{ device, inode uint64 }
-
-func idOf(info fs.FileInfo) fileID {
-	status := statusOf(info)
-	return fileID{device: status.device, inode: status.inode}
-}
+func idOf(info fs.FileInfo) filestamp.ID { return filestamp.StatusOf(info).ID }
 
 // hardLinks finds the names of files. What it remembers may be out of date, so each name is checked before use.
 type hardLinks struct {
 	root   Path
 	sorter *sorter
 	// announced has the files that agents have linked, or that are kept by a link, with the names that are known.
-	announced map[fileID][]Path
+	announced map[filestamp.ID][]Path
 	// found has the project's files with several names. It is nil until it is needed.
-	found map[fileID][]Path
+	found map[filestamp.ID][]Path
 }
 
 func (h *hardLinks) noteLink(from, to Path) {
@@ -62,7 +58,7 @@ func (h *hardLinks) coveredNames(file sighting, search bool) (names []Path, areA
 				names = append(names, name)
 			}
 		}
-		return uint64(len(names)) >= statusOf(file.info).links
+		return uint64(len(names)) >= filestamp.StatusOf(file.info).Links
 	}
 	if check(append([]Path{file.path}, h.announced[id]...)) {
 		return names, true
@@ -78,7 +74,7 @@ func (h *hardLinks) coveredNames(file sighting, search bool) (names []Path, areA
 }
 
 func (h *hardLinks) search() {
-	h.found = map[fileID][]Path{}
+	h.found = map[filestamp.ID][]Path{}
 	walkTree(h.root, func(seen sighting) bool {
 		if seen.Shared != 0 {
 			h.found[idOf(seen.info)] = append(h.found[idOf(seen.info)], seen.path)
@@ -102,7 +98,7 @@ func (a *attempt) writeInPlace(path Path) error {
 	}
 	// This is the quickest way to see that a file has one name, as nearly all have.
 	info, _ := os.Lstat(path.native())
-	if kindOf(info) != File || statusOf(info).links == 1 {
+	if kindOf(info) != File || filestamp.StatusOf(info).Links == 1 {
 		return a.pend(path, kind)
 	}
 	file := glance(path)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/state"
 )
 
@@ -90,7 +91,7 @@ func (s *store) keptBytes(taskID string) (size int64) {
 			return nil
 		}
 		// A file that has another name takes no room of its own.
-		if info, err := entry.Info(); err == nil && kindOf(info) == File && statusOf(info).links == 1 {
+		if info, err := entry.Info(); err == nil && kindOf(info) == File && filestamp.StatusOf(info).Links == 1 {
 			size += info.Size()
 		}
 		return nil

@@ -45,17 +45,11 @@ func (s sighting) stamp() filestamp.Stamp {
 
 func (s sighting) changedAfter(moment time.Time) bool { return s.stamp().Changed > moment.UnixNano() }
 
-// isAbsent reports whether an error says that nothing is at a path.
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, nolinks.ErrLink) ||
-		errors.Is(err, syscall.ENAMETOOLONG)
-}
-
 // observe finds all about a path but a file's content. The blobs that it adds still need a flush.
 func observe(path Path, blobs *blobs) (seen sighting, err error) {
 	seen.path = path
 	info, err := nolinks.Lstat(path.native())
-	if isAbsent(err) {
+	if nolinks.IsAbsent(err) || errors.Is(err, syscall.ENAMETOOLONG) {
 		return seen, nil
 	}
 	if err != nil || kindOf(info) == "" {

@@ -25,9 +25,7 @@ var (
 
 // A planner works out how to take changes back from the disk as it is now. It changes none of the user's files.
 type planner struct {
-	store *store
-	saver *saver
-	doors *doors
+	tools
 
 	model   *spot
 	doomed  []*spot // trees that must go, to make way for a move

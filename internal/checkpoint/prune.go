@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/state"
 )
 
@@ -150,7 +151,7 @@ func (s *store) forgetOldTasks(isOver bool, size int64, wanted map[Hash]bool) er
 	if len(forgotten) > 0 {
 		last := forgotten[0].Started.Local().Format(time.DateTime)
 		s.notify(fmt.Sprintf("undo's history is full, so the oldest %s, up to that of %s, can no longer be undone",
-			plural(len(forgotten), "task"), last))
+			phrase.Count(len(forgotten), "task"), last))
 	}
 	return nil
 }

@@ -12,10 +12,8 @@ import (
 
 // A restorer carries out steps. It can be given a step again that it may have done, or begun, before it was killed.
 type restorer struct {
-	store *store
-	saver *saver
-	doors *doors
-	temp  string // the name of its temporary files
+	tools
+	temp string // the name of its temporary files
 	// keepsSaved says that the files in the store will be needed again, so that it must not move them out.
 	keepsSaved bool
 	// joined has a restored name of each file that has several.
@@ -25,6 +23,10 @@ type restorer struct {
 type sharedFile struct {
 	inode uint64
 	hash  Hash
+}
+
+func newRestorer(t tools, temp string) *restorer {
+	return &restorer{tools: t, temp: temp, joined: map[sharedFile]Path{}}
 }
 
 // recall is for steps that need not be done, or not again.

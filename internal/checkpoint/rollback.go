@@ -12,15 +12,14 @@ import (
 func (t *Tracker) rollBack(ctx context.Context, done deeds) *Outcome {
 	r := t.recorder
 	defer r.doors.shut()
-	planner := &planner{store: t.store, saver: r.saver, doors: r.doors}
+	planner := &planner{tools: r.tools}
 	asFiles := planner.playBackWithGit(done.changes)
 	planner.makeSense()
 	temp := newTempName()
 	steps, left := planner.steps(temp)
 
-	restorer := &restorer{
-		store: t.store, saver: r.saver, doors: r.doors, temp: temp, keepsSaved: true, joined: map[sharedFile]Path{},
-	}
+	restorer := newRestorer(r.tools, temp)
+	restorer.keepsSaved = true
 	restorer.recall(planner.staying)
 	var dones []func()
 	announce := func(write sandbox.Write) {

@@ -10,6 +10,7 @@ import (
 )
 
 // reserveSize is how much room is set aside, so that undo can write its journal on a disk that is full.
+// Unlike the watchdog's reserve, it outlasts the session, since an undo may come long after.
 const reserveSize = 4 << 20
 
 // A room is how much space there is on the store's file system, in bytes.
@@ -42,7 +43,7 @@ func (s *store) fillReserve() {
 		return
 	}
 	defer file.Close()
-	allocate(file, reserveSize)
+	watchdog.Allocate(file, reserveSize)
 }
 
 func (s *store) releaseReserve() bool { return os.Remove(s.reservePath()) == nil }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/walk"
 )
 
@@ -162,7 +163,7 @@ func (s *scan) check(at slot) *node {
 	}
 
 	old := at.parent.children[at.name]
-	status := statusOf(info)
+	status := filestamp.StatusOf(info)
 	file := sighting{State: stateOf(info), path: at.path.absolute(pathOf(s.root)), info: info}
 	next := node{}
 	switch {
@@ -171,20 +172,20 @@ func (s *scan) check(at slot) *node {
 	case kind == Dir:
 		file.LeftOut = s.leavesOutDir(at, old)
 		s.readAttributes(&file)
-	case s.isCurrent(old, status.stamp(info)):
+	case s.isCurrent(old, shortStamp(info)):
 		s.complete(old, file)
 		return old
 	default:
 		if file.stamp().Settled() == file.stamp() {
-			next.stamp = status.stamp(info)
+			next.stamp = shortStamp(info)
 		}
 		s.readContent(at, old, &file)
-		if status.links > 1 && differs(old.state(), file.State) {
+		if status.Links > 1 && differs(old.state(), file.State) {
 			s.foundHardLink.Store(true)
 		}
 	}
 	next.State = file.State
-	return s.replace(at, new(next), status.changed)
+	return s.replace(at, new(next), status.Changed)
 }
 
 func differs(old, next State) bool { return old.LeftOut != next.LeftOut || !old.same(next) }
@@ -299,4 +300,22 @@ func (s *scan) note(change Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.changes = append(s.changes, change)
+}
+
+// shortStamp sums up everything that a write to the file would alter. It is never 0.
+func shortStamp(info fs.FileInfo) (stamp uint64) {
+	status := filestamp.StatusOf(info)
+	const goldenRatio = 0x9e3779b97f4a7c15 // the usual multiplier for spreading bits
+	parts := [...]uint64{
+		status.Inode,
+		uint64(status.Changed),
+		uint64(info.Size()),
+		uint64(info.ModTime().UnixNano()),
+		uint64(info.Mode()),
+	}
+	for _, part := range parts {
+		stamp = (stamp ^ part) * goldenRatio
+		stamp ^= stamp >> 32
+	}
+	return stamp | 1
 }

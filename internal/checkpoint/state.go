@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
+
+	"github.com/exarch-go/exarch/internal/filestamp"
 )
 
 // A State is what is at a path. The zero State is nothing.
@@ -72,8 +74,8 @@ func stateOf(info fs.FileInfo) State {
 	if kind == "" {
 		return State{}
 	}
-	status := statusOf(info)
-	state := State{Kind: kind, Owner: strconv.Itoa(status.user) + ":" + strconv.Itoa(status.group)}
+	status := filestamp.StatusOf(info)
+	state := State{Kind: kind, Owner: strconv.Itoa(status.User) + ":" + strconv.Itoa(status.Group)}
 	if kind != Link {
 		state.Mode = info.Mode() & modeBits
 	}
@@ -85,8 +87,8 @@ func stateOf(info fs.FileInfo) State {
 	if state.Time == 0 {
 		state.Time = 1 // some packers really do date files to 1970
 	}
-	if status.links > 1 {
-		state.Shared = status.inode
+	if status.Links > 1 {
+		state.Shared = status.Inode
 	}
 	return state
 }

@@ -17,9 +17,7 @@ import (
 // An undoing is one undo or redo of a task. Each step goes in the journal as it is done, and the journal in memory
 // follows, so that going on after an interruption is the same as going on without one.
 type undoing struct {
-	store   *store
-	saver   *saver
-	doors   *doors
+	tools
 	request Request
 	journal *journal
 	writer  *journalWriter
@@ -32,9 +30,7 @@ func (t *Tracker) newUndoing(j *journal, request Request) *undoing {
 	hasBegun := func(other liveState) bool { return other.hasBegun(j.ID) }
 	return &undoing{
 		isRunning: slices.ContainsFunc(t.live.others(t.store.dir), hasBegun),
-		store:     t.store,
-		saver:     t.recorder.saver,
-		doors:     t.recorder.doors,
+		tools:     t.recorder.tools,
 		request:   request,
 		journal:   j,
 		writer:    t.store.newJournal(&j.Task),
@@ -130,7 +126,7 @@ func (u *undoing) write(e entry) error {
 func (u *undoing) plan(ctx context.Context) (*plan, error) {
 	j := u.journal
 	p := &plan{Redo: u.request.Redo, Force: u.request.Force, Temp: newTempName()}
-	planner := &planner{store: u.store, saver: u.saver, doors: u.doors}
+	planner := &planner{tools: u.tools}
 	var unclear []Change
 	if p.Redo {
 		planner.playBack(forRedo(j.undoSteps))
@@ -222,7 +218,7 @@ func (u *undoing) keepForRedo(steps []Step) {
 
 // putEarlierAside gives the user the earlier version of each file that is left, since no later undo will.
 func (u *undoing) putEarlierAside(left []Step) {
-	r := u.newRestorer(newTempName())
+	r := newRestorer(u.tools, newTempName())
 	r.keepsSaved = true
 	for i, step := range left {
 		isWanted := step.After.Kind == File && !step.Failed && step.verdict != leftUnclear && !step.Class.isDisposable()
@@ -238,14 +234,10 @@ func (u *undoing) putEarlierAside(left []Step) {
 	}
 }
 
-func (u *undoing) newRestorer(temp string) *restorer {
-	return &restorer{store: u.store, saver: u.saver, doors: u.doors, temp: temp, joined: map[sharedFile]Path{}}
-}
-
 // carryOut does what remains of the journal's plan.
 func (u *undoing) carryOut(ctx context.Context) error {
 	p := u.journal.plan
-	r := u.newRestorer(p.Temp)
+	r := newRestorer(u.tools, p.Temp)
 	r.recall(p.Staying)
 	r.recall(p.Steps[:p.done])
 	if p.done < len(p.Steps) {

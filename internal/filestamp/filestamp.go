@@ -5,6 +5,7 @@
 package filestamp
 
 import (
+	"io/fs"
 	"os"
 	"time"
 )
@@ -21,6 +22,12 @@ type Stamp struct {
 	Inode   uint64 `json:"inode"`
 	Size    int64  `json:"size"`
 	Changed int64  `json:"changed"` // in nanoseconds since 1970
+}
+
+// Of returns a file's stamp.
+func Of(info fs.FileInfo) Stamp {
+	status := StatusOf(info)
+	return Stamp{Inode: status.Inode, Size: info.Size(), Changed: status.Changed}
 }
 
 // At returns the stamp of what is at a path, following no link. If nothing is, the stamp equals no file's.

@@ -24,7 +24,7 @@ type repository struct {
 
 // open takes the format from the config, which only a caller that knows no better should rely on.
 func (g Git) open(gitDir string) repository {
-	r := repository{git: g, format: refs.Format{IDSize: sha1.Size}}
+	r := repository{git: g}
 	r.dir = gitdir.Dir{Path: gitDir, Writable: g.Writable}
 	r.common = r.dir
 	// The task may have written the file commondir, so this goes by where git puts a linked work tree's directory.
@@ -35,14 +35,7 @@ func (g Git) open(gitDir string) repository {
 
 	config, _ := r.common.Read("config")
 	entries, _ := gitfile.ParseConfig(string(config))
-	for _, entry := range entries {
-		if entry.Key() == "extensions.objectformat" && entry.Value == "sha256" {
-			r.format.IDSize = sha256.Size
-		}
-		if entry.Key() == "extensions.refstorage" && entry.Value == "reftable" {
-			r.format.Reftable = true
-		}
-	}
+	r.format = refs.FormatOf(entries)
 	return r
 }
 

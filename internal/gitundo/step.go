@@ -3,10 +3,10 @@ package gitundo
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/gitundo/refs"
+	"github.com/exarch-go/exarch/internal/phrase"
 )
 
 const branchPrefix = "refs/heads/"
@@ -171,12 +171,12 @@ func (m RefMove) describe() string {
 
 func describeRef(name string) string {
 	if branch, ok := strings.CutPrefix(name, branchPrefix); ok {
-		return "branch " + printable(branch)
+		return "branch " + phrase.Name(branch)
 	}
 	if tag, ok := strings.CutPrefix(name, "refs/tags/"); ok {
-		return "tag " + printable(tag)
+		return "tag " + phrase.Name(tag)
 	}
-	return printable(name)
+	return phrase.Name(name)
 }
 
 func describeValue(value Bytes) string {
@@ -189,7 +189,7 @@ func describeValue(value Bytes) string {
 
 func (m StashMove) describe() string {
 	more := len(m.To.Entries) - len(m.From.Entries)
-	return fmt.Sprintf("restore the stash (%+d, to %s)", more, countEntries(len(m.To.Entries)))
+	return fmt.Sprintf("restore the stash (%+d, to %s)", more, phrase.Count(len(m.To.Entries), "entry"))
 }
 
 func (m IndexMove) describe() string {
@@ -199,26 +199,11 @@ func (m IndexMove) describe() string {
 	const mostNamed = 3
 	var paths []string
 	for _, entry := range m.Entries[:min(len(m.Entries), mostNamed)] {
-		paths = append(paths, printable(string(entry.Path)))
+		paths = append(paths, phrase.Name(string(entry.Path)))
 	}
 	if len(m.Entries) > mostNamed {
 		paths = append(paths, "…")
 	}
-	return fmt.Sprintf("restore %s of the index (%s)", countEntries(len(m.Entries)), strings.Join(paths, ", "))
-}
-
-func countEntries(n int) string {
-	if n == 1 {
-		return "1 entry"
-	}
-	return fmt.Sprintf("%d entries", n)
-}
-
-// printable quotes a name if a terminal might act on it.
-func printable(name string) string {
-	quoted := strconv.Quote(name)
-	if len(quoted) == len(name)+len(`""`) {
-		return name
-	}
-	return quoted
+	entries := phrase.Count(len(m.Entries), "entry")
+	return fmt.Sprintf("restore %s of the index (%s)", entries, strings.Join(paths, ", "))
 }

@@ -11,19 +11,18 @@ import (
 // Closings counts how often some files, having been opened for writing, are closed. It may count too few, but never too
 // many. The zero value is ready to use.
 type Closings struct {
-	started bool
-	fd      int
-	counts  map[Watch]int
+	fd     int
+	counts map[Watch]int // nil until fd has been opened
 }
 
 // Watch starts to count for an open file.
 func (c *Closings) Watch(file *os.File) Watch {
-	if !c.started {
+	if c.counts == nil {
 		fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 		if err != nil {
 			return 0
 		}
-		*c = Closings{started: true, fd: fd, counts: map[Watch]int{}}
+		*c = Closings{fd: fd, counts: map[Watch]int{}}
 	}
 	// The kernel folds like events that follow each other, so openings are asked for too.
 	path := "/proc/self/fd/" + strconv.Itoa(int(file.Fd()))
@@ -65,7 +64,7 @@ func (c *Closings) Stop(watch Watch) int {
 
 // Close ends all watches.
 func (c *Closings) Close() {
-	if c.started {
+	if c.counts != nil {
 		go unix.Close(c.fd) // the kernel takes tens of milliseconds over it
 	}
 	*c = Closings{}

@@ -1,14 +1,18 @@
 // Package inuse tells whether any process can still write a file, through a descriptor or a mapping.
 package inuse
 
-import "io/fs"
+import (
+	"io/fs"
+
+	"github.com/exarch-go/exarch/internal/filestamp"
+)
 
 // A Census lists the files that some processes can write. It is taken when it is first needed.
 type Census struct {
 	Of Processes
 
 	taken bool
-	files map[fileID]bool
+	files map[filestamp.ID]bool
 }
 
 // Processes says which count.
@@ -21,15 +25,13 @@ const (
 	Others
 )
 
-type fileID struct{ device, inode uint64 }
-
 // Writes reports whether a process that counts could write the file when the census was taken.
 func (c *Census) Writes(file fs.FileInfo) bool {
 	if !c.taken {
 		c.taken = true
 		c.files = writtenFiles(c.Of)
 	}
-	return len(c.files) > 0 && c.files[idOf(file)]
+	return len(c.files) > 0 && c.files[filestamp.StatusOf(file).ID]
 }
 
 // A Watch names a file among those of a [Closings]. Zero is none.

@@ -3,14 +3,13 @@
 package inuse
 
 import (
-	"io/fs"
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/proctree"
 )
 
@@ -36,19 +35,14 @@ func HasWriter(file *os.File) (has, known bool) {
 	return true, true
 }
 
-func idOf(info fs.FileInfo) fileID {
-	stat := info.Sys().(*syscall.Stat_t)
-	return fileID{device: stat.Dev, inode: stat.Ino}
-}
-
-func writtenFiles(of Processes) map[fileID]bool {
+func writtenFiles(of Processes) map[filestamp.ID]bool {
 	pids := proctree.Select(func(pid int) bool {
 		return of == All || proctree.Descends(pid, os.Getpid()) == (of == Ours)
 	})
 	if of != Others {
 		pids = append(pids, os.Getpid())
 	}
-	files := map[fileID]bool{}
+	files := map[filestamp.ID]bool{}
 	for _, pid := range pids {
 		process := "/proc/" + strconv.Itoa(pid)
 		addDescriptors(process, files)
@@ -57,7 +51,7 @@ func writtenFiles(of Processes) map[fileID]bool {
 	return files
 }
 
-func addDescriptors(process string, files map[fileID]bool) {
+func addDescriptors(process string, files map[filestamp.ID]bool) {
 	descriptors, _ := os.ReadDir(process + "/fd")
 	for _, descriptor := range descriptors {
 		// The link's own mode shows how the file was opened.
@@ -66,12 +60,12 @@ func addDescriptors(process string, files map[fileID]bool) {
 			continue
 		}
 		if file, err := os.Stat(process + "/fd/" + descriptor.Name()); err == nil {
-			files[idOf(file)] = true
+			files[filestamp.StatusOf(file).ID] = true
 		}
 	}
 }
 
-func addMappings(process string, files map[fileID]bool) {
+func addMappings(process string, files map[filestamp.ID]bool) {
 	const permissionsAt, pathAt = 1, 5
 	mappings, _ := os.ReadFile(process + "/maps")
 	for line := range strings.Lines(string(mappings)) {
@@ -81,7 +75,7 @@ func addMappings(process string, files map[fileID]bool) {
 			continue
 		}
 		if file, err := os.Stat(strings.TrimSpace(fields[pathAt])); err == nil {
-			files[idOf(file)] = true
+			files[filestamp.StatusOf(file).ID] = true
 		}
 	}
 }

@@ -2,8 +2,6 @@
 
 package inuse
 
-import "io/fs"
+import "github.com/exarch-go/exarch/internal/filestamp"
 
-func idOf(fs.FileInfo) fileID { return fileID{} }
-
-func writtenFiles(Processes) map[fileID]bool { return nil }
+func writtenFiles(Processes) map[filestamp.ID]bool { return nil }

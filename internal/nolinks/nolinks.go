@@ -5,6 +5,7 @@
 package nolinks
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,12 @@ import (
 
 // ErrLink says that a path had a symbolic link in it.
 const ErrLink = syscall.ELOOP
+
+// IsAbsent reports whether an error says that a path leads to nothing: a name in it is missing, or is a file or a link
+// that cannot be passed.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, ErrLink)
+}
 
 // Open is os.OpenFile for a path that must have no symbolic link in it.
 func Open(real string, flag int, perm fs.FileMode) (*os.File, error) {

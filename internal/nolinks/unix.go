@@ -13,6 +13,9 @@ import (
 // NoWait keeps the opening of a FIFO from blocking where nothing can end the wait.
 const NoWait = unix.O_NONBLOCK | unix.O_NOCTTY
 
+// ReadEntry opens a file for reading unless it is itself a link, for a path that may have links above it.
+const ReadEntry = unix.O_RDONLY | unix.O_NOFOLLOW | NoWait
+
 const (
 	directoryFlags   = unix.O_RDONLY | unix.O_DIRECTORY
 	passThroughFlags = passThrough | unix.O_DIRECTORY | unix.O_CLOEXEC

@@ -13,6 +13,9 @@ import (
 // NoWait is of no use here.
 const NoWait = 0
 
+// ReadEntry only opens a file for reading here.
+const ReadEntry = os.O_RDONLY
+
 const (
 	directoryFlags = os.O_RDONLY
 	longestPath    = math.MaxInt16

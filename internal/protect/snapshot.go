@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/nolinks"
 )
 
 // kind says how a change to an item is judged.
@@ -97,7 +98,7 @@ func (now files) add(path, name string, info fs.FileInfo, earlier files) {
 		f.Link, _ = os.Readlink(path)
 	case info.Mode().IsRegular():
 		f.Content, err = readSmall(path)
-		f.Links = filestamp.Links(info)
+		f.Links = filestamp.StatusOf(info).Links
 	}
 	if err != nil {
 		f.Large = current
@@ -146,7 +147,7 @@ func readNames(dir string) ([]string, error) {
 }
 
 func readSmall(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|filestamp.ReadSafely, 0)
+	file, err := os.OpenFile(path, nolinks.ReadEntry, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/walk"
 )
 
@@ -140,7 +141,7 @@ func holdsOnlyGitData(repository, name string) bool {
 }
 
 func list(dir string) []fs.DirEntry {
-	file, err := os.OpenFile(dir, os.O_RDONLY|filestamp.ReadSafely, 0)
+	file, err := os.OpenFile(dir, nolinks.ReadEntry, 0)
 	if err != nil {
 		return nil
 	}

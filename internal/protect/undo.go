@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/nolinks"
 )
 
 // undo moves what differs from an item's snapshot to the state directory, and puts the snapshot back.
@@ -143,7 +143,7 @@ func copyOut(parent *os.Root, name, to string) error {
 	}
 
 	parent.Chmod(name, info.Mode()|0o700)
-	from, err := parent.OpenFile(name, os.O_RDONLY|filestamp.ReadSafely, 0)
+	from, err := parent.OpenFile(name, nolinks.ReadEntry, 0)
 	if err != nil {
 		return err
 	}

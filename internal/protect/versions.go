@@ -12,6 +12,7 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/protect/history"
 )
 
@@ -144,7 +145,7 @@ func (c *checkout) versionsOf(path string, f file) []history.Version {
 	case !f.isUnread():
 		return []history.Version{of(f.Content), of(withoutCRLF(f.Content))}
 	}
-	large, err := os.OpenFile(path, os.O_RDONLY|filestamp.ReadSafely, 0)
+	large, err := os.OpenFile(path, nolinks.ReadEntry, 0)
 	if err != nil {
 		return nil
 	}

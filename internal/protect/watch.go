@@ -106,7 +106,9 @@ type Watch struct {
 	history   *history.Recorder
 	trees     map[string]string // the common directory of each work tree's repository, by the tree's root
 	versioned []string          // the items that git may check out
-	seen      map[place][]file  // the versions of them that have been the user's in this session
+	// seen has the versions of them that have been the user's in this session, in any work tree. A program may bring
+	// one back. It may not bring back all that is in accepted, which has what programs made too.
+	seen map[place][]file
 }
 
 // New returns a watch that has looked at nothing yet. It asks for its options when it is first used.
@@ -202,13 +204,14 @@ func (w *Watch) track(path string, kind kind, origin origin) {
 		return
 	}
 	it := &item{Kind: kind, Mount: origin == byUser && kind != absent}
-	w.add(path, it)
-	if origin == byUser {
-		it.Files = snapshot(path, nil)
-		w.trackLinks(path)
-		w.remember(path, it)
+	if origin == byProgram {
+		w.add(path, it)
+		return
 	}
-	w.accepted.note(path, it)
+	it.Files = snapshot(path, nil)
+	w.add(path, it)
+	w.trackLinks(path)
+	w.remember(path, it)
 }
 
 func (w *Watch) add(path string, it *item) {

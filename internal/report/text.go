@@ -9,18 +9,14 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
 // These shape text, whatever it is about.
 
 // Count gives a noun its number.
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+func Count(n int, noun string) string { return phrase.Count(n, noun) }
 
 // Duration rounds to what a reader cares about.
 func Duration(d time.Duration) string {

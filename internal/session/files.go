@@ -41,7 +41,7 @@ func openFiles(place Place, w *guard.World, trees string, gate *record.Gate, noU
 func (p Place) guardedWorkspaceOptions(w *guard.World) workspace.Options {
 	options := p.workspaceOptions(w)
 	options.Scratch = w.ScratchRoot()
-	_, options.Session.GitDirs = grant.FindProject(p.Dir, p.Home)
+	options.Session.GitDirs = w.Frame.GitDirs
 	options.Session.Lingering = func() bool { return len(w.Leftovers()) > 0 }
 	// With nothing confined, nothing is protected either.
 	if w.Watch != nil && w.Stack().Restricts(grant.Write) {

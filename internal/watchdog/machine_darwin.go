@@ -14,8 +14,8 @@ func machineMemory() int64 {
 // availableMemory is unknown, since swap here grows for as long as the disk has room.
 func availableMemory() (bytes int64, known bool) { return 0, false }
 
-// allocate takes room on the disk for a file to be so long.
-func allocate(file *os.File, size int64) error {
+// Allocate takes room on the disk for a file to be so long.
+func Allocate(file *os.File, size int64) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err

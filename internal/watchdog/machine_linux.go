@@ -46,8 +46,8 @@ func availableMemory() (bytes int64, known bool) {
 	return bytes, known
 }
 
-// allocate takes room on the disk for a file to be so long.
-func allocate(file *os.File, size int64) error { return unix.Fallocate(int(file.Fd()), 0, 0, size) }
+// Allocate takes room on the disk for a file to be so long.
+func Allocate(file *os.File, size int64) error { return unix.Fallocate(int(file.Fd()), 0, 0, size) }
 
 // readText returns the text of one of the kernel's files, or "".
 func readText(path string) string {

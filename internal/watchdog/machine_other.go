@@ -3,7 +3,6 @@
 package watchdog
 
 import (
-	"errors"
 	"math"
 	"os"
 )
@@ -13,4 +12,5 @@ func machineMemory() int64 { return math.MaxInt64 / 2 }
 
 func availableMemory() (bytes int64, known bool) { return 0, false }
 
-func allocate(*os.File, int64) error { return errors.ErrUnsupported }
+// Allocate takes room on the disk for a file to be so long.
+func Allocate(file *os.File, size int64) error { return file.Truncate(size) }

@@ -37,10 +37,15 @@ func (r *reserve) fill() {
 		if err != nil {
 			return
 		}
-		os.Remove(file.Name())
+		if err := os.Remove(file.Name()); err != nil { // Windows keeps the name of an open file
+			file.Close()
+			os.Remove(file.Name())
+			r.closed = true
+			return
+		}
 		r.file = file
 	}
-	if err := allocate(r.file, size); err == nil {
+	if err := Allocate(r.file, size); err == nil {
 		r.held = size
 	}
 }

@@ -68,7 +68,7 @@ func (d Dir) Walk(dir string, visit func(name string, kind fs.FileMode)) {
 // Read returns a regular file's content. Anything else counts as fs.ErrNotExist.
 func (d Dir) Read(name string) ([]byte, error) {
 	file, err := nolinks.Open(d.join(name), os.O_RDONLY|nolinks.NoWait, 0)
-	if errors.Is(err, nolinks.ErrLink) || IsAbsent(err) {
+	if nolinks.IsAbsent(err) {
 		return nil, fs.ErrNotExist
 	}
 	if err != nil {
@@ -89,10 +89,8 @@ func (d Dir) Read(name string) ([]byte, error) {
 	return content, d.explain("read", name, err)
 }
 
-// IsAbsent reports whether an error says that nothing has a name.
-func IsAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
+// IsAbsent reports whether an error says that git too would find nothing. It would follow a link.
+func IsAbsent(err error) bool { return nolinks.IsAbsent(err) && !errors.Is(err, nolinks.ErrLink) }
 
 func (d Dir) explain(action, name string, err error) error {
 	if errors.Is(err, nolinks.ErrLink) {

@@ -52,14 +52,20 @@ func (f Format) readLoose(read func(string) ([]byte, error), name string) (strin
 	if err != nil {
 		return "", err
 	}
-	text := strings.TrimSpace(string(content))
+	return f.ParseLoose(string(content)), nil
+}
+
+// ParseLoose returns the value of a ref from the text of its own file.
+func (f Format) ParseLoose(text string) string {
+	text = strings.TrimSpace(text)
 	if target, ok := strings.CutPrefix(text, "ref:"); ok && IsName(strings.TrimSpace(target)) {
-		return Symbolic + strings.TrimSpace(target), nil
+		return Symbolic + strings.TrimSpace(target)
 	}
-	if f.IsID(text) {
-		return strings.ToLower(text), nil
+	// Git passes over whatever follows an id and a space.
+	if words := strings.Fields(text); len(words) > 0 && f.IsID(words[0]) {
+		return strings.ToLower(words[0])
 	}
-	return Broken, nil
+	return Broken
 }
 
 // parsePackedLine gives the ref on a line. The name is "" for the heading, and for a line that says what the tag

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
 )
 
@@ -62,6 +63,20 @@ type LogEntry struct {
 type Format struct {
 	Reftable bool
 	IDSize   int // in bytes
+}
+
+// FormatOf returns the format that a repository's config declares.
+func FormatOf(config []gitfile.Entry) Format {
+	format := Format{IDSize: sha1.Size}
+	for _, entry := range config {
+		if entry.Key() == "extensions.objectformat" && entry.Value == "sha256" {
+			format.IDSize = sha256.Size
+		}
+		if entry.Key() == "extensions.refstorage" && entry.Value == "reftable" {
+			format.Reftable = true
+		}
+	}
+	return format
 }
 
 // IsID reports whether a value names an object.

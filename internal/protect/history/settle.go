@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/nolinks"
 )
 
 // This file works out what an agent did to a repository during one stretch, and writes it in the ledgers.
@@ -222,7 +223,7 @@ func writtenSince(dir string, since time.Time) (names []string) {
 }
 
 func readLooseCommit(path string) (*commit, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|filestamp.ReadSafely, 0)
+	file, err := os.OpenFile(path, nolinks.ReadEntry, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"io"
 	"io/fs"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
 	"github.com/exarch-go/exarch/internal/gitundo/refs"
+	"github.com/exarch-go/exarch/internal/nolinks"
 )
 
 const (
@@ -38,6 +40,7 @@ func (t tips) equal(u tips) bool {
 // A tipReader reads one repository's tips again and again. It reads only the files that have changed.
 type tipReader struct {
 	common string
+	format refs.Format // as of the last reading
 	config cache[[]gitfile.Entry]
 	loose  cache[string]
 	packed cache[map[string]string] // of packed-refs, or of the list of reftables
@@ -61,7 +64,7 @@ func (c cache[T]) get(path string, parse func(text string) T) (value T) {
 	if earlier := c[path]; earlier.stamp == stamp {
 		return earlier.value
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|filestamp.ReadSafely, 0)
+	file, err := os.OpenFile(path, nolinks.ReadEntry, 0)
 	if err != nil {
 		return value
 	}
@@ -84,11 +87,12 @@ func newTipReader(common string) *tipReader {
 
 func (r *tipReader) read() tips {
 	config := r.readConfig()
-	t := tips{Branches: map[string]id{}, ObjectFormat: objectFormat(config)}
+	r.format = refs.FormatOf(config)
+	t := tips{Branches: map[string]id{}, ObjectFormat: objectFormat(r.format)}
 
 	// Loose refs come first, since git packs a ref before it removes the loose file.
 	values := r.looseBranches()
-	packed := r.readPacked(config)
+	packed := r.readPacked()
 	for name, value := range packed {
 		if values[name] == "" && strings.HasPrefix(name, branchPrefix) {
 			values[name] = value
@@ -98,15 +102,24 @@ func (r *tipReader) read() tips {
 
 	// A symbolic ref is left out, since it could follow any other.
 	for name, value := range values {
-		if words := strings.Fields(strings.ToLower(value)); len(words) > 0 && isID(words[0]) {
-			t.Branches[name] = words[0]
+		if r.format.IsID(value) {
+			t.Branches[name] = value
 		}
 	}
 	return t
 }
 
 func (r *tipReader) lookUp(name string, packed map[string]string) string {
-	return cmp.Or(r.loose.get(filepath.Join(r.common, name), strings.TrimSpace), packed[name])
+	return cmp.Or(r.readLoose(filepath.Join(r.common, name)), packed[name])
+}
+
+// readLoose returns the value in a ref's own file, or "" if it has none.
+func (r *tipReader) readLoose(path string) string {
+	text := r.loose.get(path, strings.TrimSpace)
+	if text == "" {
+		return ""
+	}
+	return r.format.ParseLoose(text)
 }
 
 func (r *tipReader) readConfig() []gitfile.Entry {
@@ -117,37 +130,29 @@ func (r *tipReader) readConfig() []gitfile.Entry {
 }
 
 // readPacked returns the values of the refs that have no file of their own.
-func (r *tipReader) readPacked(config []gitfile.Entry) map[string]string {
-	format := refs.Format{
-		Reftable: hasSetting(config, "extensions.refstorage", "reftable"),
-		IDSize:   newHash(objectFormat(config)).Size(),
-	}
+func (r *tipReader) readPacked() map[string]string {
 	file := "packed-refs"
-	if format.Reftable {
+	if r.format.Reftable {
 		file = refs.TableList
 	}
 	return r.packed.get(filepath.Join(r.common, file), func(string) map[string]string {
-		state, _ := format.Read(refs.Source{Read: gitdir.Dir{Path: r.common}.Read})
+		state, _ := r.format.Read(refs.Source{Read: gitdir.Dir{Path: r.common}.Read})
 		return state.Values
 	})
 }
 
-func objectFormat(config []gitfile.Entry) string {
-	if hasSetting(config, "extensions.objectformat", "sha256") {
+func objectFormat(format refs.Format) string {
+	if format.IDSize == sha256.Size {
 		return "sha256"
 	}
 	return "sha1"
-}
-
-func hasSetting(config []gitfile.Entry, key, value string) bool {
-	return slices.ContainsFunc(config, func(e gitfile.Entry) bool { return e.Key() == key && e.Value == value })
 }
 
 func (r *tipReader) looseBranches() map[string]string {
 	values := map[string]string{}
 	filepath.WalkDir(filepath.Join(r.common, branchPrefix), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !strings.HasSuffix(path, ".lock") {
-			values[filepath.ToSlash(path[len(r.common)+1:])] = r.loose.get(path, strings.TrimSpace)
+			values[filepath.ToSlash(path[len(r.common)+1:])] = r.readLoose(path)
 		}
 		return nil
 	})

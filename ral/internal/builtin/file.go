@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/djherbis/times"
 
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
@@ -99,15 +99,11 @@ func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
 func fileTest(stat func(world.World, string) (fs.FileInfo, error), test func(fs.FileInfo) bool) body {
 	return func(t thread, args values) (value.Value, error) {
 		info, err := stat(t.World(), t.Path(text(args[0])))
-		if text(args[0]) == "" || meansAbsent(err) {
+		if text(args[0]) == "" || nolinks.IsAbsent(err) {
 			return value.Bool(false), nil
 		}
 		return value.Bool(err == nil && test(info)), pathError("cannot examine", args[0], err)
 	}
-}
-
-func meansAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
 }
 
 func accessTest(kind world.EffectKind) body {

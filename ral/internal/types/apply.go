@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
@@ -167,7 +168,8 @@ func (c *checker) tooMany(s *syntax.Apply, taken int, fn *node) {
 }
 
 func (c *checker) takesButIsGiven(s *syntax.Apply, takes int) string {
-	return fmt.Sprintf("`%s` takes %s, but is given %d", c.brief(s.Fn), count(takes, "argument"), len(s.Args))
+	wanted := phrase.Count(takes, "argument")
+	return fmt.Sprintf("`%s` takes %s, but is given %d", c.brief(s.Fn), wanted, len(s.Args))
 }
 
 // tooFew reports a function that is still waiting for arguments where something must run.
@@ -177,7 +179,7 @@ func (c *checker) tooFew(stmt syntax.Stmt, t *node) *diag.Diagnostic {
 		missing++
 		t = t.find().second
 	}
-	d := c.errorf(stmt, diag.CodeBadCall, "this needs %s", count(missing, "more argument"))
+	d := c.errorf(stmt, diag.CodeBadCall, "this needs %s", phrase.Count(missing, "more argument"))
 	s, isCall := stmt.(*syntax.Apply)
 	if !isCall {
 		return d
@@ -193,13 +195,6 @@ func (c *checker) tooFew(stmt syntax.Stmt, t *node) *diag.Diagnostic {
 		}
 	}
 	return d
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // exec infers the run of a program. Its arguments may have any type that can become text, which is known only later.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 )
@@ -95,7 +96,7 @@ func (c *checker) runOfBlock(e syntax.Expr, args ...*node) *node {
 		return t
 	}
 	if d := c.check(e, unary(block, function(args, t))); d != nil && isLiteral {
-		d.WithHelp("this block is given %s", count(len(args), "argument"))
+		d.WithHelp("this block is given %s", phrase.Count(len(args), "argument"))
 		if len(b.Params) == 0 {
 			ignored := strings.TrimSpace(strings.Repeat("_ ", len(args)))
 			d.WithFix(diag.At(b.Start+1, 0), " |"+ignored+"|")

@@ -1,5 +1,3 @@
-//go:build unix
-
 package walk
 
 import (
@@ -7,13 +5,17 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/exarch-go/exarch/internal/filestamp"
 )
 
 // Stamp sums up the state of a work tree, less its .git, without reading any file. Two stamps are the same only if
 // nothing has changed in between. It returns "" if it could not promise that.
 func Stamp(root string) string {
+	if !filestamp.IsReliable {
+		return ""
+	}
 	sum := sha256.New()
 	gitDir := filepath.Join(root, ".git")
 	hasFineTimes := false
@@ -24,13 +26,13 @@ func Stamp(root string) string {
 		if path == gitDir && entry.IsDir() {
 			return fs.SkipDir
 		}
-		var status unix.Stat_t
-		if err := unix.Lstat(path, &status); err != nil {
+		info, err := entry.Info()
+		if err != nil {
 			return err
 		}
-		hasFineTimes = hasFineTimes || status.Ctim.Nsec != 0
-		// No program can set the time of the last change of status.
-		fmt.Fprintf(sum, "%s\x00%d %d %d\n", path, status.Ino, status.Size, status.Ctim.Nano())
+		stamp := filestamp.Of(info)
+		hasFineTimes = hasFineTimes || stamp.Tick() < time.Second
+		fmt.Fprintf(sum, "%s\x00%d %d %d\n", path, stamp.Inode, stamp.Size, stamp.Changed)
 		return nil
 	})
 	// Where times are in whole seconds, a second change might not show.
