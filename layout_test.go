@@ -35,7 +35,7 @@ var layers = [][]string{
 	{core},
 	{"internal/session"},
 	{"internal/agent"},
-	{"internal/runner"},
+	{"internal/runner", "internal/digest"},
 	{"internal/skill", "internal/testrun"},
 	{"internal/mcp", "internal/packages"},
 	{"internal/ready"},

@@ -8,7 +8,6 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
@@ -81,7 +80,7 @@ func verbatim(language, text string) sdk.ToolCallContent {
 }
 
 func fenced(language, text string) string {
-	return report.Fenced(language, screen.ForTerminal(text)) + "\n"
+	return screen.Fenced(language, screen.ForTerminal(text)) + "\n"
 }
 
 // title is the start of text's first line.

@@ -33,6 +33,7 @@ func commands() []*cobra.Command {
 		policyCommand(),
 		doctorCommand(),
 		runsCommand(),
+		reportCommand(),
 		auditCommand(),
 		exportCommand(),
 		providersCommand(),

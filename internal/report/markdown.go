@@ -51,21 +51,21 @@ func (p *markdownPage) say(speaker, text string) {
 }
 
 // note writes exarch's own words.
-func (p *markdownPage) note(text string) { p.say("exarch", Fenced("", text)) }
+func (p *markdownPage) note(text string) { p.say("exarch", screen.Fenced("", text)) }
 
 func (p *markdownPage) apply(e event.Event) {
 	agent := strings.TrimSpace("Agent " + e.Agent)
 	switch body := e.Data.(type) {
 	case *event.Run:
-		p.block(Fenced("", body.Model+"\n"+terms(body)))
+		p.block(screen.Fenced("", body.Model+"\n"+terms(body)))
 	case *event.Prompt:
 		p.prompt(e.Agent, body)
 	case *event.Reply:
 		p.say(agent, body.Message.Text())
 	case *event.Call:
-		p.say(agent, Fenced("ral", body.Command))
+		p.say(agent, screen.Fenced("ral", body.Command))
 	case *event.Result:
-		p.say(agent, Fenced("", body.Text))
+		p.say(agent, screen.Fenced("", body.Text))
 	case *event.Verdict:
 		p.verdict(body)
 	case *event.Epoch:

@@ -39,6 +39,7 @@ type Progress struct {
 	Theme  paint.Theme
 
 	tally   event.Tally
+	brief   Brief
 	started map[string]time.Time    // when each agent's running call began
 	judging map[string]time.Time    // when each agent's running check or verify command began
 	todo    map[string][]event.Item // each agent's list, as it was last shown
@@ -77,6 +78,7 @@ func (e entry) from(detail Detail) entry {
 // Apply takes the next event.
 func (p *Progress) Apply(e event.Event) {
 	p.tally.Apply(e)
+	p.brief.Apply(e)
 	if p.started == nil {
 		p.started = map[string]time.Time{}
 		p.judging = map[string]time.Time{}
@@ -122,8 +124,19 @@ func (p *Progress) allEntries(e event.Event) []entry {
 		return []entry{heading(Terms, title), heading(Terms, terms(body))}
 	case *event.Todo:
 		return p.todoEntries(e.Agent, body.Items)
+	case *event.End:
+		if e.Agent == event.Root {
+			return append(pointEntries(p.brief.Points()), p.endEntry(e, body))
+		}
 	}
 	return []entry{p.entryFor(e)}
+}
+
+func pointEntries(points []Point) (entries []entry) {
+	for _, point := range points {
+		entries = append(entries, step(point.Mark, point.Short()))
+	}
+	return entries
 }
 
 // entryFor returns an empty entry for an event that is not shown.

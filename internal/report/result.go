@@ -58,7 +58,7 @@ func (r *Result) WriteJSON(w io.Writer, end event.End, took time.Duration) error
 		Sandbox:      r.sandbox,
 		Files:        orEmpty(r.tally.Files),
 		Denials:      orEmpty(r.tally.Denials),
-		Verification: withLists(end.Verification),
+		Verification: end.Verification.WithLists(),
 	}
 	if end.Value != nil {
 		out.Result = end.Value

@@ -57,23 +57,6 @@ func lastLines(text string, n int) string {
 	return strings.Join(lines, "\n")
 }
 
-// Fenced makes text a markdown code block, with a fence longer than any that the text could close it with.
-func Fenced(language, text string) string {
-	const shortestFence = 3
-	length := shortestFence
-	backticks := 0 // in a row, up to here
-	for i := range len(text) {
-		if text[i] != '`' {
-			backticks = 0
-			continue
-		}
-		backticks++
-		length = max(length, backticks+1)
-	}
-	fence := strings.Repeat("`", length)
-	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
-}
-
 // NewColumns returns a writer that lines up the cells between tabs. The caller must flush it.
 func NewColumns(out io.Writer) *tabwriter.Writer {
 	const gap = 2

@@ -52,15 +52,3 @@ func Status(status string) string {
 	}
 	return "verification " + status
 }
-
-// withLists returns a verification whose documented lists are written as JSON arrays even when they are empty.
-func withLists(v event.Verification) event.Verification {
-	v.Commands = orEmpty(v.Commands)
-	v.Fixed = orEmpty(v.Fixed)
-	v.NewFailures = orEmpty(v.NewFailures)
-	v.AlreadyFailing = orEmpty(v.AlreadyFailing)
-	v.Flaky = orEmpty(v.Flaky)
-	v.TestsChanged = orEmpty(v.TestsChanged)
-	v.NewTests = orEmpty(v.NewTests)
-	return v
-}

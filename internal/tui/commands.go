@@ -65,6 +65,8 @@ func (c *commands) builtin() []command {
 			summary: "write nothing until you accept a plan"},
 		{name: "diff", arguments: "[all]", needs: needsSession, run: c.diff,
 			summary: "what the last task changed, or the session"},
+		{name: "report", arguments: "[FILE]", needs: needsSession, run: c.report,
+			summary: "save the session's report for a pull request, or copy it"},
 		{name: "undo", needs: needsIdleSession, run: c.undo,
 			summary: "take back the last task's changes to files"},
 		{name: "redo", needs: needsIdleSession, run: c.redo,

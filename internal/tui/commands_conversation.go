@@ -101,12 +101,27 @@ func (c *commands) export(name string) {
 		if err := report.Markdown(&markdown, session.Record()); err != nil {
 			return nil, err
 		}
-		if name == "" {
-			return func() { c.prompt.hint = c.terminal.copy(markdown.String()) }, nil
-		}
-		path := session.Place().Abs(unquotePath(name))
-		return func() { c.viewport.addNotice("saved " + path) }, writeNewFile(path, markdown.Bytes())
+		return c.saveOrCopy(session, name, markdown.String())
 	})
+}
+
+func (c *commands) report(name string) {
+	c.connection.runBesideJob(func(ctx context.Context, session *exarch.Session) (callback, error) {
+		summed, err := session.Report(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return c.saveOrCopy(session, name, summed.Markdown())
+	})
+}
+
+// saveOrCopy is called in the background. It copies the text if the user named no file.
+func (c *commands) saveOrCopy(session *exarch.Session, name, text string) (callback, error) {
+	if name == "" {
+		return func() { c.prompt.hint = c.terminal.copy(text) }, nil
+	}
+	path := session.Place().Abs(unquotePath(name))
+	return func() { c.viewport.addNotice("saved " + path) }, writeNewFile(path, []byte(text))
 }
 
 // writeNewFile never replaces a file.

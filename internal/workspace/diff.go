@@ -27,19 +27,19 @@ func (ws *Workspace) Diff(ctx context.Context, tasks []string, all bool) (change
 
 // diffOf returns "" unless both sides of a change are text of a modest size that the session may read.
 func (ws *Workspace) diffOf(change checkpoint.Change) string {
-	before, ok := ws.savedText(change.Before)
+	before, ok := ws.SavedText(change.Before)
 	if !ok {
 		return ""
 	}
-	after, ok := ws.savedText(change.After)
+	after, ok := ws.SavedText(change.After)
 	if !ok || !readable(ws.opts.World, ws.absolute(string(change.Path))) {
 		return ""
 	}
 	return hunks(before, after)
 }
 
-// savedText returns the content that checkpoints have for one side of a change, if it suits a diff.
-func (ws *Workspace) savedText(side checkpoint.State) (text string, ok bool) {
+// SavedText returns the content that checkpoints have for one side of a change, if it suits a diff.
+func (ws *Workspace) SavedText(side checkpoint.State) (text string, ok bool) {
 	const maxSize = 256 << 10
 	if side.Size > maxSize || !side.IsReadable() {
 		return "", false

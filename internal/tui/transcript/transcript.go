@@ -34,7 +34,8 @@ type Transcript struct {
 	place  exarch.Place
 	byName map[string]*Agent
 	// task sums the main agent's last task.
-	task event.Tally
+	task  event.Tally
+	brief report.Brief
 	// banner is that of the last run.
 	banner *Block
 	// declined has the targets that the user has just said no to, whose denials need not be shown as well.
@@ -117,6 +118,7 @@ func (t *Transcript) Apply(e event.Event) {
 	}
 	t.Total.Apply(e)
 	t.task.Apply(e)
+	t.brief.Apply(e)
 
 	switch body := e.Data.(type) {
 	case *event.Run:
@@ -204,6 +206,9 @@ func (t *Transcript) applyPrompt(agent *Agent, p *event.Prompt) {
 func (t *Transcript) applyEnd(agent *Agent, end *event.End) {
 	agent.endTask(end)
 	if agent == t.Root() {
+		for _, p := range t.brief.Points() {
+			agent.Add(Point(p))
+		}
 		agent.Add(&taskSummary{text: report.Closing(&t.task)})
 		return
 	}
