@@ -53,6 +53,10 @@ type Hooks struct {
 	Listening func(port int)
 	// Launched tells of a process that will start the programs, before it starts any.
 	Launched func(pid int)
+	// Missed tells of a connection to a loopback port on which no program listens. It must not block.
+	Missed func(port int)
+	// Sealed tells that a program has tried something that a [Seal] withholds. It must not block.
+	Sealed func()
 }
 
 // A Policy is a grant in the form that a kernel can enforce. It never changes.
@@ -75,6 +79,15 @@ type Policy struct {
 	ListAll bool
 	// Announce has each write of a program's told to Command.BeforeWrite. It needs Level.Announces.
 	Announce bool
+	// Seal is set for work in the background. Only the namespaces and landlock back ends know of it.
+	Seal *Seal
+}
+
+// A Seal lists what a policy withholds only because its programs run in the background. They get a low priority,
+// and where they share the machine's loopback, no fixed port.
+type Seal struct {
+	// Trees could otherwise be written, and Sockets be connected to.
+	Trees, Sockets []string
 }
 
 // AnySocket reports whether the policy limits neither files nor network, and so not sockets either.

@@ -3,7 +3,9 @@
 package nolinks
 
 import (
+	"cmp"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -56,4 +58,26 @@ func Lstat(real string) (fs.FileInfo, error) {
 	}
 	defer file.Close()
 	return file.Stat()
+}
+
+func (m *Mount) open(real, name string, flag int, perm fs.FileMode) (*os.File, error) {
+	root, err := m.Root.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var fd int
+	var openErr error = unix.EINTR
+	err = root.Control(func(dir uintptr) {
+		for openErr == unix.EINTR {
+			fd, openErr = openBelow(int(dir), m.below(real), flag|unix.O_CLOEXEC, uint32(perm))
+		}
+	})
+	if err := cmp.Or(err, openErr); err != nil {
+		return nil, err
+	}
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		name = m.Path(real) // package os describes a directory's entries by way of its name
+	}
+	return os.NewFile(uintptr(fd), name), nil
 }

@@ -3,7 +3,9 @@
 package nolinks
 
 import (
+	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 )
 
@@ -21,4 +23,8 @@ func Lstat(real string) (fs.FileInfo, error) {
 		return dir.Lstat(".")
 	}
 	return dir.Lstat(filepath.Base(real))
+}
+
+func (m *Mount) open(string, string, int, fs.FileMode) (*os.File, error) {
+	return nil, errors.ErrUnsupported
 }

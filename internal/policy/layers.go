@@ -126,6 +126,9 @@ func (a *Authority) addLayer(name string, spec grant.Spec) error {
 func (a *Authority) excludeOwnFiles(profiles []string) error {
 	configDir := ownDir(a.frame, "xdg-config")
 	denied := []string{ownDir(a.frame, "xdg-state"), configDir}
+	if snapshots := Snapshots(ownDir(a.frame, "xdg-cache")); a.mustDeny(snapshots) {
+		denied = append(denied, snapshots)
+	}
 	for _, dir := range denied {
 		if a.writable(dir) {
 			os.MkdirAll(dir, 0o700) // the kernel can only keep programs from what exists
@@ -145,6 +148,15 @@ func (a *Authority) excludeOwnFiles(profiles []string) error {
 		}
 	}
 	return a.addLayer(guard.HostLayer, grant.Spec{FS: &grant.FSSpec{Deny: absolute(denied...)}})
+}
+
+// mustDeny reports whether the snapshots need an exclusion. Without mounts, that closes the user's cache directory to
+// new entries, so there it is made only if there are any.
+func (a *Authority) mustDeny(snapshots string) bool {
+	if a.writable(snapshots) {
+		return state.Exists(snapshots) || a.hasMounts()
+	}
+	return a.World.Stack().Verdict(grant.Read, snapshots) != grant.Deny
 }
 
 // rootsSecrets are the system's files that only their permissions would keep from a program, if exarch runs as root.

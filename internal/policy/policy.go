@@ -200,9 +200,17 @@ func protectedDir(stateDir, project string) string {
 	return filepath.Join(stateDir, "protected", state.Project(project).Key())
 }
 
+// Snapshots is the directory in exarch's cache that holds the files under every project's overlays.
+func Snapshots(cacheDir string) string { return filepath.Join(cacheDir, "snapshots") }
+
+// Snapshot is one project's directory in [Snapshots].
+func Snapshot(cacheDir, project string) string {
+	return filepath.Join(Snapshots(cacheDir), state.Project(project).Key())
+}
+
 // Kept lists what is kept for a project in exarch's cache and state directories.
 func Kept(cacheDir, stateDir, project string) []string {
-	return []string{buildCache(cacheDir, project), protectedDir(stateDir, project)}
+	return []string{buildCache(cacheDir, project), Snapshot(cacheDir, project), protectedDir(stateDir, project)}
 }
 
 // ownDir returns the real path of exarch's directory below an XDG anchor.

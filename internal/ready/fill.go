@@ -47,12 +47,17 @@ type filler struct {
 
 // Fill gives the copy's directory all that the original has and it lacks, and mends what it had already.
 func (c Copy) Fill(ctx context.Context) (Report, error) {
-	room := int64(maxCopied)
-	if free, total, ok := watchdog.Space(c.Dir); ok {
-		spare := free - min(total/10, maxReserve)
-		room = min(room, max(spare, leastRoom))
+	return c.fill(ctx, roomFor(c.Dir, 0))
+}
+
+// roomFor returns how many bytes a copy in a directory may take, of which it has taken some already.
+func roomFor(dir string, taken int64) int64 {
+	free, total, known := watchdog.Space(dir)
+	if !known {
+		return maxCopied
 	}
-	return c.fill(ctx, room)
+	spare := free - min(total/10, maxReserve)
+	return min(maxCopied, taken+max(spare, leastRoom))
 }
 
 func (c Copy) fill(ctx context.Context, room int64) (Report, error) {
@@ -80,9 +85,13 @@ func (c Copy) fill(ctx context.Context, room int64) (Report, error) {
 		}
 	}
 	slices.Sort(f.report.Edited)
-	slices.SortFunc(f.report.Gaps, func(a, b Gap) int { return strings.Compare(a.Path, b.Path) })
-	f.report.Gaps = slices.Compact(f.report.Gaps)
+	f.report.Gaps = f.sortedGaps()
 	return f.report, nil
+}
+
+func (f *filler) sortedGaps() []Gap {
+	slices.SortFunc(f.report.Gaps, func(a, b Gap) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(f.report.Gaps)
 }
 
 // bring copies a load, or makes a gap of it.
@@ -91,7 +100,7 @@ func (f *filler) bring(ctx context.Context, l *load) error {
 	carriedBefore := len(f.report.Carried)
 	for range attempts {
 		if l.count.Load() > maxEntries {
-			f.noteGap(rel, "it has over a million files")
+			f.noteGap(rel, tooManyFiles)
 			return nil
 		}
 		fits := l.bytes.Load() <= f.room
@@ -111,7 +120,7 @@ func (f *filler) bring(ctx context.Context, l *load) error {
 			return err
 		}
 		if err != nil {
-			f.noteGap(rel, fmt.Sprintf("there is no room for its %d MiB", l.bytes.Load()>>20+1))
+			f.noteGap(rel, l.lacksRoom())
 			return nil
 		}
 		info, err := nolinks.Lstat(f.inSource(rel))
@@ -223,18 +232,24 @@ func create(dir *os.Root, name string, perm fs.FileMode, content io.Reader) erro
 }
 
 func (f *filler) copyLink(e *entry, to *os.Root) error {
-	from, err := nolinks.OpenDir(f.inSource(path.Dir(e.rel)))
-	if err != nil {
-		f.noteUnread(e.rel, err)
-		return nil
-	}
-	defer from.Close()
-	target, err := from.Readlink(e.info.Name())
-	if err != nil {
-		f.noteUnread(e.rel, err)
+	target, ok := f.readLink(e)
+	if !ok {
 		return nil
 	}
 	return to.Symlink(f.mendTarget(e.rel, target), e.info.Name())
+}
+
+// readLink returns the target of one of the original's links, or makes a gap of it.
+func (f *filler) readLink(e *entry) (target string, ok bool) {
+	from, err := nolinks.OpenDir(f.inSource(path.Dir(e.rel)))
+	if err == nil {
+		defer from.Close()
+		target, err = from.Readlink(e.info.Name())
+	}
+	if err != nil {
+		f.noteUnread(e.rel, err)
+	}
+	return target, err == nil
 }
 
 func (c Copy) remove(rel string) error {

@@ -105,6 +105,9 @@ func (c Copy) makeDir(ctx context.Context, dir string) error {
 	return c.World.Mkdir(ctx, dir, 0o700)
 }
 
+// isInPlace reports whether the copy will be seen at the original's own path.
+func (c Copy) isInPlace() bool { return c.Dir == c.Source }
+
 func (c Copy) inSource(rel string) string { return filepath.Join(c.Source, filepath.FromSlash(rel)) }
 
 func (c Copy) inCopy(rel string) string { return filepath.Join(c.Dir, filepath.FromSlash(rel)) }

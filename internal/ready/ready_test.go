@@ -374,8 +374,8 @@ func TestAnEditableInstallOutsideTheProject(t *testing.T) {
 	}
 }
 
-// BenchmarkMake copies a project with 100,000 ignored files of 2 KB.
-func BenchmarkMake(b *testing.B) {
+// newLargeFixture returns a project with 100,000 ignored files of 2 KB.
+func newLargeFixture(b *testing.B) *fixture {
 	f := newFixture(b, "echo node_modules > .gitignore; "+commit)
 	for i := range 100_000 {
 		dir := fmt.Sprintf("%s/node_modules/p%d/d%d", f.Source, i/100, i%10)
@@ -384,6 +384,11 @@ func BenchmarkMake(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+	return f
+}
+
+func BenchmarkMake(b *testing.B) {
+	f := newLargeFixture(b)
 	for b.Loop() {
 		f.Dir = filepath.Join(grant.RealPath(b.TempDir()), "copy")
 		f.make()

@@ -2,7 +2,6 @@ package ready
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/walk"
 )
 
 // This file gives a stage a repository of its own without running git. It has the original's index, HEAD, refs and
@@ -73,9 +73,11 @@ func (r *repositoryCopier) copyDir(from, to string, except ...string) error {
 	if err := r.root.MkdirAll(to, 0o777); err != nil {
 		return err
 	}
-	isRepository := hasEntry(entries, "HEAD") && hasEntry(entries, "objects")
+	isRepository := walk.Has(entries, "HEAD") && walk.Has(entries, "objects")
 	if isRepository {
-		r.loans = append(r.loans, loan{from: grant.RealPath(filepath.Join(from, "objects")), to: to + "/objects"})
+		if objects := grant.RealPath(filepath.Join(from, "objects")); r.World.MayReadAll(objects) {
+			r.loans = append(r.loans, loan{from: objects, to: to + "/objects"})
+		}
 		// Other tools keep their own data in there too, which can be large.
 		except = append(except, "objects", "worktrees", "lfs", "annex", "exarch-carried")
 	}
@@ -95,10 +97,6 @@ func (r *repositoryCopier) copyDir(from, to string, except ...string) error {
 		}
 	}
 	return nil
-}
-
-func hasEntry(entries []fs.DirEntry, name string) bool {
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 }
 
 // copyFile keeps a file's time, by which git judges the index.

@@ -2,6 +2,7 @@ package ready
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,8 +38,9 @@ type Stage struct {
 	closeErr error
 }
 
-// TriedToLeave reports whether a sealed stage has been refused something that it might otherwise have had.
-func (s *Stage) TriedToLeave() bool { return false }
+// TriedToLeave reports whether the stage has been refused something that the caller might have had, so that a test may
+// have failed for that alone. If it is not sealed, that can only be a server that the session's programs have started.
+func (s *Stage) TriedToLeave() bool { return s.World.TriedToLeave() }
 
 // Close ends the stage's programs, and starts to remove its files.
 func (s *Stage) Close() error {
@@ -56,19 +58,36 @@ func (s *Stage) Close() error {
 
 // prepare makes the stage. After an error, the caller closes it.
 func (s *Stage) prepare(ctx context.Context, request StageRequest) error {
-	if err := s.copyFiles(ctx, request); err != nil {
+	if err := s.makeFiles(ctx, request); err != nil {
 		return err
 	}
 	inside := Copy{World: s.World, Env: s.World.Env(request.Env), Source: s.stager.options.Source, Dir: s.Root}
-	moveEnv, err := inside.Environ(ctx)
-	if err != nil {
-		return err
+	env := request.Env
+	if !inside.isInPlace() {
+		moveEnv, err := inside.Environ(ctx)
+		if err != nil {
+			return err
+		}
+		env = moveEnv(env)
 	}
-	s.Env = s.keepBuildsApart(s.World.Env(moveEnv(request.Env)))
+	s.Env = s.keepBuildsApart(s.World.Env(env))
 	if len(s.stager.options.Setup) == 0 {
 		return nil
 	}
 	return inside.SetUp(ctx, s.Env, s.stager.options.Setup)
+}
+
+// makeFiles makes the stage as an overlay if it can, and else as a copy.
+func (s *Stage) makeFiles(ctx context.Context, request StageRequest) error {
+	if !s.stager.mayOverlay(request) {
+		return s.copyFiles(ctx, request)
+	}
+	if err := s.overlayFiles(ctx, request); !errors.Is(err, errNoOverlay) {
+		return err
+	}
+	s.stager.hasNoOverlays.Store(true)
+	s.stager.discard(s.site)
+	return s.copyFiles(ctx, request)
 }
 
 // copyFiles makes the stage as a directory of real files, with their paths mended.
@@ -98,7 +117,7 @@ func (s *Stage) copyFiles(ctx context.Context, request StageRequest) (err error)
 	if err != nil {
 		return err
 	}
-	options := guard.StageOptions{Source: source, Dir: s.Root}
+	options := guard.StageOptions{Source: source, Dir: s.Root, Sealed: request.Sealed}
 	for _, loan := range loans {
 		options.Borrowed = append(options.Borrowed, loan.from)
 		if err := loan.lend(root, loan.from); err != nil {

@@ -9,12 +9,18 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/policy"
+	"github.com/exarch-go/exarch/internal/proctree"
+	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -23,13 +29,17 @@ import (
 // A kind is one way to make a stage.
 type kind struct{ name, sandbox string }
 
-var kinds = []kind{{"namespaces", "namespaces"}, {"landlock", "landlock"}}
+var (
+	overlaid = kind{name: "overlay", sandbox: "namespaces"}
+	kinds    = []kind{overlaid, {name: "copy", sandbox: "namespaces"}, {name: "landlock", sandbox: "landlock"}}
+)
 
 // A session is a project under the default grant, with a stager.
 type session struct {
 	*fixture
 	authority *policy.Authority
 	stager    *Stager
+	kind      kind
 
 	mu     sync.Mutex
 	events []world.Event
@@ -46,7 +56,7 @@ func newSession(t testing.TB, k kind, script string) *session {
 }
 
 func (f *fixture) start(k kind, flags policy.Flags) *session {
-	s := &session{fixture: f}
+	s := &session{fixture: f, kind: k}
 	flags.Sandbox = k.sandbox
 	report := func(event world.Event) {
 		s.mu.Lock()
@@ -65,6 +75,7 @@ func (f *fixture) start(k kind, flags policy.Flags) *session {
 		f.Skip(level.Summary)
 	}
 	s.stager = NewStager(StagerOptions{Source: f.Source, Cache: f.cache()})
+	s.stager.hasNoOverlays.Store(k != overlaid)
 	f.Cleanup(func() {
 		s.stager.Close()
 		for _, removed := range s.stager.removing {
@@ -85,6 +96,14 @@ func (s *session) open(request StageRequest) *Stage {
 	stage, err := s.stager.Open(s.Context(), request)
 	if err != nil {
 		s.Fatal(err)
+	}
+	if s.kind == overlaid && s.stager.hasNoOverlays.Load() {
+		var disk unix.Statfs_t
+		unix.Statfs(s.Source, &disk)
+		if os.Getenv("EXARCH_TEST_FULL") == "" || disk.Type == unix.OVERLAYFS_SUPER_MAGIC {
+			s.Skip("no overlay can be mounted over the directory for temporary files")
+		}
+		s.Fatal("no overlay could be mounted")
 	}
 	return stage
 }
@@ -121,6 +140,9 @@ func (s *session) expectOfRal(stage *Stage, program, want string) {
 	s.Helper()
 	shell := ral.New(ral.Options{World: stage.World, Dir: stage.Root, Env: stage.Env})
 	defer shell.Close()
+	functions := workspace.New(workspace.Options{World: s.authority.World, Project: s.Source, NoCheckpoints: true})
+	defer functions.Close()
+	functions.Define(shell)
 	var out bytes.Buffer
 	result := shell.Run(s.Context(), ral.Unit{Name: "test.ral", Source: program, Stdout: &out, Stderr: &out})
 	if got := strings.TrimSpace(out.String()); got != want || result.Err != nil {
@@ -211,7 +233,11 @@ func TestAStageOfALinkedWorkTreeHasItsOwnRepositories(t *testing.T) {
 
 func TestClosingAStageEndsItsProgramsAndRemovesIt(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
-		s := newSession(t, k, "mkdir -p ../.cache/exarch/stages/killed; touch ../.cache/exarch/stages/killed.lock")
+		s := newSession(t, k, "")
+		killed := s.open(StageRequest{})
+		s.stager.forget(killed)
+		killed.World.Close()
+		killed.site.lease.Release()
 		s.stager.options.Setup = []string{"echo made > made"}
 		stage := s.open(StageRequest{})
 		s.expectIn(stage, "cat made", "made")
@@ -232,4 +258,38 @@ func TestClosingAStageEndsItsProgramsAndRemovesIt(t *testing.T) {
 			t.Errorf("left: %s", left)
 		}
 	})
+}
+
+// BenchmarkStage opens stages of a project with 100,000 ignored files of 2 KB, after one file has changed.
+func BenchmarkStage(b *testing.B) {
+	s := newLargeFixture(b).start(overlaid, policy.Flags{})
+	time.Sleep(quietTime)
+	began := time.Now()
+	s.open(StageRequest{}).Close()
+	first := time.Since(began)
+	for b.Loop() {
+		if err := os.WriteFile(s.Source+"/code", []byte(time.Now().String()), 0o644); err != nil {
+			b.Fatal(err)
+		}
+		stage := s.open(StageRequest{})
+		s.run(stage, "true")
+		stage.Close()
+	}
+	b.ReportMetric(first.Seconds(), "s/first")
+}
+
+func TestAStageOfAnUnconfinedSessionIsUnconfinedToo(t *testing.T) {
+	s := newFixture(t, "echo old > code").start(kind{}, policy.Flags{Base: "dangerous"})
+	stage := s.open(StageRequest{})
+	s.expectIn(stage, "touch $HOME/file; echo new > code; cat code", "new")
+	if err := stage.World.RemoveAll(t.Context(), s.Source+"/code"); err == nil || s.stager.CanSeal(s.authority.World) {
+		t.Errorf("removing the original gave %v, or else it can be sealed", err)
+	}
+
+	pid, _ := strconv.Atoi(s.run(stage, "sleep 600 > /dev/null 2>&1 & echo $!"))
+	_, livedBefore := proctree.Parent(pid)
+	stage.Close()
+	if _, lives := proctree.Parent(pid); lives || !livedBefore {
+		t.Errorf("its program lived before the stage was closed: %t, and after: %t", livedBefore, lives)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
@@ -36,9 +37,13 @@ type StagerOptions struct {
 
 // A Stager makes a session's stages. It is safe for concurrent use.
 type Stager struct {
-	options StagerOptions
-	ctx     context.Context // ends with Close
-	cancel  context.CancelCauseFunc
+	options         StagerOptions
+	ctx             context.Context // ends with Close
+	cancel          context.CancelCauseFunc
+	installPatience time.Duration
+	hasNoOverlays   atomic.Bool // one has failed to mount
+	// isSmall reports whether the project is cheap to copy. It looks on the first call.
+	isSmall func() bool
 
 	mu       sync.Mutex
 	open     map[*Stage]bool
@@ -51,11 +56,25 @@ var errClosed = errors.New("the session has ended")
 // NewStager returns a stager, which does nothing until it opens a stage.
 func NewStager(options StagerOptions) *Stager {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	return &Stager{options: options, ctx: ctx, cancel: cancel, open: map[*Stage]bool{}}
+	return &Stager{
+		options:         options,
+		ctx:             ctx,
+		cancel:          cancel,
+		installPatience: installPatience,
+		isSmall:         sync.OnceValue(func() bool { return isSmall(options.Source) }),
+		open:            map[*Stage]bool{},
+	}
 }
 
-// CanSeal reports whether a stage for a world can be sealed.
-func (s *Stager) CanSeal(w *guard.World) bool { return false }
+// CanSeal reports whether a stage for a world can be sealed, at a cost that suits work which may not be needed.
+// It waits for the sandbox to have started.
+func (s *Stager) CanSeal(w *guard.World) bool {
+	if !w.CanSeal() {
+		return false
+	}
+	level, _ := w.Sandbox().Level()
+	return level.Mounts || s.isSmall()
+}
 
 // Open makes a stage. The caller must close it. The error may hold a setup command's output, and is not redacted.
 func (s *Stager) Open(ctx context.Context, request StageRequest) (*Stage, error) {
@@ -169,19 +188,23 @@ func (s *Stager) newSite(parent string) (*site, error) {
 
 // discard starts to remove a site.
 func (s *Stager) discard(site *site) {
-	var removed <-chan struct{}
 	if err := trash.Put(s.cache(), site.dir); err == nil {
 		site.lease.Remove()
-		removed = trash.Empty(s.cache())
-	} else {
-		done := make(chan struct{})
-		removed = done
-		go func() {
-			defer close(done)
-			guard.RemoveTree(site.dir)
-			site.lease.Remove()
-		}()
+		s.emptyTrash()
+		return
 	}
+	removed := make(chan struct{})
+	s.noteRemoval(removed)
+	go func() {
+		defer close(removed)
+		guard.RemoveTree(site.dir)
+		site.lease.Remove()
+	}()
+}
+
+func (s *Stager) emptyTrash() { s.noteRemoval(trash.Empty(s.cache())) }
+
+func (s *Stager) noteRemoval(removed <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.removing = append(s.removing, removed)

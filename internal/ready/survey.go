@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -17,8 +19,13 @@ import (
 
 // This file finds out what a copy lacks.
 
-// maxEntries is the most files and directories that one missing tree may have.
-const maxEntries = 1_000_000
+const (
+	// maxEntries is the most files and directories that one missing tree may have.
+	maxEntries   = 1_000_000
+	tooManyFiles = "it has over a million files"
+	// block is about how many bytes the least of files takes.
+	block = 4096
+)
 
 // An entry is a file, a link or a directory of the original.
 type entry struct {
@@ -99,17 +106,20 @@ func (f *filler) survey(ctx context.Context, top *entry) *load {
 }
 
 func (l *load) add(e *entry) {
-	const block = 4096 // about what the least of files takes
 	l.count.Add(1)
 	l.bytes.Add(max(e.info.Size(), block))
-	if name := e.info.Name(); name == "node_modules" || name == "site-packages" {
+	if holdsPackages(e.info.Name()) {
 		l.installed.Store(true)
 	}
 }
 
+func (l *load) lacksRoom() string {
+	return fmt.Sprintf("there is no room for its %d MiB", l.bytes.Load()>>20+1)
+}
+
 // list returns those entries of one of the original's directories that are wanted, and that belong in a copy.
 func (f *filler) list(dir string, wanted func(fs.DirEntry) bool) (entries []*entry) {
-	children, err := readDir(f.inSource(dir))
+	children, err := describeDir(f.inSource(dir))
 	if err != nil {
 		f.noteUnread(dir, err)
 		return nil
@@ -117,9 +127,10 @@ func (f *filler) list(dir string, wanted func(fs.DirEntry) bool) (entries []*ent
 	if dir != "." && f.isOtherWorkTree(dir, children) {
 		return nil
 	}
+	isAllReadable := f.World.MayReadAll(f.inSource(dir))
 	for _, child := range children {
 		rel := path.Join(dir, child.Name())
-		if !wanted(child) || !f.belongs(rel, child) {
+		if !wanted(child) || !(isAllReadable || f.mayRead(f.inSource(rel))) || !f.belongs(rel, child) {
 			continue
 		}
 		info, err := child.Info()
@@ -133,19 +144,19 @@ func (f *filler) list(dir string, wanted func(fs.DirEntry) bool) (entries []*ent
 }
 
 func (f *filler) belongs(rel string, child fs.DirEntry) bool {
-	switch real := f.inSource(rel); {
-	case child.Name() == "__pycache__":
-		return false // compiled code knows where its source was, and Python makes it again
-	case f.stageCache != "" && real == f.stageCache:
+	switch {
+	case child.Name() == "__pycache__" && !(f.isInPlace() && strings.Contains(rel, "/site-packages/")):
+		// Compiled code knows where its source was, and tells that source from an edit only by the second.
 		return false
-	case f.stageCache != "" && child.Name() == ".git" && f.mayRead(real) && f.isSubmodulePointer(rel):
+	case f.stageCache != "" && child.Name() == ".git" && f.isSubmodulePointer(rel):
 		return true // a stage has its submodules' repositories too
 	case child.Name() == ".git" && (!child.IsDir() || rel == ".git"):
 		return false // it would lead git to the user's index
-	case grant.Within(f.Dir, real) || !f.mayRead(real):
-		return false
+	case child.IsDir():
+		real := f.inSource(rel)
+		return real != f.stageCache && (f.isInPlace() || !grant.Within(f.Dir, real))
 	}
-	return child.IsDir() || child.Type().IsRegular() || child.Type() == fs.ModeSymlink
+	return child.Type().IsRegular() || child.Type() == fs.ModeSymlink
 }
 
 // isOtherWorkTree reports whether a directory is a linked worktree, which some people keep in an ignored folder.
@@ -159,8 +170,7 @@ func (f *filler) isOtherWorkTree(dir string, children []fs.DirEntry) bool {
 
 // hasChanged reports whether a directory has gained or lost an entry since it was listed, at any depth.
 func (f *filler) hasChanged(dir *entry) bool {
-	// Tools write caches in there whenever they run.
-	if !dir.info.IsDir() || slices.Contains([]string{".cache", ".vite", ".vite-temp"}, dir.info.Name()) {
+	if !dir.info.IsDir() || isToolCache(dir.info.Name()) {
 		return false
 	}
 	now, err := f.World.Lstat(f.inSource(dir.rel))
@@ -181,4 +191,41 @@ func readDir(real string) ([]fs.DirEntry, error) {
 	}
 	defer dir.Close()
 	return dir.ReadDir(-1)
+}
+
+// describeDir is readDir for a caller that wants each entry's Info, which is quicker by way of the open directory.
+func describeDir(real string) ([]fs.DirEntry, error) {
+	dir, err := open(real)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	infos, err := dir.Readdir(-1)
+	entries := make([]fs.DirEntry, len(infos))
+	for i, info := range infos {
+		entries[i] = fs.FileInfoToDirEntry(info)
+	}
+	return entries, err
+}
+
+// isSmall reports whether copying a tree takes no more than a few seconds. It stops looking once it knows.
+func isSmall(root string) bool {
+	const mostEntries, mostBytes = 20_000, 1 << 30
+	var l load
+	isWithinBounds := func() bool { return l.count.Load() <= mostEntries && l.bytes.Load() <= mostBytes }
+	walk.Parallel([]string{root}, func(dir string) (dirs []string) {
+		children, _ := readDir(dir)
+		for _, child := range children {
+			info, err := child.Info()
+			if err != nil || child.Name() == ".git" || !isWithinBounds() {
+				continue
+			}
+			l.add(&entry{info: info})
+			if child.IsDir() {
+				dirs = append(dirs, filepath.Join(dir, child.Name()))
+			}
+		}
+		return dirs
+	})
+	return isWithinBounds()
 }

@@ -20,6 +20,8 @@ type lazySandbox struct {
 	options  *Options
 	proxy    *proxy.Server
 	watchdog *watchdog.Watchdog // may be nil
+	// listening has the ports that programs have kept open, as keys.
+	listening sync.Map
 
 	mu      sync.Mutex
 	backend sandbox.Backend // nil until it has been started
@@ -33,13 +35,7 @@ func (l *lazySandbox) get() sandbox.Backend {
 	if l.backend != nil {
 		return l.backend
 	}
-	hooks := sandbox.Hooks{Proxy: l.proxy.Serve}
-	if l.options.stage == nil {
-		hooks.Listening = l.reportListening
-	}
-	if l.watchdog != nil {
-		hooks.Launched = l.watchdog.Confine
-	}
+	hooks := l.hooks()
 	switch {
 	case l.options.Backend != nil:
 		l.backend = l.options.Backend(hooks)
@@ -52,6 +48,20 @@ func (l *lazySandbox) get() sandbox.Backend {
 		l.backend.Close()
 	}
 	return l.backend
+}
+
+func (l *lazySandbox) hooks() sandbox.Hooks {
+	hooks := sandbox.Hooks{Proxy: l.proxy.Serve}
+	if l.watchdog != nil {
+		hooks.Launched = l.watchdog.Confine
+	}
+	if st := l.options.stage; st != nil {
+		hooks.Missed = st.noteMissed
+		hooks.Sealed = st.noteLeaving
+	} else {
+		hooks.Listening = l.reportListening
+	}
+	return hooks
 }
 
 // markClosed returns the back end for the caller to close, if one was started.
@@ -74,6 +84,7 @@ func (l *lazySandbox) hasMounts() bool {
 func (l *lazySandbox) isExternal() bool { return l.get() == sandbox.Direct{} }
 
 func (l *lazySandbox) reportListening(port int) {
+	l.listening.Store(port, true)
 	event := world.Event{
 		Kind:    world.Listening,
 		Effect:  world.Effect{Kind: grant.Connect, Target: "localhost:" + strconv.Itoa(port)},

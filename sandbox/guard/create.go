@@ -29,11 +29,11 @@ func (f *files) Create(ctx context.Context, path string, mode world.WriteMode) (
 		return nil, pathError("open", path, syscall.EISDIR)
 	}
 
-	target := streamTarget{path: write.request.Target, open: nolinks.Open}
+	target := streamTarget{path: write.request.Target, open: f.paths.mount.Open, stat: f.paths.lstat}
 	if f.paths.unrestricted && mayBeDescriptor(path) {
-		target = streamTarget{path: path, open: os.OpenFile, special: true}
+		target = streamTarget{path: path, open: os.OpenFile, stat: os.Stat, special: true}
 	}
-	if info, err := os.Lstat(target.path); err == nil && !info.Mode().IsRegular() {
+	if info, err := f.paths.lstat(target.path); err == nil && !info.Mode().IsRegular() {
 		target.special = true
 	}
 	if !target.special && (mode == world.Replace || write.decision.Verdict == grant.Ask) {
@@ -57,6 +57,7 @@ func mayBeDescriptor(path string) bool {
 type streamTarget struct {
 	path    string
 	open    func(path string, flag int, perm fs.FileMode) (*os.File, error)
+	stat    func(path string) (fs.FileInfo, error)
 	special bool // it is not a regular file
 }
 
@@ -67,7 +68,7 @@ func (t streamTarget) awaitReader(ctx context.Context, flag int) (*os.File, erro
 		if !errors.Is(err, syscall.ENXIO) {
 			return file, err
 		}
-		if info, statErr := os.Stat(t.path); statErr != nil || info.Mode().Type() != fs.ModeNamedPipe {
+		if info, statErr := t.stat(t.path); statErr != nil || info.Mode().Type() != fs.ModeNamedPipe {
 			return nil, err
 		}
 		select {

@@ -31,10 +31,11 @@ type draft struct {
 
 func newDraft(write *write, appending bool) (world.Draft, error) {
 	real := write.request.Target
-	if err := checkWritable(real); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	mount := write.files.paths.mount
+	if err := checkWritable(mount.Path(real)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	dir, err := nolinks.OpenDir(filepath.Dir(real))
+	dir, err := mount.OpenDir(filepath.Dir(real))
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (d *draft) newTemp() (*temp, error) {
 
 // copyPresent copies the target's present content.
 func (d *draft) copyPresent(to *temp) error {
-	present, err := nolinks.Open(d.request.Target, os.O_RDONLY|nolinks.NoWait, 0)
+	present, err := d.files.paths.mount.Open(d.request.Target, os.O_RDONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return err
 	}
@@ -147,7 +148,7 @@ func (d *draft) install(ctx context.Context) error {
 		return err
 	case !present.Mode().IsRegular():
 		return errors.New("it was replaced by something that is not a file")
-	case d.temp.elsewhere || !copyMetadata(d.temp.File, d.request.Target, present):
+	case d.temp.elsewhere || !d.copyMetadata(present):
 		return d.overwrite(ctx, present)
 	}
 	// A file that is mounted by itself, as in a container, cannot be renamed over.
@@ -177,7 +178,7 @@ func (d *draft) overwrite(ctx context.Context, present fs.FileInfo) error {
 		return err
 	}
 	defer done()
-	target, err := nolinks.Open(d.request.Target, os.O_WRONLY|nolinks.NoWait, 0)
+	target, err := d.files.paths.mount.Open(d.request.Target, os.O_WRONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return err
 	}

@@ -180,7 +180,7 @@ func (e *explainer) explainComplaint(line string) {
 func (e *explainer) refusedEffect(c complaint) (effect world.Effect, real string, refused bool) {
 	path := join(e.command.Dir, c.word)
 	real = e.paths.real(path)
-	if _, err := os.Lstat(real); err != nil && !strings.Contains(c.word, "/") {
+	if _, err := e.paths.lstat(real); err != nil && !strings.Contains(c.word, "/") {
 		// A name that is no file here may be a program's, or no name at all.
 		_, request, err := e.finder.find(c.word, e.command.Dir, grant.Getenv(e.command.Env, "PATH"))
 		if err == nil {
@@ -199,7 +199,7 @@ func (e *explainer) refusedEffect(c complaint) (effect world.Effect, real string
 // refusedKind guesses which use of a path was refused, if any would be.
 func (e *explainer) refusedKind(real string, c complaint) (kind grant.Kind, refused bool) {
 	region := e.policy.Regions.At(real)
-	info, err := os.Lstat(real)
+	info, err := e.paths.lstat(real)
 	exists := err == nil
 	unwritable := region.Write != grant.Allow || e.judge.isWatched(real) || e.isBesideExclusion(e.policy, real)
 	switch {

@@ -48,9 +48,10 @@ func flush(file *os.File) error {
 	return unix.Close(fd)
 }
 
-// copyMetadata gives a new file all that the present one has but its content,
+// copyMetadata gives the new file all that the present one has but its content,
 // and reports whether it can then take the present one's place.
-func copyMetadata(file *os.File, real string, present fs.FileInfo) bool {
+func (d *draft) copyMetadata(present fs.FileInfo) bool {
+	file := d.temp.File
 	want := present.Sys().(*syscall.Stat_t)
 	if want.Nlink > 1 {
 		return false
@@ -58,18 +59,18 @@ func copyMetadata(file *os.File, real string, present fs.FileInfo) bool {
 	if err := file.Chown(int(want.Uid), int(want.Gid)); err != nil {
 		return false
 	}
-	copyAttributes(file, real)
+	d.copyAttributes()
 	return file.Chmod(present.Mode()) == nil
 }
 
-// copyAttributes gives a file a real path's extended attributes, as far as it can.
-func copyAttributes(to *os.File, from string) {
-	original, err := nolinks.Open(from, os.O_RDONLY|nolinks.NoWait, 0)
+// copyAttributes gives the new file the present one's extended attributes, as far as it can.
+func (d *draft) copyAttributes() {
+	original, err := d.files.paths.mount.Open(d.request.Target, os.O_RDONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return
 	}
 	defer original.Close()
 	// Writing to a file takes its capabilities away, so those are not carried over.
 	isCapability := func(a xattr.Attribute) bool { return string(a.Name) == "security.capability" }
-	xattr.Set(to, slices.DeleteFunc(xattr.Get(original), isCapability))
+	xattr.Set(d.temp.File, slices.DeleteFunc(xattr.Get(original), isCapability))
 }

@@ -30,4 +30,4 @@ func isMine(fs.FileInfo) bool { return true }
 func flush(*os.File) error { return nil }
 
 // copyMetadata reports false, because only an overwritten file keeps its access list and streams.
-func copyMetadata(*os.File, string, fs.FileInfo) bool { return false }
+func (d *draft) copyMetadata(fs.FileInfo) bool { return false }

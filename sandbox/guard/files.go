@@ -50,7 +50,7 @@ func (f *files) openToRead(path string) (*os.File, error) {
 	// Nearly every path is real already, which opening it proves.
 	request := grant.Request{Kind: grant.Read, Target: f.paths.outside(path)}
 	if filepath.Clean(path) == path && f.judge.decide(request).Verdict == grant.Allow {
-		if file, err := nolinks.OpenAs(request.Target, path, flags, 0); !errors.Is(err, nolinks.ErrLink) {
+		if file, err := f.paths.mount.OpenAs(request.Target, path, flags, 0); !errors.Is(err, nolinks.ErrLink) {
 			return file, pathError("open", path, err)
 		}
 	}
@@ -59,7 +59,7 @@ func (f *files) openToRead(path string) (*os.File, error) {
 	if decision := f.judge.decide(request); decision.Verdict != grant.Allow {
 		return nil, f.judge.refuse(world.Effect{Kind: grant.Read, Target: path}, request, decision)
 	}
-	file, err := nolinks.OpenAs(request.Target, path, flags, 0)
+	file, err := f.paths.mount.OpenAs(request.Target, path, flags, 0)
 	return file, pathError("open", path, err)
 }
 
@@ -83,7 +83,7 @@ func (f *files) Stat(path string) (fs.FileInfo, error) {
 	if err := f.checkVisible(path, real); err != nil {
 		return nil, err
 	}
-	info, err := os.Lstat(real)
+	info, err := f.paths.lstat(real)
 	if err != nil {
 		return nil, pathError("stat", path, err)
 	}
@@ -107,7 +107,10 @@ func (f *files) Lstat(path string) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := os.Lstat(real)
+	info, err := f.paths.lstat(real)
+	if err == nil && f.paths.mount.Holds(real) {
+		info = renamed{FileInfo: info, name: filepath.Base(real)} // its root would be called "."
+	}
 	return info, pathError("lstat", path, err)
 }
 
@@ -117,7 +120,7 @@ func (f *files) Readlink(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	target, err := os.Readlink(real)
+	target, err := os.Readlink(f.paths.mount.Path(real))
 	return target, pathError("readlink", path, err)
 }
 
@@ -205,7 +208,7 @@ func (f *files) strictestWriteIn(path, tree string) *write {
 		if !isStricter(write.decision, strictest.decision) {
 			continue
 		}
-		if _, err := os.Lstat(below); err == nil {
+		if _, err := f.paths.lstat(below); err == nil {
 			strictest = write
 		}
 	}

@@ -73,10 +73,10 @@ func (f *finder) stat(path string, namedByPath bool, image *sandbox.Image) (stri
 		return statInImage(image, path)
 	}
 	real := f.paths.outside(path)
-	if namedByPath && !f.paths.unrestricted {
+	if (namedByPath && !f.paths.unrestricted) || f.paths.mount != nil {
 		real = f.paths.real(path)
 	}
-	info, err := os.Stat(real)
+	info, err := os.Stat(f.paths.mount.Path(real))
 	if err == nil && f.confined && isRunnable(info) {
 		real = f.paths.real(path)
 	}

@@ -138,7 +138,7 @@ func (w *World) Close() error {
 	}
 	w.session.proxy.Close()
 	if w.stage != nil {
-		return errors.Join(err, w.stage.removeScratch())
+		return errors.Join(err, w.stage.close())
 	}
 	if w.session.watchdog != nil {
 		w.session.watchdog.Close()

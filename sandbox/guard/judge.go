@@ -3,6 +3,7 @@ package guard
 import (
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
@@ -29,6 +30,12 @@ type judge struct {
 
 // Stack returns the grants that the world is under.
 func (j *judge) Stack() grant.Stack { return j.stack }
+
+// MayReadAll reports whether the grant lets a real path be read, and all that is below it.
+func (j *judge) MayReadAll(tree string) bool {
+	hides := func(region grant.Region) bool { return !region.Readable() && grant.MayBeWithin(region.Path, tree) }
+	return j.stack.Verdict(grant.Read, tree) == grant.Allow && !slices.ContainsFunc(j.regions(), hides)
+}
 
 // Confined reports whether programs go to the sandbox.
 func (j *judge) Confined() bool { return j.finder.confined }

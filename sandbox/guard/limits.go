@@ -38,12 +38,13 @@ type limits struct {
 	watchdog *watchdog.Watchdog // nil if the session has no Limits
 	reporter reporter
 	agent    agent
+	stage    *stage                 // may be nil
 	disks    func() []watchdog.Disk // those that the world may write to
 }
 
 func newLimits(dog *watchdog.Watchdog, judge *judge, reporter reporter, agent agent) *limits {
 	disks := sync.OnceValue(func() []watchdog.Disk { return writableDisks(judge.regions(), judge.options.Frame) })
-	return &limits{watchdog: dog, reporter: reporter, agent: agent, disks: disks}
+	return &limits{watchdog: dog, reporter: reporter, agent: agent, stage: judge.options.stage, disks: disks}
 }
 
 func writableDisks(regions grant.Regions, frame grant.Frame) []watchdog.Disk {
@@ -70,6 +71,8 @@ func (l *limits) run(
 	ctx context.Context, backend sandbox.Backend, command sandbox.Command, run runFunc,
 ) (world.Exit, error) {
 	if l.watchdog == nil {
+		// Nothing follows what the program leaves running, so a stage could not end that later.
+		command.NoSurvivors = command.NoSurvivors || l.stage != nil
 		return run(ctx, command)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -84,6 +87,14 @@ func (l *limits) run(
 	}
 	command.Mark = uint64(job.Mark)
 	command.Started = job.Started
+	if l.stage != nil && backend == (sandbox.Direct{}) {
+		started := proctree.Tree{Mark: job.Mark}
+		defer func() { l.stage.noteSurvivors(started) }()
+		command.Started = func(pid int) {
+			job.Started(pid)
+			started.Root = pid
+		}
+	}
 
 	l.watchdog.Begin(job)
 	exit, err := run(ctx, command)

@@ -18,6 +18,8 @@ type paths struct {
 	sandbox *lazySandbox
 	private []sandbox.Private
 	tempDir string
+	// mount is how this process reaches a real path. It is nil unless programs see an overlay.
+	mount *nolinks.Mount
 	// unrestricted is true where the grant says nothing about files, so that paths need no judging.
 	unrestricted bool
 }
@@ -37,7 +39,7 @@ func (p *paths) outside(path string) string {
 
 // resolve follows a path's links as a program would, and stays in the program's view.
 func (p *paths) resolve(path string) string {
-	if filepath.Clean(path) == path {
+	if filepath.Clean(path) == path && !p.mount.Holds(path) {
 		if free, _ := nolinks.IsFreeOfLinks(p.outside(path)); free {
 			return path
 		}
@@ -46,7 +48,7 @@ func (p *paths) resolve(path string) string {
 		if isProcessFile(step) && !p.unrestricted {
 			return "", fs.ErrPermission // its links would lead to exarch's own files
 		}
-		return os.Readlink(p.outside(step))
+		return os.Readlink(p.mount.Path(p.outside(step)))
 	})
 }
 
@@ -60,6 +62,14 @@ func (p *paths) realEntry(path string) string {
 		dir = dir[:len(dir)-1] // the separator
 	}
 	return p.outside(filepath.Join(p.resolve(dir), name))
+}
+
+// lstat describes what is at a real path.
+func (p *paths) lstat(real string) (fs.FileInfo, error) { return os.Lstat(p.mount.Path(real)) }
+
+// hasDir reports whether a program would find a directory at a path.
+func (p *paths) hasDir(path string) bool {
+	return isDir(p.mount.Path(p.outside(path))) || isDir(p.mount.Path(p.real(path)))
 }
 
 // pathError makes an error speak of the path that the caller gave, and not of the real one.

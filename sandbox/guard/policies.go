@@ -75,6 +75,9 @@ func (p *policies) build(regions grant.Regions) *sandbox.Policy {
 		OpenNetwork: !stack.Restricts(grant.Connect),
 		Announce:    p.options.saver != nil && p.paths.sandbox.announces(),
 	}
+	if p.options.stage != nil {
+		policy.Seal = p.options.stage.withheld
+	}
 	for _, socket := range p.options.Sockets {
 		// Offline there are none, since what listens there could go online on the program's behalf.
 		if regions.At(socket).Read == grant.Allow && !stack.Offline() {

@@ -33,8 +33,7 @@ func (p *programs) Run(ctx context.Context, cmd world.Command) (world.Exit, erro
 	if err != nil {
 		return world.Exit{}, err
 	}
-	// Where no sandbox ends with a stage, nothing would end what its programs leave running.
-	command.NoSurvivors = cmd.NoSurvivors || p.options.stage != nil
+	command.NoSurvivors = cmd.NoSurvivors
 	if p.hidesWrites() {
 		if err := p.options.beforeUnseenWrites(ctx); err != nil {
 			return world.Exit{}, err
@@ -116,7 +115,7 @@ func (p *programs) findAndAuthorize(ctx context.Context, cmd world.Command) (san
 	if err := p.approvals.authorize(ctx, effect, request, p.judge.decide(request)); err != nil {
 		return sandbox.Command{}, "", err
 	}
-	if cmd.Dir != "" && !isDir(p.paths.outside(cmd.Dir)) && !isDir(p.paths.real(cmd.Dir)) {
+	if cmd.Dir != "" && !p.paths.hasDir(cmd.Dir) {
 		// The system would report this as if the program were missing.
 		return sandbox.Command{}, "", fmt.Errorf("the working directory %s no longer exists", cmd.Dir)
 	}

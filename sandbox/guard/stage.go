@@ -5,8 +5,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox"
 )
@@ -17,6 +21,10 @@ type StageOptions struct {
 	Source, Dir string
 	// Borrowed are the trees of the original that the copy needs to read.
 	Borrowed []string
+	// Overlay, if set, is mounted at Source, which is then Dir too. See [World.CanOverlay].
+	Overlay *sandbox.Overlay
+	// Sealed needs [World.CanSeal].
+	Sealed bool
 }
 
 // A stage is what sets a stage's session apart.
@@ -25,7 +33,31 @@ type stage struct {
 	scratch *scratch
 	// unconfinedLayers is how many layers the stage starts with, if the grant that it came from has no sandbox.
 	unconfinedLayers int
+	outer            *lazySandbox   // of the session that it came from
+	mount            *nolinks.Mount // nil unless it is an overlay
+	withheld         *sandbox.Seal  // nil unless it is sealed
+	triedToLeave     atomic.Bool
+
+	mu         sync.Mutex
+	unconfined []proctree.Tree // the commands that no sandbox will end
 }
+
+// CanOverlay reports whether a stage of this world could be an overlay at the project's own path.
+// The kernel may yet refuse to mount one.
+func (w *World) CanOverlay(source string, sealed bool) bool {
+	// Sandboxes with and without the machine's network cannot share one mount.
+	if !w.Stack().Restricts(grant.Connect) || w.stage != nil {
+		return false
+	}
+	_, isOverlayer := w.Sandbox().(sandbox.Overlayer)
+	wouldHideOwnFiles := grant.Within(w.scratchRoot.parent, source) || grant.Within(w.Frame.BuildCache, source)
+	// To undo, and to a server such as Docker's, a path in the overlay would mean the original.
+	sharesPaths := !sealed && (len(w.Sockets) > 0 || len(w.writableElsewhere(source)) > 0)
+	return isOverlayer && w.session.sandbox.hasMounts() && !wouldHideOwnFiles && !sharesPaths
+}
+
+// HostPath returns the path by which this process finds a real path of this world's. They differ in an overlay.
+func (w *World) HostPath(real string) string { return w.paths.mount.Path(real) }
 
 // Stage returns a world for work in a copy of the project. It has this world's grant, as [grant.Stack.InCopy] changes
 // it, and its limits. It has a sandbox and a scratch directory of its own, and closing it ends only those.
@@ -39,7 +71,7 @@ func (w *World) Stage(options StageOptions) (*World, error) {
 		Hidden:   w.Stack().Verdict(grant.Read, filepath.Dir(options.Source)) != grant.Allow,
 		Borrowed: options.Borrowed,
 	})
-	st := &stage{StageOptions: options}
+	st := &stage{StageOptions: options, outer: w.session.sandbox}
 	if !w.Confined() {
 		st.unconfinedLayers = len(stack.Layers())
 	}
@@ -47,7 +79,7 @@ func (w *World) Stage(options StageOptions) (*World, error) {
 	s := &session{Options: w.Options, scratchRoot: w.scratchRoot, watchdog: w.session.watchdog}
 	s.stage = st
 	s.Frame = st.moveFrame(w.Frame)
-	if !w.writesElsewhere(options.Source) {
+	if options.Sealed || len(w.writableElsewhere(options.Source)) == 0 {
 		s.Watch = nil
 		s.saver = nil
 	} else if s.saver != nil {
@@ -61,9 +93,35 @@ func (w *World) Stage(options StageOptions) (*World, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.Sealed {
+		var seal *grant.Layer
+		seal, err = st.seal(&s.Options, w)
+		stack = stack.Meet(seal)
+	}
+	if options.Overlay != nil && err == nil {
+		err = st.mountOverlay(s.sandbox)
+	}
+	if err != nil {
+		return nil, errors.Join(err, st.close())
+	}
 	agent := newAgent(st.scratch)
 	agent.name = w.agent.name
 	return s.newWorld(stack, agent), nil
+}
+
+// mountOverlay starts the stage's sandbox, with the overlay in it.
+func (st *stage) mountOverlay(own *lazySandbox) error {
+	overlayer, ok := st.outer.get().(sandbox.Overlayer)
+	if !ok {
+		return errors.New("this sandbox has no overlays")
+	}
+	backend, root, err := overlayer.WithOverlay(own.hooks(), *st.Overlay)
+	if err != nil {
+		return err
+	}
+	own.backend = backend
+	st.mount = &nolinks.Mount{At: st.Overlay.At, Root: root}
+	return nil
 }
 
 // newStageScratch returns a scratch directory from which this world's can be read.
@@ -79,18 +137,21 @@ func (w *World) newStageScratch(stack grant.Stack, frame grant.Frame) (*scratch,
 	return own.withPrivateTemp(stack, frame)
 }
 
-// writesElsewhere reports whether the grant lets any of the user's files be written that are not the project's.
-// A stage can write those too, so there they must still be watched and saved.
-func (w *World) writesElsewhere(source string) bool {
+// writableElsewhere lists the trees of the user's that may be written and are not the project's.
+// A stage that is not sealed can write those too, so there they must still be watched and saved.
+func (w *World) writableElsewhere(source string) (trees []string) {
 	stack := w.Stack()
 	own := slices.Concat([]string{source}, w.Frame.GitDirs, stack.Scratch)
 	if w.Frame.BuildCache != "" {
 		own = append(own, w.Frame.BuildCache)
 	}
-	return slices.ContainsFunc(w.judge.regions(), func(region grant.Region) bool {
+	for _, region := range w.judge.regions() {
 		isDevice := grant.Within(region.Path, "/dev")
-		return region.Write != grant.Deny && !isDevice && !grant.WithinAny(region.Path, own)
-	})
+		if region.Write != grant.Deny && !isDevice && !grant.WithinAny(region.Path, own) {
+			trees = append(trees, region.Path)
+		}
+	}
+	return trees
 }
 
 // moveFrame returns a frame in which the project is the copy.
@@ -113,8 +174,26 @@ func (st *stage) leavesUnconfined(stack grant.Stack) bool {
 	return st != nil && len(stack.Layers()) == st.unconfinedLayers
 }
 
-// removeScratch removes the stage's own part of the session's scratch.
-func (st *stage) removeScratch() (err error) {
+// noteSurvivors is for a command that has ended, and that ran in no sandbox.
+func (st *stage) noteSurvivors(command proctree.Tree) {
+	if command.Root == 0 || len(proctree.Census([]proctree.Tree{command})) == 0 {
+		return
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.unconfined = append(st.unconfined, command)
+}
+
+// close ends what the stage has beside its sandbox, and removes its own part of the session's scratch.
+func (st *stage) close() (err error) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	for _, command := range st.unconfined {
+		command.Kill()
+	}
+	if st.mount != nil {
+		st.mount.Root.Close()
+	}
 	for _, dir := range st.scratch.writable() {
 		err = errors.Join(err, RemoveTree(dir))
 	}

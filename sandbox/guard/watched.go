@@ -49,7 +49,8 @@ func (p *programs) runWatched(
 			policy = announcing(policy)
 		}
 	}
-	unmade := UnmadeExclusions(policy.Regions)
+	// An overlay's paths are also the original's, from which nothing must be evicted.
+	unmade := slices.DeleteFunc(UnmadeExclusions(policy.Regions), p.paths.mount.Holds)
 
 	exit, err := backend.Run(ctx, policy, command)
 

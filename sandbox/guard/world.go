@@ -47,6 +47,9 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		unrestricted: !stack.Restricts(grant.Write),
 		tempDir:      s.scratchRoot.parent,
 	}
+	if s.stage != nil {
+		paths.mount = s.stage.mount
+	}
 	if agent.scratch != nil {
 		stack.Scratch = agent.scratch.writable()
 		stack.Inherited = agent.scratch.inherited

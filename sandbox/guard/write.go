@@ -67,7 +67,7 @@ func (w *write) changeEntry(ctx context.Context, op string, act func(dir *os.Roo
 	if err := w.authorize(ctx); err != nil {
 		return err
 	}
-	dir, err := nolinks.OpenDir(filepath.Dir(w.request.Target))
+	dir, err := w.files.paths.mount.OpenDir(filepath.Dir(w.request.Target))
 	if err != nil {
 		return pathError(op, w.path, err)
 	}
@@ -86,7 +86,7 @@ func (w *write) apply(change func() error) error {
 
 // contentFrom returns the file's bytes from an offset, or nothing if it cannot be read.
 func (w *write) contentFrom(offset int64) []byte {
-	file, err := nolinks.Open(w.request.Target, os.O_RDONLY|nolinks.NoWait, 0)
+	file, err := w.files.paths.mount.Open(w.request.Target, os.O_RDONLY|nolinks.NoWait, 0)
 	if err != nil {
 		return nil
 	}

@@ -89,6 +89,9 @@ func (b *backend) warden(openNetwork bool) (*remote, error) {
 	if r := b.wardens[openNetwork]; r != nil && !r.dead.Load() {
 		return r, nil
 	}
+	if b.setup.Overlay != nil {
+		return nil, errors.New("the copy of the project has ended with its sandbox") // it cannot be mounted again
+	}
 	setup := b.setup
 	setup.OpenNetwork = openNetwork
 	r, err := startRemote(setup, b.Options)

@@ -50,6 +50,9 @@ func (k *call) connect() error {
 	if err != nil {
 		return err
 	}
+	if address.family() == unix.AF_UNIX {
+		k.lookAtSocket(address)
+	}
 	// Whatever the program swaps in, Landlock or the namespace refuses what it must.
 	swapsAreHarmless := k.warden.Landlock >= landlockSockets
 	if address.family() == unix.AF_UNIX && swapsAreHarmless {

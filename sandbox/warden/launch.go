@@ -98,6 +98,10 @@ func (s setup) processAttributes() *syscall.SysProcAttr {
 	attr.UidMappings = identityMap("uid_map", os.Geteuid())
 	attr.GidMappings = identityMap("gid_map", os.Getegid())
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE}
+	if s.Overlay != nil {
+		// The kernel works on an overlay's layers with the authority of whoever mounted it.
+		attr.AmbientCaps = append(attr.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER)
+	}
 	return attr
 }
 

@@ -85,6 +85,7 @@ type warden struct {
 	forked  chan struct{} // wakes reap when there is a child again
 	// building has a token for each cell that is being confined.
 	building chan struct{}
+	raising  sync.Mutex // is held while a directory is moved to the overlay's upper tree
 
 	mu       sync.Mutex
 	jobs     map[uint64]*job // those that have not been answered, by the ID of their request
@@ -106,6 +107,8 @@ func (w *warden) handle(m message, files []int) {
 		w.kill(m.ID)
 	case opDial:
 		go w.dial(m.ID, m.Port)
+	case opOverlay:
+		w.sendOverlay(m.ID)
 	case opCall:
 		w.answerForHost(m)
 	case opRelease:
@@ -142,6 +145,11 @@ func (w *warden) prepare(id uint64) error {
 	}
 	if err != nil {
 		return err
+	}
+	if w.Overlay != nil {
+		if err := mountOverlay(w.Overlay); err != nil {
+			return fmt.Errorf("mounting an overlay: %w", err)
+		}
 	}
 	w.limitTasks()
 	if err := runOnOwnThread(trySeccomp); err != nil {

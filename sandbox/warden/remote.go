@@ -158,6 +158,8 @@ func (r *remote) handle(m message, files []int) {
 		r.takeListener(m, files)
 	case m.Op == opConnect:
 		go r.connect(m)
+	case m.Op == opSealed && r.hooks.Sealed != nil:
+		r.hooks.Sealed()
 	case m.Op == opListening && r.hooks.Listening != nil:
 		go r.hooks.Listening(m.Port)
 	}
@@ -272,6 +274,9 @@ func (r *remote) connect(m message) {
 	if err != nil || command == nil || command.dial == nil {
 		refuse(unix.ECONNREFUSED)
 		return
+	}
+	if address.Addr().IsLoopback() && r.hooks.Missed != nil {
+		r.hooks.Missed(int(address.Port()))
 	}
 	if !r.setup.Guest && IsVacant(address) {
 		refuse(unix.ECONNREFUSED) // most often a test that waits for its own server to come up

@@ -54,6 +54,7 @@ func (c *cell) filter(tid int) []unix.SockFilter {
 			f.on(unix.SYS_PRCTL, fail(0), is(0, unix.PR_SET_DUMPABLE))
 		}
 	}
+	c.filterStageCalls(f)
 	return f.assemble()
 }
 

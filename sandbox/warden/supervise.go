@@ -139,7 +139,15 @@ func (k *call) reply(result int, err error) {
 
 // carryOut returns what the system call is to return, or errProceed.
 func (k *call) carryOut() (int, error) {
+	if isWriteCall(k.number) && !k.policy.Announce {
+		k.lookAtWrite()
+		if !k.warden.carriesOut(k.number) {
+			return 0, errProceed
+		}
+	}
 	switch k.number {
+	case unix.SYS_BIND:
+		return 0, k.bind()
 	case unix.SYS_CONNECT:
 		return 0, k.connect()
 	case unix.SYS_LISTEN:

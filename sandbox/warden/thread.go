@@ -61,6 +61,10 @@ func (t *thread) outdated() bool {
 // confine puts the calling thread under the cell's policy for good: mounts, capabilities, Landlock, and then seccomp.
 func (t *thread) confine(protect []string) (err error) {
 	t.bound = map[string]fileIdentity{}
+	if t.policy.Seal != nil {
+		const niceness = 10
+		unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), niceness) // which this thread's children inherit
+	}
 	if t.warden.Namespaces {
 		t.mounts, err = newMounts(t.policy, t.view, protect)
 		if err != nil {

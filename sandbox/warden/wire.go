@@ -59,11 +59,13 @@ const (
 	opRelease // a listener
 	opResend  // a listener, which the host had no room for
 	opUncover // paths in a cell; answered when that has been tried
+	opOverlay // answered with a handle on its root
 	// From the warden.
 	opSupervise // comes with a listener
 	opConnect   // an address outside; answered with the socket
 	opListening
 	opIdle
+	opSealed // a program has tried what its seal withholds
 )
 
 // setup is what holds for all of a warden's cells.
@@ -72,6 +74,7 @@ type setup struct {
 	OpenNetwork bool
 	Guest       bool
 	Landlock    int // the version to use
+	Overlay     *sandbox.Overlay
 }
 
 // ownNetwork reports whether the warden has a network namespace.
