@@ -35,6 +35,7 @@ var layers = [][]string{
 	{core},
 	{"internal/session"},
 	{"internal/agent"},
+	{"internal/verdict"},
 	{"internal/runner", "internal/digest"},
 	{"internal/skill", "internal/testrun"},
 	{"internal/mcp", "internal/packages"},
@@ -63,7 +64,7 @@ var layers = [][]string{
 
 	// Helpers for files and text.
 	{"internal/gitfile", "internal/state", "internal/tailbuf"},
-	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/phrase"},
+	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/derived", "internal/lazy", "internal/phrase"},
 }
 
 // frontEnds reach a session only through package exarch.

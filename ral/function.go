@@ -175,6 +175,14 @@ func (c *Call) Apply(block value.Value, args ...value.Value) (value.Value, error
 	return c.thread().Apply(block, args...)
 }
 
+// ForkInto is Fork for a copy that acts in another world, from a directory and an environment of its own.
+// That world must allow no more than the call's does.
+func (c *Call) ForkInto(ctx context.Context, w world.World, state State) (child *Call, release func()) {
+	thread, release := c.thread().Fork(ctx, c.Streams())
+	thread.MoveTo(w, state)
+	return (*Call)(thread), release
+}
+
 // Fork returns a copy of the call, for another goroutine or for other streams. ctx should come from Context.
 // What the copy does to the directory and the environment stays in it. Call release when it is done.
 func (c *Call) Fork(ctx context.Context, streams Streams) (child *Call, release func()) {

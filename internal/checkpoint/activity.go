@@ -25,6 +25,8 @@ type activity struct {
 	blocks int   // atomically blocks that are running
 	recent deeds // since the first of them began
 
+	version int // see Tracker.Version
+
 	unreported []Change // to source files
 	// These say how the task found each path that has been reported, and how it has left it.
 	original, latest map[Path]State
@@ -86,6 +88,9 @@ func (a *activity) addChange(change Change) {
 	a.hasDeeds = true
 	a.checkoutIsOwed = true
 	a.write(entry{Changes: []Change{change}})
+	if change.bearsOnTests(a.store.root) {
+		a.version++
+	}
 	if a.blocks > 0 {
 		a.recent.changes = append(a.recent.changes, change)
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/exarch-go/exarch/internal/derived"
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/walk"
 )
@@ -213,7 +214,7 @@ func (s *scan) leavesOutDir(at slot, old *node) bool {
 	if old.state().Kind == Dir && !s.isBaseline {
 		return old.LeftOut
 	}
-	return slices.Contains(derivedDirs, at.name) && s.isIgnored(string(at.path), true)
+	return derived.IsOutputName(at.name) && s.isIgnored(string(at.path), true)
 }
 
 // isCurrent reports whether a file need not be read again. A baseline gives one that was left out another chance.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/derived"
 	"github.com/exarch-go/exarch/internal/gitundo"
 )
 
@@ -32,17 +33,6 @@ type Sort struct {
 func (c Class) isDisposable() bool { return c == Output || c == ToolCache }
 
 func (c Class) isGit() bool { return c == GitFile || c == GitHistory || c == GitOwn }
-
-// cacheDirs names the directories that tools make by the way.
-var cacheDirs = []string{"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-
-// derivedDirs names the directories that tools fill and can fill again. They are output if git ignores them.
-var derivedDirs = slices.Concat(cacheDirs, []string{
-	"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache",
-	".angular", ".npm", "vendor", "target", "build", "dist", "out", "obj", "_build", ".build", "deps", "coverage",
-	".cache", ".venv", "venv", ".tox", ".nox", ".pixi",
-	".gradle", "Pods", "DerivedData", ".dart_tool", ".stack-work", "dist-newstyle", ".zig-cache", "zig-out", ".direnv",
-})
 
 // A sorter says which paths undo covers, and gives their classes.
 type sorter struct {
@@ -149,9 +139,9 @@ func (s *sorter) outputSort(path Path) Sort {
 		switch {
 		case name == ".git":
 			return Sort{}
-		case slices.Contains(cacheDirs, name):
+		case derived.IsCacheName(name):
 			return Sort{Class: ToolCache, Tree: dir}
-		case slices.Contains(derivedDirs, name) && s.isIgnored(dir):
+		case derived.IsOutputName(name) && s.isIgnored(dir):
 			return Sort{Class: Output, Tree: dir}
 		}
 	}

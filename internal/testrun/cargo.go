@@ -4,16 +4,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/lazy"
 )
 
 var (
-	cargoStartLine   = pattern(`^running \d+ tests?$`)
-	cargoTestLine    = pattern(`^test (.+?) \.\.\. (ok|FAILED|ignored)\b`)
-	cargoSummaryLine = pattern(`^test result: (?:ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored;`)
-	cargoOutputLine  = pattern(`^---- (.+) stdout ----$`)
-	cargoTargetLine  = pattern(`^ +Running (?:unittests )?(\S.*) \(.*?([^/\\]+)-[0-9a-f]{16}(?:\.exe)?\)$`)
-	cargoDocTest     = pattern(`^(.+?) - (?:(.*) )?\(line \d+\)$`)
-	cargoTestMode    = pattern(` - (should panic|compile fail|compile)$`)
+	cargoStartLine   = lazy.Regexp(`^running \d+ tests?$`)
+	cargoTestLine    = lazy.Regexp(`^test (.+?) \.\.\. (ok|FAILED|ignored)\b`)
+	cargoSummaryLine = lazy.Regexp(`^test result: (?:ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored;`)
+	cargoOutputLine  = lazy.Regexp(`^---- (.+) stdout ----$`)
+	cargoTargetLine  = lazy.Regexp(`^ +Running (?:unittests )?(\S.*) \(.*?([^/\\]+)-[0-9a-f]{16}(?:\.exe)?\)$`)
+	cargoDocTest     = lazy.Regexp(`^(.+?) - (?:(.*) )?\(line \d+\)$`)
+	cargoTestMode    = lazy.Regexp(` - (should panic|compile fail|compile)$`)
 	cargoOutcomes    = map[string]Outcome{"ok": Passed, "FAILED": Failed, "ignored": Skipped}
 )
 

@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/exarch-go/exarch/internal/lazy"
 )
 
 var (
-	goResultLine  = pattern(`^ *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
-	goRunningLine = pattern(`^=== (RUN|CONT|NAME) +(\S*)$`)
-	goPackageLine = pattern(`^(ok  |FAIL|\?   )\t(\S+)[\t ](\[.*|\(cached\).*|[\d.]+s.*)$`)
-	goTestFunc    = pattern(`(?m)^func ((?:Test|Fuzz|Example)[\pL\pN_]*)\(`)
+	goResultLine  = lazy.Regexp(`^ *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
+	goRunningLine = lazy.Regexp(`^=== (RUN|CONT|NAME) +(\S*)$`)
+	goPackageLine = lazy.Regexp(`^(ok  |FAIL|\?   )\t(\S+)[\t ](\[.*|\(cached\).*|[\d.]+s.*)$`)
+	goTestFunc    = lazy.Regexp(`(?m)^func ((?:Test|Fuzz|Example)[\pL\pN_]*)\(`)
 	goOutcomes    = map[string]Outcome{"pass": Passed, "fail": Failed, "skip": Skipped}
 )
 

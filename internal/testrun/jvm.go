@@ -4,12 +4,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/lazy"
 )
 
 var (
 	jvmBuildFiles  = []string{"pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
-	gradleTaskLine = pattern(`^> Task ((?::[^: ]+)+)(?: ([A-Z-]+))?$`)
-	keepsGoing     = pattern(`--continue\b|--fail-never\b|\s-fn\b|maven\.test\.failure\.ignore`)
+	gradleTaskLine = lazy.Regexp(`^> Task ((?::[^: ]+)+)(?: ([A-Z-]+))?$`)
+	keepsGoing     = lazy.Regexp(`--continue\b|--fail-never\b|\s-fn\b|maven\.test\.failure\.ignore`)
 )
 
 // A jvmParser reads from the output of Maven and Gradle what their XML leaves out.

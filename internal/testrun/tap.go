@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/lazy"
 )
 
 var (
-	tapPointLine = pattern(`^(not )?ok(?: +(\d+))?(?: +-)?(?: +([^\t].*)?)?$`)
-	tapPlanLine  = pattern(`^1\.\.(\d+) *(#.*)?$`)
-	tapDirective = pattern(`(?i)(?:^|\s)#\s*(skip\S*|todo\b|time=).*$`)
+	tapPointLine = lazy.Regexp(`^(not )?ok(?: +(\d+))?(?: +-)?(?: +([^\t].*)?)?$`)
+	tapPlanLine  = lazy.Regexp(`^1\.\.(\d+) *(#.*)?$`)
+	tapDirective = lazy.Regexp(`(?i)(?:^|\s)#\s*(skip\S*|todo\b|time=).*$`)
 )
 
 const (

@@ -13,6 +13,7 @@ import (
 // Options say what [Files] leaves out. It always leaves out .git.
 type Options struct {
 	All    bool // also visit hidden and ignored entries
+	Hidden bool // also visit hidden entries
 	Others bool // also visit directories and symbolic links
 	Depth  int  // if not 0, go only so many names below the root
 
@@ -136,7 +137,7 @@ func (w *fileWalker) list(ctx context.Context, dir entry) ([]entry, error) {
 func (w *fileWalker) wants(child fs.DirEntry) bool {
 	hidden := strings.HasPrefix(child.Name(), ".")
 	switch {
-	case child.Name() == ".git", hidden && !w.opts.All:
+	case child.Name() == ".git", hidden && !w.opts.All && !w.opts.Hidden:
 		return false
 	case child.Type() == fs.ModeSymlink:
 		return w.opts.Others

@@ -2,26 +2,32 @@ package testfiles
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/lazy"
 	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 var (
-	pythonSections = regexp.MustCompile(`test|tox|coverage|tasks|scripts|envs`)
-	cargoSections  = regexp.MustCompile(`^\W*(lib|bin|test|features|workspace|profile|patch)\W*(\.|$)`)
+	pythonSections = lazy.Regexp(`test|tox|coverage|tasks|scripts|envs`)
+	cargoSections  = lazy.Regexp(`^\W*(lib|bin|test|features|workspace|profile|patch)\W*(\.|$)`)
 	// testKey finds a setting that is written outside its section, such as tool.pytest.addopts or autotests.
-	testKey     = regexp.MustCompile(`^[^=#]*test[^=]*=`)
-	sectionLine = regexp.MustCompile(`^\[[^=,]*\]\s*(#.*)?$`)
-	pomNoise    = regexp.MustCompile(`(?s)<!--.*?-->|<dependency>.*?</dependency>|<version>[^<]*</version>`)
-	gradleNoise = regexp.MustCompile(`(?m)^\s*(version\s*=|(implementation|api|compileOnly|runtimeOnly)\b).*$`)
-	rustTests   = regexp.MustCompile(`#!?\[(\w+::)*(test|rstest|cfg(_attr)?\([^\]]*\btest\b)`)
-	docExample  = regexp.MustCompile("(?ms)^\\s*//[/!] *```.*?```|^\\s*>>> .*?(^\\s*$|\"\"\"|''')")
-	scriptWord  = regexp.MustCompile(`[\w:.*-]+`)
+	testKey       = lazy.Regexp(`^[^=#]*test[^=]*=`)
+	sectionLine   = lazy.Regexp(`^\[[^=,]*\]\s*(#.*)?$`)
+	pomNoise      = lazy.Regexp(`(?s)<!--.*?-->|<dependency>.*?</dependency>|<version>[^<]*</version>`)
+	pomDependency = lazy.Regexp(`(?s)<dependency>.*?</dependency>`)
+	gradleNoise   = lazy.Regexp(`(?m)^\s*(version\s*=|(implementation|api|compileOnly|runtimeOnly)\b).*$`)
+	rustTests     = lazy.Regexp(`#!?\[(\w+::)*(test|rstest|cfg(_attr)?\([^\]]*\btest\b)`)
+	docExample    = lazy.Regexp("(?ms)^\\s*//[/!] *```.*?```|^\\s*>>> .*?(^\\s*$|\"\"\"|''')")
+	scriptWord    = lazy.Regexp(`[\w:.*-]+`)
 )
+
+// runnerKeys are those of a package.json that say which tests run, and how.
+var runnerKeys = []string{"jest", "vitest", "mocha", "ava", "tap", "c8", "nyc", "workspaces", "config"}
 
 // mixedFile returns the function that picks out a file's part about tests, and that part's role.
 // The function is nil if files of that name have no such part.
@@ -30,17 +36,17 @@ func mixedFile(name string) (Role, func(text string) string) {
 	case name == "package.json":
 		return Settings, packageSettings
 	case name == "pyproject.toml" || name == "setup.cfg":
-		return Settings, func(text string) string { return sections(text, pythonSections) }
+		return Settings, func(text string) string { return sections(text, pythonSections()) }
 	case name == "Cargo.toml":
-		return Settings, func(text string) string { return sections(text, cargoSections) }
+		return Settings, func(text string) string { return sections(text, cargoSections()) }
 	case name == "pom.xml":
-		return Settings, func(text string) string { return words(pomNoise.ReplaceAllString(text, "")) }
+		return Settings, func(text string) string { return words(pomNoise().ReplaceAllString(text, "")) }
 	case matches(name, []string{"*.gradle", "*.gradle.kts"}):
-		return Settings, func(text string) string { return words(gradleNoise.ReplaceAllString(text, "")) }
+		return Settings, func(text string) string { return words(gradleNoise().ReplaceAllString(text, "")) }
 	case matches(name, []string{"[Mm]akefile", "GNUmakefile", "*.mk", "[Jj]ustfile", "Rakefile", "Taskfile.y*ml"}):
 		return Settings, words // any variable or rule may bear on the one that runs the tests
 	case strings.HasSuffix(name, ".rs"):
-		return Test, func(text string) string { return inlineRustTests(text) + docExamples(text) }
+		return Test, rustTestPart
 	case strings.HasSuffix(name, ".py"):
 		return Test, docExamples
 	}
@@ -57,37 +63,54 @@ func words(text string) string { return strings.Join(strings.Fields(text), " ") 
 // sections returns the sections of a TOML or INI file whose headings match.
 func sections(text string, heading *regexp.Regexp) string {
 	var kept []string
-	inside := false
-	for line := range strings.Lines(text) {
+	for title, line := range sectionLines(text) {
 		line = strings.TrimSpace(line)
-		if sectionLine.MatchString(line) {
-			title, _, _ := strings.Cut(line, "#")
-			inside = heading.MatchString(title)
-		}
-		if (inside || testKey.MatchString(line)) && !strings.HasPrefix(line, "#") {
+		isInside := title != "" && heading.MatchString(title)
+		if (isInside || testKey().MatchString(line)) && !strings.HasPrefix(line, "#") {
 			kept = append(kept, line)
 		}
 	}
 	return words(strings.Join(kept, " "))
 }
 
-// inlineRustTests returns a source file from its first test on. By custom the tests come last.
-func inlineRustTests(text string) string {
-	start := rustTests.FindStringIndex(text)
+// sectionLines gives each line of a TOML or INI file, after the heading of the section that it is in.
+func sectionLines(text string) iter.Seq2[string, string] {
+	return func(yield func(title, line string) bool) {
+		title := ""
+		for line := range strings.SplitSeq(text, "\n") {
+			if trimmed := strings.TrimSpace(line); sectionLine().MatchString(trimmed) {
+				title, _, _ = strings.Cut(trimmed, "#")
+			}
+			if !yield(title, line) {
+				return
+			}
+		}
+	}
+}
+
+// splitRustTests cuts a source file before its first test. By custom the tests come last.
+func splitRustTests(text string) (code, tests string) {
+	text = strings.TrimSpace(text)
+	start := rustTests().FindStringIndex(text)
 	if start == nil {
-		return ""
+		return text, ""
 	}
 	// Attributes such as #[ignore] may come before the one that was found.
-	before := strings.TrimSpace(text[:start[0]])
-	for strings.HasSuffix(before, "]") && strings.Contains(before, "#[") {
-		before = strings.TrimSpace(before[:strings.LastIndex(before, "#[")])
+	code = strings.TrimSpace(text[:start[0]])
+	for strings.HasSuffix(code, "]") && strings.Contains(code, "#[") {
+		code = strings.TrimSpace(code[:strings.LastIndex(code, "#[")])
 	}
-	return words(strings.TrimSpace(text)[len(before):])
+	return code, text[len(code):]
+}
+
+func rustTestPart(text string) string {
+	_, inline := splitRustTests(text)
+	return words(inline) + docExamples(text)
 }
 
 // docExamples returns the examples in Rust's or Python's documentation, which run as tests.
 func docExamples(text string) string {
-	return words(strings.Join(docExample.FindAllString(text, -1), " "))
+	return words(strings.Join(docExample().FindAllString(text, -1), " "))
 }
 
 // packageSettings returns the runners' keys in a package.json, and the scripts that its tests may run.
@@ -100,7 +123,7 @@ func packageSettings(text string) string {
 		return text
 	}
 	kept := map[string]any{}
-	for _, key := range []string{"jest", "vitest", "mocha", "ava", "tap", "c8", "nyc", "workspaces", "config"} {
+	for _, key := range runnerKeys {
 		if value, ok := manifest[key]; ok {
 			kept[key] = value
 		}
@@ -134,7 +157,7 @@ func testScripts(scripts map[string]any) (found []string) {
 		take("pre" + found[i])
 		take("post" + found[i])
 		command, _ := scripts[found[i]].(string)
-		for _, word := range scriptWord.FindAllString(command, -1) {
+		for _, word := range scriptWord().FindAllString(command, -1) {
 			take(word)
 			// npm-run-all takes patterns such as check:*.
 			if prefix, _, isPattern := strings.Cut(word, ":*"); isPattern {

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/derived"
 )
 
 // A Role is what a file is to the tests.
@@ -51,8 +53,6 @@ var (
 
 	codeExtensions = strings.Fields(`.go .py .js .cjs .mjs .jsx .ts .cts .mts .tsx .rs .java .kt .groovy .scala .rb
 		.ex .exs .php .c .cc .cpp .h .cs .swift .sh .bats .t .pl`)
-
-	cacheDirs = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nyc_output"}
 )
 
 // Of returns the role that a file has by its path alone, which is from the project's root and has slashes.
@@ -62,7 +62,7 @@ func Of(file string) Role {
 	dirs := strings.Split(dir, "/")
 	top, _, _ := strings.Cut(file, "/")
 	switch {
-	case IsCache(file):
+	case derived.InCache(file):
 		return ""
 	case matches(name, settingsNames), hasAny(dirs, settingsDirs), slices.Contains(shadows, top):
 		return Settings
@@ -77,9 +77,6 @@ func Of(file string) Role {
 	}
 	return Fixture
 }
-
-// IsCache reports whether a file is one that a runner or linter keeps for itself.
-func IsCache(file string) bool { return hasAny(strings.Split(path.Dir(file), "/"), cacheDirs) }
 
 // Touched returns the role of what differs between two versions of a file. A version that does not exist is nil.
 // In a file that is only partly about tests, a change to the other parts has no role.

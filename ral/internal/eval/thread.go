@@ -182,6 +182,13 @@ func (t *Thread) ForkAndWait(ctx context.Context, streams Streams) (child *Threa
 	return child, release
 }
 
+// MoveTo gives a thread that has just been forked another world and state.
+func (t *Thread) MoveTo(w world.World, state State) {
+	t.world = w
+	t.narrowed = true
+	t.state = state
+}
+
 // Context ends when the call should stop.
 func (t *Thread) Context() context.Context { return t.ctx }
 

@@ -1,0 +1,53 @@
+package past
+
+import (
+	"context"
+	"io"
+	"io/fs"
+
+	"github.com/exarch-go/exarch/internal/derived"
+	"github.com/exarch-go/exarch/internal/ready"
+	"github.com/exarch-go/exarch/internal/worktree"
+)
+
+// The modes that git gives what is not a plain file.
+const (
+	gitLink      = 0o120000
+	gitSubmodule = 0o160000
+)
+
+// SinceCommit is the project as a revision has it. The files that git ignores are in both states.
+func SinceCommit(git worktree.Git, root, revision string) Past {
+	return func(ctx context.Context) (*Differences, error) {
+		paths, err := git.Since(ctx, root, revision)
+		if err != nil {
+			return nil, err
+		}
+		var list []Difference
+		for _, older := range paths {
+			if derived.InCache(older.Path) {
+				continue
+			}
+			d := Difference{Edit: ready.Edit{Path: older.Path}, IsFile: isFileAt(root, older.Path)}
+			d.Content = func(w io.Writer) error {
+				content, err := git.Content(ctx, root, older)
+				if err == nil {
+					_, err = io.WriteString(w, content)
+				}
+				return err
+			}
+			switch older.Mode {
+			case 0:
+				d.Remove = true
+			case gitLink:
+				d.Mode = fs.ModeSymlink
+			case gitSubmodule:
+				d.Lost = "it is a submodule"
+			default:
+				d.Mode = fs.FileMode(older.Mode).Perm()
+			}
+			list = append(list, d)
+		}
+		return &Differences{List: sorted(list)}, nil
+	}
+}

@@ -1,0 +1,59 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// An Older is a path at which a commit may differ from the work tree.
+type Older struct {
+	Path string
+	// Mode is git's for what the commit has there, or 0 for nothing.
+	Mode uint32
+	// Object is the id of that.
+	Object string
+}
+
+// Since lists the paths that have changed since a revision, with those that git neither tracks nor ignores.
+// A file that was only touched may be among them.
+func (g Git) Since(ctx context.Context, dir, revision string) (paths []Older, err error) {
+	b := g.newBatch(ctx)
+	r := b.in(dir)
+	commit := r.git("rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	if b.err != nil {
+		return nil, fmt.Errorf("git knows no commit %q here", revision)
+	}
+	listed := map[string]bool{}
+	fields := r.gitList("diff-index", "-z", "--raw", "--no-abbrev", "--no-renames", commit, "--")
+	for i := 0; i+1 < len(fields); i += 2 {
+		// This is ":OLD-MODE NEW-MODE OLD-OBJECT NEW-OBJECT STATUS".
+		about := strings.Fields(strings.TrimPrefix(fields[i], ":"))
+		mode, err := strconv.ParseUint(about[0], 8, 32)
+		if err != nil || len(about) < 3 {
+			return nil, fmt.Errorf("git described a change as %q", fields[i])
+		}
+		listed[fields[i+1]] = true
+		paths = append(paths, Older{Path: fields[i+1], Mode: uint32(mode), Object: about[2]})
+	}
+	for _, path := range r.gitList("ls-files", "-z", "--others", "--exclude-standard") {
+		path = strings.TrimSuffix(path, "/") // which marks a repository of its own
+		if !listed[path] {
+			paths = append(paths, Older{Path: path})
+		}
+	}
+	return paths, b.finish()
+}
+
+// Content returns what a checkout would put at a path: a file's bytes, or a link's target.
+func (g Git) Content(ctx context.Context, dir string, older Older) (string, error) {
+	const linkMode = 0o120000
+	b := g.newBatch(ctx)
+	args := []string{"cat-file", "--filters", "--path=" + older.Path, older.Object}
+	if older.Mode == linkMode {
+		args = []string{"cat-file", "blob", older.Object}
+	}
+	content := b.in(dir).gitRaw(nil, args...)
+	return content, b.finish()
+}
