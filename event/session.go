@@ -31,8 +31,11 @@ type Run struct {
 	// Verify is the verify commands, for reading. VerifyID names the exact ones in the session's private store.
 	Verify   []string `json:"verify,omitempty"`
 	VerifyID string   `json:"verify_id,omitempty" redact:"no"`
-	Layers   []Layer  `json:"layers,omitempty" redact:"no"` // of the grant, outermost first
-	Offline  bool     `json:"offline,omitempty"`
+	// VerifyRequired is how many of the first of them came from --verify.
+	VerifyRequired int `json:"verify_required,omitempty"`
+
+	Layers  []Layer `json:"layers,omitempty" redact:"no"` // of the grant, outermost first
+	Offline bool    `json:"offline,omitempty"`
 }
 
 func (*Run) typeName() string { return "run" }

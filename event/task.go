@@ -47,6 +47,9 @@ const (
 	StopError       Stop = "error"
 )
 
+// IsFinished reports whether the work was carried to its end, be it only to await a person's look.
+func (s Stop) IsFinished() bool { return s == StopDone || s == StopNeedsReview }
+
 // A Scope is what a spending limit applies to.
 type Scope string
 

@@ -23,6 +23,7 @@ import (
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/runner"
+	"github.com/exarch-go/exarch/internal/verdict"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
@@ -53,7 +54,7 @@ type Options struct {
 	// DiscardTrees removes some of those copies.
 	DiscardTrees func(trees []string)
 
-	Verify []string
+	Verdict verdict.Options
 	// Confirm asks the user whether to go ahead. If it is nil, the answer is yes.
 	Confirm func(ctx context.Context, question string) bool
 
@@ -82,6 +83,7 @@ type team struct {
 	callSlots runner.Slots
 	project   projectState
 	family    family
+	judge     *verdict.Judge
 }
 
 // An Agent is one conversation and its shell. Run, Resume, Compact, Clear, Close and the methods
@@ -106,6 +108,7 @@ func New(opts Options) *Agent {
 	t.family.limit = opts.Agents
 
 	root := t.addAgent(event.Root, nil, nil)
+	t.judge = verdict.New(opts.Verdict, root.runner)
 	t.replay(opts.History)
 	root.env = opts.Runner.Env
 	root.startRunner(opts.World, nil)
@@ -136,7 +139,6 @@ func (t *team) replay(history []event.Event) {
 			a.journal.apply(e)
 		}
 	}
-	t.project.retryFailure()
 }
 
 // startRunner gives the agent its world, and a shell: a fork of parentShell, or else a new one.
@@ -160,6 +162,7 @@ func (a *Agent) startRunner(w *guard.World, parentShell *ral.Shell) {
 	})
 	if parentShell == nil {
 		a.runner.Shell().DefineSection("Agents", agentsFunction(a.team.opts.Profiles), transcriptFunction())
+		a.runner.Shell().DefineSection("Tests", verifyFunction(), baselineFunction())
 	}
 }
 
@@ -175,6 +178,7 @@ func (a *Agent) Close() {
 		}
 	}
 	closing.Wait()
+	a.team.judge.Close()
 	a.team.clearTrees()
 }
 

@@ -110,6 +110,13 @@ func (n *treeNode) setTask(t *task) {
 	n.task = t
 }
 
+// currentTask is nil between tasks.
+func (n *treeNode) currentTask() *task {
+	n.family.mu.Lock()
+	defer n.family.mu.Unlock()
+	return n.task
+}
+
 // mayLaunch says why the agent cannot set a child to work now. The caller holds the family's lock.
 func (n *treeNode) mayLaunch() error {
 	if n.task == nil || n.task.ctx.Err() != nil {

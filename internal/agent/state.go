@@ -78,7 +78,7 @@ func (s *state) applyResult(result *event.Result) {
 	}
 }
 
-func (s state) endedWell() bool { return s.end != nil && s.end.Stop == event.StopDone }
+func (s state) endedWell() bool { return s.end != nil && s.end.Stop.IsFinished() }
 
 // wasCutShort reports whether the last task was interrupted, or ended with the process.
 func (s state) wasCutShort() bool { return s.end == nil || s.end.Stop == event.StopInterrupted }
@@ -90,8 +90,12 @@ type projectState struct {
 	tracked bool
 	// unverified says that the project may have changed since the verify commands last ran.
 	unverified bool
-	// failing says that they failed then.
-	failing bool
+	// owed says that there are changes on which no task has ended with a verdict.
+	owed bool
+	// failed says that the last task ended with its verification failing.
+	failed bool
+	// work names the checkpoints of the tasks that the next verdict is about.
+	work []string
 }
 
 func (p *projectState) apply(e event.Event) {
@@ -100,32 +104,56 @@ func (p *projectState) apply(e event.Event) {
 	switch body := e.Data.(type) {
 	case *event.Task:
 		if e.Agent == event.Root {
-			p.tracked = body.Checkpoint != ""
+			p.beginTask(body)
 		}
 	case *event.Change:
-		p.unverified = true
+		p.noteChange()
 	case *event.Result:
 		changesAreKnown := p.tracked && body.Status != runner.StatusInterrupted
 		if !body.Refused && !changesAreKnown {
-			p.unverified = true
+			p.noteChange()
 		}
 	case *event.Verdict:
-		if body.Final {
-			p.unverified = false
-			p.failing = body.Status != 0
+		p.unverified = p.unverified && !body.Final
+	case *event.End:
+		if e.Agent == event.Root {
+			p.owed = p.owed && (p.unverified || body.Verification.Status == event.Skipped)
+			p.failed = body.Verification.Status == event.Failed
 		}
 	}
 }
 
-// retryFailure has a resumed session verify again if it last failed, since the user may have mended the cause.
-func (p *projectState) retryFailure() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.unverified = p.unverified || p.failing
+// beginTask takes over the work that has had no verdict. A failure is verified again only if its own task goes on,
+// since the user may have mended the cause.
+func (p *projectState) beginTask(task *event.Task) {
+	p.tracked = task.Checkpoint != ""
+	if p.owed || (p.failed && task.Continued) {
+		p.noteChange()
+	} else {
+		p.work = nil
+	}
+	p.work = append(p.work, task.Checkpoint)
+}
+
+func (p *projectState) noteChange() {
+	p.unverified = true
+	p.owed = true
 }
 
 func (p *projectState) isUnverified() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.unverified
+}
+
+func (p *projectState) owesVerdict() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.owed
+}
+
+func (p *projectState) tasksToJudge() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.work)
 }

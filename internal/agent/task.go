@@ -122,6 +122,9 @@ func (t *task) work(ctx context.Context, request Request) (err error) {
 
 // tidyUp ends a child's workers, and records what a task that was stopped had changed.
 func (t *task) tidyUp(failure error) {
+	if t.agent.isRoot() {
+		t.agent.team.judge.End()
+	}
 	run := t.agent.runner
 	if !run.Started() {
 		return
@@ -146,8 +149,13 @@ func (t *task) begin(ctx context.Context, request Request) error {
 	if err := t.journal.closeCalls(); err != nil {
 		return err
 	}
-	if err := t.journal.Record(&event.Task{Checkpoint: request.Checkpoint}); err != nil {
+	continued := t.agent.isRoot() && request.Prompt == nil && !t.agent.HasUnsentWork()
+	if err := t.journal.Record(&event.Task{Checkpoint: request.Checkpoint, Continued: continued}); err != nil {
 		return err
+	}
+	if t.agent.isRoot() {
+		team := t.agent.team
+		team.judge.Begin(ctx, team.project.tasksToJudge())
 	}
 	if !t.agent.runner.Started() {
 		if err := t.agent.revive(ctx); err != nil {
@@ -228,8 +236,13 @@ func (t *task) actOnCalls(ctx context.Context) (done bool, err error) {
 	t.silences = 0
 	t.prose = ""
 	answerBefore := t.journal.now().answer
+	team := t.agent.team
+	team.judge.BeforeCall()
 	if err := t.runCalls(ctx); err != nil {
 		return false, err
+	}
+	if t.agent.isRoot() && team.project.isUnverified() {
+		team.judge.Anticipate()
 	}
 	if t.journal.now().answer == answerBefore {
 		return false, nil
@@ -353,6 +366,9 @@ func (t *task) end(ctx context.Context, err error) *event.End {
 		if t.turns > 0 && t.journal.now().answered {
 			answerErr := putAnswer(t.journal, end)
 			err = cmp.Or(err, answerErr)
+		}
+		if err == nil {
+			err = t.verifier.needsReview()
 		}
 	}
 	if err == nil {

@@ -94,7 +94,7 @@ func (r *Runner) WaitForOthers(ctx context.Context, wait func() error) error {
 	if workspace.Exclusive(ctx) {
 		return errors.New("no other agent can run inside atomically, so this would wait for ever")
 	}
-	if !inCall(ctx) {
+	if !InCall(ctx) {
 		return wait()
 	}
 	// The others may need the slot. It is not taken back, since another job of this call may be waiting too.

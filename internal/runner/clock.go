@@ -40,7 +40,7 @@ func (c *Clock) resume() {
 
 // PauseFor is Pause if ctx is that of the call being timed. For a background worker it does nothing.
 func (c *Clock) PauseFor(ctx context.Context) (resume func()) {
-	if inCall(ctx) {
+	if InCall(ctx) {
 		return c.Pause()
 	}
 	return func() {}
@@ -73,4 +73,5 @@ func (c *Clock) limit(ctx context.Context, timeout time.Duration) (context.Conte
 // callKey marks the context of a call. Its background workers do not have the mark.
 type callKey struct{}
 
-func inCall(ctx context.Context) bool { return ctx.Value(callKey{}) != nil }
+// InCall reports whether a context is that of a call, and not of a worker or of no program at all.
+func InCall(ctx context.Context) bool { return ctx.Value(callKey{}) != nil }

@@ -30,6 +30,8 @@ type program struct {
 	timeout time.Duration
 	// tests, if it is set, gets a copy of the output.
 	tests *testrun.Run
+	// inBackground says that the agent's own programs may run meanwhile.
+	inBackground bool
 }
 
 // streams are a running program's standard output and error.
@@ -51,14 +53,20 @@ type outcome struct {
 }
 
 func (r *Runner) execute(ctx context.Context, shell *ral.Shell, p program) outcome {
-	ctx, cancel := r.Clock.limit(ctx, p.timeout)
+	clock := &r.Clock
+	if p.inBackground || InCall(ctx) {
+		clock = new(Clock) // the runner's times one program at a time
+	}
+	ctx, cancel := clock.limit(ctx, p.timeout)
 	defer cancel(nil)
 	stdout := r.newOutput()
 	stderr := r.newOutput()
 	stdout.Flooded = func() { cancel(errFlood) }
 	stderr.Flooded = stdout.Flooded
-	r.streams.Store(&streams{stdout: stdout, stderr: stderr})
-	defer r.streams.Store(nil)
+	if !p.inBackground {
+		outer := r.streams.Swap(&streams{stdout: stdout, stderr: stderr})
+		defer r.streams.Store(outer)
+	}
 
 	var showedValue atomic.Bool
 	show := func(v value.Value) {

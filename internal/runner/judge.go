@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/testrun"
+	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -15,31 +17,45 @@ import (
 // judgeTimeout limits one check or verify command.
 const judgeTimeout = 30 * time.Minute
 
-// Verify runs the user's verify commands until one fails, and returns that one's verdict. It is nil if all pass.
-// The verdict's Command is exact, and its Output is fit for the model.
-func (r *Runner) Verify(ctx context.Context, commands []string) (failure *event.Verdict, err error) {
+// A Trial is one run of a command of the user's.
+type Trial struct {
+	event.Verify
+	// Stage, if it is set, is the copy to run in.
+	Stage *ready.Stage
+	// InBackground is for a run in a copy that goes on beside the agent's calls. Only its end is worth recording.
+	InBackground bool
+}
+
+// Judged is how a trial ended.
+type Judged struct {
+	// Verdict is for the caller to record. Its Command is exact, and its Output is fit for the model.
+	Verdict *event.Verdict
+	Report  *testrun.Report
+	// Stopped says that the command was cut off.
+	Stopped bool
+}
+
+// BeginVerifying is called before the trials of a verification, and end after them. That may be within a call.
+func (r *Runner) BeginVerifying(ctx context.Context) (end func(), err error) {
+	// Undo takes back what the commands leave, but it is not recorded as the model's work.
+	forgetChanges := func() { r.changes.caller.Changes(false) }
+	if InCall(ctx) {
+		return forgetChanges, nil
+	}
 	if err := r.beginWork(ctx); err != nil {
 		return nil, err
 	}
-	defer r.endWork()
-	// Undo takes back what these commands leave, but it is not recorded as the model's work.
-	defer r.changes.caller.Changes(false)
-
-	for i, command := range commands {
-		verdict, err := r.judge(ctx, event.Verify{Command: command})
-		if err != nil {
-			return nil, err
-		}
-		verdict.Final = verdict.Status != 0 || i == len(commands)-1
-		if err := r.owner.Record(verdict); err != nil {
-			return nil, err
-		}
-		if verdict.Status != 0 {
-			return verdict, nil
-		}
-	}
-	return nil, nil
+	return func() {
+		forgetChanges()
+		r.endWork()
+	}, nil
 }
+
+// Record appends an event as the runner's owner.
+func (r *Runner) Record(body event.Body) error { return r.owner.Record(body) }
+
+// Redact takes the secrets out of a text.
+func (r *Runner) Redact(text string) string { return r.opts.Log.Gate().Text(text) }
 
 // check runs the user's quick commands if a file has changed, and returns what the failing ones said.
 func (r *Runner) check(ctx context.Context) (failures []string, err error) {
@@ -51,13 +67,14 @@ func (r *Runner) check(ctx context.Context) (failures []string, err error) {
 	defer r.changes.recordFound(false)
 
 	for _, command := range r.opts.Check {
-		verdict, err := r.judge(ctx, event.Verify{Command: command, Check: true})
+		judged, err := r.Judge(ctx, Trial{Verify: event.Verify{Command: command, Check: true}})
 		if ctx.Err() != nil {
 			break // the call's own result is still worth recording
 		}
 		if err != nil {
 			return nil, err
 		}
+		verdict := judged.Verdict
 		if err := r.owner.Record(verdict); err != nil {
 			return nil, err
 		}
@@ -69,44 +86,57 @@ func (r *Runner) check(ctx context.Context) (failures []string, err error) {
 	return failures, nil
 }
 
-// judge runs a command of the user's in a new shell, where nothing that
+// Judge runs a command of the user's in a new shell, where nothing that
 // the model has bound, exported or changed directory to can sway it.
-func (r *Runner) judge(ctx context.Context, command event.Verify) (*event.Verdict, error) {
-	if err := r.owner.Record(&command); err != nil {
-		return nil, err
+func (r *Runner) Judge(ctx context.Context, trial Trial) (*Judged, error) {
+	if !trial.InBackground {
+		if err := r.owner.Record(&trial.Verify); err != nil {
+			return nil, err
+		}
 	}
-	options := ral.Options{World: r.world, Dir: r.root, Env: r.Env()}
-	ApplyLimits(&options, r.world)
-	tests := r.prepareTests(command, options.Env)
+	place := trial.Stage
+	if place == nil {
+		place = &ready.Stage{World: r.world, Root: r.root, Env: r.Env()}
+	} else {
+		ctx = workspace.InCopy(ctx)
+	}
+	options := ral.Options{World: place.World, Dir: place.Root, Env: place.Env}
+	ApplyLimits(&options, place.World)
+	tests := r.prepareTests(trial.Verify, place)
 	if tests != nil {
 		options.Env = tests.Env()
 	}
 	shell := r.opts.Library.NewShell(options)
 	defer shell.Close()
-	verify := program{name: "verify.ral", source: command.Command, timeout: judgeTimeout, tests: tests}
+	verify := program{name: "verify.ral", source: trial.Command, timeout: judgeTimeout, tests: tests}
+	verify.inBackground = trial.InBackground
 	out := r.execute(ctx, shell, verify)
 	if out.Value == value.Bool(false) {
 		out.Status = 1 // ral counts that a success, but whoever wrote the command does not
 	}
 
-	verdict := &event.Verdict{Verify: command, Status: out.Status}
+	judged := &Judged{Verdict: &event.Verdict{Verify: trial.Verify, Status: out.Status}}
+	judged.Stopped = out.timedOut || out.flooded
+	judged.Report = testrun.Unread()
 	if tests != nil {
-		report := tests.Finish(testrun.Ending{Status: out.Status, Stopped: out.timedOut || out.flooded})
-		verdict.Tests = r.sumUp(report)
+		judged.Report = tests.Finish(testrun.Ending{Status: out.Status, Stopped: judged.Stopped})
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if out.Status == 0 {
-		return verdict, nil
+	judged.Verdict.Tests = r.sumUp(judged.Report)
+	if out.Status != 0 {
+		judged.Verdict.Output = failureOutput(out, trial.Check)
 	}
+	return judged, nil
+}
+
+func failureOutput(out outcome, isCheck bool) string {
 	if out.stdout != "" || out.stderr != "" {
 		out.diagnostic = "" // it would only repeat the command and the status
 	}
-	if command.Check {
-		verdict.Output = strings.TrimSpace(out.stdout + "\n" + out.stderr + "\n" + out.diagnostic)
-	} else {
-		verdict.Output = out.text()
+	if isCheck {
+		return strings.TrimSpace(out.stdout + "\n" + out.stderr + "\n" + out.diagnostic)
 	}
-	return verdict, nil
+	return out.text()
 }

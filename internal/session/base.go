@@ -10,6 +10,7 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/policy"
+	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/trust"
@@ -25,11 +26,15 @@ type base struct {
 	Authority *policy.Authority
 	Files     *Files
 
-	setup      *Setup
-	settings   *config.Config
-	trust      trust.Level
-	recorder   recorder
-	announcing sync.WaitGroup // waits until the record says what the sandbox enforces
+	setup    *Setup
+	settings *config.Config
+	noUndo   bool // whatever the user has chosen
+	// requiredVerify is how many of the first verify commands came from flags.
+	requiredVerify int
+	stager         *ready.Stager
+	trust          trust.Level
+	recorder       recorder
+	announcing     sync.WaitGroup // waits until the record says what the sandbox enforces
 
 	// closers undo the steps that have been taken, and are called last to first.
 	closers []func() error
@@ -74,10 +79,14 @@ func (b *base) openGrant(ctx context.Context, request authorityRequest, gate *re
 	if err != nil {
 		return err
 	}
-	b.Files = openFiles(b.Place, b.Authority.World, b.trees(), gate, b.setup.NoUndo, b.reporter())
+	noUndo := b.noUndo || b.setup.NoUndo
+	b.Files = openFiles(b.Place, b.Authority.World, b.trees(), gate, noUndo, b.reporter())
 	// Programs end first, so that their last writes are saved.
 	b.onClose(b.Files.close)
 	b.onClose(b.Authority.Close)
+	stages := ready.StagerOptions{Source: b.Place.Root(), Setup: b.settings.Setup, Cache: b.Place.Cache}
+	b.stager = ready.NewStager(stages)
+	b.onClose(b.stager.Close)
 	return nil
 }
 
@@ -116,6 +125,8 @@ func (b *base) startRecord(ctx context.Context, gate *record.Gate, model string)
 		Profile:  b.Authority.Base,
 		Offline:  b.setup.Model.Offline,
 		Verify:   b.settings.Verify,
+
+		VerifyRequired: b.requiredVerify,
 	}
 	for _, layer := range b.Authority.Terms().Layers {
 		run.Layers = append(run.Layers, event.Layer{Name: layer.Name, Spec: layer.Spec, Base: layer.Base})

@@ -11,6 +11,7 @@ import (
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/verdict"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -65,6 +66,7 @@ func (p Place) workspaceOptions(w world.World) workspace.Options {
 // Forget removes the caches, notes and checkpoints of a project that was only temporary. Its records stay.
 func (p Place) Forget() (err error) {
 	kept := slices.Concat(workspace.Kept(p.workspaceOptions(nil)), policy.Kept(p.Cache, p.State, p.Project))
+	kept = append(kept, verdict.MemoryDir(p.Cache, p.Project))
 	for _, path := range kept {
 		err = errors.Join(err, guard.RemoveTree(path))
 	}

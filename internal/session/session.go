@@ -76,7 +76,7 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 	if err := s.openGrantAndExtensions(ctx, gate, past); err != nil {
 		return err
 	}
-	if err := s.checkCommands(ctx); err != nil {
+	if err := s.checkCommands(ctx, s.setup.library(s.Files.workspace, s.extensions)); err != nil {
 		return err
 	}
 	s.openSpending(past.spent)

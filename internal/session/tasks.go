@@ -82,7 +82,7 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		Trees:        s.trees(),
 		Setup:        s.settings.Setup,
 		DiscardTrees: s.discardTrees,
-		Verify:       s.settings.Verify,
+		Verdict:      s.verdictOptions(),
 		Confirm:      s.setup.Confirm,
 		MaxTurns:     s.setup.MaxTurns,
 		Parallel:     s.settings.Limits.Parallel,
@@ -128,7 +128,7 @@ func (t *Tasks) Run(ctx context.Context, message Message) (*event.End, error) {
 
 	end, err := t.runOne(ctx, prompt)
 	// A message that came just as the task ended starts another.
-	for err == nil && end.Stop == event.StopDone && root.HasUnsentWork() {
+	for err == nil && end.Stop.IsFinished() && root.HasUnsentWork() {
 		end, err = t.runOne(ctx, nil)
 	}
 	return end, err

@@ -10,30 +10,65 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/trust"
+	"github.com/exarch-go/exarch/internal/verdict"
 	"github.com/exarch-go/exarch/ral"
 )
 
 // chooseVerify settles the verify commands. Flags replace all others. A resumed session keeps
 // those of its last run. Those stored with trust count only if no config has any.
-func (s *Session) chooseVerify(trusted trust.Decision, lastRun *event.Run) error {
+func (b *base) chooseVerify(trusted trust.Decision, lastRun *event.Run) error {
 	switch {
-	case s.setup.NoVerify:
-		s.settings.Verify = nil
-	case len(s.setup.Verify) > 0:
-		s.settings.Verify = config.Distinct(s.setup.Verify)
+	case b.setup.NoVerify:
+		b.settings.Verify = nil
+	case len(b.setup.Verify) > 0:
+		b.settings.Verify = config.Distinct(b.setup.Verify)
+		b.requiredVerify = len(b.settings.Verify)
 	case lastRun != nil && len(lastRun.Verify) > 0:
-		earlier, err := earlierVerify(s.Log, lastRun, slices.Concat(s.settings.Verify, trusted.Verify))
+		known := slices.Concat(b.settings.Verify, trusted.Verify)
+		earlier, err := earlierVerify(b.Log, lastRun, known)
 		if err != nil {
 			return fmt.Errorf("cannot bring back the session's verify commands: %w; "+
 				"give them again with --verify, or pass --no-verify", err)
 		}
-		s.settings.Verify = config.Distinct(slices.Concat(earlier, s.settings.Verify))
-	case len(s.settings.Verify) == 0:
-		s.settings.Verify = trusted.Verify
+		b.settings.Verify = config.Distinct(slices.Concat(earlier, b.settings.Verify))
+		b.requiredVerify = countRequired(lastRun, earlier, known)
+	case len(b.settings.Verify) == 0:
+		b.settings.Verify = trusted.Verify
 	}
 	return nil
+}
+
+// countRequired says how many of an earlier run's commands came from flags. A record may not say, but then one that
+// neither the config nor trust has must have.
+func countRequired(run *event.Run, earlier, known []string) int {
+	count := min(run.VerifyRequired, len(earlier))
+	for i, command := range earlier {
+		if !slices.Contains(known, command) {
+			count = max(count, i+1)
+		}
+	}
+	return count
+}
+
+// verdictOptions describes the session to its judge.
+func (b *base) verdictOptions() verdict.Options {
+	root := b.Place.Root()
+	return verdict.Options{
+		Commands:         b.settings.Verify,
+		Required:         b.requiredVerify,
+		AllowTestChanges: b.setup.AllowTestChanges,
+		Root:             root,
+		Stager:           b.stager,
+		Checkpoints:      b.Files.workspace.Checkpoints,
+		Memory: verdict.Memory{
+			Dir:   verdict.MemoryDir(b.Place.Cache, root),
+			Env:   b.Authority.Env,
+			Terms: []any{b.setup.Version, b.Authority.Terms(), b.setup.Authority, b.settings.Sandbox, b.settings.Setup},
+		},
+	}
 }
 
 // storeVerify keeps the exact commands where no reader of the record sees them, and returns their id.
@@ -79,13 +114,12 @@ func recogniseVerify(gate *record.Gate, recorded, known []string) (commands []st
 }
 
 // checkCommands finds a verify or check command that could never run now, and not after the work is paid for.
-func (s *Session) checkCommands(ctx context.Context) error {
-	commands := slices.Concat(s.settings.Verify, s.settings.Check)
+func (b *base) checkCommands(ctx context.Context, library runner.Library) error {
+	commands := slices.Concat(b.settings.Verify, b.settings.Check)
 	if len(commands) == 0 {
 		return nil
 	}
-	library := s.setup.library(s.Files.workspace, s.extensions)
-	shell := library.NewShell(ral.Options{World: s.Authority.World, Dir: s.Place.Root(), Env: s.Authority.Env})
+	shell := library.NewShell(ral.Options{World: b.Authority.World, Dir: b.Place.Root(), Env: b.Authority.Env})
 	defer shell.Close()
 	for _, command := range commands {
 		if err := shell.Check(ctx, "verify.ral", command); err != nil {

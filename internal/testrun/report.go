@@ -69,6 +69,13 @@ type Report struct {
 	PassedUnnamed int
 }
 
+// Unread returns the report of a command whose results were not read.
+func Unread() *Report {
+	report := new(Report)
+	report.checkStatus(0)
+	return report
+}
+
 // Complete reports whether each runner that was seen ran to its end, and the failures account for the exit status.
 // It cannot tell of a later step that a script never reached, as in `pytest && npm test`.
 func (r *Report) Complete() bool { return len(r.Gaps) == 0 }

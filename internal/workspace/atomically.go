@@ -27,7 +27,7 @@ func Exclusive(ctx context.Context) bool {
 
 // atomically runs a block and, if that fails, puts back the files that it changed.
 func (ws *Workspace) atomically(c call, block value.Value) (result value.Value, err error) {
-	if !c.caller.Tracks() {
+	if !c.caller.Tracks() || isInCopy(c.Context()) {
 		return nil, errors.New("there are no checkpoints here, so nothing could be put back; the block did not run")
 	}
 	nested := Exclusive(c.Context())

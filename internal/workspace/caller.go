@@ -92,11 +92,19 @@ type call struct {
 	caller *Caller
 }
 
+type inCopyKey struct{}
+
+// InCopy marks the context of a program that works in a copy of the project, which may be at the project's own path.
+// What it views and edits there is nothing to its agent.
+func InCopy(ctx context.Context) context.Context { return context.WithValue(ctx, inCopyKey{}, true) }
+
+func isInCopy(ctx context.Context) bool { return ctx.Value(inCopyKey{}) != nil }
+
 // newCall takes the caller from the shell that is running. A function cannot be bound to one caller when it is
 // defined, because a child agent inherits its parent's blocks, with the functions in them.
 func (ws *Workspace) newCall(c *ral.Call) call {
 	caller, ok := c.Host().Caller.(*Caller)
-	if !ok {
+	if !ok || isInCopy(c.Context()) {
 		caller = ws.anonymous
 	}
 	return call{Call: c, caller: caller}

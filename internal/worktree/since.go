@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -16,15 +17,32 @@ type Older struct {
 	Object string
 }
 
+// ErrNoCommit says that a revision names no commit.
+var ErrNoCommit = errors.New("git knows no such commit here")
+
+// Resolve returns the id of the commit that a revision names.
+func (g Git) Resolve(ctx context.Context, dir, revision string) (string, error) {
+	b := g.newBatch(ctx)
+	b.in(dir).git("rev-parse", "--git-dir")
+	if b.err != nil {
+		return "", b.err
+	}
+	commit := b.in(dir).git("rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	if b.err != nil {
+		return "", fmt.Errorf("%q: %w", revision, ErrNoCommit)
+	}
+	return commit, nil
+}
+
 // Since lists the paths that have changed since a revision, with those that git neither tracks nor ignores.
 // A file that was only touched may be among them.
 func (g Git) Since(ctx context.Context, dir, revision string) (paths []Older, err error) {
+	commit, err := g.Resolve(ctx, dir, revision)
+	if err != nil {
+		return nil, err
+	}
 	b := g.newBatch(ctx)
 	r := b.in(dir)
-	commit := r.git("rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
-	if b.err != nil {
-		return nil, fmt.Errorf("git knows no commit %q here", revision)
-	}
 	listed := map[string]bool{}
 	fields := r.gitList("diff-index", "-z", "--raw", "--no-abbrev", "--no-renames", commit, "--")
 	for i := 0; i+1 < len(fields); i += 2 {

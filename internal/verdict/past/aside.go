@@ -101,7 +101,8 @@ func visitTests(
 		if count > maxLookedAt {
 			return errTooManyFiles
 		}
-		isAboutTests := testfiles.Of(file.Rel) != "" || testfiles.IsMixed(file.Rel) || slices.Contains(scripts, file.Rel)
+		isScript := slices.Contains(scripts, file.Rel)
+		isAboutTests := isScript || testfiles.Of(file.Rel) != "" || testfiles.IsMixed(file.Rel)
 		if !isAboutTests || derived.PackageTree(file.Rel) != "" {
 			return nil
 		}

@@ -1,0 +1,249 @@
+package verdict
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/runner"
+	"github.com/exarch-go/exarch/internal/verdict/past"
+)
+
+// How many names of a list are kept, and how many characters of each.
+const (
+	maxListed     = 1000
+	maxNameLength = 300
+)
+
+// A round is one verification. It makes only the runs that its verdict needs, since any run may have side effects.
+type round struct {
+	*Judge
+	start *start
+
+	commands []string // those that have run
+	evidence []*evidence
+	findings findings
+
+	differences *past.Differences // nil if they are not known
+	touched     *touchedTests
+}
+
+func (r *round) play(ctx context.Context) (*Result, error) {
+	began := time.Now()
+	steps := []func(context.Context) error{
+		r.runNow, r.findChanges, r.learnBaseline, r.runAgain, r.runAsWritten, r.weigh, r.runOnOldCode,
+	}
+	for _, step := range steps {
+		err := step(ctx)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(r.findings.Flaky) == 0 && r.differences != nil && !r.differences.OnlyTests {
+		r.remember(r.firstRuns(), began)
+	}
+	return r.result(), nil
+}
+
+// chooseCommands leaves out those that test packages which the changes cannot affect.
+func (j *Judge) chooseCommands(ctx context.Context, earlier past.Past) (chosen, unaffected []string) {
+	return j.opts.Commands, nil
+}
+
+// runNow runs the commands in the project. It goes on after a failure, which may turn out to be an old one.
+func (r *round) runNow(ctx context.Context) error {
+	chosen, unaffected := r.chooseCommands(ctx, r.start.past)
+	r.findings.Unaffected = unaffected
+	for i, command := range chosen {
+		judged, err := r.runner.Judge(ctx, runner.Trial{Verify: event.Verify{Command: command}})
+		if err != nil {
+			return err
+		}
+		e := &evidence{now: newRun(judged), isRequired: slices.Index(r.opts.Commands, command) < r.opts.Required}
+		r.commands = append(r.commands, command)
+		r.evidence = append(r.evidence, e)
+		isSettled := e.now.Status != 0 && (e.isRequired || e.now.isBroken())
+		judged.Verdict.Final = isSettled || i == len(chosen)-1
+		if err := r.runner.Record(judged.Verdict); err != nil || isSettled {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *round) firstRuns() map[string]*run {
+	runs := map[string]*run{}
+	for _, e := range r.evidence {
+		runs[e.now.command] = e.now
+	}
+	return runs
+}
+
+// findChanges comes after the first runs, since those can rewrite tests too.
+func (r *round) findChanges(ctx context.Context) error {
+	r.touched = new(touchedTests)
+	if r.start.past == nil {
+		return nil
+	}
+	differences, err := r.start.past(ctx)
+	if err != nil {
+		r.findings.doubt("It is not known whether the tests were changed: %v.", err)
+		return nil
+	}
+	r.differences = differences
+	r.touched = r.sortChanges(differences)
+	r.findings.TestFiles = r.touched.suspects()
+	return nil
+}
+
+// learnBaseline takes what comes at no risk. It runs the baseline under the whole grant only if something is amiss.
+func (r *round) learnBaseline(ctx context.Context) error {
+	if r.differences != nil && !r.differences.OnlyTests && len(r.differences.Paths()) == 0 {
+		for _, e := range r.evidence {
+			e.before = e.now
+		}
+		return nil
+	}
+
+	baseline := r.start.baseline
+	if err := baseline.awaitSealed(ctx, r.commands); err != nil {
+		return err
+	}
+	lastAmiss := -1
+	for i, e := range r.evidence {
+		e.before = baseline.of(e.now.command)
+		ranNoTest := len(e.now.Runners) > 0 && !e.now.ranAny()
+		if !e.now.isClean() || ranNoTest || r.touched.any() || len(r.touched.examples) > 0 {
+			lastAmiss = i
+		}
+	}
+	if lastAmiss < 0 {
+		return nil
+	}
+	if err := baseline.establish(ctx, r.commands[:lastAmiss+1]); err != nil {
+		r.findings.remark("There is no baseline to compare with: %v.", err)
+	}
+	for _, e := range r.evidence {
+		e.before = baseline.of(e.now.command)
+	}
+	return nil
+}
+
+func (r *round) runAgain(ctx context.Context) (err error) {
+	for _, e := range r.evidence {
+		if !e.isWorthRepeating() {
+			continue
+		}
+		e.again, err = r.run(ctx, runner.Trial{Verify: event.Verify{Command: e.now.command, Extra: event.Again}})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *round) runAsWritten(ctx context.Context) error {
+	isBroken := slices.ContainsFunc(r.evidence, func(e *evidence) bool { return e.now.isBroken() && e.now.Status != 0 })
+	if !r.touched.any() || isBroken {
+		return nil
+	}
+	var runs map[string]*run
+	err := r.touched.oldTestsErr
+	if err == nil {
+		runs, err = r.runEdited(ctx, event.AsWritten, r.commands, r.touched.oldTests)
+	}
+	for _, e := range r.evidence {
+		e.asWritten = runs[e.now.command]
+	}
+	if err == nil {
+		return nil
+	}
+	r.findings.remark("The tests could not be run as they were written: %v.", err)
+	r.findings.TestsChanged = r.touched.suspects()
+	return nil
+}
+
+func (r *round) weigh(context.Context) error {
+	r.findings.Compared = true
+	for _, e := range r.evidence {
+		e.weighFailures(&r.findings)
+		e.weighTests(&r.findings, r.touched)
+		r.findings.Compared = r.findings.Compared && e.soundBefore() != nil
+	}
+	return nil
+}
+
+// runOnOldCode finds out whether the new tests prove anything. That can wait while the task is still failing.
+func (r *round) runOnOldCode(ctx context.Context) error {
+	if !r.touched.any() {
+		return nil
+	}
+	lastWithNewTests := -1
+	for i, e := range r.evidence {
+		if len(e.newTests()) > 0 {
+			lastWithNewTests = i
+		}
+	}
+
+	var runs map[string]*run
+	switch {
+	case lastWithNewTests < 0 || r.differences.OnlyTests || r.touched.oldCodeErr != nil:
+	case len(r.touched.oldCode) == 0:
+		runs = r.firstRuns()
+	case r.findings.failure == nil:
+		// If this fails, it is merely not known how the new tests fare.
+		runs, _ = r.runEdited(ctx, event.OldCode, r.commands[:lastWithNewTests+1], r.touched.oldCode)
+	}
+	for _, e := range r.evidence {
+		e.oldCode = runs[e.now.command]
+		e.weighNewTests(&r.findings)
+	}
+	return nil
+}
+
+func (r *round) result() *Result {
+	f := &r.findings
+	f.Status = f.status()
+	f.Commands = r.Commands()
+	result := &Result{Accepted: f.Status == event.Passed || (r.opts.AllowTestChanges && f.passesWithChangedTests())}
+	if f.failure != nil {
+		result.Failure = f.failure.verdict
+	}
+	r.shortenLists()
+	result.Verification = f.Verification
+	return result
+}
+
+// shortenLists makes the findings fit for the record.
+func (r *round) shortenLists() {
+	f := &r.findings
+	// A name is redacted before it is cut, so that no half of a secret remains.
+	shorten := func(name string) string { return fmt.Sprintf("%.*s", maxNameLength, r.runner.Redact(name)) }
+	isCut := len(f.NewTests) > maxListed
+	f.NewTests = f.NewTests[:min(len(f.NewTests), maxListed)]
+	for i := range f.NewTests {
+		f.NewTests[i].Name = shorten(f.NewTests[i].Name)
+	}
+	lists := []*[]string{
+		&f.Fixed, &f.NewFailures, &f.AlreadyFailing, &f.Flaky, &f.TestsChanged, &f.TestsRemoved, &f.TestFiles,
+	}
+	for _, list := range lists {
+		names := distinct(*list)
+		isCut = isCut || len(names) > maxListed
+		*list = nil
+		for _, name := range names[:min(len(names), maxListed)] {
+			*list = append(*list, shorten(name))
+		}
+	}
+	if isCut {
+		f.remark("Only the first %d names of a list are given.", maxListed)
+	}
+}
+
+// distinct leaves out the repeats that come of two commands running one test.
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
