@@ -64,7 +64,8 @@ var layers = [][]string{
 
 	// Helpers for files and text.
 	{"internal/gitfile", "internal/state", "internal/tailbuf"},
-	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/derived", "internal/lazy", "internal/phrase"},
+	{"internal/textfile", "internal/filestamp", "internal/stoppable"},
+	{"internal/derived", "internal/lazy", "internal/phrase"},
 }
 
 // frontEnds reach a session only through package exarch.

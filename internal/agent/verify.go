@@ -130,10 +130,15 @@ func (v *verifier) reject(result *verdict.Result) error {
 	if failing != "" && failure.Tests != nil && len(failure.Tests.Incomplete) > 0 {
 		failing += "The run was not complete, so more may be wrong.\n"
 	}
+	otherwise := "If your change is not the cause, make no more calls and say so."
+	if v.agent.team.judge.IsRequired(failure.Command) {
+		otherwise = "The user needs this command to pass, even if it failed before. " +
+			"If that is beyond the task, make no more calls and say so."
+	}
 	log := v.agent.team.log
 	return v.tell(fmt.Sprintf("The task is not done: the user's verification failed.\n$ %s\n%s\n%s%s"+
-		"Fix the cause, without weakening the tests. If your change is not the cause, make no more calls and say so.",
-		log.Sanitize(failure.Command), failure.Output, log.Sanitize(failing), v.takeNews(result)))
+		"Fix the cause, without weakening the tests. %s",
+		log.Sanitize(failure.Command), failure.Output, log.Sanitize(failing), v.takeNews(result), otherwise))
 }
 
 func isCommandOf(result *verdict.Result) func(string) bool {

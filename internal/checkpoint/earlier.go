@@ -39,7 +39,7 @@ func (t *Tracker) Earlier(ctx context.Context, taskIDs []string) (list []Earlier
 		return nil, t.store.explain(err)
 	}
 
-	p := &planner{store: t.store, saver: t.recorder.saver, doors: t.recorder.doors}
+	p := &planner{tools: t.recorder.tools}
 	defer p.doors.shut()
 	p.playBack(changes)
 	for _, move := range p.left {

@@ -64,7 +64,7 @@ func (r *round) runNow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		e := &evidence{now: newRun(judged), isRequired: slices.Index(r.opts.Commands, command) < r.opts.Required}
+		e := &evidence{now: newRun(judged), isRequired: r.IsRequired(command)}
 		r.commands = append(r.commands, command)
 		r.evidence = append(r.evidence, e)
 		isSettled := e.now.Status != 0 && (e.isRequired || e.now.isBroken())

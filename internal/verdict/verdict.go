@@ -101,6 +101,11 @@ func New(opts Options, r *runner.Runner) *Judge { return &Judge{opts: opts, runn
 // Commands returns the verify commands.
 func (j *Judge) Commands() []string { return append([]string{}, j.opts.Commands...) }
 
+// IsRequired reports whether a command must pass, whatever it did before.
+func (j *Judge) IsRequired(command string) bool {
+	return slices.Contains(j.opts.Commands[:j.opts.Required], command)
+}
+
 var errNotTracked = errors.New("part of the work was done without checkpoints")
 
 // Begin is called as a task starts. taskIDs name the checkpoints of the work that has no verdict yet, this task's last.
