@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// proxyVariables are the variables that choose a proxy, in lower case.
+// proxyVariables are the variables that choose a proxy, in any case.
 var proxyVariables = []string{
 	"http_proxy", "https_proxy", "all_proxy", "no_proxy",
 	"npm_config_proxy", "npm_config_https_proxy", "node_use_env_proxy",
@@ -19,7 +19,8 @@ func ProxyEnv(env []string, address, credential string) []string {
 	out := make([]string, 0, len(env)+len(proxyVariables))
 	for _, pair := range env {
 		name, _, _ := strings.Cut(pair, "=")
-		if !slices.Contains(proxyVariables, strings.ToLower(name)) {
+		isNamed := func(variable string) bool { return len(variable) == len(name) && strings.EqualFold(variable, name) }
+		if !slices.ContainsFunc(proxyVariables, isNamed) {
 			out = append(out, pair)
 		}
 	}

@@ -64,6 +64,10 @@ type ledger struct {
 	id    string
 	file  *os.File
 	alive *state.Lease
+
+	// These are the file's content as this process last left it, and what that says.
+	left       []byte
+	leftTotals *totals
 }
 
 func (l *ledger) open() error {
@@ -111,7 +115,11 @@ func (l *ledger) transact(change func(*totals)) error {
 	if err != nil {
 		return err
 	}
-	t, err := decodeTotals(stored)
+	t := l.leftTotals
+	l.leftTotals = nil // until the file agrees with it again
+	if t == nil || !bytes.Equal(stored, l.left) {
+		t, err = decodeTotals(stored)
+	}
 	if err != nil {
 		return err
 	}
@@ -153,11 +161,14 @@ func (l *ledger) overwrite(stored []byte, t *totals) error {
 	if shortfall := len(stored) - len(data); shortfall > 0 {
 		data = append(data, bytes.Repeat([]byte{' '}, shortfall)...)
 	}
-	if bytes.Equal(stored, data) {
-		return nil
+	if !bytes.Equal(stored, data) {
+		if _, err := l.file.WriteAt(data, 0); err != nil {
+			return err
+		}
 	}
-	_, err = l.file.WriteAt(data, 0)
-	return err
+	l.left = data
+	l.leftTotals = t
+	return nil
 }
 
 func (l *ledger) chargeDeadProcesses(t *totals) {

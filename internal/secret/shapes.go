@@ -41,12 +41,46 @@ func findShapes(spans []span, text string) []span {
 	if len(text) < shortestToken {
 		return spans
 	}
-	for _, s := range shapes {
+	possible := openings.shapesIn(text)
+	for i, s := range shapes {
+		if possible&(1<<i) == 0 {
+			continue
+		}
 		for _, prefix := range s.prefixes {
 			spans = s.find(spans, text, prefix)
 		}
 	}
 	return findPrivateKeys(spans, text)
+}
+
+// A shapeSet has a bit for each of shapes.
+type shapeSet uint64
+
+// An openingTable says which shapes can have each byte in each of their first three places. With it one pass over a
+// text rules out nearly all shapes, where a search for each prefix would take dozens.
+type openingTable [3][256]shapeSet
+
+var openings = func() (table openingTable) {
+	for i, s := range shapes {
+		for _, prefix := range s.prefixes {
+			for place := range table {
+				table[place][prefix[place]] |= 1 << i
+			}
+		}
+	}
+	return table
+}()
+
+// shapesIn returns all the shapes that have a prefix in text, and perhaps others.
+func (t *openingTable) shapesIn(text string) (possible shapeSet) {
+	var afterOne, afterTwo shapeSet // those that match the last byte, and the last two
+	for i := range len(text) {
+		c := text[i]
+		possible |= afterTwo & t[2][c]
+		afterTwo = afterOne & t[1][c]
+		afterOne = t[0][c]
+	}
+	return possible
 }
 
 // find appends the places of the tokens that start with one of the shape's prefixes.

@@ -68,11 +68,15 @@ func isAskedEachTime(decision grant.Decision) bool { return decision.Rule == run
 // need a yes. A file that runs later waits until there is a diff to show.
 func (a *approvals) Announce(ctx context.Context, effects []world.Effect) {
 	approver := a.options.Approver
-	if approver == nil || !slices.ContainsFunc(a.judge.stack.Layers(), hasQuestions) {
+	layers := a.judge.stack.Layers()
+	if approver == nil || !slices.ContainsFunc(layers, hasQuestions) {
 		return
 	}
 	var items []world.Item
 	for _, effect := range effects {
+		if effect.Kind == grant.Exec && !slices.ContainsFunc(layers, asksAboutPrograms) {
+			continue // finding the program would be for nothing
+		}
 		request, decision, err := a.judge.Judge(effect)
 		if err != nil || decision.Verdict != grant.Ask || isAskedEachTime(decision) {
 			continue
@@ -96,9 +100,12 @@ func (a *approvals) Announce(ctx context.Context, effects []world.Effect) {
 func hasQuestions(layer *grant.Layer) bool {
 	spec := layer.Spec
 	aboutFiles := spec.FS != nil && len(spec.FS.Ask) > 0
-	aboutPrograms := spec.Exec != nil && len(spec.Exec.Ask) > 0
 	aboutTools := spec.MCP != nil && len(spec.MCP.Ask) > 0
-	return aboutFiles || aboutPrograms || aboutTools
+	return aboutFiles || asksAboutPrograms(layer) || aboutTools
+}
+
+func asksAboutPrograms(layer *grant.Layer) bool {
+	return layer.Spec.Exec != nil && len(layer.Spec.Exec.Ask) > 0
 }
 
 // HasYes reports whether a decision asks for a yes that the user has already given.

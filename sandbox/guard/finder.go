@@ -73,11 +73,12 @@ func (f *finder) stat(path string, namedByPath bool, image *sandbox.Image) (stri
 		return statInImage(image, path)
 	}
 	real := f.paths.outside(path)
-	if (namedByPath && !f.paths.unrestricted) || f.paths.mount != nil {
+	isResolved := (namedByPath && !f.paths.unrestricted) || f.paths.mount != nil
+	if isResolved {
 		real = f.paths.real(path)
 	}
 	info, err := os.Stat(f.paths.mount.Path(real))
-	if err == nil && f.confined && isRunnable(info) {
+	if err == nil && !isResolved && f.confined && isRunnable(info) {
 		real = f.paths.real(path)
 	}
 	return real, info, err

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,10 +63,26 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 	}
 	t.prepare(root)
 
-	set := t.cacheEnviron(root, stack)
-	t.goEnviron(set, stack, w.HasProxy())
-	t.gitEnviron(set, stack)
-	return t.override(env, set)
+	granted := t.sharedCacheEnviron(root, stack)
+	t.goEnviron(granted, stack, w.HasProxy())
+	t.gitEnviron(granted, stack)
+
+	last := t.lastEnviron.Load()
+	if last == nil || last.root != root || !maps.Equal(last.granted, granted) || !slices.Equal(last.given, env) {
+		set := t.cacheEnviron(root)
+		maps.Copy(set, granted)
+		last = &environ{given: slices.Clone(env), root: root, granted: granted, made: t.override(env, set)}
+		t.lastEnviron.Store(last)
+	}
+	return slices.Clone(last.made)
+}
+
+// An environ is an environment and all that it was made from. Most programs get the same one as the last.
+type environ struct {
+	given   []string
+	root    string
+	granted map[string]string // the variables that depend on the grant
+	made    []string
 }
 
 // allows reports whether there is a path, and a grant allows an effect on it without a question.
@@ -74,7 +91,7 @@ func allows(stack grant.Stack, kind grant.Kind, path string) bool {
 }
 
 // cacheEnviron returns the variables that move the caches to root. An empty value unsets its variable.
-func (t *Toolchains) cacheEnviron(root string, stack grant.Stack) map[string]string {
+func (t *Toolchains) cacheEnviron(root string) map[string]string {
 	set := map[string]string{
 		"GOBIN":                         "",
 		"NPM_CONFIG_CACHE":              "",
@@ -92,6 +109,12 @@ func (t *Toolchains) cacheEnviron(root string, stack grant.Stack) map[string]str
 			set[name] = withoutUser(value)
 		}
 	}
+	return set
+}
+
+// sharedCacheEnviron returns the variables that lead to the user's own caches, where the grant lets those be read.
+func (t *Toolchains) sharedCacheEnviron(root string, stack grant.Stack) map[string]string {
+	set := map[string]string{}
 	set["MAVEN_OPTS"] = strings.TrimSpace(t.frame.Getenv("MAVEN_OPTS") + " -Dmaven.repo.local=" + root + "/maven")
 	if repository := t.home(".m2/repository"); allows(stack, grant.Read, repository) {
 		set["MAVEN_OPTS"] += " -Dmaven.repo.local.tail=" + repository

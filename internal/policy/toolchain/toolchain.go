@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitfile"
@@ -33,6 +34,8 @@ type Toolchains struct {
 	Registries func() []string
 	goSettings func() map[string]string
 	goPaths    func() goPaths
+
+	lastEnviron atomic.Pointer[environ]
 
 	mu       sync.Mutex
 	prepared map[string]bool // by cache directory

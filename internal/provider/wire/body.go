@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"net"
+	"reflect"
+	"sync/atomic"
 )
 
 // An Object is a JSON object to be written. Its keys come out sorted.
@@ -13,6 +15,15 @@ type Object = map[string]any
 type Body struct {
 	pieces     net.Buffers
 	needsComma bool // the open list already has a value
+	// lastHead is shared by one client's requests. A conversation's have the same system prompt and tools.
+	lastHead *atomic.Pointer[head]
+}
+
+// A head is the start of a body, up to the opening bracket of its list.
+type head struct {
+	fields  Object
+	list    string
+	encoded []byte
 }
 
 var (
@@ -21,12 +32,16 @@ var (
 )
 
 // Open starts an object with the given fields, and a last field that is a list.
-// Close ends both.
+// Close ends both. The fields must not be changed afterwards.
 func (b *Body) Open(fields Object, list string) {
-	head := JSON(fields)
-	head = head[:len(head)-1] // drop the closing brace
-	head = append(head, `,"`+list+`":[`...)
-	b.OpenWith(head)
+	h := b.lastHead.Load()
+	if h == nil || h.list != list || !reflect.DeepEqual(h.fields, fields) {
+		encoded := JSON(fields)
+		encoded = encoded[:len(encoded)-1] // drop the closing brace
+		h = &head{fields: fields, list: list, encoded: append(encoded, `,"`+list+`":[`...)}
+		b.lastHead.Store(h)
+	}
+	b.OpenWith(h.encoded)
 }
 
 // OpenWith is like Open, but takes the JSON up to the list's opening bracket ready-made.
@@ -55,8 +70,8 @@ func (b *Body) Close() {
 	b.needsComma = true
 }
 
-func (b *Body) size() (n int64) {
-	for _, piece := range b.pieces {
+func sizeOf(pieces net.Buffers) (n int64) {
+	for _, piece := range pieces {
 		n += int64(len(piece))
 	}
 	return n

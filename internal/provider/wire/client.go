@@ -45,7 +45,8 @@ type Client struct {
 	// Idle is how long the server may stay silent, and Backoff the first wait before a retry.
 	Idle, Backoff time.Duration
 
-	reached atomic.Bool // the server has answered at least once
+	reached  atomic.Bool // the server has answered at least once
+	lastHead atomic.Pointer[head]
 }
 
 // Model describes the client's model.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
@@ -20,10 +21,38 @@ func NewHTTP() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
 	transport.WriteBufferSize = 64 << 10
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return gatheringConn{conn}, nil
+	}
 	return &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
+}
+
+// A piecesReader reads a Body.
+type piecesReader struct{ net.Buffers }
+
+// Close does nothing.
+func (*piecesReader) Close() error { return nil }
+
+// A gatheringConn sends a body's pieces as they lie, with one system call. Without TLS, as to a local model's server,
+// package http would copy them through a small buffer.
+type gatheringConn struct{ net.Conn }
+
+// ReadFrom is how package http sends a body, which it limits to its declared length.
+func (c gatheringConn) ReadFrom(body io.Reader) (int64, error) {
+	if limited, ok := body.(*io.LimitedReader); ok {
+		if pieces, ok := limited.R.(*piecesReader); ok && sizeOf(pieces.Buffers) == limited.N {
+			return pieces.WriteTo(c.Conn)
+		}
+	}
+	return io.Copy(c.Conn, body)
 }
 
 var errIdle = errors.New("the server has gone silent")
@@ -91,14 +120,13 @@ func responseFault(resp *http.Response) *Fault {
 // callRequest makes the HTTP request for a call of the model.
 func (x *exchange) callRequest(ctx context.Context, call *Call) *http.Request {
 	const piecesPerTurn, otherPieces = 4, 16 // typically
-	body := Body{pieces: make([][]byte, 0, piecesPerTurn*len(call.Turns)+otherPieces)}
+	body := Body{pieces: make([][]byte, 0, piecesPerTurn*len(call.Turns)+otherPieces), lastHead: &x.lastHead}
 	path := x.Protocol.Write(&body, call)
 
 	req := x.newRequest(ctx, http.MethodPost, path)
-	req.ContentLength = body.size()
+	req.ContentLength = sizeOf(body.pieces)
 	req.GetBody = func() (io.ReadCloser, error) {
-		pieces := slices.Clone(body.pieces) // reading uses the list up
-		return io.NopCloser(&pieces), nil
+		return &piecesReader{slices.Clone(body.pieces)}, nil // reading uses the list up
 	}
 	req.Body, _ = req.GetBody()
 
