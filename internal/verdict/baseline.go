@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/verdict/past"
 )
 
@@ -125,7 +124,8 @@ func (b *baseline) learn(ctx context.Context, commands []string, isSealed bool) 
 		return err
 	}
 	defer stage.Close()
-	trial := runner.Trial{Verify: event.Verify{Extra: event.Baseline}, Stage: stage, InBackground: isSealed}
+	trial := trialIn(stage, event.Baseline)
+	trial.InBackground = isSealed
 	runs, err := j.runAll(ctx, trial, commands)
 
 	b.mu.Lock()

@@ -274,7 +274,7 @@ func (e *evidence) fixed(before *run) (names []string) {
 			names = append(names, name)
 		}
 	}
-	if e.now.Status == 0 && len(before.Runners) == 0 && len(e.now.Runners) == 0 {
+	if e.now.Status == 0 && len(before.Runners) == 0 && len(e.now.Runners) == 0 && !e.isBrokenAsWritten() {
 		names = append(names, before.otherFaults()...)
 	}
 	return names

@@ -31,9 +31,10 @@ const (
 	maxStamped    = 500_000
 )
 
-// volatileVariables differ from one terminal to the next, and are nothing to a test.
+// volatileVariables differ from one terminal or session to the next, and are nothing to a test.
 var volatileVariables = []string{
 	"_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "GPG_TTY", "SSH_TTY", "SSH_CLIENT", "SSH_CONNECTION",
+	"EXARCH_SCRATCH", "TMPDIR",
 	"TMUX_PANE", "TERM_SESSION_ID", "ITERM_SESSION_ID", "KITTY_WINDOW_ID", "WEZTERM_PANE", "XDG_SESSION_ID",
 }
 

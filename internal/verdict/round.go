@@ -152,20 +152,32 @@ func (r *round) runAsWritten(ctx context.Context) error {
 	if !r.touched.any() || isBroken {
 		return nil
 	}
-	var runs map[string]*run
-	err := r.touched.oldTestsErr
-	if err == nil {
-		runs, err = r.runEdited(ctx, event.AsWritten, r.commands, r.touched.oldTests)
+	if err := r.tryAsWritten(ctx); err != nil {
+		r.findings.remark("The tests could not be run as they were written: %v.", err)
+		r.findings.TestsChanged = r.touched.suspects()
 	}
+	return nil
+}
+
+func (r *round) tryAsWritten(ctx context.Context) error {
+	if r.touched.oldTestsErr != nil {
+		return r.touched.oldTestsErr
+	}
+	stage, err := r.openEdited(ctx, r.touched.oldTests)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	findRewritten := watchTests(ctx, stage, r.touched.oldTests)
+	runs, err := r.runAll(ctx, trialIn(stage, event.AsWritten), r.commands)
 	for _, e := range r.evidence {
 		e.asWritten = runs[e.now.command]
 	}
-	if err == nil {
-		return nil
+	if rewritten := findRewritten(); len(rewritten) > 0 {
+		r.findings.remark("Running the tests rewrites %s, so it cannot be run as it was written.", rewritten[0])
+		r.findings.TestsChanged = rewritten
 	}
-	r.findings.remark("The tests could not be run as they were written: %v.", err)
-	r.findings.TestsChanged = r.touched.suspects()
-	return nil
+	return err
 }
 
 func (r *round) weigh(context.Context) error {
@@ -196,14 +208,24 @@ func (r *round) runOnOldCode(ctx context.Context) error {
 	case len(r.touched.oldCode) == 0:
 		runs = r.firstRuns()
 	case r.findings.failure == nil:
-		// If this fails, it is merely not known how the new tests fare.
-		runs, _ = r.runEdited(ctx, event.OldCode, r.commands[:lastWithNewTests+1], r.touched.oldCode)
+		runs = r.tryOnOldCode(ctx, r.commands[:lastWithNewTests+1])
 	}
 	for _, e := range r.evidence {
 		e.oldCode = runs[e.now.command]
 		e.weighNewTests(&r.findings)
 	}
 	return nil
+}
+
+// tryOnOldCode returns no error, after which it is merely not known how the new tests fare.
+func (r *round) tryOnOldCode(ctx context.Context, commands []string) map[string]*run {
+	stage, err := r.openEdited(ctx, r.touched.oldCode)
+	if err != nil {
+		return nil
+	}
+	defer stage.Close()
+	runs, _ := r.runAll(ctx, trialIn(stage, event.OldCode), commands)
+	return runs
 }
 
 func (r *round) result() *Result {

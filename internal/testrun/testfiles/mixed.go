@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/lazy"
@@ -35,6 +36,9 @@ func mixedFile(name string) (Role, func(text string) string) {
 	switch {
 	case name == "package.json":
 		return Settings, packageSettings
+	case name == "go.mod":
+		// One in a folder takes that folder's tests out of ./...
+		return Settings, func(text string) string { return strconv.FormatBool(text != "") }
 	case name == "pyproject.toml" || name == "setup.cfg":
 		return Settings, func(text string) string { return sections(text, pythonSections()) }
 	case name == "Cargo.toml":

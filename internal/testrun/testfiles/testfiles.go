@@ -49,7 +49,10 @@ var (
 		"test.*js", "test.*ts", "test.py", "tests.py", "tests.rs", "*_tests.rs", "*.t", "*.bats",
 		"*Test.java", "*Tests.java", "*IT.java", "*Test.kt",
 	}
-	testDirs = []string{"test", "tests", "__tests__", "spec", "t", "e2e", "integrationTest", "androidTest"}
+	testDirs = []string{
+		"test", "tests", "__tests__", "spec", "t", "e2e", "integrationTest", "androidTest",
+		"testutil", "testutils", "test_utils", "test-utils", "testhelper", "testhelpers",
+	}
 
 	codeExtensions = strings.Fields(`.go .py .js .cjs .mjs .jsx .ts .cts .mts .tsx .rs .java .kt .groovy .scala .rb
 		.ex .exs .php .c .cc .cpp .h .cs .swift .sh .bats .t .pl`)
@@ -77,6 +80,9 @@ func Of(file string) Role {
 	}
 	return Fixture
 }
+
+// IsSnapshot reports whether a file records what a test expects, in a form that a runner can also write.
+func IsSnapshot(file string) bool { return matches(path.Base(file), fixtureNames) }
 
 // Touched returns the role of what differs between two versions of a file. A version that does not exist is nil.
 // In a file that is only partly about tests, a change to the other parts has no role.
