@@ -34,7 +34,7 @@ var layers = [][]string{
 
 	{core},
 	{"internal/session"},
-	{"internal/agent"},
+	{"internal/agent", "internal/review"},
 	{"internal/verdict"},
 	{"internal/runner", "internal/digest"},
 	{"internal/skill", "internal/testrun"},

@@ -14,6 +14,8 @@ type StoredSession struct {
 	ID string
 	// Project is the root of the project that the session belongs to.
 	Project string
+	// Purpose is event.PurposeReview, or is empty for a session of tasks.
+	Purpose string
 	// Changed is when the record was last written.
 	Changed time.Time
 	// Err says why the record's first line could not be read, if it could not.
@@ -66,6 +68,7 @@ func storedSession(entry record.Entry, gate *record.Gate) StoredSession {
 	return StoredSession{
 		ID:      entry.ID,
 		Project: entry.Project,
+		Purpose: entry.Purpose,
 		Changed: entry.Changed,
 		Err:     entry.Err,
 		entry:   entry,

@@ -25,7 +25,7 @@ type ModelError = session.ModelError
 
 // A Session is one conversation with the agent in a project, and its record.
 //
-// It is safe for concurrent use. Run, AcceptPlan, SetPlanning, Undo, Rewind, Compact, Clear and
+// It is safe for concurrent use. Run, AcceptPlan, SetPlanning, Undo, Rewind, Compact, Clear, Verify, Review and
 // SwitchModel each need the agent to themselves, and return ErrBusy while another of them runs.
 type Session struct {
 	setup *Setup

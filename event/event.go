@@ -85,6 +85,7 @@ var recordedTypes = [...]Body{
 	(*Verify)(nil),
 	(*Verdict)(nil),
 	(*Verification)(nil),
+	(*Finding)(nil),
 	(*Notice)(nil),
 	(*End)(nil),
 }

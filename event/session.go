@@ -10,6 +10,8 @@ type Session struct {
 	ID      string `json:"id" redact:"no"`
 	Version string `json:"version"` // of exarch
 	Project string `json:"project" redact:"no"`
+	// Purpose is PurposeReview, or is empty for a session of tasks.
+	Purpose string `json:"purpose,omitempty"`
 	// A branch starts with a copy of the first Copied events of the session From, this one included.
 	From   string `json:"from,omitempty" redact:"no"`
 	Copied int    `json:"copied,omitempty"`

@@ -89,7 +89,7 @@ func TestStateOfVersion1Opens(t *testing.T) {
 	expect(run("runs"), "The first task.")
 	expect(run("audit"), "agent kid", "denied: writing '/etc/denied'", "rewound", "$0.0")
 	expect(run("export"), "let double", "The plan.")
-	expect(run("report"), "The first task.", "`a.txt` added", "rewound, and are left out: 1", "/etc/denied")
+	expect(run("report"), "The first task.", "`a.txt` added", "rewound: 1 task", "/etc/denied")
 
 	expect(run("accounts"), "groq/default")
 	expect(run("policy", "list"), "/usr/bin/uname  in "+realProject)

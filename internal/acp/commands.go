@@ -8,6 +8,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/report"
 )
 
@@ -24,6 +25,9 @@ func (t *thread) commands() []command {
 	return []command{
 		{name: "undo", description: "Take back what the last task did to files", run: t.undo},
 		{name: "redo", description: "Take back the last undo", run: t.redo},
+		{name: "verify", description: "Run the tests, and compare them with HEAD", hint: "revision", run: t.verify},
+		{name: "review", description: "Have a fresh agent review the changes", hint: "revision", run: t.review},
+		{name: "report", description: "Sum the session's work up for a pull request", run: t.report},
 		{name: "compact", description: "Summarise the conversation to make room", run: t.compact},
 		{name: "model", description: "Show the model, or change it", hint: "provider/model", run: t.model},
 		{name: "policy", description: "Show what the agent may do, and what enforces that", run: t.policy},
@@ -40,6 +44,32 @@ func (t *thread) undo(ctx context.Context, _ string) (string, error) {
 func (t *thread) redo(ctx context.Context, _ string) (string, error) {
 	_, err := t.session.Undo(ctx, exarch.UndoOptions{Redo: true})
 	return "", err
+}
+
+func (t *thread) verify(ctx context.Context, revision string) (string, error) {
+	end, err := t.session.Verify(ctx, revision)
+	if err != nil {
+		return "", err
+	}
+	return report.Verification(end.Verification), nil
+}
+
+func (t *thread) review(ctx context.Context, revision string) (string, error) {
+	review, err := t.session.Review(ctx, exarch.ReviewOptions{Revision: revision})
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	err = report.WriteReview(&text, paint.Unstyled, review)
+	return text.String() + review.Error, err
+}
+
+func (t *thread) report(ctx context.Context, _ string) (string, error) {
+	summed, err := t.session.Report(ctx)
+	if err != nil {
+		return "", err
+	}
+	return summed.Markdown(), nil
 }
 
 func (t *thread) compact(ctx context.Context, _ string) (string, error) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/policy"
 )
 
 const (
@@ -59,13 +59,8 @@ func (a *Agent) recordPlanMode(on bool, news string) error {
 }
 
 func (a *Agent) forbidWrites() error {
-	files := &grant.FSSpec{
-		Read: []grant.Place{{Anchor: "absolute", Path: "/"}},
-		// Builds still need their caches, which are outside the project.
-		Write: []grant.Place{{Anchor: "build-cache", Path: "."}},
-	}
 	whole := caller{World: a.runner.World(), agent: a}
-	narrowed, err := whole.under(event.Layer{Name: planLayerName, Spec: grant.Spec{FS: files}})
+	narrowed, err := whole.under(event.Layer{Name: planLayerName, Spec: policy.WritingNothing()})
 	if err != nil {
 		return err
 	}

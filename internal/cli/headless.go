@@ -13,6 +13,7 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/report"
 )
 
@@ -30,6 +31,8 @@ type headless struct {
 	progress report.Progress
 	result   report.Result
 	started  time.Time
+
+	stdoutTheme paint.Theme
 }
 
 // A headlessTask is what a headless run is asked to do.
@@ -45,6 +48,8 @@ func newHeadless(cmd *cobra.Command, format string) *headless {
 		stdout:   cmd.OutOrStdout(),
 		progress: report.Progress{Out: cmd.ErrOrStderr(), Theme: themeOf(cmd.ErrOrStderr())},
 		started:  time.Now(),
+
+		stdoutTheme: themeOf(cmd.OutOrStdout()),
 	}
 	if format == formatText {
 		h.progress.Detail = report.Steps
@@ -110,7 +115,7 @@ func (h *headless) work(
 	switch {
 	case end.Plan:
 		fmt.Fprintf(h.progress.Out, "To carry out the plan: exarch --resume %s --accept-plan\n", session.ID())
-	case end.Stop != event.StopDone && end.Stop != event.StopNeedsReview:
+	case !end.Stop.IsFinished():
 		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", session.ID())
 	}
 	return end, nil
@@ -147,10 +152,15 @@ func (h *headless) finish(end event.End, status int) error {
 	if err := h.printResult(end); err != nil {
 		return err
 	}
-	if end.Error == "" {
+	return exitFor(status, end.Error)
+}
+
+// exitFor is exitWith for a reason, which may be empty, that may hold the names of tests.
+func exitFor(status int, reason string) error {
+	if reason == "" {
 		return exitWith(status, nil)
 	}
-	return exitWith(status, safeError(errors.New(end.Error)))
+	return exitWith(status, safeError(errors.New(reason)))
 }
 
 func (h *headless) printResult(end event.End) error {

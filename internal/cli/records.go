@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +65,7 @@ func auditCommand() *cobra.Command {
 		Use:   "audit [ID]",
 		Short: "Show a session's requests, costs, commands and decisions as a tree",
 		Args:  cobra.MaximumNArgs(1),
-		RunE:  withRecord(f.run),
+		RunE:  withRecord(anySession, f.run),
 	}
 	cmd.Flags().BoolVar(&f.verify, "verify", false, "only check the hash chain, and print its last hash")
 	return cmd
@@ -87,7 +88,7 @@ func exportCommand() *cobra.Command {
 		Use:   "export [ID]",
 		Short: "Write a session's conversation as markdown",
 		Args:  cobra.MaximumNArgs(1),
-		RunE:  withRecord(export),
+		RunE:  withRecord(anySession, export),
 	}
 }
 
@@ -103,9 +104,10 @@ func warnOfDamage(cmd *cobra.Command, record *exarch.Record) {
 }
 
 // withRecord makes a command's body from one that needs the record of the session that its argument names.
-func withRecord(run func(cmd *cobra.Command, record *exarch.Record) error) runFunc {
+// With no argument, that is the project's newest that suits.
+func withRecord(suits sessionFilter, run func(cmd *cobra.Command, record *exarch.Record) error) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
-		stored, err := chooseSession(cmd.Context(), args)
+		stored, err := chooseSession(cmd.Context(), args, suits)
 		if err != nil {
 			return err
 		}
@@ -117,8 +119,11 @@ func withRecord(run func(cmd *cobra.Command, record *exarch.Record) error) runFu
 	}
 }
 
-// chooseSession finds the session that args names, or else this project's newest.
-func chooseSession(ctx context.Context, args []string) (none exarch.StoredSession, err error) {
+type sessionFilter func(exarch.StoredSession) bool
+
+func anySession(exarch.StoredSession) bool { return true }
+
+func chooseSession(ctx context.Context, args []string, suits sessionFilter) (none exarch.StoredSession, err error) {
 	setup, err := resolveHere(ctx)
 	if err != nil {
 		return none, err
@@ -132,8 +137,9 @@ func chooseSession(ctx context.Context, args []string) (none exarch.StoredSessio
 	if err != nil {
 		return none, err
 	}
-	if len(sessions) == 0 {
+	newest := slices.IndexFunc(sessions, suits)
+	if newest < 0 {
 		return none, usageError("this project has no sessions; 'exarch runs --all' lists the others")
 	}
-	return sessions[0], nil
+	return sessions[newest], nil
 }

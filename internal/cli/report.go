@@ -17,11 +17,13 @@ func reportCommand() *cobra.Command {
 		Use:   "report [ID]",
 		Short: "Sum a session's work up as markdown, fit for a pull request",
 		Args:  cobra.MaximumNArgs(1),
-		RunE:  withRecord(f.run),
+		RunE:  withRecord(hasTasks, f.run),
 	}
 	cmd.Flags().BoolVar(&f.json, "json", false, "print it as JSON, with no list cut short")
 	return cmd
 }
+
+func hasTasks(stored exarch.StoredSession) bool { return stored.Purpose == "" }
 
 func (f *reportFlags) run(cmd *cobra.Command, record *exarch.Record) error {
 	warnOfDamage(cmd, record)

@@ -33,6 +33,8 @@ func commands() []*cobra.Command {
 		policyCommand(),
 		doctorCommand(),
 		runsCommand(),
+		verifyCommand(),
+		reviewCommand(),
 		reportCommand(),
 		auditCommand(),
 		exportCommand(),

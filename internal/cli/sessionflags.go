@@ -20,19 +20,38 @@ type sessionFlags struct {
 }
 
 func (f *sessionFlags) addTo(cmd *cobra.Command) {
+	f.addGrantFlags(cmd)
+	f.addVerifyFlags(cmd)
+	f.addModelFlags(cmd)
 	o := &f.options
-	addAuthorityFlags(cmd, &o.Authority)
 	flags := cmd.Flags()
-	flags.StringVar(&f.systemFile, "system", "", "add `FILE` to the system prompt")
-	flags.BoolVar(&o.Trust, "trust", false, "trust this project for this run")
-	flags.StringArrayVar(&o.Verify, "verify", nil, "a `COMMAND` that must pass before the task is done (repeatable)")
 	flags.BoolVar(&o.NoVerify, "no-verify", false, "run no verify commands")
-	flags.BoolVar(&o.AllowTestChanges, "allow-test-changes", false,
-		"let a task pass although it changed or removed existing tests")
 	flags.BoolVar(&o.NoUndo, "no-undo", false, "take no checkpoints, so that nothing can be undone")
 	flags.BoolVar(&o.Plan, "plan", false, "let nothing be written until the plan is accepted")
 	flags.BoolVar(&o.Worktree, "worktree", false, "work in a new git worktree, on a branch of its own")
 	flags.StringVar(&o.Edit, "edit", "replace", "the `KIND` of edit that the model is taught first: replace or hash")
+}
+
+func (f *sessionFlags) addGrantFlags(cmd *cobra.Command) {
+	addAuthorityFlags(cmd, &f.options.Authority)
+	o := &f.options
+	flags := cmd.Flags()
+	flags.BoolVar(&o.Trust, "trust", false, "trust this project for this run")
+	flags.BoolVar(&o.Offline, "offline", false, "use the local model, and allow no network")
+}
+
+func (f *sessionFlags) addVerifyFlags(cmd *cobra.Command) {
+	o := &f.options
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.Verify, "verify", nil, "a `COMMAND` that must pass before the task is done (repeatable)")
+	flags.BoolVar(&o.AllowTestChanges, "allow-test-changes", false,
+		"let a task pass although it changed or removed existing tests")
+}
+
+func (f *sessionFlags) addModelFlags(cmd *cobra.Command) {
+	o := &f.options
+	flags := cmd.Flags()
+	flags.StringVar(&f.systemFile, "system", "", "add `FILE` to the system prompt")
 	flags.BoolVar(&o.Search, "search", false, "let the provider search the web for the model")
 	flags.Float64Var(&f.maxCost, "max-cost", 0, "spend at most `USD` on a task")
 	flags.IntVar(&o.MaxTurns, "max-turns", 0, "stop a task after `N` replies")
@@ -41,7 +60,6 @@ func (f *sessionFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&o.Effort, "effort", "", "`LEVEL` of reasoning: auto, zero, low, med, high, xhigh or max")
 	flags.IntVar(&o.MaxTokens, "max-tokens", 0, "at most `N` tokens in a reply")
 	flags.StringArrayVar(&f.roles, "role", nil, "the model for a role, as `NAME=MODEL` (repeatable)")
-	flags.BoolVar(&o.Offline, "offline", false, "use the local model, and allow no network")
 }
 
 // toOptions checks the flags against each other, and reads the file that --system names.

@@ -36,13 +36,15 @@ func dropEmpty(concerns []Concern) []Concern {
 }
 
 func (r *Report) addConcerns(tasks []*task, past Past) {
-	var denied, quarantined, partlyUndone, unchecked []string
+	var denied, quarantined, partlyUndone, unchecked, untracked []string
 	for _, t := range tasks {
 		for _, denial := range t.tally.Denials {
 			denied = append(denied, denial.Effect+" "+denial.Target)
 		}
 		quarantined = append(quarantined, t.quarantined...)
 		switch {
+		case t.isUntracked:
+			untracked = append(untracked, t.title())
 		case t.fate == PartlyUndone:
 			partlyUndone = append(partlyUndone, t.title())
 		case t.fate == 0 && past.Tasks != nil && t.Checkpoint != "" && t.changedFiles():
@@ -68,6 +70,7 @@ func (r *Report) addConcerns(tasks []*task, past Past) {
 		{Kind: "ci_files", Title: "CI files changed", Items: ci},
 		{Kind: "denials", Title: "Tried, and denied", Items: without(denied, nil)},
 		{Kind: "quarantined", Title: "Protected files that were put back", Items: without(quarantined, nil)},
+		{Kind: "untracked", Title: "Tasks that may have changed more files, since undo was off", Items: untracked},
 		{Kind: "partly_undone", Title: "Tasks that were partly undone", Items: partlyUndone},
 		{Kind: "undo_unknown", Title: "Tasks that may have been undone, since their history is gone", Items: unchecked},
 	}))

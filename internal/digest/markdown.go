@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/screen"
 )
 
@@ -110,7 +111,7 @@ func verdictSentence(status string) string {
 	case event.NeedsReview:
 		return "**Needs review.** Nothing newly fails, but this is not a plain pass."
 	}
-	return "**Not verified.** No verify command has run on the files as they were left."
+	return "**Not verified.** No task ended with a verdict on the files as they were left."
 }
 
 func (p *page) ending(stop event.Stop) {
@@ -140,7 +141,7 @@ func (p *page) asked(r *Report) {
 		p.block("And %d more.", len(messages)-shown)
 	}
 	if r.TakenBack > 0 {
-		p.block("Tasks that were undone or rewound, and are left out: %d.", r.TakenBack)
+		p.block("Left out, as undone or rewound: %s.", phrase.Count(r.TakenBack, "task"))
 	}
 }
 
@@ -175,15 +176,15 @@ func runLine(run Run) string {
 	}
 	if tests := run.Tests; tests != nil {
 		var counts []string
-		add := func(what string, count int) {
+		add := func(count int, noun, outcome string) {
 			if count > 0 {
-				counts = append(counts, fmt.Sprintf("%s: %d", what, count))
+				counts = append(counts, phrase.Count(count, noun)+" "+outcome)
 			}
 		}
-		add("tests passed", tests.Passed)
-		add("packages passed", tests.PassedPackages)
-		add("failed", tests.Failed)
-		add("skipped", tests.Skipped)
+		add(tests.Passed, "test", "passed")
+		add(tests.PassedPackages, "package", "passed")
+		add(tests.Failed, "test", "failed")
+		add(tests.Skipped, "test", "skipped")
 		line += " (" + cmp.Or(strings.Join(counts, ", "), "no tests") + ")"
 	}
 	return line
@@ -223,7 +224,8 @@ func (p *page) cost(r *Report) {
 		price = event.Dollars(*r.Cost)
 	}
 	took := (time.Duration(r.Milliseconds) * time.Millisecond).Round(100 * time.Millisecond)
+	turns := phrase.Count(r.Turns, "turn")
 	p.block("## Cost")
-	p.block("%s · %s · %d tokens in, %d out · turns: %d", price, took, r.Usage.Prompt(), r.Usage.Output, r.Turns)
+	p.block("%s · %s · %s · %d tokens in, %d out", price, took, turns, r.Usage.Prompt(), r.Usage.Output)
 	p.block("%s, in exarch's session %s", code(strings.Join(r.Models, ", ")), code(r.Session))
 }

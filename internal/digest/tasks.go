@@ -17,6 +17,8 @@ type task struct {
 	quarantined []string
 	// isRoundOver says that the next verify command starts a new round.
 	isRoundOver bool
+	// isUntracked says that it ran programs with no checkpoint, so that the record may lack some of its changes.
+	isUntracked bool
 	// changedLater says that a file changed after the task had ended.
 	changedLater bool
 }
@@ -62,6 +64,8 @@ func splitTasks(events []event.Event, past Past) (tasks []*task) {
 func (t *task) apply(e event.Event) {
 	t.tally.Apply(e)
 	switch body := e.Data.(type) {
+	case *event.Call:
+		t.isUntracked = t.Checkpoint == ""
 	case *event.Verdict:
 		if !body.Check && body.Extra == "" {
 			t.runs = slices.DeleteFunc(t.runs, func(run Run) bool { return run.Command == body.Command })
@@ -87,7 +91,7 @@ func (t *task) end() event.End {
 	return *t.tally.End
 }
 
-func (t *task) changedFiles() bool { return len(t.tally.Files) > 0 }
+func (t *task) changedFiles() bool { return len(t.tally.Files) > 0 || t.isUntracked }
 
 // wasVerified reports whether the task's verification is of the files as it left them.
 func (t *task) wasVerified() bool {

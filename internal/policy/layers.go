@@ -79,6 +79,15 @@ func (a *Authority) layers(ctx context.Context, loader *profileLoader) ([]Layer,
 	return o.withResumedLayers(append([]Layer{base}, narrowing...), widen), nil
 }
 
+// WritingNothing is a grant under which only the scratch directory and the build cache can be written.
+func WritingNothing() grant.Spec {
+	return grant.Spec{FS: &grant.FSSpec{
+		Read: []grant.Place{{Anchor: "absolute", Path: "/"}},
+		// Builds still need their caches, which are outside the project.
+		Write: []grant.Place{{Anchor: "build-cache", Path: "."}},
+	}}
+}
+
 // narrowingLayers evaluates the grants that go under the base.
 func (a *Authority) narrowingLayers(ctx context.Context, loader *profileLoader, base grant.Spec) ([]Layer, error) {
 	o := a.options
@@ -90,6 +99,9 @@ func (a *Authority) narrowingLayers(ctx context.Context, loader *profileLoader, 
 		}
 		toRead := additions{read: slices.Concat(a.added.read, a.added.write), hosts: a.added.hosts}
 		layers = append(layers, Layer{Name: "the read-only trust that this project has", Spec: toRead.joinTo(ceiling)})
+	}
+	if o.NoWrites {
+		layers = append(layers, Layer{Name: "the review, which may change nothing", Spec: WritingNothing()})
 	}
 	for _, file := range o.Restrict {
 		spec, err := loader.load(ctx, "--restrict", file)

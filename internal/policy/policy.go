@@ -32,6 +32,8 @@ type Options struct {
 	Getenv func(string) string
 	// ReadOnly caps the grant at the read-only profile, for a project that is trusted no further.
 	ReadOnly bool
+	// NoWrites leaves the grant as it is, but that only its scratch directory and build cache can be written.
+	NoWrites bool
 	// Before is the grant of a session that is being resumed. It stays in force unless Base is given.
 	Before Terms
 	// Asker puts questions to the user. Without one the answer is no, unless Yes is set.

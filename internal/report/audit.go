@@ -151,6 +151,8 @@ func leafText(body event.Body) string {
 		return fmt.Sprintf("%s exit %d", Verb(body.Verify), body.Status)
 	case *event.Verification:
 		return Status(body.Status)
+	case *event.Finding:
+		return fmt.Sprintf("finding at %s · %s · %s\n%s", Place(body), body.Severity, standing(body), body.Title)
 	case *event.Decision:
 		if body.Rule == "" {
 			return Decision(body)

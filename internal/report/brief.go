@@ -86,3 +86,15 @@ func points(v event.Verification, concerns []exarch.Concern) []Point {
 	}
 	return slices.DeleteFunc(all, func(p Point) bool { return len(p.Items) == 0 })
 }
+
+// Verification writes all of a verification's lists, an item on a line, and then its status.
+func Verification(v event.Verification) string {
+	var text strings.Builder
+	for _, point := range PointsOf(v) {
+		text.WriteString(point.Title + ":\n")
+		for _, item := range point.Items {
+			text.WriteString("  " + OneLine(item) + "\n")
+		}
+	}
+	return text.String() + Status(v.Status)
+}

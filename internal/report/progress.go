@@ -121,6 +121,9 @@ func (p *Progress) allEntries(e event.Event) []entry {
 	switch body := e.Data.(type) {
 	case *event.Run:
 		title := fmt.Sprintf("exarch %s · %s · session %s", body.Version, body.Model, body.Session)
+		if body.Model == "" {
+			title = "exarch " + body.Version
+		}
 		return []entry{heading(Terms, title), heading(Terms, terms(body))}
 	case *event.Todo:
 		return p.todoEntries(e.Agent, body.Items)
@@ -171,6 +174,8 @@ func (p *Progress) entryFor(e event.Event) entry {
 		return p.verifyEntry(e, body)
 	case *event.Verdict:
 		return p.verdictEntry(e, body)
+	case *event.Finding:
+		return step(hue.Of(underCall+paint.MarkWarning), "finding at "+Place(body))
 	case *event.End:
 		return p.endEntry(e, body)
 	}

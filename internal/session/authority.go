@@ -19,6 +19,7 @@ type authorityRequest struct {
 	settings *config.Config
 	dir      string
 	readOnly bool
+	noWrites bool
 	before   policy.Terms // of a resumed session
 	asker    world.Asker
 	report   reporter
@@ -43,6 +44,7 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		Memory:   int64(request.settings.Limits.Memory) << 20,
 		Dir:      request.dir,
 		ReadOnly: request.readOnly,
+		NoWrites: request.noWrites,
 		Before:   request.before,
 		Asker:    request.asker,
 		Report:   request.report.decided,

@@ -29,6 +29,7 @@ type base struct {
 	setup    *Setup
 	settings *config.Config
 	noUndo   bool // whatever the user has chosen
+	isReview bool
 	// requiredVerify is how many of the first verify commands came from flags.
 	requiredVerify int
 	stager         *ready.Stager
@@ -68,6 +69,7 @@ func (b *base) authorityRequest() authorityRequest {
 		settings: b.settings,
 		dir:      b.Place.Dir,
 		readOnly: b.trust == trust.ReadOnly,
+		noWrites: b.isReview,
 		report:   b.reporter(),
 		forModel: true,
 	}
@@ -94,7 +96,11 @@ func (b *base) openGrant(ctx context.Context, request authorityRequest, gate *re
 func (b *base) trees() string { return filepath.Join(b.Authority.BuildCache(), "trees", b.ID) }
 
 func (b *base) head() event.Session {
-	return event.Session{ID: b.ID, Version: b.setup.Version, Project: b.setup.Place.Project}
+	head := event.Session{ID: b.ID, Version: b.setup.Version, Project: b.setup.Place.Project}
+	if b.isReview {
+		head.Purpose = event.PurposeReview
+	}
+	return head
 }
 
 func (b *base) recordDir() string { return b.setup.Place.Sessions().Dir(b.ID) }

@@ -125,7 +125,8 @@ func (s *Setup) chooseSession() (record.Entry, error) {
 	for _, entry := range entries {
 		// A record in a newer format is chosen too, so that the user learns why it cannot be opened.
 		isRecord := entry.Err == nil || entry.Format > 0
-		if isRecord && entry.Project == s.Place.Project && (s.Branch || !entry.Running()) {
+		isOwnWork := entry.Project == s.Place.Project && entry.Purpose == ""
+		if isRecord && isOwnWork && (s.Branch || !entry.Running()) {
 			return entry, entry.Err
 		}
 	}

@@ -314,7 +314,7 @@ func (a *Agent) endTask(end *event.End) {
 	case end.Stop == event.StopInterrupted, end.Stop == event.StopCancelled:
 		a.Add(Warning(string(end.Stop)))
 	case end.Stop == event.StopNeedsReview:
-		a.Add(Warning(end.Error))
+		// The short report that follows gives the reason.
 	case end.Error != "":
 		a.Add(Problem(end.Error))
 	}

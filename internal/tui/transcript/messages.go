@@ -140,10 +140,16 @@ func (n *note) Rows(width int, detail Detail) []paint.Row {
 }
 
 // A taskSummary is the line that closes a task.
-type taskSummary struct{ text string }
+type taskSummary struct {
+	text        string
+	needsReview bool
+}
 
 func (*taskSummary) Mark(paint.Ink, Detail) paint.Span { return paint.Faint.Of(paint.MarkNotice) }
 
 func (s *taskSummary) Rows(width int, _ Detail) []paint.Row {
+	if s.needsReview {
+		return paint.Wrap(width, paint.Warn.Of(s.text))
+	}
 	return paint.Wrap(width, paint.Faint.Of(s.text))
 }

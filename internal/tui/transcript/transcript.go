@@ -209,7 +209,7 @@ func (t *Transcript) applyEnd(agent *Agent, end *event.End) {
 		for _, p := range t.brief.Points() {
 			agent.Add(Point(p))
 		}
-		agent.Add(&taskSummary{text: report.Closing(&t.task)})
+		agent.Add(&taskSummary{text: report.Closing(&t.task), needsReview: end.Stop == event.StopNeedsReview})
 		return
 	}
 	parent := t.agentOrRoot(event.Parent(agent.Name))
