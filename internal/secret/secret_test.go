@@ -128,6 +128,20 @@ func TestRedact(t *testing.T) {
 	}
 }
 
+func TestEveryShapeIsFoundWhereverItStarts(t *testing.T) {
+	r := NewEnv(nil).Redactor()
+	body := strings.Repeat("MIIEv0Q9", 8)
+	for _, s := range shapes {
+		for _, prefix := range s.prefixes {
+			for _, before := range []string{"", "é ", prefix[:2] + " "} {
+				if got := r.Redact(before + prefix + body); got != before+Marker+s.name+"]" {
+					t.Errorf("%s after %q became %q", prefix, before, got)
+				}
+			}
+		}
+	}
+}
+
 func TestAWriteMayNotAddAMarker(t *testing.T) {
 	r := NewEnv([]string{"A_TOKEN=" + key}).Redactor()
 	marked := []byte(r.Redact("A_TOKEN=" + key))

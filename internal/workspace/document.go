@@ -76,9 +76,15 @@ func (d *document) checkUnmixed(text string) error {
 // readFile reads a regular file whole. Errors call it by name.
 func readFile(ctx context.Context, w world.World, path, name string) ([]byte, error) {
 	info, err := stat(ctx, w, path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, pathError(name, err)
+	}
+	return readDescribed(ctx, w, path, name, info)
+}
+
+// readDescribed is readFile for a caller that has looked at the path already.
+func readDescribed(ctx context.Context, w world.World, path, name string, info fs.FileInfo) ([]byte, error) {
+	switch {
 	case info.IsDir():
 		return nil, fmt.Errorf("%s is a directory; name a file in it", name)
 	case !info.Mode().IsRegular():

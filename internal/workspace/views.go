@@ -132,7 +132,7 @@ func (v *views) read(real string, info fs.FileInfo) content {
 	stamp := filestamp.Of(info)
 	now := content{stamp: stamp, settled: stamp.Settled(), modified: info.ModTime().UnixNano()}
 	if info.Size() <= mostHashed && readable(v.world, real) {
-		data, _ := readFile(context.Background(), v.world, real, real)
+		data, _ := readDescribed(context.Background(), v.world, real, real, info)
 		now.hash = maphash.Bytes(v.seed, data)
 	}
 	return now
