@@ -64,7 +64,7 @@ func trialIn(stage *ready.Stage, extra event.Extra) runner.Trial {
 	return runner.Trial{Verify: event.Verify{Extra: extra}, Stage: stage}
 }
 
-// watchTests reads the tests and snapshots that some edits have put in a copy. The result lists those that have
+// watchTests reads the tests, settings and snapshots that some edits have put in a copy. The result lists those that have
 // changed since.
 func watchTests(ctx context.Context, stage *ready.Stage, edits []ready.Edit) (rewritten func() []string) {
 	checksum := func(file string) string {
@@ -77,7 +77,9 @@ func watchTests(ctx context.Context, stage *ready.Stage, edits []ready.Edit) (re
 	}
 	sums := map[string]string{}
 	for _, edit := range edits {
-		isWrittenByHand := testfiles.Of(edit.Path) == testfiles.Test || testfiles.IsSnapshot(edit.Path)
+		// Other fixtures may be what the tests leave behind, such as logs.
+		role := testfiles.Of(edit.Path)
+		isWrittenByHand := role == testfiles.Test || role == testfiles.Settings || testfiles.IsSnapshot(edit.Path)
 		if isWrittenByHand && !edit.Remove && derived.PackageTree(edit.Path) == "" {
 			sums[edit.Path] = checksum(edit.Path)
 		}
