@@ -91,7 +91,7 @@ func (s *Streams) openOutput(sink io.Writer) (*os.File, error) {
 	if file, ok := sink.(*os.File); ok || sink == nil {
 		return blocking(file), nil
 	}
-	r, w, err := os.Pipe()
+	r, w, err := outputPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (s *Streams) openOutput(sink io.Writer) (*os.File, error) {
 	s.outputs = append(s.outputs, out)
 	s.lent = append(s.lent, w)
 	go out.copy(sink)
-	return blocking(w), nil
+	return w, nil
 }
 
 // A copyBuffer is as large as a pipe.

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/checkpoint"
@@ -54,6 +56,7 @@ type Workspace struct {
 	ctx        context.Context // of work in the background
 	stop       context.CancelFunc
 	background sync.WaitGroup
+	mapChecked atomic.Pointer[time.Time] // when renewSmallMap was last started
 }
 
 // New makes a workspace. It reads nothing in the project yet.
@@ -108,7 +111,12 @@ func (ws *Workspace) Start() {
 		return
 	}
 	ws.Checkpoints.Start()
-	ws.background.Go(ws.renewSmallMap)
+	// This is called before every request, and the map needs looking at far less often.
+	const mapInterval = time.Minute
+	last := ws.mapChecked.Load()
+	if (last == nil || time.Since(*last) > mapInterval) && ws.mapChecked.CompareAndSwap(last, new(time.Now())) {
+		ws.background.Go(ws.renewSmallMap)
+	}
 }
 
 // Close ends the work in the background. The shells must have ended.

@@ -79,7 +79,11 @@ func (f *files) Stat(path string) (fs.FileInfo, error) {
 	if f.paths.unrestricted {
 		return os.Stat(path)
 	}
-	real := f.paths.real(path)
+	return f.statReal(path, f.paths.real(path))
+}
+
+// statReal is Stat for a caller that has found the real path.
+func (f *files) statReal(path, real string) (fs.FileInfo, error) {
 	if err := f.checkVisible(path, real); err != nil {
 		return nil, err
 	}
@@ -142,11 +146,17 @@ func (f *files) visibleEntry(path string) (string, error) {
 }
 
 // RealPath resolves every symbolic link in a path that exists.
-func (f *files) RealPath(path string) (string, error) {
-	if _, err := f.Stat(path); err != nil {
+func (f *files) RealPath(path string) (resolved string, err error) {
+	resolved = f.paths.resolve(path)
+	if f.paths.unrestricted {
+		_, err = os.Stat(path)
+	} else {
+		_, err = f.statReal(path, f.paths.outside(resolved))
+	}
+	if err != nil {
 		return "", err
 	}
-	return f.paths.resolve(path), nil
+	return resolved, nil
 }
 
 // Mkdir makes one directory.

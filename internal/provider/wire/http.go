@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -119,16 +118,15 @@ func responseFault(resp *http.Response) *Fault {
 
 // callRequest makes the HTTP request for a call of the model.
 func (x *exchange) callRequest(ctx context.Context, call *Call) *http.Request {
-	const piecesPerTurn, otherPieces = 4, 16 // typically
-	body := Body{pieces: make([][]byte, 0, piecesPerTurn*len(call.Turns)+otherPieces), lastHead: &x.lastHead}
-	path := x.Protocol.Write(&body, call)
-
+	body, path := x.write(call)
 	req := x.newRequest(ctx, http.MethodPost, path)
-	req.ContentLength = sizeOf(body.pieces)
+	req.ContentLength = sizeOf(body.Buffers)
+	req.Body = body
+	sent := *call // the next attempt may change the call
 	req.GetBody = func() (io.ReadCloser, error) {
-		return &piecesReader{slices.Clone(body.pieces)}, nil // reading uses the list up
+		again, _ := x.write(&sent) // reading uses a body up
+		return again, nil
 	}
-	req.Body, _ = req.GetBody()
 
 	if x.SessionHeader != "" {
 		session := call.CacheKey
@@ -139,6 +137,14 @@ func (x *exchange) callRequest(ctx context.Context, call *Call) *http.Request {
 		req.Header.Set(x.SessionHeader, session)
 	}
 	return req
+}
+
+// write returns the body and the path of the request for a call.
+func (x *exchange) write(call *Call) (_ *piecesReader, path string) {
+	const piecesPerTurn, otherPieces = 4, 16 // typically
+	body := Body{pieces: make([][]byte, 0, piecesPerTurn*len(call.Turns)+otherPieces), lastHead: &x.lastHead}
+	path = x.Protocol.Write(&body, call)
+	return &piecesReader{body.pieces}, path
 }
 
 // newRequest makes a request with every header and no body. The path is below the endpoint, and may have a query.
