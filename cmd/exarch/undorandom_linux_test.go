@@ -43,6 +43,14 @@ func TestUndoLeavesTheUsersEditsAndNoneOfTheAgents(t *testing.T) {
 	}
 }
 
+const randomProject = `mkdir -p d/e mine; printf '*.log\nbuild\n' >.gitignore
+		 echo one >a; printf 'one\351' >b.log
+		printf '\0one' >d/a; : >d/e/b.log; seq 60000 >d/c; echo u >mine/u; ln -s a n; ln a d/e/a
+		seq -f 'line %g.' 0 39 >both; git init -qb main --template=; git config user.name a
+		git config user.email a@example.org; git add .; git commit -qm first; git tag first
+		git switch -qc topic; echo two >d/a; git commit -qam topic; git switch -q main
+		echo stashed >d/a; git stash -q; echo staged >c; git add c`
+
 // TestRandomTasks is the other process of that test. It takes every second seed.
 func TestRandomTasks(t *testing.T) {
 	var sandbox, disk string
@@ -51,13 +59,7 @@ func TestRandomTasks(t *testing.T) {
 		t.Skip("it is started by another test")
 	}
 	template := t.TempDir()
-	shell(t, template, undoFunctions+`mkdir -p d/e mine; printf '*.log\nbuild\n' >.gitignore
-		 echo one >a; printf 'one\351' >b.log
-		printf '\0one' >d/a; : >d/e/b.log; seq 60000 >d/c; echo u >mine/u; ln -s a n; ln a d/e/a
-		seq -f 'line %g.' 0 39 >both; git init -qb main --template=; git config user.name a
-		git config user.email a@example.org; git add .; git commit -qm first; git tag first
-		git switch -qc topic; echo two >d/a; git commit -qam topic; git switch -q main
-		echo stashed >d/a; git stash -q; echo staged >c; git add c`)
+	shell(t, template, undoFunctions+randomProject)
 	for seed := first; seed < end; seed += 2 {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			task := &randomTask{random: rand.New(rand.NewPCG(uint64(seed), 15)), disk: disk}

@@ -20,8 +20,7 @@ var (
 
 // A goParser reads the output of go test: plain, with -v, or with -json.
 //
-// Plain output names only the tests that fail. It is still what a run gets by default, because go test caches
-// verbose results apart, and the model has usually just run the plain command.
+// Plain output names only the tests that fail. It is all that there is if the command goes round Options.EveryTest.
 type goParser struct {
 	budget
 	block    goPackage             // the text since the last package ended

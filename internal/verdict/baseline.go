@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/verdict/past"
 )
 
@@ -63,7 +64,8 @@ func (b *baseline) startSealed(commands []string) {
 	b.sealed = startJob(func(ctx context.Context) {
 		b.recalling.wait(ctx)
 		if commands == nil {
-			commands, _ = j.chooseCommands(ctx, b.past)
+			differences, _ := b.past(ctx)
+			commands, _ = j.chooseCommands(differences)
 		}
 		err := b.learn(ctx, b.lacking(commands, false), true)
 		b.mu.Lock()
@@ -124,8 +126,7 @@ func (b *baseline) learn(ctx context.Context, commands []string, isSealed bool) 
 		return err
 	}
 	defer stage.Close()
-	trial := trialIn(stage, event.Baseline)
-	trial.InBackground = isSealed
+	trial := runner.Trial{Verify: event.Verify{Extra: event.Baseline}, Stage: stage, InBackground: isSealed}
 	runs, err := j.runAll(ctx, trial, commands)
 
 	b.mu.Lock()

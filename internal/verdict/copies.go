@@ -2,19 +2,11 @@ package verdict
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"path/filepath"
-	"slices"
 
-	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/derived"
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/runner"
-	"github.com/exarch-go/exarch/internal/testrun/testfiles"
 	"github.com/exarch-go/exarch/internal/verdict/past"
 )
 
@@ -51,43 +43,6 @@ func (j *Judge) openPast(ctx context.Context, request ready.StageRequest, earlie
 		}
 	}
 	return nil, errKeptChanging
-}
-
-// openEdited makes a copy with some edits.
-func (j *Judge) openEdited(ctx context.Context, edits []ready.Edit) (*ready.Stage, error) {
-	request := j.request()
-	request.Edits = func() ([]ready.Edit, error) { return edits, nil }
-	return j.opts.Stager.Open(ctx, request)
-}
-
-func trialIn(stage *ready.Stage, extra event.Extra) runner.Trial {
-	return runner.Trial{Verify: event.Verify{Extra: extra}, Stage: stage}
-}
-
-// watchTests reads the tests, settings and snapshots that some edits have put in a copy. The result lists those that have
-// changed since.
-func watchTests(ctx context.Context, stage *ready.Stage, edits []ready.Edit) (rewritten func() []string) {
-	checksum := func(file string) string {
-		sum := sha256.New()
-		if opened, err := stage.World.Open(ctx, filepath.Join(stage.Root, file)); err == nil {
-			io.Copy(sum, opened)
-			opened.Close()
-		}
-		return string(sum.Sum(nil))
-	}
-	sums := map[string]string{}
-	for _, edit := range edits {
-		// Other fixtures may be what the tests leave behind, such as logs.
-		role := testfiles.Of(edit.Path)
-		isWrittenByHand := role == testfiles.Test || role == testfiles.Settings || testfiles.IsSnapshot(edit.Path)
-		if isWrittenByHand && !edit.Remove && derived.PackageTree(edit.Path) == "" {
-			sums[edit.Path] = checksum(edit.Path)
-		}
-	}
-	return func() []string {
-		isSame := func(file string) bool { return checksum(file) == sums[file] }
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(sums)), isSame)
-	}
 }
 
 // runAll runs some commands in a trial's copy, one after another, since a later one may need what an earlier builds.

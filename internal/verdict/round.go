@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/packages"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/verdict/past"
 )
@@ -22,19 +23,26 @@ type round struct {
 	*Judge
 	start *start
 
-	commands []string // those that have run
+	chosen   []string
+	commands []string // those of them that have run
 	evidence []*evidence
 	findings findings
 
 	differences *past.Differences // nil if they are not known
 	touched     *touchedTests
+
+	earlyOldTests, earlyOldCode *headStart
 }
 
 func (r *round) play(ctx context.Context) (*Result, error) {
 	began := time.Now()
 	steps := []func(context.Context) error{
-		r.runNow, r.findChanges, r.learnBaseline, r.runAgain, r.runAsWritten, r.weigh, r.runOnOldCode,
+		r.prepare, r.runNow, r.findChanges, r.learnBaseline, r.runAgain, r.runAsWritten, r.weigh, r.runOnOldCode,
 	}
+	defer func() {
+		r.earlyOldTests.stop()
+		r.earlyOldCode.stop()
+	}()
 	for _, step := range steps {
 		err := step(ctx)
 		if ctx.Err() != nil {
@@ -50,16 +58,44 @@ func (r *round) play(ctx context.Context) (*Result, error) {
 	return r.result(), nil
 }
 
-// chooseCommands leaves out those that test packages which the changes cannot affect.
-func (j *Judge) chooseCommands(ctx context.Context, earlier past.Past) (chosen, unaffected []string) {
-	return j.opts.Commands, nil
+// chooseCommands leaves out those that test packages which some changes cannot affect. The changes may be nil.
+func (j *Judge) chooseCommands(differences *past.Differences) (chosen, unaffected []string) {
+	all := j.opts.Commands
+	if len(all) < 2 || j.opts.Required > 0 || differences == nil || differences.OnlyTests {
+		return all, nil
+	}
+	return packages.Select(j.opts.Root, all, differences.Paths())
+}
+
+// prepare chooses the commands, and gives a head start to the runs that can be sealed.
+func (r *round) prepare(ctx context.Context) error {
+	var differences *past.Differences
+	if r.start.past != nil {
+		differences, _ = r.start.past(ctx) // findChanges tells of a failure
+	}
+	r.chosen, r.findings.Unaffected = r.chooseCommands(differences)
+	if differences == nil || len(differences.Paths()) == 0 || !r.opts.Stager.CanSeal(r.runner.World()) {
+		return nil
+	}
+
+	baseline := r.start.baseline
+	if !differences.OnlyTests {
+		baseline.startSealed(r.chosen)
+	}
+	touched := r.sortChanges(differences)
+	if len(touched.oldTests) == 0 || touched.oldTestsErr != nil {
+		return nil
+	}
+	r.earlyOldTests = r.startSide(side{extra: event.AsWritten, edits: touched.oldTests, commands: r.chosen}, nil)
+	if len(touched.oldCode) > 0 && touched.oldCodeErr == nil && !differences.OnlyTests {
+		r.earlyOldCode = r.startSide(side{extra: event.OldCode, edits: touched.oldCode, commands: r.chosen}, baseline.sealed)
+	}
+	return nil
 }
 
 // runNow runs the commands in the project. It goes on after a failure, which may turn out to be an old one.
 func (r *round) runNow(ctx context.Context) error {
-	chosen, unaffected := r.chooseCommands(ctx, r.start.past)
-	r.findings.Unaffected = unaffected
-	for i, command := range chosen {
+	for i, command := range r.chosen {
 		judged, err := r.runner.Judge(ctx, runner.Trial{Verify: event.Verify{Command: command}})
 		if err != nil {
 			return err
@@ -68,7 +104,7 @@ func (r *round) runNow(ctx context.Context) error {
 		r.commands = append(r.commands, command)
 		r.evidence = append(r.evidence, e)
 		isSettled := e.now.Status != 0 && (e.isRequired || e.now.isBroken())
-		judged.Verdict.Final = isSettled || i == len(chosen)-1
+		judged.Verdict.Final = isSettled || i == len(r.chosen)-1
 		if err := r.runner.Record(judged.Verdict); err != nil || isSettled {
 			return err
 		}
@@ -139,6 +175,9 @@ func (r *round) runAgain(ctx context.Context) (err error) {
 		if !e.isWorthRepeating() {
 			continue
 		}
+		// A test that failed for want of time must have the machine to itself.
+		r.earlyOldTests.await(ctx)
+		r.earlyOldCode.stop()
 		e.again, err = r.run(ctx, runner.Trial{Verify: event.Verify{Command: e.now.command, Extra: event.Again}})
 		if err != nil {
 			return err
@@ -163,21 +202,36 @@ func (r *round) tryAsWritten(ctx context.Context) error {
 	if r.touched.oldTestsErr != nil {
 		return r.touched.oldTestsErr
 	}
-	stage, err := r.openEdited(ctx, r.touched.oldTests)
-	if err != nil {
-		return err
+	// A run that was sealed, and beside others, can clear the tests. It takes one on its own to blame them.
+	runs, hadHeadStart := r.earlyOldTests.await(ctx)
+	isUsable := hadHeadStart && r.earlyOldTests.covers(r.touched.oldTests) && len(runs.rewritten) == 0
+	if isUsable && r.clearsTests(runs) {
+		return nil
 	}
-	defer stage.Close()
-	findRewritten := watchTests(ctx, stage, r.touched.oldTests)
-	runs, err := r.runAll(ctx, trialIn(stage, event.AsWritten), r.commands)
-	for _, e := range r.evidence {
-		e.asWritten = runs[e.now.command]
-	}
-	if rewritten := findRewritten(); len(rewritten) > 0 {
-		r.findings.remark("Running the tests rewrites %s, so it cannot be run as it was written.", rewritten[0])
-		r.findings.TestsChanged = rewritten
+	r.earlyOldCode.await(ctx)
+	runs, err := r.runSide(ctx, side{extra: event.AsWritten, edits: r.touched.oldTests, commands: r.commands}, false)
+	r.useAsWritten(runs)
+	if len(runs.rewritten) > 0 {
+		r.findings.remark("Running the tests rewrites %s, so it cannot be run as it was written.", runs.rewritten[0])
+		r.findings.TestsChanged = runs.rewritten
 	}
 	return err
+}
+
+func (r *round) useAsWritten(runs sideRuns) {
+	for _, e := range r.evidence {
+		e.asWritten = runs.byCommand[e.now.command]
+	}
+}
+
+// clearsTests takes some runs of the old tests as evidence, and reports whether they show none to be changed.
+func (r *round) clearsTests(runs sideRuns) bool {
+	r.useAsWritten(runs)
+	var f findings
+	for _, e := range r.evidence {
+		e.weighTests(&f, r.touched)
+	}
+	return len(f.TestsChanged) == 0
 }
 
 func (r *round) weigh(context.Context) error {
@@ -219,13 +273,12 @@ func (r *round) runOnOldCode(ctx context.Context) error {
 
 // tryOnOldCode returns no error, after which it is merely not known how the new tests fare.
 func (r *round) tryOnOldCode(ctx context.Context, commands []string) map[string]*run {
-	stage, err := r.openEdited(ctx, r.touched.oldCode)
-	if err != nil {
-		return nil
+	runs, hadHeadStart := r.earlyOldCode.await(ctx)
+	isHandicapped := func(command string) bool { return runs.byCommand[command].handicap != "" }
+	if !hadHeadStart || slices.ContainsFunc(commands, isHandicapped) {
+		runs, _ = r.runSide(ctx, side{extra: event.OldCode, edits: r.touched.oldCode, commands: commands}, false)
 	}
-	defer stage.Close()
-	runs, _ := r.runAll(ctx, trialIn(stage, event.OldCode), commands)
-	return runs
+	return runs.byCommand
 }
 
 func (r *round) result() *Result {

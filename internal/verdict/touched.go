@@ -37,14 +37,10 @@ func (j *Judge) read(file string) []byte {
 	return past.Read(filepath.Join(j.opts.Root, filepath.FromSlash(file)))
 }
 
-func (j *Judge) scripts(read func(file string) string) []string {
-	return testfiles.Scripts(j.opts.Commands, read)
-}
-
 // sortChanges decides of each difference which side it is on.
 func (j *Judge) sortChanges(differences *past.Differences) *touchedTests {
 	t := new(touchedTests)
-	scripts := j.scripts(j.earlierText(differences))
+	scripts := testfiles.Scripts(j.opts.Commands, j.readEarlier(differences))
 	installs := findInstalls(differences.List)
 	for _, d := range differences.List {
 		isFile := d.IsFile || d.WasFile()
@@ -69,15 +65,15 @@ func (j *Judge) sortChanges(differences *past.Differences) *touchedTests {
 	return t
 }
 
-// earlierText returns a function that reads files as they were.
-func (j *Judge) earlierText(differences *past.Differences) func(file string) string {
-	return func(file string) string {
+// readEarlier returns a function that reads files as they were.
+func (j *Judge) readEarlier(differences *past.Differences) func(file string) []byte {
+	return func(file string) []byte {
 		i := slices.IndexFunc(differences.List, func(d past.Difference) bool { return d.Path == file })
 		if i < 0 {
-			return string(j.read(file))
+			return j.read(file)
 		}
-		text, _ := differences.List[i].Earlier()
-		return string(text)
+		content, _ := differences.List[i].Earlier()
+		return content
 	}
 }
 

@@ -27,6 +27,7 @@ import (
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/testrun/testfiles"
 	"github.com/exarch-go/exarch/internal/verdict/past"
 	"github.com/exarch-go/exarch/internal/worktree"
 )
@@ -133,7 +134,7 @@ func (j *Judge) Begin(ctx context.Context, taskIDs []string) {
 // putTestsAside reads the tests while the model thinks.
 func (j *Judge) putTestsAside(ctx context.Context, s *start) {
 	aside := sync.OnceValue(func() past.Past {
-		scripts := j.scripts(func(file string) string { return string(j.read(file)) })
+		scripts := testfiles.Scripts(j.opts.Commands, j.read)
 		return past.PutTestsAside(context.WithoutCancel(ctx), j.runner.World(), j.opts.Root, scripts)
 	})
 	go aside()

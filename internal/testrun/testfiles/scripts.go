@@ -1,6 +1,7 @@
 package testfiles
 
 import (
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -17,9 +18,10 @@ var (
 )
 
 // Scripts lists the project's own scripts that some commands run in order to check it, such as check.sh. It follows
-// the root's package.json and Makefile, and the shell scripts that it finds. read gives a file's text, or "".
-func Scripts(commands []string, read func(file string) string) (scripts []string) {
-	texts := slices.Concat(commands, []string{packageSettings(read("package.json")), read("Makefile")})
+// the root's package.json and Makefile, and the shell scripts that it finds. read gives a file's content, or nil.
+func Scripts(commands []string, read func(file string) []byte) (scripts []string) {
+	text := func(file string) string { return decode(read(file)) }
+	texts := slices.Concat(commands, packageCommands(text("package.json")), []string{text("Makefile")})
 	for i := 0; i < len(texts); i++ {
 		for _, command := range commandBreak().Split(texts[i], -1) {
 			script := programOf(command)
@@ -28,11 +30,22 @@ func Scripts(commands []string, read func(file string) string) (scripts []string
 			}
 			scripts = append(scripts, script)
 			if extension := path.Ext(script); extension == ".sh" || extension == "" {
-				texts = append(texts, read(script))
+				texts = append(texts, text(script))
 			}
 		}
 	}
 	return scripts
+}
+
+// packageCommands returns the text of the scripts in a package.json that its tests may run.
+func packageCommands(text string) (commands []string) {
+	var manifest struct{ Scripts map[string]any }
+	json.Unmarshal([]byte(text), &manifest)
+	for _, name := range testScripts(manifest.Scripts) {
+		command, _ := manifest.Scripts[name].(string)
+		commands = append(commands, command)
+	}
+	return commands
 }
 
 // programOf returns the first word of a command that does not merely start another program.
