@@ -54,7 +54,7 @@ func (j *Judge) runAll(ctx context.Context, trial runner.Trial, commands []strin
 		if err != nil {
 			return runs, err
 		}
-		if finished.Status != 0 {
+		if !finished.isClean() {
 			finished.handicap = handicapOf(trial.Stage)
 		}
 		runs[command] = finished

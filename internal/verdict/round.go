@@ -88,7 +88,8 @@ func (r *round) prepare(ctx context.Context) error {
 	}
 	r.earlyOldTests = r.startSide(side{extra: event.AsWritten, edits: touched.oldTests, commands: r.chosen}, nil)
 	if len(touched.oldCode) > 0 && touched.oldCodeErr == nil && !differences.OnlyTests {
-		r.earlyOldCode = r.startSide(side{extra: event.OldCode, edits: touched.oldCode, commands: r.chosen}, baseline.sealed)
+		oldCode := side{extra: event.OldCode, edits: touched.oldCode, commands: r.chosen}
+		r.earlyOldCode = r.startSide(oldCode, baseline.sealed)
 	}
 	return nil
 }
