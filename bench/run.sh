@@ -19,5 +19,6 @@ bench ./cmd/exarch TerminalIdle 10x
 bench ./sandbox/conformance Start 50x # with EXARCH_TEST_FULL=1, also a container and a virtual machine
 bench ./internal/workspace Grep 21x
 bench ./internal/workspace 'Step|Index' 200x
+bench ./internal/ready 'Stage|Make' 5x
 bench ./internal/provider . 1s -cpu 1
 bench ./internal/budget . 1s -cpu 1

@@ -3,16 +3,20 @@
 package ready
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/sandbox"
 )
 
 // serve starts a server of the user's, and returns its address. It counts its visitors.
@@ -102,4 +106,38 @@ func TestASealedStageHasALoopbackOfItsOwn(t *testing.T) {
 			t.Errorf("TriedToLeave is %t", stage.TriedToLeave())
 		}
 	})
+}
+
+// A ledger is a saver that only lists the paths.
+type ledger struct {
+	mu    sync.Mutex
+	paths []string
+}
+
+func (l *ledger) BeforeWrite(write sandbox.Write) (func(), error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.paths = append(l.paths, write.Path)
+	return nil, nil
+}
+
+func (l *ledger) BeforeUnseenWrites(context.Context) error { return nil }
+
+func TestAnAddedDirectoryIsStillSavedAndWatched(t *testing.T) {
+	f := newFixture(t, "git init -q ../added")
+	added := filepath.Dir(f.Source) + "/added"
+	s := f.start(overlaid, policy.Flags{AddDirs: []string{added}})
+	var saved ledger
+	s.authority.World.SaveWith(&saved)
+	stage := s.open(StageRequest{})
+	s.run(stage, "echo a > own; echo a > "+added+"/file; echo a > "+added+"/.git/hooks/pre-commit")
+
+	saved.mu.Lock()
+	defer saved.mu.Unlock()
+	if !slices.Contains(saved.paths, added+"/file") || slices.Contains(saved.paths, stage.Root+"/own") {
+		t.Errorf("undo heard of %q", saved.paths)
+	}
+	if state.Exists(added + "/.git/hooks/pre-commit") {
+		t.Error("the stage has left a hook")
+	}
 }
