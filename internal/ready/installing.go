@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/derived"
 	"github.com/exarch-go/exarch/internal/filestamp"
 )
 
@@ -23,7 +24,7 @@ func holdsPackages(name string) bool { return name == "node_modules" || name == 
 
 // isToolCache reports whether a directory among packages is one that tools write whenever they run.
 func isToolCache(name string) bool {
-	return slices.Contains([]string{".cache", ".vite", ".vite-temp", ".vitest", ".tmp", "__pycache__"}, name)
+	return derived.IsCacheName(name) || (strings.HasPrefix(name, ".") && derived.InCache("node_modules/"+name))
 }
 
 // isInstalled reports whether a path is part of an installed package.

@@ -267,6 +267,7 @@ func BenchmarkStage(b *testing.B) {
 	began := time.Now()
 	s.open(StageRequest{}).Close()
 	first := time.Since(began)
+	before := processorTime()
 	for b.Loop() {
 		if err := os.WriteFile(s.Source+"/code", []byte(time.Now().String()), 0o644); err != nil {
 			b.Fatal(err)
@@ -276,6 +277,13 @@ func BenchmarkStage(b *testing.B) {
 		stage.Close()
 	}
 	b.ReportMetric(first.Seconds(), "s/first")
+	b.ReportMetric((processorTime()-before).Seconds()/float64(b.N), "cpu-s/op")
+}
+
+func processorTime() time.Duration {
+	var usage unix.Rusage
+	unix.Getrusage(unix.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func TestAStageOfAnUnconfinedSessionIsUnconfinedToo(t *testing.T) {
