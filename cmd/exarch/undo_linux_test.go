@@ -89,6 +89,11 @@ func TestUndoRemovesADirectoryThatWasMadeAtTheSecondTry(t *testing.T) {
 	undoes(t, "echo x >f", programs("sh -c '"+tries+"' 2>/dev/null"))
 }
 
+func TestUndoSeesADirectoryMadeAgainAfterItWasTakenAway(t *testing.T) {
+	const again = `cd -P .; mkdir $PWD/a $PWD/b; mv a c; mkdir $PWD/a; mkdir $PWD/b; rmdir b; sleep 0.05; mkdir $PWD/b`
+	undoes(t, "mkdir -m 700 a b; echo x >a/f", programs("sh -c '"+again+"' 2>/dev/null"))
+}
+
 func TestUndoRestoresGit(t *testing.T) {
 	for name, program := range map[string]string{
 		"pruned": "git branch -D topic; git stash drop; git reset --hard old; git tag -d old\n" +

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/sandbox"
 )
 
 // existingDirs has the paths that a cell's programs have just tried to make a directory at, and that were there.
@@ -21,13 +22,13 @@ type existingDirs struct {
 // isMadeAgain reports whether a call makes a directory that exists. It is told how many commands have been started.
 func (e *existingDirs) isMadeAgain(k *call, commands uint64) bool {
 	const keptFor = 100 * time.Millisecond
-	_, opens := openCalls[k.number]
-	if opens {
+	described, changes := writeCalls[k.number]
+	if !changes {
 		return false
 	}
-	described := writeCalls[k.number]
-	// Any other call may take a directory away, and so may the shell between two commands.
-	if !described.isMkdir || commands != e.commands || time.Since(e.since) > keptFor {
+	takesAway := described.kind == sandbox.Remove || described.kind == sandbox.Rename
+	// The shell may take a directory away too, between two commands.
+	if takesAway || commands != e.commands || time.Since(e.since) > keptFor {
 		e.paths = nil
 	}
 	if !described.isMkdir {
