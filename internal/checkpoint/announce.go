@@ -68,14 +68,10 @@ func (t *Tracker) BeforeWrite(write sandbox.Write) (done func(), err error) {
 	if !t.isRecording() {
 		return nil, nil
 	}
-	if err := t.Wait(context.Background()); err != nil {
+	if err := t.lockWhenOpen(context.Background()); err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closing.Load() {
-		return nil, errClosed
-	}
 	defer t.keepTicking(settleDelay)
 	return t.recorder.beforeWrite(write, t.flush)
 }

@@ -102,6 +102,19 @@ func (t *Tracker) Start() { t.opening.start() }
 // Wait returns when the store is open.
 func (t *Tracker) Wait(ctx context.Context) error { return t.opening.wait(ctx, func() {}) }
 
+// lockWhenOpen waits for the store, and takes the tracker's lock. After an error the lock is not held.
+func (t *Tracker) lockWhenOpen(ctx context.Context) error {
+	if err := t.Wait(ctx); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	if t.closing.Load() {
+		t.mu.Unlock()
+		return errClosed
+	}
+	return nil
+}
+
 // open joins the store, and tidies what earlier sessions have left in it.
 func (t *Tracker) open() (err error) {
 	if t.closing.Load() {

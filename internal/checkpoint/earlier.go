@@ -25,14 +25,10 @@ type Earlier struct {
 // Earlier works out an undo of some tasks, and changes nothing. It lists, parents first, each path that would differ.
 // Git's own files and tools' caches are left out.
 func (t *Tracker) Earlier(ctx context.Context, taskIDs []string) (list []Earlier, err error) {
-	if err := t.Wait(ctx); err != nil {
+	if err := t.lockWhenOpen(ctx); err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closing.Load() {
-		return nil, errClosed
-	}
 	t.cut()
 	changes, err := t.store.changesToFiles(taskIDs)
 	if err != nil {

@@ -43,14 +43,10 @@ func (t *Tracker) Tasks(ctx context.Context) (list []Summary, err error) {
 
 // ChangesOf sums the changes in effect to source files by some tasks: all of them, or the newest that has any.
 func (t *Tracker) ChangesOf(ctx context.Context, ids []string, all bool) (sum []Change, err error) {
-	if err := t.Wait(ctx); err != nil {
+	if err := t.lockWhenOpen(ctx); err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closing.Load() {
-		return nil, errClosed
-	}
 	t.catchUp()
 	if err := t.store.blobs.load(); err != nil { // another process may have added the contents
 		return nil, err

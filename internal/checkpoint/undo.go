@@ -36,15 +36,11 @@ type Request struct {
 
 // Undo takes back what a request names. If an earlier undo or redo was interrupted, it finishes that instead.
 func (t *Tracker) Undo(ctx context.Context, request Request) (*Outcome, error) {
-	if err := t.Wait(ctx); err != nil {
+	if err := t.lockWhenOpen(ctx); err != nil {
 		return nil, err
 	}
-	ctx = context.WithoutCancel(ctx)
-	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closing.Load() {
-		return nil, errClosed
-	}
+	ctx = context.WithoutCancel(ctx)
 	if err := recoverKilled(t.opts, t.store, t.live); err != nil {
 		return nil, t.store.explain(err)
 	}
