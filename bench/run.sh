@@ -13,6 +13,7 @@ bench ./cmd/exarch '200Children|Resume' 5x
 bench ./cmd/exarch ExitWithTrees 1x
 bench ./cmd/exarch 2000Steps 1x
 bench ./cmd/exarch 'FirstCall|Builds' 7x -timeout 30m # needs npm and cargo, and their registries
+bench ./cmd/exarch Verdict 5x
 bench ./cmd/exarch TerminalKey 200x
 bench ./cmd/exarch TerminalStart 21x
 bench ./cmd/exarch TerminalIdle 10x
