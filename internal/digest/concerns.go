@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/namelist"
 	"github.com/exarch-go/exarch/internal/packages"
 	"github.com/exarch-go/exarch/internal/testrun/testfiles"
 )
@@ -64,12 +65,12 @@ func (r *Report) addConcerns(tasks []*task, past Past) {
 			verification.TestFiles = append(slices.Clip(verification.TestFiles), file.Path)
 		}
 	}
-	verification.TestFiles = without(verification.TestFiles, nil)
+	verification.TestFiles = namelist.Without(verification.TestFiles)
 
 	r.Concerns = dropEmpty(slices.Concat(Concerns(verification), r.dependencyConcerns(past), []Concern{
 		{Kind: "ci_files", Title: "CI files changed", Items: ci},
-		{Kind: "denials", Title: "Tried, and denied", Items: without(denied, nil)},
-		{Kind: "quarantined", Title: "Protected files that were put back", Items: without(quarantined, nil)},
+		{Kind: "denials", Title: "Tried, and denied", Items: namelist.Without(denied)},
+		{Kind: "quarantined", Title: "Protected files that were put back", Items: namelist.Without(quarantined)},
 		{Kind: "untracked", Title: "Tasks that may have changed more files, since undo was off", Items: untracked},
 		{Kind: "partly_undone", Title: "Tasks that were partly undone", Items: partlyUndone},
 		{Kind: "undo_unknown", Title: "Tasks that may have been undone, since their history is gone", Items: unchecked},

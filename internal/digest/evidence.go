@@ -1,9 +1,8 @@
 package digest
 
 import (
-	"slices"
-
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/namelist"
 )
 
 // addVerification sums up the tasks' verifications. Each was compared with the files as its own task found them,
@@ -23,13 +22,13 @@ func (r *Report) addVerification(tasks []*task) {
 		}
 		v := t.end().Verification
 		last = t
-		broken = union(broken, v.NewFailures)
-		sum.Fixed = union(sum.Fixed, v.Fixed)
-		sum.Flaky = union(sum.Flaky, v.Flaky)
-		sum.TestsChanged = union(sum.TestsChanged, v.TestsChanged)
-		sum.TestsRemoved = union(sum.TestsRemoved, v.TestsRemoved)
-		sum.TestFiles = union(sum.TestFiles, v.TestFiles)
-		sum.Doubts = union(sum.Doubts, v.Doubts)
+		broken = namelist.Union(broken, v.NewFailures)
+		sum.Fixed = namelist.Union(sum.Fixed, v.Fixed)
+		sum.Flaky = namelist.Union(sum.Flaky, v.Flaky)
+		sum.TestsChanged = namelist.Union(sum.TestsChanged, v.TestsChanged)
+		sum.TestsRemoved = namelist.Union(sum.TestsRemoved, v.TestsRemoved)
+		sum.TestFiles = namelist.Union(sum.TestFiles, v.TestFiles)
+		sum.Doubts = namelist.Union(sum.Doubts, v.Doubts)
 		sum.NewTests = append(sum.NewTests, v.NewTests...)
 		wasDoubted = wasDoubted || v.Status == event.NeedsReview
 		hasGap = hasGap || (v.Status == event.Failed && !v.Compared)
@@ -60,29 +59,11 @@ func conclude(sum *event.Verification, last event.Verification, broken []string)
 	sum.Unaffected = last.Unaffected
 	sum.Compared = last.Compared
 
-	failing := union(last.NewFailures, last.AlreadyFailing)
-	sum.AlreadyFailing = without(last.AlreadyFailing, broken)
-	sum.NewFailures = without(failing, sum.AlreadyFailing)
-	sum.Fixed = without(sum.Fixed, union(broken, failing))
+	failing := namelist.Union(last.NewFailures, last.AlreadyFailing)
+	sum.AlreadyFailing = namelist.Without(last.AlreadyFailing, broken)
+	sum.NewFailures = namelist.Without(failing, sum.AlreadyFailing)
+	sum.Fixed = namelist.Without(sum.Fixed, namelist.Union(broken, failing))
 	if len(sum.NewFailures) > 0 {
 		sum.Status = event.Failed
 	}
-}
-
-// union keeps the order of its lists.
-func union(first, second []string) []string { return slices.Concat(first, without(second, first)) }
-
-// without returns each name of a list once, but for those that are left out.
-func without(names, leftOut []string) (rest []string) {
-	seen := map[string]bool{}
-	for _, name := range leftOut {
-		seen[name] = true
-	}
-	for _, name := range names {
-		if !seen[name] {
-			seen[name] = true
-			rest = append(rest, name)
-		}
-	}
-	return rest
 }

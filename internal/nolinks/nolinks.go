@@ -6,6 +6,7 @@ package nolinks
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -25,6 +26,20 @@ func IsAbsent(err error) bool {
 // Open is os.OpenFile for a path that must have no symbolic link in it.
 func Open(real string, flag int, perm fs.FileMode) (*os.File, error) {
 	return OpenAs(real, real, flag, perm)
+}
+
+// ReadStart returns up to so many bytes of a file. It is nil if that cannot be read, and only then.
+func ReadStart(real string, limit int64) []byte {
+	file, err := Open(real, os.O_RDONLY|NoWait, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, limit))
+	if err != nil {
+		return nil
+	}
+	return content
 }
 
 // OpenDir returns a handle on a directory.

@@ -19,7 +19,6 @@ package ready
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -119,12 +118,4 @@ func (c Copy) mayRead(real string) bool {
 func open(real string) (*os.File, error) { return nolinks.Open(real, os.O_RDONLY|nolinks.NoWait, 0) }
 
 // readText returns the start of a file that should be small, or nothing if it cannot be read.
-func readText(real string) []byte {
-	file, err := open(real)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxText))
-	return text
-}
+func readText(real string) []byte { return nolinks.ReadStart(real, maxText) }

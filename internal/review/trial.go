@@ -18,6 +18,7 @@ import (
 	"github.com/exarch-go/exarch/internal/verdict/past"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // That a program fails shows nothing, since any program can. So this file runs a finding's program three times,
@@ -236,10 +237,9 @@ func ranCode(audit value.Value) bool {
 		}
 		command := what.Payload.(*value.Map)
 		name := filepath.Base(value.Field[*value.List](command, "argv").Strings()[0])
-		const statusNotAllowed, statusNotFound = 126, 127
 		status := value.Field[value.Int](command, "status")
 		isExternal := value.Field[*value.Variant](command, "origin").Tag == "external"
-		if isExternal && status != statusNotAllowed && status != statusNotFound && !slices.Contains(textTools, name) {
+		if isExternal && !world.DidNotStart(int(status)) && !slices.Contains(textTools, name) {
 			return true
 		}
 	}

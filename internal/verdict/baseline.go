@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/runner"
@@ -36,7 +37,9 @@ func (b *baseline) recall() (wait func()) {
 	version := j.version()
 	b.recalling = startJob(func(ctx context.Context) {
 		j.remembering.wait(ctx)
+		began := time.Now()
 		key := j.opts.Memory.key(ctx, j.opts.Root, nil)
+		j.isSlowToStamp.Store(time.Since(began) > stampPatience)
 		if key == "" || j.version() != version {
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/namelist"
 	"github.com/exarch-go/exarch/internal/testrun"
 )
 
@@ -86,8 +87,8 @@ func (e *evidence) sortFaults(r *run) (old, fresh []string) {
 	for _, name := range before.failingTests() {
 		wasThere = append(wasThere, pairs[name])
 	}
-	fresh = without(r.faults(), wasThere)
-	return without(r.faults(), fresh), fresh
+	fresh = namelist.Without(r.faults(), wasThere)
+	return namelist.Without(r.faults(), fresh), fresh
 }
 
 // isWorthRepeating reports whether something newly fails that might pass on another try.
@@ -111,17 +112,17 @@ func (e *evidence) weighFailures(f *findings) {
 	old, fresh := e.sortFaults(now)
 	if now.Status == 0 {
 		// The command says that all is well. That it ends oddly is no failure, and is nothing if it always did.
-		for _, fault := range without(fresh, now.failingTests()) {
+		for _, fault := range namelist.Without(fresh, now.failingTests()) {
 			f.doubt("%s, though `%s` succeeds.", fault, now.command)
 		}
-		old = without(old, now.otherFaults())
-		fresh = without(fresh, now.otherFaults())
+		old = namelist.Without(old, now.otherFaults())
+		fresh = namelist.Without(fresh, now.otherFaults())
 	}
 	if e.again != nil {
 		flaky := e.passedAgain(fresh)
 		_, freshAgain := e.sortFaults(e.again)
-		f.Flaky = slices.Concat(f.Flaky, flaky, without(freshAgain, fresh, e.again.otherFaults()))
-		fresh = without(fresh, flaky)
+		f.Flaky = slices.Concat(f.Flaky, flaky, namelist.Without(freshAgain, fresh, e.again.otherFaults()))
+		fresh = namelist.Without(fresh, flaky)
 	}
 	f.AlreadyFailing = append(f.AlreadyFailing, old...)
 	f.NewFailures = append(f.NewFailures, fresh...)
@@ -168,7 +169,7 @@ func (e *evidence) weighTests(f *findings, touched *touchedTests) {
 	changed := slices.Concat(e.failingAsWritten(), e.lostExamples(touched))
 	if e.before != nil {
 		silenced, removed := e.noLongerRunning()
-		changed = append(changed, without(silenced, changed)...)
+		changed = append(changed, namelist.Without(silenced, changed)...)
 		f.TestsRemoved = append(f.TestsRemoved, removed...)
 	}
 	if e.asWritten != nil && e.asWritten.isCutShort() {
@@ -181,7 +182,7 @@ func (e *evidence) weighTests(f *findings, touched *touchedTests) {
 	f.TestsChanged = append(f.TestsChanged, changed...)
 
 	if before := e.soundBefore(); before != nil {
-		f.Fixed = append(f.Fixed, without(e.fixed(before), changed)...)
+		f.Fixed = append(f.Fixed, namelist.Without(e.fixed(before), changed)...)
 	}
 	if len(changed) > 0 && e.asWritten != nil && e.asWritten.handicap != "" {
 		f.remark("The tests as they were written fail, but %s.", e.asWritten.handicap)
@@ -207,7 +208,7 @@ func (e *evidence) isBrokenAsWritten() bool {
 	if e.asWritten == nil || e.asWritten.foundNoTests() {
 		return false
 	}
-	return len(without(e.asWritten.otherFaults(), e.now.otherFaults())) > 0
+	return len(namelist.Without(e.asWritten.otherFaults(), e.now.otherFaults())) > 0
 }
 
 // noLongerRunning goes through the tests that ran before. It returns those that have not been seen to pass as they

@@ -62,19 +62,3 @@ func pairUp(from, to *run, simplifiers ...func(string) string) map[string]string
 func followMoves(from, to *run) map[string]string {
 	return pairUp(from, to, withoutNumbers, withoutPlace)
 }
-
-// without returns the names that are in no other list.
-func without(names []string, others ...[]string) (rest []string) {
-	excluded := map[string]bool{}
-	for _, list := range others {
-		for _, name := range list {
-			excluded[name] = true
-		}
-	}
-	for _, name := range names {
-		if !excluded[name] {
-			rest = append(rest, name)
-		}
-	}
-	return rest
-}

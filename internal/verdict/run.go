@@ -9,6 +9,7 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/testrun"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // A run is what one run of one command showed.
@@ -26,12 +27,6 @@ type run struct {
 	handicap string
 }
 
-// The statuses with which shells say that a program could not be started.
-const (
-	statusNotAllowed = 126
-	statusNotFound   = 127
-)
-
 func newRun(judged *runner.Judged) *run {
 	status := judged.Verdict.Status
 	return &run{
@@ -40,7 +35,7 @@ func newRun(judged *runner.Judged) *run {
 		command:    judged.Verdict.Command,
 		at:         time.Now(),
 		verdict:    judged.Verdict,
-		wasStopped: judged.Stopped || status == statusNotAllowed || status == statusNotFound,
+		wasStopped: judged.Stopped || world.DidNotStart(status),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/derived"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/testrun/testfiles"
 	"github.com/exarch-go/exarch/internal/verdict/past"
@@ -34,7 +35,8 @@ func (t *touchedTests) any() bool { return len(t.oldTests) > 0 || t.oldTestsErr 
 func (t *touchedTests) suspects() []string { return slices.Concat(t.existing, t.addedSettings) }
 
 func (j *Judge) read(file string) []byte {
-	return past.Read(filepath.Join(j.opts.Root, filepath.FromSlash(file)))
+	const limit = 64 << 20
+	return nolinks.ReadStart(filepath.Join(j.opts.Root, filepath.FromSlash(file)), limit)
 }
 
 // sortChanges decides of each difference which side it is on.

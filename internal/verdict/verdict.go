@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/checkpoint"
@@ -56,6 +57,8 @@ type Judge struct {
 	start     *start
 	// remembering is the work of storing the last results, for the next task that starts from them.
 	remembering *job
+	// isSlowToStamp says that the project is too large for that to be worth waiting for.
+	isSlowToStamp atomic.Bool
 }
 
 // A start is the project as some work found it.
@@ -163,6 +166,9 @@ func (j *Judge) End() {
 // Close finishes storing the last results, if that is quick.
 func (j *Judge) Close() {
 	j.End()
+	if j.isSlowToStamp.Load() {
+		j.remembering.finishWithin(0)
+	}
 	j.remembering.finishWithin(stampPatience)
 }
 

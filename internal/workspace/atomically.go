@@ -7,10 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/exarch-go/exarch/internal/gitundo"
-
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch/internal/gitundo"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
 )

@@ -77,6 +77,15 @@ type Draft interface {
 	Abort() (discarded bool)
 }
 
+// The statuses that sh and ral give a program that does not start.
+const (
+	StatusCannotRun = 126
+	StatusNotFound  = 127
+)
+
+// DidNotStart reports whether a status is one of those.
+func DidNotStart(status int) bool { return status == StatusCannotRun || status == StatusNotFound }
+
 // A TextDraft is a Draft of a file that has line endings or an encoding to keep to. A World need not make any.
 type TextDraft interface {
 	Draft

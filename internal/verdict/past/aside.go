@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"sync"
 
@@ -44,7 +42,7 @@ func PutTestsAside(ctx context.Context, w world.World, root string, scripts []st
 		aside := asideFile{stamp: filestamp.Of(info).Settled(), mode: info.Mode().Perm()}
 		if info.Size() <= min(room, maxFileSize) {
 			room -= info.Size()
-			aside.content = Read(file.Path)
+			aside.content = nolinks.ReadStart(file.Path, maxFileSize+1)
 		}
 		before[file.Rel] = aside
 	})
@@ -68,7 +66,7 @@ func compareAside(
 		case !wasThere:
 			list = append(list, Difference{Edit: ready.Edit{Path: file.Rel, Remove: true}, IsFile: true})
 		case aside.stamp == filestamp.Of(info):
-		case aside.content == nil || !bytes.Equal(aside.content, Read(file.Path)):
+		case aside.content == nil || !bytes.Equal(aside.content, nolinks.ReadStart(file.Path, maxFileSize+1)):
 			list = append(list, aside.difference(file.Rel, true))
 		}
 	})
@@ -115,19 +113,4 @@ func visitTests(
 		return fmt.Errorf("cannot list the tests: %w", err)
 	}
 	return err
-}
-
-// Read returns the start of the file at a real path, following no link. It is nil if that cannot be read.
-func Read(real string) []byte {
-	const limit = 64 << 20
-	file, err := nolinks.Open(real, os.O_RDONLY|nolinks.NoWait, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit))
-	if err != nil {
-		return nil
-	}
-	return content
 }

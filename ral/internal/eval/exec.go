@@ -25,12 +25,6 @@ const escapesNote = "in double quotes ral itself reads \\n, \\t, \\r, \\e, \\xNN
 	"which sh passes on as written. " +
 	"To give a program those characters, use single quotes, #'…'# or a quoted here-document."
 
-// The statuses that sh gives a program that does not start.
-const (
-	statusCannotRun = 126
-	statusNotFound  = 127
-)
-
 func (c *compiler) exec(s *syntax.Exec) code {
 	head := c.expr(s.Head)
 	args, spreads := c.items(s.Args)
@@ -218,9 +212,9 @@ func startFailure(name string, err error) error {
 	if isDenial(err) {
 		return err
 	}
-	f := &Failure{Status: statusCannotRun, Message: diag.Clip(name, 300) + ": " + err.Error(), cause: err}
+	f := &Failure{Status: world.StatusCannotRun, Message: diag.Clip(name, 300) + ": " + err.Error(), cause: err}
 	if errors.Is(err, world.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		f.Status = statusNotFound
+		f.Status = world.StatusNotFound
 		f.Message = diag.Clip(name, 300) + ": command not found"
 	}
 	return f
