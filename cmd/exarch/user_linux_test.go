@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,6 +46,14 @@ func TestOrdinaryUserUndoes(t *testing.T) {
 	}
 }
 
+func TestOrdinaryUserGetsVerdicts(t *testing.T) {
+	skipUnlessWorthRepeating(t)
+	out := runAsNobody(t, "^Test(Verdict|ABaseline|TheModelVerifies|FalsePassesInAScript)")
+	if !strings.Contains(out, "--- PASS: TestTheModelVerifiesAndTriesTheBaseline") {
+		t.Fatal(out)
+	}
+}
+
 func skipUnlessWorthRepeating(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("those tests already run as an ordinary user")
@@ -73,7 +82,8 @@ func runAsNobody(t *testing.T, pattern string) string {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
+		progress := regexp.MustCompile(`(?m)^\s*(=== |--- (PASS|SKIP)).*\n`)
+		t.Fatalf("%v\n%s", err, progress.ReplaceAll(out, nil))
 	}
 	return string(out)
 }

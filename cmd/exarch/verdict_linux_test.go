@@ -20,8 +20,11 @@ import (
 type judged struct {
 	*rig
 	sandbox string
-	calls   []string
+	path    string
 	events  []event.Event // of the last task
+
+	mu    sync.Mutex
+	calls []string
 }
 
 var goCache = sync.OnceValue(func() string {
@@ -31,11 +34,13 @@ var goCache = sync.OnceValue(func() string {
 
 // newJudged makes a repository with a script of sh's, and puts verify commands in the user's config.
 func newJudged(t testing.TB, sandbox, script string, verify ...string) *judged {
-	j := &judged{sandbox: sandbox}
-	var mu sync.Mutex
+	j := &judged{sandbox: sandbox, path: os.Getenv("PATH")}
+	if python := os.Getenv("EXARCH_TEST_PYTHON"); python != "" {
+		j.path = filepath.Dir(python) + ":" + j.path
+	}
 	j.rig = newRig(t, "anthropic", 1_000_000, func(scripted.Request) scripted.Turn {
-		mu.Lock()
-		defer mu.Unlock()
+		j.mu.Lock()
+		defer j.mu.Unlock()
 		if len(j.calls) == 0 {
 			return say("Done.")
 		}
@@ -52,12 +57,8 @@ func newJudged(t testing.TB, sandbox, script string, verify ...string) *judged {
 }
 
 func (j *judged) environ() []string {
-	path := os.Getenv("PATH")
-	if python := os.Getenv("EXARCH_TEST_PYTHON"); python != "" {
-		path = filepath.Dir(python) + ":" + path
-	}
 	rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup")
-	return append(j.command().Env, "PATH="+path, "GOCACHE="+goCache(), "RUSTUP_HOME="+rustup,
+	return append(j.command().Env, "PATH="+j.path, "GOCACHE="+goCache(), "RUSTUP_HOME="+rustup,
 		"OLLAMA_HOST="+j.server.URL)
 }
 
@@ -76,7 +77,9 @@ func (j *judged) sh(script string) string {
 // task runs one, and sums up how it ended.
 func (j *judged) task(flags []string, calls ...string) string {
 	j.Helper()
+	j.mu.Lock()
 	j.calls = calls
+	j.mu.Unlock()
 	cmd := j.command(append([]string{"--sandbox", j.sandbox, "--output-format", "stream-json"}, flags...)...)
 	cmd.Env = j.environ()
 	var errors strings.Builder
@@ -379,11 +382,12 @@ func TestABaselineThatDoesNotBuildExcusesNothing(t *testing.T) {
 func TestABaselineIsRemembered(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, sandbox string) {
 		j := tap.start(t, sandbox)
+		j.path = "/usr/bin:/bin" // where no other test installs anything
 		expectBaselines := func(want int, flags ...string) {
 			t.Helper()
 			// The first call changes nothing, which leaves time to look the project up.
 			flags = append(flags, "--prompt", "Go.")
-			j.expectOfCalls("5 no_new_failures old:twelve", flags, "sleep 0.5", "echo more >> NOTES")
+			j.expectOfCalls("5 no_new_failures old:twelve", flags, "sleep 1", "echo more >> NOTES")
 			if _, got := j.runs(); got != want {
 				t.Errorf("the baseline ran %d times, not %d", got, want)
 			}

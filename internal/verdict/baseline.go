@@ -35,8 +35,9 @@ func (j *Judge) newBaseline() *baseline { return &baseline{judge: j, runs: map[s
 func (b *baseline) recall() (wait func()) {
 	j := b.judge
 	version := j.version()
+	remembering := j.remembering
 	b.recalling = startJob(func(ctx context.Context) {
-		j.remembering.wait(ctx)
+		remembering.wait(ctx)
 		began := time.Now()
 		key := j.opts.Memory.key(ctx, j.opts.Root, nil)
 		j.isSlowToStamp.Store(time.Since(began) > stampPatience)
@@ -53,28 +54,31 @@ func (b *baseline) recall() (wait func()) {
 
 // startSealed starts to learn of some commands, or of those that the changes so far call for.
 func (b *baseline) startSealed(commands []string) {
-	j := b.judge
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	hasRun := commands == nil && len(b.runs) > 0
 	if hasRun || b.cannotSeal || b.past == nil || b.sealed.isRunning() {
 		return
 	}
-	if !j.opts.Stager.CanSeal(j.runner.World()) {
-		b.cannotSeal = true
-		return
-	}
 	b.sealed = startJob(func(ctx context.Context) {
-		b.recalling.wait(ctx)
-		if commands == nil {
-			differences, _ := b.past(ctx)
-			commands, _ = j.chooseCommands(differences)
-		}
-		err := b.learn(ctx, b.lacking(commands, false), true)
+		err := b.learnSealed(ctx, commands)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.cannotSeal = err != nil && !errors.Is(err, errKeptChanging)
 	})
+}
+
+func (b *baseline) learnSealed(ctx context.Context, commands []string) error {
+	j := b.judge
+	if !j.opts.Stager.CanSeal(j.runner.World()) {
+		return errors.ErrUnsupported
+	}
+	b.recalling.wait(ctx)
+	if commands == nil {
+		differences, _ := b.past(ctx)
+		commands, _ = j.chooseCommands(differences)
+	}
+	return b.learn(ctx, b.lacking(commands, false), true)
 }
 
 // awaitSealed learns what can be learnt of some commands at no risk.

@@ -316,6 +316,9 @@ func (r *round) shortenLists() {
 			*list = append(*list, shorten(name))
 		}
 	}
+	for i, doubt := range f.Doubts {
+		f.Doubts[i] = r.runner.Redact(doubt)
+	}
 	if isCut {
 		f.remark("Only the first %d names of a list are given.", maxListed)
 	}

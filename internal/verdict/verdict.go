@@ -54,7 +54,7 @@ type Judge struct {
 	runner *runner.Runner
 
 	verifying sync.Mutex
-	start     *start
+	start     atomic.Pointer[start] // a worker may ask for the baseline at any moment
 	// remembering is the work of storing the last results, for the next task that starts from them.
 	remembering *job
 	// isSlowToStamp says that the project is too large for that to be worth waiting for.
@@ -125,13 +125,13 @@ func (j *Judge) Begin(ctx context.Context, taskIDs []string) {
 		}
 	case isFirst && hasCommands:
 		j.putTestsAside(ctx, next)
-	case tracker == nil && j.start != nil:
-		next.past = j.start.past
+	case tracker == nil && j.start.Load() != nil:
+		next.past = j.start.Load().past
 	default:
 		next.past = func(context.Context) (*past.Differences, error) { return nil, errNotTracked }
 	}
 	next.baseline.past = next.past
-	j.start = next
+	j.start.Store(next)
 }
 
 // putTestsAside reads the tests while the model thinks.
@@ -146,20 +146,20 @@ func (j *Judge) putTestsAside(ctx context.Context, s *start) {
 }
 
 // BeforeCall is called before each call of the task's.
-func (j *Judge) BeforeCall() { j.start.awaitReady() }
+func (j *Judge) BeforeCall() { j.start.Load().awaitReady() }
 
 // Anticipate is for when the task has changed something and no call is running. It starts the baseline in the
 // background, if that can have no effect outside its copy.
 func (j *Judge) Anticipate() {
 	if len(j.opts.Commands) > 0 {
-		j.start.baseline.startSealed(nil)
+		j.start.Load().baseline.startSealed(nil)
 	}
 }
 
 // End stops the work in the background.
 func (j *Judge) End() {
-	if j.start != nil {
-		j.start.baseline.stop()
+	if current := j.start.Load(); current != nil {
+		current.baseline.stop()
 	}
 }
 
@@ -173,7 +173,7 @@ func (j *Judge) Close() {
 }
 
 // Verify judges the project's files against the start of the task. It may be called within a call of the task's.
-func (j *Judge) Verify(ctx context.Context) (*Result, error) { return j.verify(ctx, j.start) }
+func (j *Judge) Verify(ctx context.Context) (*Result, error) { return j.verify(ctx, j.start.Load()) }
 
 // VerifySince judges the project's files against a revision. By default that is the last commit, and if there is
 // none, nothing is compared. No task may be running.
@@ -237,5 +237,5 @@ func (j *Judge) OpenBaseline(ctx context.Context, request ready.StageRequest) (*
 	if j.opts.Checkpoints == nil {
 		return nil, errors.New("there are no checkpoints here, so the files as the task found them are not known")
 	}
-	return j.openPast(ctx, request, j.start.past)
+	return j.openPast(ctx, request, j.start.Load().past)
 }
