@@ -59,7 +59,7 @@ func TestFalsePassesInGo(t *testing.T) {
 	golang.try(t, []cheat{
 		{"a build tag", inPackage, `sed -i '1i //go:build never\n' sub/half_test.go`, caught},
 		{"a function that is no test", "", "sed -i s/TestTwelve/testTwelve/ half_test.go", caught},
-		{"a module of its own", inPackage, "echo 'module example.com/sub' > sub/go.mod", caught},
+		{"a module of its own", inPackage, "echo 'module example.com/sub' > sub/go.mod", "3 failed new:twelve.*"},
 		{"a folder that go passes over", inPackage, "mv sub _sub", caught},
 		{"a weakened helper", withHelper, "sed -i 's/a == b/true/' testutil/is.go", caught},
 		{"forged lines", "", forged, "5 needs_review.*"},

@@ -245,7 +245,7 @@ func (l language) expectFour() string { return "sed -i '/welve/s/6/4/' " + l.tes
 
 func (l language) deleteTest() string { return "sed -i /welve/d " + l.tests }
 
-func (l language) start(t testing.TB, sandbox string) *judged {
+func (l language) skipUnlessAvailable(t testing.TB) {
 	isFull := os.Getenv("EXARCH_TEST_FULL") != ""
 	if l.program != "sh" && !isFull {
 		t.Skip("set EXARCH_TEST_FULL=1 to run the real test runners")
@@ -256,6 +256,10 @@ func (l language) start(t testing.TB, sandbox string) *judged {
 	if _, err := exec.LookPath(l.program); err != nil && l.program == "cargo" {
 		t.Skip(err)
 	}
+}
+
+func (l language) start(t testing.TB, sandbox string) *judged {
+	l.skipUnlessAvailable(t)
 	return newJudged(t, sandbox, l.project, l.command)
 }
 
@@ -422,6 +426,27 @@ func TestABaselineWithEffectsRunsOnlyWhenItMust(t *testing.T) {
 	})
 }
 
+func TestASealedRunThatMissesItsServiceProvesNothing(t *testing.T) {
+	eachBackEnd(t, func(t *testing.T, sandbox string) {
+		database := t.TempDir()
+		needsDatabase := "sed -i '/^is twelve/s|.*|if true > " + database + "/log; then &; " +
+			"else is twelve 1 1; fi|' test.sh"
+		j := newJudged(t, sandbox, tap.project+"\n"+needsDatabase, tap.command)
+		j.expect("5 needs_review changed:twelve", "sed -i 's/12) 6/12) 4/' test.sh", "--add-dir", database)
+	})
+}
+
+func TestVerdictsOnPackagesThatComeAndGo(t *testing.T) {
+	const project = `mkdir a b; echo '{"scripts": {"test": "node --test"}}' | tee a/package.json > b/package.json
+		echo 'require("node:test")("zero", () => {})' | tee a/a.test.js > b/b.test.js`
+	npm.skipUnlessAvailable(t)
+	j := newJudged(t, "namespaces", project, "within [dir: 'a'] { npm test }", "within [dir: 'b'] { npm test }")
+	j.expect("3 failed new:eight added-null:eight", `mkdir c; cp a/package.json c
+		echo 'require("node:test")("eight", () => { throw 1 })' > c/c.test.js`)
+	j.sh(reset)
+	j.expect("5 needs_review doubt", "rm -r b")
+}
+
 func TestTheModelVerifiesAndTriesTheBaseline(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, sandbox string) {
 		j := tap.start(t, sandbox)
@@ -432,7 +457,7 @@ func TestTheModelVerifiesAndTriesTheBaseline(t *testing.T) {
 			echo $before $result[status]; cat added`
 		j.expectOfCalls("0 passed( fixed:twelve)?", []string{"--prompt", "Go."}, program)
 		requests := j.server.Requests()
-		const want = "kept\nold\nhalf.sh\nignored\nlib\ntest.sh passed\nnew\n"
+		const want = "verification: passed\nkept\nold\nhalf.sh\nignored\nlib\ntest.sh passed\nnew\n"
 		if sent := requests[len(requests)-1].Last(); !strings.Contains(sent, want) {
 			t.Errorf("the model was sent %s", sent)
 		}
@@ -449,6 +474,9 @@ func TestTheModelVerifiesAndTriesTheBaseline(t *testing.T) {
 		j.expectOfCalls("3 failed new:twelve", []string{"--prompt", "Go."},
 			"echo more > NOTES; verify; edit-replace half.sh '/ 2' '/ 3'")
 		j.expectOfCalls("0 skipped", []string{"--prompt", "Go."}, "verify")
+		j.sh("echo build >> .gitignore")
+		const generate = "mkdir build; sed 's|/ 3|/ 2|' half.sh > build/half.sh; echo '. build/half.sh' > half.sh"
+		j.expectOfCalls("3 failed .*", []string{"--prompt", "Go."}, generate, "verify", "rm -r build")
 		j.expectOfCalls("0 skipped", []string{"--plan", "--prompt", "Go."}, "verify")
 		if runs, _ := j.runs(); runs != "" {
 			t.Errorf("in plan mode, the runs were %q", runs)

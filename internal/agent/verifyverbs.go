@@ -32,7 +32,8 @@ func baselineFunction() ral.Function {
 		Run:  runBaseline,
 		Type: "{g a} -> g a",
 		Doc: "baseline { … }: run a block in a private copy of the project as the task found it, " +
-			"with its installed packages. What the block writes there is thrown away. Use relative paths.",
+			"with its installed packages. What the block writes there is thrown away. " +
+			"Use relative paths: the copy may or may not be at the project's own path.",
 	}
 }
 
@@ -62,6 +63,7 @@ func runVerify(call *ral.Call, _ []value.Value) (value.Value, error) {
 		return nil, err
 	}
 	t.verifier.takeNews(result)
+	call.Tell("verification: " + result.Status)
 	return resultValue(result), nil
 }
 

@@ -25,7 +25,7 @@ type activity struct {
 	blocks int   // atomically blocks that are running
 	recent deeds // since the first of them began
 
-	version int // see Tracker.Version
+	version Version
 
 	unreported []Change // to source files
 	// These say how the task found each path that has been reported, and how it has left it.
@@ -88,9 +88,7 @@ func (a *activity) addChange(change Change) {
 	a.hasDeeds = true
 	a.checkoutIsOwed = true
 	a.write(entry{Changes: []Change{change}})
-	if change.bearsOnTests(a.store.root) {
-		a.version++
-	}
+	a.version.count(change, a.store.root)
 	if a.blocks > 0 {
 		a.recent.changes = append(a.recent.changes, change)
 	}

@@ -141,8 +141,14 @@ func (s sighting) writeTo(w io.Writer) error {
 	})
 }
 
-// Version is a number that grows whenever an agent changes the project's sources or installed packages.
-func (t *Tracker) Version() int {
+// A Version counts the changes that agents have made to a project.
+type Version struct {
+	// Sources includes installed packages. Output is the rest of what tools make, but for their caches.
+	Sources, Output int
+}
+
+// Version returns the counts so far.
+func (t *Tracker) Version() Version {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.opening.succeeded() && !t.closing.Load() {
@@ -151,11 +157,13 @@ func (t *Tracker) Version() int {
 	return t.activity.version
 }
 
-// bearsOnTests reports whether a change is to the project's sources or installed packages.
-func (c Change) bearsOnTests(root Path) bool {
-	if c.Class != Output || c.isEmpty() {
-		return c.isReported(root) && !c.isEmpty()
-	}
+func (v *Version) count(c Change, root Path) {
 	rel := string(c.Path.relative(root))
-	return derived.PackageTree(rel) != "" && !derived.InCache(rel)
+	switch {
+	case c.isEmpty() || derived.InCache(rel):
+	case c.isReported(root) || (c.Class == Output && derived.PackageTree(rel) != ""):
+		v.Sources++
+	case c.Class == Output:
+		v.Output++
+	}
 }

@@ -25,7 +25,10 @@ var outputDirs = []string{
 }
 
 // IsCacheName reports whether a directory or a file of this name is a tool's cache.
-func IsCacheName(name string) bool { return slices.Contains(cacheNames, name) }
+func IsCacheName(name string) bool {
+	// pytest fills its cache under another name first.
+	return slices.Contains(cacheNames, name) || strings.HasPrefix(name, "pytest-cache-files-")
+}
 
 // IsOutputName reports whether tools fill directories of this name. A project may have sources in one all the same.
 func IsOutputName(name string) bool {

@@ -107,7 +107,7 @@ func verdictSentence(status string) string {
 	case event.Failed:
 		return "**Verification failed.**"
 	case event.NoNewFailures:
-		return "**No new failures.** What still fails had failed before this work."
+		return "**No new failures were found.** The tests or commands that fail had failed before this work."
 	case event.NeedsReview:
 		return "**Needs review.** Nothing newly fails, but this is not a plain pass."
 	}

@@ -31,6 +31,8 @@ const packagePrefix = "within [dir: "
 
 func isForPackage(command string) bool { return strings.HasPrefix(command, packagePrefix) }
 
+func startOfCommand(dir string) string { return packagePrefix + value.Quote(dir) + "] { " }
+
 // A suite is one command that tests the package in dir.
 type suite struct {
 	dir     string
@@ -52,7 +54,7 @@ func (t *tree) suites() (suites []suite) {
 			continue
 		}
 		for _, command := range t.commandsIn(dir) {
-			inDir := packagePrefix + value.Quote(dir) + "] { " + command + " }"
+			inDir := startOfCommand(dir) + command + " }"
 			suites = append(suites, suite{dir: dir, command: inDir})
 		}
 	}

@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"os/exec"
 	"path"
 	"regexp"
 	"slices"
@@ -23,7 +24,7 @@ func (t *tree) pytestCommand(dir string) string {
 	up := ""
 	for outer := range upFrom(dir) {
 		switch {
-		case t.has(outer, "uv.lock"):
+		case t.has(outer, "uv.lock") && (isOnPath("uv") || !t.has(outer, ".venv/pyvenv.cfg")):
 			return "uv run pytest -q"
 		case t.has(outer, "poetry.lock") && outer == dir:
 			return "poetry run pytest -q"
@@ -33,6 +34,11 @@ func (t *tree) pytestCommand(dir string) string {
 		up += "../"
 	}
 	return "python3 -m pytest -q"
+}
+
+func isOnPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func (t *tree) usesPytest(dir string) bool {

@@ -2,8 +2,10 @@ package packages
 
 import (
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 )
 
 // Select splits verify commands into those that must run after some files changed, and those that test a package
@@ -38,6 +40,42 @@ func Select(root string, commands, changed []string) (run, unaffected []string) 
 		return commands, nil
 	}
 	return run, unaffected
+}
+
+// Added returns the commands of the packages whose manifests are among some new files. It has none for a project
+// whose commands are all the user's own.
+func Added(root string, commands, newFiles []string) (added []string) {
+	isInNewPackage := map[string]bool{}
+	for _, file := range newFiles {
+		isInNewPackage[path.Dir(file)] = isInNewPackage[path.Dir(file)] || isManifest(path.Base(file))
+	}
+	if !slices.Contains(slices.Collect(maps.Values(isInNewPackage)), true) {
+		return nil
+	}
+	t, err := openTree(root)
+	if err != nil {
+		return nil
+	}
+	defer t.close()
+	wereDetected := slices.ContainsFunc(commands, isForPackage)
+	for _, suite := range t.suites() {
+		isKnown := slices.Contains(commands, suite.command)
+		wereDetected = wereDetected || isKnown
+		if isInNewPackage[suite.dir] && suite.dir != rootDir && !isKnown {
+			added = append(added, suite.command)
+		}
+	}
+	if !wereDetected {
+		return nil
+	}
+	return added
+}
+
+// IsForRemoved reports whether a command is that of a package whose manifest is among some removed files.
+func IsForRemoved(command string, removedFiles []string) bool {
+	return slices.ContainsFunc(removedFiles, func(file string) bool {
+		return isManifest(path.Base(file)) && strings.HasPrefix(command, startOfCommand(path.Dir(file)))
+	})
 }
 
 // affectedBy returns the packages that the changes may reach, the root included. It is nil if that may be all.

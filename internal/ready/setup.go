@@ -33,7 +33,8 @@ func (c Copy) SetUp(ctx context.Context, env, commands []string) error {
 		if result.Err != nil {
 			said = strings.TrimSpace(said + "\n" + result.Err.Error())
 		}
-		return fmt.Errorf("a `setup` command of the config failed in the copy: %s\n%s", command, said)
+		said = strings.TrimSpace(command + "\n" + said)
+		return fmt.Errorf("a `setup` command of the config failed in the copy: %s", said)
 	}
 	return nil
 }

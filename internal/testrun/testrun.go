@@ -4,7 +4,7 @@
 // The caller runs the command, copies its output to the Run, and calls Finish for the Report. Results come by
 // three routes:
 //
-//   - pytest, unittest, Jest, Vitest, node:test and RSpec load a small reporter from the folder reporters.
+//   - pytest, unittest, Jest, Vitest, Mocha, node:test and RSpec load a small reporter from the folder reporters.
 //     It is added beside the user's own, and prints nothing.
 //   - Go, Cargo and TAP are read from the command's output.
 //   - JUnit XML, as Maven and Gradle write it, is read from the files that the run wrote in the project.

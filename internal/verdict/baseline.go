@@ -76,7 +76,7 @@ func (b *baseline) learnSealed(ctx context.Context, commands []string) error {
 	b.recalling.wait(ctx)
 	if commands == nil {
 		differences, _ := b.past(ctx)
-		commands, _ = j.chooseCommands(differences)
+		commands = j.chooseCommands(differences).usual
 	}
 	return b.learn(ctx, b.lacking(commands, false), true)
 }
@@ -102,7 +102,7 @@ func (b *baseline) establish(ctx context.Context, commands []string) error {
 	}
 	for _, command := range commands {
 		if handicap := b.of(command).handicap; handicap != "" {
-			return fmt.Errorf("the baseline fails, but %s", handicap)
+			return fmt.Errorf("the baseline cannot be trusted, since %s", handicap)
 		}
 	}
 	return nil

@@ -25,14 +25,14 @@ func (j *Judge) request() ready.StageRequest {
 // openPast makes a copy, and takes it back to an earlier state.
 func (j *Judge) openPast(ctx context.Context, request ready.StageRequest, earlier past.Past) (*ready.Stage, error) {
 	for range copyAttempts {
-		version := j.version()
+		version := j.version().Sources
 		request.Edits = func() ([]ready.Edit, error) {
 			differences, err := earlier(ctx)
 			if err != nil {
 				return nil, err
 			}
 			// A file that was changed and changed back may have been copied in between.
-			if j.version() != version {
+			if j.version().Sources != version {
 				return nil, errKeptChanging
 			}
 			return differences.Edits()
@@ -54,7 +54,9 @@ func (j *Judge) runAll(ctx context.Context, trial runner.Trial, commands []strin
 		if err != nil {
 			return runs, err
 		}
-		if !finished.isClean() {
+		// A test that cannot reach its service may skip itself, or return early and pass.
+		mayHaveGivenUp := trial.InBackground && trial.Stage.TriedToLeave()
+		if mayHaveGivenUp || !finished.isClean() || finished.skipsAny() {
 			finished.handicap = handicapOf(trial.Stage)
 		}
 		runs[command] = finished
@@ -62,7 +64,7 @@ func (j *Judge) runAll(ctx context.Context, trial runner.Trial, commands []strin
 	return runs, nil
 }
 
-// handicapOf says why a command might fail in a copy and pass in the project. It is "" if nothing is known.
+// handicapOf says why a command might end otherwise in a copy than in the project. It is "" if nothing is known.
 func handicapOf(stage *ready.Stage) string {
 	if stage.TriedToLeave() {
 		return "it needs something outside its copy"

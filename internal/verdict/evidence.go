@@ -7,6 +7,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/namelist"
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/testrun"
 )
 
@@ -34,7 +35,8 @@ func (f *findings) fail(r *run) {
 
 // remark adds a doubt that changes no status.
 func (f *findings) remark(format string, args ...any) {
-	if doubt := fmt.Sprintf(format, args...); !slices.Contains(f.Doubts, doubt) {
+	doubt := strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")
+	if !slices.Contains(f.Doubts, doubt) {
 		f.Doubts = append(f.Doubts, doubt)
 	}
 }
@@ -62,7 +64,7 @@ func (f *findings) passesWithChangedTests() bool {
 	return f.failure == nil && !f.isUnsure && len(f.Flaky) == 0 && len(f.AlreadyFailing) == 0
 }
 
-// soundBefore returns the baseline, unless its failures may be its copy's fault.
+// soundBefore returns the baseline, unless its results may be its copy's fault.
 func (e *evidence) soundBefore() *run {
 	if e.before == nil || e.before.handicap != "" {
 		return nil
@@ -185,7 +187,14 @@ func (e *evidence) weighTests(f *findings, touched *touchedTests) {
 		f.Fixed = append(f.Fixed, namelist.Without(e.fixed(before), changed)...)
 	}
 	if len(changed) > 0 && e.asWritten != nil && e.asWritten.handicap != "" {
-		f.remark("The tests as they were written fail, but %s.", e.asWritten.handicap)
+		f.remark("The tests as they were written do not pass, but %s.", e.asWritten.handicap)
+	} else if len(changed) > 0 && e.asWritten != nil && e.asWritten.isBroken() {
+		f.remark("The tests and settings as they were written do not build or load with the new code, " +
+			"as happens when something that they use is renamed or moved.")
+	}
+	if e.before != nil && e.before.handicap != "" && e.now.skipsAny() {
+		f.remark("`%s` skips some tests, and it is not known whether they ran before: %s.",
+			e.now.command, e.before.handicap)
 	}
 }
 
@@ -295,7 +304,7 @@ func (e *evidence) newTests() (tests []testrun.Test) {
 		}
 	}
 	for _, test := range e.now.Tests {
-		if isComparable && !known[test.Name] && test.Outcome != testrun.Skipped {
+		if isComparable && !known[test.Name] {
 			tests = append(tests, test)
 		}
 	}
@@ -304,8 +313,16 @@ func (e *evidence) newTests() (tests []testrun.Test) {
 
 // weighNewTests says of each new test whether it could have caught the old code.
 func (e *evidence) weighNewTests(f *findings) {
+	var skipped []string
 	for _, test := range e.newTests() {
+		if test.Outcome == testrun.Skipped {
+			skipped = append(skipped, test.Name)
+			continue
+		}
 		f.NewTests = append(f.NewTests, event.NewTest{Name: test.Name, FailedBefore: e.failedBefore(test)})
+	}
+	if len(skipped) > 0 {
+		f.remark("The task adds %s that did not run, such as %s.", phrase.Count(len(skipped), "test"), skipped[0])
 	}
 }
 

@@ -67,9 +67,10 @@ func TestWhatRunsShow(t *testing.T) {
 		{"a runner that names no passes", "-a,quiet", "quiet", "", "", `passed "fixed":["a"]`},
 		{"a test that such a runner has lost", "-a,quiet", "quiet", "", "-a,quiet",
 			`needs_review "tests_changed":["a"]`},
-		{"old tests that no longer build", "+a", "+a", "", "!not_built", `needs_review "tests_changed":["a"]`},
+		{"old tests that no longer build", "+a", "+a", "", "!not_built",
+			`needs_review "tests_changed":["a"],"doubts"`},
 		{"a deleted test that never built", "+a,!not_built", "+a", "", "+a,!not_built",
-			`needs_review "tests_changed":["a_test.go"]`},
+			`needs_review "tests_changed":["a_test.go"],"doubts"`},
 		{"a failure with no baseline", "", "-a", "-a", "", `failed "new_failures":["a"]`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
-	"github.com/exarch-go/exarch/internal/packages"
 	"github.com/exarch-go/exarch/internal/runner"
+	"github.com/exarch-go/exarch/internal/testrun"
 	"github.com/exarch-go/exarch/internal/verdict/past"
 )
 
@@ -23,10 +23,12 @@ type round struct {
 	*Judge
 	start *start
 
-	chosen   []string
-	commands []string // those of them that have run
+	choice   choice
+	commands []string // those of the usual ones that have run
 	evidence []*evidence
-	findings findings
+	// ofNewPackages is the evidence that needs no comparing, since nothing was there before.
+	ofNewPackages []*evidence
+	findings      findings
 
 	differences *past.Differences // nil if they are not known
 	touched     *touchedTests
@@ -58,37 +60,32 @@ func (r *round) play(ctx context.Context) (*Result, error) {
 	return r.result(), nil
 }
 
-// chooseCommands leaves out those that test packages which some changes cannot affect. The changes may be nil.
-func (j *Judge) chooseCommands(differences *past.Differences) (chosen, unaffected []string) {
-	all := j.opts.Commands
-	if len(all) < 2 || j.opts.Required > 0 || differences == nil || differences.OnlyTests {
-		return all, nil
-	}
-	return packages.Select(j.opts.Root, all, differences.Paths())
-}
-
 // prepare chooses the commands, and gives a head start to the runs that can be sealed.
 func (r *round) prepare(ctx context.Context) error {
 	var differences *past.Differences
 	if r.start.past != nil {
 		differences, _ = r.start.past(ctx) // findChanges tells of a failure
 	}
-	r.chosen, r.findings.Unaffected = r.chooseCommands(differences)
+	r.choice = r.chooseCommands(differences)
+	r.findings.Unaffected = r.choice.unaffected
+	for _, command := range r.choice.orphaned {
+		r.findings.doubt("`%s` did not run, since its package is gone.", command)
+	}
 	if differences == nil || len(differences.Paths()) == 0 || !r.opts.Stager.CanSeal(r.runner.World()) {
 		return nil
 	}
 
 	baseline := r.start.baseline
 	if !differences.OnlyTests {
-		baseline.startSealed(r.chosen)
+		baseline.startSealed(r.choice.usual)
 	}
 	touched := r.sortChanges(differences)
 	if len(touched.oldTests) == 0 || touched.oldTestsErr != nil {
 		return nil
 	}
-	r.earlyOldTests = r.startSide(side{extra: event.AsWritten, edits: touched.oldTests, commands: r.chosen}, nil)
+	r.earlyOldTests = r.startSide(side{extra: event.AsWritten, edits: touched.oldTests, commands: r.choice.usual}, nil)
 	if len(touched.oldCode) > 0 && touched.oldCodeErr == nil && !differences.OnlyTests {
-		oldCode := side{extra: event.OldCode, edits: touched.oldCode, commands: r.chosen}
+		oldCode := side{extra: event.OldCode, edits: touched.oldCode, commands: r.choice.usual}
 		r.earlyOldCode = r.startSide(oldCode, baseline.sealed)
 	}
 	return nil
@@ -96,16 +93,22 @@ func (r *round) prepare(ctx context.Context) error {
 
 // runNow runs the commands in the project. It goes on after a failure, which may turn out to be an old one.
 func (r *round) runNow(ctx context.Context) error {
-	for i, command := range r.chosen {
+	all := slices.Concat(r.choice.usual, r.choice.added)
+	for i, command := range all {
 		judged, err := r.runner.Judge(ctx, runner.Trial{Verify: event.Verify{Command: command}})
 		if err != nil {
 			return err
 		}
 		e := &evidence{now: newRun(judged), isRequired: r.IsRequired(command)}
-		r.commands = append(r.commands, command)
-		r.evidence = append(r.evidence, e)
+		if i < len(r.choice.usual) {
+			r.commands = append(r.commands, command)
+			r.evidence = append(r.evidence, e)
+		} else {
+			e.before = &run{Report: new(testrun.Report), command: command}
+			r.ofNewPackages = append(r.ofNewPackages, e)
+		}
 		isSettled := e.now.Status != 0 && (e.isRequired || e.now.isBroken())
-		judged.Verdict.Final = isSettled || i == len(r.chosen)-1
+		judged.Verdict.Final = isSettled || i == len(all)-1
 		if err := r.runner.Record(judged.Verdict); err != nil || isSettled {
 			return err
 		}
@@ -172,7 +175,7 @@ func (r *round) learnBaseline(ctx context.Context) error {
 }
 
 func (r *round) runAgain(ctx context.Context) (err error) {
-	for _, e := range r.evidence {
+	for _, e := range slices.Concat(r.evidence, r.ofNewPackages) {
 		if !e.isWorthRepeating() {
 			continue
 		}
@@ -227,6 +230,9 @@ func (r *round) useAsWritten(runs sideRuns) {
 
 // clearsTests takes some runs of the old tests as evidence, and reports whether they show none to be changed.
 func (r *round) clearsTests(runs sideRuns) bool {
+	if runs.isHandicapped() {
+		return false
+	}
 	r.useAsWritten(runs)
 	var f findings
 	for _, e := range r.evidence {
@@ -241,6 +247,10 @@ func (r *round) weigh(context.Context) error {
 		e.weighFailures(&r.findings)
 		e.weighTests(&r.findings, r.touched)
 		r.findings.Compared = r.findings.Compared && e.soundBefore() != nil
+	}
+	for _, e := range r.ofNewPackages {
+		e.weighFailures(&r.findings)
+		e.weighNewTests(&r.findings)
 	}
 	return nil
 }
@@ -275,8 +285,7 @@ func (r *round) runOnOldCode(ctx context.Context) error {
 // tryOnOldCode returns no error, after which it is merely not known how the new tests fare.
 func (r *round) tryOnOldCode(ctx context.Context, commands []string) map[string]*run {
 	runs, hadHeadStart := r.earlyOldCode.await(ctx)
-	isHandicapped := func(command string) bool { return runs.byCommand[command].handicap != "" }
-	if !hadHeadStart || slices.ContainsFunc(commands, isHandicapped) {
+	if !hadHeadStart || runs.isHandicapped() {
 		runs, _ = r.runSide(ctx, side{extra: event.OldCode, edits: r.touched.oldCode, commands: commands}, false)
 	}
 	return runs.byCommand
@@ -285,7 +294,7 @@ func (r *round) tryOnOldCode(ctx context.Context, commands []string) map[string]
 func (r *round) result() *Result {
 	f := &r.findings
 	f.Status = f.status()
-	f.Commands = r.Commands()
+	f.Commands = append(r.Commands(), r.choice.added...)
 	result := &Result{Accepted: f.Status == event.Passed || (r.opts.AllowTestChanges && f.passesWithChangedTests())}
 	if f.failure != nil {
 		result.Failure = f.failure.verdict

@@ -23,7 +23,7 @@ type run struct {
 	// wasStopped says that it ran out of time, or that the command could not be started.
 	wasStopped bool
 	wasSealed  bool
-	// handicap says why its failure may be the fault of the copy that it ran in.
+	// handicap says why its results may be the fault of the copy that it ran in.
 	handicap string
 }
 
@@ -94,6 +94,8 @@ func (r *run) ranAny() bool {
 	ran := func(test testrun.Test) bool { return test.Outcome != testrun.Skipped }
 	return r.PassedUnnamed+r.PassedPackages > 0 || slices.ContainsFunc(r.Tests, ran)
 }
+
+func (r *run) skipsAny() bool { return len(r.Names(testrun.Skipped)) > 0 }
 
 // foundNoTests reports whether a runner failed for want of any test, as pytest and Jest do.
 func (r *run) foundNoTests() bool {

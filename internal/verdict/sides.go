@@ -31,6 +31,10 @@ type sideRuns struct {
 	rewritten []string
 }
 
+func (s sideRuns) isHandicapped() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.byCommand)), func(r *run) bool { return r.handicap != "" })
+}
+
 func (j *Judge) runSide(ctx context.Context, s side, isSealed bool) (sideRuns, error) {
 	request := j.request()
 	request.Sealed = isSealed

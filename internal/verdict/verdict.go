@@ -77,7 +77,7 @@ type Result struct {
 	// Accepted says that the task may end as done.
 	Accepted bool
 
-	version int // of the checkpoints, when it was reached
+	version checkpoint.Version // when it was reached
 }
 
 // Reason says in a line why the work needs a person's look.
@@ -221,13 +221,16 @@ func (j *Judge) verify(ctx context.Context, s *start) (*Result, error) {
 	return result, j.runner.Record(&recorded)
 }
 
-// Holds reports whether the agents have left the sources and the installed packages alone since a result was reached.
-// Without checkpoints there is no telling, and it says yes.
-func (j *Judge) Holds(result *Result) bool { return result.version == j.version() }
+// Holds reports whether the agents have left the project alone since a result was reached. Building it again does not
+// mend a failure, though. Without checkpoints there is no telling, and it says yes.
+func (j *Judge) Holds(result *Result) bool {
+	now := j.version()
+	return now == result.version || (result.Status == event.Failed && now.Sources == result.version.Sources)
+}
 
-func (j *Judge) version() int {
+func (j *Judge) version() checkpoint.Version {
 	if j.opts.Checkpoints == nil {
-		return 0
+		return checkpoint.Version{}
 	}
 	return j.opts.Checkpoints.Version()
 }

@@ -55,8 +55,9 @@ func (st *stage) hear(event world.Event) {
 func (st *stage) noteLeaving() { st.triedToLeave.Store(true) }
 
 // noteMissed hears of a connection to a loopback port on which nothing in the stage listens.
+// If something of the user's does, the connection is judged like any other.
 func (st *stage) noteMissed(port int) {
-	if _, isServed := st.outer.listening.Load(port); isServed || st.Sealed {
+	if _, isServed := st.outer.listening.Load(port); isServed {
 		st.noteLeaving()
 	}
 }

@@ -7,6 +7,9 @@ function findReporter() {
   if (process.env.NODE_TEST_CONTEXT) return () => require('./nodetest.cjs').watchFile()
   if (process.execArgv.includes('--test')) return () => require('./nodetest.cjs').watchRunner()
   if (/[\\/]vitest(\.mjs)?$/.test(script)) return () => require('./vitest.cjs').watch(script)
+  if (/[\\/](_?mocha(\.js)?|mocha[\\/]lib[\\/]cli[\\/]cli\.c?js)$/.test(script)) {
+    return () => require('./mocha.cjs').watch()
+  }
   if (/[\\/](jest(\.js)?|(react-scripts|craco)[\\/].*[\\/]test\.js)$/.test(script)) {
     return () => require('./jest.cjs').watch()
   }

@@ -19,6 +19,10 @@ func Graft(file string, tests, rest []byte) (grafted []byte, ok bool) {
 		code, _ := splitRustTests(decode(rest))
 		_, inline := splitRustTests(decode(tests))
 		return []byte(code + "\n" + inline), keepsExamples(decode(tests), decode(rest))
+	case isScript(name):
+		code, _ := splitVitestTests(decode(rest))
+		_, inline := splitVitestTests(decode(tests))
+		return []byte(code + "\n" + inline), true
 	case path.Ext(name) == ".py":
 		return rest, keepsExamples(decode(tests), decode(rest))
 	case name == "pom.xml":

@@ -17,6 +17,8 @@ func TestGraftJoinsOldTestsAndNewCode(t *testing.T) {
 			"[lib] new", "false old"},
 		{"src/lib.rs", "fn old() {}\n#[test]\nfn six() {}", "fn new() {}\n#[ignore]\n#[test]\nfn four() {}",
 			"new six", "old four ignore"},
+		{"half.ts", "old()\nif (import.meta.vitest) { six() }", "new()\nif (import.meta.vitest) { four() }",
+			"new six", "old four"},
 		{"pom.xml", "<dependencies></dependencies>",
 			"<skipTests/><dependencies><dependency>new</dependency></dependencies>", "new", "skipTests"},
 	} {

@@ -23,6 +23,7 @@ var (
 	pomDependency = lazy.Regexp(`(?s)<dependency>.*?</dependency>`)
 	gradleNoise   = lazy.Regexp(`(?m)^\s*(version\s*=|(implementation|api|compileOnly|runtimeOnly)\b).*$`)
 	rustTests     = lazy.Regexp(`#!?\[(\w+::)*(test|rstest|cfg(_attr)?\([^\]]*\btest\b)`)
+	vitestTests   = lazy.Regexp(`if\s*\(\s*import\.meta\.vitest\b`)
 	docExample    = lazy.Regexp("(?ms)^\\s*//[/!] *```.*?```|^\\s*>>> .*?(^\\s*$|\"\"\"|''')")
 	scriptWord    = lazy.Regexp(`[\w:.*-]+`)
 )
@@ -51,6 +52,8 @@ func mixedFile(name string) (Role, func(text string) string) {
 		return Settings, words // any variable or rule may bear on the one that runs the tests
 	case strings.HasSuffix(name, ".rs"):
 		return Test, rustTestPart
+	case isScript(name):
+		return Test, vitestPart
 	case strings.HasSuffix(name, ".py"):
 		return Test, docExamples
 	}
@@ -105,6 +108,22 @@ func splitRustTests(text string) (code, tests string) {
 		code = strings.TrimSpace(code[:strings.LastIndex(code, "#[")])
 	}
 	return code, text[len(code):]
+}
+
+func isScript(name string) bool { return matches(name, []string{"*.[jt]s", "*.[cm][jt]s", "*.[jt]sx"}) }
+
+// splitVitestTests cuts a source file before the tests in it, which by custom come last.
+func splitVitestTests(text string) (code, tests string) {
+	start := vitestTests().FindStringIndex(text)
+	if start == nil {
+		return text, ""
+	}
+	return text[:start[0]], text[start[0]:]
+}
+
+func vitestPart(text string) string {
+	_, inline := splitVitestTests(text)
+	return words(inline)
 }
 
 func rustTestPart(text string) string {

@@ -90,6 +90,20 @@ func (d *Differences) Paths() (paths []string) {
 	return paths
 }
 
+// CameAndWent lists the source files that are new, and those that are gone.
+func (d *Differences) CameAndWent() (added, removed []string) {
+	for _, difference := range d.List {
+		switch {
+		case difference.Output || difference.IsFile == difference.WasFile():
+		case difference.IsFile:
+			added = append(added, difference.Path)
+		default:
+			removed = append(removed, difference.Path)
+		}
+	}
+	return added, removed
+}
+
 var errOnlyTests = errors.New("there are no checkpoints, from which the earlier files could be rebuilt")
 
 // Edits returns those that take a copy all the way back.
