@@ -58,10 +58,7 @@ func (a *attempt) pend(path Path, kind sandbox.WriteKind) error {
 	}
 	p := a.pending[path]
 	if fresh := a.freshAbove(path); fresh != nil && p == nil {
-		// An installer tries to make a package's directory before its parent, and then both are pending.
-		for ; fresh != nil; fresh = a.freshAbove(fresh.Path) {
-			fresh.announced = time.Now()
-		}
+		fresh.announced = time.Now()
 		return nil
 	}
 	tries := new(atomic.Int32)
