@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
@@ -23,8 +22,8 @@ type StampFilter func(rel string, isDir bool, stamp filestamp.Stamp) (counts boo
 
 // StampSome is Stamp for some of the entries.
 func StampSome(root string, filter StampFilter) string {
-	if runtime.GOOS == "windows" {
-		return "" // files there have no time of change that can be relied on
+	if !filestamp.IsReliable {
+		return ""
 	}
 	sum := sha256.New()
 	hasFineTimes := false
