@@ -459,6 +459,30 @@ func TestUndoRemovesNewBuildOutputButForWhatTheUserHasAdded(t *testing.T) {
 	})
 }
 
+func TestUndoOfAnInstallThatPauses(t *testing.T) {
+	steps := programs("sh -c 'mkdir -p node_modules/a node_modules/b; echo x >node_modules/a/f; " + waitForUser +
+		"; echo x >node_modules/b/f; echo y >>node_modules/a/f; mkdir node_modules/c'")
+	const setUp = `echo node_modules >.gitignore
+		(await asked; sleep 1.2; until grep -rqs 'filled_unti[l]' ~; do sleep 0.1; done
+		sleep 0.1; %s; touch answered) &`
+	t.Run("alone", func(t *testing.T) {
+		onEachBackEnd(t, steps, func(t *trial) {
+			t.setUp(fmt.Sprintf(setUp, "true"))
+			t.after = `test "$(grep -rh 'filled_unti[l]' ~ | wc -l)" -ge 2
+				exarch undo; test ! -e node_modules; exarch undo --redo; grep -q y node_modules/a/f`
+			t.run()
+		})
+	})
+	t.Run("while the user adds a file", func(t *testing.T) {
+		onEachBackEnd(t, steps, func(t *trial) {
+			t.setUp(fmt.Sprintf(setUp, "echo mine >node_modules/b/mine"))
+			t.after = `exarch undo
+				test "$(find node_modules | xargs)" = 'node_modules node_modules/b node_modules/b/mine'`
+			t.run()
+		})
+	})
+}
+
 func TestUndoOfDeepFolders(t *testing.T) {
 	const deep = "d=$(printf 'd/%.0s' $(seq 1000))"
 	undoes(t, deep+"; mkdir -p $d; echo x >$d/f", programs("rm -r d", "sh -c #'"+deep+"; mkdir -p e/$d'#"))

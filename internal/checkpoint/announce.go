@@ -28,6 +28,7 @@ type recorder struct {
 
 	pending  map[Path]*pending
 	moves    []*pendingMove
+	paused   pause
 	links    hardLinks
 	windows  gitWindows
 	closings inuse.Closings // of the files that are held open

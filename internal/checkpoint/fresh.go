@@ -1,6 +1,15 @@
 package checkpoint
 
-import "time"
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/sandbox"
+)
 
 // A package manager or a build makes tens of thousands of files in directories that it has just made. There is nothing
 // to save in those, so while a new directory of build output is pending, it stands for all that is written below it.
@@ -8,6 +17,53 @@ import "time"
 
 // freshDelay is settleDelay for such a directory.
 const freshDelay = time.Second
+
+// maxResumed is the most entries that a paused directory can have and still be worth looking through.
+const maxResumed = 5000
+
+// A pause is a new directory that was settled only because its program wrote nothing for a while, as a package manager
+// does when it waits for its registry.
+type pause struct {
+	dir   Path
+	since time.Time
+}
+
+// resumeAbove lets the paused directory stand for a path again, unless someone else has changed it meanwhile.
+func (a *attempt) resumeAbove(path Path) error {
+	paused := a.paused
+	if paused.dir == "" || path == paused.dir || !path.isWithin(paused.dir) {
+		return nil
+	}
+	a.paused = pause{}
+	if a.pending[paused.dir] != nil || !paused.isUndisturbed() {
+		return nil
+	}
+	p, err := a.begin(paused.dir, sandbox.Remove, true)
+	if p != nil {
+		p.tries = new(atomic.Int32)
+	}
+	return err
+}
+
+// isUndisturbed is false if it cannot tell.
+func (p pause) isUndisturbed() bool {
+	entries := 0
+	err := filepath.WalkDir(string(p.dir), func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		entries++
+		if entries > maxResumed || filestamp.Of(info).Changed > p.since.UnixNano() {
+			return errors.New("too large, or changed")
+		}
+		return nil
+	})
+	return err == nil
+}
 
 // freshAbove returns the new directory that stands for a path, if any.
 func (r *recorder) freshAbove(path Path) *pending {
@@ -24,6 +80,7 @@ func (r *recorder) freshAbove(path Path) *pending {
 
 // settleFreshAbove is for a path that is about to need a change of its own.
 func (r *recorder) settleFreshAbove(path Path) {
+	r.paused = pause{}
 	if p := r.freshAbove(path); p != nil {
 		r.settle(p, r.look(p.Path))
 	}

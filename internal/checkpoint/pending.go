@@ -56,6 +56,9 @@ func (a *attempt) pend(path Path, kind sandbox.WriteKind) error {
 	if !a.sorter.covers(path) {
 		return nil
 	}
+	if err := a.resumeAbove(path); err != nil {
+		return err
+	}
 	p := a.pending[path]
 	if fresh := a.freshAbove(path); fresh != nil && p == nil {
 		fresh.announced = time.Now()
@@ -69,7 +72,7 @@ func (a *attempt) pend(path Path, kind sandbox.WriteKind) error {
 	}
 	if p == nil {
 		var err error
-		p, err = a.begin(path, kind)
+		p, err = a.begin(path, kind, kind == sandbox.Create)
 		if p == nil {
 			return err
 		}
@@ -101,8 +104,9 @@ func (p *pending) serves(kind sandbox.WriteKind) bool {
 	return !(p.Class.isGit() && name == "HEAD" && p.tries.Load() == 0)
 }
 
-// begin saves what is at a path. It returns nil if there is nothing to wait for, or on failure.
-func (a *attempt) begin(path Path, kind sandbox.WriteKind) (*pending, error) {
+// begin saves what is at a path, which isNew if all of it is the task's own work. It returns nil if there is nothing
+// to wait for, or on failure.
+func (a *attempt) begin(path Path, kind sandbox.WriteKind, isNew bool) (*pending, error) {
 	a.unseen.beforeAnnounced(path)
 	seen, err := observe(path, a.store.blobs)
 	if errors.Is(err, fs.ErrPermission) {
@@ -124,7 +128,7 @@ func (a *attempt) begin(path Path, kind sandbox.WriteKind) (*pending, error) {
 	p.Sort = sort
 	p.SameContent = kind == sandbox.Metadata
 	p.Opened = kind == sandbox.Modify
-	p.Fresh = kind == sandbox.Create && sort.Class.isDisposable()
+	p.Fresh = isNew && sort.Class.isDisposable()
 	p.Unclear = p.Opened && hasOtherWriter(seen)
 	if err := a.save(p, &seen); err != nil {
 		return nil, err

@@ -45,6 +45,9 @@ func (r *recorder) settleIfOver(p *pending) {
 	}
 	seen, err := observe(p.Path, r.store.blobs)
 	if err == nil && p.isOver(seen) {
+		if p.Fresh && seen.Kind == Dir {
+			r.paused = pause{dir: p.Path, since: now}
+		}
 		r.settle(p, seen)
 		return
 	}
@@ -91,6 +94,7 @@ func (p *pending) wasReplaced(seen sighting) bool {
 // settleAll settles every path that no program of this session can write any more, and reports on the rest.
 func (r *recorder) settleAll() {
 	defer r.doors.shut()
+	r.paused = pause{}
 	r.settleMoves()
 	ours := inuse.Census{Of: inuse.Ours}
 	for _, path := range slices.Sorted(maps.Keys(r.pending)) {
@@ -207,7 +211,7 @@ func (p *pending) isUnchanged(seen sighting) bool {
 		return false
 	}
 	if before.Kind != File {
-		return true
+		return !p.Fresh || before.Kind != Dir // a resumed directory has been filled further
 	}
 	isSameFile := p.Stamp.Inode == seen.stamp().Inode
 	if !isSameFile && (before.Shared != 0 || seen.Shared != 0) {
