@@ -36,6 +36,7 @@ func newFixture(t testing.TB, script string) *fixture {
 	top := grant.RealPath(t.TempDir())
 	f := &fixture{TB: t, Copy: Copy{Source: top + "/project", Dir: top + "/copies/one"}}
 	f.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + top, "TMPDIR=" + t.TempDir()}
+	f.Env = append(f.Env, "NODE_NO_WARNINGS=1") // Node 22 warns that its use of a proxy is experimental
 	f.World = guard.Own(f.Env)
 	t.Cleanup(func() { f.World.Close() })
 	f.sh(top, "git config --global user.name test; git config --global user.email test@example.org\n"+
