@@ -459,6 +459,11 @@ func TestUndoRemovesNewBuildOutputButForWhatTheUserHasAdded(t *testing.T) {
 	})
 }
 
+func TestUndoOfBuildOutputThatIsTriedBeforeItsParent(t *testing.T) {
+	const install = "mkdir node_modules/a/lib node_modules/b || mkdir -p node_modules/a/lib; echo x >node_modules/a/f"
+	undoes(t, "echo node_modules >.gitignore", programs("sh -c '"+install+"'"))
+}
+
 func TestUndoOfAnInstallThatPauses(t *testing.T) {
 	steps := programs("sh -c 'mkdir -p node_modules/a node_modules/b; echo x >node_modules/a/f; " + waitForUser +
 		"; echo x >node_modules/b/f; echo y >>node_modules/a/f; mkdir node_modules/c'")

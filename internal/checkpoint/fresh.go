@@ -78,6 +78,17 @@ func (r *recorder) freshAbove(path Path) *pending {
 	return nil
 }
 
+// absorbBelow drops the new paths that were announced before their new directory, which now stands for them.
+// To make a deep directory, a program tries it first and its parents afterwards.
+func (r *recorder) absorbBelow(dir Path) {
+	for path, p := range r.pending {
+		if p.Fresh && p.Before.Kind == "" && path != dir && path.isWithin(dir) {
+			r.activity.write(entry{Dropped: &Change{Path: path}})
+			delete(r.pending, path)
+		}
+	}
+}
+
 // settleFreshAbove is for a path that is about to need a change of its own.
 func (r *recorder) settleFreshAbove(path Path) {
 	r.paused = pause{}

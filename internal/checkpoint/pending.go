@@ -146,6 +146,9 @@ func (a *attempt) begin(path Path, kind sandbox.WriteKind, isNew bool) (*pending
 	a.sorter.vet(path, &p.Before)
 	a.pending[path] = p
 	a.activity.write(entry{Intent: &p.intent})
+	if p.Fresh && !exists {
+		a.absorbBelow(path)
+	}
 	return p, nil
 }
 
