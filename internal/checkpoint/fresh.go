@@ -79,7 +79,8 @@ func (r *recorder) freshAbove(path Path) *pending {
 }
 
 // absorbBelow drops the new paths that were announced before their new directory, which now stands for them.
-// To make a deep directory, a program tries it first and its parents afterwards.
+// To make a deep directory, a program tries it first and its parents afterwards. It looks at all that is pending,
+// so it is only for the top of a tree.
 func (r *recorder) absorbBelow(dir Path) {
 	for path, p := range r.pending {
 		if p.Fresh && p.Before.Kind == "" && path != dir && path.isWithin(dir) {

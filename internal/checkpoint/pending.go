@@ -146,7 +146,7 @@ func (a *attempt) begin(path Path, kind sandbox.WriteKind, isNew bool) (*pending
 	a.sorter.vet(path, &p.Before)
 	a.pending[path] = p
 	a.activity.write(entry{Intent: &p.intent})
-	if p.Fresh && !exists {
+	if p.Fresh && !exists && path == sort.Tree {
 		a.absorbBelow(path)
 	}
 	return p, nil
