@@ -58,6 +58,11 @@ func (r *recorder) settleIfOver(p *pending) {
 // hold is for a file that is still open.
 func (r *recorder) hold(p *pending, seen sighting) {
 	p.held = seen
+	r.countClosings(p, seen)
+}
+
+// countClosings starts to, so that it shows if someone else opens the file too.
+func (r *recorder) countClosings(p *pending, seen sighting) {
 	if p.watch != 0 || p.renamed || seen.Kind != File || seen.Shared != 0 || p.Class != Source {
 		return
 	}
@@ -106,6 +111,7 @@ func (r *recorder) settleAll() {
 		seen := r.look(path)
 		switch {
 		case isUnderWay:
+			r.countClosings(p, seen)
 			r.reportSoFar(p, seen)
 		case p.isOver(seen):
 			r.settle(p, seen)
