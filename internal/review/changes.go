@@ -21,12 +21,8 @@ import (
 	"github.com/exarch-go/exarch/internal/worktree"
 )
 
-const (
-	// maxFileSize is the most that is read of one file.
-	maxFileSize = 4 << 20
-	// submoduleMode is the mode that git gives a submodule.
-	submoduleMode = 0o160000
-)
+// maxFileSize is the most that is read of one file.
+const maxFileSize = 4 << 20
 
 var errNotText = errors.New("it is not a text file of at most 4 MiB")
 
@@ -96,7 +92,7 @@ func (r *Review) textBefore(ctx context.Context, older worktree.Older) (string, 
 	switch older.Mode {
 	case 0:
 		return "", nil
-	case submoduleMode:
+	case worktree.SubmoduleMode:
 		return "", errNotText
 	}
 	content, err := r.git.Content(ctx, r.opts.Root, older)

@@ -17,6 +17,12 @@ type Older struct {
 	Object string
 }
 
+// The modes that git gives what is not a plain file.
+const (
+	LinkMode      = 0o120000
+	SubmoduleMode = 0o160000
+)
+
 // ErrNoCommit says that a revision names no commit.
 var ErrNoCommit = errors.New("git knows no such commit here")
 
@@ -66,10 +72,9 @@ func (g Git) Since(ctx context.Context, dir, revision string) (paths []Older, er
 
 // Content returns what a checkout would put at a path: a file's bytes, or a link's target.
 func (g Git) Content(ctx context.Context, dir string, older Older) (string, error) {
-	const linkMode = 0o120000
 	b := g.newBatch(ctx)
 	args := []string{"cat-file", "--filters", "--path=" + older.Path, older.Object}
-	if older.Mode == linkMode {
+	if older.Mode == LinkMode {
 		args = []string{"cat-file", "blob", older.Object}
 	}
 	content := b.in(dir).gitRaw(nil, args...)

@@ -10,12 +10,6 @@ import (
 	"github.com/exarch-go/exarch/internal/worktree"
 )
 
-// The modes that git gives what is not a plain file.
-const (
-	gitLink      = 0o120000
-	gitSubmodule = 0o160000
-)
-
 // SinceCommit is the project as a revision has it. The files that git ignores are in both states.
 func SinceCommit(git worktree.Git, root, revision string) Past {
 	return func(ctx context.Context) (*Differences, error) {
@@ -39,9 +33,9 @@ func SinceCommit(git worktree.Git, root, revision string) Past {
 			switch older.Mode {
 			case 0:
 				d.Remove = true
-			case gitLink:
+			case worktree.LinkMode:
 				d.Mode = fs.ModeSymlink
-			case gitSubmodule:
+			case worktree.SubmoduleMode:
 				d.Lost = "it is a submodule"
 			default:
 				d.Mode = fs.FileMode(older.Mode).Perm()

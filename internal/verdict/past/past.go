@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/exarch-go/exarch/internal/derived"
 	"github.com/exarch-go/exarch/internal/nolinks"
@@ -119,7 +120,7 @@ func Edits(differences []Difference) (edits []ready.Edit, err error) {
 	removed := ""
 	for _, d := range differences {
 		switch {
-		case removed != "" && isBelow(d.Path, removed):
+		case removed != "" && strings.HasPrefix(d.Path, removed+"/"):
 		case d.Lost != "" && d.IsBuilt():
 		case d.Lost != "":
 			return nil, d.lostError()
@@ -131,10 +132,6 @@ func Edits(differences []Difference) (edits []ready.Edit, err error) {
 		}
 	}
 	return edits, nil
-}
-
-func isBelow(file, dir string) bool {
-	return len(file) > len(dir) && file[len(dir)] == '/' && file[:len(dir)] == dir
 }
 
 func sorted(list []Difference) []Difference {
