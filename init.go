@@ -15,12 +15,13 @@ var initWasCalled atomic.Bool
 
 var errNoInit = errors.New("this program cannot start a sandbox; call exarch.Init first in main, and in TestMain")
 
-// Init must be the first call in main, and in TestMain. The sandbox starts the program's own binary
-// again as its helpers. In such a process Init does the helper's work and exits; otherwise it returns at once.
+// Init must be the first call in main, and in TestMain. The sandbox and background tasks start the program's own
+// binary again as their helpers. In such a process Init does the helper's work and exits.
 func Init() {
 	warden.Main()
 	container.Main()
 	vm.Main()
 	gocache.Main()
 	initWasCalled.Store(true)
+	hostMain()
 }

@@ -22,12 +22,13 @@ const Newest = "newest"
 
 // Options are the choices that the command line's flags make, and what a program adds to them.
 // The zero value works in the current directory, with the user's own config and keys.
+// A background task stores its options as JSON, without the environment and the functions.
 type Options struct {
 	// Dir is where the session starts. The project is found from it. The default is the process's directory.
 	Dir string
 	// Env is the environment as KEY=value pairs. It gives the user's folders (HOME and XDG_*), the providers'
 	// keys, and what programs get once credentials are taken out. If it is nil, the process's own is used.
-	Env []string
+	Env []string `json:"-"`
 	// Config is the text of a config.ral, to be used in place of the user's.
 	Config string
 	// Trust trusts the project, and accepts its config, for this setup alone.
@@ -80,22 +81,22 @@ type Options struct {
 
 	// Functions are added to every shell, and described in the system prompt. They run in this process,
 	// outside the sandbox: use their Call's World for files and programs, so that the grant holds.
-	Functions []ral.Function
+	Functions []ral.Function `json:"-"`
 	// Servers are MCP servers besides those in the user's config, which wins if a name is in both.
 	Servers []Server
 	// Shell is for Setup.Shell alone.
-	Shell ShellOptions
+	Shell ShellOptions `json:"-"`
 
 	// Asker is asked when the grant leaves an effect to the user. If it is nil, the answer is no.
-	Asker Asker
+	Asker Asker `json:"-"`
 	// Confirm is asked before a slow verification is run again. If it is nil, the answer is yes.
-	Confirm func(ctx context.Context, question string) bool
+	Confirm func(ctx context.Context, question string) bool `json:"-"`
 	// WholeTasks has a task wait for its background workers, as it does when there is no Asker.
 	// It is for a front end that can ask, but can show nothing between tasks.
 	WholeTasks bool
 	// Report hears of each *event.Notice and *event.Decision that belongs to no session, such as those
 	// of Setup.Trust and Setup.Shell. It may be nil, and may be called from any goroutine.
-	Report func(event.Body)
+	Report func(event.Body) `json:"-"`
 
 	// Version is the program's, for records and for the servers that it talks to.
 	Version string
@@ -104,7 +105,7 @@ type Options struct {
 	WipeEnv bool
 	// OnBusy is called on a goroutine of its own when a ral program has been computing for a while, with a context
 	// that ends when the program does. The exarch command spaces out garbage collections then. It may be nil.
-	OnBusy func(context.Context)
+	OnBusy func(context.Context) `json:"-"`
 	// Bare goes on without the user's folders if there is no home directory. Only a Shell can be opened then.
 	Bare bool
 }

@@ -14,7 +14,7 @@ type StoredSession struct {
 	ID string
 	// Project is the root of the project that the session belongs to.
 	Project string
-	// Purpose is event.PurposeReview, or is empty for a session of tasks.
+	// Purpose is event.PurposeReview or event.PurposeTask, or is empty for an ordinary session.
 	Purpose string
 	// Changed is when the record was last written.
 	Changed time.Time

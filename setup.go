@@ -19,6 +19,8 @@ import (
 type Setup struct {
 	inner *session.Setup
 	shell ShellOptions
+	// options are as they were given, with the environment filled in.
+	options Options
 }
 
 // Resolve checks the options, and finds the project and the user's folders. It starts nothing, and evaluates
@@ -51,7 +53,7 @@ func Resolve(ctx context.Context, o Options) (*Setup, error) {
 	options := o.forSession()
 	options.Env = env
 	options.Place = place
-	return &Setup{inner: session.NewSetup(options), shell: o.Shell}, nil
+	return &Setup{inner: session.NewSetup(options), shell: o.Shell, options: o}, nil
 }
 
 func findPlace(dirs state.Dirs, dir string) (session.Place, error) {

@@ -10,7 +10,7 @@ type Session struct {
 	ID      string `json:"id" redact:"no"`
 	Version string `json:"version"` // of exarch
 	Project string `json:"project" redact:"no"`
-	// Purpose is PurposeReview, or is empty for a session of tasks.
+	// Purpose is PurposeReview or PurposeTask, or is empty for an ordinary session.
 	Purpose string `json:"purpose,omitempty"`
 	// A branch starts with a copy of the first Copied events of the session From, this one included.
 	From   string `json:"from,omitempty" redact:"no"`
@@ -18,6 +18,9 @@ type Session struct {
 }
 
 func (*Session) typeName() string { return "session" }
+
+// PurposeTask is the Purpose of a background task's session.
+const PurposeTask = "task"
 
 // Run says that a process has opened the session, and with which settings.
 type Run struct {

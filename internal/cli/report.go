@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/report"
 )
 
@@ -23,7 +24,7 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func hasTasks(stored exarch.StoredSession) bool { return stored.Purpose == "" }
+func hasTasks(stored exarch.StoredSession) bool { return stored.Purpose != event.PurposeReview }
 
 func (f *reportFlags) run(cmd *cobra.Command, record *exarch.Record) error {
 	warnOfDamage(cmd, record)

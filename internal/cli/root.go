@@ -25,6 +25,12 @@ var version string
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		demoCommand(),
+		startCommand(),
+		psCommand(),
+		sendCommand(),
+		stopCommand(),
+		waitCommand(),
+		dropCommand(),
 		ralCommand(),
 		mcpCommand(),
 		acpCommand(),

@@ -34,3 +34,16 @@ func interact(ctx context.Context, opts tui.Options) error {
 	}
 	return err
 }
+
+// hasKeyboard reports whether there is a user to put a question to.
+func hasKeyboard() bool { return isTerminal(os.Stdin) }
+
+// widthOf is how many columns a stream has, which is unlimited unless it is a terminal.
+func widthOf(w io.Writer) int {
+	if file, ok := w.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+	}
+	return paint.Unlimited
+}

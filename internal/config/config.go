@@ -37,7 +37,7 @@ type Config struct {
 
 // sharedSchema has the settings that a repository may propose too.
 const sharedSchema = `model?: String, roles?: Map String, verify?: [String], check?: [String], setup?: [String],
-	limits?: [task?: Float, session?: Float, day?: Float, parallel?: Int, agents?: Int, memory?: Int]`
+	limits?: [task?: Float, session?: Float, day?: Float, parallel?: Int, agents?: Int, tasks?: Int, memory?: Int]`
 
 const userSchema = `[` + sharedSchema + `, pass-env?: [String], hosts?: [String], mcp?: Map ` + serverSchema + `,
 	sandbox?: ` + sandboxSchema + `,

@@ -13,6 +13,7 @@ type Limits struct {
 	Spend    budget.Limits
 	Parallel int // requests in flight
 	Agents   int // alive at once
+	Tasks    int // background tasks that run at once
 	Memory   int // MiB that programs may hold together; zero is most of the machine's
 }
 
@@ -20,7 +21,7 @@ type Limits struct {
 const leastMemory = 64
 
 func defaultLimits() Limits {
-	return Limits{Spend: budget.Limits{Task: 10, Session: 50, Day: 100}, Parallel: 16, Agents: 256}
+	return Limits{Spend: budget.Limits{Task: 10, Session: 50, Day: 100}, Parallel: 16, Agents: 256, Tasks: 8}
 }
 
 // get returns a limit by its name in a config.
@@ -34,6 +35,7 @@ func (l *Limits) get(name string) float64 {
 		"day":      l.Spend.Day,
 		"parallel": float64(l.Parallel),
 		"agents":   float64(l.Agents),
+		"tasks":    float64(l.Tasks),
 		"memory":   float64(l.Memory),
 	}
 	return byName[name]
@@ -52,6 +54,8 @@ func (l *Limits) set(name string, limit float64) {
 		l.Parallel = int(min(limit, maxCount))
 	case "agents":
 		l.Agents = int(min(limit, maxCount))
+	case "tasks":
+		l.Tasks = int(min(limit, maxCount))
 	case "memory":
 		l.Memory = int(min(limit, math.MaxInt32))
 	}
@@ -64,8 +68,8 @@ func (d *document) limits() map[string]float64 {
 		limit := float64(value.AsFloat(v))
 		if limit < 0 {
 			d.mistake([]string{"limits", name}, "a limit cannot be negative")
-		} else if name == "parallel" && limit < 1 {
-			d.mistake([]string{"limits", name}, "parallel must be at least 1")
+		} else if (name == "parallel" || name == "tasks") && limit < 1 {
+			d.mistake([]string{"limits", name}, "%s must be at least 1", name)
 		} else if name == "memory" && limit < leastMemory {
 			d.mistake([]string{"limits", name}, "memory is in MiB, and must be at least %d", leastMemory)
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -97,4 +98,17 @@ func (e Entry) Running() bool {
 	defer lock.Close()
 	held, err := lock.TryRLock()
 	return err == nil && !held
+}
+
+// IsBlank reports whether there is no record in dir, or one that has no whole line after its first.
+func IsBlank(dir string) bool {
+	file, err := os.Open(filepath.Join(dir, FileName))
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer file.Close()
+	lines := bufio.NewReader(file)
+	lines.ReadBytes('\n')
+	_, err = lines.ReadBytes('\n')
+	return err == io.EOF
 }

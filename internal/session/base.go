@@ -100,6 +100,9 @@ func (b *base) head() event.Session {
 	if b.isReview {
 		head.Purpose = event.PurposeReview
 	}
+	if b.setup.Task != nil {
+		head.Purpose = event.PurposeTask
+	}
 	return head
 }
 

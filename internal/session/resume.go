@@ -115,6 +115,9 @@ func (s *Setup) chooseSession() (record.Entry, error) {
 			owner := cmp.Or(entry.Project, "no project")
 			err = fmt.Errorf("the session %s belongs to %s; resume it from there", entry.ID, owner)
 		}
+		if err == nil && entry.Purpose == event.PurposeTask && s.Task == nil {
+			err = fmt.Errorf("%s is a background task; go on with 'exarch attach' or 'exarch send'", entry.ID)
+		}
 		return entry, err
 	}
 

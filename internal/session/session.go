@@ -70,6 +70,11 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 			return err
 		}
 	}
+	if s.setup.Task != nil {
+		if err := s.enterTaskCopy(ctx); err != nil {
+			return err
+		}
+	}
 	if s.Place != s.setup.Place {
 		s.setup.ProjectGate(ctx, s.Place).Prepare()
 	}

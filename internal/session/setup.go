@@ -15,6 +15,7 @@ import (
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/internal/tasks"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -38,6 +39,8 @@ type Options struct {
 	NoVerify  bool
 	NoUndo    bool
 	Worktree  bool
+	// Task is the background task whose session this is, if it is one.
+	Task *tasks.Folder
 
 	AllowTestChanges bool
 

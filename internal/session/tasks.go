@@ -90,7 +90,8 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		Patience:     workerPatience,
 		Attended:     s.setup.Asker != nil && !s.setup.WholeTasks,
 	}
-	if s.setup.Asker == nil && options.MaxTurns == 0 && !s.Models.Current().Metered() {
+	isUnattended := s.setup.Asker == nil || s.setup.Task != nil
+	if isUnattended && options.MaxTurns == 0 && !s.Models.Current().Metered() {
 		options.MaxTurns = unpricedTurns
 	}
 	t.root.Store(agent.New(options))

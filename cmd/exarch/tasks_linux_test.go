@@ -1,0 +1,159 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/record"
+)
+
+// prompts returns what the user has said to a task, as its record has it.
+func (r *taskRig) prompts(id string) (said []string) {
+	r.Helper()
+	stored, err := record.Read(r.sessions().Dir(id))
+	r.must(err)
+	for _, e := range stored.Events {
+		if prompt, ok := e.Data.(*event.Prompt); ok && prompt.From == event.FromUser {
+			said = append(said, prompt.Said())
+		}
+	}
+	return said
+}
+
+// killHost ends a task's process as a crash would, and waits until that shows.
+func (r *taskRig) killHost(id string, signal syscall.Signal) {
+	r.Helper()
+	r.must(syscall.Kill(r.task(id).Process, signal))
+	for r.task(id).State != "stopped" {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+func TestABackgroundTaskLeavesTheUsersTreeAlone(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.write("a.txt", "old\n")
+	id := r.start("--name", "first", "--verify", "grep -q new a.txt", "gate one; run: echo new > a.txt")
+	r.awaitGate("one")
+	if task := r.wantState(id, "running"); task.Name != "first" || task.Verification != nil {
+		t.Errorf("while it runs: %+v", task)
+	}
+	r.gate("one").open()
+
+	out, _ := r.exarch(0, "wait", "first")
+	if !strings.Contains(out, "verification passed") || !strings.Contains(out, "exarch land") {
+		t.Errorf("wait printed:\n%s", out)
+	}
+	task := r.wantState(id, "done")
+	if !slices.Equal(task.Files, []string{"a.txt"}) || task.Verification.Status != "passed" || *task.Cost <= 0 {
+		t.Errorf("when it is done: %+v", task)
+	}
+	if content, _ := os.ReadFile(filepath.Join(r.project, "a.txt")); string(content) != "old\n" {
+		t.Errorf("the user's file has %q", content)
+	}
+
+	if _, said := r.exarch(2, "--trust", "--resume", id, "-p", "more"); !strings.Contains(said, "exarch attach") {
+		t.Errorf("resuming it said: %s", said)
+	}
+	r.exarch(2, "drop", id)
+	r.wantState(id, "done")
+	r.exarch(0, "drop", "--yes", id)
+	if left := r.tasks(); len(left) > 0 {
+		t.Errorf("left: %+v", left)
+	}
+}
+
+func TestSendSteersAndContinuesATask(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	id := r.start("gate one; begin")
+	r.awaitGate("one")
+	r.exarch(0, "send", id, "run: echo 1 > steered")
+	r.gate("one").open()
+	r.exarch(0, "wait", id)
+	r.exarch(2, "send", id)
+	r.exarch(0, "send", id, "run: echo 2 > continued")
+	r.exarch(0, "wait", id)
+
+	if task := r.task(id); !slices.Equal(task.Files, []string{"continued", "steered"}) {
+		t.Errorf("%+v", task)
+	}
+	if said := r.prompts(id); len(said) != 3 {
+		t.Errorf("the record has %q", said)
+	}
+}
+
+func TestATaskGoesOnAfterAnyEnd(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(r *taskRig, id string){
+		"kill":     func(r *taskRig, id string) { r.killHost(id, syscall.SIGKILL) },
+		"shutdown": func(r *taskRig, id string) { r.killHost(id, syscall.SIGTERM) },
+		"stop":     func(r *taskRig, id string) { r.exarch(0, "stop", id) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newTaskRig(t)
+			id := r.start("run: echo 1 > before; echo 'gate' 'one;'")
+			r.awaitGate("one")
+			for len(r.task(id).Files) == 0 {
+				time.Sleep(5 * time.Millisecond)
+			}
+			end(r, id)
+			r.wantState(id, "stopped")
+			r.exarch(130, "wait", id)
+			r.exarch(2, "drop", id)
+
+			r.gate("one").open()
+			r.exarch(0, "send", id, "run: cp before after")
+			r.exarch(0, "wait", id)
+			if task := r.task(id); !slices.Equal(task.Files, []string{"after", "before"}) {
+				t.Errorf("%+v", task)
+			}
+		})
+	}
+}
+
+func TestTasksBeyondTheLimitQueueInOrder(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.configure(strings.NewReplacer("model: 'test/m',", "model: 'test/m', limits: [tasks: 1],"))
+	first := r.start("gate one;")
+	second := r.start("gate two;")
+	third := r.start("gate three;")
+	r.awaitGate("one")
+	r.wantState(second, "queued")
+
+	r.killHost(first, syscall.SIGKILL)
+	r.awaitGate("two")
+	r.wantState(third, "queued")
+	r.gate("two").open()
+	r.gate("three").open()
+	r.exarch(0, "wait")
+	r.wantState(third, "done")
+}
+
+func TestWaitExitsWithTheWorstStatus(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	good := r.start("run: echo 1 > a")
+	asking := r.start("--ask", "writes", "run: echo 1 > a")
+	denied := r.start("--ask", "writes", "--headless", "run: echo 1 > a")
+	failing := r.start("--verify", "false", "run: echo 1 > a")
+
+	r.exarch(0, "wait", good, denied)
+	r.exarch(5, "wait", good, asking)
+	r.exarch(3, "wait", asking, failing, good)
+	if task := r.wantState(asking, "waiting"); !strings.Contains(task.Doing, "needs a yes") {
+		t.Errorf("%+v", task)
+	}
+	if task := r.wantState(denied, "done"); len(task.Files) > 0 {
+		t.Errorf("%+v", task)
+	}
+	r.wantState(failing, "failed")
+}

@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/report"
+)
+
+// This file has the commands that act on background tasks: send, stop, wait and drop.
+
+// tasksHere returns the background tasks of the project that the command is run in.
+func tasksHere(ctx context.Context) (*exarch.Tasks, error) {
+	setup, err := resolveHere(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return setup.Tasks(), nil
+}
+
+// findTasks looks all the tasks up first, so that a mistyped id keeps the command from acting on any.
+func findTasks(ctx context.Context, ids []string) (*exarch.Tasks, []exarch.TaskStatus, error) {
+	tasks, err := tasksHere(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var found []exarch.TaskStatus
+	for _, id := range ids {
+		status, err := tasks.Status(id)
+		if err != nil {
+			return nil, nil, asUsageError(safeError(err))
+		}
+		if !slices.ContainsFunc(found, func(s exarch.TaskStatus) bool { return s.ID == status.ID }) {
+			found = append(found, status)
+		}
+	}
+	return tasks, found, nil
+}
+
+// refusal is for an error that kept a command from doing anything.
+func refusal(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	return asUsageError(safeError(err))
+}
+
+func sendCommand() *cobra.Command {
+	f := &wordFlags{}
+	cmd := &cobra.Command{
+		Use:   "send ID [TEXT]",
+		Short: "Steer a background task, ask it for more, or have it go on",
+		Args:  cobra.MinimumNArgs(1),
+		RunE:  f.send,
+	}
+	f.addTo(cmd)
+	return cmd
+}
+
+func (f *wordFlags) send(cmd *cobra.Command, args []string) error {
+	tasks, found, err := findTasks(cmd.Context(), args[:1])
+	if err != nil {
+		return err
+	}
+	task := found[0]
+	message, err := f.message(cmd, args[1:])
+	if err != nil {
+		return asUsageError(err)
+	}
+	if message.Text == "" && task.Stop.IsFinished() {
+		return usageError("the task has finished; say what more it should do")
+	}
+	if err := tasks.Send(cmd.Context(), task.ID, message); err != nil {
+		return refusal(err)
+	}
+	if task.State == exarch.TaskWaiting {
+		cmd.PrintErrf("It reads this once its question is answered: exarch attach %s\n", task.ID)
+	}
+	return nil
+}
+
+func stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop ID...",
+		Short: "End a background task and its processes, and keep its work",
+		Args:  cobra.MinimumNArgs(1),
+		RunE:  stopTasks,
+	}
+}
+
+func stopTasks(cmd *cobra.Command, args []string) error {
+	tasks, found, err := findTasks(cmd.Context(), args)
+	if err != nil {
+		return err
+	}
+	// The newest go first, so that none that is queued gets the turn of one that is stopped.
+	slices.SortFunc(found, func(a, b exarch.TaskStatus) int { return b.Started.Compare(a.Started) })
+	for _, task := range found {
+		err = errors.Join(err, tasks.Stop(cmd.Context(), task.ID))
+	}
+	return safeError(err)
+}
+
+func waitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "wait [ID...]",
+		Short: "Wait for background tasks, by default all that are at work, and exit with the worst status",
+		RunE:  waitForTasks,
+	}
+}
+
+func waitForTasks(cmd *cobra.Command, args []string) error {
+	ctx, stop := untilInterrupted(cmd.Context())
+	defer stop()
+	tasks, found, err := findTasks(ctx, args)
+	if err == nil && len(args) == 0 {
+		found, err = tasks.List()
+		found = slices.DeleteFunc(found, func(s exarch.TaskStatus) bool { return !s.State.IsActive() })
+	}
+	if err != nil {
+		return err
+	}
+
+	worst := 0
+	for _, task := range found {
+		ended, err := tasks.Wait(ctx, task.ID)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			printError(cmd.ErrOrStderr(), safeError(fmt.Errorf("%s: %w", task.Name, err)))
+			worst = worseStatus(worst, exitError)
+			continue
+		}
+		if err := report.WriteTaskEnd(cmd.OutOrStdout(), ended); err != nil {
+			return err
+		}
+		worst = worseStatus(worst, statusOfTask(ended))
+	}
+	return exitWith(worst, nil)
+}
+
+func statusOfTask(task exarch.TaskStatus) int {
+	switch task.State {
+	case exarch.TaskWaiting:
+		return exitNeedsReview
+	case exarch.TaskLanded:
+		return 0
+	}
+	return statusOf(task.Stop)
+}
+
+// worseStatus ranks work that is known to be wrong below work that is unfinished, and that below work to look at.
+func worseStatus(a, b int) int {
+	fromBest := []int{0, exitNeedsReview, exitInterrupted, exitLimit, exitUnverified, exitUsage, exitError}
+	if slices.Index(fromBest, b) > slices.Index(fromBest, a) {
+		return b
+	}
+	return a
+}
+
+type dropFlags struct{ yes bool }
+
+func dropCommand() *cobra.Command {
+	f := &dropFlags{}
+	cmd := &cobra.Command{
+		Use:   "drop ID...",
+		Short: "Remove a background task and its copy",
+		Args:  cobra.MinimumNArgs(1),
+		RunE:  f.run,
+	}
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask, even if it has work that has not landed")
+	cmd.Flags().BoolVarP(&f.yes, "force", "f", false, "the same as --yes")
+	return cmd
+}
+
+func (f *dropFlags) run(cmd *cobra.Command, args []string) error {
+	ctx, stop := untilInterrupted(cmd.Context())
+	defer stop()
+	tasks, err := tasksHere(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range args {
+		err := tasks.Drop(ctx, id, f.yes)
+		if unlanded, ok := errors.AsType[*exarch.UnlandedError](err); ok {
+			if !agreesToDrop(ctx, id, unlanded) {
+				return refusal(fmt.Errorf("%s was kept: %w; 'exarch diff' shows its work, "+
+					"and 'exarch drop --yes' removes it for good", id, err))
+			}
+			err = tasks.Drop(ctx, id, true)
+		}
+		if err != nil {
+			return refusal(err)
+		}
+	}
+	return nil
+}
+
+func agreesToDrop(ctx context.Context, id string, unlanded *exarch.UnlandedError) bool {
+	if !hasKeyboard() {
+		return false
+	}
+	question := fmt.Sprintf("%s: %s.\n", id, unlanded)
+	if len(unlanded.Files) > 0 {
+		question += indent("  ", report.SomeOf(unlanded.Files)) + "\n"
+	}
+	line, _ := askOnTerminal(ctx, question+"Drop it, and lose that work? [y]es, [N]o: ")
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
+}

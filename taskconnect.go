@@ -1,0 +1,215 @@
+package exarch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"github.com/exarch-go/exarch/internal/control"
+	"github.com/exarch-go/exarch/internal/proctree"
+	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/tasks"
+)
+
+// This file finds, starts and ends the process that hosts a task.
+
+// hostProcessName is the first argument of a host. The others are the task's folder and exarch's version.
+const hostProcessName = "exarch-task"
+
+// The calls that every host answers.
+const (
+	callHold  = "hold"  // keeps the host until the caller goes away
+	callWake  = "wake"  // says that the inbox has a letter
+	callLeave = "leave" // ends an idle host
+	callStop  = "stop"  // ends any host
+)
+
+// refusedAsActive is the kind of error with which a host at work answers callLeave.
+const refusedAsActive = "active"
+
+const (
+	// hostPatience is how long a host may take to end before it is killed.
+	hostPatience = 20 * time.Second
+	// leasePatience is how long a task is waited for while another process has it, and does not host it.
+	leasePatience = 30 * time.Second
+)
+
+// A hostGreeting is what a host says on its standard output, once it has started or failed to.
+type hostGreeting struct {
+	Error  string `json:"error,omitempty"`
+	Held   bool   `json:"held,omitempty"`
+	Landed bool   `json:"landed,omitempty"`
+}
+
+// connect makes sure that a task has a host, which stays until release is called or it is told to end.
+// A task that was killed goes on with its work then.
+func (t *Tasks) connect(ctx context.Context, folder tasks.Folder) (release func(), err error) {
+	if !initWasCalled.Load() {
+		return nil, errNoInit
+	}
+	for deadline := time.Now().Add(leasePatience); time.Now().Before(deadline); {
+		if folder.IsHeld() {
+			release, err = hold(ctx, folder)
+		} else {
+			release, err = t.launch(ctx, folder)
+		}
+		if !errors.Is(err, control.ErrGone) && !errors.Is(err, state.ErrHeld) {
+			return release, err
+		}
+		if err := pause(ctx, taskPoll); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("the task is being landed or dropped; try again when that has finished")
+}
+
+// hold keeps a host that is running from ending for want of work.
+func hold(ctx context.Context, folder tasks.Folder) (release func(), err error) {
+	holding, release := context.WithCancel(context.WithoutCancel(ctx))
+	outcome := make(chan error, 2)
+	go func() {
+		outcome <- control.Stream(holding, folder.Socket(), callHold, nil, func(bool) { outcome <- nil })
+	}()
+	select {
+	case err = <-outcome:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		release()
+	}
+	return release, err
+}
+
+// launch starts a host, and waits until it has the task. It holds the host as connect does.
+func (t *Tasks) launch(ctx context.Context, folder tasks.Folder) (release func(), err error) {
+	log, err := os.OpenFile(folder.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errTaskDropped
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	host, err := t.hostCommand(folder)
+	if err != nil {
+		return nil, err
+	}
+	host.Stderr = log
+	input, inputErr := host.StdinPipe()
+	output, outputErr := host.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr); err != nil {
+		return nil, err
+	}
+	if err := host.Start(); err != nil {
+		return nil, fmt.Errorf("cannot start the task's process: %w", err)
+	}
+	release = func() { input.Close() }
+
+	stop := context.AfterFunc(ctx, func() { output.Close() })
+	defer stop()
+	var greeting hostGreeting
+	err = json.NewDecoder(output).Decode(&greeting)
+	go host.Wait()
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case err != nil:
+		err = fmt.Errorf("the task's process ended as it started; %s may say why", folder.LogFile())
+	case greeting.Held:
+		err = state.ErrHeld
+	case greeting.Landed:
+		err = ErrTaskLanded
+	case greeting.Error != "":
+		err = errors.New(greeting.Error)
+	}
+	if err != nil {
+		release()
+	}
+	return release, err
+}
+
+func (t *Tasks) hostCommand(folder tasks.Folder) (*exec.Cmd, error) {
+	program, err := os.Executable()
+	if runtime.GOOS == "linux" {
+		program, err = "/proc/self/exe", nil // which is there even after an upgrade
+	}
+	return &exec.Cmd{
+		Path:        program,
+		Args:        []string{hostProcessName, folder.Private, t.setup.options.Version},
+		Env:         t.setup.options.Env,
+		Dir:         "/",
+		SysProcAttr: proctree.Attributes(true),
+	}, err
+}
+
+// seize takes a task's lease. It asks a host that has it to end with callLeave or callStop, and waits for anyone else.
+func (t *Tasks) seize(ctx context.Context, folder tasks.Folder, method string) (*state.Lease, error) {
+	for {
+		if !folder.IsHeld() {
+			lease, err := folder.Acquire(ctx)
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil, errTaskDropped
+			}
+			if err == nil {
+				return lease, settleKilled(folder, method)
+			}
+			if !errors.Is(err, state.ErrHeld) {
+				return nil, err
+			}
+		}
+		if err := dismiss(ctx, folder, method); err != nil {
+			return nil, err
+		}
+		if err := pause(ctx, taskPoll/4); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// settleKilled stores that a task has no host any more, since it would seem to have one while its lease is held.
+func settleKilled(folder tasks.Folder, method string) error {
+	status, err := folder.Stored()
+	if err != nil || !(status.State.IsActive() || status.Killed) {
+		return nil
+	}
+	status.CutShort()
+	if method == callStop {
+		status.Interrupt()
+	}
+	folder.Save(status) // on a full disk, dropping the task must still work
+	return nil
+}
+
+// dismiss asks a task's host, if it has one, to end. One that does not end in time is killed.
+func dismiss(ctx context.Context, folder tasks.Folder, method string) error {
+	limited, cancel := context.WithTimeout(ctx, hostPatience)
+	defer cancel()
+	// The call lasts until the host has closed its socket.
+	_, err := control.Call[struct{}](limited, folder.Socket(), method, nil)
+	if refusal, ok := errors.AsType[*control.Error](err); ok && refusal.Kind == refusedAsActive {
+		return ErrTaskActive
+	}
+	if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+
+	// It has the connection still, so the process is still the one that the status names.
+	status, err := folder.Stored()
+	if err != nil || status.Process == 0 {
+		return err
+	}
+	if method == callLeave && status.State.IsActive() {
+		return ErrTaskActive
+	}
+	if process, err := os.FindProcess(status.Process); err == nil {
+		process.Kill()
+	}
+	return nil
+}
