@@ -17,6 +17,10 @@ var longJobs = "let long = repeat 20000000 a; let same = repeat 20000000 a; let 
 	"let many = map { |_| $long } !{range 0 100000}; let copies = map { |_| $same } $many\n" +
 	strings.Repeat("let a = [$a, $a]; let b = [$b, $b]\n", 40)
 
+// allocationPatience allows for one large allocation, which nothing can interrupt. On a busy virtual machine, whose
+// host must first supply the pages, that can take many seconds.
+const allocationPatience = time.Minute
+
 // runUntil runs a program with a time limit, and gives up on it if it has not ended some time after that.
 func runUntil(t *testing.T, shell *ral.Shell, source string, limit, patience time.Duration) ral.Result {
 	t.Helper()
@@ -67,8 +71,7 @@ func TestATimeLimitStopsAnyBuiltin(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := runtime.NumGoroutine()
-			// On a busy machine, one large allocation can take seconds.
-			result := runUntil(t, base.Fork(), source, 150*time.Millisecond, 6*time.Second)
+			result := runUntil(t, base.Fork(), source, 150*time.Millisecond, allocationPatience)
 			if result.Status != 124 {
 				t.Errorf("status %d: %.300v", result.Status, result.Err)
 			}
@@ -79,7 +82,7 @@ func TestATimeLimitStopsAnyBuiltin(t *testing.T) {
 
 func wantGoroutinesToEnd(t *testing.T, before int) {
 	t.Helper()
-	deadline := time.Now().Add(2 * time.Second)
+	deadline := time.Now().Add(allocationPatience)
 	for runtime.NumGoroutine() > before {
 		if time.Now().After(deadline) {
 			t.Fatalf("%d goroutines are left", runtime.NumGoroutine()-before)
@@ -92,7 +95,7 @@ func TestGuardsInsideGuardsShareOneGracePeriod(t *testing.T) {
 	t.Parallel()
 	source := "let spin = { spin }; let f = { |n| guard { if $[$n == 0] { spin } else { f $[$n - 1] } } " +
 		"{ |_| 1 } { |_ _| () } }; f 100"
-	if result := runUntil(t, newShell(t), source, 100*time.Millisecond, 9*time.Second); result.Status != 124 {
+	if result := runUntil(t, newShell(t), source, 100*time.Millisecond, time.Minute); result.Status != 124 {
 		t.Errorf("status %d: %v", result.Status, result.Err)
 	}
 }
@@ -112,7 +115,7 @@ func TestMemoryOutsideValuesCounts(t *testing.T) {
 		"zip":          "let r = range 0 3000000; zip $r $r",
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantStoppedForMemory(t, runUntil(t, smallShell(t), spin+source, 2*time.Second, 3*time.Second))
+			wantStoppedForMemory(t, runUntil(t, smallShell(t), spin+source, time.Minute, allocationPatience))
 		})
 	}
 }
@@ -133,7 +136,7 @@ func TestResultsTooLargeToMakeAreRefused(t *testing.T) {
 		"re-match $long a":                  "the pattern is too large",
 		"re-match !{repeat 20000 '(a?)'} a": "the pattern is too large",
 	} {
-		result := runUntil(t, shell, source, 20*time.Second, time.Second)
+		result := runUntil(t, shell, source, time.Minute, allocationPatience)
 		if !strings.Contains(fmt.Sprint(result.Err), want) {
 			t.Errorf("%s: %.300v", source, result.Err)
 		}

@@ -46,7 +46,7 @@ func TestLoad(t *testing.T) {
 				"attic/small": {Images: new(false)},
 			},
 		},
-		Limits:       Limits{Spend: budget.Limits{Task: 2, Session: 50, Day: 7.5}, Parallel: 16, Agents: 256},
+		Limits:       Limits{Spend: budget.Limits{Task: 2, Session: 50, Day: 7.5}, Parallel: 16, Agents: 256, Tasks: 8},
 		Verify:       []string{"go test ./..."},
 		Check:        []string{"gofmt -l ."},
 		PassEnv:      []string{"DATABASE_URL"},

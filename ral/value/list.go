@@ -62,6 +62,14 @@ func (l *List) Items() []Value {
 	return l.items[:len(l.items):len(l.items)]
 }
 
+// At returns the item at a position. Unlike Items, it costs nothing for a long range.
+func (l *List) At(i int) Value {
+	if l.isRange() {
+		return Int(l.more.from + i)
+	}
+	return l.items[i]
+}
+
 // expandRange makes a range's items the first time that they are needed.
 func (l *List) expandRange() []Value {
 	if items := l.more.expanded.Load(); items != nil {

@@ -49,12 +49,12 @@ func TestRun(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *World, dir string) {
 		for script, want := range map[string]string{
 			"cat; echo out; echo err >&2; exit 3": "3 out\nerr\n", "kill -9 $$": "137 ", "pwd": "0 " + dir + "\n",
-			"{ yes; echo $? >&2; } | head -0": "0 141\n", "sleep 2 & echo hi": "0 hi\n",
+			"{ yes; echo $? >&2; } | head -0": "0 141\n", "sleep 20 & echo hi": "0 hi\n",
 		} {
 			start := time.Now()
 			exit, output, err := shell(t.Context(), w, dir, script)
 			got := strconv.Itoa(exit.Code) + " " + output
-			if err != nil || got != want || time.Since(start) > 1900*time.Millisecond {
+			if err != nil || got != want || time.Since(start) > 19*time.Second {
 				t.Errorf("%s: %q, %v, after %v", script, got, err, time.Since(start))
 			}
 		}

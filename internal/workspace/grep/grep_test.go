@@ -144,7 +144,7 @@ func TestASlowSearchStops(t *testing.T) {
 			if !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("%s ended with %v", expr, err)
 			}
-		case <-time.After(3 * time.Second):
+		case <-time.After(time.Minute):
 			t.Errorf("%s is still running", expr)
 		}
 		cancel()

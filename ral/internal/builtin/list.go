@@ -178,9 +178,9 @@ func zip(t thread, args values) (value.Value, error) {
 
 func enumerate(t thread, args values) (value.Value, error) {
 	keys := []string{"index", "item"}
-	list := items(args[0])
-	return makeList(t, len(list), pairSize, func(i int) value.Value {
-		return value.NewSorted(keys, values{value.Int(i), list[i]})
+	list := listOf(args[0])
+	return makeList(t, list.Len(), pairSize, func(i int) value.Value {
+		return value.NewSorted(keys, values{value.Int(i), list.At(i)})
 	})
 }
 
