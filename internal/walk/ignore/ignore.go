@@ -52,9 +52,9 @@ func (s Scope) Below(name string) Scope {
 	return Scope{rules: s.rules, dir: name}
 }
 
-// with adds the patterns of an ignore file in the scope's directory.
+// With adds the patterns of an ignore file in the scope's directory.
 // It builds a new matcher, because other goroutines are using the present one.
-func (s Scope) with(text []byte) Scope {
+func (s Scope) With(text []byte) Scope {
 	if len(text) == 0 {
 		return s
 	}

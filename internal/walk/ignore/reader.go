@@ -74,8 +74,8 @@ func (r Reader) Repository(ctx context.Context, top string) Scope {
 			scope.rules.anyCase = !off
 		}
 	}
-	scope = scope.with(r.read(ctx, excludes))
-	return scope.with(r.read(ctx, filepath.Join(common, "info", "exclude")))
+	scope = scope.With(r.read(ctx, excludes))
+	return scope.With(r.read(ctx, filepath.Join(common, "info", "exclude")))
 }
 
 // readConfig returns the settings in a git config file, with those of the files that it includes in their places.
@@ -104,7 +104,7 @@ func (r Reader) AddIgnoreFile(ctx context.Context, scope Scope, dir string) Scop
 	if info, err := r.World.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return scope
 	}
-	return scope.with(r.read(ctx, path))
+	return scope.With(r.read(ctx, path))
 }
 
 func (r Reader) isRepository(dir string) bool {

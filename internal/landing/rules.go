@@ -1,0 +1,132 @@
+package landing
+
+import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/derived"
+	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
+	"github.com/exarch-go/exarch/internal/gitundo/index"
+	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/walk/ignore"
+	"github.com/exarch-go/exarch/sandbox/guard"
+)
+
+// rules say which paths are sources in the user's project as it is now. No agent of a task can change them.
+// They are for one job, and are safe for concurrent use.
+type rules struct {
+	root    string
+	hasGit  bool
+	world   *guard.World
+	ignored *ignore.Tree
+
+	mu sync.Mutex
+	// indexes has what the repository at each directory tracks, with the directories that hold that.
+	// The set is nil where there is no repository.
+	indexes map[string]func() map[string]bool
+}
+
+// newRules returns rules that the caller must close.
+func newRules(root string, dirs state.Dirs) *rules {
+	world := guard.Own(nil)
+	return &rules{
+		root:    root,
+		hasGit:  state.Exists(filepath.Join(root, ".git")),
+		world:   world,
+		ignored: ignore.Reader{World: world, Home: dirs.Home, ConfigHome: dirs.ConfigHome}.Tree(root),
+		indexes: map[string]func() map[string]bool{},
+	}
+}
+
+func (r *rules) close() { r.world.Close() }
+
+// isSource reports whether a path is a source, or is a directory that may hold some. It need not exist.
+func (r *rules) isSource(rel string, isDir bool) bool {
+	return r.isTracked(rel) || !(r.isDerived(rel, isDir) || r.ignored.Ignores(rel, isDir))
+}
+
+// manifests mark the directories in which tools put their output.
+var manifests = []string{
+	"package.json", "Cargo.toml", "go.mod", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "build.gradle.kts",
+	"CMakeLists.txt", "Gemfile", "composer.json", "mix.exs", "Package.swift", "pubspec.yaml",
+}
+
+// isDerived reports whether tools fill a path, whether or not an ignore file says so.
+func (r *rules) isDerived(rel string, isDir bool) bool {
+	name := path.Base(rel)
+	switch {
+	case derived.IsCacheName(name):
+		return true
+	case !isDir:
+		return false
+	case derived.PackageTree(name) != "":
+		return true
+	case r.hasGit || !derived.IsOutputName(name):
+		return false
+	}
+	// A folder such as src/build is more likely to be somebody's code.
+	parent := path.Dir(rel)
+	isThere := func(manifest string) bool { return state.Exists(join(r.root, path.Join(parent, manifest))) }
+	return parent == "." || slices.ContainsFunc(manifests, isThere)
+}
+
+// isTracked asks the outermost repository first, since that has nearly everything.
+func (r *rules) isTracked(rel string) bool {
+	if r.indexAt(".")[rel] {
+		return true
+	}
+	for end := range len(rel) {
+		if rel[end] == '/' && r.indexAt(rel[:end])[rel[end+1:]] {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *rules) indexAt(dir string) map[string]bool {
+	r.mu.Lock()
+	tracked, known := r.indexes[dir]
+	if !known {
+		tracked = sync.OnceValue(func() map[string]bool { return trackedPaths(join(r.root, dir)) })
+		r.indexes[dir] = tracked
+	}
+	r.mu.Unlock()
+	return tracked()
+}
+
+// locateRepository finds the git directories of a work tree.
+func locateRepository(top string) gitfile.Dirs {
+	const maxPointer = 8 << 10
+	return gitfile.Locate(top, func(file string) []byte { return nolinks.ReadStart(grant.RealPath(file), maxPointer) })
+}
+
+func trackedPaths(top string) map[string]bool {
+	if !state.Exists(filepath.Join(top, ".git")) {
+		return nil
+	}
+	dir := gitdir.Dir{Path: grant.RealPath(locateRepository(top).Git)}
+	data, _ := dir.Read("index")
+	// The index does not say which hash it uses, but it parses with only one.
+	parsed, err := index.Parse(data, sha1.Size, dir.Read)
+	if err != nil {
+		parsed, _ = index.Parse(data, sha256.Size, dir.Read)
+	}
+	tracked := make(map[string]bool, len(parsed.Entries))
+	for _, entry := range parsed.Entries {
+		addWithParents(tracked, entry.Path)
+	}
+	return tracked
+}
+
+func addWithParents(set map[string]bool, rel string) {
+	for ; rel != "." && rel != "/" && !set[rel]; rel = path.Dir(rel) {
+		set[rel] = true
+	}
+}
