@@ -495,31 +495,6 @@ func TestAtomicallyKeepsOtherAgentsOut(t *testing.T) {
 	}
 }
 
-func TestMerge(t *testing.T) {
-	random := rand.New(rand.NewPCG(6, 6))
-	for range 2000 {
-		// Each line is changed by one side at most, so there is one right answer.
-		var base, one, other, want strings.Builder
-		for i := range random.IntN(12) {
-			line := fmt.Sprintf("%d\xe9\r\n", i)
-			changed := []string{"", "new " + line, "a " + line + "b " + line}[random.IntN(3)]
-			sides := [][3]string{{line, line, line}, {changed, line, changed}, {line, changed, changed}}[random.IntN(3)]
-			base.WriteString(line)
-			one.WriteString(sides[0])
-			other.WriteString(sides[1])
-			want.WriteString(sides[2])
-		}
-		if got, ok := merge(base.String(), one.String(), other.String()); !ok || got != want.String() {
-			t.Fatalf("%q, %q, %q: %q, %v", &base, &one, &other, got, ok)
-		}
-	}
-	for _, clash := range [][3]string{{"a\n", "b\n", "c\n"}, {"a\n", "a\nb\n", "a\nc\n"}, {"a\n", "a", "a\nb\n"}} {
-		if got, ok := merge(clash[0], clash[1], clash[2]); ok {
-			t.Errorf("%q gave %q", clash, got)
-		}
-	}
-}
-
 func FuzzIndex(f *testing.F) {
 	root := &node{State: State{Kind: Dir}}
 	root.set("f", &node{State: State{Kind: File, Size: 3}, stamp: 9})

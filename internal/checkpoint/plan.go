@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"os"
 	"slices"
+
+	"github.com/exarch-go/exarch/internal/linediff"
 )
 
 // The reasons for leaving a path as it is.
@@ -200,7 +202,7 @@ func (p *planner) merge(change Change, s *spot) bool {
 		}
 		texts = append(texts, string(content))
 	}
-	merged, ok := merge(texts[0], texts[1], texts[2])
+	merged, ok := linediff.Merger{Adjacent: true}.Merge(texts[0], texts[1], texts[2])
 	if !ok {
 		return false
 	}

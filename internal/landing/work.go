@@ -3,6 +3,8 @@ package landing
 import (
 	"context"
 	"slices"
+
+	"github.com/exarch-go/exarch/internal/linediff"
 )
 
 // A Change is what becomes of one path.
@@ -55,8 +57,27 @@ func (b *Base) Work(ctx context.Context) (*Work, error) {
 			work.LeftOut = append(work.LeftOut, rel)
 			continue
 		}
+		if !copied.Same(before) {
+			after, err = withoutMending(before, copied, after)
+		}
+		if err != nil {
+			return nil, err
+		}
 		work.Changes = append(work.Changes, Change{Path: rel, Before: before, After: after})
 	}
 	slices.Sort(work.LeftOut)
 	return work, nil
+}
+
+// withoutMending takes what was done to a file in making the copy out of the task's version, unless the task has
+// changed those very lines.
+func withoutMending(before, copied, after File) (File, error) {
+	if !before.Exists || !after.Exists {
+		return after, nil
+	}
+	merged, isClean, err := merge(linediff.Merger{Adjacent: true}, copied, before, after)
+	if !isClean {
+		return after, err
+	}
+	return merged, err
 }
