@@ -9,9 +9,7 @@ import (
 )
 
 func (a *applier) addLogEntry(update *refs.Update, from, to string) {
-	now := time.Now()
-	zone, _ := strconv.Atoi(now.Format("-0700"))
-	entry := refs.LogEntry{ID: to, Name: "exarch", Time: now.Unix(), Zone: zone, Message: "exarch: undo"}
+	entry := newLogEntry(to, "exarch: undo")
 	if a.steps[0].Redo {
 		entry.Message = "exarch: redo"
 	}
@@ -19,6 +17,12 @@ func (a *applier) addLogEntry(update *refs.Update, from, to string) {
 	if a.format.IsID(from) {
 		update.LogFrom = from
 	}
+}
+
+func newLogEntry(id, message string) refs.LogEntry {
+	now := time.Now()
+	zone, _ := strconv.Atoi(now.Format("-0700"))
+	return refs.LogEntry{ID: id, Name: "exarch", Time: now.Unix(), Zone: zone, Message: Bytes(message)}
 }
 
 // logHead brings HEAD's log up to date, if git keeps one. The undo stands even if that fails.

@@ -26,6 +26,11 @@ func Capture(ctx context.Context, dirs state.Dirs, folder tasks.Folder) error {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
 	}
+	held, err := HoldFiles(ctx, dirs, folder.Project)
+	if err != nil {
+		return err
+	}
+	defer held.Release()
 	earlier := b.takeOver(newestBase(folder))
 	if err := b.capture(ctx, earlier, maxEager); err != nil {
 		return fmt.Errorf("cannot store the project's files for the task: %w", err)
