@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/verdict"},
 	{"internal/runner", "internal/digest"},
 	{"internal/skill", "internal/testrun"},
-	{"internal/mcp", "internal/packages"},
+	{"internal/mcp", "internal/packages", "internal/landing"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
 	{"internal/checkpoint", "internal/trash"},
@@ -64,7 +64,7 @@ var layers = [][]string{
 
 	// Helpers for files and text.
 	{"internal/gitfile", "internal/state", "internal/tailbuf"},
-	{"internal/textfile", "internal/filestamp", "internal/stoppable"},
+	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/linediff"},
 	{"internal/derived", "internal/lazy", "internal/phrase", "internal/namelist"},
 }
 

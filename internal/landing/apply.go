@@ -208,7 +208,8 @@ func (j *Journal) makeParents(rel string) error {
 		if j.isDir(parent) {
 			continue
 		}
-		if err := j.inParent(parent, func(dir *os.Root, name string) error { return dir.Mkdir(name, 0o777) }); err != nil {
+		makeDir := func(dir *os.Root, name string) error { return dir.Mkdir(name, 0o777) }
+		if err := j.inParent(parent, makeDir); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
@@ -64,6 +65,11 @@ func (b *Base) save() error {
 	return writeList(manifestPath(b.dir), &b.manifest)
 }
 
+// Tree is the real path of the task's own files, unless a link has been put in their place.
+func (b *Base) Tree() string {
+	return filepath.Join(grant.RealPath(b.folder.Work), filepath.Base(b.folder.Tree()))
+}
+
 // Has reports whether the base has a file or a link at a path.
 func (b *Base) Has(rel string) bool { return b.Files[rel].Exists }
 
@@ -72,7 +78,7 @@ func (b *Base) Has(rel string) bool { return b.Files[rel].Exists }
 func (b *Base) Edits(ctx context.Context, dir string) (edits []ready.Edit, err error) {
 	rules := newRules(b.folder.Project, b.Dirs)
 	defer rules.close()
-	found, _, err := b.scanCopy(ctx, rules, dir)
+	found, _, err := b.scanCopy(ctx, rules, grant.RealPath(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +105,7 @@ func (b *Base) Edits(ctx context.Context, dir string) (edits []ready.Edit, err e
 func (b *Base) Settle(ctx context.Context) error {
 	rules := newRules(b.folder.Project, b.Dirs)
 	defer rules.close()
-	found, others, err := b.scanCopy(ctx, rules, b.folder.Tree())
+	found, others, err := b.scanCopy(ctx, rules, b.Tree())
 	if err != nil {
 		return err
 	}
@@ -119,7 +125,9 @@ func (b *Base) Settle(ctx context.Context) error {
 		stored.Stamp = f.Stamp
 		found[rel] = stored
 	}
-	b.Copied, b.CopiedOthers, b.IsSettled = found, others, true
+	b.Copied = found
+	b.CopiedOthers = others
+	b.IsSettled = true
 	return b.save()
 }
 
@@ -136,7 +144,10 @@ func (b *Base) scanCopy(ctx context.Context, r *rules, dir string) (files map[st
 	isSource := func(seen sighting) bool {
 		isDir := seen.info.IsDir()
 		_, wasOther := slices.BinarySearch(b.Others, seen.rel)
-		return known[seen.rel] || !wasOther && r.isSource(seen.rel, isDir) && !seen.scope.Ignores(seen.info.Name(), isDir)
+		if known[seen.rel] || wasOther {
+			return known[seen.rel]
+		}
+		return r.isSource(seen.rel, isDir) && !seen.scope.Ignores(seen.info.Name(), isDir)
 	}
 	found := newTree()
 	visit := func(seen sighting) (err error) {

@@ -72,7 +72,9 @@ func (p *packWriter) put(f File) (File, error) {
 func (p *packWriter) holding(f File, offset int64) File {
 	stored := File{Exists: f.Exists, Mode: f.Mode, Size: f.Size, Hash: f.Hash, Stamp: f.Stamp}
 	if f.Size > 0 {
-		stored.Pack, stored.Offset, stored.packDir = p.name, offset, p.dir
+		stored.Pack = p.name
+		stored.Offset = offset
+		stored.packDir = p.dir
 	}
 	return stored
 }

@@ -63,7 +63,8 @@ func Patch(project string, changes []Change) ([]byte, error) {
 	for _, change := range changes {
 		parts := []Change{change}
 		// Git makes a link into a file, or a file into a link, by removing the one and adding the other.
-		if before, after := change.Before, change.After; before.Exists && after.Exists && before.IsLink() != after.IsLink() {
+		before, after := change.Before, change.After
+		if before.Exists && after.Exists && before.IsLink() != after.IsLink() {
 			parts = []Change{{Path: change.Path, Before: before}, {Path: change.Path, After: after}}
 		}
 		for _, part := range parts {
@@ -178,7 +179,8 @@ func quoteName(name string) string {
 			quoted.WriteByte(c)
 		}
 	}
-	if quoted.Len() == len(name) {
+	// Unquoted, a directory that ends in a space makes git take the rest for a second name.
+	if quoted.Len() == len(name) && !strings.Contains(name, " /") {
 		return name
 	}
 	return `"` + quoted.String() + `"`

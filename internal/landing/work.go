@@ -39,7 +39,7 @@ func (b *Base) Work(ctx context.Context) (*Work, error) {
 	}
 	rules := newRules(b.folder.Project, b.Dirs)
 	defer rules.close()
-	found, others, err := b.scanCopy(ctx, rules, b.folder.Tree())
+	found, others, err := b.scanCopy(ctx, rules, b.Tree())
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,8 @@ func (b *Base) Work(ctx context.Context) (*Work, error) {
 		}
 	}
 	for _, rel := range pathsOf(b.Copied, found) {
-		before, copied, after := b.Files[rel], b.Copied[rel], found[rel]
+		before, after := b.Files[rel], found[rel]
+		copied := b.Copied[rel]
 		if after.Same(copied) || after.Same(before) {
 			continue
 		}
