@@ -158,7 +158,8 @@ func (t *Tasks) seize(ctx context.Context, folder tasks.Folder, method string) (
 				return nil, errTaskDropped
 			}
 			if err == nil {
-				return lease, settleKilled(folder, method)
+				settleKilled(folder, method)
+				return lease, nil
 			}
 			if !errors.Is(err, state.ErrHeld) {
 				return nil, err
@@ -174,17 +175,16 @@ func (t *Tasks) seize(ctx context.Context, folder tasks.Folder, method string) (
 }
 
 // settleKilled stores that a task has no host any more, since it would seem to have one while its lease is held.
-func settleKilled(folder tasks.Folder, method string) error {
+func settleKilled(folder tasks.Folder, method string) {
 	status, err := folder.Stored()
-	if err != nil || !(status.State.IsActive() || status.Killed) {
-		return nil
+	if err != nil || (status.Process == 0 && !status.Killed) {
+		return
 	}
-	status.CutShort()
-	if method == callStop {
+	status.LoseHost()
+	if status.Killed && method == callStop {
 		status.Interrupt()
 	}
 	folder.Save(status) // on a full disk, dropping the task must still work
-	return nil
 }
 
 // dismiss asks a task's host, if it has one, to end. One that does not end in time is killed.

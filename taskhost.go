@@ -45,7 +45,7 @@ type taskHost struct {
 	ticket *tasks.Ticket
 	// hasMail says that the inbox may have letters that were not there when it was last read.
 	hasMail bool
-	// work ends when the active task is interrupted.
+	// work ends when the active task is interrupted. Between tasks it is for comparing attempts.
 	work       context.Context
 	cancelWork context.CancelFunc
 }
@@ -115,6 +115,8 @@ func startHost(private string, process Options) (*taskHost, *state.Lease, error)
 		opened:  make(chan struct{}),
 		agent:   make(chan struct{}, 1),
 		holders: 1,
+
+		cancelWork: func() {},
 	}
 	h.lifetime, h.end = context.WithCancelCause(context.Background())
 	if err := h.resolve(request, process, status); err != nil {
@@ -269,6 +271,7 @@ func (h *taskHost) wake() error {
 		return err
 	}
 	h.ticket = ticket
+	h.cancelWork()
 	h.work, h.cancelWork = context.WithCancel(h.lifetime)
 	if isRunning, _ := ticket.TryTurn(h.limit); isRunning {
 		return h.progress.begin(TaskRunning, "getting ready")

@@ -31,6 +31,7 @@ type taskProgress struct {
 }
 
 func newTaskProgress(setup *Setup, folder tasks.Folder, status tasks.Status) *taskProgress {
+	status.LoseHost()
 	status.Process = os.Getpid()
 	return &taskProgress{setup: setup, folder: folder, keeper: tasks.Keep(folder, status), changed: make(chan struct{})}
 }
@@ -139,19 +140,21 @@ func (p *taskProgress) begin(state TaskState, doing string) error {
 	return p.set(func(s *tasks.Status) { s.Begin(state, doing) })
 }
 
-func (p *taskProgress) end(end event.End) { p.set(func(s *tasks.Status) { s.End(end) }) }
+func (p *taskProgress) end(end event.End, willCompare bool) {
+	p.set(func(s *tasks.Status) {
+		s.End(end)
+		s.ChangeAttempt(func(a *Attempt) { a.Comparing = willCompare })
+	})
+}
 
 // leave stores the last status. end is nil if no work has just ended.
 func (p *taskProgress) leave(end *event.End, wasKilled bool) {
 	p.set(func(s *tasks.Status) {
-		s.Process = 0
-		if end == nil {
-			return
+		isCutShort := wasKilled && end != nil && end.Stop == event.StopInterrupted
+		if end != nil && !isCutShort {
+			s.End(*end)
 		}
-		s.End(*end)
-		if wasKilled && end.Stop == event.StopInterrupted {
-			s.CutShort()
-		}
+		s.LoseHost()
 	})
 }
 
@@ -171,6 +174,19 @@ func (p *taskProgress) showQuestions(waiting []waitingQuestion) (beganToWait boo
 
 // measure looks at the task's copy, for the files that it has changed and the disk that it takes.
 func (p *taskProgress) measure(ctx context.Context) {
+	work, err := workIn(ctx, p.folder)
+	if err != nil {
+		return
+	}
+	paths := work.Paths()
+	lines := 0
+	if p.keeper.Status().Attempt != nil {
+		lines = work.Lines()
+	}
+	p.keeper.Note(func(s *tasks.Status) {
+		s.Files = paths
+		s.ChangeAttempt(func(a *Attempt) { a.Lines = lines })
+	})
 }
 
 // notify tells the user's desktop what has become of the task.

@@ -111,8 +111,18 @@ func (t *Tasks) Status(id string) (TaskStatus, error) {
 	if err != nil {
 		return TaskStatus{}, t.setup.redacted(err)
 	}
-	status, err := folder.Status()
+	status, _, err := t.statusAmongAttempts(folder)
 	return status, t.setup.redacted(err)
+}
+
+// statusAmongAttempts returns a task's status, with its rank if it has one, and those of all the attempts.
+func (t *Tasks) statusAmongAttempts(folder tasks.Folder) (status TaskStatus, all []TaskStatus, err error) {
+	status, err = folder.Status()
+	all = t.store.Attempts(status)
+	if i := slices.IndexFunc(all, func(s TaskStatus) bool { return s.ID == folder.ID }); i >= 0 {
+		status = all[i]
+	}
+	return status, all, err
 }
 
 // Watch calls show with each active task in any of the user's projects, and then with each task whose state changes,
@@ -122,17 +132,20 @@ func (t *Tasks) Watch(ctx context.Context, show func(TaskStatus)) {
 }
 
 // Wait returns a task's status once it has ended, or is waiting for the user.
+// If all the attempts at the same thing have ended, it also waits until they have been ranked.
 func (t *Tasks) Wait(ctx context.Context, id string) (TaskStatus, error) {
 	folder, err := t.find(id)
 	if err != nil {
 		return TaskStatus{}, t.setup.redacted(err)
 	}
 	for {
-		status, err := folder.Status()
+		status, all, err := t.statusAmongAttempts(folder)
 		if errors.Is(err, fs.ErrNotExist) {
 			return status, errTaskDropped
 		}
-		if err != nil || (status.State != TaskQueued && status.State != TaskRunning) {
+		isActive := func(s TaskStatus) bool { return s.State.IsActive() }
+		isBeingRanked := !slices.ContainsFunc(all, isActive) && slices.ContainsFunc(all, TaskStatus.IsComparing)
+		if err != nil || (status.State != TaskQueued && status.State != TaskRunning && !isBeingRanked) {
 			return status, t.setup.redacted(err)
 		}
 		if err := pause(ctx, taskPoll); err != nil {
@@ -216,12 +229,15 @@ func (t *Tasks) drop(ctx context.Context, folder tasks.Folder, loseWork bool) er
 }
 
 func (t *Tasks) checkNothingToLose(ctx context.Context, folder tasks.Folder) error {
-	status, err := folder.Stored()
-	if err != nil || status.State == TaskLanded {
-		return err
+	if status, err := folder.Stored(); err == nil && status.State == TaskLanded {
+		return nil
 	}
-	if len(status.Files) > 0 {
-		return &UnlandedError{Files: status.Files}
+	work, err := workIn(ctx, folder)
+	if err != nil {
+		return fmt.Errorf("cannot tell whether the task has work to lose: %w; --yes drops it all the same", err)
+	}
+	if len(work.Changes) > 0 {
+		return &UnlandedError{Files: work.Paths()}
 	}
 	return nil
 }
@@ -230,6 +246,9 @@ func (t *Tasks) checkNothingToLose(ctx context.Context, folder tasks.Folder) err
 func (t *Tasks) remove(folder tasks.Folder) error {
 	if err := t.removeCopy(folder); err != nil {
 		return err
+	}
+	if status, _ := folder.Stored(); status.Attempt != nil && len(t.store.Attempts(status)) == 1 {
+		guard.RemoveTree(spendingDir(t.store, status.Attempt))
 	}
 	return guard.RemoveTree(folder.Private)
 }

@@ -91,15 +91,11 @@ func (l taskLetter) isEmpty() bool {
 // Start hands a task off, with the setup's options, and returns its id. The task starts from the project's files as
 // they are now. Like Open, it fails with an *UntrustedError or a ModelError.
 func (t *Tasks) Start(ctx context.Context, request TaskRequest) (id string, err error) {
-	letter, err := letterOf(request.Message)
+	ids, err := t.StartAttempts(ctx, request, 1)
 	if err != nil {
-		return "", t.setup.redacted(err)
+		return "", err
 	}
-	stored, err := t.prepare(ctx, t.setup, request)
-	if err != nil {
-		return "", t.setup.redacted(err)
-	}
-	return stored.First.ID, t.setup.redacted(t.start(ctx, stored, letter))
+	return ids[0], nil
 }
 
 // prepare checks a request, and turns it into what is stored.
@@ -188,29 +184,44 @@ func lastingOptions(setup *Setup) (Options, error) {
 	return options, nil
 }
 
-// start stores a task and launches its host. After an error, nothing of it is left.
-func (t *Tasks) start(ctx context.Context, stored storedRequest, letter taskLetter) (err error) {
+// start stores some tasks and launches their hosts. After an error, nothing of them is left.
+func (t *Tasks) start(ctx context.Context, all []storedRequest, letter taskLetter) (err error) {
 	for _, abandoned := range t.store.Abandoned() {
 		t.remove(abandoned)
 	}
-	folder := t.store.Folder(stored.First.ID)
+	var folders []tasks.Folder
 	defer func() {
 		if err != nil {
-			t.drop(context.WithoutCancel(ctx), folder, true)
+			for _, folder := range folders {
+				t.drop(context.WithoutCancel(ctx), folder, true)
+			}
 		}
 	}()
+	for _, stored := range all {
+		folder := t.store.Folder(stored.First.ID)
+		folders = append(folders, folder)
+		if err := t.save(ctx, folder, stored, letter); err != nil {
+			return err
+		}
+	}
+	for _, folder := range folders {
+		release, err := t.launch(ctx, folder)
+		if err != nil {
+			return err
+		}
+		release()
+	}
+	return nil
+}
+
+func (t *Tasks) save(ctx context.Context, folder tasks.Folder, stored storedRequest, letter taskLetter) error {
 	if err := folder.Request().Write(stored); err != nil {
 		return err
 	}
 	if err := folder.Inbox().Add(letter); err != nil {
 		return err
 	}
-	release, err := t.launch(ctx, folder)
-	if err != nil {
-		return err
-	}
-	release()
-	return nil
+	return landing.Capture(ctx, t.store.Dirs, folder)
 }
 
 // setupFor returns a setup in the user's tree that has the options which a task was started with.

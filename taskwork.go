@@ -105,6 +105,7 @@ func (h *taskHost) workOn(ctx context.Context, ticket *tasks.Ticket) event.End {
 	if err := h.progress.begin(TaskRunning, "thinking"); err != nil {
 		return endFor(ctx, err)
 	}
+	h.shareSpending()
 	end, err := h.runNext(ctx)
 	h.progress.catchUp()
 	if err != nil {
@@ -234,7 +235,8 @@ func isUsersPrompt(e event.Event) bool {
 // conclude ends the task's work, unless a message has come meanwhile. If the host is to end too, it returns the End for
 // close to store, so that a task is only seen to have ended once its programs have.
 func (h *taskHost) conclude(end event.End) *event.End {
-	if h.isHeld() {
+	willCompare := h.isWorthComparing(end)
+	if h.isHeld() || willCompare {
 		h.progress.measure(h.lifetime)
 	}
 	h.mu.Lock()
@@ -244,7 +246,7 @@ func (h *taskHost) conclude(end event.End) *event.End {
 		h.work, h.cancelWork = context.WithCancel(h.lifetime)
 		return nil
 	}
-	if h.holders == 0 {
+	if h.holders == 0 && !willCompare {
 		h.end(errHostIdle)
 	}
 	if h.lifetime.Err() != nil {
@@ -252,7 +254,15 @@ func (h *taskHost) conclude(end event.End) *event.End {
 	}
 	h.ticket.Release()
 	h.ticket = nil
-	h.progress.end(end)
+	h.progress.end(end, willCompare)
+	if willCompare {
+		if h.holders == 0 {
+			go h.notify()
+		}
+		h.holders++
+		h.work, h.cancelWork = context.WithCancel(h.lifetime)
+		go h.compare(h.work)
+	}
 	return nil
 }
 

@@ -22,6 +22,7 @@ const (
 	Baseline  Extra = "baseline"   // on the files as the task found them
 	AsWritten Extra = "as_written" // the tests as the task found them, on the new code
 	OldCode   Extra = "old_code"   // the new tests, on the code as the task found it
+	Rival     Extra = "rival"      // the new tests of another attempt at the same task, on this one's code
 )
 
 // Verdict says how the command of a Verify ended.

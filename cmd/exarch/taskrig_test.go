@@ -17,6 +17,8 @@ import (
 // then says "Done.". Before it answers a message that has "gate NAME;" in it, it waits until the test opens that gate.
 type taskRig struct {
 	*rig
+	// programs has what some models, by name, run first whatever they are asked.
+	programs map[string]string
 
 	mu    sync.Mutex
 	gates map[string]*gate
@@ -50,6 +52,9 @@ func newTaskRig(t testing.TB) *taskRig {
 }
 
 func (r *taskRig) answer(request scripted.Request) scripted.Turn {
+	if program := r.programs[request.Model]; program != "" && len(request.Messages) == 1 {
+		return call("%s", program)
+	}
 	last := request.Last()
 	if _, rest, hasGate := strings.Cut(last, "gate "); hasGate {
 		if name, _, isWhole := strings.Cut(rest, ";"); isWhole && !strings.ContainsAny(name, " \n") {

@@ -157,3 +157,53 @@ func TestWaitExitsWithTheWorstStatus(t *testing.T) {
 	}
 	r.wantState(failing, "failed")
 }
+
+func TestAttemptsAreRankedByVerdictThenByEachOthersTests(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.write("half.py", "def half(n): return 0\n")
+	r.write("test_old.py", "import unittest, half\nclass T(unittest.TestCase):\n"+
+		"  def test_zero(self): self.assertEqual(half.half(0), 0)\n")
+	const newTest = `echo "import unittest, half\nclass T(unittest.TestCase):\n` +
+		`  def test_it(self): self.assertEqual(half.half(%d), %d)" > test_%[1]d.py`
+	r.programs = map[string]string{
+		"broken":   "echo 'def half(n): return 1' > half.py",
+		"narrow":   "echo 'def half(n): return 6 if n else 0' > half.py; " + fmt.Sprintf(newTest, 12, 6),
+		"long":     `echo "def half(n):\n  m = n\n  return m // 2" > half.py; ` + fmt.Sprintf(newTest, 8, 4),
+		"thorough": "echo 'def half(n): return n // 2' > half.py; " + fmt.Sprintf(newTest, 20, 10),
+	}
+	args := []string{"--verify", "python3 -B -m unittest", "--attempts", "4", "Make half work"}
+	for _, model := range []string{"broken", "narrow", "long", "thorough"} {
+		args = append(args, "--model", "test/"+model)
+	}
+	ids := strings.Fields(r.start(args...))
+	out, _ := r.exarch(3, append([]string{"wait"}, ids...)...)
+
+	for i, id := range ids {
+		if task := r.task(id); task.Attempt.Rank != 4-i {
+			t.Errorf("%s ranks %+v", task.Model, task.Attempt)
+		}
+	}
+	if !strings.Contains(out, "ranks 3 of 4: passed; fails 2 of the others' 2 new tests") {
+		t.Errorf("wait printed:\n%s", out)
+	}
+}
+
+func TestAttemptsShareOneLimitOnSpending(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	// Each reply runs a program whose output asks for the next, so only the limit ends it.
+	const endless = `run: echo 'run:' 'cat again'`
+	r.write("again", "run: cat again; date +%N\n")
+	const limit = 0.001
+	ids := strings.Fields(r.start("--attempts", "3", "--max-cost", fmt.Sprint(limit), endless))
+	r.exarch(4, append([]string{"wait"}, ids...)...)
+
+	spent := 0.0
+	for _, task := range r.tasks() {
+		spent += *task.Cost
+	}
+	if spent > limit || spent < limit/2 {
+		t.Errorf("they spent %v of %v", spent, limit)
+	}
+}

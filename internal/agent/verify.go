@@ -190,6 +190,11 @@ func listNames(heading string, names []string) string {
 	return list
 }
 
+// TryRival runs the new tests of another attempt at the same task on the agent's code. No task may be running.
+func (a *Agent) TryRival(ctx context.Context, rival verdict.Rival) (passed, failed []string, err error) {
+	return a.team.judge.TryRival(ctx, rival)
+}
+
 // VerifySince judges the files against a revision, with no model. No task may be running.
 func (a *Agent) VerifySince(ctx context.Context, revision string) (*verdict.Result, error) {
 	return a.team.judge.VerifySince(ctx, revision)

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -11,6 +12,8 @@ type Account struct {
 	governor *Governor // whose lock guards the amounts
 	parent   *Account
 	scope    Scope
+	// ledger is set if other processes share the account. Spent and held are then as of the last look at it.
+	ledger *ledger
 
 	limit, spent, held money
 	warned             bool
@@ -101,13 +104,13 @@ func (a *Account) Reserve(ctx context.Context, q Quote) (*Hold, error) {
 
 // tryReserve returns a hold, an error, or neither if the request must wait. It needs the governor's lock.
 func (a *Account) tryReserve(q Quote) (hold *Hold, refusal error) {
-	g := a.governor
-	err := g.ledger.update(func(t *totals) {
-		g.day.spent = t.Spent
-		g.day.held = t.held()
+	err := a.withLedgers(nil, func(entries []entry) {
 		hold, refusal = a.fit(q)
-		if hold != nil {
-			t.Held[g.ledger.id] += hold.amount
+		if hold == nil {
+			return
+		}
+		for _, e := range entries {
+			e.Held[e.account.ledger.id] += hold.amount
 		}
 	})
 	if err != nil {
@@ -119,6 +122,31 @@ func (a *Account) tryReserve(q Quote) (hold *Hold, refusal error) {
 		}
 	}
 	return hold, refusal
+}
+
+// An entry is a shared account with its ledger's totals, while no other process can change them.
+type entry struct {
+	*totals
+	account *Account
+}
+
+// withLedgers calls change with the entries of the shared accounts from this one up, added to some others.
+// It first brings those accounts up to date.
+func (a *Account) withLedgers(entries []entry, change func([]entry)) error {
+	if a == nil {
+		change(entries)
+		return nil
+	}
+	if a.ledger == nil {
+		return a.parent.withLedgers(entries, change)
+	}
+	var errAbove error
+	err := a.ledger.update(func(t *totals) {
+		a.spent = t.Spent
+		a.held = t.held()
+		errAbove = a.parent.withLedgers(append(entries, entry{totals: t, account: a}), change)
+	})
+	return cmp.Or(errAbove, err)
 }
 
 // fit works out what tryReserve returns, and changes nothing.
@@ -175,14 +203,15 @@ func (h *Hold) charge(cost money) error {
 		account.held -= h.amount
 		account.spent += cost
 	}
-	g := h.account.governor
-	return g.ledger.update(func(t *totals) {
-		// After Close the reservation is gone: it was charged in full.
-		if t.Held[g.ledger.id] >= h.amount {
-			t.Held[g.ledger.id] -= h.amount
-			t.Spent += cost
+	return h.account.withLedgers(nil, func(entries []entry) {
+		for _, e := range entries {
+			// After Close the reservation is gone: it was charged in full.
+			if id := e.account.ledger.id; e.Held[id] >= h.amount {
+				e.Held[id] -= h.amount
+				e.Spent += cost
+			}
+			e.account.spent = e.Spent
 		}
-		g.day.spent = t.Spent
 	})
 }
 

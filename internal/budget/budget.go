@@ -9,6 +9,7 @@
 package budget
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -85,6 +86,9 @@ type Governor struct {
 	mu        sync.Mutex
 	taskLimit money
 	task      *Account
+	// pool is the ledger that ShareTasks has opened, and sharesTasks says whether new tasks use it.
+	pool *ledger
+	sharesTasks bool
 	session   *Account
 	day       *Account      // a copy of the ledger's totals, as of the last look
 	settled   chan struct{} // closed and replaced when money comes back
@@ -98,7 +102,7 @@ func New(o Options) *Governor {
 		taskLimit: toMoney(o.Limits.Task),
 		settled:   make(chan struct{}),
 	}
-	g.day = &Account{governor: g, scope: Day, limit: toMoney(o.Limits.Day)}
+	g.day = &Account{governor: g, scope: Day, ledger: g.ledger, limit: toMoney(o.Limits.Day)}
 	g.session = &Account{
 		governor: g,
 		parent:   g.day,
@@ -114,7 +118,29 @@ func (g *Governor) StartTask() *Account {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.task = &Account{governor: g, parent: g.session, scope: Task, limit: g.taskLimit}
+	if g.sharesTasks {
+		g.task.ledger = g.pool
+	}
 	return g.task
+}
+
+// ShareTasks has later tasks count against one limit, together with those of every process that names the same
+// directory. It may name only one in a governor's life. After StopSharing, each task has a limit of its own again.
+func (g *Governor) ShareTasks(dir string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sharesTasks = true
+	if g.pool == nil {
+		// Its clock stands still, so that it does not start again at midnight.
+		g.pool = &ledger{dir: dir, now: func() time.Time { return time.Time{} }}
+	}
+}
+
+// StopSharing ends what ShareTasks began.
+func (g *Governor) StopSharing() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sharesTasks = false
 }
 
 // Session is the account above every task.
@@ -166,7 +192,10 @@ func (g *Governor) Today() (float64, error) {
 func (g *Governor) Close() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.ledger.close()
+	if g.pool == nil {
+		return g.ledger.close()
+	}
+	return errors.Join(g.pool.close(), g.ledger.close())
 }
 
 // wake has the waiting requests try again.

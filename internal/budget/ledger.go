@@ -52,7 +52,7 @@ func (t *totals) advanceTo(now time.Time) {
 	}
 }
 
-// A ledger is the file through which processes share the day's limit. Each
+// A ledger is the file through which processes share a limit, as they do the day's. Each
 // holds a lease named by its id for as long as it lives, so that the others can
 // tell when its reservations will never be settled. Those count as spent: the
 // requests were sent, and nobody saw what they cost.
@@ -94,7 +94,7 @@ func (l *ledger) leasePath(id string) string { return filepath.Join(l.dir, filep
 // update lets change see and alter the totals, with other processes kept out.
 func (l *ledger) update(change func(*totals)) error {
 	if err := l.transact(change); err != nil {
-		return fmt.Errorf("cannot keep the day's spend in %s, so nothing is spent: %w", l.dir, err)
+		return fmt.Errorf("cannot keep the spend in %s, so nothing is spent: %w", l.dir, err)
 	}
 	return nil
 }

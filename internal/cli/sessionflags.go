@@ -17,6 +17,8 @@ type sessionFlags struct {
 	systemFile string
 	maxCost    float64
 	roles      []string
+	// models is every --model that was given. The last is the one in options.
+	models []string
 }
 
 func (f *sessionFlags) addTo(cmd *cobra.Command) {
@@ -56,7 +58,11 @@ func (f *sessionFlags) addModelFlags(cmd *cobra.Command) {
 	flags.Float64Var(&f.maxCost, "max-cost", 0, "spend at most `USD` on a task")
 	flags.IntVar(&o.MaxTurns, "max-turns", 0, "stop a task after `N` replies")
 	flags.StringVar(&o.Provider, "provider", "", "the provider's `NAME`")
-	flags.StringVar(&o.Model, "model", "", "the `MODEL`, or provider/model")
+	flags.Func("model", "the `MODEL`, or provider/model", func(model string) error {
+		o.Model = model
+		f.models = append(f.models, model)
+		return nil
+	})
 	flags.StringVar(&o.Effort, "effort", "", "`LEVEL` of reasoning: auto, zero, low, med, high, xhigh or max")
 	flags.IntVar(&o.MaxTokens, "max-tokens", 0, "at most `N` tokens in a reply")
 	flags.StringArrayVar(&f.roles, "role", nil, "the model for a role, as `NAME=MODEL` (repeatable)")

@@ -16,6 +16,7 @@ type startFlags struct {
 	words    wordFlags
 	name     string
 	headless bool
+	attempts int
 }
 
 func startCommand() *cobra.Command {
@@ -31,6 +32,8 @@ func startCommand() *cobra.Command {
 	flags.MarkHidden("worktree") // a task has a copy of its own anyway
 	flags.StringVar(&f.name, "name", "", "a `NAME` to use in place of the id")
 	flags.BoolVar(&f.headless, "headless", false, "deny whatever needs a yes, and never wait for one")
+	flags.IntVar(&f.attempts, "attempts", 1, "try it in `N` ways under one --max-cost, and rank them")
+	flags.Lookup("model").Usage += "; repeat it to give the attempts different ones"
 	return cmd
 }
 
@@ -50,11 +53,12 @@ func (f *startFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	id, err := setup.Tasks().Start(ctx, exarch.TaskRequest{Message: message, Name: f.name, Headless: f.headless})
+	request := exarch.TaskRequest{Message: message, Name: f.name, Headless: f.headless}
+	ids, err := setup.Tasks().StartAttempts(ctx, request, f.attempts, f.models...)
 	if err != nil {
 		return refusal(err)
 	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), id)
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(ids, "\n"))
 	return err
 }
 

@@ -121,13 +121,15 @@ func waitForTasks(cmd *cobra.Command, args []string) error {
 	tasks, found, err := findTasks(ctx, args)
 	if err == nil && len(args) == 0 {
 		found, err = tasks.List()
-		found = slices.DeleteFunc(found, func(s exarch.TaskStatus) bool { return !s.State.IsActive() })
+		isAtRest := func(s exarch.TaskStatus) bool { return !s.State.IsActive() && !s.IsComparing() }
+		found = slices.DeleteFunc(found, isAtRest)
 	}
 	if err != nil {
 		return err
 	}
 
 	worst := 0
+	var attempts []exarch.TaskStatus
 	for _, task := range found {
 		ended, err := tasks.Wait(ctx, task.ID)
 		if ctx.Err() != nil {
@@ -138,12 +140,35 @@ func waitForTasks(cmd *cobra.Command, args []string) error {
 			worst = worseStatus(worst, exitError)
 			continue
 		}
-		if err := report.WriteTaskEnd(cmd.OutOrStdout(), ended); err != nil {
+		worst = worseStatus(worst, statusOfTask(ended))
+		if ended.Attempt != nil {
+			attempts = append(attempts, ended)
+		} else if err := report.WriteTaskEnd(cmd.OutOrStdout(), ended); err != nil {
 			return err
 		}
-		worst = worseStatus(worst, statusOfTask(ended))
+	}
+	if err := writeRanked(cmd.OutOrStdout(), tasks, attempts); err != nil {
+		return err
 	}
 	return exitWith(worst, nil)
+}
+
+// writeRanked is for attempts that have ended, some of them before they could be ranked. The best comes first.
+func writeRanked(out io.Writer, tasks *exarch.Tasks, attempts []exarch.TaskStatus) error {
+	for i, attempt := range attempts {
+		if now, err := tasks.Status(attempt.ID); err == nil {
+			attempts[i] = now
+		}
+	}
+	slices.SortStableFunc(attempts, func(a, b exarch.TaskStatus) int {
+		return cmp.Or(strings.Compare(a.Attempt.Group, b.Attempt.Group), a.Attempt.Rank-b.Attempt.Rank)
+	})
+	for _, attempt := range attempts {
+		if err := report.WriteTaskEnd(out, attempt); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func statusOfTask(task exarch.TaskStatus) int {

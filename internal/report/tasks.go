@@ -33,7 +33,15 @@ type taskJSON struct {
 	Started      time.Time           `json:"started"`
 	Disk         int64               `json:"disk_bytes"`
 	Process      int                 `json:"pid,omitempty"`
-	Attempt      *exarch.Attempt     `json:"attempt,omitempty"`
+	Attempt      *attemptJSON     `json:"attempt,omitempty"`
+}
+
+type attemptJSON struct {
+	Group  string `json:"group"`
+	Number int    `json:"number"`
+	Of     int    `json:"of"`
+	Rank   int    `json:"rank,omitempty"`
+	Why    string `json:"why,omitempty"`
 }
 
 // WriteTasksJSON writes an array on one line.
@@ -53,7 +61,9 @@ func WriteTasksJSON(out io.Writer, tasks []exarch.TaskStatus) error {
 			Started: task.Started,
 			Disk:    task.Disk,
 			Process: task.Process,
-			Attempt: task.Attempt,
+		}
+		if a := task.Attempt; a != nil {
+			all[i].Attempt = &attemptJSON{Group: a.Group, Number: a.Number, Of: a.Of, Rank: a.Rank, Why: a.Why}
 		}
 		if task.Verification.Status != "" {
 			all[i].Verification = new(task.Verification.WithLists())
@@ -113,6 +123,9 @@ func ShortID(id string) string { return id[strings.LastIndexByte(id, '-')+1:] }
 func Doing(task exarch.TaskStatus) string {
 	if a := task.Attempt; a != nil && a.Rank > 0 && !task.State.IsActive() && task.State != exarch.TaskLanded {
 		return fmt.Sprintf("ranks %d of %d: %s", a.Rank, a.Of, a.Why)
+	}
+	if task.IsComparing() {
+		return "to be compared with the other attempts"
 	}
 	return cmp.Or(task.Doing, task.Error)
 }

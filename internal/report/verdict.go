@@ -22,6 +22,8 @@ func Verb(v event.Verify) string {
 		return "the tests as they were"
 	case event.OldCode:
 		return "new tests on the old code"
+	case event.Rival:
+		return "another attempt's tests"
 	}
 	return "verify"
 }

@@ -20,6 +20,12 @@ func (s *Spending) SetLimit(scope budget.Scope, dollars float64) {
 	s.report.notef("the %s limit is now %s", scope, event.Dollars(dollars))
 }
 
+// ShareTasks has later tasks count against one limit with those of every session that names the same directory.
+func (s *Spending) ShareTasks(dir string) { s.governor.ShareTasks(dir) }
+
+// StopSharing gives each later task a limit of its own again.
+func (s *Spending) StopSharing() { s.governor.StopSharing() }
+
 func (s *Spending) warn(scope budget.Scope, spent, limit float64) {
 	s.report.warnf("%s of the %s limit of %s is spent", event.Dollars(spent), scope, event.Dollars(limit))
 }

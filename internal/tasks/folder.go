@@ -77,13 +77,13 @@ func (f Folder) Stored() (status Status, err error) {
 // Status returns the task's status. One that was at work when its host died is Stopped.
 func (f Folder) Status() (Status, error) {
 	status, err := f.Stored()
-	if err != nil || !status.State.IsActive() || f.IsHeld() {
+	if err != nil || !status.needsHost() || f.IsHeld() {
 		return status, err
 	}
 	// The host may have ended in order since the status was read.
 	status, err = f.Stored()
-	if err == nil && status.State.IsActive() && !f.IsHeld() {
-		status.CutShort()
+	if err == nil && !f.IsHeld() {
+		status.LoseHost()
 	}
 	return status, err
 }

@@ -66,26 +66,25 @@ type Status struct {
 	Process int `json:"pid,omitempty"`
 }
 
-// An Attempt places a task among the tries at the same thing.
-type Attempt struct {
-	// Group is the id of the first.
-	Group string `json:"group"`
-	// Number counts from 1 to Of.
-	Number int `json:"number"`
-	Of     int `json:"of"`
-	// Rank is 1 for the best, and 0 until all have ended and been compared. Why gives the reason.
-	Rank int    `json:"rank,omitempty"`
-	Why  string `json:"why,omitempty"`
+// needsHost reports whether the status can only be true while the task has a host.
+func (s Status) needsHost() bool { return s.State.IsActive() || s.IsComparing() || s.Process != 0 }
+
+// LoseHost is for a task whose host has gone. If that left work in hand, the task is cut short.
+func (s *Status) LoseHost() {
+	s.Process = 0
+	s.ChangeAttempt(func(a *Attempt) { a.Comparing = false })
+	if s.State.IsActive() {
+		s.CutShort()
+	}
 }
 
-// CutShort is for a task whose host has died while it was active.
+// CutShort is for a task that was ended by something other than the user.
 func (s *Status) CutShort() {
 	s.State = Stopped
 	s.Stop = event.StopInterrupted
 	s.Doing = "its process was killed; 'exarch send' or 'exarch attach' goes on"
 	s.Error = "the task's process was killed"
 	s.Killed = true
-	s.Process = 0
 }
 
 // Interrupt is for a task that the user has stopped.
@@ -99,6 +98,12 @@ func (s *Status) Begin(state State, doing string) {
 	s.Stop = ""
 	s.Error = ""
 	s.Verification = event.Verification{}
+	s.ChangeAttempt(func(a *Attempt) {
+		a.Passes = nil
+		a.Fails = nil
+		a.Untried = true
+		a.Comparing = false
+	})
 }
 
 // End takes how the task's session has ended its work.
@@ -109,6 +114,9 @@ func (s *Status) End(end event.End) {
 	s.Error = end.Error
 	s.Verification = end.Verification
 	s.Doing = Line(end.Error)
+	if end.Stop.IsFinished() || end.Stop == event.StopUnverified || end.Stop == event.StopSpend {
+		s.ChangeAttempt(func(a *Attempt) { a.HasEnded = true })
+	}
 	switch {
 	case end.Plan:
 		s.State = Done

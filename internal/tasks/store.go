@@ -88,6 +88,7 @@ func statusesOf(folders []Folder) []Status {
 	slices.SortFunc(statuses, func(a, b Status) int {
 		return cmp.Or(a.Started.Compare(b.Started), strings.Compare(a.ID, b.ID))
 	})
+	rankAttempts(statuses)
 	return statuses
 }
 
