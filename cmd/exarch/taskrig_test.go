@@ -19,6 +19,8 @@ type taskRig struct {
 	*rig
 	// programs has what some models, by name, run first whatever they are asked.
 	programs map[string]string
+	// script, if it is set, answers in place of all that.
+	script scripted.Script
 
 	mu    sync.Mutex
 	gates map[string]*gate
@@ -52,6 +54,9 @@ func newTaskRig(t testing.TB) *taskRig {
 }
 
 func (r *taskRig) answer(request scripted.Request) scripted.Turn {
+	if r.script != nil {
+		return r.script(request)
+	}
 	if program := r.programs[request.Model]; program != "" && len(request.Messages) == 1 {
 		return call("%s", program)
 	}
