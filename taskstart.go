@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/exarch-go/exarch/internal/landing"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tasks"
 )

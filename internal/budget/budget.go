@@ -87,11 +87,11 @@ type Governor struct {
 	taskLimit money
 	task      *Account
 	// pool is the ledger that ShareTasks has opened, and sharesTasks says whether new tasks use it.
-	pool *ledger
+	pool        *ledger
 	sharesTasks bool
-	session   *Account
-	day       *Account      // a copy of the ledger's totals, as of the last look
-	settled   chan struct{} // closed and replaced when money comes back
+	session     *Account
+	day         *Account      // a copy of the ledger's totals, as of the last look
+	settled     chan struct{} // closed and replaced when money comes back
 }
 
 // New makes a session's governor. It touches no file.

@@ -33,7 +33,7 @@ type taskJSON struct {
 	Started      time.Time           `json:"started"`
 	Disk         int64               `json:"disk_bytes"`
 	Process      int                 `json:"pid,omitempty"`
-	Attempt      *attemptJSON     `json:"attempt,omitempty"`
+	Attempt      *attemptJSON        `json:"attempt,omitempty"`
 }
 
 type attemptJSON struct {
