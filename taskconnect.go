@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -97,17 +98,12 @@ func (t *Tasks) launch(ctx context.Context, folder tasks.Folder) (release func()
 		return nil, err
 	}
 	defer log.Close()
-	host, err := t.hostCommand(folder)
+	commands, err := t.hostCommands(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
-	host.Stderr = log
-	input, inputErr := host.StdinPipe()
-	output, outputErr := host.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr); err != nil {
-		return nil, err
-	}
-	if err := host.Start(); err != nil {
+	host, input, output, err := startFirst(commands, log)
+	if err != nil {
 		return nil, fmt.Errorf("cannot start the task's process: %w", err)
 	}
 	release = func() { input.Close() }
@@ -135,18 +131,44 @@ func (t *Tasks) launch(ctx context.Context, folder tasks.Folder) (release func()
 	return release, err
 }
 
-func (t *Tasks) hostCommand(folder tasks.Folder) (*exec.Cmd, error) {
+// hostCommands returns the ways to start a task's host, the best first.
+func (t *Tasks) hostCommands(ctx context.Context, folder tasks.Folder) ([]*exec.Cmd, error) {
 	program, err := os.Executable()
 	if runtime.GOOS == "linux" {
 		program, err = "/proc/self/exe", nil // which is there even after an upgrade
 	}
-	return &exec.Cmd{
+	if err != nil {
+		return nil, err
+	}
+	setup, err := t.setupFor(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	return setup.inner.HostCommands(ctx, folder, &exec.Cmd{
 		Path:        program,
 		Args:        []string{hostProcessName, folder.Private, t.setup.options.Version},
 		Env:         t.setup.options.Env,
 		Dir:         "/",
 		SysProcAttr: proctree.Attributes(true),
-	}, err
+	}), nil
+}
+
+// startFirst starts the first of some commands that will, with pipes for its input and output.
+func startFirst(commands []*exec.Cmd, log *os.File) (started *exec.Cmd, in io.Closer, out io.ReadCloser, err error) {
+	for _, started = range commands {
+		var inErr, outErr error
+		started.Stderr = log
+		in, inErr = started.StdinPipe()
+		out, outErr = started.StdoutPipe()
+		if err := errors.Join(inErr, outErr); err != nil {
+			return nil, nil, nil, err
+		}
+		err = started.Start()
+		if err == nil {
+			break
+		}
+	}
+	return started, in, out, err
 }
 
 // seize takes a task's lease. It asks a host that has it to end with callLeave or callStop, and waits for anyone else.

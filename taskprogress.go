@@ -12,6 +12,7 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/desktop"
+	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tasks"
 )
 
@@ -183,7 +184,9 @@ func (p *taskProgress) measure(ctx context.Context) {
 	if p.keeper.Status().Attempt != nil {
 		lines = work.Lines()
 	}
+	disk := session.TaskDiskUse(p.setup.inner.Place.Dirs, p.folder)
 	p.keeper.Note(func(s *tasks.Status) {
+		s.Disk = disk
 		s.Files = paths
 		s.ChangeAttempt(func(a *Attempt) { a.Lines = lines })
 	})

@@ -8,8 +8,10 @@ type Overlay struct {
 	At string
 	// Lower is the tree. Upper takes the changes, and Work is an empty directory on the same file system.
 	Lower, Upper, Work string
-	// Borrowed maps directories in the overlay to the machine's trees that are shown there, read-only.
+	// Borrowed maps directories, in the overlay or not, to the machine's trees that are shown there, read-only.
 	Borrowed map[string]string
+	// Lasting says that the changes will be needed again, so that a sync must reach the disk.
+	Lasting bool
 }
 
 // An Overlayer is a back end that can start another like itself, whose programs see an overlay.

@@ -54,6 +54,13 @@ func TestOrdinaryUserGetsVerdicts(t *testing.T) {
 	}
 }
 
+func TestOrdinaryUserGetsTaskCopies(t *testing.T) {
+	skipUnlessWorthRepeating(t)
+	if out := runAsNobody(t, "^TestTaskCopy"); !strings.Contains(out, "--- PASS: TestTaskCopyRenames") {
+		t.Fatal(out)
+	}
+}
+
 func skipUnlessWorthRepeating(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("those tests already run as an ordinary user")

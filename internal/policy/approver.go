@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,12 +30,9 @@ func newApprover(options Options, frame grant.Frame) *approver {
 		asker:   options.Asker,
 		yes:     options.Yes,
 		report:  options.Report,
-		project: frame.Project,
+		project: cmp.Or(options.Copy.Original, frame.Project, frame.Dir),
 		store:   AnswersOf(frame),
 		turn:    make(chan struct{}, 1),
-	}
-	if p.project == "" {
-		p.project = frame.Dir
 	}
 	if p.report == nil {
 		p.report = func(world.Event) {}

@@ -44,9 +44,9 @@ func startBackend(o Options, hooks sandbox.Hooks, reach func() (sandbox.Reach, e
 	case vm.Kind:
 		return vm.Start(vm.Options{Settings: o.Settings, Reach: reach}, hooks)
 	case "auto":
-		return warden.Start(warden.Options{Hooks: hooks, MaxLandlock: o.MaxLandlock})
+		return warden.Start(warden.Options{Hooks: hooks, MaxLandlock: o.MaxLandlock, Over: o.Copy.Overlay})
 	default:
-		return warden.Start(warden.Options{Hooks: hooks, Kind: kind, MaxLandlock: o.MaxLandlock})
+		return warden.Start(warden.Options{Hooks: hooks, Kind: kind, MaxLandlock: o.MaxLandlock, Over: o.Copy.Overlay})
 	}
 }
 

@@ -141,6 +141,7 @@ func (a *Authority) excludeOwnFiles(profiles []string) error {
 	if snapshots := Snapshots(ownDir(a.frame, "xdg-cache")); a.mustDeny(snapshots) {
 		denied = append(denied, snapshots)
 	}
+	denied = append(denied, a.reachableCopies()...)
 	for _, dir := range denied {
 		if a.writable(dir) {
 			os.MkdirAll(dir, 0o700) // the kernel can only keep programs from what exists
@@ -159,16 +160,17 @@ func (a *Authority) excludeOwnFiles(profiles []string) error {
 			denied = append(denied, file)
 		}
 	}
-	return a.addLayer(guard.HostLayer, grant.Spec{FS: &grant.FSSpec{Deny: absolute(denied...)}})
+	files := &grant.FSSpec{Deny: absolute(denied...), Protect: a.writableOriginals()}
+	return a.addLayer(guard.HostLayer, grant.Spec{FS: files})
 }
 
-// mustDeny reports whether the snapshots need an exclusion. Without mounts, that closes the user's cache directory to
-// new entries, so there it is made only if there are any.
-func (a *Authority) mustDeny(snapshots string) bool {
-	if a.writable(snapshots) {
-		return state.Exists(snapshots) || a.hasMounts()
+// mustDeny reports whether a directory with copies of projects needs an exclusion. Without mounts, that closes the
+// directories above it to new entries, so there it is made only if there are any.
+func (a *Authority) mustDeny(copies string) bool {
+	if a.writable(copies) {
+		return state.Exists(copies) || a.hasMounts()
 	}
-	return a.World.Stack().Verdict(grant.Read, snapshots) != grant.Deny
+	return a.World.Stack().Verdict(grant.Read, copies) != grant.Deny
 }
 
 // rootsSecrets are the system's files that only their permissions would keep from a program, if exarch runs as root.

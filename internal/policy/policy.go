@@ -26,6 +26,8 @@ type Options struct {
 	Flags
 	Settings sandbox.Settings // from the user's config
 	Dir      string
+	// Copy is set if Dir is in a background task's copy of a project.
+	Copy Copy
 	// Env is what programs get: the user's environment, less credentials. Withheld names those.
 	Env, Withheld []string
 	// Getenv reads settings that Env may lack for holding a password, such as the user's proxy.
@@ -110,12 +112,13 @@ func newAuthority(options Options) (*Authority, error) {
 		return nil, errors.New("cannot find your home directory; set HOME to an absolute path")
 	}
 	if frame.Project != "" {
-		frame.BuildCache = buildCache(ownDir(frame, "xdg-cache"), frame.Project)
+		frame.BuildCache = BuildCache(ownDir(frame, "xdg-cache"), cmp.Or(options.Copy.Original, frame.Project))
 	}
 	added, err := options.additions(frame)
 	if err != nil {
 		return nil, err
 	}
+	added.read = append(added.read, options.Copy.Objects...)
 	sockets, err := options.sockets(frame)
 	if err != nil {
 		return nil, err
@@ -155,7 +158,7 @@ func (o Options) baseProfile() string {
 
 // newSession returns the unrestricted world of a new session.
 func (a *Authority) newSession() *guard.World {
-	stateDir := protectedDir(ownDir(a.frame, "xdg-state"), cmp.Or(a.Project, a.frame.Dir))
+	stateDir := protectedDir(ownDir(a.frame, "xdg-state"), cmp.Or(a.options.Copy.Tree, a.Project, a.frame.Dir))
 	return guard.New(guard.Options{
 		Frame:    a.frame,
 		Backend:  a.backend,
@@ -193,7 +196,8 @@ func (a *Authority) makeWorld(ctx context.Context, session *guard.World) error {
 	return nil
 }
 
-func buildCache(cacheDir, project string) string {
+// BuildCache is where the builds of a project keep their caches.
+func BuildCache(cacheDir, project string) string {
 	return filepath.Join(cacheDir, "projects", state.Project(project).Key())
 }
 
@@ -212,7 +216,7 @@ func Snapshot(cacheDir, project string) string {
 
 // Kept lists what is kept for a project in exarch's cache and state directories.
 func Kept(cacheDir, stateDir, project string) []string {
-	return []string{buildCache(cacheDir, project), Snapshot(cacheDir, project), protectedDir(stateDir, project)}
+	return []string{BuildCache(cacheDir, project), Snapshot(cacheDir, project), protectedDir(stateDir, project)}
 }
 
 // ownDir returns the real path of exarch's directory below an XDG anchor.
@@ -222,6 +226,10 @@ func ownDir(frame grant.Frame, anchor string) string {
 
 func (a *Authority) watchOptions(stateDir string) guard.WatchOptions {
 	stack := a.stack
+	commits := filepath.Join(ownDir(a.frame, "xdg-state"), "protected", "commits")
+	if a.options.Copy.Tree != "" {
+		commits = "" // its repository is not the user's, though it may be at the same path
+	}
 	return guard.WatchOptions{
 		Project:    a.Project,
 		GitDirs:    a.frame.GitDirs,
@@ -232,7 +240,7 @@ func (a *Authority) watchOptions(stateDir string) guard.WatchOptions {
 		UserConfig: a.toolchains.GitConfigs(),
 		Writable:   func(path string) bool { return stack.Verdict(grant.Write, path) != grant.Deny },
 		State:      stateDir,
-		Commits:    filepath.Join(ownDir(a.frame, "xdg-state"), "protected", "commits"),
+		Commits:    commits,
 		Path:       a.frame.Getenv("PATH"),
 		Notice:     a.notify,
 	}

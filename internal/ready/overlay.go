@@ -1,6 +1,7 @@
 package ready
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -28,12 +29,23 @@ func (s *Stager) mayOverlay(request StageRequest) bool {
 	return request.World.CanOverlay(source, request.Sealed)
 }
 
+// snapshot returns the one for the next stage to lie over. In a lasting overlay that is the overlay's own lower layer,
+// which costs nothing to make, until too much would have to be copied each time.
+func (s *Stager) snapshot() snapshot {
+	own := snapshot(policy.Snapshot(s.cache(), cmp.Or(s.options.Tree, s.options.Source)))
+	lower := snapshot(s.options.Snapshot)
+	if lower == "" || s.hasOutgrown.Load() || state.Exists(own.tree()) || !state.Exists(lower.tree()) {
+		return own
+	}
+	return lower
+}
+
 // overlayFiles makes the stage as an overlay.
 func (s *Stage) overlayFiles(ctx context.Context, request StageRequest) error {
 	stager := s.stager
 	source := stager.options.Source
 	c := Copy{World: request.World, Source: source, Dir: source, stageCache: stager.cache()}
-	shared := snapshot(policy.Snapshot(stager.cache(), source))
+	shared := stager.snapshot()
 	pending, err := s.join(ctx, c, shared)
 	if err != nil {
 		return err
@@ -62,8 +74,11 @@ func (s *Stage) overlayFiles(ctx context.Context, request StageRequest) error {
 		if err != nil {
 			return err
 		}
+		if string(shared) == stager.options.Snapshot && DiskUse(overlay.Upper) > mostUnshared {
+			stager.hasOutgrown.Store(true)
+		}
 	}
-	_, err = c.edit(root, request)
+	_, err = c.edit(root, request.Edits)
 	return err
 }
 
@@ -92,6 +107,10 @@ func (s *Stage) join(ctx context.Context, c Copy, shared snapshot) (pending *ind
 
 	x := shared.readIndex()
 	defer func() { shared.noteUse(x.Root.size()) }()
+	if string(shared) == s.stager.options.Snapshot {
+		x.Root.copyOfItself()
+		return x, nil
+	}
 	if isInUse {
 		return x, nil
 	}

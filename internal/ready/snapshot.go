@@ -55,7 +55,36 @@ func (s snapshot) lock(ctx context.Context) (*state.Lease, error) {
 }
 
 func (s snapshot) isInUse() bool {
-	return slices.ContainsFunc(state.Glob(s.stages(), "*"+leaseSuffix), state.Held)
+	isOfCopy := func(pin string) bool { return state.Exists(string(readText(pin))) }
+	return slices.ContainsFunc(state.Glob(s.stages(), "*"+leaseSuffix), state.Held) ||
+		slices.ContainsFunc(state.Glob(s.pins(), "*"), isOfCopy)
+}
+
+// pins has a file for each lasting copy that lies over it, with the path of the copy's directory.
+func (s snapshot) pins() string { return filepath.Join(string(s), "pins") }
+
+func (s snapshot) pinOf(dir string) string {
+	return filepath.Join(s.pins(), state.Project(dir).Key())
+}
+
+// pin keeps the snapshot as it is for as long as a directory exists.
+func (s snapshot) pin(dir string) error {
+	if err := os.MkdirAll(s.pins(), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(s.pinOf(dir), []byte(dir), 0o600)
+}
+
+func (s snapshot) unpin(dir string) { os.Remove(s.pinOf(dir)) }
+
+// discard puts the snapshot in the trash, unless it is in use.
+func (s snapshot) discard(cache string) (trashed bool) {
+	lease, err := state.Acquire(s.lockFile())
+	if err != nil {
+		return false
+	}
+	defer lease.Release()
+	return !s.isInUse() && trash.Put(cache, string(s)) == nil
 }
 
 // An index says what a snapshot's tree holds.
@@ -124,8 +153,9 @@ func (h *held) relist(path string) {
 		if known == nil || known.Mode.Type() != entry.Type() {
 			known = &held{Mode: entry.Type()}
 		}
-		if !entry.IsDir() && known.Own != filestamp.At(filepath.Join(path, entry.Name())) {
+		if now := filestamp.At(filepath.Join(path, entry.Name())); !entry.IsDir() && known.Own != now {
 			known.Original = filestamp.Stamp{}
+			known.Own = now
 		}
 		h.Entries[entry.Name()] = known
 	}
@@ -145,6 +175,14 @@ func (s snapshot) writeIndex(x *index) error {
 		return err
 	}
 	return os.Rename(next, s.indexFile())
+}
+
+// copyOfItself makes an index true of the tree as a copy of an overlay over it, which shows its files' own stamps.
+func (h *held) copyOfItself() {
+	h.Original = h.Own
+	for _, child := range h.Entries {
+		child.copyOfItself()
+	}
 }
 
 // size is about how many bytes the tree takes.
@@ -192,10 +230,7 @@ func pruneSnapshots(cache string) (trashed bool) {
 		if isWanted || !state.Exists(string(u.snapshot)) {
 			continue
 		}
-		if lease, err := state.Acquire(u.lockFile()); err == nil {
-			trashed = (!u.isInUse() && trash.Put(cache, string(u.snapshot)) == nil) || trashed
-			lease.Release()
-		}
+		trashed = u.discard(cache) || trashed
 	}
 	return trashed
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
-	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
@@ -70,7 +68,7 @@ func (s *Stage) prepare(ctx context.Context, request StageRequest) error {
 		}
 		env = moveEnv(env)
 	}
-	s.Env = s.keepBuildsApart(s.World.Env(env))
+	s.Env = KeepBuildsApart(s.World.Env(env), s.Root, s.World.TempDir())
 	if len(s.stager.options.Setup) == 0 {
 		return nil
 	}
@@ -125,7 +123,7 @@ func (s *Stage) copyFiles(ctx context.Context, request StageRequest) (err error)
 		}
 	}
 
-	edited, err := c.edit(root, request)
+	edited, err := c.edit(root, request.Edits)
 	if err != nil {
 		return err
 	}
@@ -138,27 +136,14 @@ func (s *Stage) copyFiles(ctx context.Context, request StageRequest) (err error)
 	return err
 }
 
-// edit makes a request's edits, and returns the paths that they have filled.
-func (c Copy) edit(root *os.Root, request StageRequest) ([]string, error) {
-	if request.Edits == nil {
+// edit makes the edits that a function lists, unless it is nil, and returns the paths that they have filled.
+func (c Copy) edit(root *os.Root, list func() ([]Edit, error)) ([]string, error) {
+	if list == nil {
 		return nil, nil
 	}
-	edits, err := request.Edits()
+	edits, err := list()
 	if err != nil {
 		return nil, err
 	}
 	return c.applyEdits(root, edits)
-}
-
-// keepBuildsApart returns an environment in which the stage shares no build output and no build server with the
-// original. Tools take both on trust, so either side could end up testing the other's code.
-func (s *Stage) keepBuildsApart(env []string) []string {
-	scratch := s.World.TempDir()
-	for _, name := range []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "PYTHONPYCACHEPREFIX"} {
-		if dir := grant.Getenv(env, name); filepath.IsAbs(dir) && !grant.Within(dir, s.Root) {
-			env = guard.Setenv(env, name, filepath.Join(scratch, strings.ToLower(name)))
-		}
-	}
-	daemons := `"-Dorg.gradle.daemon.registry.base=` + filepath.Join(scratch, "gradle-daemons") + `"`
-	return guard.Setenv(env, "GRADLE_OPTS", strings.TrimSpace(grant.Getenv(env, "GRADLE_OPTS")+" "+daemons))
 }

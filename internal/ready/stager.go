@@ -33,6 +33,8 @@ type StagerOptions struct {
 	Setup []string
 	// Cache is exarch's own directory in the user's cache, as in [state.Dirs].
 	Cache string
+	// If the project is a lasting copy, Tree is that copy's, and Snapshot its layout's.
+	Tree, Snapshot string
 }
 
 // A Stager makes a session's stages. It is safe for concurrent use.
@@ -42,6 +44,8 @@ type Stager struct {
 	cancel          context.CancelCauseFunc
 	installPatience time.Duration
 	hasNoOverlays   atomic.Bool // one has failed to mount
+	// hasOutgrown says that the project has come to differ much from the options' snapshot.
+	hasOutgrown atomic.Bool
 	// isSmall reports whether the project is cheap to copy. It looks on the first call.
 	isSmall func() bool
 

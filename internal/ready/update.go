@@ -26,34 +26,50 @@ type updater struct {
 	*filler
 	to    *os.Root
 	index *index
-	// changedPackages says that the present pass has changed an installed package.
+	// deadline is when to stop waiting for an installation to end.
+	deadline time.Time
+	// changedPackages says that an installed package has been changed since the last survey.
 	changedPackages atomic.Bool
 }
 
 // update makes a tree the same as the original, and the index true of it, also if it fails.
 // The tree may take so many bytes, unless its files can be cloned.
 func (c Copy) update(ctx context.Context, to *os.Root, x *index, room int64, patience time.Duration) ([]Gap, error) {
-	u := &updater{filler: &filler{Copy: c, room: room}, to: to, index: x}
-	deadline := time.Now().Add(patience)
+	u := c.newUpdater(room, patience)
+	u.to = to
+	u.index = x
+	live, err := u.surveyAtRest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return u.run(ctx, live)
+}
+
+// newUpdater returns one that can survey. It needs a tree and an index for anything else.
+func (c Copy) newUpdater(room int64, patience time.Duration) *updater {
+	return &updater{filler: &filler{Copy: c, room: room}, deadline: time.Now().Add(patience)}
+}
+
+// run is update, for a caller that has surveyed the original.
+func (u *updater) run(ctx context.Context, live *entry) (gaps []Gap, err error) {
 	for range attempts + 1 {
-		live, err := u.surveyAtRest(ctx, deadline)
-		if err != nil {
-			return nil, err
-		}
-		u.changedPackages.Store(false)
 		if err := u.apply(ctx, live); err != nil {
 			return nil, err
 		}
 		// Packages belong together, so they count only once a second look has found them the same.
-		if !u.changedPackages.Load() {
+		if !u.changedPackages.Swap(false) {
 			return u.sortedGaps(), nil
+		}
+		live, err = u.surveyAtRest(ctx)
+		if err != nil {
+			return nil, err
 		}
 	}
 	return nil, errors.New("its installed packages kept changing; try again when nothing is installing any")
 }
 
 // surveyAtRest lists the original, once no packages are being installed. At the deadline it leaves those out.
-func (u *updater) surveyAtRest(ctx context.Context, deadline time.Time) (*entry, error) {
+func (u *updater) surveyAtRest(ctx context.Context) (*entry, error) {
 	for {
 		u.report.Gaps = nil
 		began := time.Now()
@@ -62,7 +78,7 @@ func (u *updater) surveyAtRest(ctx context.Context, deadline time.Time) (*entry,
 			return nil, err
 		}
 		busy := installing(root, began)
-		if len(busy) == 0 || began.After(deadline) {
+		if len(busy) == 0 || began.After(u.deadline) {
 			for _, packages := range busy {
 				u.noteGap(packages.rel, "packages were being installed there")
 				root.leaveOut(packages)

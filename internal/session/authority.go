@@ -18,6 +18,7 @@ type authorityRequest struct {
 	flags    policy.Flags
 	settings *config.Config
 	dir      string
+	taskCopy policy.Copy
 	readOnly bool
 	noWrites bool
 	before   policy.Terms // of a resumed session
@@ -43,6 +44,7 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		Settings: request.settings.Sandbox,
 		Memory:   int64(request.settings.Limits.Memory) << 20,
 		Dir:      request.dir,
+		Copy:     request.taskCopy,
 		ReadOnly: request.readOnly,
 		NoWrites: request.noWrites,
 		Before:   request.before,

@@ -20,7 +20,7 @@ import (
 // Session and Guest fill it in step by step.
 type base struct {
 	ID string
-	// Place is where the work is done: the setup's place, or a worktree of it.
+	// Place is where the work is done: the setup's place, or that in a worktree or a task's copy.
 	Place     Place
 	Log       *record.Log
 	Authority *policy.Authority
@@ -36,6 +36,11 @@ type base struct {
 	trust          trust.Level
 	recorder       recorder
 	announcing     sync.WaitGroup // waits until the record says what the sandbox enforces
+
+	// taskCopy is set in a background task. If that works in an overlay, so are the other two.
+	taskCopy     policy.Copy
+	taskSnapshot string
+	checkMount   func()
 
 	// closers undo the steps that have been taken, and are called last to first.
 	closers []func() error
@@ -68,6 +73,7 @@ func (b *base) authorityRequest() authorityRequest {
 		flags:    b.setup.authorityFlags(b.settings),
 		settings: b.settings,
 		dir:      b.Place.Dir,
+		taskCopy: b.taskCopy,
 		readOnly: b.trust == trust.ReadOnly,
 		noWrites: b.isReview,
 		report:   b.reporter(),
@@ -86,14 +92,23 @@ func (b *base) openGrant(ctx context.Context, request authorityRequest, gate *re
 	// Programs end first, so that their last writes are saved.
 	b.onClose(b.Files.close)
 	b.onClose(b.Authority.Close)
-	stages := ready.StagerOptions{Source: b.Place.Root(), Setup: b.settings.Setup, Cache: b.Place.Cache}
-	b.stager = ready.NewStager(stages)
+	b.stager = ready.NewStager(ready.StagerOptions{
+		Source:   b.Place.Root(),
+		Setup:    b.settings.Setup,
+		Cache:    b.Place.Cache,
+		Tree:     b.Place.Copy,
+		Snapshot: b.taskSnapshot,
+	})
 	b.onClose(b.stager.Close)
 	return nil
 }
 
 // trees is where children's own copies of the project go.
-func (b *base) trees() string { return filepath.Join(b.Authority.BuildCache(), "trees", b.ID) }
+func (b *base) trees() string { return childTrees(b.Authority.BuildCache(), b.ID) }
+
+func childTrees(buildCache, session string) string {
+	return filepath.Join(buildCache, "trees", session)
+}
 
 func (b *base) head() event.Session {
 	head := event.Session{ID: b.ID, Version: b.setup.Version, Project: b.setup.Place.Project}
@@ -174,5 +189,8 @@ func (b *base) runnerOptions(library runner.Library) runner.Options {
 func (b *base) prepareCall(ctx context.Context) error {
 	b.announcing.Wait()
 	b.Files.awaitBackups()
+	if b.checkMount != nil {
+		b.checkMount()
+	}
 	return context.Cause(ctx)
 }

@@ -22,6 +22,9 @@ type Place struct {
 	state.Dirs
 	Dir     string
 	Project string // empty in the home directory and above
+	// In a background task, Original is the user's project and Copy is where the task's files are stored.
+	// Project is then one of the two: the first, if the copy is mounted there.
+	Original, Copy string
 }
 
 // PlaceAt returns the place of a session that starts in dir. It evaluates nothing from the project.
@@ -55,6 +58,8 @@ func (p Place) workspaceOptions(w world.World) workspace.Options {
 	return workspace.Options{
 		World:      w,
 		Project:    p.Project,
+		Original:   p.Original,
+		Copy:       p.Copy,
 		Home:       p.Home,
 		ConfigHome: p.ConfigHome,
 		Config:     p.Config,
@@ -65,12 +70,16 @@ func (p Place) workspaceOptions(w world.World) workspace.Options {
 
 // Forget removes the caches, notes and checkpoints of a project that was only temporary. Its records stay.
 func (p Place) Forget() (err error) {
-	kept := slices.Concat(workspace.Kept(p.workspaceOptions(nil)), policy.Kept(p.Cache, p.State, p.Project))
-	kept = append(kept, verdict.MemoryDir(p.Cache, p.Project))
-	for _, path := range kept {
+	for _, path := range p.kept() {
 		err = errors.Join(err, guard.RemoveTree(path))
 	}
 	return err
+}
+
+// kept lists what is kept for the project in exarch's cache and state directories, but for its records and its trust.
+func (p Place) kept() []string {
+	kept := slices.Concat(workspace.Kept(p.workspaceOptions(nil)), policy.Kept(p.Cache, p.State, p.Project))
+	return append(kept, verdict.MemoryDir(p.Cache, p.Project))
 }
 
 // PromptHistory returns the path of the file that keeps the project's prompts.

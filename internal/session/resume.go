@@ -64,6 +64,9 @@ func (s *Session) openPast(gate *record.Gate, p *past) error {
 		flags.Model = model
 		flags.Offline = p.run.Offline && s.setup.Authority.Base == ""
 	}
+	if s.setup.Task != nil {
+		return nil // it finds its own way to its copy
+	}
 	return s.returnTo(p.run)
 }
 

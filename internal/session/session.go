@@ -71,7 +71,7 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 		}
 	}
 	if s.setup.Task != nil {
-		if err := s.enterTaskCopy(ctx); err != nil {
+		if err := s.enterTaskCopy(ctx, gate, past); err != nil {
 			return err
 		}
 	}
@@ -128,7 +128,7 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	if err != nil {
 		return err
 	}
-	if err := s.moveEnvToWorktree(ctx); err != nil {
+	if err := s.moveEnvToCopy(ctx); err != nil {
 		return err
 	}
 	s.extensions.env = s.Authority.Env

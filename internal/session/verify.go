@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -64,7 +65,7 @@ func (b *base) verdictOptions() verdict.Options {
 		Stager:           b.stager,
 		Checkpoints:      b.Files.workspace.Checkpoints,
 		Memory: verdict.Memory{
-			Dir:   verdict.MemoryDir(b.Place.Cache, root),
+			Dir:   verdict.MemoryDir(b.Place.Cache, cmp.Or(b.Place.Copy, root)),
 			Env:   b.Authority.Env,
 			Terms: []any{b.setup.Version, b.Authority.Terms(), b.setup.Authority, b.settings.Sandbox, b.settings.Setup},
 		},

@@ -82,13 +82,16 @@ func (s *Session) readyWorktree(ctx context.Context, dir string, past past) erro
 	}
 	// The environment is the one that exarch was started with, also for a branch of a session in a worktree.
 	c.Source = s.setup.Place.Project
-	return s.withCopy(ctx, c, past, func(c ready.Copy) error {
-		moveEnv, err := c.Environ(ctx)
-		if err != nil {
-			return err
-		}
-		return c.SetUp(ctx, moveEnv(c.Env), s.settings.Setup)
-	})
+	return s.withCopy(ctx, c, past, func(c ready.Copy) error { return s.setUp(ctx, c) })
+}
+
+// setUp runs the user's setup commands in a copy.
+func (s *Session) setUp(ctx context.Context, c ready.Copy) error {
+	env, err := s.envInCopy(ctx, c)
+	if err != nil {
+		return err
+	}
+	return c.SetUp(ctx, env, s.settings.Setup)
 }
 
 // withCopy acts on a copy under the grant that the session would have where it now is. There is nobody to ask yet.
@@ -105,18 +108,27 @@ func (s *Session) withCopy(ctx context.Context, c ready.Copy, past past, act fun
 	return errors.Join(actErr, authority.Close())
 }
 
-// moveEnvToWorktree keeps an environment that was made for the project from leading programs back there.
-func (s *Session) moveEnvToWorktree(ctx context.Context) error {
+// moveEnvToCopy is for a session that works in a worktree or in a task's copy.
+func (s *Session) moveEnvToCopy(ctx context.Context) (err error) {
 	c := ready.Copy{World: s.Authority.World, Env: s.Authority.Env, Source: s.setup.Place.Project, Dir: s.Place.Project}
-	if c.Source == c.Dir || c.Source == "" {
-		return nil
+	s.Authority.Env, err = s.envInCopy(ctx, c)
+	return err
+}
+
+// envInCopy keeps an environment that was made for the project from leading programs back there.
+func (s *Session) envInCopy(ctx context.Context, c ready.Copy) ([]string, error) {
+	env := c.Env
+	if c.Source != c.Dir && c.Source != "" {
+		moveEnv, err := c.Environ(ctx)
+		if err != nil {
+			return nil, err
+		}
+		env = moveEnv(env)
 	}
-	moveEnv, err := c.Environ(ctx)
-	if err != nil {
-		return err
+	if s.setup.Task != nil {
+		env = s.keepTasksBuildsApart(c.World, env)
 	}
-	s.Authority.Env = moveEnv(c.Env)
-	return nil
+	return env, nil
 }
 
 // addWorktree runs git in a sandbox of its own, since git runs whatever filters the repository names.

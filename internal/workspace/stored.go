@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -16,23 +17,31 @@ func Kept(opts Options) []string {
 
 // SpareDir is where spare copies of the project's git repository are kept.
 func SpareDir(opts Options) string {
-	old, current := opts.storedPaths(opts.State, "spare")
+	old, current := opts.ownPaths(opts.State, "spare")
 	spare.MoveCopies(old, current)
 	return current
 }
 
 func (o Options) checkpointStore() string {
-	return checkpoint.MoveStore(o.storedPaths(o.State, "checkpoints"))
+	return checkpoint.MoveStore(o.ownPaths(o.State, "checkpoints"))
 }
 
-func (o Options) memoryDir() string { return state.Migrate(o.storedPaths(o.State, "memory")) }
+func (o Options) memoryDir() string { return state.Migrate(o.sharedPaths(o.State, "memory")) }
 
-func (o Options) smallMapFile() string { return state.Migrate(o.storedPaths(o.Cache, "maps")) }
+func (o Options) smallMapFile() string { return state.Migrate(o.sharedPaths(o.Cache, "maps")) }
 
-// storedPaths returns the project's path in a folder of base: under the key of version 0.1.0, and under today's.
-func (o Options) storedPaths(base, folder string) (old, current string) {
-	project := state.Project(o.Project)
-	oldKey := slug(filepath.Base(o.Project)) + "-" + project.Hash()[:12]
+func (o Options) ownPaths(base, folder string) (old, current string) {
+	return storedPaths(cmp.Or(o.Copy, o.Project), base, folder)
+}
+
+func (o Options) sharedPaths(base, folder string) (old, current string) {
+	return storedPaths(cmp.Or(o.Original, o.Project), base, folder)
+}
+
+// storedPaths returns a project's path in a folder of base: under the key of version 0.1.0, and under today's.
+func storedPaths(root, base, folder string) (old, current string) {
+	project := state.Project(root)
+	oldKey := slug(filepath.Base(root)) + "-" + project.Hash()[:12]
 	return filepath.Join(base, folder, oldKey), filepath.Join(base, folder, project.Key())
 }
 

@@ -27,6 +27,9 @@ type Options struct {
 	// World is the most that any shell of the workspace may see.
 	World   world.World
 	Project string // a real path, or "" if there is none
+	// In a background task, Original is the user's project, whose notes and map it shares. Copy is the path under
+	// which its own checkpoints are kept, since Project may be the same as Original.
+	Original, Copy string
 
 	Home, ConfigHome string // for git's ignore rules
 	Config           string // holds the user's AGENTS.md

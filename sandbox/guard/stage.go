@@ -49,11 +49,16 @@ func (w *World) CanOverlay(source string, sealed bool) bool {
 	if !w.Stack().Restricts(grant.Connect) || w.stage != nil {
 		return false
 	}
-	_, isOverlayer := w.Sandbox().(sandbox.Overlayer)
-	wouldHideOwnFiles := grant.Within(w.scratchRoot.parent, source) || grant.Within(w.Frame.BuildCache, source)
 	// To undo, and to a server such as Docker's, a path in the overlay would mean the original.
 	sharesPaths := !sealed && (len(w.Sockets) > 0 || len(w.writableElsewhere(source)) > 0)
-	return isOverlayer && w.session.sandbox.hasMounts() && !wouldHideOwnFiles && !sharesPaths
+	return w.CanSeeOverlay(source) && !sharesPaths
+}
+
+// CanSeeOverlay reports whether a world like this one could work with an overlay at the project's own path.
+func (w *World) CanSeeOverlay(source string) bool {
+	_, isOverlayer := w.Sandbox().(sandbox.Overlayer)
+	wouldHideOwnFiles := grant.Within(w.scratchRoot.parent, source) || grant.Within(w.Frame.BuildCache, source)
+	return isOverlayer && w.session.sandbox.hasMounts() && !wouldHideOwnFiles
 }
 
 // HostPath returns the path by which this process finds a real path of this world's. They differ in an overlay.

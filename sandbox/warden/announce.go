@@ -169,6 +169,7 @@ func (r *remote) announce(k *call) {
 	}
 	var done func()
 	if k.mayTry(write) {
+		k.prepareRename(write, r.setup, &r.raising)
 		done, err = r.beforeWrite(k, write)
 	}
 	switch {

@@ -49,6 +49,7 @@ func (b *backend) probe() (err error) {
 		b.setup.Landlock = min(b.setup.Landlock, b.MaxLandlock)
 	}
 	b.setup.Guest = b.Guest
+	b.setup.Over = b.Over
 	try := func(namespaces bool) error {
 		b.setup.Namespaces = namespaces
 		_, err := b.warden(false)

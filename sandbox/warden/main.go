@@ -36,6 +36,7 @@ var mainWasCalled atomic.Bool
 // never returns. Call it first in main, or in TestMain.
 func Main() {
 	mainWasCalled.Store(true)
+	prepareOwnMounts()
 	if len(os.Args) != 1 || os.Args[0] != processName {
 		return
 	}

@@ -3,6 +3,7 @@
 package warden
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -70,8 +72,10 @@ func mountOverlay(overlay *sandbox.Overlay) error {
 		borrowed[at] = tree
 	}
 
-	// Volatile spares every sync, that of the whole disk at the end included.
-	options := "userxattr,volatile"
+	options := "userxattr"
+	if !overlay.Lasting {
+		options += ",volatile" // which spares every sync, that of the whole disk at the end included
+	}
 	layers := map[string]string{"lowerdir": overlay.Lower, "upperdir": overlay.Upper, "workdir": overlay.Work}
 	for name, path := range layers {
 		dir, err := openPath(unix.AT_FDCWD, path)
@@ -100,16 +104,21 @@ func mountOverlay(overlay *sandbox.Overlay) error {
 // In a user namespace the kernel refuses that with EXDEV, which few programs expect within one tree. It does rename a
 // directory that is wholly in the upper one, so the directory is moved there first. The call itself then goes on, for
 // the kernel to judge.
-func (k *call) prepareRename(write sandbox.Write) {
-	k.raise(write.From)
+func (k *call) prepareRename(write sandbox.Write, s setup, raising *sync.Mutex) {
+	overlay := cmp.Or(s.Overlay, s.Over)
+	if overlay == nil || (write.Kind != sandbox.Rename && write.Kind != sandbox.Exchange) {
+		return
+	}
+	raising.Lock()
+	defer raising.Unlock()
+	k.raise(overlay, write.From)
 	if write.Kind == sandbox.Exchange {
-		k.raise(write.Path)
+		k.raise(overlay, write.Path)
 	}
 }
 
 // raise moves a directory to the upper tree, if it is in the lower one and the caller may change all of it.
-func (k *call) raise(path string) {
-	overlay := k.warden.Overlay
+func (k *call) raise(overlay *sandbox.Overlay, path string) {
 	below, inOverlay := strings.CutPrefix(path, overlay.At+"/")
 	if !inOverlay {
 		return
@@ -127,8 +136,6 @@ func (k *call) raise(path string) {
 		return
 	}
 	defer unix.Close(parent)
-	k.warden.raising.Lock()
-	defer k.warden.raising.Unlock()
 	name, interim := filepath.Base(path), ".exarch-"+rand.Text()
 	if moveTree(parent, name, parent, interim) == nil {
 		unix.Renameat2(parent, interim, parent, name, unix.RENAME_NOREPLACE)

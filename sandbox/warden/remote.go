@@ -27,6 +27,8 @@ import (
 
 // A remote is a running warden, as the host sees it.
 type remote struct {
+	raising sync.Mutex // as a warden's
+
 	setup  setup
 	hooks  sandbox.Hooks
 	link   *link

@@ -23,7 +23,7 @@ func (c *cell) filterStageCalls(f *filter) {
 	if c.policy.Seal != nil && c.warden.sharesClosedNetwork() {
 		f.always(notify, unix.SYS_BIND)
 	}
-	if c.warden.Overlay == nil {
+	if !c.warden.hasOverlay() || c.policy.Announce {
 		return
 	}
 	for number, call := range writeCalls {
@@ -35,7 +35,7 @@ func (c *cell) filterStageCalls(f *filter) {
 
 // lookAtWrite sees to a call that changes files, before it goes on.
 func (k *call) lookAtWrite() {
-	if k.policy.Seal == nil && k.warden.Overlay == nil {
+	if k.policy.Seal == nil && !k.warden.hasOverlay() {
 		return
 	}
 	write, err := k.describeWrite()
@@ -48,9 +48,7 @@ func (k *call) lookAtWrite() {
 	if k.policy.Seal != nil && (isWithheld(write.Path) || isWithheld(write.From)) {
 		k.tellOfSeal()
 	}
-	if k.warden.Overlay != nil && (write.Kind == sandbox.Rename || write.Kind == sandbox.Exchange) {
-		k.prepareRename(write)
-	}
+	k.prepareRename(write, k.warden.setup, &k.warden.raising)
 }
 
 // lookAtSocket sees to a connection to a Unix socket, before it goes on.

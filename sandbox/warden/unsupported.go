@@ -4,6 +4,7 @@ package warden
 
 import (
 	"errors"
+	"os/exec"
 	"runtime"
 
 	"github.com/exarch-go/exarch/sandbox"
@@ -11,6 +12,15 @@ import (
 
 // Main does nothing on this system.
 func Main() {}
+
+// WithOwnMounts returns nil on this system.
+func WithOwnMounts(*exec.Cmd) *exec.Cmd { return nil }
+
+// CanMountForSelf is false on this system.
+func CanMountForSelf() bool { return false }
+
+// MountForSelf fails on this system.
+func MountForSelf(*sandbox.Overlay) error { return errors.ErrUnsupported }
 
 // Start returns a back end that refuses every command.
 func Start(Options) sandbox.Backend {

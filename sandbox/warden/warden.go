@@ -41,4 +41,6 @@ type Options struct {
 	// Guest says that this is a virtual machine: its files come over 9P, and Command.Dial leads to
 	// the host, whose listeners cannot be seen from here.
 	Guest bool
+	// Over is the overlay that this process has had mounted by [MountForSelf], or nil.
+	Over *sandbox.Overlay
 }

@@ -74,8 +74,11 @@ type setup struct {
 	OpenNetwork bool
 	Guest       bool
 	Landlock    int // the version to use
-	Overlay     *sandbox.Overlay
+	// Overlay is for the warden to mount. Over is one that the host sees already.
+	Overlay, Over *sandbox.Overlay
 }
+
+func (s setup) hasOverlay() bool { return s.Overlay != nil || s.Over != nil }
 
 // ownNetwork reports whether the warden has a network namespace.
 func (s setup) ownNetwork() bool { return s.Namespaces && !s.OpenNetwork }
