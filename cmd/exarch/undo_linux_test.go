@@ -247,6 +247,17 @@ func TestUndoLeavesWhatTheUserWritesToAFileThatTheAgentHoldsOpen(t *testing.T) {
 	})
 }
 
+func TestUndoLeavesWhatTheUserWritesJustAfterTheAgentHasOpenedAFile(t *testing.T) {
+	// The pipes bring the user's write within a millisecond or so of the opening.
+	const agent = "sh -c 'exec 7<>db; echo >opened; read line <written; echo y >f; exec 3>>g; echo z >>/dev/fd/3'"
+	onEachBackEnd(t, programs(agent), func(t *trial) {
+		t.setUp("echo x >db; echo x >f; echo x >g; mkfifo opened written")
+		t.before += "\n(read line <opened; echo mine >>db; echo >written) &"
+		t.after = "fails exarch undo; said 'db: the change may be yours'; grep -q mine db; test $(cat f g | uniq) = x"
+		t.run()
+	})
+}
+
 func TestUndoStopsOnAnotherBranch(t *testing.T) {
 	onEachBackEnd(t, programs("git switch -qc work; git commit -qam work"), func(t *trial) {
 		t.setUp(repository)

@@ -145,6 +145,9 @@ func (a *attempt) begin(path Path, kind sandbox.WriteKind, isNew bool) (*pending
 	p.Stamp = seen.stamp()
 	a.sorter.vet(path, &p.Before)
 	a.pending[path] = p
+	if p.Opened {
+		a.countClosings(p, seen)
+	}
 	a.activity.write(entry{Intent: &p.intent})
 	if p.Fresh && !exists && path == sort.Tree {
 		a.absorbBelow(path)
