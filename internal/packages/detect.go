@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/exarch-go/exarch/internal/lazy"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -151,12 +152,14 @@ func (t *tree) rspecCommand(dir string) string {
 	return ""
 }
 
+// testTarget matches a rule, and not an assignment with :=.
+var testTarget = lazy.Regexp(`(?m)^(test|check)\s*:($|[^=])`)
+
 // makeCommands proposes the Makefile's first target that is named test or check. If there is one, it also
 // returns the Makefile.
 func (t *tree) makeCommands() (commands []string, makefile string) {
-	target := regexp.MustCompile(`(?m)^(test|check)\s*:($|[^=])`) // a rule, and not an assignment with :=
 	makefile = t.text(rootDir, "Makefile")
-	match := target.FindStringSubmatch(makefile)
+	match := testTarget().FindStringSubmatch(makefile)
 	if match == nil {
 		return nil, ""
 	}

@@ -2,11 +2,12 @@ package packages
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/exarch-go/exarch/internal/lazy"
 )
 
 // A nodeManifest is what matters here of a package.json.
@@ -106,10 +107,16 @@ func testsEveryMember(command string) bool {
 	return fansOut && !choosesSome && hasAny("test", "--target")
 }
 
+const harmlessFlags = `( --(run|ci|coverage|verbose|silent|runInBand|passWithNoTests))*`
+
+var (
+	plainRunner      = lazy.Regexp(`^(jest|vitest|node --test)( run)?` + harmlessFlags + `$`)
+	narrowingSetting = lazy.Regexp(`include|exclude|root|testMatch|testRegex|Ignore|\bdir\b`)
+)
+
 // searchingRunner names the runner in a command that searches its whole folder for tests, or else returns "".
 func searchingRunner(command string) string {
-	harmlessFlags := `( --(run|ci|coverage|verbose|silent|runInBand|passWithNoTests))*`
-	match := regexp.MustCompile(`^(jest|vitest|node --test)( run)?` + harmlessFlags + `$`).FindStringSubmatch(command)
+	match := plainRunner().FindStringSubmatch(command)
 	if match == nil {
 		return ""
 	}
@@ -124,7 +131,7 @@ func (t *tree) narrowsSearch(dir string, manifest nodeManifest, runner string) b
 			settings += t.text(dir, stem+".config."+extension)
 		}
 	}
-	return regexp.MustCompile(`include|exclude|root|testMatch|testRegex|Ignore|\bdir\b`).MatchString(settings)
+	return narrowingSetting().MatchString(settings)
 }
 
 // isMember reports whether dir is in the workspace whose root is outer.

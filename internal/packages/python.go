@@ -3,9 +3,10 @@ package packages
 import (
 	"os/exec"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/lazy"
 )
 
 var (
@@ -74,8 +75,7 @@ func (t *tree) collects(outer, dir string) bool {
 	if strings.Contains(settings, "norecursedirs") || strings.Contains(settings, "--ignore") {
 		return false
 	}
-	// The value is a list in TOML, and in the other files a line with the indented ones after it.
-	match := regexp.MustCompile(`(?m)^testpaths\s*=[ \t]*(\[[^\]]*|.*(\n[ \t].*)*)`).FindStringSubmatch(settings)
+	match := testPaths().FindStringSubmatch(settings)
 	if match == nil {
 		return true
 	}
@@ -103,3 +103,7 @@ func (t *tree) pythonModules(dir string) (modules []string) {
 	}
 	return modules
 }
+
+// testPaths finds pytest's setting. The value is a list in TOML, and in the other files a line with the indented ones
+// after it.
+var testPaths = lazy.Regexp(`(?m)^testpaths\s*=[ \t]*(\[[^\]]*|.*(\n[ \t].*)*)`)
