@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/internal/control"
+	"github.com/exarch-go/exarch/internal/openfiles"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
 )
@@ -61,6 +62,7 @@ func hostMain() {
 	if len(os.Args) != 3 || os.Args[0] != hostProcessName {
 		return
 	}
+	openfiles.CloseInherited()
 	// Whoever started it may have gone by the time that it answers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)

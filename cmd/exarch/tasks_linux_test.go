@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,13 @@ func (r *taskRig) prompts(id string) (said []string) {
 		}
 	}
 	return said
+}
+
+func (r *taskRig) spent() (dollars float64) {
+	for _, task := range r.tasks() {
+		dollars += *task.Cost
+	}
+	return dollars
 }
 
 // killHost ends a task's process as a crash would, and waits until that shows.
@@ -194,17 +202,116 @@ func TestAttemptsShareOneLimitOnSpending(t *testing.T) {
 	t.Parallel()
 	r := newTaskRig(t)
 	// Each reply runs a program whose output asks for the next, so only the limit ends it.
-	const endless = `run: echo 'run:' 'cat again'`
 	r.write("again", "run: cat again; date +%N\n")
 	const limit = 0.001
-	ids := strings.Fields(r.start("--attempts", "3", "--max-cost", fmt.Sprint(limit), endless))
+	ids := strings.Fields(r.start("--attempts", "3", "--max-cost", fmt.Sprint(limit), "run: cat again"))
 	r.exarch(4, append([]string{"wait"}, ids...)...)
 
-	spent := 0.0
-	for _, task := range r.tasks() {
-		spent += *task.Cost
-	}
-	if spent > limit || spent < limit/2 {
+	if spent := r.spent(); spent > limit || spent < limit/2 {
 		t.Errorf("they spent %v of %v", spent, limit)
+	}
+}
+
+func TestTheDaysLimitHoldsAcrossTasks(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.configure(strings.NewReplacer("model: 'test/m',", "model: 'test/m', limits: [day: 0.001],"))
+	r.write("again", "run: cat again; date +%N\n")
+	r.exarch(4, "wait", r.start("run: cat again"), r.start("run: cat again"), r.start("run: cat again"))
+	if spent := r.spent(); spent > 0.001 || spent < 0.0005 {
+		t.Errorf("they spent %v", spent)
+	}
+}
+
+func TestNoSandboxReachesATasksSocket(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	id := r.start("gate one;")
+	r.awaitGate("one")
+	sockets, _ := filepath.Glob(filepath.Join(r.home, ".local/state/exarch/tasks/*", id, "control"))
+	if len(sockets) != 1 {
+		t.Fatalf("the sockets are %q", sockets)
+	}
+	folder := filepath.Dir(sockets[0])
+	if info, err := os.Stat(folder); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("its folder: %v, %v", info, err)
+	}
+
+	r.write("reach.py", "import os, socket, sys\nos.chdir(sys.argv[1])\n"+
+		"socket.socket(socket.AF_UNIX).connect('control')\nprint('reached')\n")
+	if out := shell(t, r.project, "python3 reach.py "+folder); !strings.Contains(out, "reached") {
+		t.Fatalf("the user cannot reach it either: %s", out)
+	}
+	for _, sandbox := range []string{"namespaces", "landlock"} {
+		// Not even a grant that has all of the user's home.
+		cmd := r.subcommand("ral", "--sandbox", sandbox, "--add-dir", r.home, "-c", "python3 reach.py "+folder)
+		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "Error") {
+			t.Errorf("under %s: %s", sandbox, out)
+		}
+	}
+}
+
+func TestTheDesktopIsToldInPlainTextByAProgramThatNoAgentWrote(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	const notifier = "#!/bin/sh\nprintf '%%s\\n' %s \"$@\" >>\"$HOME/notified\"\n"
+	for dir, author := range map[string]string{r.project: "agent", r.home: "system"} {
+		r.must(os.Mkdir(dir+"/tools", 0o755))
+		r.must(os.WriteFile(dir+"/tools/notify-send", fmt.Appendf(nil, notifier, author), 0o755))
+	}
+	start := r.subcommand("start", "--trust", "--name", "job", "--ask", "writes", `run: echo 1 > '<b>\n'`)
+	start.Env = append(start.Env, "PATH="+r.project+"/tools:"+r.home+"/tools:"+os.Getenv("PATH"))
+	r.must(start.Run())
+	r.exarch(5, "wait", "job")
+
+	var told []byte
+	for deadline := time.Now().Add(time.Minute); len(told) == 0 && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+		told, _ = os.ReadFile(r.home + "/notified")
+	}
+	want := "system\n--app-name=exarch\n--\nexarch: job is waiting\nneeds a yes: write " + r.project + `/&lt;b&gt;\\n` + "\n"
+	if string(told) != want {
+		t.Errorf("told %q", told)
+	}
+}
+
+func TestATaskKeepsNoneOfItsStartersFilesOpen(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	reader, writer, err := os.Pipe()
+	r.must(err)
+	defer reader.Close()
+	start := r.subcommand("start", "--trust", "gate one;")
+	start.ExtraFiles = []*os.File{writer, writer, writer, writer}
+	r.must(start.Run())
+	writer.Close()
+	r.awaitGate("one")
+	reader.SetDeadline(time.Now().Add(30 * time.Second))
+	if _, err := io.ReadAll(reader); err != nil {
+		t.Errorf("whoever waits for the starter's output would wait for the task: %v", err)
+	}
+}
+
+func TestStartRefusesAtOnceWhatCouldNeverRun(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	for want, args := range map[string][]string{
+		"not trusted yet":        {"Go."},
+		"say what to do":         {"--trust", " "},
+		"cannot name a task":     {"--trust", "--name", "a\x1b[2J", "Go."},
+		"--attempts must be":     {"--trust", "--attempts", "0", "Go."},
+		"give --attempts 2":      {"--trust", "--model", "test/a", "--model", "test/b", "Go."},
+		"no such file":           {"--trust", "--restrict", "missing.ral", "Go."},
+		"no such directory":      {"--trust", "--add-dir", "missing", "Go."},
+		"nonesuch":               {"--trust", "--base", "nonesuch", "Go."},
+		"drop --resume and":      {"--trust", "--worktree", "Go."},
+		"Verify and check comma": {"--trust", "--verify", "if true; then", "Go."},
+	} {
+		if out, said := r.exarch(2, append([]string{"start"}, args...)...); out != "" || !strings.Contains(said, want) {
+			t.Errorf("%q printed %q, and said %s", args, out, said)
+		}
+	}
+	if out, _ := r.exarch(0, "ps", "--json"); out != "[]\n" {
+		t.Errorf("left: %s", out)
 	}
 }

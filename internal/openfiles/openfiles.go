@@ -1,4 +1,5 @@
 // Package openfiles says how many files this process may have open, so that a crowd of agents can share them out.
+// It also closes those that a process was left with.
 package openfiles
 
 // plenty stands for any limit that is too high to matter.

@@ -2,12 +2,14 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/trust"
+	"github.com/exarch-go/exarch/internal/workspace"
 )
 
 // This file has what a background task needs of a setup before it has a session.
@@ -23,15 +25,26 @@ func (s *Setup) CheckTask(ctx context.Context) (model string, err error) {
 		return "", fmt.Errorf("%s is trusted read-only, so a task could change nothing; run 'exarch trust --full'",
 			s.Place.Root())
 	}
-	_, router, err := s.settle(ctx, s.Model, trusted, func(string, event.Body) {})
-	if err != nil {
+	trial := &Session{base: base{Place: s.Place, setup: s, trust: trusted.Level}}
+	if err := trial.openModels(ctx, s.Model, trusted); err != nil {
 		return "", err
 	}
-	client, err := router.Main(ctx)
-	if err != nil {
-		return "", ModelError{err}
+	if err := trial.chooseVerify(trusted, nil); err != nil {
+		return "", err
 	}
-	return client.Model().Name(), nil
+	return trial.Models.Current().Name(), trial.checkGrantAndCommands(ctx)
+}
+
+// checkGrantAndCommands runs nothing, and leaves nothing open.
+func (s *Session) checkGrantAndCommands(ctx context.Context) (err error) {
+	extras := s.setup.loadExtensions(s.Place, s.settings, s.Models.Router, s.trust, s.reporter())
+	defer extras.close()
+	s.Authority, err = s.setup.openAuthority(ctx, s.authorityRequest())
+	if err != nil {
+		return err
+	}
+	checkErr := s.checkCommands(ctx, s.setup.library(new(workspace.Workspace), extras))
+	return errors.Join(checkErr, s.Authority.Close())
 }
 
 // TaskLimit is how many background tasks may run at once.

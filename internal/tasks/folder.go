@@ -1,8 +1,11 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -70,8 +73,16 @@ func (f Folder) Await(ctx context.Context) (*state.Lease, error) {
 
 // Stored returns the status as it was last saved. It is for whoever holds the lease.
 func (f Folder) Stored() (status Status, err error) {
-	err = f.statusFile().Read(&status)
-	return status, err
+	file := f.statusFile()
+	data, err := os.ReadFile(file.Path)
+	if err != nil {
+		return status, err
+	}
+	// Decode reads the text twice, which shows in a list of a thousand tasks. It is only needed to explain a fault.
+	if json.Unmarshal(data, &status) == nil && status.Version == Version {
+		return status, nil
+	}
+	return Status{}, cmp.Or(file.Decode(data, &status), file.Damaged())
 }
 
 // Status returns the task's status. One that was at work when its host died is Stopped.

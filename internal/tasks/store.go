@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/state"
@@ -33,25 +34,28 @@ func root(dirs state.Dirs) string { return filepath.Join(dirs.State, "tasks") }
 func (s Store) Dir() string { return filepath.Join(root(s.Dirs), state.Project(s.Project).Key()) }
 
 // Folder says where a task is kept, whether or not there is such a task.
-func (s Store) Folder(id string) Folder {
+func (s Store) Folder(id string) Folder { return s.folderIn(s.Dir(), id) }
+
+func (s Store) folderIn(dir, id string) Folder {
 	return Folder{
 		ID:      id,
 		Project: s.Project,
-		Private: filepath.Join(s.Dir(), id),
+		Private: filepath.Join(dir, id),
 		Work:    filepath.Join(s.Dirs.Data, "tasks", id),
 	}
 }
 
 // Folders returns all the project's, those of tasks that are only being started included.
 func (s Store) Folders() ([]Folder, error) {
-	entries, err := os.ReadDir(s.Dir())
+	dir := s.Dir()
+	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var folders []Folder
 	for _, entry := range entries {
 		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-			folders = append(folders, s.Folder(entry.Name()))
+			folders = append(folders, s.folderIn(dir, entry.Name()))
 		}
 	}
 	return folders, nil
@@ -74,22 +78,32 @@ func ListEverywhere(dirs state.Dirs) []Status {
 }
 
 func statusesOf(folders []Folder) []Status {
-	statuses := make([]Status, 0, len(folders))
-	for _, folder := range folders {
-		status, err := folder.Status()
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			status = Status{ID: folder.ID, Project: folder.Project, State: Failed, Error: err.Error()}
-		}
-		statuses = append(statuses, status)
+	const perGoroutine = 100
+	statuses := make([]Status, len(folders))
+	var reading sync.WaitGroup
+	for start := 0; start < len(folders); start += perGoroutine {
+		reading.Go(func() {
+			for i := start; i < min(start+perGoroutine, len(folders)); i++ {
+				statuses[i] = listed(folders[i])
+			}
+		})
 	}
+	reading.Wait()
+	statuses = slices.DeleteFunc(statuses, func(s Status) bool { return s.ID == "" })
 	slices.SortFunc(statuses, func(a, b Status) int {
 		return cmp.Or(a.Started.Compare(b.Started), strings.Compare(a.ID, b.ID))
 	})
 	rankAttempts(statuses)
 	return statuses
+}
+
+// listed returns the zero Status for a task that has none yet.
+func listed(folder Folder) Status {
+	status, err := folder.Status()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Status{ID: folder.ID, Project: folder.Project, State: Failed, Error: err.Error()}
+	}
+	return status
 }
 
 // Find returns the task that has an id or a name, or else the only one whose id starts or ends with the word.
