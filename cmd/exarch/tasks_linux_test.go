@@ -269,7 +269,8 @@ func TestTheDesktopIsToldInPlainTextByAProgramThatNoAgentWrote(t *testing.T) {
 		time.Sleep(5 * time.Millisecond)
 		told, _ = os.ReadFile(r.home + "/notified")
 	}
-	want := "system\n--app-name=exarch\n--\nexarch: job is waiting\nneeds a yes: write " + r.project + `/&lt;b&gt;\\n` + "\n"
+	want := "system\n--app-name=exarch\n--\nexarch: job is waiting\n" +
+		"needs a yes: write " + r.project + `/&lt;b&gt;\\n` + "\n"
 	if string(told) != want {
 		t.Errorf("told %q", told)
 	}
