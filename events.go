@@ -14,8 +14,12 @@ import (
 // So break at the *event.End that you wait for, or read in a goroutine, or read after Close.
 // A slow reader never holds up the agent.
 func (s *Session) Events(ctx context.Context, after int) iter.Seq2[event.Event, error] {
+	return recordedEvents(ctx, after, s.inner.Log.Follow)
+}
+
+func recordedEvents(ctx context.Context, after int, follow func(int) *record.Reader) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		reader := s.inner.Log.Follow(after)
+		reader := follow(after)
 		defer reader.Close()
 		for {
 			e, err := reader.Next(ctx)

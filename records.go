@@ -93,8 +93,12 @@ func (s StoredSession) Read() (*Record, error) {
 }
 
 // Record returns the session's events so far, in the form that StoredSession.Read gives.
-func (s *Session) Record() *Record {
-	events := s.History()
+func (s *Session) Record() *Record { return recordOf(s.History()) }
+
+func recordOf(events []event.Event) *Record {
+	if len(events) == 0 {
+		return &Record{}
+	}
 	head := events[0].Data.(*event.Session)
 	return &Record{Session: *head, Events: events, Hash: events[len(events)-1].Hash}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/session"
@@ -35,6 +36,8 @@ type Session struct {
 	lifetime context.Context
 	end      context.CancelFunc
 	busy     sync.Mutex
+	// taskLimit is the limit that SetLimit has given each task, or is nil.
+	taskLimit atomic.Pointer[float64]
 }
 
 // Open starts or resumes a session. The caller must close it. Until the project is trusted,

@@ -3,6 +3,7 @@ package exarch
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/exarch-go/exarch/event"
@@ -49,13 +50,23 @@ func (s *Session) Spend() ([]Standing, error) {
 
 // SetLimit changes the limit of a task, the session or the day, until the session is closed.
 func (s *Session) SetLimit(scope event.Scope, dollars float64) error {
+	if err := checkLimit(scope, dollars); err != nil {
+		return err
+	}
+	if scope == event.ScopeTask {
+		s.taskLimit.Store(&dollars)
+	}
+	s.inner.Spending.SetLimit(budget.Scope(scope), dollars)
+	return nil
+}
+
+func checkLimit(scope event.Scope, dollars float64) error {
 	if !slices.Contains([]event.Scope{event.ScopeTask, event.ScopeSession, event.ScopeDay}, scope) {
 		return fmt.Errorf("there is no %q limit; choose task, session or day", scope)
 	}
 	if !isAmount(dollars) {
 		return fmt.Errorf("%v is not an amount of dollars, such as 2.50", dollars)
 	}
-	s.inner.Spending.SetLimit(budget.Scope(scope), dollars)
 	return nil
 }
 
@@ -99,3 +110,17 @@ func (s *Session) Skills() (skills []Skill) {
 
 // Files lists the files below the working directory that are not ignored, for completion.
 func (s *Session) Files(ctx context.Context) []string { return s.inner.Files.List(ctx) }
+
+// Folder lists the names in a directory, which is given as a user would type it, for completion.
+// Those of directories end in a slash.
+func (s *Session) Folder(_ context.Context, dir string) (names []string) {
+	entries, _ := os.ReadDir(s.inner.Place.Resolve(dir))
+	for _, entry := range entries {
+		name := entry.Name()
+		if entry.IsDir() {
+			name += "/"
+		}
+		names = append(names, name)
+	}
+	return names
+}

@@ -143,6 +143,7 @@ func (h *taskHost) resolve(request storedRequest, process Options, status tasks.
 	h.folder = h.setup.Tasks().store.Folder(status.ID)
 	inner := h.setup.inner
 	inner.Task = &h.folder
+	inner.Before = request.Before
 	if inner.Place.HasRun(status.ID) {
 		// The record knows better which model the task has now, and whether it is still planning.
 		inner.Resume = true
@@ -176,6 +177,7 @@ func (h *taskHost) begin(status tasks.Status) (err error) {
 	}
 	tasks.Announce(h.setup.inner.Place.Dirs, h.folder)
 	h.handleCalls()
+	h.serveAttachments()
 	h.server.Serve()
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/exarch-go/exarch/internal/landing"
+	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tasks"
 )
@@ -38,6 +39,8 @@ type storedRequest struct {
 	Version  int     `json:"version"`
 	Options  Options `json:"options"`
 	Headless bool    `json:"headless,omitempty"`
+	// Before is the grant of the resumed session that handed the task off, which its options do not say.
+	Before policy.Terms `json:"before,omitzero"`
 	// First is the status that the task starts with.
 	First tasks.Status `json:"first"`
 }
@@ -128,7 +131,9 @@ func (t *Tasks) prepare(ctx context.Context, setup *Setup, request TaskRequest) 
 		first.Name = tasks.NameFor(text)
 	}
 	first.Begin(tasks.Queued, "")
-	return storedRequest{Version: tasks.Version, Options: options, Headless: request.Headless, First: first}, nil
+	stored = storedRequest{Version: tasks.Version, Options: options, Headless: request.Headless, First: first}
+	stored.Before = setup.inner.Before
+	return stored, nil
 }
 
 func checkTaskRequest(setup *Setup, request TaskRequest) error {
@@ -231,7 +236,11 @@ func (t *Tasks) setupFor(ctx context.Context, folder tasks.Folder) (*Setup, erro
 	if err := folder.Request().Read(&stored); err != nil {
 		return nil, err
 	}
-	return Resolve(ctx, stored.optionsIn(t.setup.options))
+	setup, err := Resolve(ctx, stored.optionsIn(t.setup.options))
+	if err == nil {
+		setup.inner.Before = stored.Before
+	}
+	return setup, err
 }
 
 // optionsIn returns the stored options, with what belongs to the process taken from some others.

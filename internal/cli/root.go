@@ -27,6 +27,7 @@ func commands() []*cobra.Command {
 		demoCommand(),
 		startCommand(),
 		psCommand(),
+		attachCommand(),
 		sendCommand(),
 		stopCommand(),
 		waitCommand(),

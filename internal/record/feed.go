@@ -15,11 +15,14 @@ type feed struct {
 	events  []event.Event // events[i].Seq is i+1
 	readers []*Reader
 	closed  bool
+	// drafts has the pieces of each agent's unfinished reply, for a reader that comes in the middle of it.
+	drafts map[string][]event.Event
 }
 
 // A Reader follows a log at its own pace. One goroutine may call Next, and any may call the rest.
 type Reader struct {
 	feed *feed
+	// gate is nil if the events have passed one already.
 	gate *Gate
 	// after keeps a reader that starts ahead of the log from seeing the events in between.
 	after int
@@ -40,19 +43,34 @@ type waiter struct {
 	done  chan struct{}
 }
 
-// publish hands an event to the readers, and keeps it unless it is a draft.
+// publish hands an event to the readers, and keeps it for later ones.
 func (f *feed) publish(e event.Event) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if e.Seq > 0 {
 		f.events = append(f.events, e)
 	}
+	f.trackDraft(e)
 	for _, r := range f.readers {
 		if len(f.events) > r.after || (e.Seq == 0 && len(f.events) == r.after) {
 			r.queue = append(r.queue, e)
 			r.queued++
 			r.wake()
 		}
+	}
+}
+
+func (f *feed) trackDraft(e event.Event) {
+	switch e.Data.(type) {
+	case *event.Draft:
+		if f.drafts == nil {
+			f.drafts = map[string][]event.Event{}
+		}
+		f.drafts[e.Agent] = append(f.drafts[e.Agent], e)
+	case *event.Request, *event.Reply, *event.End:
+		delete(f.drafts, e.Agent)
+	case *event.Run:
+		f.drafts = nil // the process that was writing them is gone
 	}
 }
 
@@ -67,6 +85,11 @@ func (f *feed) follow(after int, gate *Gate) *Reader {
 	defer f.mu.Unlock()
 	r := &Reader{feed: f, gate: gate, after: max(after, 0), arrived: make(chan struct{}, 1)}
 	r.queue = slices.Clip(f.events[min(r.after, len(f.events)):])
+	if r.after <= len(f.events) {
+		for _, pieces := range f.drafts {
+			r.queue = append(r.queue, pieces...)
+		}
+	}
 	r.queued = len(r.queue)
 	f.readers = append(f.readers, r)
 	return r
@@ -92,6 +115,9 @@ func (r *Reader) wake() {
 func (r *Reader) Next(ctx context.Context) (event.Event, error) {
 	for ctx.Err() == nil {
 		e, found, ended := r.take()
+		if found && r.gate == nil {
+			return e, nil
+		}
 		if found {
 			return r.gate.Shown(e), nil
 		}

@@ -64,6 +64,7 @@ func TestReadersFollowAtTheirOwnPace(t *testing.T) {
 	ahead := log.Follow(3)
 	draft := log.Draft(event.Root)
 	draft.Add("it is "+token[:5], false)
+	midway := log.Follow(2)
 	draft.Add(token[5:], false)
 	draft.Flush()
 	message := &event.Message{Parts: []event.Part{{Kind: event.TextPart, Text: token, Native: token}}}
@@ -90,6 +91,12 @@ func TestReadersFollowAtTheirOwnPace(t *testing.T) {
 	want := []string{"task", "it is ", "[redacted:TOKEN]", "[redacted:TOKEN]", "end"}
 	if got := read(behind); !reflect.DeepEqual(got, want) {
 		t.Errorf("from the second event: %q", got)
+	}
+	if got := read(midway); !reflect.DeepEqual(got, want[1:]) {
+		t.Errorf("from the middle of the reply: %q", got)
+	}
+	if got := read(log.Follow(2)); !reflect.DeepEqual(got, want[3:]) {
+		t.Errorf("once the reply is whole: %q", got)
 	}
 	if got := read(ahead); !reflect.DeepEqual(got, []string{"end"}) {
 		t.Errorf("from the fourth event: %q", got)

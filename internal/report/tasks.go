@@ -89,7 +89,7 @@ func (t TaskTable) Write(out io.Writer, tasks []exarch.TaskStatus) error {
 	for _, task := range tasks {
 		rows = append(rows, []string{
 			ShortID(task.ID), task.Name, string(task.State), cmp.Or(task.Verification.Status, "-"),
-			strconv.Itoa(len(task.Files)), taskCost(task), Size(task.Disk), Age(t.Now.Sub(task.Started)),
+			strconv.Itoa(len(task.Files)), TaskCost(task), Size(task.Disk), Age(t.Now.Sub(task.Started)),
 			task.Project, Doing(task),
 		})
 	}
@@ -109,7 +109,8 @@ func (t TaskTable) Write(out io.Writer, tasks []exarch.TaskStatus) error {
 	return err
 }
 
-func taskCost(task exarch.TaskStatus) string {
+// TaskCost is short enough for a column.
+func TaskCost(task exarch.TaskStatus) string {
 	if task.Cost == nil {
 		return "?"
 	}

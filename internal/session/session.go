@@ -121,6 +121,9 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	request := s.authorityRequest()
 	request.flags = s.extensions.widen(request.flags, s.Place)
 	request.before = past.terms()
+	if past.run == nil {
+		request.before = s.setup.Before
+	}
 	request.asker = s.setup.asker(gate, s.Tasks.pauseClocks)
 	err := s.openGrant(ctx, request, gate)
 	// The programs of skills run in the sandbox, so they are closed before it.

@@ -50,6 +50,8 @@ type Options struct {
 	Branch     bool
 	Plan       bool
 	AcceptPlan bool
+	// Before is a grant that a new session is held to, as a resumed one is to that of its last run.
+	Before policy.Terms
 
 	Functions  []ral.Function
 	Servers    []config.Server

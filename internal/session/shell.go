@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/internal/runner"
+	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -66,6 +67,13 @@ func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, e
 		s.Defer(ral.Deferred{Claims: isExtensionName, Define: s.defineExtensions})
 	}
 	return s, nil
+}
+
+// OpenUsersShell opens a shell with the user's own authority and environment, where the session works.
+// It belongs to no project, so it shares nothing with the session's undo.
+func (s *Session) OpenUsersShell(ctx context.Context, environment []string) (*Shell, error) {
+	setup := NewSetup(Options{Place: Place{Dirs: s.Place.Dirs, Dir: s.Place.Dir}, Env: secret.NewEnv(environment)})
+	return setup.OpenShell(ctx, ShellOptions{OwnAuthority: true})
 }
 
 // openGrant makes the same grant and environment whether or not any extension is then used.

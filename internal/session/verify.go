@@ -42,6 +42,9 @@ func (b *base) chooseVerify(trusted trust.Decision, lastRun *event.Run) error {
 	return nil
 }
 
+// RequiredVerify returns the verify commands that flags have given, in this run or an earlier one.
+func (b *base) RequiredVerify() []string { return slices.Clone(b.settings.Verify[:b.requiredVerify]) }
+
 // countRequired says how many of an earlier run's commands came from flags. A record may not say, but then one that
 // neither the config nor trust has must have.
 func countRequired(run *event.Run, earlier, known []string) int {

@@ -2,6 +2,8 @@ package tasks
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -47,13 +49,17 @@ func recentFolder(path string) Folder {
 }
 
 // Watch calls show with each active task in any project, and then with each task whose state changes, until ctx ends.
-// A task that is dropped is not shown again.
+// An active task that is dropped is shown as stopped, and then never again.
 func Watch(ctx context.Context, dirs state.Dirs, show func(Status)) {
 	began := time.Now()
 	shown := map[string]Status{}
 	for {
 		for _, path := range state.Glob(recentDir(dirs), "*") {
 			status, err := recentFolder(path).Status()
+			if last := shown[filepath.Base(path)]; errors.Is(err, fs.ErrNotExist) && last.State.IsActive() {
+				status, err = last, nil
+				status.Interrupt()
+			}
 			if err != nil {
 				continue
 			}

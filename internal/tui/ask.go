@@ -15,6 +15,10 @@ type asker struct {
 	connection *connection
 	terminal   *terminal
 	dialogs    *dialogStack
+	// canPutOff says that the questions are a background task's, which outlive the terminal.
+	canPutOff bool
+	// shown, unless it is nil, is closed once the session is on screen. No question comes before that.
+	shown <-chan struct{}
 }
 
 // An answerChoice is how one answer is offered.
@@ -67,10 +71,23 @@ func (a asker) await(ctx context.Context, title string, body transcript.Drawing,
 		})
 	}
 	question.choices = append(question.choices, choice{key: "n", label: "No", onChoose: deny})
+	if a.canPutOff {
+		putOff := func() { a.dialogs.putOff = append(a.dialogs.putOff, question) }
+		question.choices = append(question.choices, choice{key: "l", label: "Later; let it wait", onChoose: putOff})
+		question.onLeave = putOff
+	}
 
 	// The user must see the call that is asking before they see its question.
+	if a.shown != nil {
+		select {
+		case <-a.shown:
+		case <-ctx.Done():
+			return exarch.Deny
+		}
+	}
 	a.connection.catchUp(ctx)
 	a.background.post(func() {
+		a.connection.nameTaskIn(question)
 		a.dialogs.push(question)
 		a.terminal.notify("It needs your answer.")
 	})

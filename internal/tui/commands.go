@@ -18,6 +18,11 @@ type commands struct {
 	dialogs    *dialogStack
 	tasks      *tasks
 	opener     *opener
+	board      *board
+	// onStarted is called with a background task that has just been started.
+	onStarted func(exarch.TaskStatus)
+	// goBack leaves a task that was opened from the board. It is nil at the user's first desk.
+	goBack func()
 }
 
 // A command is one row of that table.
@@ -29,7 +34,9 @@ type command struct {
 	needs     requirement
 	// keepsView is for a command about what is on screen. Any other first goes back to the main agent's view.
 	keepsView bool
-	run       func(arguments string)
+	// reach says which sessions it is for.
+	reach reach
+	run   func(arguments string)
 }
 
 // A requirement is what must hold before a command can run.
@@ -39,6 +46,18 @@ const (
 	needsNothing requirement = iota
 	needsSession
 	needsIdleSession
+)
+
+// A reach is the kinds of session that a command is for. One that needs no session is for all.
+type reach int
+
+const (
+	// liveSessions are the user's own, and the background tasks that still have their copies.
+	liveSessions reach = iota
+	// ownSessions is for a command that opens another session.
+	ownSessions
+	// allSessions is for a command that a record is enough for.
+	allSessions
 )
 
 func (c command) usage() string { return strings.TrimSpace("/" + c.name + " " + c.arguments) }
@@ -63,13 +82,17 @@ func (c *commands) builtin() []command {
 			summary: "choose the model"},
 		{name: "plan", arguments: "[TASK]", needs: needsIdleSession, run: c.plan,
 			summary: "write nothing until you accept a plan"},
-		{name: "diff", arguments: "[all]", needs: needsSession, run: c.diff,
+		{name: "start", arguments: "TASK", needs: needsSession, reach: allSessions, run: c.start,
+			summary: "hand a task off, to run in a copy in the background"},
+		{name: "ps", needs: needsSession, reach: allSessions, run: c.ps,
+			summary: "open, diff, land or drop the background tasks"},
+		{name: "diff", arguments: "[all]", needs: needsSession, reach: allSessions, run: c.diff,
 			summary: "what the last task changed, or the session"},
 		{name: "verify", arguments: "[REV]", needs: needsIdleSession, run: c.verify,
 			summary: "run the tests, and compare them with HEAD or REV"},
 		{name: "review", arguments: "[REV]", needs: needsIdleSession, run: c.review,
 			summary: "have a fresh agent review the changes"},
-		{name: "report", arguments: "[FILE]", needs: needsSession, run: c.report,
+		{name: "report", arguments: "[FILE]", needs: needsSession, reach: allSessions, run: c.report,
 			summary: "save the session's report for a pull request, or copy it"},
 		{name: "undo", needs: needsIdleSession, run: c.undo,
 			summary: "take back the last task's changes to files"},
@@ -77,11 +100,11 @@ func (c *commands) builtin() []command {
 			summary: "take back the last undo"},
 		{name: "rewind", needs: needsIdleSession, run: c.rewind,
 			summary: "take files and conversation back to before a task"},
-		{name: "resume", arguments: "[ID]", needs: needsIdleSession, run: c.resume,
+		{name: "resume", arguments: "[ID]", needs: needsIdleSession, reach: ownSessions, run: c.resume,
 			summary: "go on with another session"},
-		{name: "branch", needs: needsIdleSession, run: c.branch,
+		{name: "branch", needs: needsIdleSession, reach: ownSessions, run: c.branch,
 			summary: "go on in a copy of this session"},
-		{name: "new", needs: needsIdleSession, run: c.newSession,
+		{name: "new", needs: needsIdleSession, reach: ownSessions, run: c.newSession,
 			summary: "start another session"},
 		{name: "clear", needs: needsIdleSession, run: c.clear,
 			summary: "have the model forget the conversation"},
@@ -89,13 +112,13 @@ func (c *commands) builtin() []command {
 			summary: "summarise the conversation to make room"},
 		{name: "context", needs: needsSession, run: c.context,
 			summary: "what fills the model's window"},
-		{name: "cost", needs: needsSession, run: c.cost,
+		{name: "cost", needs: needsSession, reach: allSessions, run: c.cost,
 			summary: "tokens, spend and limits"},
 		{name: "limit", arguments: "[SCOPE] [USD]", needs: needsSession, run: c.limit,
 			summary: "set the task, session or day limit"},
 		{name: "policy", needs: needsSession, run: c.policy,
 			summary: "what the agent may do"},
-		{name: "add-dir", arguments: "PATH[:ro]", needs: needsIdleSession, run: c.addDir,
+		{name: "add-dir", arguments: "PATH[:ro]", needs: needsIdleSession, reach: ownSessions, run: c.addDir,
 			summary: "let it work in another directory too"},
 		{name: "expose", arguments: "PORT", needs: needsSession, run: c.expose,
 			summary: "reach a server in the sandbox"},
@@ -105,9 +128,9 @@ func (c *commands) builtin() []command {
 			summary: "the agent's task list"},
 		{name: "copy", keepsView: true, run: c.copy,
 			summary: "copy the last answer, or the picked block"},
-		{name: "export", arguments: "[FILE]", needs: needsSession, run: c.export,
+		{name: "export", arguments: "[FILE]", needs: needsSession, reach: allSessions, run: c.export,
 			summary: "save the conversation as markdown, or copy it"},
-		{name: "login", needs: needsIdleSession, run: c.login,
+		{name: "login", needs: needsIdleSession, reach: ownSessions, run: c.login,
 			summary: "sign in, or store a provider's key"},
 		{name: "legend", run: c.legend,
 			summary: "what the marks mean"},
@@ -116,9 +139,13 @@ func (c *commands) builtin() []command {
 	}
 }
 
-// list returns the built-in commands, and one for each of the session's skills whose name is free.
-func (c *commands) list() []command {
+// all returns the built-in commands, and one for each of the session's skills whose name is free.
+func (c *commands) all() []command {
 	all := c.builtin()
+	if c.goBack != nil {
+		back := func(string) { c.goBack() }
+		all = append(all, command{name: "back", run: back, summary: "back to the board; the task goes on"})
+	}
 	if c.connection.session == nil {
 		return all
 	}
@@ -128,6 +155,24 @@ func (c *commands) list() []command {
 		}
 	}
 	return all
+}
+
+// list returns the commands to offer.
+func (c *commands) list() []command {
+	return slices.DeleteFunc(c.all(), func(command command) bool { return c.whyOutOfReach(command) != "" })
+}
+
+// whyOutOfReach returns "" if a command is for this kind of session, and otherwise a hint.
+func (c *commands) whyOutOfReach(command command) string {
+	switch {
+	case c.connection.attachment == nil, command.needs == needsNothing:
+		return ""
+	case command.reach == liveSessions:
+		return c.connection.whyReadOnly()
+	case command.reach == ownSessions:
+		return "/" + command.name + " is not for a background task"
+	}
+	return ""
 }
 
 func findCommand(commands []command, name string) (_ command, found bool) {
@@ -162,9 +207,13 @@ func (c *commands) run(line string) bool {
 	if name == "exit" {
 		name = "quit"
 	}
-	command, found := findCommand(c.list(), name)
+	command, found := findCommand(c.all(), name)
 	if !found {
 		c.prompt.hint = "no such command; a space before it sends it as text"
+		return false
+	}
+	if why := c.whyOutOfReach(command); why != "" {
+		c.prompt.hint = why
 		return false
 	}
 	if !c.require(command.needs) {

@@ -19,7 +19,7 @@ func (c *commands) diff(scope string) {
 		c.viewport.addError(errors.New("usage: /diff [all]"))
 		return
 	}
-	c.connection.runBesideJob(func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.runBesideJob(func(ctx context.Context, session session) (callback, error) {
 		changes, err := session.Diff(ctx, scope == "all")
 		return func() { c.showChanges(changes) }, err
 	})
@@ -45,7 +45,7 @@ func (c *commands) redo(string) { c.previewUndo(exarch.UndoOptions{Redo: true}) 
 func (c *commands) previewUndo(options exarch.UndoOptions) {
 	preview := options
 	preview.DryRun = true
-	c.connection.startJob("looking at the files", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("looking at the files", func(ctx context.Context, session session) (callback, error) {
 		outcome, err := session.Undo(ctx, preview)
 		if err != nil {
 			return nil, err
@@ -72,7 +72,7 @@ func (c *commands) previewUndo(options exarch.UndoOptions) {
 }
 
 func (c *commands) applyUndo(options exarch.UndoOptions) {
-	c.connection.startJob("putting files back", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("putting files back", func(ctx context.Context, session session) (callback, error) {
 		// The session reports the outcome as a notice.
 		_, err := session.Undo(ctx, options)
 		return nil, err

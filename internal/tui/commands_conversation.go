@@ -23,10 +23,13 @@ func (c *commands) model(name string) {
 		c.switchModel(name)
 		return
 	}
-	c.connection.startJob("listing models", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("listing models", func(ctx context.Context, session session) (callback, error) {
 		ctx, cancel := context.WithTimeout(ctx, modelListTimeout)
 		defer cancel()
 		models := session.UsableModels(ctx)
+		if len(models) == 0 {
+			return nil, errors.New("the task's models cannot be listed now; /model NAME chooses one")
+		}
 		return func() { c.dialogs.push(c.modelDialog(models)) }, nil
 	})
 }
@@ -35,16 +38,23 @@ func (c *commands) model(name string) {
 func (c *commands) modelDialog(models []exarch.Model) *dialog {
 	choices := modelChoices(models, func(model exarch.Model) { c.switchModel(model.Name()) })
 	choices[0].detail = "in use · " + choices[0].detail
-	choices = append(choices, choice{label: "Another provider…", onChoose: c.opener.loginAgain})
+	if c.connection.own != nil {
+		choices = append(choices, choice{label: "Another provider…", onChoose: c.opener.loginAgain})
+	}
 	return &dialog{title: "Model", choices: choices, filterable: true, onText: c.switchModel}
 }
 
+// switchModel also makes the model that of later sessions, unless it is only a background task's.
 func (c *commands) switchModel(name string) {
-	c.connection.startJob("changing model", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	own := c.connection.own
+	c.connection.startJob("changing model", func(ctx context.Context, session session) (callback, error) {
 		if err := session.SwitchModel(ctx, name); err != nil {
 			return nil, err
 		}
-		showSaved := saveModel(session, c.viewport)
+		showSaved := func() {}
+		if own != nil {
+			showSaved = saveModel(own, c.viewport)
+		}
 		return func() {
 			c.connection.model = session.Model()
 			showSaved()
@@ -65,19 +75,19 @@ func (c *commands) plan(task string) {
 			c.tasks.send(exarch.Message{Text: task, Files: mentionedPaths(task)})
 		}
 	}
-	c.connection.startJob("entering plan mode", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("entering plan mode", func(ctx context.Context, session session) (callback, error) {
 		return sendTask, session.SetPlanning(ctx, true)
 	})
 }
 
 func (c *commands) clear(string) {
-	c.connection.startJob("clearing", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("clearing", func(ctx context.Context, session session) (callback, error) {
 		return nil, session.Clear(ctx)
 	})
 }
 
 func (c *commands) compact(string) {
-	c.connection.startJob("summarising", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("summarising", func(ctx context.Context, session session) (callback, error) {
 		return nil, session.Compact(ctx)
 	})
 }
@@ -96,31 +106,33 @@ func (c *commands) copy(string) {
 }
 
 func (c *commands) export(name string) {
-	c.connection.runBesideJob(func(_ context.Context, session *exarch.Session) (callback, error) {
+	place := c.connection.usersPlace()
+	c.connection.runBesideJob(func(_ context.Context, session session) (callback, error) {
 		var markdown bytes.Buffer
 		if err := report.Markdown(&markdown, session.Record()); err != nil {
 			return nil, err
 		}
-		return c.saveOrCopy(session, name, markdown.String())
+		return c.saveOrCopy(place, name, markdown.String())
 	})
 }
 
 func (c *commands) report(name string) {
-	c.connection.runBesideJob(func(ctx context.Context, session *exarch.Session) (callback, error) {
+	place := c.connection.usersPlace()
+	c.connection.runBesideJob(func(ctx context.Context, session session) (callback, error) {
 		summed, err := session.Report(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return c.saveOrCopy(session, name, summed.Markdown())
+		return c.saveOrCopy(place, name, summed.Markdown())
 	})
 }
 
 // saveOrCopy is called in the background. It copies the text if the user named no file.
-func (c *commands) saveOrCopy(session *exarch.Session, name, text string) (callback, error) {
+func (c *commands) saveOrCopy(place exarch.Place, name, text string) (callback, error) {
 	if name == "" {
 		return func() { c.prompt.hint = c.terminal.copy(text) }, nil
 	}
-	path := session.Place().Abs(unquotePath(name))
+	path := place.Abs(unquotePath(name))
 	return func() { c.viewport.addNotice("saved " + path) }, writeNewFile(path, []byte(text))
 }
 

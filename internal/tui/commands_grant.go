@@ -15,7 +15,7 @@ import (
 // These commands show or change what the agent and its sandbox may do.
 
 func (c *commands) policy(string) {
-	c.connection.runBesideJob(func(_ context.Context, session *exarch.Session) (callback, error) {
+	c.connection.runBesideJob(func(_ context.Context, session session) (callback, error) {
 		table := policyTable(session.PolicyRows())
 		return func() { c.viewport.showPage("policy", table) }, nil
 	})
@@ -48,7 +48,7 @@ func (c *commands) expose(argument string) {
 		c.viewport.addError(errors.New("usage: /expose PORT"))
 		return
 	}
-	c.connection.runBesideJob(func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.runBesideJob(func(ctx context.Context, session session) (callback, error) {
 		// The session reports the address as a notice.
 		_, err := session.Expose(ctx, port)
 		return nil, err

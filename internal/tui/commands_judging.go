@@ -13,7 +13,7 @@ import (
 // These commands judge the project's changes since a revision, whoever made them.
 
 func (c *commands) verify(revision string) {
-	c.connection.startJob("verifying", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("verifying", func(ctx context.Context, session session) (callback, error) {
 		end, err := session.Verify(ctx, revision)
 		return func() { c.showVerification(end.Verification) }, err
 	})
@@ -37,7 +37,7 @@ func (c *commands) showVerification(verification event.Verification) {
 
 func (c *commands) review(revision string) {
 	watch := func(e event.Event) { c.connection.background.post(func() { c.showReviewStep(e) }) }
-	c.connection.startJob("reviewing", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("reviewing", func(ctx context.Context, session session) (callback, error) {
 		review, err := session.Review(ctx, exarch.ReviewOptions{Revision: revision, Watch: watch})
 		return func() { c.showReview(review) }, err
 	})

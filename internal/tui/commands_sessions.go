@@ -19,7 +19,7 @@ func (c *commands) resume(id string) {
 		return
 	}
 	setup := c.connection.setup
-	c.connection.startJob("listing sessions", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	c.connection.startJob("listing sessions", func(ctx context.Context, session session) (callback, error) {
 		choices, err := c.sessionChoices(ctx, setup, session.ID())
 		if err != nil {
 			return nil, err
@@ -72,7 +72,7 @@ func (c *commands) resumeByID(id string) {
 }
 
 func (c *commands) branch(string) {
-	if !c.connection.session.Kept() {
+	if !c.connection.own.Kept() {
 		c.viewport.addNotice("there is nothing to copy yet")
 		return
 	}

@@ -34,10 +34,17 @@ func (c *commands) context(string) {
 		c.prompt.hint = "not just now" // the job may be replacing the conversation
 		return
 	}
+	c.connection.runBesideJob(func(_ context.Context, session session) (callback, error) {
+		shares := session.Context()
+		return func() { c.showContext(shares) }, nil
+	})
+}
+
+func (c *commands) showContext(shares []exarch.Share) {
 	window := max(c.connection.model.Window, 1)
 	used := 0
 	var gauges []field
-	for _, share := range c.connection.session.Context() {
+	for _, share := range shares {
 		used += share.Tokens
 		if share.Tokens > 0 {
 			gauges = append(gauges, gauge(share.What, float64(share.Tokens)/float64(window), tokenCount(share.Tokens)))
@@ -49,7 +56,7 @@ func (c *commands) context(string) {
 
 func (c *commands) cost(string) {
 	usage := usageFields(c.viewport.transcript)
-	c.connection.runBesideJob(func(_ context.Context, session *exarch.Session) (callback, error) {
+	c.connection.runBesideJob(func(_ context.Context, session session) (callback, error) {
 		standings, err := session.Spend()
 		var fields []field
 		for _, standing := range standings {

@@ -10,7 +10,7 @@ import (
 )
 
 func (c *commands) workers(arguments string) {
-	c.connection.runBesideJob(func(_ context.Context, session *exarch.Session) (callback, error) {
+	c.connection.runBesideJob(func(_ context.Context, session session) (callback, error) {
 		running := session.Workers()
 		if arguments == "" {
 			return func() { c.showWorkers(running) }, nil

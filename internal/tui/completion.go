@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"context"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/sahilm/fuzzy"
 
-	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/tui/editor"
 )
@@ -55,7 +53,7 @@ type suggestion struct {
 func (c *completion) isOpen() bool { return len(c.suggestions) > 0 }
 
 // reset closes the list, and searches the files of another session from now on. The session may be nil.
-func (c *completion) reset(session *exarch.Session) {
+func (c *completion) reset(session session) {
 	c.word = ""
 	c.suggestions = nil
 	c.files = nil
@@ -196,7 +194,7 @@ func (c *completion) finishSearch(word string, found []string) {
 
 // A fileFinder finds the paths that the user may mean. Only the search that is running may use it.
 type fileFinder struct {
-	session *exarch.Session
+	session session
 	files   []string
 	listed  time.Time
 }
@@ -204,7 +202,7 @@ type fileFinder struct {
 // find lists a folder for a query that spells out a path, and otherwise searches the project.
 func (f *fileFinder) find(ctx context.Context, query string) []string {
 	if strings.HasPrefix(query, "/") || strings.HasPrefix(query, "~/") || strings.HasPrefix(query, ".") {
-		return folderEntries(f.session.Place(), query)
+		return folderEntries(ctx, f.session, query)
 	}
 	if time.Since(f.listed) > fileListLifetime {
 		f.files = f.session.Files(ctx)
@@ -214,18 +212,12 @@ func (f *fileFinder) find(ctx context.Context, query string) []string {
 }
 
 // folderEntries returns the paths in the query's folder that start with the query.
-func folderEntries(place exarch.Place, query string) (found []string) {
+func folderEntries(ctx context.Context, session session, query string) (found []string) {
 	dir, prefix := path.Split(query)
-	entries, _ := os.ReadDir(place.Abs(dir))
-	for _, entry := range entries {
-		name := entry.Name()
-		if !strings.HasPrefix(name, prefix) {
-			continue
+	for _, name := range session.Folder(ctx, dir) {
+		if strings.HasPrefix(name, prefix) {
+			found = append(found, dir+name)
 		}
-		if entry.IsDir() {
-			name += "/"
-		}
-		found = append(found, dir+name)
 	}
 	return found
 }

@@ -17,9 +17,15 @@ type connection struct {
 	prompt     *promptEditor
 	// onWake is called when the session, which has no job, has more to do.
 	onWake func(exarch.Wake)
+	// onWorking is called when a background task, for which there is no job, is at work.
+	onWorking func()
 
-	// session is nil while one is being opened.
-	session *exarch.Session
+	// session is nil while one is being opened. Otherwise it is also either own or attachment.
+	session    session
+	own        *exarch.Session
+	attachment *exarch.Attachment
+	// taskState is the attachment's, as it was last shown.
+	taskState exarch.AttachedState
 	// setup and options are those of the last session that was opened, or else those for the first.
 	setup   *exarch.Setup
 	options exarch.Options
@@ -42,7 +48,7 @@ type connection struct {
 
 // An openedSession is a session that has just been opened in the background.
 type openedSession struct {
-	session *exarch.Session
+	session session
 	setup   *exarch.Setup
 	// transcript has the session's first eventCount events.
 	transcript *transcript.Transcript
@@ -64,6 +70,8 @@ func newConnection(b *background, v *viewport, p *promptEditor, s *exarch.Setup,
 // attach makes a session the open one, and shows it.
 func (c *connection) attach(opened openedSession, options exarch.Options) {
 	c.session = opened.session
+	c.own, _ = opened.session.(*exarch.Session)
+	c.attachment, _ = opened.session.(*exarch.Attachment)
 	c.setup = opened.setup
 	c.options = options
 	c.model = c.session.Model()
@@ -84,6 +92,7 @@ func (c *connection) detach() (closeSession func() error) {
 	c.stopAwaiting()
 	c.endLifetime()
 	c.session = nil
+	c.own = nil
 	c.prompt.completion.reset(nil)
 	return func() error {
 		c.stopFollowing()
@@ -95,8 +104,15 @@ func (c *connection) detach() (closeSession func() error) {
 func (c *connection) follow(shown *transcript.Transcript, eventCount int) {
 	c.viewport.transcript = shown
 	c.viewport.showLatest()
-	watcher := c.session.Watch(eventCount, func(e event.Event) {
-		c.background.post(func() { shown.Apply(e) })
+	session := c.session
+	watcher := session.Watch(eventCount, func(e event.Event) {
+		if _, isRewind := e.Data.(*event.Rewind); !isRewind {
+			c.background.post(func() { shown.Apply(e) })
+			return
+		}
+		// Another terminal on the same task has rewound it, and events can only add to a transcript.
+		reloaded := transcript.Load(session.Place(), session.History()[:e.Seq])
+		c.background.post(func() { *shown = *reloaded })
 	})
 	c.watcher.Store(watcher)
 }
@@ -130,7 +146,7 @@ func (c *connection) reopenOptions() exarch.Options {
 	options.Branch = false
 	options.Worktree = false
 	options.AcceptPlan = false
-	if c.session.Kept() {
+	if c.own.Kept() {
 		options.Resume = c.session.ID()
 		options.Plan = false
 	} else {

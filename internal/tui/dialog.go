@@ -32,6 +32,8 @@ type dialog struct {
 	masked bool
 	// onCancel is called at Esc. It may be nil.
 	onCancel func()
+	// onLeave, unless it is nil, is called at Ctrl-C, which otherwise does as Esc does.
+	onLeave func()
 	// unrequested says that the dialog may appear while the user is typing, and their keys must not answer it.
 	unrequested bool
 

@@ -22,6 +22,8 @@ type dialogStack struct {
 	// draft is the prompt's editor, which keeps the keys if a dialog interrupts the user's typing.
 	draft   *editor.Editor
 	dialogs []*dialog
+	// putOff has the questions that still wait, but that the user has set aside.
+	putOff []*dialog
 	// topSince is when the top dialog appeared.
 	topSince time.Time
 	// held is the key of a lasting choice, until wordPause has passed. It is nil otherwise.
@@ -48,8 +50,18 @@ func (s *dialogStack) push(d *dialog) {
 // remove closes a dialog, if it is still open. One that it covered appears anew.
 func (s *dialogStack) remove(d *dialog) {
 	s.held = nil
-	s.dialogs = slices.DeleteFunc(s.dialogs, func(other *dialog) bool { return other == d })
+	isIt := func(other *dialog) bool { return other == d }
+	s.dialogs = slices.DeleteFunc(s.dialogs, isIt)
+	s.putOff = slices.DeleteFunc(s.putOff, isIt)
 	s.topSince = time.Now()
+}
+
+// bringBack shows the questions that were put off.
+func (s *dialogStack) bringBack() {
+	for _, d := range s.putOff {
+		s.push(d)
+	}
+	s.putOff = nil
 }
 
 // finish closes the top dialog, and then does what the user chose, which may be nil.
@@ -78,6 +90,8 @@ func (s *dialogStack) handleKey(key tea.KeyPressMsg, windowHeight int) {
 	isTooSoon := d.unrequested && time.Since(s.topSince) < reactionTime
 
 	switch name := key.String(); {
+	case name == "ctrl+c" && d.onLeave != nil:
+		s.finish(d.onLeave)
 	case name == "esc", name == "ctrl+c":
 		s.finish(d.onCancel)
 	case isTooSoon && !s.draftHasKeys():

@@ -17,17 +17,19 @@ func (m *model) handleKey(key tea.KeyPressMsg) {
 	leavesOnCtrlC := m.leavesOnCtrlC
 	m.leavesOnCtrlC = false
 	m.prompt.hint = ""
-	m.viewport.view().Deselect()
+	m.shownViewport().view().Deselect()
 
 	switch name := key.String(); {
 	case name == "ctrl+z":
 		m.terminal.send(tea.Suspend)
 	case name == "ctrl+l":
 		m.terminal.send(tea.ClearScreen)
-	case !m.dialogs.isEmpty():
-		m.dialogs.handleKey(key, m.terminal.height)
+	case !m.openDialogs().isEmpty():
+		m.openDialogs().handleKey(key, m.terminal.height)
+	case m.board.isOpen:
+		m.board.handleKey(name)
 	case name == "ctrl+c" && leavesOnCtrlC:
-		m.terminal.quit(nil)
+		m.leaveDesk()
 	case name == "ctrl+c":
 		m.clearOrInterrupt()
 	default:
@@ -42,9 +44,23 @@ func (m *model) clearOrInterrupt() {
 		m.prompt.completion.update()
 		return
 	}
-	m.interrupt()
 	m.leavesOnCtrlC = true
+	if m.connection.followsTask() && !m.shell.isRunning() {
+		// It is on the way out, and leaving never stops a background task.
+		m.prompt.hint = "ctrl+c again to leave it working; esc interrupts"
+		return
+	}
+	m.interrupt()
 	m.prompt.hint = "ctrl+c again to leave"
+}
+
+// leaveDesk goes back from a task that was opened from the board, or else ends the program.
+func (m *model) leaveDesk() {
+	if m.isVisiting() {
+		m.backToBoard()
+	} else {
+		m.terminal.quit(nil)
+	}
 }
 
 // interrupt stops the user's own command or, if none is running, the session's job.
@@ -85,8 +101,8 @@ func (m *model) handlePromptKey(key tea.KeyPressMsg) {
 		m.dialogs.push(m.prompt.historyDialog())
 	case name == "ctrl+x":
 		m.prompt.offerCommand(m.viewport.transcript.DeniedCommand)
-	case name == "ctrl+d" && !m.prompt.hasDraft() && m.connection.job == nil:
-		m.terminal.quit(nil)
+	case name == "ctrl+d" && !m.prompt.hasDraft() && (m.connection.job == nil || m.connection.followsTask()):
+		m.leaveDesk()
 	default:
 		m.prompt.handleKey(key)
 	}
@@ -102,19 +118,23 @@ func (m *model) submit() {
 
 	// The draft still has any leading space, which is how the user sends "!" or "/" as text.
 	draft := m.prompt.editor.Draft()
+	prompt := m.prompt // a command may take the user to another desk
 	accepted := true
 	switch {
-	case m.prompt.isShellCommand():
-		accepted = m.shell.run(text, m.connection.session)
 	case strings.HasPrefix(draft, "/") && !startsWithPath(text):
 		accepted = m.commands.run(text)
+	case m.connection.whyReadOnly() != "":
+		prompt.hint = m.connection.whyReadOnly()
+		accepted = false
+	case m.prompt.isShellCommand():
+		accepted = m.shell.run(text, m.connection.session)
 	default:
 		m.viewport.showLatest()
 		m.tasks.send(exarch.Message{Text: text, Files: mentionedPaths(draft)})
 	}
 	if accepted {
-		m.prompt.editor.Set("")
-		m.prompt.remember(text)
+		prompt.editor.Set("")
+		prompt.remember(text)
 	}
 }
 
@@ -125,27 +145,40 @@ func startsWithPath(text string) bool {
 }
 
 func (m *model) handlePaste(text string) {
-	if top := m.dialogs.top(); top != nil && top.takesText() {
+	if top := m.openDialogs().top(); top != nil && top.takesText() {
 		top.paste(text)
-	} else {
+	} else if !m.board.isOpen {
 		m.prompt.paste(text)
 	}
 }
 
 func (m *model) handleMouse(msg tea.MouseMsg) {
 	at := msg.Mouse()
+	v := m.shownViewport()
 	switch msg.(type) {
 	case tea.MouseWheelMsg:
 		m.handleWheel(at)
 	case tea.MouseClickMsg:
-		m.viewport.pressMouse(at)
+		if m.board.showsList() {
+			m.board.pickAt(at.Y)
+		} else {
+			v.pressMouse(at)
+		}
 	case tea.MouseMotionMsg:
-		m.viewport.moveMouse(at)
+		v.moveMouse(at)
 	case tea.MouseReleaseMsg:
-		if selected := m.viewport.releaseMouse(at); selected != "" {
+		if selected := v.releaseMouse(at); selected != "" {
 			m.prompt.hint = m.terminal.copy(selected)
 		}
 	}
+}
+
+// shownViewport returns the desk's, unless the board is over it.
+func (m *model) shownViewport() *viewport {
+	if m.board.isOpen {
+		return m.board.viewport
+	}
+	return m.viewport
 }
 
 // handleWheel scrolls what is under the pointer.
@@ -157,9 +190,13 @@ func (m *model) handleWheel(at tea.Mouse) {
 	case tea.MouseWheelDown:
 		rows = wheelRows
 	}
-	if top := m.dialogs.top(); top != nil && at.Y >= m.viewport.height {
+	v := m.shownViewport()
+	switch top := m.openDialogs().top(); {
+	case top != nil && at.Y >= v.height:
 		top.scroll += rows
-	} else {
-		m.viewport.view().Scroll(rows)
+	case m.board.showsList():
+		m.board.move(rows / wheelRows)
+	default:
+		v.view().Scroll(rows)
 	}
 }

@@ -12,15 +12,16 @@ import (
 // A job is work that has the agent to itself: a task, or a command such as /compact.
 type job struct {
 	// label is shown beside the waiting bar, unless the agent has something better to say.
-	label       string
-	started     time.Time
-	isTask      bool
+	label   string
+	started time.Time
+	isTask  bool
+	// cancel interrupts the job.
 	cancel      context.CancelFunc
 	interrupted bool
 }
 
 // A sessionWork runs in the background. If it succeeds, its callback is called, unless that is nil.
-type sessionWork func(context.Context, *exarch.Session) (callback, error)
+type sessionWork func(context.Context, session) (callback, error)
 
 func (c *connection) isIdle() bool { return c.session != nil && c.job == nil && !c.steering }
 
@@ -47,9 +48,12 @@ func (c *connection) start(next *job, work sessionWork) {
 		return
 	}
 	c.stopAwaiting()
-	ctx, cancel := context.WithCancel(c.background.ctx)
+	ctx, cancel := context.WithCancel(c.lifetime)
 	next.started = time.Now()
 	next.cancel = cancel
+	if next.isTask && c.attachment != nil {
+		next.cancel = c.interruptTask // the context only ends the wait, which is why leaving stops nothing
+	}
 	c.job = next
 
 	session := c.session
@@ -136,15 +140,20 @@ func (c *connection) steer(message exarch.Message) {
 }
 
 // awaitWork calls onWake if a worker ends, or a message is found waiting, before the next job starts.
+// A background task sees to those itself, and is only followed.
 func (c *connection) awaitWork() {
 	if !c.isIdle() {
+		return
+	}
+	if c.attachment != nil {
+		c.followTask()
 		return
 	}
 	c.stopAwaiting()
 	ctx, cancel := context.WithCancel(c.background.ctx)
 	c.stopAwaiting = cancel
 
-	session := c.session
+	session := c.own
 	c.background.run(func() callback {
 		reason, err := session.AwaitWork(ctx)
 		if err != nil {

@@ -71,19 +71,27 @@ func (m *model) frame() (rows []paint.Row, at *caret) {
 	if at != nil {
 		at.row += room
 	}
-	rows = append(m.rowsAboveFooter(room), footer...)
+	if m.board.isOpen {
+		rows = m.board.rows(m.terminal.width, max(room, 0))
+	} else {
+		rows = m.rowsAboveFooter(room)
+	}
+	rows = append(rows, footer...)
 	return rows[max(0, len(rows)-height):], at
 }
 
-// footerRows draws the top dialog or else the prompt, and then the status line.
+// footerRows draws the top dialog, the board's keys or the prompt, and then the status line.
 func (m *model) footerRows() (rows []paint.Row, at *caret) {
 	width := m.terminal.width
-	if top := m.dialogs.top(); top != nil {
-		rows, at = top.rows(width, m.terminal.height-1, !m.dialogs.draftHasKeys())
-	} else {
+	switch dialogs := m.openDialogs(); {
+	case !dialogs.isEmpty():
+		rows, at = dialogs.top().rows(width, m.terminal.height-1, !dialogs.draftHasKeys())
+	case m.board.isOpen:
+		rows = m.board.footerRows(width, m.prompt.hint)
+	default:
 		rows, at = m.promptRows()
 	}
-	return append(rows, statusRow(width, m.connection.model, m.viewport.transcript)), at
+	return append(rows, statusRow(width, m.connection.model, m.viewport.transcript, m.news.count(m.shownTask()))), at
 }
 
 // rowsAboveFooter draws the viewport, the panel and the waiting bar, and tells the viewport where they went.
@@ -116,7 +124,7 @@ func (m *model) panels(room int) (side, below panel) {
 		// A page has the whole screen.
 	case m.terminal.width >= minWidthForSidePanel:
 		side = drawPanel(m.viewport, sidePanelWidth, room-1, true)
-	case m.dialogs.isEmpty():
+	case m.openDialogs().isEmpty():
 		below = drawPanel(m.viewport, m.terminal.width, room/3, false)
 	}
 	return side, below
@@ -175,6 +183,8 @@ func (m *model) promptRows() (rows []paint.Row, at *caret) {
 func (m *model) promptTitle() paint.Span {
 	v := m.viewport
 	switch {
+	case m.prompt.isShellCommand() && m.connection.attachment != nil:
+		return paint.Warn.Bold("your own authority, no sandbox, in the task's copy")
 	case m.prompt.isShellCommand():
 		return paint.Warn.Bold("your own authority, no sandbox")
 	case v.page != nil:
@@ -182,6 +192,8 @@ func (m *model) promptTitle() paint.Span {
 	case v.showsChild():
 		child := v.agent()
 		return paint.Hue(child.Name).Bold(paint.MarkChild + " " + child.Name + " · " + child.Model)
+	case m.connection.attachment != nil:
+		return taskTitle(m.connection.taskState, v.transcript.Planning)
 	case v.transcript.Planning:
 		return paint.Warn.Bold("plan mode")
 	}
@@ -191,6 +203,9 @@ func (m *model) promptTitle() paint.Span {
 func (m *model) promptNote() paint.Span {
 	if m.prompt.hint != "" {
 		return paint.Warn.Of(m.prompt.hint)
+	}
+	if m.isVisiting() && !m.home.dialogs.isEmpty() {
+		return paint.Warn.Of("your session has a question · /back")
 	}
 	return paint.Faint.Of(m.keyReminder())
 }
@@ -209,8 +224,12 @@ func (m *model) keyReminder() string {
 		return "tab next · esc back"
 	case !v.view().Following():
 		return "more below · ctrl+end"
+	case m.connection.followsTask() && !m.shell.isRunning():
+		return "esc interrupt · ctrl+d leave it working"
 	case m.connection.job != nil || m.shell.isRunning():
 		return "esc interrupt"
+	case m.isVisiting():
+		return "ctrl+d back · /help"
 	case len(v.transcript.TaskPrompts) > 0:
 		return "ctrl+o details · /help"
 	}
@@ -219,6 +238,10 @@ func (m *model) keyReminder() string {
 
 func (m *model) placeholder() string {
 	switch {
+	case m.connection.whyReadOnly() != "":
+		return "Read-only.  /diff   /report   /export   /ps"
+	case len(m.dialogs.putOff) > 0:
+		return "It waits for your answer. Enter shows the question"
 	case m.connection.isRunningTask():
 		return "Type to steer it"
 	case m.tasks.hasUnfinished():

@@ -67,8 +67,9 @@ func (o *opener) prepareFirstLogin(ctx context.Context, s *exarch.Setup, options
 
 // loginAgain is for a session that is open.
 func (o *opener) loginAgain() {
-	o.connection.runBesideJob(func(_ context.Context, session *exarch.Session) (callback, error) {
-		l := o.newLogin(session.Providers())
+	own := o.connection.own
+	o.connection.runBesideJob(func(context.Context, session) (callback, error) {
+		l := o.newLogin(own.Providers())
 		l.onChosen = o.reopenWithModel
 		return l.startOver, nil
 	})

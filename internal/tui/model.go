@@ -9,6 +9,7 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
+	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
 const (
@@ -21,14 +22,15 @@ const (
 type model struct {
 	background *background
 	terminal   *terminal
-	viewport   *viewport
-	prompt     *promptEditor
-	dialogs    *dialogStack
-	connection *connection
-	tasks      *tasks
-	shell      *userShell
-	opener     *opener
-	commands   *commands
+	secrets    *redactor
+	board      *board
+	news       *taskNews
+
+	// desk is the one on screen. That is home, unless the user has opened a task from the board.
+	*desk
+	home *desk
+	// attachTo is Options.Attach.
+	attachTo string
 
 	windowTitle string
 	// ticking says that a tickMsg is on its way.
@@ -41,55 +43,21 @@ type tickMsg struct{}
 
 func newModel(ctx context.Context, setup *exarch.Setup, opts Options) *model {
 	title := "exarch · " + filepath.Base(setup.Place().Root)
-	m := &model{windowTitle: paint.Fit(maxTitleWidth, paint.Plain.Of(title)).String()}
-	secrets := new(redactor)
-	secrets.learnFrom(setup)
-
+	m := &model{windowTitle: paint.Fit(maxTitleWidth, paint.Plain.Of(title)).String(), attachTo: opts.Attach}
+	m.secrets = new(redactor)
+	m.secrets.learnFrom(setup)
 	m.background = newBackground(ctx)
 	m.terminal = newTerminal(m.background, opts.In, opts.Out, setup.Getenv)
-	m.viewport = newViewport(setup.Place(), secrets)
-	m.prompt = newPromptEditor(m.background, m.terminal, m.viewport, secrets, setup.Place())
-	m.dialogs = &dialogStack{background: m.background, draft: &m.prompt.editor}
-	m.connection = newConnection(m.background, m.viewport, m.prompt, setup, opts.Session)
-	m.tasks = &tasks{
-		connection: m.connection,
-		terminal:   m.terminal,
-		viewport:   m.viewport,
-		prompt:     m.prompt,
-		dialogs:    m.dialogs,
-	}
-	m.shell = &userShell{
-		background: m.background,
-		terminal:   m.terminal,
-		viewport:   m.viewport,
-		prompt:     m.prompt,
-		secrets:    secrets,
-		env:        opts.Session.Env,
-	}
-	m.opener = &opener{
-		background:   m.background,
-		connection:   m.connection,
-		terminal:     m.terminal,
-		viewport:     m.viewport,
-		prompt:       m.prompt,
-		dialogs:      m.dialogs,
-		tasks:        m.tasks,
-		secrets:      secrets,
-		demo:         opts.Demo,
-		rewindOnOpen: opts.Rewind,
-	}
-	m.commands = &commands{
-		connection: m.connection,
-		terminal:   m.terminal,
-		viewport:   m.viewport,
-		prompt:     m.prompt,
-		dialogs:    m.dialogs,
-		tasks:      m.tasks,
-		opener:     m.opener,
-	}
+	m.board = newBoard(m.background, m.terminal, m.secrets, setup)
+	m.board.onOpenTask = m.visit
+	m.board.onOutcome = func(content transcript.Content) { m.home.viewport.add(content) }
+	m.news = newTaskNews(m.background, setup, m.tellNews)
 
-	m.connection.onWake = m.tasks.wake
-	m.prompt.completion.listCommands = m.commands.list
+	m.home = m.newDesk(setup, opts.Session)
+	m.home.opener.demo = opts.Demo
+	m.home.opener.rewindOnOpen = opts.Rewind
+	m.home.opener.onShow = m.news.start
+	m.sitAt(m.home)
 	if opts.Prompt != "" {
 		m.tasks.send(exarch.Message{Text: opts.Prompt})
 	}
@@ -98,7 +66,11 @@ func newModel(ctx context.Context, setup *exarch.Setup, opts Options) *model {
 
 // Init starts to open the first session.
 func (m *model) Init() tea.Cmd {
-	m.opener.open(openRequest{options: m.connection.options})
+	if m.attachTo == "" {
+		m.opener.open(openRequest{options: m.connection.options})
+	} else {
+		m.opener.attach(m.attachTo, func(err error) { m.terminal.quit(StartError{err}) })
+	}
 	m.prompt.loadHistory()
 	return tea.RequestBackgroundColor
 }
@@ -122,6 +94,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.terminal.observe(msg)
 
 	m.tasks.deliverNext()
+	if m.isVisiting() {
+		m.home.tasks.deliverNext()
+	}
 	m.scheduleTick()
 	return m, m.terminal.takeCommands()
 }
@@ -131,10 +106,18 @@ func (m *model) scheduleTick() {
 	if m.ticking {
 		return
 	}
-	if m.showsWaitingBar() || m.shell.isRunning() {
+	if m.showsWaitingBar() || m.shell.isRunning() || m.board.isBusy() {
 		m.ticking = true
 		m.terminal.send(tea.Tick(tickInterval, func(time.Time) tea.Msg { return tickMsg{} }))
 	}
 }
 
-func (m *model) showsWaitingBar() bool { return m.connection.job != nil && m.dialogs.isEmpty() }
+func (m *model) showsWaitingBar() bool { return m.connection.job != nil && m.openDialogs().isEmpty() }
+
+// openDialogs returns the stack whose top dialog is shown. The board's come first, since they hold up other tasks.
+func (m *model) openDialogs() *dialogStack {
+	if !m.board.dialogs.isEmpty() {
+		return m.board.dialogs
+	}
+	return m.dialogs
+}

@@ -23,6 +23,8 @@ type opener struct {
 	dialogs    *dialogStack
 	tasks      *tasks
 	secrets    *redactor
+	// onShow is called whenever a session has been shown. It may be nil.
+	onShow func()
 
 	// demo is Options.Demo, and rewindOnOpen is Options.Rewind until that has been done.
 	demo         string
@@ -53,7 +55,7 @@ func (o *opener) open(request openRequest) {
 		return // the present session must stay where shutDown finds it
 	}
 	closePrevious := o.connection.detach()
-	questions := asker{background: o.background, connection: o.connection, terminal: o.terminal, dialogs: o.dialogs}
+	questions := o.asker()
 	options := request.options
 	options.Asker = questions
 	options.Confirm = questions.confirm
@@ -65,14 +67,15 @@ func (o *opener) open(request openRequest) {
 		if err != nil {
 			return o.fallBack(request, err)
 		}
-		opened, err := openSession(ctx, setup)
+		own, err := setup.Open(ctx)
 		if err != nil {
 			return o.handleOpenError(ctx, setup, request, err)
 		}
+		opened := loadSession(own, setup)
 
 		showSaved := func() {}
 		if request.savesModel {
-			showSaved = saveModel(opened.session, o.viewport)
+			showSaved = saveModel(own, o.viewport)
 		}
 		return func() {
 			o.show(opened, request.options)
@@ -85,24 +88,28 @@ func (o *opener) open(request openRequest) {
 	})
 }
 
-// openSession is called in the background, where it also makes the transcript of what the session has so far.
-func openSession(ctx context.Context, setup *exarch.Setup) (openedSession, error) {
-	session, err := setup.Open(ctx)
-	if err != nil {
-		return openedSession{}, err
-	}
+func (o *opener) asker() asker {
+	return asker{background: o.background, connection: o.connection, terminal: o.terminal, dialogs: o.dialogs}
+}
+
+// loadSession is called in the background, where it makes the transcript of what a session has so far.
+func loadSession(session session, setup *exarch.Setup) openedSession {
+	earlier := session.Earlier()
 	events := session.History()
-	loaded := transcript.Load(setup.Place(), events[:session.Earlier()])
-	for _, e := range events[session.Earlier():] {
+	loaded := transcript.Load(setup.Place(), events[:earlier])
+	for _, e := range events[earlier:] {
 		loaded.Apply(e)
 	}
-	return openedSession{session: session, setup: setup, transcript: loaded, eventCount: len(events)}, nil
+	return openedSession{session: session, setup: setup, transcript: loaded, eventCount: len(events)}
 }
 
 // show attaches a session, and does what the command line asked for besides opening it.
 func (o *opener) show(opened openedSession, options exarch.Options) {
 	o.secrets.learnFrom(opened.setup)
 	o.connection.attach(opened, options)
+	if o.onShow != nil {
+		o.onShow()
+	}
 	if o.demo != "" {
 		o.viewport.view().SetDetail(transcript.Whole) // the programs are the point of the demo
 		o.viewport.add(paragraph(paint.Warn.Of(o.demo)))

@@ -38,7 +38,9 @@ type userCommand struct {
 	typed  string
 	source string
 	// dir is where the shell starts, if this command has to open it.
-	dir    string
+	dir string
+	// task, unless it is nil, is the background task in whose copy it runs instead.
+	task   *exarch.Attachment
 	block  *transcript.Block
 	cancel context.CancelFunc
 	output *tailbuf.Buffer
@@ -51,7 +53,7 @@ func (s *userShell) interrupt() { s.running.cancel() }
 
 // run starts the command in a line that starts with "!", and reports whether it could.
 // After "!!" the command has the terminal, as one that asks for a password needs.
-func (s *userShell) run(typed string, session *exarch.Session) bool {
+func (s *userShell) run(typed string, session session) bool {
 	source, needsTerminal := strings.CutPrefix(strings.TrimPrefix(typed, "!"), "!")
 	source = strings.TrimSpace(source)
 	if source == "" {
@@ -62,12 +64,19 @@ func (s *userShell) run(typed string, session *exarch.Session) bool {
 		return false
 	}
 
+	task, _ := session.(*exarch.Attachment)
+	if task != nil && needsTerminal {
+		s.prompt.hint = "the task's process has no terminal; use one !"
+		return false
+	}
+
 	s.viewport.showLatest()
 	ctx, cancel := context.WithCancel(s.background.ctx)
 	command := &userCommand{
 		typed:  typed,
 		source: source,
 		dir:    session.Place().Dir,
+		task:   task,
 		block:  s.viewport.add(&transcript.UserCommand{Source: source, Running: true}),
 		cancel: cancel,
 		output: tailbuf.New(keptOutput),
@@ -99,11 +108,24 @@ func (s *userShell) openOnce(dir string) error {
 }
 
 func (s *userShell) runCaptured(ctx context.Context, command *userCommand) error {
+	if command.task != nil {
+		return command.runInTask(ctx)
+	}
 	if err := s.openOnce(command.dir); err != nil {
 		return err
 	}
 	command.status = s.shell.Command(ctx, command.source, nil, command.output)
 	return nil
+}
+
+func (c *userCommand) runInTask(ctx context.Context) (err error) {
+	const statusInterrupted = 130
+	c.status, err = c.task.Command(ctx, c.source, c.output)
+	if err != nil && ctx.Err() != nil {
+		c.status = statusInterrupted
+		return nil
+	}
+	return err
 }
 
 func (s *userShell) runOnTerminal(ctx context.Context, command *userCommand) error {

@@ -25,12 +25,13 @@ const (
 // A statusForm is one way to word the status line.
 type statusForm struct{ left, right paint.Line }
 
-// statusRow shows the model, the sandbox, the context and the spend, as briefly as the width needs.
-func statusRow(width int, model exarch.Model, t *transcript.Transcript) paint.Row {
+// statusRow shows the model, the sandbox, the background tasks, the context
+// and the spend, as briefly as the width needs.
+func statusRow(width int, model exarch.Model, t *transcript.Transcript, tasks taskCount) paint.Row {
 	if model.ID == "" {
 		return paint.Row{} // no session has been opened yet
 	}
-	forms := statusForms(model, t)
+	forms := statusForms(model, t, tasks)
 	for _, form := range forms {
 		left := paint.Text(form.left...)
 		right := paint.Fit(width, form.right...)
@@ -48,37 +49,46 @@ func statusRow(width int, model exarch.Model, t *transcript.Transcript) paint.Ro
 }
 
 // statusForms returns the forms of the status line, the longest first.
-func statusForms(model exarch.Model, t *transcript.Transcript) []statusForm {
-	name := paint.Plain.Of(model.Name())
-	shortName := paint.Plain.Of(path.Base(model.Name()))
-	grant := paint.Faint.Of("grant " + t.Run.Profile)
-	sandbox := paint.Faint.Of("sandbox " + t.Sandbox.Kind)
-	shortSandbox := paint.Faint.Of(t.Sandbox.Kind)
+func statusForms(model exarch.Model, t *transcript.Transcript, tasks taskCount) []statusForm {
+	name := paint.Line{paint.Plain.Of(model.Name())}
+	shortName := paint.Line{paint.Plain.Of(path.Base(model.Name()))}
+	grant := paint.Line{paint.Faint.Of("grant " + t.Run.Profile)}
+	sandbox := paint.Line{paint.Faint.Of("sandbox " + t.Sandbox.Kind)}
+	shortSandbox := paint.Line{paint.Faint.Of(t.Sandbox.Kind)}
 	if confinesNothing(t.Sandbox.Kind) {
-		sandbox = paint.Bad.Bold(sandbox.Text)
+		sandbox = paint.Line{paint.Bad.Bold("sandbox " + t.Sandbox.Kind)}
 		shortSandbox = sandbox
 	}
 
-	share := float64(t.Root().ContextTokens) / float64(max(model.Window, 1))
+	spend := paint.Line{paint.Faint.Of(report.Cost(&t.Total))}
+	withBar, withWord, bare := contextForms(t.Root().ContextTokens, model.Window)
+	return []statusForm{
+		{left: dotted(name, grant, sandbox), right: dotted(tasks.long(), withBar, spend)},
+		{left: dotted(name, sandbox), right: dotted(tasks.long(), withBar, spend)},
+		{left: dotted(shortName, sandbox), right: dotted(tasks.long(), withWord, spend)},
+		{left: dotted(shortName, sandbox), right: dotted(tasks.short(), withWord, spend)},
+		{left: dotted(shortSandbox, shortName), right: dotted(tasks.short(), bare, spend)},
+		{left: dotted(shortSandbox, shortName), right: dotted(bare, spend)},
+	}
+}
+
+// contextForms says how full the model's window is. The window of a task that is shown from its record is not known.
+func contextForms(tokens, window int) (withBar, withWord, bare paint.Line) {
+	if window == 0 {
+		return nil, nil, nil
+	}
+	share := float64(tokens) / float64(window)
 	percent := fmt.Sprintf("%.0f%%", 100*share)
 	ink := paint.Faint
 	if share > contextWarningShare {
 		ink = paint.Warn
 	}
-	spend := paint.Faint.Of(report.Cost(&t.Total))
-	dot := paint.Faint.Of(" · ")
-	withBar := slices.Concat(
+	withBar = slices.Concat(
 		paint.Line{paint.Faint.Of("context ")},
 		bar(contextBarWidth, share, ink),
-		paint.Line{ink.Of(" " + percent), dot, spend},
+		paint.Line{ink.Of(" " + percent)},
 	)
-
-	return []statusForm{
-		{left: paint.Line{name, dot, grant, dot, sandbox}, right: withBar},
-		{left: paint.Line{name, dot, sandbox}, right: withBar},
-		{left: paint.Line{shortName, dot, sandbox}, right: paint.Line{ink.Of("context " + percent), dot, spend}},
-		{left: paint.Line{shortSandbox, dot, shortName}, right: paint.Line{ink.Of(percent), dot, spend}},
-	}
+	return withBar, paint.Line{ink.Of("context " + percent)}, paint.Line{ink.Of(percent)}
 }
 
 // confinesNothing reports whether exarch itself enforces nothing with this kind of sandbox.

@@ -22,6 +22,10 @@ type tasks struct {
 
 	// outbox has the messages that wait for the session, oldest first.
 	outbox []exarch.Message
+	// nextStep is the last dialog that asked what to do after a task. It may be nil, or closed.
+	nextStep *dialog
+	// readsOutput says that the output of the running command is being fetched.
+	readsOutput bool
 }
 
 func (t *tasks) send(message exarch.Message) { t.outbox = append(t.outbox, message) }
@@ -32,6 +36,8 @@ func (t *tasks) deliverNext() {
 		return
 	}
 	switch {
+	case t.connection.attachment != nil && (t.connection.job == nil || t.connection.isRunningTask()):
+		t.sendToTask(t.outbox[0])
 	case t.connection.isIdle():
 		t.run(t.outbox[0])
 	case t.connection.canSteer():
@@ -43,7 +49,7 @@ func (t *tasks) deliverNext() {
 }
 
 func (t *tasks) run(message exarch.Message) {
-	t.connection.startTask(func(ctx context.Context, session *exarch.Session) (callback, error) {
+	t.connection.startTask(func(ctx context.Context, session session) (callback, error) {
 		end, err := session.Run(ctx, message)
 		if _, unsent := errors.AsType[exarch.MessageError](err); unsent {
 			return func() { t.prompt.takeBack(message.Text, err) }, nil
@@ -56,7 +62,13 @@ func (t *tasks) run(message exarch.Message) {
 }
 
 // continueLast has the agent go on with nothing new from the user.
-func (t *tasks) continueLast() { t.run(exarch.Message{}) }
+func (t *tasks) continueLast() {
+	if t.connection.attachment != nil {
+		t.sendToTask(exarch.Message{})
+	} else {
+		t.run(exarch.Message{})
+	}
+}
 
 // hasUnfinished reports whether the last task was cut short, and nothing else is running.
 func (t *tasks) hasUnfinished() bool {
@@ -64,7 +76,9 @@ func (t *tasks) hasUnfinished() bool {
 	return session != nil && t.connection.job == nil && session.Unfinished()
 }
 
+// continueUnfinished is for Enter with no text, which also brings back the questions that were put off.
 func (t *tasks) continueUnfinished() {
+	t.dialogs.bringBack()
 	if t.hasUnfinished() {
 		t.continueLast()
 	}
@@ -83,14 +97,26 @@ func (t *tasks) wake(reason exarch.Wake) {
 
 // showRecentOutput refreshes the last lines of the command that the agent on screen is running.
 func (t *tasks) showRecentOutput() {
-	if t.connection.isRunningTask() {
-		agent := t.viewport.agent()
-		agent.ShowRecentOutput(t.connection.session.Recent(agent.Name))
+	if !t.connection.isRunningTask() || t.readsOutput {
+		return
 	}
+	t.readsOutput = true
+	session := t.connection.session
+	agent := t.viewport.agent()
+	activity := agent.Activity
+	t.connection.background.run(func() callback {
+		output := session.Recent(agent.Name)
+		return func() {
+			t.readsOutput = false
+			if agent.Activity == activity {
+				agent.ShowRecentOutput(output)
+			}
+		}
+	})
 }
 
 // afterTask is called in the background. It returns the callback that tells the user, and asks what comes next.
-func (t *tasks) afterTask(session *exarch.Session, end *event.End) callback {
+func (t *tasks) afterTask(session session, end *event.End) callback {
 	if end.Stop == event.StopInterrupted {
 		return nil
 	}
@@ -104,16 +130,21 @@ func (t *tasks) afterTask(session *exarch.Session, end *event.End) callback {
 		reached := slices.IndexFunc(standings, func(s exarch.Standing) bool { return s.Scope == end.Limit })
 		switch {
 		case end.Plan:
-			question := t.planDialog()
-			question.unrequested = true
-			t.dialogs.push(question)
+			t.askNextStep(t.planDialog())
 		case spendErr != nil:
 			t.viewport.addError(spendErr)
 		case reached >= 0:
-			t.dialogs.push(t.limitDialog(standings[reached]))
+			t.askNextStep(t.limitDialog(standings[reached]))
 		}
 		t.terminal.notify(cmp.Or(end.Error, end.Result, "Done."))
 	}
+}
+
+func (t *tasks) askNextStep(question *dialog) {
+	question.unrequested = true
+	t.connection.nameTaskIn(question)
+	t.nextStep = question
+	t.dialogs.push(question)
 }
 
 func (t *tasks) planDialog() *dialog {
@@ -128,7 +159,7 @@ func (t *tasks) planDialog() *dialog {
 }
 
 func (t *tasks) acceptPlan() {
-	t.connection.startTask(func(ctx context.Context, session *exarch.Session) (callback, error) {
+	t.connection.startTask(func(ctx context.Context, session session) (callback, error) {
 		end, err := session.AcceptPlan(ctx)
 		if err != nil {
 			return nil, err
@@ -138,7 +169,7 @@ func (t *tasks) acceptPlan() {
 }
 
 func (t *tasks) leavePlanMode() {
-	t.connection.startJob("leaving plan mode", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	t.connection.startJob("leaving plan mode", func(ctx context.Context, session session) (callback, error) {
 		return nil, session.SetPlanning(ctx, false)
 	})
 }
@@ -153,9 +184,8 @@ func (t *tasks) limitDialog(reached exarch.Standing) *dialog {
 	summary := fmt.Sprintf("%s of the %s limit of %s is spent. /limit sets any other.",
 		event.Dollars(reached.Spent), reached.Scope, event.Dollars(reached.Limit))
 	return &dialog{
-		title:       "Spend more?",
-		body:        textBody(summary),
-		unrequested: true,
+		title: "Spend more?",
+		body:  textBody(summary),
 		choices: []choice{
 			{key: "n", label: "No, stop here"},
 			{key: "y", label: "Yes, raise it to " + event.Dollars(raised) + " and go on", onChoose: raise},
@@ -166,7 +196,7 @@ func (t *tasks) limitDialog(reached exarch.Standing) *dialog {
 // rewind takes back the last count tasks, and gives the user the prompt of the first of them to edit.
 func (t *tasks) rewind(count int) {
 	prompts := t.viewport.transcript.TaskPrompts
-	t.connection.startJob("rewinding", func(ctx context.Context, session *exarch.Session) (callback, error) {
+	t.connection.startJob("rewinding", func(ctx context.Context, session session) (callback, error) {
 		// Events can only add to a transcript, so a new one is loaded, even if the rewind fails halfway.
 		t.connection.stopFollowing()
 		countBefore := len(session.History())

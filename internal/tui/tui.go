@@ -10,6 +10,11 @@
 //   - connection has the open session, and the one job that may be using its agent.
 //   - tasks has the outbox, and turns its messages into tasks or steering.
 //   - userShell runs the commands that start with "!".
+//   - board lists the project's background tasks, and lands, stops and drops them.
+//   - taskNews follows the background tasks of all projects, to say when one waits or ends.
+//
+// The parts that belong to one session are together in a desk. A background task that the user
+// has attached to is a session like any other, but for what attached.go says.
 //
 // Three more lead the user through several steps: opener opens sessions and
 // asks for trust, login finds a model, and commands has those that start with "/".
@@ -41,6 +46,8 @@ const framesPerSecond = 120
 type Options struct {
 	// Session needs no Asker or Confirm, since the interface supplies its own.
 	Session exarch.Options
+	// Attach, if it is set, names the background task to show in place of a session of the user's own.
+	Attach string
 	// Prompt is the first task. It may be empty.
 	Prompt string
 	// Rewind is how many of a resumed session's tasks to take back first.
@@ -109,28 +116,33 @@ func (m *model) runProgram(ctx context.Context, environment []string) error {
 func (m *model) shutDown() (farewell string, err error) {
 	m.background.stop()
 	// The callbacks that are left may bring the last answer, or a session that was being opened and must be closed.
-	m.connection.catchUp(context.Background())
+	m.home.connection.catchUp(context.Background())
 	m.background.runCallbacks()
 
-	err = m.shell.close()
-	session := m.connection.session
-	if session == nil {
-		return "", err
+	if m.isVisiting() {
+		err = m.desk.leave()()
 	}
-	return m.farewell(session), errors.Join(err, session.Leave())
+	return m.farewell(), errors.Join(err, m.home.leave()())
 }
 
-// farewell draws the last answer, and the command that resumes the session.
-func (m *model) farewell(session *exarch.Session) string {
+// farewell draws the last answer, how to go on, and what goes on by itself.
+func (m *model) farewell() string {
 	var rows []paint.Row
-	if answer := m.viewport.transcript.Root().Answer; answer != "" {
+	home := m.home.connection
+	if home.session == nil {
+		return ""
+	}
+	if answer := m.home.viewport.transcript.Root().Answer; answer != "" {
 		rows = markup.Markdown(min(m.terminal.width, maxTextWidth), answer)
 		rows = append(rows, paint.Row{})
 	}
-	if session.Kept() && m.opener.demo == "" {
-		command := "exarch --resume " + session.ID()
-		rows = append(rows, paint.Text(paint.Faint.Of("To go on: "), paint.Plain.Of(command)))
+	switch {
+	case home.attachment != nil:
+		rows = append(rows, taskFarewell(home.attachment.State(), len(m.home.tasks.outbox) > 0)...)
+	case home.own.Kept() && m.home.opener.demo == "":
+		rows = append(rows, commandRow("To go on: ", "exarch --resume "+home.session.ID()))
 	}
+	rows = append(rows, m.news.farewell(home.session.ID())...)
 
 	theme := paint.ThemeFor(true, m.terminal.getenv)
 	var text strings.Builder
@@ -138,4 +150,8 @@ func (m *model) farewell(session *exarch.Session) string {
 		text.WriteString(theme.Draw(row) + "\n")
 	}
 	return text.String()
+}
+
+func commandRow(purpose, command string) paint.Row {
+	return paint.Text(paint.Faint.Of(purpose), paint.Plain.Of(command))
 }

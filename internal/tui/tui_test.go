@@ -209,15 +209,20 @@ func TestEveryFrameFitsItsWindow(t *testing.T) {
 		width := widths[random.IntN(len(widths))]
 		height := 1 + random.IntN(50)
 		m.Update(tea.WindowSizeMsg{Width: width, Height: height})
+		checkFrame(t, m)
+	}
+}
 
-		rows, _ := m.frame()
-		if len(rows) != height {
-			t.Fatalf("%d rows in %d", len(rows), height)
-		}
-		for _, row := range rows {
-			if row.Width() > width || strings.ContainsAny(row.String(), "\x1b\n") {
-				t.Fatalf("in %d columns: %q", width, row)
-			}
+// checkFrame checks that a frame fills the window, and has nothing for the terminal to obey.
+func checkFrame(t *testing.T, m *model) {
+	t.Helper()
+	rows, _ := m.frame()
+	if len(rows) != m.terminal.height {
+		t.Fatalf("%d rows in %d", len(rows), m.terminal.height)
+	}
+	for _, row := range rows {
+		if row.Width() > m.terminal.width || strings.ContainsAny(row.String(), "\x1b\n") {
+			t.Fatalf("in %d columns: %q", m.terminal.width, row)
 		}
 	}
 }

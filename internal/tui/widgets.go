@@ -66,6 +66,17 @@ func labelledRows(width int, paddedLabel, shortLabel string, value paint.Line) [
 	return paint.Hang(paint.Wrap(valueWidth, value...), paint.Name.Of(paddedLabel))
 }
 
+// dotted joins the parts that are not empty, with a dot between them.
+func dotted(parts ...paint.Line) (line paint.Line) {
+	for _, part := range parts {
+		if len(line) > 0 && len(part) > 0 {
+			line = append(line, paint.Faint.Of(" · "))
+		}
+		line = append(line, part...)
+	}
+	return line
+}
+
 // tokenCount shortens a large number of tokens, as in "200k".
 func tokenCount(n int) string {
 	switch {

@@ -4,6 +4,7 @@
 // It needs make, python3 and the DejaVu Sans Mono fonts.
 //
 //	go run ./scripts/screenshot -o docs/terminal.png
+//	go run ./scripts/screenshot -board -columns 80 -rows 28 -o docs/board.png
 package main
 
 import (
@@ -34,7 +35,8 @@ var projectFiles []byte
 // configFormat is the user's config, but for the scripted model's address.
 const configFormat = "return [scripted: [endpoint: '%s', protocol: 'anthropic', key: `none],\n" +
 	"model: 'scripted/model',\n" +
-	"models: [:, 'scripted/model': [window: 64000, max-output: 8000, reasons: true, input: 3, output: 15]]]"
+	"models: [:, 'scripted/model': [window: 64000, max-output: 8000, reasons: true, input: 3, output: 15],\n" +
+	"'scripted/small': [window: 64000, max-output: 8000, input: 1, output: 5]]]"
 
 // options has the flags, whose help says what each is for.
 type options struct {
@@ -46,6 +48,7 @@ type options struct {
 	columns int
 	rows    int
 	light   bool
+	board   bool
 }
 
 func main() {
@@ -59,7 +62,11 @@ func main() {
 	flag.IntVar(&o.columns, "columns", 132, "the window's width")
 	flag.IntVar(&o.rows, "rows", 42, "the window's height")
 	flag.BoolVar(&o.light, "light", false, "give the terminal a light background")
+	flag.BoolVar(&o.board, "board", false, "start some background tasks first, and show them")
 	flag.Parse()
+	if o.board && o.steps == flag.Lookup("steps").DefValue {
+		o.steps = boardSteps
+	}
 	if err := run(o); err != nil {
 		log.Fatal(err)
 	}
@@ -76,6 +83,14 @@ func run(o options) error {
 	cmd, err := prepare(o, home, model.URL)
 	if err != nil {
 		return err
+	}
+
+	if o.board {
+		stop, err := startTasks(cmd)
+		defer stop()
+		if err != nil {
+			return err
+		}
 	}
 
 	colours := darkScheme
@@ -97,7 +112,11 @@ func run(o options) error {
 	}
 	defer cmd.Wait()
 	defer cmd.Process.Signal(syscall.SIGTERM)
-	if err := play(term, strings.Split("Trust this|"+o.steps, "|")); err != nil {
+	first := "Trust this"
+	if o.board {
+		first = "waits for your answer"
+	}
+	if err := play(term, strings.Split(first+"|"+o.steps, "|")); err != nil {
 		return err
 	}
 

@@ -24,6 +24,9 @@ func turnOf(calls ...scripted.Call) scripted.Turn { return scripted.Turn{Calls: 
 func script() scripted.Script {
 	mainAgent := mainAgentScript()
 	return func(request scripted.Request) scripted.Turn {
+		if turn, isTask := taskTurn(request); isTask {
+			return turn
+		}
 		switch {
 		case strings.Contains(request.Last(), "Check the callers."):
 			return turnOf(call("search", "exarch-agents `reply [uses: !{length !{grep-files 'Bucket\\(' .}}]"))
