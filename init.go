@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/exarch-go/exarch/internal/policy/gocache"
+	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/sandbox/container"
 	"github.com/exarch-go/exarch/sandbox/vm"
 	"github.com/exarch-go/exarch/sandbox/warden"
@@ -24,4 +25,5 @@ func Init() {
 	gocache.Main()
 	initWasCalled.Store(true)
 	hostMain()
+	session.FinisherMain()
 }

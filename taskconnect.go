@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"runtime"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/control"
@@ -133,10 +132,7 @@ func (t *Tasks) launch(ctx context.Context, folder tasks.Folder) (release func()
 
 // hostCommands returns the ways to start a task's host, the best first.
 func (t *Tasks) hostCommands(ctx context.Context, folder tasks.Folder) ([]*exec.Cmd, error) {
-	program, err := os.Executable()
-	if runtime.GOOS == "linux" {
-		program, err = "/proc/self/exe", nil // which is there even after an upgrade
-	}
+	host, err := proctree.Self(hostProcessName, folder.Private, t.setup.options.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -144,13 +140,8 @@ func (t *Tasks) hostCommands(ctx context.Context, folder tasks.Folder) ([]*exec.
 	if err != nil {
 		return nil, err
 	}
-	return setup.inner.HostCommands(ctx, folder, &exec.Cmd{
-		Path:        program,
-		Args:        []string{hostProcessName, folder.Private, t.setup.options.Version},
-		Env:         t.setup.options.Env,
-		Dir:         "/",
-		SysProcAttr: proctree.Attributes(true),
-	}), nil
+	host.Env = t.setup.options.Env
+	return setup.inner.HostCommands(ctx, folder, host), nil
 }
 
 // startFirst starts the first of some commands that will, with pipes for its input and output.

@@ -93,12 +93,18 @@ func (s *Setup) Tasks() *Tasks {
 	return &Tasks{setup: s, store: tasks.Store{Dirs: place.Dirs, Project: place.Root()}}
 }
 
-func (t *Tasks) find(id string) (tasks.Folder, error) { return t.store.Find(id) }
+func (t *Tasks) find(id string) (tasks.Folder, error) {
+	if err := t.finishLanding(); err != nil {
+		return tasks.Folder{}, err
+	}
+	return t.store.Find(id)
+}
 
 // List returns the project's tasks, the oldest first.
 func (t *Tasks) List() ([]TaskStatus, error) {
+	finishErr := t.finishLanding()
 	statuses, err := t.store.List()
-	return statuses, t.setup.redacted(err)
+	return statuses, t.setup.redacted(errors.Join(finishErr, err))
 }
 
 // ListEverywhere is List for all of the user's projects.

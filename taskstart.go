@@ -227,6 +227,9 @@ func (t *Tasks) save(ctx context.Context, folder tasks.Folder, stored storedRequ
 	if err := folder.Inbox().Add(letter); err != nil {
 		return err
 	}
+	if err := t.finishLanding(); err != nil {
+		return err
+	}
 	return landing.Capture(ctx, t.store.Dirs, folder)
 }
 

@@ -86,6 +86,7 @@ var recordedTypes = [...]Body{
 	(*Verdict)(nil),
 	(*Verification)(nil),
 	(*Finding)(nil),
+	(*Landing)(nil),
 	(*Notice)(nil),
 	(*End)(nil),
 }

@@ -57,6 +57,13 @@ func (lineAsker) Ask(ctx context.Context, question exarch.Question) exarch.Answe
 	return exarch.Deny
 }
 
+// saysYes asks a question on the terminal, and takes anything but yes for no.
+func saysYes(ctx context.Context, question string) bool {
+	line, _ := askOnTerminal(ctx, question+" [y]es, [N]o: ")
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
+}
+
 // askOnTerminal reads a line from the user, wherever the standard streams go.
 func askOnTerminal(ctx context.Context, prompt string) (string, error) {
 	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)

@@ -24,7 +24,9 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func hasTasks(stored exarch.StoredSession) bool { return stored.Purpose != event.PurposeReview }
+func hasTasks(stored exarch.StoredSession) bool {
+	return stored.Purpose != event.PurposeReview && stored.Purpose != event.PurposeLanding
+}
 
 func (f *reportFlags) run(cmd *cobra.Command, record *exarch.Record) error {
 	warnOfDamage(cmd, record)

@@ -31,6 +31,8 @@ func commands() []*cobra.Command {
 		sendCommand(),
 		stopCommand(),
 		waitCommand(),
+		diffCommand(),
+		landCommand(),
 		dropCommand(),
 		ralCommand(),
 		mcpCommand(),

@@ -238,7 +238,5 @@ func agreesToDrop(ctx context.Context, id string, unlanded *exarch.UnlandedError
 	if len(unlanded.Files) > 0 {
 		question += indent("  ", report.SomeOf(unlanded.Files)) + "\n"
 	}
-	line, _ := askOnTerminal(ctx, question+"Drop it, and lose that work? [y]es, [N]o: ")
-	answer := strings.ToLower(strings.TrimSpace(line))
-	return answer == "y" || answer == "yes"
+	return saysYes(ctx, question+"Drop it, and lose that work?")
 }

@@ -35,8 +35,6 @@ type manifest struct {
 	Copied map[string]File
 	// CopiedOthers is to that tree what Others is to the user's.
 	CopiedOthers []string
-	// Unresolved are the files in which the agent has been given a conflict to resolve.
-	Unresolved []string
 }
 
 func baseDir(private string) string { return filepath.Join(private, "base") }

@@ -37,14 +37,20 @@ type File struct {
 	content []byte
 }
 
-// errChanged says that a file no longer holds what it did a moment ago.
-var errChanged = errors.New("it changed while it was being read")
+// ErrChanged says that a file no longer holds what it did a moment ago.
+var ErrChanged = errors.New("it changed while it was being read")
 
 var errDamagedPack = errors.New("its stored content is damaged")
 
 func inMemory(mode fs.FileMode, content []byte) File {
 	return File{Exists: true, Mode: mode, Size: int64(len(content)), Hash: sha256.Sum256(content), content: content}
 }
+
+// Holds reports whether it is a file with some content.
+func (f File) Holds(content []byte) bool { return !f.IsLink() && f.Hash == sha256.Sum256(content) }
+
+// Holding returns the file with other content.
+func (f File) Holding(content []byte) File { return inMemory(f.Mode, content) }
 
 // IsLink reports whether it is a symbolic link.
 func (f File) IsLink() bool { return f.Mode.Type() == fs.ModeSymlink }
@@ -99,9 +105,9 @@ func (f File) open() (from *os.File, mismatch, err error) {
 	}
 	from, err = openForReading(f.real)
 	if nolinks.IsAbsent(err) {
-		err = errChanged
+		err = ErrChanged
 	}
-	return from, errChanged, err
+	return from, ErrChanged, err
 }
 
 // Bytes returns the content.

@@ -185,19 +185,24 @@ func (j *Journal) holds(rel string, version File) bool {
 	return err == nil && now.Same(version)
 }
 
-// Dir is where a project's landings keep their journal and their locks.
-func Dir(dirs state.Dirs, project string) string {
+// projectDir is where a project's landings keep their journal and their locks.
+func projectDir(dirs state.Dirs, project string) string {
 	return filepath.Join(dirs.State, "landings", state.Project(project).Key())
 }
 
 // HoldFiles waits until nobody is changing the project's files for a landing, or reading them for a base.
 func HoldFiles(ctx context.Context, dirs state.Dirs, project string) (*state.Lease, error) {
-	return state.File{Path: filepath.Join(Dir(dirs, project), "files")}.Lock(ctx)
+	return state.File{Path: filepath.Join(projectDir(dirs, project), "files")}.Lock(ctx)
+}
+
+// AttemptDir has the journal of the landing that is under way in a project, and the versions that it needs.
+func AttemptDir(dirs state.Dirs, project string) string {
+	return filepath.Join(projectDir(dirs, project), "attempt")
 }
 
 // TakeTurn waits until no other task is landing in the project. It first calls onWait, if it has to wait.
 func TakeTurn(ctx context.Context, dirs state.Dirs, project string, onWait func()) (*state.Lease, error) {
-	turn := state.File{Path: filepath.Join(Dir(dirs, project), "turn")}
+	turn := state.File{Path: filepath.Join(projectDir(dirs, project), "turn")}
 	if state.Held(turn.Path + ".lock") {
 		onWait()
 	}

@@ -28,3 +28,16 @@ func Name(name string) string {
 	}
 	return name
 }
+
+// Lines gives the first fifty of some names, each indented on a line of its own.
+func Lines(names []string) string {
+	const most = 50
+	var lines strings.Builder
+	for _, name := range names[:min(len(names), most)] {
+		lines.WriteString("  " + Name(name) + "\n")
+	}
+	if len(names) > most {
+		fmt.Fprintf(&lines, "  and %d more\n", len(names)-most)
+	}
+	return lines.String()
+}

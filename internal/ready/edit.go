@@ -32,7 +32,7 @@ func (c Copy) applyEdits(root *os.Root, edits []Edit) (filled []string, err erro
 		if !c.mayRead(c.inSource(edit.Path)) {
 			continue
 		}
-		if err := edit.apply(root); err != nil {
+		if err := edit.Apply(root); err != nil {
 			return nil, fmt.Errorf("changing %s in the copy: %w", edit.Path, err)
 		}
 		if !edit.Remove {
@@ -42,7 +42,8 @@ func (c Copy) applyEdits(root *os.Root, edits []Edit) (filled []string, err erro
 	return filled, nil
 }
 
-func (e Edit) apply(root *os.Root) error {
+// Apply makes the edit below a root in which no program runs.
+func (e Edit) Apply(root *os.Root) error {
 	for _, parent := range parentsOf(e.Path) {
 		if isDirIn(root, parent) {
 			continue

@@ -2,6 +2,8 @@ package ready
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -91,6 +93,8 @@ func (r *repositoryCopier) copyDir(from, to string, except ...string) error {
 			err = r.copyDir(real, path.Join(to, name))
 		case entry.Type().IsRegular():
 			err = r.copyFile(real, path.Join(to, name))
+		case entry.Type() == fs.ModeSymlink && (name == "hooks" || path.Base(to) == "hooks"):
+			err = r.copyHookLink(real, path.Join(to, name))
 		}
 		if err != nil {
 			return err
@@ -120,6 +124,18 @@ func (r *repositoryCopier) copyFile(real, to string) error {
 		return err
 	}
 	return r.root.Chtimes(to, info.ModTime(), info.ModTime())
+}
+
+// copyHookLink has a link that leads into the original lead into the copy.
+func (r *repositoryCopier) copyHookLink(real, to string) error {
+	target := grant.RealPath(real)
+	if grant.Within(target, r.Source) {
+		target = r.Dir + strings.TrimPrefix(target, r.Source)
+	}
+	if err := r.root.Symlink(target, to); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // lend has the stage's repository find objects in a directory.

@@ -153,6 +153,8 @@ func leafText(body event.Body) string {
 		return Status(body.Status)
 	case *event.Finding:
 		return fmt.Sprintf("finding at %s · %s · %s\n%s", Place(body), body.Severity, standing(body), body.Title)
+	case *event.Landing:
+		return landingText(body)
 	case *event.Decision:
 		if body.Rule == "" {
 			return Decision(body)

@@ -30,6 +30,8 @@ type base struct {
 	settings *config.Config
 	noUndo   bool // whatever the user has chosen
 	isReview bool
+	// isLanding says that a background task's work is being verified and committed.
+	isLanding bool
 	// requiredVerify is how many of the first verify commands came from flags.
 	requiredVerify int
 	stager         *ready.Stager
@@ -114,6 +116,9 @@ func (b *base) head() event.Session {
 	head := event.Session{ID: b.ID, Version: b.setup.Version, Project: b.setup.Place.Project}
 	if b.isReview {
 		head.Purpose = event.PurposeReview
+	}
+	if b.isLanding {
+		head.Purpose = event.PurposeLanding
 	}
 	if b.setup.Task != nil {
 		head.Purpose = event.PurposeTask

@@ -10,8 +10,6 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/checkpoint"
-	"github.com/exarch-go/exarch/internal/workspace"
-	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
 var (
@@ -34,6 +32,9 @@ func (o UndoOptions) request() checkpoint.Request {
 
 // Undo takes back the files of the project's last task, with no session.
 func (s *Setup) Undo(ctx context.Context, options UndoOptions) (outcome *checkpoint.Outcome, err error) {
+	if err := s.FinishLanding(ctx); err != nil {
+		return nil, err
+	}
 	err = s.withCheckpoints(func(checkpoints *checkpoint.Tracker) (err error) {
 		outcome, err = checkpoints.Undo(ctx, options.request())
 		return err
@@ -60,14 +61,12 @@ func (s *Setup) withCheckpoints(use func(*checkpoint.Tracker) error) error {
 	if s.Place.Project == "" {
 		return ErrNoProject
 	}
-	own := guard.Own(nil)
-	defer own.Close()
-	ws := workspace.New(s.Place.workspaceOptions(own))
-	defer ws.Close()
-	if !ws.Checkpoints.HasTasks() {
-		return errors.New("no task has changed this project, so there is nothing to undo or redo")
-	}
-	return use(ws.Checkpoints)
+	return s.withOwnCheckpoints(func(checkpoints *checkpoint.Tracker) error {
+		if !checkpoints.HasTasks() {
+			return errors.New("no task has changed this project, so there is nothing to undo or redo")
+		}
+		return use(checkpoints)
+	})
 }
 
 // Undo takes back the files of the project's last task, and tells the model.

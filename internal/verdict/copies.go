@@ -24,6 +24,9 @@ func (j *Judge) request() ready.StageRequest {
 
 // openPast makes a copy, and takes it back to an earlier state.
 func (j *Judge) openPast(ctx context.Context, request ready.StageRequest, earlier past.Past) (*ready.Stage, error) {
+	if j.edited != nil {
+		return j.opts.Stager.Open(ctx, request)
+	}
 	for range copyAttempts {
 		version := j.version().Sources
 		request.Edits = func() ([]ready.Edit, error) {

@@ -95,7 +95,8 @@ func (r *round) prepare(ctx context.Context) error {
 func (r *round) runNow(ctx context.Context) error {
 	all := slices.Concat(r.choice.usual, r.choice.added)
 	for i, command := range all {
-		judged, err := r.runner.Judge(ctx, runner.Trial{Verify: event.Verify{Command: command}})
+		trial := runner.Trial{Verify: event.Verify{Command: command}, Stage: r.edited.subject()}
+		judged, err := r.runner.Judge(ctx, trial)
 		if err != nil {
 			return err
 		}
@@ -182,7 +183,8 @@ func (r *round) runAgain(ctx context.Context) (err error) {
 		// A test that failed for want of time must have the machine to itself.
 		r.earlyOldTests.await(ctx)
 		r.earlyOldCode.stop()
-		e.again, err = r.run(ctx, runner.Trial{Verify: event.Verify{Command: e.now.command, Extra: event.Again}})
+		again := event.Verify{Command: e.now.command, Extra: event.Again}
+		e.again, err = r.run(ctx, runner.Trial{Verify: again, Stage: r.edited.subject()})
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ func (s sideRuns) isHandicapped() bool {
 func (j *Judge) runSide(ctx context.Context, s side, isSealed bool) (sideRuns, error) {
 	request := j.request()
 	request.Sealed = isSealed
-	request.Edits = func() ([]ready.Edit, error) { return s.edits, nil }
+	request.Edits = func() ([]ready.Edit, error) { return j.edited.followedBy(s.edits), nil }
 	stage, err := j.opts.Stager.Open(ctx, request)
 	if err != nil {
 		return sideRuns{}, err

@@ -36,6 +36,9 @@ func (t *touchedTests) suspects() []string { return slices.Concat(t.existing, t.
 
 func (j *Judge) read(file string) []byte {
 	const limit = 64 << 20
+	if j.edited != nil {
+		return j.edited.read(file, limit)
+	}
 	return nolinks.ReadStart(filepath.Join(j.opts.Root, filepath.FromSlash(file)), limit)
 }
 

@@ -52,6 +52,7 @@ type Options struct {
 type Judge struct {
 	opts   Options
 	runner *runner.Runner
+	edited *edited // nil unless a copy is judged in place of the project
 
 	verifying sync.Mutex
 	start     atomic.Pointer[start] // a worker may ask for the baseline at any moment

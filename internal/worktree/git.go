@@ -119,6 +119,16 @@ func (r repo) run(stdin io.Reader, argv ...string) string {
 // stageAll returns the repo with a temporary index that holds its files as they are now,
 // except those that git ignores. New objects go to the repository at objectsOf.
 func (r repo) stageAll(objectsOf string) repo {
+	staged := r.withCopyOfIndex()
+	if objectsOf != r.dir {
+		staged = staged.withEnv("GIT_OBJECT_DIRECTORY", filepath.Join(objectsOf, ".git", "objects"))
+	}
+	staged.git("add", "--all")
+	return staged
+}
+
+// withCopyOfIndex returns the repo with a temporary index.
+func (r repo) withCopyOfIndex() repo {
 	index := r.newTempIndex()
 	// A copy of the real index knows which files have not changed, and which are
 	// tracked though ignored. It keeps its time, which git judges that by.
@@ -126,12 +136,7 @@ func (r repo) stageAll(objectsOf string) repo {
 	if _, err := r.World.Stat(realIndex); err == nil {
 		r.run(nil, "cp", "-p", "--", realIndex, index)
 	}
-	staged := r.withEnv("GIT_INDEX_FILE", index)
-	if objectsOf != r.dir {
-		staged = staged.withEnv("GIT_OBJECT_DIRECTORY", filepath.Join(objectsOf, ".git", "objects"))
-	}
-	staged.git("add", "--all")
-	return staged
+	return r.withEnv("GIT_INDEX_FILE", index)
 }
 
 // snapshot returns a tree object of the files that stageAll would stage.

@@ -1,0 +1,16 @@
+package proctree
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+)
+
+// Self returns a command that runs this program again with some arguments, the first included, and outlives it.
+func Self(args ...string) (*exec.Cmd, error) {
+	program, err := os.Executable()
+	if runtime.GOOS == "linux" {
+		program, err = "/proc/self/exe", nil // which is there even after an upgrade
+	}
+	return &exec.Cmd{Path: program, Args: args, Dir: "/", SysProcAttr: Attributes(true)}, err
+}
