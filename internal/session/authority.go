@@ -71,6 +71,7 @@ func (s *Setup) UserAuthority(ctx context.Context) (*policy.Authority, error) {
 		flags:    s.authorityFlags(settings),
 		settings: settings,
 		dir:      s.Place.Dir,
+		before:   s.Before,
 		report:   s.report,
 	})
 }

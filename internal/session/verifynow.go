@@ -60,6 +60,7 @@ func (b *base) openJudge(ctx context.Context) (*verdict.Judge, error) {
 
 	gate := setup.ProjectGate(ctx, b.Place)
 	request := b.authorityRequest()
+	request.before = setup.Before
 	request.asker = setup.asker(gate, nil)
 	if err := b.openGrant(ctx, request, gate); err != nil {
 		return nil, err
