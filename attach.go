@@ -81,6 +81,8 @@ func (t *Tasks) Attach(ctx context.Context, id string, o AttachOptions) (*Attach
 	a := &Attachment{tasks: t, folder: folder, options: o, linking: make(chan struct{}, 1)}
 	a.changed = make(chan struct{})
 	a.lifetime, a.end = context.WithCancel(ctx)
+	// No session of this setup's will learn the project's secrets, and a front end counts on Setup.Redact.
+	go t.setup.inner.ProjectGate(a.lifetime, t.setup.inner.Place).Prepare()
 	if err := a.begin(); err != nil {
 		a.end()
 		return nil, t.setup.redacted(err)

@@ -199,7 +199,8 @@ func (h *taskHost) handleCalls() {
 		return struct{}{}, h.setup.redacted(err)
 	})
 	control.Handle(h.server, callLeave, func(ctx context.Context, _ any) (struct{}, error) {
-		if !h.leaveIf(func() bool { return h.ticket == nil }) {
+		// An undo from an attached terminal must not be cut short for a landing.
+		if !h.leaveIf(func() bool { return h.ticket == nil && len(h.agent) == 0 }) {
 			return struct{}{}, &control.Error{Kind: refusedAsActive, Text: ErrTaskActive.Error()}
 		}
 		return struct{}{}, untilHostEnds(ctx)

@@ -148,7 +148,8 @@ func (t *tasks) sendToTask(message exarch.Message) {
 			case err != nil:
 				t.prompt.takeBack(message.Text, err)
 			case attachment.State().Task.State == exarch.TaskQueued && message.Text != "":
-				t.viewport.addNotice("it reads this when its turn comes: " + report.OneLine(message.Text))
+				text := report.OneLine(t.prompt.secrets.redact(message.Text))
+				t.viewport.addNotice("it reads this when its turn comes: " + text)
 			}
 			if err == nil && c.isIdle() && c.lifetime.Err() == nil {
 				t.follow() // even if the work has ended already, to hear how

@@ -191,6 +191,14 @@ func labelOf(task exarch.TaskStatus) string {
 	return task.Name
 }
 
+// taskStates returns all of them, those that need the user most first.
+func taskStates() []exarch.TaskState {
+	return []exarch.TaskState{
+		exarch.TaskWaiting, exarch.TaskRunning, exarch.TaskQueued,
+		exarch.TaskDone, exarch.TaskFailed, exarch.TaskStopped, exarch.TaskLanded,
+	}
+}
+
 // markOf gives each state a shape, so that none depends on colour.
 func markOf(task exarch.TaskStatus) paint.Span {
 	switch task.State {

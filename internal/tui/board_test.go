@@ -20,10 +20,7 @@ import (
 
 // awkwardTasks returns tasks in every state, with awkward text wherever a task has any.
 func awkwardTasks(random *rand.Rand, count int) (tasks []exarch.TaskStatus) {
-	states := []exarch.TaskState{
-		exarch.TaskQueued, exarch.TaskRunning, exarch.TaskWaiting, exarch.TaskDone,
-		exarch.TaskFailed, exarch.TaskStopped, exarch.TaskLanded,
-	}
+	states := taskStates()
 	verdicts := []string{"", event.Passed, event.NoNewFailures, event.NeedsReview, event.Failed}
 	for i := range count {
 		task := exarch.TaskStatus{

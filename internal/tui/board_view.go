@@ -70,10 +70,7 @@ func (b *board) heading(width int) paint.Row {
 		counts[task.State]++
 	}
 	var states []paint.Line
-	for _, state := range []exarch.TaskState{
-		exarch.TaskWaiting, exarch.TaskRunning, exarch.TaskQueued,
-		exarch.TaskDone, exarch.TaskFailed, exarch.TaskStopped, exarch.TaskLanded,
-	} {
+	for _, state := range taskStates() {
 		ink := paint.Faint
 		if state == exarch.TaskWaiting {
 			ink = paint.Warn

@@ -3,6 +3,8 @@ package tui
 import (
 	"time"
 
+	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/paint"
 	"github.com/exarch-go/exarch/internal/report"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
@@ -66,7 +68,14 @@ func (c *commands) legend(string) {
 		captionedBar(waitingBarWidth, waitShare(30*time.Second), "half a minute"),
 		captionedBar(waitingBarWidth, waitShare(17*time.Minute), "17 minutes"),
 	)
-	c.viewport.showPage("legend", shapes, hues, sizes, waits)
+	var states []paint.Line
+	for _, state := range taskStates() {
+		states = append(states, explainMark(markOf(exarch.TaskStatus{State: state}), string(state)))
+	}
+	needsLook := exarch.TaskStatus{State: exarch.TaskDone, Stop: event.StopNeedsReview}
+	states = append(states, explainMark(markOf(needsLook), "done, and needs a look"))
+	tasks := legendSection("A background task is", states...)
+	c.viewport.showPage("legend", shapes, hues, sizes, waits, tasks)
 }
 
 func explainMark(mark paint.Span, meaning string) paint.Line {

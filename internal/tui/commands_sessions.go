@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/report"
 )
 
@@ -42,7 +43,7 @@ func (c *commands) sessionChoices(ctx context.Context, setup *exarch.Setup, curr
 		if len(choices) == maxListedSessions || ctx.Err() != nil {
 			break
 		}
-		if stored.ID == currentID {
+		if stored.ID == currentID || stored.Purpose == event.PurposeTask {
 			continue
 		}
 		outline := report.About(stored)

@@ -32,6 +32,8 @@ type model struct {
 	// attachTo is Options.Attach.
 	attachTo string
 
+	// shownDialog is the one that was on screen after the last message, or nil.
+	shownDialog *dialog
 	windowTitle string
 	// ticking says that a tickMsg is on its way.
 	ticking bool
@@ -97,6 +99,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if m.isVisiting() {
 		m.home.tasks.deliverNext()
 	}
+	m.noteShownDialog()
 	m.scheduleTick()
 	return m, m.terminal.takeCommands()
 }
@@ -120,4 +123,12 @@ func (m *model) openDialogs() *dialogStack {
 		return m.board.dialogs
 	}
 	return m.dialogs
+}
+
+// noteShownDialog gives the user time to react to a dialog that has waited out of sight, as to one that is new.
+func (m *model) noteShownDialog() {
+	if dialogs := m.openDialogs(); dialogs.top() != m.shownDialog {
+		m.shownDialog = dialogs.top()
+		dialogs.topSince = time.Now()
+	}
 }

@@ -55,6 +55,9 @@ func statusForms(model exarch.Model, t *transcript.Transcript, tasks taskCount) 
 	grant := paint.Line{paint.Faint.Of("grant " + t.Run.Profile)}
 	sandbox := paint.Line{paint.Faint.Of("sandbox " + t.Sandbox.Kind)}
 	shortSandbox := paint.Line{paint.Faint.Of(t.Sandbox.Kind)}
+	if t.Run.Profile == "" {
+		grant, sandbox, shortSandbox = nil, nil, nil // a task whose copy is still being made has had no run
+	}
 	if confinesNothing(t.Sandbox.Kind) {
 		sandbox = paint.Line{paint.Bad.Bold("sandbox " + t.Sandbox.Kind)}
 		shortSandbox = sandbox

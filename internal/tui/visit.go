@@ -39,6 +39,10 @@ func (m *model) visit(task exarch.TaskStatus) {
 	opening := m.board.begin(task, "opening", nil)
 	visited.opener.onShow = func() {
 		m.board.end(opening)
+		if !m.board.isOpen {
+			m.abandon(visited) // the user has not waited for it
+			return
+		}
 		m.goHome()
 		m.sitAt(visited)
 		m.board.close()
@@ -56,11 +60,13 @@ func (m *model) backToBoard() {
 
 // goHome leaves the task that the user is visiting, if there is one. The task goes on.
 func (m *model) goHome() {
-	if !m.isVisiting() {
-		return
+	if m.isVisiting() {
+		m.abandon(m.desk)
+		m.sitAt(m.home)
 	}
-	visited := m.desk
-	m.sitAt(m.home)
+}
+
+func (m *model) abandon(visited *desk) {
 	visited.connection.endLifetime()
 	finish := visited.leave()
 	m.background.runAfterOrdered(func() callback {
