@@ -3,7 +3,6 @@ package exarch
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"sync"
 	"time"
 
@@ -91,6 +90,9 @@ func (s *attachServer) follow(ctx context.Context, request followRequest, send f
 	opened := h.opened
 	for ctx.Err() == nil {
 		changed := h.progress.changes()
+		if s.hasFailedToOpen() {
+			return s.refuse(ctx)
+		}
 		view := s.view()
 		if view.IsOpen && watcher == nil {
 			watcher = h.session.Watch(request.After, func(e event.Event) { sendInTurn(updateFor(e)) })
@@ -105,18 +107,25 @@ func (s *attachServer) follow(ctx context.Context, request followRequest, send f
 		select {
 		case <-changed:
 		case <-opened:
-			if h.openErr != nil {
-				return s.refuse(ctx)
-			}
 		case <-ctx.Done():
 		}
 	}
 	return ctx.Err()
 }
 
+func (s *attachServer) hasFailedToOpen() bool {
+	select {
+	case <-s.host.opened:
+		return s.host.openErr != nil
+	default:
+		return false
+	}
+}
+
 // refuse tells a viewer why the session could not be opened, unless that is because the host was told to end.
+// The viewer then lets go of the host, so that the next one can be started by a process that has what it lacked.
 func (s *attachServer) refuse(ctx context.Context) error {
-	if errors.Is(s.host.openErr, context.Canceled) || context.Cause(s.host.lifetime) == errHostStopped {
+	if s.host.lifetime.Err() != nil {
 		return untilHostEnds(ctx)
 	}
 	return s.host.openErr

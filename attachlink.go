@@ -209,9 +209,9 @@ func (a *Attachment) readRecord() error {
 	return nil
 }
 
-// watchWhileHostless notices what others do to a task that has no host: send to it, land it or drop it.
+// watchWhileHostless notices what others do to a task that has no host: send to it, land it, undo that, or drop it.
 func (a *Attachment) watchWhileHostless() {
-	for !a.State().IsReadOnly() {
+	for !a.State().Dropped {
 		isHostless := func() bool { return a.link == nil }
 		if a.await(a.lifetime, isHostless) != nil || pause(a.lifetime, hostlessPoll) != nil {
 			return

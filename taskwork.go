@@ -20,7 +20,7 @@ func (h *taskHost) live() {
 			last = h.conclude(h.workOn(work, ticket))
 			continue
 		}
-		if h.leaveIf(func() bool { return h.ticket == nil && (h.holders == 0 || h.openErr != nil) }) {
+		if h.leaveIf(func() bool { return h.ticket == nil && h.holders == 0 }) {
 			break
 		}
 		select {

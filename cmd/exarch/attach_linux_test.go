@@ -154,7 +154,7 @@ func TestATerminalOutlivesItsTasksProcess(t *testing.T) {
 	r.killHost(id, syscall.SIGKILL)
 
 	c := r.attach("hardy", "running")
-	c.await("resumed", "waiting for the model")
+	c.await("waiting for the model")
 	r.must(syscall.Kill(r.task(id).Process, syscall.SIGKILL))
 	c.await("process was killed", "task hardy · stopped", "Enter goes on")
 
@@ -223,4 +223,37 @@ func TestAttachNeedsATerminalAndATask(t *testing.T) {
 	}
 	c.await(`no task "nothing"`)
 	c.restored()
+}
+
+func TestATaskWhoseSessionCannotOpenShowsItsRecordAndWhy(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.exarch(0, "wait", r.start("--name", "keyless", "hello"))
+	r.exarch(0, "stop", "keyless")
+	r.configure(strings.NewReplacer("key: `none", "key: 'MISSING_KEY'"))
+
+	c := r.attach("keyless", "done")
+	c.await("Done.", "set MISSING_KEY")
+	r.configure(strings.NewReplacer("key: 'MISSING_KEY'", "key: `none"))
+	c.enter("run: echo 1 > f", "± f", "task keyless · done")
+}
+
+func TestAReviewAndTheUsersShellSeeTheTasksCopyWhole(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user("mkdir env; echo env > .gitignore; echo first > env/lib; echo a > a.txt; git init -q; git add .; " +
+			"git -c user.name=a -c user.email=a@example.com commit -qm start")
+		r.exarch(0, "wait", r.begin("echo changed > a.txt", "--name", "edit"))
+		r.write("env/lib", "the user's, from later\n")
+
+		c := r.console()
+		cmd := c.command()
+		cmd.Args = []string{"exarch", "attach", "edit"}
+		cmd.Env = append(cmd.Env, "VIRTUAL_ENV="+filepath.Join(r.project, "env"))
+		c.start(cmd)
+		c.await("task edit · done")
+		c.enter(`! sh -c 'cat a.txt "$VIRTUAL_ENV/lib" | tr a-z A-Z'`, "CHANGED", "FIRST")
+		c.enter("/review", "1 file")
+		r.must(c.Until("the reviewer's request", func() bool { return len(r.server.Requests()) > 2 }))
+		c.sent("+changed")
+	})
 }

@@ -102,3 +102,65 @@ func TestTheBoardStopsAndDropsTasks(t *testing.T) {
 		t.Errorf("a task's text was obeyed, or these are left: %+v", left)
 	}
 }
+
+func TestTheBoardLandsATaskAndHasAConflictResolved(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.write("a.txt", "old\n")
+	const verify = "test -s a.txt"
+	r.start("--name", "second", "--verify", verify, "run: echo theirs > a.txt")
+	r.start("--name", "first", "--verify", verify, "run: echo new > a.txt")
+	r.exarch(0, "wait", "first", "second")
+
+	attached := r.attach("first", "done")
+	c := r.openConsole()
+	c.Type("/ps\r")
+	c.pick(1, "first")
+	c.Type("d")
+	c.await("first · 1 file changed", "- old", "+ new")
+	c.Type("l")
+	c.await("Land first?")
+	c.Type("y")
+	c.await("Landed 1 file, verified", "1 landed")
+	c.hasFile("a.txt", "new\n")
+
+	attached.await("this task has landed", "Read-only")
+	attached.enter("/undo", "the task has landed")
+	late := r.attach("first", "landed")
+	late.enter("/diff", "─ 1 file changed", "+ new")
+
+	c.pick(2, "second")
+	c.Type("ly")
+	c.answer("Have the agent of second resolve it?", "y")
+	c.await("second is at work on it")
+	r.must(c.Until("the agent's request", func() bool { return len(r.prompts(r.tasks()[0].ID)) == 2 }))
+	c.hasFile("a.txt", "new\n")
+
+	// The user's own session has the outcomes, and can take the landing back.
+	c.Type("q/undo\r")
+	c.await("Put these files back?")
+	c.Type("y")
+	r.must(c.Until("the undo", func() bool { return len(r.tasks()) == 2 }))
+	c.hasFile("a.txt", "old\n")
+}
+
+func TestLandingFromTheBoardAsksAboutAFileThatRunsLater(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.exarch(5, "wait", r.start("--name", "env", "run: echo 'export A=1' > .envrc"))
+	c := r.attach("env", "Allow this?")
+	c.answer("Allow this?", "y")
+	c.await("task env · done")
+
+	c.Type("/ps\r")
+	c.pick(1, "env")
+	for _, answer := range []string{"\r", "y"} {
+		c.hasFile(".envrc", "")
+		c.Type("ly")
+		c.await("Land env all the same?", "+ export A=1")
+		c.answer("Land env all the same?", answer)
+		c.gone("all the same?")
+		c.gone("stop landing")
+	}
+	c.hasFile(".envrc", "export A=1\n")
+}

@@ -120,7 +120,7 @@ func (b *base) head() event.Session {
 	if b.isLanding {
 		head.Purpose = event.PurposeLanding
 	}
-	if b.setup.Task != nil {
+	if b.setup.Task != nil && !b.isReview {
 		head.Purpose = event.PurposeTask
 	}
 	return head

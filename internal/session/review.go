@@ -42,6 +42,8 @@ func (s *Session) Review(ctx context.Context, revision string, watch func(event.
 	}
 	reviewer := newReviewer(s.setup.Options, s.Place)
 	reviewer.Spending = s.Spending
+	reviewer.taskCopy = s.taskCopy
+	reviewer.taskSnapshot = s.taskSnapshot
 
 	done, err := reviewer.review(ctx, terms, revision, watch)
 	if err == nil && len(done.Findings) > 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/workspace"
@@ -72,6 +73,15 @@ func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, e
 // OpenUsersShell opens a shell with the user's own authority and environment, where the session works.
 // It belongs to no project, so it shares nothing with the session's undo.
 func (s *Session) OpenUsersShell(ctx context.Context, environment []string) (*Shell, error) {
+	if original := s.setup.Place.Project; original != s.Place.Project {
+		// The user's active virtual environment must not lead back to their own tree. The sandbox gets none of theirs.
+		c := ready.Copy{World: s.Authority.World, Env: s.Authority.Env, Source: original, Dir: s.Place.Project}
+		moveEnv, err := c.Environ(ctx)
+		if err != nil {
+			return nil, err
+		}
+		environment = moveEnv(environment)
+	}
 	setup := NewSetup(Options{Place: Place{Dirs: s.Place.Dirs, Dir: s.Place.Dir}, Env: secret.NewEnv(environment)})
 	return setup.OpenShell(ctx, ShellOptions{OwnAuthority: true})
 }

@@ -82,7 +82,7 @@ func describeChange(before, now exarch.AttachedState) transcript.Content {
 		return transcript.Notice("this task has landed, and only its record is left")
 	case task.State == exarch.TaskQueued && before.Task.ID == "":
 		return paragraph(paint.Faint.Of("Queued: "), paint.Plain.Of(task.Task))
-	case !before.Hosted || now.Hosted || now.IsReadOnly():
+	case !before.Hosted || now.Hosted || now.IsReadOnly() || now.Err != nil:
 		return nil
 	case task.Killed:
 		return transcript.Warning("the task's process was killed" + comesBack)

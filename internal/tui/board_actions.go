@@ -42,12 +42,11 @@ func (b *board) keysFor(task exarch.TaskStatus) []boardKey {
 	if task.State == exarch.TaskWaiting {
 		keys[0].label = "answer"
 	}
-	if task.State != exarch.TaskLanded {
-		keys = append(keys, boardKey{key: "d", label: "diff", do: b.diff})
-	}
+	keys = append(keys, boardKey{key: "d", label: "diff", do: b.diff})
 	if task.State.IsActive() {
 		keys = append(keys, boardKey{key: "s", label: "stop", do: b.stop})
-	} else if task.State != exarch.TaskLanded {
+	}
+	if canLand(task) {
 		keys = append(keys, boardKey{key: "l", label: "land", do: b.askToLand})
 	}
 	return append(keys, boardKey{key: "x", label: "drop", do: b.askToDrop})
@@ -69,7 +68,7 @@ func (b *board) act(key string, task exarch.TaskStatus) {
 	case task.State.IsActive():
 		b.outcome = transcript.Notice(task.Name + " is still at work; wait for it, or stop it")
 	case task.State == exarch.TaskLanded:
-		b.outcome = transcript.Notice(task.Name + " has landed; enter shows its record")
+		b.outcome = transcript.Notice(task.Name + " has landed already")
 	default:
 		b.outcome = transcript.Notice(task.Name + " is not at work")
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
 // awkwardTasks returns tasks in every state, with awkward text wherever a task has any.
@@ -97,5 +98,24 @@ func TestTheBoardHasTheNewestFirstAndAttemptsTogetherByRank(t *testing.T) {
 	}
 	if want := []string{"new", "between", "a2", "a3", "a1", "old"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPatchIsShownWithAllThatItsHeadersSay(t *testing.T) {
+	const patch = "diff --git a/my file b/my file\nold mode 100644\nnew mode 100755\nindex 1..2\n" +
+		"--- a/my file\t\n+++ b/my file\t\n@@ -1 +1 @@\n-diff --git a/x b/x\n+new\n" +
+		`diff --git "a/\303\251\033" "b/\303\251\033"` + "\nnew file mode 120000\nindex 0..1\n" +
+		"diff --git a/pic b/pic\ndeleted file mode 100644\nindex 1..0\nGIT binary patch\nliteral 0\nHcmV\n"
+	var shown []string
+	for _, file := range splitPatch(patch) {
+		for _, row := range file.Rows(60, transcript.Whole) {
+			shown = append(shown, strings.Join(strings.Fields(row.String()), " "))
+		}
+	}
+	want := []string{
+		"my file +1 -1 now executable", "1 - diff --git a/x b/x", "1 + new", "é␛ a new link", "pic removed, binary",
+	}
+	if !slices.Equal(shown, want) {
+		t.Errorf("got %q", shown)
 	}
 }

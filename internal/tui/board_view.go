@@ -255,7 +255,7 @@ func (b *board) footerRows(width int, hint string) []paint.Row {
 	case b.viewport.page != nil:
 		title = paint.Accent.Bold(b.viewport.page.title)
 		keys = append(keys, boardKey{key: "↑↓", label: "scroll"})
-		if i >= 0 && !b.tasks[i].State.IsActive() {
+		if i >= 0 && canLand(b.tasks[i]) {
 			keys = append(keys, boardKey{key: "l", label: "land"})
 		}
 	case i >= 0:

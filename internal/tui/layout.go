@@ -184,7 +184,7 @@ func (m *model) promptTitle() paint.Span {
 	v := m.viewport
 	switch {
 	case m.prompt.isShellCommand() && m.connection.attachment != nil:
-		return paint.Warn.Bold("your own authority, no sandbox, in the task's copy")
+		return paint.Warn.Bold("in the task's copy, with no sandbox")
 	case m.prompt.isShellCommand():
 		return paint.Warn.Bold("your own authority, no sandbox")
 	case v.page != nil:

@@ -66,7 +66,7 @@ func (s *userShell) run(typed string, session session) bool {
 
 	task, _ := session.(*exarch.Attachment)
 	if task != nil && needsTerminal {
-		s.prompt.hint = "the task's process has no terminal; use one !"
+		s.prompt.hint = "a task has no terminal; use one !"
 		return false
 	}
 

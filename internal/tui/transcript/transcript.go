@@ -36,8 +36,10 @@ type Transcript struct {
 	// task sums the main agent's last task.
 	task  event.Tally
 	brief report.Brief
-	// banner is that of the last run.
+	// banner is the last that was shown.
 	banner *Block
+	// isBackground says that the session is a background task's, which has a new run whenever somebody attaches.
+	isBackground bool
 	// declined has the targets that the user has just said no to, whose denials need not be shown as well.
 	declined map[string]bool
 }
@@ -121,6 +123,8 @@ func (t *Transcript) Apply(e event.Event) {
 	t.brief.Apply(e)
 
 	switch body := e.Data.(type) {
+	case *event.Session:
+		t.isBackground = body.Purpose == event.PurposeTask
 	case *event.Run:
 		t.applyRun(body)
 	case *event.Sandbox:
@@ -141,18 +145,31 @@ func (t *Transcript) Apply(e event.Event) {
 }
 
 func (t *Transcript) applyRun(run *event.Run) {
-	root := t.Root()
+	before := t.Run
 	t.Run = *run
-	t.Sandbox = event.Sandbox{}
-	root.Model = run.Model
+	t.Root().Model = run.Model
+	hasSameTerms := run.Profile == before.Profile && slices.Equal(run.Verify, before.Verify)
+	if !t.isBackground || t.banner == nil || !hasSameTerms {
+		t.Sandbox = event.Sandbox{}
+		t.addBanner()
+	}
+}
+
+func (t *Transcript) addBanner() {
+	root := t.Root()
 	if last, ok := editLast[*banner](&root.View); ok && last.resumed {
 		root.Remove(t.banner) // that run did nothing
 	}
-	t.banner = root.Add(&banner{run: *run, project: t.place.Abbreviate(run.Project), resumed: t.banner != nil})
+	t.banner = root.Add(&banner{run: t.Run, project: t.place.Abbreviate(t.Run.Project), resumed: t.banner != nil})
 }
 
 func (t *Transcript) applySandbox(sandbox *event.Sandbox) {
+	before := t.Sandbox
 	t.Sandbox = *sandbox
+	hasChanged := before.Kind != sandbox.Kind || !slices.Equal(before.Gaps, sandbox.Gaps)
+	if t.isBackground && before.Kind != "" && hasChanged {
+		t.addBanner()
+	}
 	if shown, ok := edit[*banner](t.banner); ok {
 		shown.sandbox = sandbox
 	}
