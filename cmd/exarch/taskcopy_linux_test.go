@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
 )
@@ -90,10 +92,27 @@ func (r *copyRig) tree(id string) string {
 
 // root is where a task sees its files.
 func (r *copyRig) root(id string) string {
-	if r.sandbox == "namespaces" {
+	if r.hasOverlays() {
 		return r.project
 	}
 	return r.tree(id)
+}
+
+// hasOverlays is false under namespaces too if the test's files are themselves on one, as in a container.
+func (r *copyRig) hasOverlays() bool {
+	var disk unix.Statfs_t
+	r.must(unix.Statfs(r.home, &disk))
+	return r.sandbox == "namespaces" && disk.Type != unix.OVERLAYFS_SUPER_MAGIC
+}
+
+// newOverlayRig is for a test of what only an overlay needs.
+func newOverlayRig(t *testing.T) *copyRig {
+	t.Parallel()
+	r := &copyRig{taskRig: newTaskRig(t), sandbox: "namespaces"}
+	if !r.hasOverlays() {
+		t.Skip("no overlay can be mounted over the directory for temporary files")
+	}
+	return r
 }
 
 // stored lists the files in exarch's directories, but for those that belong to no one task.
@@ -150,6 +169,9 @@ func TestTaskCopyHasTheProjectAndChangesNothingOfIt(t *testing.T) {
 		said := r.user("exarch undo 2>&1 || true; cat src/code")
 		if !regexp.MustCompile(`(?s)nothing.*two`).MatchString(said) {
 			r.Errorf("the user's undo said: %s", said)
+		}
+		if report, _ := r.exarch(0, "report", id); strings.Contains(report, "history is gone") {
+			r.Errorf("the report looks among the user's checkpoints:\n%s", report)
 		}
 		if disk := r.task(id).Disk; disk == 0 {
 			r.Error("the task takes no disk")
@@ -223,8 +245,7 @@ func TestTaskCopyIsSetUpOnceAndMadeAgainIfThatWasCutShort(t *testing.T) {
 }
 
 func TestTaskCopyRenamesIgnoredDirectoriesAndGivesNoCapability(t *testing.T) {
-	t.Parallel()
-	r := &copyRig{taskRig: newTaskRig(t), sandbox: "namespaces"}
+	r := newOverlayRig(t)
 	r.user(usedProject)
 	// Unlike mv, this does not copy when the kernel refuses.
 	const rename = `perl -e "rename(q(deps/a), q(deps/c)) or die \$!"; cat deps/c/file; echo deps/*`
@@ -234,15 +255,52 @@ func TestTaskCopyRenamesIgnoredDirectoriesAndGivesNoCapability(t *testing.T) {
 
 	id := r.start("gate held; Go.")
 	r.awaitGate("held")
-	status := r.user(fmt.Sprintf("cat /proc/%d/task/*/status | grep ^Cap[AI] | sort -u", r.task(id).Process))
-	if strings.ContainsAny(status, "123456789") {
-		t.Errorf("the task's process would pass on capabilities:\n%s", status)
+	sets := "Cap(Amb|Inh|Prm)"
+	if os.Geteuid() == 0 {
+		sets = "Cap(Amb|Inh)"
+	}
+	status := r.user(fmt.Sprintf("grep -Eh '^%s' /proc/%d/task/*/status | cut -f2 | sort -u", sets, r.task(id).Process))
+	if status != "0000000000000000" {
+		t.Errorf("the task's process has capabilities:\n%s", status)
 	}
 }
 
+func TestTaskCopyRefusesToGoOnWhereAPathWouldMeanTheOriginal(t *testing.T) {
+	r := newOverlayRig(t)
+	r.user(usedProject)
+	id := r.begin("echo three > src/code")
+	r.expect(id, "EXIT: 0")
+	r.configure(strings.NewReplacer("return [", "return [mcp: [box: [command: './absent/docker']], "))
+	r.exarch(0, "send", id, "Go on.")
+	out, _ := r.subcommand("wait", id).CombinedOutput()
+	if !strings.Contains(string(out), "the MCP server box would find your files") {
+		t.Errorf("wait printed:\n%s", out)
+	}
+	later := r.begin("pwd")
+	r.expect(later, regexp.QuoteMeta(r.tree(later)))
+}
+
+func TestTaskCopySharesNotesAndCachesButNoBuildOutput(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user(usedProject)
+		const work = "remember 'Use tabs' 'Always.'; sh -c #'mkdir -p $npm_config_cache $CARGO_TARGET_DIR; " +
+			"touch $npm_config_cache/fetched $CARGO_TARGET_DIR/built'#"
+		const look = "recall 'Use tabs'; sh -c #'ls $npm_config_cache; ls $CARGO_TARGET_DIR || echo unbuilt'#"
+		const found = `(?s)fetched\nunbuilt.*Always|Always.*fetched\nunbuilt`
+		for _, step := range [][2]string{{work, "EXIT: 0"}, {look, found}} {
+			cmd := r.subcommand("start", "--trust", "--sandbox", r.sandbox, "run: "+step[0])
+			cmd.Env = append(cmd.Env, "CARGO_TARGET_DIR="+r.home+"/target")
+			out, err := cmd.Output()
+			r.must(err)
+			id := strings.TrimSpace(string(out))
+			r.expect(id, step[1])
+			r.exarch(0, "drop", id)
+		}
+	})
+}
+
 func TestTaskCopyIsNotMistakenForAFolderThatReplacesTheProject(t *testing.T) {
-	t.Parallel()
-	r := &copyRig{taskRig: newTaskRig(t), sandbox: "namespaces"}
+	r := newOverlayRig(t)
 	r.user(usedProject)
 	id := r.start("--sandbox", r.sandbox, "gate held; run: echo mine > src/code")
 	r.awaitGate("held")
@@ -269,6 +327,9 @@ func TestTaskCopyGetsAVerdictAgainstItsOwnBaseline(t *testing.T) {
 		if out, _ := r.exarch(3, "wait", id); !strings.Contains(out, "code") {
 			r.Errorf("wait printed:\n%s", out)
 		}
+		if trees, _ := filepath.Glob(r.home + "/.cache/exarch/snapshots/*/tree"); r.hasOverlays() && len(trees) != 1 {
+			r.Errorf("the task and its stages do not share one snapshot: %q", trees)
+		}
 	})
 }
 
@@ -278,12 +339,16 @@ const listens = `node -e "const fs = require(\"fs\"), dir = process.argv[1]; ` +
 	`setInterval(() => fs.readdirSync(dir).length == 5 && process.exit(0), 20) })"`
 
 func TestTaskCopiesRunTheirOwnCodeFiveAtOnce(t *testing.T) {
-	if os.Getenv("EXARCH_TEST_FULL") == "" {
-		t.Skip("set EXARCH_TEST_FULL=1 to install with pip and npm")
+	python := os.Getenv("EXARCH_TEST_PYTHON")
+	if python == "" || os.Getenv("EXARCH_TEST_FULL") == "" {
+		t.Skip("set EXARCH_TEST_FULL=1, and EXARCH_TEST_PYTHON to a Python that has pip")
 	}
+	pip := python + " -m pip"
 	onBothSandboxes(t, func(r *copyRig) {
 		r.configure(strings.NewReplacer("return [", "return [limits: [tasks: 5], "))
-		r.user(installedProject + "; mkdir ~/marks")
+		// Putting pip in the environment would take most of this test's time.
+		r.user(strings.NewReplacer("-m venv", "-m venv --without-pip", "pip install", pip+" --python .venv install").
+			Replace(installedProject) + "; mkdir ~/marks")
 		marks := filepath.Join(r.home, "marks")
 		var ids []string
 		for n := range 5 {

@@ -22,8 +22,10 @@ import (
 // stages' snapshot, which would then never be brought up to date. A new copy shares the project's newest such snapshot,
 // and takes what has changed since into its own tree. If that is much, it makes another.
 
-// mostUnshared is how many bytes of ignored files an overlay may have to copy before it is worth a new snapshot.
-const mostUnshared = 32 << 20
+// mostUnshared is how many bytes an overlay may have to copy before it is worth making a snapshot of some size anew.
+func mostUnshared(snapshotSize int64) int64 { return max(32<<20, snapshotSize/5) }
+
+func nothingUnshared(int64) int64 { return 0 }
 
 // makeOverlay fails with errNoOverlay if the copy must be made in another way.
 func (l Lasting) makeOverlay(ctx context.Context, request LastingRequest) (*Layout, error) {
@@ -101,7 +103,7 @@ func (l Lasting) newSnapshot() snapshot {
 // pinSnapshot chooses the copy's lower layer, and notes it in the layout. That lacks at most so many bytes of the
 // ignored files. It returns an updater with the layer's index, and the original as it found it.
 func (l Lasting) pinSnapshot(
-	ctx context.Context, c Copy, ignored []string, mayLack int64, layout *Layout,
+	ctx context.Context, c Copy, ignored []string, mayLack func(size int64) int64, layout *Layout,
 ) (u *updater, live *entry, err error) {
 	var taken int64
 	if all := l.snapshots(); len(all) > 0 {
@@ -152,7 +154,7 @@ func (l Lasting) survey(ctx context.Context, c Copy, taken int64) (u *updater, l
 
 // pinIfItServes pins a snapshot that lacks little of what is wanted, or that nobody uses and so can be made to.
 func (l Lasting) pinIfItServes(
-	ctx context.Context, shared snapshot, u *updater, wanted *entry, mayLack int64,
+	ctx context.Context, shared snapshot, u *updater, wanted *entry, mayLack func(size int64) int64,
 ) (pinned bool, err error) {
 	lock, err := shared.lock(ctx)
 	if err != nil {
@@ -169,7 +171,7 @@ func (l Lasting) pinIfItServes(
 
 	if !shared.isInUse() {
 		err = l.updateSnapshot(ctx, shared, u, wanted)
-	} else if u.index.Root.lacks(wanted) > mayLack {
+	} else if u.index.Root.lacks(wanted) > mayLack(u.index.Root.size()) {
 		return false, nil
 	}
 	if err != nil {
@@ -210,7 +212,7 @@ func (l Lasting) IsIntact(ctx context.Context, layout *Layout) (bool, error) {
 func (l Lasting) ReplaceSnapshot(ctx context.Context, request LastingRequest, layout *Layout) error {
 	snapshot(layout.Snapshot).unpin(l.home())
 	c := Copy{World: request.World, Source: l.Source, Dir: l.Source, stageCache: l.Cache}
-	if _, _, err := l.pinSnapshot(ctx, c, request.Ignored, 0, layout); err != nil {
+	if _, _, err := l.pinSnapshot(ctx, c, request.Ignored, nothingUnshared, layout); err != nil {
 		return err
 	}
 	return l.layoutFile().Write(layout)

@@ -74,7 +74,7 @@ func (s *Stage) overlayFiles(ctx context.Context, request StageRequest) error {
 		if err != nil {
 			return err
 		}
-		if string(shared) == stager.options.Snapshot && DiskUse(overlay.Upper) > mostUnshared {
+		if string(shared) == stager.options.Snapshot && DiskUse(overlay.Upper) > mostUnshared(pending.Root.size()) {
 			stager.hasOutgrown.Store(true)
 		}
 	}

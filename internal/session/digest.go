@@ -23,9 +23,15 @@ func (s *Setup) Digest(ctx context.Context, events []event.Event, gate *record.G
 	place := s.Place
 	place.Project = ""
 	for _, e := range events {
-		if run, ok := e.Data.(*event.Run); ok {
-			place.Project = run.Project
-			place.Dir = run.Project
+		switch body := e.Data.(type) {
+		case *event.Session:
+			// A task's checkpoints are about its copy, which only its own process may be able to see.
+			if body.Purpose == event.PurposeTask {
+				return digest.Of(events, digest.Past{}), nil
+			}
+		case *event.Run:
+			place.Project = body.Project
+			place.Dir = body.Project
 		}
 	}
 	forgotten := digest.Past{Tasks: map[string]digest.Fate{}}

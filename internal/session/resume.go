@@ -20,10 +20,11 @@ type past struct {
 	modelFlags route.Flags
 }
 
-// terms returns the grant of the last run, which stays in force unless the user names another profile.
-func (p past) terms() (terms policy.Terms) {
+// termsBefore returns the grant of the last run, which stays in force unless the user names another profile.
+// A new session may have one from the session that started it.
+func (s *Session) termsBefore(p past) (terms policy.Terms) {
 	if p.run == nil {
-		return terms
+		return s.setup.Before
 	}
 	terms.Base = p.run.Profile
 	for _, layer := range p.run.Layers {

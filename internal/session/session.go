@@ -120,10 +120,7 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	s.extensions = s.setup.loadExtensions(s.Place, s.settings, s.Models.Router, s.trust, s.reporter())
 	request := s.authorityRequest()
 	request.flags = s.extensions.widen(request.flags, s.Place)
-	request.before = past.terms()
-	if past.run == nil {
-		request.before = s.setup.Before
-	}
+	request.before = s.termsBefore(past)
 	request.asker = s.setup.asker(gate, s.Tasks.pauseClocks)
 	err := s.openGrant(ctx, request, gate)
 	// The programs of skills run in the sandbox, so they are closed before it.

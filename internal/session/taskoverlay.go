@@ -15,6 +15,7 @@ import (
 	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/tasks"
+	"github.com/exarch-go/exarch/sandbox/container"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/warden"
 )
@@ -44,22 +45,31 @@ func (s *Setup) mayNeedOverlay(ctx context.Context, folder tasks.Folder) bool {
 	flags := s.Authority
 	kind := cmp.Or(flags.Sandbox, settings.Sandbox.Kind, "auto")
 	isConfined := (kind == "auto" || kind == warden.Namespaces) && flags.Base != "dangerous"
-
-	// To a server such as Docker's, a path in the overlay would mean the original.
-	sharesPaths := len(flags.AllowSockets) > 0 || slices.ContainsFunc(settings.MCP, needsRealMachine)
 	dirs := s.Place.Dirs
 	needed := append([]string{dirs.Config, dirs.State, dirs.Cache, dirs.Data, flags.Extend}, flags.Restrict...)
 	wouldHide := slices.ContainsFunc(needed, func(path string) bool {
 		return path != "" && grant.Within(grant.RealPath(path), folder.Project)
 	})
-	return isConfined && !sharesPaths && !wouldHide
+	return isConfined && !wouldHide && s.whoWouldSeeOriginal(settings) == ""
 }
 
-// needsRealMachine reports whether an MCP server is started by a program that hands paths to a daemon, or that does not
-// work in a user namespace.
-func needsRealMachine(server config.Server) bool {
+// whoWouldSeeOriginal names something that is given paths, and to which the project's would still mean the original.
+// It returns "" if there is none.
+func (s *Setup) whoWouldSeeOriginal(settings *config.Config) string {
+	if cmp.Or(s.Authority.Sandbox, settings.Sandbox.Kind) == container.Kind {
+		return "the container sandbox"
+	}
+	if len(s.Authority.AllowSockets) > 0 {
+		return "the server at " + s.Authority.AllowSockets[0]
+	}
+	// These hand the work to a daemon, or do not work in a user namespace at all.
 	programs := []string{"docker", "podman", "nerdctl", "ssh", "sudo", "doas", "flatpak", "snap"}
-	return len(server.Command) > 0 && slices.Contains(programs, filepath.Base(server.Command[0]))
+	for _, server := range settings.MCP {
+		if len(server.Command) > 0 && slices.Contains(programs, filepath.Base(server.Command[0])) {
+			return "the MCP server " + server.Name
+		}
+	}
+	return ""
 }
 
 // mayOverlay reports whether the task's copy could be an overlay, given the grant in the original.
@@ -69,6 +79,10 @@ func (s *Session) mayOverlay(w *guard.World) bool {
 
 // mountTaskCopy puts the copy at the project's path, for as long as this process lives.
 func (s *Session) mountTaskCopy(lasting ready.Lasting, layout *ready.Layout) error {
+	if who := s.setup.whoWouldSeeOriginal(s.settings); who != "" {
+		return fmt.Errorf("this task sees its copy at the project's own path, where %s would find your files; "+
+			"take that out of your config to go on with it", who)
+	}
 	overlay, err := lasting.Overlay(layout)
 	if err == nil {
 		err = warden.MountForSelf(overlay)

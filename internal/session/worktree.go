@@ -97,7 +97,7 @@ func (s *Session) setUp(ctx context.Context, c ready.Copy) error {
 // withCopy acts on a copy under the grant that the session would have where it now is. There is nobody to ask yet.
 func (s *Session) withCopy(ctx context.Context, c ready.Copy, past past, act func(ready.Copy) error) error {
 	request := s.authorityRequest()
-	request.before = past.terms()
+	request.before = s.termsBefore(past)
 	authority, err := s.setup.openAuthority(ctx, request)
 	if err != nil {
 		return err

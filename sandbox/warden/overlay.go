@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/exarch-go/exarch/grant"
@@ -177,16 +178,39 @@ func moveTree(fromDir int, from string, toDir int, to string) error {
 }
 
 func moveEntries(from, to *os.File) error {
-	names, err := from.Readdirnames(-1)
+	entries, err := from.ReadDir(-1)
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		if err := moveTree(int(from.Fd()), name, int(to.Fd()), name); err != nil {
+	copyUp(int(from.Fd()), entries)
+	for _, entry := range entries {
+		if err := moveTree(int(from.Fd()), entry.Name(), int(to.Fd()), entry.Name()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// copyUp has the kernel copy some files of a directory to the upper tree. It waits for each copy to reach the disk,
+// and renames would do so one by one. A file for which this fails is left to its rename.
+func copyUp(dir int, entries []os.DirEntry) {
+	const together = 32
+	var group errgroup.Group
+	group.SetLimit(together)
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() {
+			continue
+		}
+		group.Go(func() error {
+			const flags = unix.O_WRONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_CLOEXEC
+			file, err := unix.Openat(dir, entry.Name(), flags, 0)
+			if err != nil {
+				return err
+			}
+			return unix.Close(file)
+		})
+	}
+	group.Wait()
 }
 
 func openDirIn(dir int, name string) (*os.File, error) {
