@@ -52,11 +52,12 @@ func statusRow(width int, model exarch.Model, t *transcript.Transcript, tasks ta
 func statusForms(model exarch.Model, t *transcript.Transcript, tasks taskCount) []statusForm {
 	name := paint.Line{paint.Plain.Of(model.Name())}
 	shortName := paint.Line{paint.Plain.Of(path.Base(model.Name()))}
-	grant := paint.Line{paint.Faint.Of("grant " + t.Run.Profile)}
-	sandbox := paint.Line{paint.Faint.Of("sandbox " + t.Sandbox.Kind)}
-	shortSandbox := paint.Line{paint.Faint.Of(t.Sandbox.Kind)}
-	if t.Run.Profile == "" {
-		grant, sandbox, shortSandbox = nil, nil, nil // a task whose copy is still being made has had no run
+	var grant, sandbox, shortSandbox paint.Line
+	// A task whose copy is still being made has had no run.
+	if t.Run.Profile != "" {
+		grant = paint.Line{paint.Faint.Of("grant " + t.Run.Profile)}
+		sandbox = paint.Line{paint.Faint.Of("sandbox " + t.Sandbox.Kind)}
+		shortSandbox = paint.Line{paint.Faint.Of(t.Sandbox.Kind)}
 	}
 	if confinesNothing(t.Sandbox.Kind) {
 		sandbox = paint.Line{paint.Bad.Bold("sandbox " + t.Sandbox.Kind)}
