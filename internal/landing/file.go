@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/nolinks"
@@ -88,7 +89,7 @@ func (f File) Copy(w io.Writer) error {
 	}
 	defer from.Close()
 	sum := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(w, sum), io.NewSectionReader(from, f.Offset, f.Size)); err != nil {
+	if _, err := pour(io.MultiWriter(w, sum), io.NewSectionReader(from, f.Offset, f.Size)); err != nil {
 		return err
 	}
 	if Hash(sum.Sum(nil)) != f.Hash {
@@ -120,6 +121,16 @@ func (f File) Bytes() ([]byte, error) {
 // Edit returns what puts this version at a path of a copy.
 func (f File) Edit(rel string) ready.Edit {
 	return ready.Edit{Path: rel, Remove: !f.Exists, Mode: f.Mode, Content: f.Copy}
+}
+
+// buffers spare the collector, which would otherwise take much of the time of reading many small files.
+var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+// pour is io.Copy.
+func pour(to io.Writer, from io.Reader) (int64, error) {
+	buffer := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(buffer)
+	return io.CopyBuffer(to, from, buffer[:])
 }
 
 func openForReading(real string) (*os.File, error) {
@@ -166,7 +177,7 @@ func read(real string, mode fs.FileMode, into func(size int64) io.Writer) (File,
 
 	f := File{Exists: true, Mode: info.Mode().Perm(), Stamp: stampOf(info).Settled(), real: real}
 	sum := sha256.New()
-	f.Size, err = io.Copy(io.MultiWriter(sum, into(info.Size())), io.LimitReader(from, info.Size()))
+	f.Size, err = pour(io.MultiWriter(sum, into(info.Size())), io.LimitReader(from, info.Size()))
 	sum.Sum(f.Hash[:0])
 	return f, err
 }

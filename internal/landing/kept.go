@@ -93,9 +93,16 @@ const maxKeptIgnored = 256 << 20
 func (b *Base) KeepIgnored(edits []ready.Edit) (dir string, isWhole bool, err error) {
 	isWhole = true
 	var size int64
+	// Without git, only its name has made a folder such as build seem to be a tool's.
+	hasGit := state.Exists(filepath.Join(b.folder.Project, ".git"))
+	isToolsWork := func(rel string, size int64) bool {
+		const largestSource = 256 << 10
+		mayBeSource := !hasGit && size <= largestSource && derived.PackageTree(rel) == "" && !derived.InCache(rel)
+		return derived.InOutput(rel) && !mayBeSource
+	}
 	edits = slices.DeleteFunc(slices.Clone(edits), func(edit ready.Edit) bool {
 		info, err := nolinks.Lstat(join(b.Tree(), edit.Path))
-		if err != nil || !info.Mode().IsRegular() || derived.InOutput(edit.Path) {
+		if err != nil || !info.Mode().IsRegular() || isToolsWork(edit.Path, info.Size()) {
 			return true
 		}
 		if size+info.Size() > maxKeptIgnored {

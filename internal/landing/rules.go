@@ -54,7 +54,7 @@ func (r *rules) isSource(rel string, isDir bool) bool {
 
 // manifests mark the directories in which tools put their output.
 var manifests = []string{
-	"package.json", "Cargo.toml", "go.mod", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "build.gradle.kts",
+	"package.json", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "build.gradle.kts",
 	"CMakeLists.txt", "Gemfile", "composer.json", "mix.exs", "Package.swift", "pubspec.yaml",
 }
 
