@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/landing"
 	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/session"
@@ -160,6 +161,14 @@ func (t *Tasks) Resolve(ctx context.Context, id string) error {
 		return t.setup.redacted(err)
 	}
 	return t.Send(ctx, id, Message{Text: message})
+}
+
+// checkStillLanded fails for a task whose landing has been undone.
+func (t *Tasks) checkStillLanded(ctx context.Context, folder tasks.Folder, status TaskStatus) error {
+	if t.setup.inner.LandingStanding(ctx, folder) == checkpoint.Undone {
+		return &UnlandedError{Files: status.Files}
+	}
+	return nil
 }
 
 // finishLanding sees to one that was killed. A host may not, since the project's path means the task's copy to it.

@@ -237,7 +237,7 @@ func (t *Tasks) drop(ctx context.Context, folder tasks.Folder, loseWork bool) er
 
 func (t *Tasks) checkNothingToLose(ctx context.Context, folder tasks.Folder) error {
 	if status, err := folder.Stored(); err == nil && status.State == TaskLanded {
-		return nil
+		return t.checkStillLanded(ctx, folder, status)
 	}
 	work, err := workIn(ctx, folder)
 	if err != nil {

@@ -40,4 +40,6 @@ const (
 	// LandNeedsReview and LandRunsLater are for a question that got no yes.
 	LandNeedsReview = "needs_review"
 	LandRunsLater   = "runs_later"
+	// LandAbandoned is for any other error, which is in the notes. Only the landing's own record has it.
+	LandAbandoned = "abandoned"
 )

@@ -85,6 +85,7 @@ func TestTasksThatFailOnlyTogetherDoNotBothLand(t *testing.T) {
 		r.exarch(0, "undo", "--redo")
 		r.prints("cat limit", "2")
 		r.exarch(0, "undo")
+		r.exarch(2, "drop", first)
 		r.land(0, []string{first}, "Landed 2 files")
 	})
 }
@@ -147,6 +148,19 @@ func TestIgnoredFilesNeverLand(t *testing.T) {
 	})
 }
 
+func TestHiddenFilesNeitherLandNorSeemRemoved(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user("mkdir private; echo 1 | tee private/a file; " + commitAsUser +
+			"; echo 'return [fs: [deny: [`project private]]]' > ~/deny.ral")
+		id := r.finished(0, "echo task > file", "--restrict", r.home+"/deny.ral")
+		r.user("echo user | tee file private/a private/b")
+		r.land(1, []string{"--resolve", id}, "not resolved")
+		r.continues(id, "echo both > file; echo seen: $(cat private/* 2>&-).", `seen: ?\.`)
+		r.land(0, []string{id}, "Landed 1 file")
+		r.prints("cat file private/*; find "+r.tree(id)+" 2>&- || true", "both user user")
+	})
+}
+
 func TestLandingAsks(t *testing.T) {
 	t.Parallel()
 	r := &copyRig{taskRig: newTaskRig(t), sandbox: "namespaces"}
@@ -157,8 +171,8 @@ func TestLandingAsks(t *testing.T) {
 
 	// A sandbox would have undone this, or asked.
 	id := r.finished(0, "echo 3 > limit")
-	r.must(os.WriteFile(filepath.Join(r.tree(id), ".envrc"), []byte("echo \x1b[8mhidden\n"), 0o644))
-	r.land(5, []string{"--force", id}, "runs later", ".envrc")
+	r.must(os.WriteFile(filepath.Join(r.tree(id), ".envrc"), []byte("echo \x1b[8mhidden\x00\n"), 0o644))
+	r.land(5, []string{"--force", id}, "runs later", ".envrc", "[8mhidden")
 	c := &console{rig: r.rig}
 	for answer, status := range []int{5, 0} {
 		r.prints("cat limit; ls -A", "2 .git check limit tests")

@@ -106,15 +106,21 @@ func (f *landFlags) run(cmd *cobra.Command, args []string) error {
 	f.options.Watch = func(e event.Event) {
 		showing.Lock()
 		defer showing.Unlock()
-		h.progress.Apply(e)
+		switch e.Data.(type) {
+		case *event.Session, *event.Run, *event.Sandbox: // these are the task's own, which the user has chosen
+		default:
+			h.progress.Apply(e)
+		}
 	}
 	f.options.Progress = func(text string) { f.options.Watch(event.Event{Data: &event.Notice{Text: text}}) }
-	if hasKeyboard() {
-		f.options.Confirm = func(ctx context.Context, question exarch.LandQuestion) bool {
-			showing.Lock()
-			defer showing.Unlock()
-			return saysYes(ctx, question.Diff+question.Text+"\nLand it?")
+	f.options.Confirm = func(ctx context.Context, question exarch.LandQuestion) bool {
+		showing.Lock()
+		defer showing.Unlock()
+		if !hasKeyboard() {
+			printSafely(h.progress.Out, "%s", question.Diff)
+			return false
 		}
+		return saysYes(ctx, question.Diff+question.Text+"\nLand it?")
 	}
 	for i, task := range found {
 		if err := f.land(ctx, h, tasks, task); err != nil {
@@ -179,7 +185,6 @@ func explainRefusal(task exarch.TaskStatus, following int, err error) error {
 			text += fmt.Sprintf(" See 'exarch diff %s', and then 'exarch land --force %[1]s'.", id)
 		case exarch.LandRunsLater:
 			status = exitNeedsReview
-			text += fmt.Sprintf(" See 'exarch diff %s'.", id)
 		}
 		if refusal.CanResolve {
 			text += fmt.Sprintf(" To have the task's agent resolve it: exarch land --resolve %s", id)

@@ -13,6 +13,8 @@ import (
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/gitundo"
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/walk"
+	"github.com/exarch-go/exarch/internal/xattr"
 )
 
 // Apply makes the changes. After an error, IsApplied says whether the tree has all of them or none.
@@ -84,7 +86,7 @@ func (j *Journal) writeSpares() error {
 	return cmp.Or(errs...)
 }
 
-// write makes a new file or link. If it is to replace a file, it gets that one's owner, and no umask applies.
+// write makes a new file or link. If it is to replace a file, it inherits from that, and no umask applies.
 func (j *Journal) write(rel string, version File, replaced string) error {
 	if version.IsLink() {
 		target, err := version.Bytes()
@@ -97,19 +99,34 @@ func (j *Journal) write(rel string, version File, replaced string) error {
 	isReplacement := err == nil && old.Mode().IsRegular()
 	mode := withExecutable(0o666, version.IsExecutable())
 	if isReplacement {
-		mode = version.Mode
+		mode = 0o600
 	}
 	file, err := nolinks.Open(j.real(rel), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	if isReplacement {
-		// Not every user may give a file away, and not every file system has permissions.
-		owner := filestamp.StatusOf(old)
-		file.Chown(owner.User, owner.Group)
-		file.Chmod(mode)
+	err = version.Copy(file)
+	if err == nil && isReplacement {
+		err = inherit(file, j.real(replaced), old)
+		file.Chmod(version.Mode) // not every file system has permissions
 	}
-	return cmp.Or(version.Copy(file), file.Sync(), file.Close())
+	return cmp.Or(err, file.Sync(), file.Close())
+}
+
+// inherit gives a new file the owner and the extended attributes of an old one. Those include its access list.
+func inherit(file *os.File, real string, info fs.FileInfo) error {
+	owner := filestamp.StatusOf(info)
+	if file.Chown(owner.User, owner.Group) != nil {
+		file.Chown(-1, owner.Group) // not every user may give a file away
+	}
+	old, err := openForReading(real)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	// As after any write, the new content does not get the old one's privileges.
+	isPrivilege := func(a xattr.Attribute) bool { return string(a.Name) == "security.capability" }
+	return xattr.Set(file, slices.DeleteFunc(xattr.Get(old), isPrivilege))
 }
 
 // checkAll fails unless each version that is to be replaced is the one that was merged.
@@ -204,7 +221,7 @@ func (j *Journal) finishExchange(s step) error {
 }
 
 func (j *Journal) makeParents(rel string) error {
-	for _, parent := range parentsOf(rel) {
+	for _, parent := range walk.Parents(rel) {
 		if j.isDir(parent) {
 			continue
 		}

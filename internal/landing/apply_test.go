@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux || darwin
 
 package landing
 
@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func (l *lab) merge(work *Work) (*Plan, *Journal) {
@@ -116,4 +118,37 @@ func TestALateWriteToTheOldFileIsKept(t *testing.T) {
 	open.WriteString("user\n")
 	l.must(errors.Join(open.Close(), journal.Recover()))
 	l.expect(l.store.Project, files{"log": "task\n2\n3\nuser\n"})
+}
+
+func TestAReplacedFileKeepsItsAttributes(t *testing.T) {
+	l := newLab(t, files{"a": "1"})
+	real := join(l.store.Project, "a")
+	if err := unix.Setxattr(real, "user.note", []byte("kept"), 0); err != nil {
+		t.Skip(err)
+	}
+	_, journal := l.merge(l.work(l.start(nil), files{"a": "2"}))
+	l.must(journal.Apply())
+	value := make([]byte, len("kept"))
+	_, err := unix.Getxattr(real, "user.note", value)
+	l.must(err)
+	l.same([]string{string(value), l.read(l.store.Project)["a"]}, "kept", "2")
+}
+
+func TestAnUpdateLeavesOnlyTheTasksWork(t *testing.T) {
+	l := newLab(t, files{"go.mod": "/abs\n\n1\n", "edited": "1", "removed": "1", "dir/a": "1"})
+	base := l.start(files{"go.mod": "./rel\n\n1\n"})
+	l.work(base, files{"edited": "task", "removed": gone, "taken": "task"})
+	l.edit(files{"go.mod": "/abs\n\n2\n", "edited": gone, "removed": "user", "taken/a": "user", "dir": "user"})
+	update, err := base.Update(t.Context(), func(string) bool { return true })
+	l.must(err)
+	l.same(update.Blocked, "taken/a")
+	l.expect(base.Tree(), files{
+		"go.mod": "./rel\n\n2\n", "dir": "user", "taken": "task", "edited" + AsideSuffix: "task", "removed": "user",
+		"removed" + AsideSuffix: "This task had removed the file.\n",
+	})
+	base, err = Open(base.folder)
+	l.must(err)
+	work := l.work(base, nil)
+	l.same(work.Paths(), "edited"+AsideSuffix, "removed"+AsideSuffix, "taken")
+	l.same(work.Unresolved(), "edited"+AsideSuffix, "removed"+AsideSuffix)
 }

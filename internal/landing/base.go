@@ -2,6 +2,7 @@ package landing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
@@ -118,7 +120,7 @@ func (b *Base) Settle(ctx context.Context) error {
 			return fmt.Errorf("cannot store %q: %w", rel, err)
 		}
 		if b.Files[rel].isPutOff() {
-			b.Files[rel] = stored
+			b.Files[rel] = withStampOf(join(b.folder.Project, rel), stored)
 		}
 		stored.Stamp = f.Stamp
 		found[rel] = stored
@@ -127,6 +129,15 @@ func (b *Base) Settle(ctx context.Context) error {
 	b.CopiedOthers = others
 	b.IsSettled = true
 	return b.save()
+}
+
+// withStampOf gives a version the stamp of a file that has it, by which the next base can share it.
+func withStampOf(real string, f File) File {
+	f.Stamp = filestamp.Stamp{}
+	if now, err := look(real); err == nil && now.Same(f) {
+		f.Stamp = now.Stamp
+	}
+	return f
 }
 
 // scanCopy describes the sources in a copy of the project. A new path is one unless it is ignored by the user's rules,
@@ -140,15 +151,17 @@ func (b *Base) scanCopy(ctx context.Context, r *rules, dir string) (files map[st
 		}
 	}
 	isSource := func(seen sighting) bool {
-		isDir := seen.info.IsDir()
 		_, wasOther := slices.BinarySearch(b.Others, seen.rel)
 		if known[seen.rel] || wasOther {
 			return known[seen.rel]
 		}
-		return r.isSource(seen.rel, isDir) && !seen.scope.Ignores(seen.info.Name(), isDir)
+		return r.admits(seen) && !seen.scope.Ignores(seen.info.Name(), seen.info.IsDir())
 	}
 	found := newTree()
 	visit := func(seen sighting) (err error) {
+		if seen.info.Size() > maxSource {
+			return errors.New("it has grown past 1 GiB, which is more than can land; have the task shorten it")
+		}
 		f := b.Copied[seen.rel]
 		if !f.isStill(seen.info) {
 			f, err = read(join(dir, seen.rel), seen.info.Mode(), func(int64) io.Writer { return io.Discard })

@@ -81,7 +81,7 @@ func NewJournal(dir, task, root string, changes []Change, git *gitundo.Advance) 
 	for i, c := range changes {
 		// A spare name is as near as it can be, so that the file is on the same disk and inherits the same rights.
 		home := "."
-		for _, parent := range parentsOf(c.Path) {
+		for _, parent := range walk.Parents(c.Path) {
 			if home == path.Dir(parent) && !becomesFile[parent] && j.isDir(parent) {
 				home = parent
 			} else if c.After.Exists && !isNewDir[parent] {
@@ -93,16 +93,6 @@ func NewJournal(dir, task, root string, changes []Change, git *gitundo.Advance) 
 		j.Steps = append(j.Steps, step{Change: c, Spare: spare, ReplacesDir: c.After.Exists && j.isDir(c.Path)})
 	}
 	return j
-}
-
-// parentsOf lists the directories that lead to a path, from the outermost in.
-func parentsOf(rel string) (parents []string) {
-	for end := range len(rel) {
-		if rel[end] == '/' {
-			parents = append(parents, rel[:end])
-		}
-	}
-	return parents
 }
 
 // HasJournal reports whether a directory has a journal that has not been closed.
@@ -153,7 +143,7 @@ func (j *Journal) Touched() (paths []string) {
 	for _, s := range j.Steps {
 		isListed[s.Path] = true
 		if !s.After.Exists {
-			for _, parent := range parentsOf(s.Path) {
+			for _, parent := range walk.Parents(s.Path) {
 				isListed[parent] = true
 			}
 		}

@@ -60,6 +60,15 @@ func Patch(project string, changes []Change) ([]byte, error) {
 	config := nolinks.ReadStart(filepath.Join(locateRepository(project).Common, "config"), maxConfig)
 	entries, _ := gitfile.ParseConfig(string(config))
 	p := &patchWriter{isSHA256: refs.FormatOf(entries).IDSize == sha256.Size}
+	return p.write(changes)
+}
+
+// Readable is a patch for a person to judge. It shows a small binary file as text, since a shell may run it as that.
+func Readable(changes []Change) ([]byte, error) {
+	return (&patchWriter{isForReading: true}).write(changes)
+}
+
+func (p *patchWriter) write(changes []Change) ([]byte, error) {
 	for _, change := range changes {
 		parts := []Change{change}
 		// Git makes a link into a file, or a file into a link, by removing the one and adding the other.
@@ -77,8 +86,9 @@ func Patch(project string, changes []Change) ([]byte, error) {
 }
 
 type patchWriter struct {
-	out      bytes.Buffer
-	isSHA256 bool
+	out          bytes.Buffer
+	isSHA256     bool
+	isForReading bool
 }
 
 func (p *patchWriter) add(c Change) error {
@@ -108,6 +118,13 @@ func (p *patchWriter) add(c Change) error {
 	}
 	fmt.Fprintf(&p.out, "index %x..%x%s\n", oldID, newID, sharedMode)
 
+	const maxReadable = 1 << 20
+	if !areText && p.isForReading && max(c.Before.Size, c.After.Size) <= maxReadable {
+		before, _, _ := c.Before.text()
+		after, _, _ := c.After.text()
+		sides = []string{before, after}
+		areText = true
+	}
 	if !areText {
 		p.out.WriteString("GIT binary patch\n")
 		return cmp.Or(p.addLiteral(c.After), p.addLiteral(c.Before))

@@ -153,7 +153,7 @@ type Moment struct {
 func Now(ctx context.Context, dirs state.Dirs, root string) (*Moment, error) {
 	rules := newRules(root, dirs)
 	defer rules.close()
-	files, _, err := stampSources(ctx, rules)
+	files, err := stampSources(ctx, rules)
 	return &Moment{root: root, dirs: dirs, files: files}, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/walk"
 )
 
 // Recover brings the tree wholly to before the changes or after them, from wherever they stopped, and removes the
@@ -135,7 +136,7 @@ func (j *Journal) clearUp() (err error) {
 	}
 	for _, s := range j.Steps {
 		if j.IsApplied() && !s.After.Exists {
-			j.removeEmpty(parentsOf(s.Path))
+			j.removeEmpty(walk.Parents(s.Path))
 		}
 	}
 	return err

@@ -52,6 +52,14 @@ func (r *rules) isSource(rel string, isDir bool) bool {
 	return r.isTracked(rel) || !(r.isDerived(rel, isDir) || r.ignored.Ignores(rel, isDir))
 }
 
+// maxSource is the size of the largest source. A larger file counts as ignored.
+const maxSource = 1 << 30
+
+// admits is isSource for something that is there.
+func (r *rules) admits(seen sighting) bool {
+	return seen.info.Size() <= maxSource && r.isSource(seen.rel, seen.info.IsDir())
+}
+
 // manifests mark the directories in which tools put their output.
 var manifests = []string{
 	"package.json", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "build.gradle.kts",

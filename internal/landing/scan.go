@@ -13,7 +13,6 @@ import (
 
 	"github.com/exarch-go/exarch/internal/filestamp"
 	"github.com/exarch-go/exarch/internal/nolinks"
-	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/walk/ignore"
 )
@@ -133,26 +132,17 @@ func isLinkedWorkTree(top string) bool {
 
 // scanProject visits the user's sources.
 func scanProject(ctx context.Context, r *rules, visit func(sighting) error) (others []string, err error) {
-	isSource := func(seen sighting) bool { return r.isSource(seen.rel, seen.info.IsDir()) }
-	return (&scan{root: r.root, isSource: isSource, visit: visit, isUsers: true}).run(ctx)
-}
-
-// Sources lists, in order, the sources of a project as it is now, and the outermost paths that are none.
-func Sources(ctx context.Context, dirs state.Dirs, root string) (files, others []string, err error) {
-	rules := newRules(root, dirs)
-	defer rules.close()
-	found, others, err := stampSources(ctx, rules)
-	return pathsOf(found), others, err
+	return (&scan{root: r.root, isSource: r.admits, visit: visit, isUsers: true}).run(ctx)
 }
 
 // stampSources reads no file. Each version has only a stamp, which need not have settled.
-func stampSources(ctx context.Context, r *rules) (files map[string]File, others []string, err error) {
+func stampSources(ctx context.Context, r *rules) (map[string]File, error) {
 	found := newTree()
-	others, err = scanProject(ctx, r, func(seen sighting) error {
+	_, err := scanProject(ctx, r, func(seen sighting) error {
 		found.add(seen.rel, File{Exists: true, Stamp: filestamp.Of(seen.info)})
 		return nil
 	})
-	return found.files, others, err
+	return found.files, err
 }
 
 // A tree is the versions at some paths. It is safe to add to concurrently.

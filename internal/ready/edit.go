@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/walk"
 )
 
 // An Edit makes one path of a copy differ from the original's.
@@ -44,7 +46,7 @@ func (c Copy) applyEdits(root *os.Root, edits []Edit) (filled []string, err erro
 
 // Apply makes the edit below a root in which no program runs.
 func (e Edit) Apply(root *os.Root) error {
-	for _, parent := range parentsOf(e.Path) {
+	for _, parent := range walk.Parents(e.Path) {
 		if isDirIn(root, parent) {
 			continue
 		}
@@ -77,16 +79,6 @@ func (e Edit) Apply(root *os.Root) error {
 		return err
 	}
 	return errors.Join(e.Content(file), file.Chmod(e.Mode.Perm()), file.Close())
-}
-
-// parentsOf lists the directories that lead to a path, from the outermost in.
-func parentsOf(rel string) (parents []string) {
-	for i, c := range rel {
-		if c == '/' {
-			parents = append(parents, rel[:i])
-		}
-	}
-	return parents
 }
 
 func isDirIn(root *os.Root, rel string) bool {

@@ -4,8 +4,21 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
 )
+
+// aboutLanding outlines a landing's own record.
+func aboutLanding(stored exarch.StoredSession, record *exarch.Record) Outline {
+	about := Outline{State: stateOf(stored, record, nil), Task: "a landing"}
+	for _, e := range record.Events {
+		if l, ok := e.Data.(*event.Landing); ok {
+			about.State = strings.ReplaceAll(l.Outcome, "_", " ")
+			about.Task = "the landing of " + l.Task
+		}
+	}
+	return about
+}
 
 // landingText is a landing's entry in the audit.
 func landingText(l *event.Landing) string {

@@ -45,6 +45,9 @@ func About(stored exarch.StoredSession) Outline {
 	if err != nil {
 		return Outline{State: "unreadable", Task: err.Error()}
 	}
+	if stored.Purpose == event.PurposeLanding {
+		return aboutLanding(stored, record)
+	}
 	tally := TallyOf(record.Events)
 	return Outline{
 		State: stateOf(stored, record, tally.End),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/landing"
 	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/record"
@@ -83,6 +84,10 @@ type lander struct {
 // Land brings a task's work into the project. The setup has the task's options, in the user's own tree.
 // The caller has the project's turn to land, and the task's lease.
 func (setup *Setup) Land(ctx context.Context, folder tasks.Folder, options LandOptions) (*event.Landing, error) {
+	if setup.Place.Project != folder.Project {
+		// The folder that the task was started in has become a repository of its own.
+		setup.Place = Place{Dirs: setup.Place.Dirs, Dir: folder.Project, Project: folder.Project}
+	}
 	b := &base{ID: record.NewID(), Place: setup.Place, setup: setup, noUndo: true, isLanding: true}
 	l := &lander{base: b, options: options, folder: folder, agreed: map[string]bool{}}
 	l.outcome = event.Landing{Task: folder.ID, Record: l.ID, Verification: event.Verification{Status: event.Skipped}}
@@ -102,8 +107,8 @@ func (setup *Setup) Land(ctx context.Context, folder tasks.Folder, options LandO
 		err = errors.Join(err, l.saveOutcome(""), setup.recordLanding(folder, l.redactedOutcome()))
 	}
 	if l.outcome.Outcome == "" {
-		l.reporter().warnf("the task has not landed: %v", err)
-		return nil, err
+		l.outcome.Outcome = event.LandAbandoned
+		l.outcome.Notes = []string{err.Error()}
 	}
 	l.reporter()(event.Root, l.redactedOutcome())
 	if l.outcome.Outcome != event.Landed {
@@ -158,7 +163,11 @@ func (l *lander) openWork(ctx context.Context) error {
 
 // openUndoneWork lets a task land again, once its landing has been undone.
 func (l *lander) openUndoneWork(ctx context.Context) (err error) {
-	if l.setup.isInEffect(ctx, readOutcome(l.folder).Checkpoint) {
+	// A kill may have cut that short.
+	if err := l.setup.clearLanded(l.folder); err != nil {
+		return err
+	}
+	if l.setup.LandingStanding(ctx, l.folder) == checkpoint.InEffect {
 		return ErrLanded
 	}
 	l.work, err = landing.KeptWork(l.folder)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
@@ -55,6 +54,9 @@ func (l *lander) describe(plan *landing.Plan, advance *gitundo.Advance) {
 	o.Merged = plan.Merged
 	o.Ignored = l.ignored.paths
 	o.Notes = l.ignored.notes(plan)
+	if l.status.State == tasks.Failed || l.status.State == tasks.Stopped {
+		o.Notes = append(o.Notes, "The task had not finished, so its work may be incomplete.")
+	}
 	if len(l.unverified) > 0 {
 		o.Notes = append(o.Notes, fmt.Sprintf("You kept changing %s, so your last edits are not verified with it.",
 			checkpoint.Some(l.unverified)))
@@ -135,14 +137,13 @@ func (s *Setup) withOwnCheckpoints(use func(*checkpoint.Tracker) error) error {
 	return errors.Join(err, ws.Close())
 }
 
-// isInEffect reports whether undo knows a landing, and has not taken all of it back.
-func (s *Setup) isInEffect(ctx context.Context, checkpointID string) bool {
-	standing := checkpoint.Unknown
+// LandingStanding says whether a task's landing has been undone.
+func (s *Setup) LandingStanding(ctx context.Context, folder tasks.Folder) (standing checkpoint.Standing) {
 	s.withCheckpoints(func(checkpoints *checkpoint.Tracker) (err error) {
-		standing, err = checkpoints.StandingOf(ctx, checkpointID)
+		standing, err = checkpoints.StandingOf(ctx, readOutcome(folder).Checkpoint)
 		return err
 	})
-	return slices.Contains([]checkpoint.Standing{checkpoint.InEffect, checkpoint.PartlyUndone}, standing)
+	return standing
 }
 
 // markLanded is for whoever holds the lease of a task whose work the project has.

@@ -29,7 +29,7 @@ func (a *attempt) check(ctx context.Context) error {
 	if len(a.plan.Changes) == 0 {
 		return nil
 	}
-	if a.shouldVerify && len(a.judge.Commands()) > 0 {
+	if (a.shouldVerify || a.verdict == nil) && len(a.judge.Commands()) > 0 {
 		if err := a.verify(ctx); err != nil {
 			return err
 		}
@@ -96,6 +96,8 @@ func (a *attempt) doubt() string {
 	switch v := a.verdict; {
 	case v != nil && v.Status == event.NeedsReview && !v.Accepted:
 		return v.Reason()
+	case a.status.Stop == event.StopNeedsReview && a.status.Verification.Status == event.NeedsReview:
+		return "when the task ended, " + a.status.Error
 	case v == nil && (a.status.State == tasks.Failed || a.status.State == tasks.Stopped):
 		return "the task did not finish, and there are no verify commands to judge it by"
 	}
@@ -149,7 +151,7 @@ func (a *attempt) askAboutRunsLater(ctx context.Context) error {
 // ask shows some of the plan's changes with a question. One that has had a yes is not asked again.
 func (a *attempt) ask(ctx context.Context, text string, isShown func(path string) bool) (bool, error) {
 	shown := slices.DeleteFunc(slices.Clone(a.plan.Changes), func(c landing.Change) bool { return !isShown(c.Path) })
-	patch, err := landing.Patch(a.folder.Project, shown)
+	patch, err := landing.Readable(shown)
 	if err != nil || a.options.Confirm == nil {
 		return false, err
 	}

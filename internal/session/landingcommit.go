@@ -209,5 +209,6 @@ func (a *attempt) takeRewrites(ctx context.Context, commit *worktree.Commit, rew
 	if err := commit.Replace(ctx, versionsOf(rewritten, afterOf)); err != nil {
 		return err
 	}
+	a.verdict = nil
 	return a.check(ctx)
 }

@@ -84,7 +84,7 @@ func (r *round) prepare(ctx context.Context) error {
 		return nil
 	}
 	r.earlyOldTests = r.startSide(side{extra: event.AsWritten, edits: touched.oldTests, commands: r.choice.usual}, nil)
-	if len(touched.oldCode) > 0 && touched.oldCodeErr == nil && !differences.OnlyTests {
+	if len(touched.oldCode) > 0 && touched.oldCodeErr == nil && r.triesOldCode(differences) {
 		oldCode := side{extra: event.OldCode, edits: touched.oldCode, commands: r.choice.usual}
 		r.earlyOldCode = r.startSide(oldCode, baseline.sealed)
 	}
@@ -271,7 +271,7 @@ func (r *round) runOnOldCode(ctx context.Context) error {
 
 	var runs map[string]*run
 	switch {
-	case lastWithNewTests < 0 || r.differences.OnlyTests || r.touched.oldCodeErr != nil:
+	case lastWithNewTests < 0 || !r.triesOldCode(r.differences) || r.touched.oldCodeErr != nil:
 	case len(r.touched.oldCode) == 0:
 		runs = r.firstRuns()
 	case r.findings.failure == nil:
@@ -282,6 +282,11 @@ func (r *round) runOnOldCode(ctx context.Context) error {
 		e.weighNewTests(&r.findings)
 	}
 	return nil
+}
+
+// triesOldCode says no for changes that are about to land. Their task has made that run, and it sways no verdict.
+func (r *round) triesOldCode(differences *past.Differences) bool {
+	return !differences.OnlyTests && r.edited == nil
 }
 
 // tryOnOldCode returns no error, after which it is merely not known how the new tests fare.

@@ -109,3 +109,13 @@ func Compare(a, b string) int {
 	}
 	return len(a) - len(b)
 }
+
+// Parents lists the directories that lead to a slash-separated path, from the outermost in.
+func Parents(rel string) (parents []string) {
+	for end := range len(rel) {
+		if rel[end] == '/' {
+			parents = append(parents, rel[:end])
+		}
+	}
+	return parents
+}
