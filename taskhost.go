@@ -199,8 +199,9 @@ func (h *taskHost) handleCalls() {
 		return struct{}{}, h.setup.redacted(err)
 	})
 	control.Handle(h.server, callLeave, func(ctx context.Context, _ any) (struct{}, error) {
-		// An undo from an attached terminal must not be cut short for a landing.
-		if !h.leaveIf(func() bool { return h.ticket == nil && len(h.agent) == 0 }) {
+		// A comparison may be cut short for a landing, but an undo from an attached terminal may not.
+		isComparing := h.progress.keeper.Status().IsComparing()
+		if !h.leaveIf(func() bool { return h.ticket == nil && (len(h.agent) == 0 || isComparing) }) {
 			return struct{}{}, &control.Error{Kind: refusedAsActive, Text: ErrTaskActive.Error()}
 		}
 		return struct{}{}, untilHostEnds(ctx)

@@ -164,3 +164,21 @@ func TestLandingFromTheBoardAsksAboutAFileThatRunsLater(t *testing.T) {
 	}
 	c.hasFile(".envrc", "export A=1\n")
 }
+
+func TestLeavingDuringALandingChangesNothingAndSaysSo(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	// The tests take long only once they are merged with the user's file.
+	r.exarch(0, "wait", r.start("--name", "slow", "--verify", "sh -c '! test -e mine || sleep 600'", "run: echo 1 > f"))
+	r.write("mine", "")
+	c := r.openConsole()
+	c.Type("/ps\r")
+	c.pick(1, "slow")
+	c.Type("ly")
+	c.await("landing slow: ")
+	c.Type("q")
+	c.await(idle, "landing 1")
+	c.leave("/quit\r", "landing slow was stopped, and nothing has changed")
+	c.hasFile("f", "")
+	r.wantState(r.tasks()[0].ID, "done")
+}

@@ -157,7 +157,9 @@ func (s *Setup) markLanded(folder tasks.Folder) error {
 	if err := s.recordLanding(folder, &outcome); err != nil {
 		return err
 	}
+	attempt := status.Attempt
 	status.Begin(tasks.Landed, "")
+	status.Attempt = attempt // it keeps its rank
 	status.Stop = event.StopDone
 	status.Verification = outcome.Verification
 	status.Files = outcome.Files

@@ -147,6 +147,7 @@ func (t *tasks) sendToTask(message exarch.Message) {
 			switch {
 			case err != nil:
 				t.prompt.takeBack(message.Text, err)
+				t.terminal.sayIfLeaving(transcript.Problem("your last message was not sent: " + err.Error()))
 			case attachment.State().Task.State == exarch.TaskQueued && message.Text != "":
 				text := report.OneLine(t.prompt.secrets.redact(message.Text))
 				t.viewport.addNotice("it reads this when its turn comes: " + text)

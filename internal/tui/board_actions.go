@@ -19,9 +19,11 @@ type action struct {
 	verb    string
 	step    string
 	started time.Time
-	// cancel is nil if the action cannot be given up.
+	// cancel gives up a landing. It is nil for the other actions, which are short.
 	cancel context.CancelFunc
 }
+
+func (a *action) isLanding() bool { return a.cancel != nil }
 
 // A boardKey is one thing that the user can do to a task.
 type boardKey struct {
@@ -32,7 +34,7 @@ type boardKey struct {
 // keysFor lists what can be done to a task as it stands.
 func (b *board) keysFor(task exarch.TaskStatus) []boardKey {
 	if busy := b.actions[task.ID]; busy != nil {
-		if busy.cancel == nil {
+		if !busy.isLanding() {
 			return nil
 		}
 		return []boardKey{{key: "s", label: "stop " + busy.verb, do: func(exarch.TaskStatus) { busy.cancel() }}}
@@ -77,6 +79,16 @@ func (b *board) act(key string, task exarch.TaskStatus) {
 // isBusy reports whether the board shows an action's waiting bar.
 func (b *board) isBusy() bool { return b.isOpen && len(b.actions) > 0 }
 
+// countLandings counts those that are under way.
+func (b *board) countLandings() (count int) {
+	for _, running := range b.actions {
+		if running.isLanding() {
+			count++
+		}
+	}
+	return count
+}
+
 func (b *board) begin(task exarch.TaskStatus, verb string, cancel context.CancelFunc) *action {
 	begun := &action{task: task, verb: verb, started: time.Now(), cancel: cancel}
 	b.actions[task.ID] = begun
@@ -102,6 +114,7 @@ func (b *board) run(running *action, work func() callback) {
 func (b *board) conclude(outcome transcript.Content) {
 	b.outcome = outcome
 	b.onOutcome(outcome)
+	b.terminal.sayIfLeaving(outcome)
 }
 
 func (b *board) problem(err error) transcript.Content {

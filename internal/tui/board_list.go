@@ -223,7 +223,7 @@ func markOf(task exarch.TaskStatus) paint.Span {
 
 // stateOf gives what the board is doing to a task, or else its state.
 func (b *board) stateOf(task exarch.TaskStatus) paint.Span {
-	if running := b.actions[task.ID]; running != nil && running.cancel != nil {
+	if running := b.actions[task.ID]; running != nil && running.isLanding() {
 		return paint.Accent.Of(running.verb)
 	}
 	if task.State == exarch.TaskDone {
@@ -264,8 +264,10 @@ func doingOf(task exarch.TaskStatus) paint.Span {
 	switch {
 	case task.Killed:
 		doing = "its process was killed; opening it goes on"
-	case a != nil && a.Rank > 0 && !task.State.IsActive() && task.State != exarch.TaskLanded:
+	case a != nil && a.Rank > 0 && task.State != exarch.TaskLanded:
 		doing = a.Why
+	case doing == "":
+		doing = task.Task
 	}
 	doing = strings.ReplaceAll(strings.Join(strings.Fields(doing), " "), " "+task.Project+"/", " ")
 	if a != nil {

@@ -226,9 +226,7 @@ func (b *board) newsRows(width, room int) (rows []paint.Row) {
 		outcome = b.problem(b.listErr)
 	}
 	if outcome != nil {
-		mark := outcome.Mark(paint.Accent, transcript.Whole)
-		mark.Text += " "
-		rows = paint.IndentAfter(outcome.Rows(min(width, maxTextWidth)-transcript.RailWidth, transcript.Whole), mark)
+		rows = markedRows(width, outcome)
 	}
 
 	byStart := func(a, b *action) int { return cmp.Or(a.started.Compare(b.started), cmp.Compare(a.task.ID, b.task.ID)) }

@@ -27,6 +27,7 @@ func (c *commands) start(task string) {
 		return func() {
 			if err != nil {
 				c.prompt.takeBack("/start "+task, err)
+				c.terminal.sayIfLeaving(transcript.Problem("the task was not started: " + err.Error()))
 				return
 			}
 			c.viewport.add(handedOff{task: started})

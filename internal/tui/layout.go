@@ -91,7 +91,9 @@ func (m *model) footerRows() (rows []paint.Row, at *caret) {
 	default:
 		rows, at = m.promptRows()
 	}
-	return append(rows, statusRow(width, m.connection.model, m.viewport.transcript, m.news.count(m.shownTask()))), at
+	tasks := m.news.count(m.shownTask())
+	tasks.landing = m.board.countLandings()
+	return append(rows, statusRow(width, m.connection.model, m.viewport.transcript, tasks)), at
 }
 
 // rowsAboveFooter draws the viewport, the panel and the waiting bar, and tells the viewport where they went.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/paint"
-	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
 const (
@@ -52,7 +51,7 @@ func newModel(ctx context.Context, setup *exarch.Setup, opts Options) *model {
 	m.terminal = newTerminal(m.background, opts.In, opts.Out, setup.Getenv)
 	m.board = newBoard(m.background, m.terminal, m.secrets, setup)
 	m.board.onOpenTask = m.visit
-	m.board.onOutcome = func(content transcript.Content) { m.home.viewport.add(content) }
+	m.board.onOutcome = m.tell
 	m.news = newTaskNews(m.background, setup, m.tellNews)
 
 	m.home = m.newDesk(setup, opts.Session)

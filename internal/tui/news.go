@@ -51,8 +51,8 @@ func (n *taskNews) take(task exarch.TaskStatus) {
 	}
 }
 
-// A taskCount says how many tasks are active, and how many of those wait for the user.
-type taskCount struct{ active, waiting int }
+// A taskCount says how many tasks are active, how many of those wait for the user, and how many are being landed.
+type taskCount struct{ active, waiting, landing int }
 
 // count leaves out one task, which is the one on screen.
 func (n *taskNews) count(except string) (count taskCount) {
@@ -69,13 +69,15 @@ func (n *taskNews) count(except string) (count taskCount) {
 }
 
 // long is the count for the status line. It is empty if there are no tasks.
-func (c taskCount) long() paint.Line {
-	if c.active == 0 {
-		return nil
+func (c taskCount) long() (line paint.Line) {
+	if c.active > 0 {
+		line = paint.Line{paint.Faint.Of(report.Count(c.active, "task"))}
 	}
-	line := paint.Line{paint.Faint.Of(report.Count(c.active, "task"))}
 	if c.waiting > 0 {
 		line = append(line, paint.Faint.Of(", "), paint.Warn.Of(strconv.Itoa(c.waiting)+" waiting"))
+	}
+	if c.landing > 0 {
+		line = dotted(line, paint.Line{paint.Accent.Of("landing " + strconv.Itoa(c.landing))})
 	}
 	return line
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/exarch-go/exarch/internal/paint"
+	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
 const (
@@ -41,6 +42,8 @@ type terminal struct {
 	commands []tea.Cmd
 	// failure is the first error with which quit was called.
 	failure error
+	// lastWords say what came of things that were still under way when the user left.
+	lastWords []transcript.Content
 	// stopHandover is set while another program has the terminal, and ends that program.
 	stopHandover atomic.Pointer[context.CancelFunc]
 }
@@ -130,6 +133,13 @@ func (t *terminal) notify(text string) {
 	if t.unfocused || time.Since(t.lastKey) > awayAfter {
 		summary := paint.Fit(maxNotificationWidth, paint.Plain.Of(text)).String()
 		t.send(tea.Raw("\a"), tea.Notify("exarch", summary))
+	}
+}
+
+// sayIfLeaving keeps a block for the farewell, if the user has left and so will not see it on the screen.
+func (t *terminal) sayIfLeaving(content transcript.Content) {
+	if t.background.stopped {
+		t.lastWords = append(t.lastWords, content)
 	}
 }
 

@@ -136,6 +136,9 @@ func (m *model) farewell() string {
 		rows = markup.Markdown(min(m.terminal.width, maxTextWidth), answer)
 		rows = append(rows, paint.Row{})
 	}
+	for _, content := range m.terminal.lastWords {
+		rows = append(rows, markedRows(m.terminal.width, content)...)
+	}
 	switch {
 	case home.attachment != nil:
 		rows = append(rows, taskFarewell(home.attachment.State(), len(m.home.tasks.outbox) > 0)...)

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"github.com/exarch-go/exarch"
+	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
 
 // This file takes the user from their first desk to a task's, and back.
@@ -75,15 +76,24 @@ func (m *model) abandon(visited *desk) {
 	})
 }
 
+// tell adds a block to what the user is looking at, and to the transcript that they will come back to.
+func (m *model) tell(content transcript.Content) {
+	m.viewport.add(content)
+	if m.isVisiting() {
+		m.home.viewport.add(content)
+	}
+}
+
 // tellNews adds a line about a task to what the user is looking at, unless that is the task itself.
 func (m *model) tellNews(task exarch.TaskStatus) {
 	if task.ID == m.shownTask() {
 		return
 	}
 	line := &newsLine{task: task, place: m.board.setup.Place()}
-	m.viewport.add(line)
-	if home := m.home.connection; m.isVisiting() && home.attachment == nil {
-		m.home.viewport.add(line)
+	if home := m.home.connection.session; home != nil && home.ID() == task.ID {
+		m.viewport.add(line) // its own transcript says more
+	} else {
+		m.tell(line)
 	}
 	m.terminal.notify(line.headline())
 }

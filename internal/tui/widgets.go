@@ -25,6 +25,13 @@ func paragraph(text ...paint.Span) transcript.Drawing {
 	return func(width int) []paint.Row { return paint.Wrap(width, text...) }
 }
 
+// markedRows draws a block outside any transcript.
+func markedRows(width int, content transcript.Content) []paint.Row {
+	mark := content.Mark(paint.Accent, transcript.Whole)
+	mark.Text += " "
+	return paint.IndentAfter(content.Rows(min(width, maxTextWidth)-transcript.RailWidth, transcript.Whole), mark)
+}
+
 // A field is a name and its value.
 type field struct {
 	name  string
