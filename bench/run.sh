@@ -16,6 +16,8 @@ bench ./cmd/exarch 'FirstCall|Builds' 7x -timeout 30m # needs npm and cargo, and
 bench ./cmd/exarch Verdict 5x
 bench ./cmd/exarch TerminalKey 200x
 bench ./cmd/exarch TerminalStart 21x
+bench ./cmd/exarch TerminalAttach 21x
+bench ./cmd/exarch TerminalBoard 200x
 bench ./cmd/exarch TerminalIdle 10x
 bench ./sandbox/conformance Start 50x # with EXARCH_TEST_FULL=1, also a container and a virtual machine
 bench ./internal/workspace Grep 21x

@@ -63,8 +63,7 @@ func Benchmark50Tasks(b *testing.B) {
 	}
 }
 
-// BenchmarkPs times the command over 1,000 tasks that have ended.
-func BenchmarkPs(b *testing.B) {
+func newRigWith1000Tasks(b *testing.B) *taskRig {
 	r := newTaskRig(b)
 	id := r.start("--verify", "true", "run: echo 1 > a; echo 2 > b; echo 3 > c\n"+strings.Repeat("More words. ", 40))
 	r.exarch(0, "wait", id)
@@ -78,7 +77,12 @@ func BenchmarkPs(b *testing.B) {
 		r.must(os.Mkdir(store.Folder(status.ID).Private, 0o700))
 		r.must(store.Folder(status.ID).Save(status))
 	}
+	return r
+}
 
+// BenchmarkPs times the command over 1,000 tasks that have ended.
+func BenchmarkPs(b *testing.B) {
+	r := newRigWith1000Tasks(b)
 	for name, args := range map[string][]string{"table": {"ps"}, "json": {"ps", "--json"}} {
 		b.Run(name, func(b *testing.B) {
 			var took []time.Duration

@@ -35,17 +35,22 @@ func storedTask(number int) []event.Body {
 func storedSession(b *testing.B) *console {
 	c := newConsole(b, say("hello"))
 	c.run("--prompt", "begin")
-	dir := c.sessions().Dir(c.record().Session.ID)
+	c.lengthenRecord()
+	return c.window(160, 50)
+}
+
+// lengthenRecord adds 10,000 blocks to the newest session.
+func (r *rig) lengthenRecord() {
+	dir := r.sessions().Dir(r.record().Session.ID)
 	log, _, err := record.Open(dir, record.NewGate(new(secret.Redactor), func() {}))
-	c.must(err)
+	r.must(err)
 	for number := range 2000 {
 		for _, body := range storedTask(number) {
 			_, err := log.Append(event.Root, body)
-			c.must(err)
+			r.must(err)
 		}
 	}
-	c.must(log.Close())
-	return c.window(160, 50)
+	r.must(log.Close())
 }
 
 // timeKey types a key, and returns how long the screen took to change.
@@ -122,6 +127,42 @@ func BenchmarkTerminalStart(b *testing.B) {
 			reportTimes(b, times)
 		})
 	}
+}
+
+// BenchmarkTerminalAttach times from starting the process until the screen has the end of a task that has no host.
+func BenchmarkTerminalAttach(b *testing.B) {
+	for name, text := range map[string]string{"short": "Done.", "long": "Task number 1999"} {
+		r := newTaskRig(b)
+		r.exarch(0, "wait", r.start("--name", name, "hello"))
+		r.exarch(0, "stop", name)
+		if name == "long" {
+			r.lengthenRecord()
+		}
+		b.Run(name, func(b *testing.B) {
+			var times []time.Duration
+			for b.Loop() {
+				start := time.Now()
+				c := r.attach(name, "done")
+				c.await(text)
+				times = append(times, time.Since(start))
+				c.quit()
+				r.exarch(0, "stop", name)
+			}
+			reportTimes(b, times)
+		})
+	}
+}
+
+// BenchmarkTerminalBoard times a key that moves down a board of 1,000 tasks.
+func BenchmarkTerminalBoard(b *testing.B) {
+	c := newRigWith1000Tasks(b).openConsole()
+	c.Type("/ps\r")
+	c.await("1000 done")
+	var times []time.Duration
+	for b.Loop() {
+		times = append(times, c.timeKey(keyDown))
+	}
+	reportTimes(b, times)
 }
 
 // BenchmarkTerminalIdle counts the processor time of all threads, and the bytes drawn, while nothing happens.

@@ -49,11 +49,13 @@ func recentFolder(path string) Folder {
 }
 
 // Watch calls show with each active task in any project, and then with each task whose state changes, until ctx ends.
-// An active task that is dropped is shown as stopped, and then never again.
+// A landing may be shown late. An active task that is dropped is shown as stopped, and then never again.
 func Watch(ctx context.Context, dirs state.Dirs, show func(Status)) {
 	began := time.Now()
 	shown := map[string]Status{}
+	awaitHost := newDoorbell(ctx, recentDir(dirs))
 	for {
+		anyHasHost := false
 		for _, path := range state.Glob(recentDir(dirs), "*") {
 			status, err := recentFolder(path).Status()
 			if last := shown[filepath.Base(path)]; errors.Is(err, fs.ErrNotExist) && last.State.IsActive() {
@@ -63,6 +65,7 @@ func Watch(ctx context.Context, dirs state.Dirs, show func(Status)) {
 			if err != nil {
 				continue
 			}
+			anyHasHost = anyHasHost || status.needsHost()
 			last, wasSeen := shown[status.ID]
 			shown[status.ID] = status
 			isNews := status.State != last.State || !status.Ended.Equal(last.Ended)
@@ -72,6 +75,9 @@ func Watch(ctx context.Context, dirs state.Dirs, show func(Status)) {
 			if isNews {
 				show(status)
 			}
+		}
+		if !anyHasHost {
+			awaitHost() // so that a terminal with no tasks is wholly idle
 		}
 		select {
 		case <-time.After(watchPoll):
