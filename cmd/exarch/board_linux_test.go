@@ -188,13 +188,14 @@ func TestATerminalHearsOfTheTasksOfOtherProjects(t *testing.T) {
 	r := newTaskRig(t)
 	elsewhere := *r.rig
 	elsewhere.project = t.TempDir()
-	c := (&console{rig: &elsewhere}).window(200, 24).open()
+	c := (&console{rig: &elsewhere}).window(100, 24).open()
 	c.Type(focusLost)
 
 	id := r.start("--name", "far", "gate a; run: echo 1 > .envrc")
 	c.await("1 task")
 	r.gate("a").open()
-	c.await("task far in ", "waits for your answer", "exarch attach ", "1 waiting")
+	// The line has the project's path, so it may be wrapped between any two words.
+	c.await("task far in", "waits", "attach", "there", "1 waiting")
 	r.must(c.Until("the bell", func() bool { return c.Bells() > 0 }))
 	r.exarch(0, "drop", "--yes", id)
 	c.gone("1 waiting")
