@@ -221,6 +221,19 @@ func TestTaskCopyNeedsNoCommitAndNoGit(t *testing.T) {
 	})
 }
 
+func TestTaskCopyMayLieInTheProject(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user(usedProject + "; mkdir -p own/tmp; echo own >> .gitignore")
+		r.write("../message", "run: "+inShell("echo mine | tee src/code $TMPDIR/a; echo mine > "+r.project+"/src/code"))
+		const format = `export XDG_DATA_HOME=$PWD/own/data XDG_CACHE_HOME=$PWD/own/cache TMPDIR=$PWD/own/tmp
+			id=$(exarch start --trust --sandbox %s --add-dir src "$(cat ../message)" 2> /dev/null)
+			exarch wait $id > /dev/null; cat src/code own/data/exarch/tasks/$id/*/src/code`
+		if code := r.user(fmt.Sprintf(format, r.sandbox)); code != "two\nmine" {
+			r.Errorf("the user and the task have %q", code)
+		}
+	})
+}
+
 func TestTaskCopyIsSetUpOnceAndMadeAgainIfThatWasCutShort(t *testing.T) {
 	onBothSandboxes(t, func(r *copyRig) {
 		r.user(usedProject)

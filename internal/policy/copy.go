@@ -42,13 +42,17 @@ func (a *Authority) reachableCopies() []string {
 
 // writableOriginals lists what a task must not write, and the layers so far would let it.
 func (a *Authority) writableOriginals() []grant.Place {
-	regions := a.World.Stack().Regions()
-	var places []grant.Place
-	for _, tree := range a.options.Copy.Protected {
-		isWritablePart := func(r grant.Region) bool { return r.Write != grant.Deny && grant.Within(r.Path, tree) }
-		if a.writable(tree) || slices.ContainsFunc(regions, isWritablePart) {
-			places = append(places, absolute(tree)...)
+	protected := a.options.Copy.Protected
+	if len(protected) == 0 {
+		return nil
+	}
+	trees := slices.DeleteFunc(slices.Clone(protected), func(tree string) bool { return !a.writable(tree) })
+	// The user may keep exarch's own directories in the project.
+	own := append([]string{a.frame.Project, a.frame.BuildCache}, a.World.Stack().Scratch...)
+	for _, region := range a.World.Stack().Regions() {
+		if region.Write != grant.Deny && grant.WithinAny(region.Path, protected) && !grant.WithinAny(region.Path, own) {
+			trees = append(trees, region.Path)
 		}
 	}
-	return places
+	return absolute(trees...)
 }

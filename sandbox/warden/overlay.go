@@ -89,6 +89,10 @@ func mountOverlay(overlay *sandbox.Overlay) error {
 	if err := unix.Mount("overlay", overlay.At, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return err
 	}
+	// The kernel makes these with no permissions, which would stop a user's `rm -r`.
+	for _, dir := range []string{"work", "work/incompat", "work/incompat/volatile"} {
+		os.Chmod(filepath.Join(overlay.Work, dir), 0o700)
+	}
 	if err := unix.Access(overlay.At, unix.W_OK); err != nil {
 		return err // the kernel falls back to mounting it read-only
 	}

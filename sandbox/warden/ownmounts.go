@@ -10,7 +10,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -146,7 +145,5 @@ func serveMount(socket io.ReadWriter) {
 	if err := mountOverlay(&overlay); err != nil {
 		failure = err.Error()
 	}
-	// The kernel makes this with no permissions, which would stop a user's `rm -r`.
-	os.Chmod(filepath.Join(overlay.Work, "work"), 0o700)
 	gob.NewEncoder(socket).Encode(failure)
 }
