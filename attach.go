@@ -240,13 +240,17 @@ func (a *Attachment) AcceptPlan(ctx context.Context) (*event.End, error) {
 // Wait says how the task's work has ended, once it has. It goes on waiting while the task waits for an answer.
 // If that is not in the record, as after a kill, the End is made from the task's status.
 func (a *Attachment) Wait(ctx context.Context) (*event.End, error) {
-	var task TaskStatus
+	var state AttachedState
 	err := a.await(ctx, func() bool {
-		task = a.state.Task
-		return !a.state.IsWorking()
+		state = a.state
+		return !state.Task.State.IsActive() || state.Err != nil
 	})
 	if err != nil {
 		return nil, err
+	}
+	task := state.Task
+	if task.State.IsActive() {
+		task.End(endFor(ctx, state.Err))
 	}
 	for _, e := range slices.Backward(a.History()) {
 		end, isEnd := e.Data.(*event.End)

@@ -13,6 +13,9 @@ import (
 // callFollow is the stream that an Attachment keeps open. It takes a followRequest, and gives hostUpdates.
 const callFollow = "follow"
 
+// refusedAsStranger is the kind of error for a call whose viewer does not follow this host.
+const refusedAsStranger = "stranger"
+
 type followRequest struct {
 	// Viewer is made up for this stream. The calls that belong to it have it too.
 	Viewer string `json:"viewer"`

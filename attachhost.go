@@ -213,7 +213,7 @@ func (s *attachServer) serve(name string, kind callKind, answer callAnswerer) {
 		s.mu.Unlock()
 		if call.viewer == nil {
 			// It was meant for an earlier host, whose questions had the same numbers.
-			return errHostGone
+			return &control.Error{Kind: refusedAsStranger, Text: errHostGone.Error()}
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

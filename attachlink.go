@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"time"
@@ -14,10 +15,18 @@ import (
 
 // This file keeps an Attachment in touch with its task, whose host may end, be killed, and be started again.
 
-// hostlessPoll is how often the status of a task that has no host is read.
-const hostlessPoll = 250 * time.Millisecond
+const (
+	// hostlessPoll is how often the status of a task that has no host is read.
+	hostlessPoll = 250 * time.Millisecond
+	// mostConnections is how many hosts in a row may end before they have been followed.
+	mostConnections = 3
+)
 
-var errHostGone = errors.New("the task's process has ended; try again, which starts another")
+var (
+	errHostGone = errors.New("the task's process has ended; try again, which starts another")
+	// errHostWasGone is for a call that its host never took.
+	errHostWasGone = fmt.Errorf("%w", errHostGone)
+)
 
 // A hostLink is an Attachment's stream from one host.
 type hostLink struct {
@@ -52,7 +61,7 @@ func (a *Attachment) needLink(ctx context.Context) (*hostLink, error) {
 	if link := a.liveLink(); link != nil {
 		return link, nil
 	}
-	for {
+	for range mostConnections {
 		release, err := a.tasks.connect(ctx, a.folder)
 		if err != nil {
 			return nil, err
@@ -64,6 +73,7 @@ func (a *Attachment) needLink(ctx context.Context) (*hostLink, error) {
 			return link, err
 		}
 	}
+	return nil, fmt.Errorf("the task's process keeps ending as it starts; %s may say why", a.folder.LogFile())
 }
 
 // followHost links to the host that the task has. The caller must have put a value in a.linking.
@@ -165,12 +175,13 @@ func (a *Attachment) loseHost(link *hostLink) {
 	}
 	a.readRecord()
 	state := a.storedState()
-	if refusal, wasRefused := errors.AsType[*control.Error](link.err); wasRefused {
-		state.Err = refusal
+	hasGone := errors.Is(link.err, control.ErrGone)
+	if !hasGone && !errors.Is(link.err, context.Canceled) {
+		state.Err = link.err
 	}
 	a.change(func() {
 		// A process that is killed may close its socket before it gives up its lease.
-		wasKilled := a.link == link && state.Err == nil && state.Task.Process == a.state.Task.Process
+		wasKilled := hasGone && a.link == link && state.Task.Process == a.state.Task.Process
 		if wasKilled && state.Task.State.IsActive() {
 			state.Task.CutShort()
 		}
@@ -235,7 +246,8 @@ func (a *Attachment) lookForHost() {
 		a.followHost(a.lifetime) // after a failure, the next look says more
 		return
 	}
-	if now.Dropped == before.Dropped && now.Task.Changed.Equal(before.Task.Changed) {
+	isSame := now.Dropped == before.Dropped && now.Task.State == before.Task.State
+	if isSame && now.Task.Changed.Equal(before.Task.Changed) {
 		return
 	}
 	a.readRecord()
@@ -259,11 +271,15 @@ func (a *Attachment) call(ctx context.Context, name string, in, out any, progres
 	stop := context.AfterFunc(a.lifetime, cancel)
 	defer stop()
 
-	link, err := a.needLink(ctx)
-	if err == nil {
-		err = a.callOn(ctx, link, name, in, out, progress)
+	for {
+		link, err := a.needLink(ctx)
+		if err == nil {
+			err = a.callOn(ctx, link, name, in, out, progress)
+		}
+		if err != errHostWasGone {
+			return a.tasks.setup.redacted(err)
+		}
 	}
-	return a.tasks.setup.redacted(err)
 }
 
 // callOn returns once the attachment has all the events that came before the answer, and the state after it.
@@ -283,11 +299,8 @@ func (a *Attachment) callOn(
 			progress(reply.Progress)
 		}
 	})
-	if errors.Is(err, control.ErrGone) {
-		return errHostGone
-	}
 	if err != nil {
-		return err
+		return link.explain(ctx, err)
 	}
 
 	a.awaitEvents(ctx, link, last.Events)
@@ -301,6 +314,26 @@ func (a *Attachment) callOn(
 		return last.Failure
 	}
 	return nil
+}
+
+// explain takes the error of a call. If the host has gone, it first waits until the attachment's state says so.
+func (l *hostLink) explain(ctx context.Context, err error) error {
+	refusal, wasRefused := errors.AsType[*control.Error](err)
+	isStranger := wasRefused && refusal.Kind == refusedAsStranger
+	if !isStranger && !errors.Is(err, control.ErrGone) {
+		return err
+	}
+	select {
+	case <-l.lifetime.Done():
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(hostPatience):
+		return err // the host is there, and cannot be called
+	}
+	if isStranger || errors.Is(err, control.ErrNotTaken) {
+		return errHostWasGone
+	}
+	return errHostGone
 }
 
 // awaitEvents reports whether the attachment has come to have so many, before ctx or the link ended.

@@ -36,20 +36,20 @@ func call(ctx context.Context, path, method string, in any, take func(json.RawMe
 		return err
 	})
 	if err != nil {
-		return gone(ctx, err)
+		return gone(ctx, ErrNotTaken, err)
 	}
 	defer conn.Close()
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	defer stop()
 
 	if err := json.NewEncoder(conn).Encode(request{Method: method, Params: params}); err != nil {
-		return gone(ctx, err)
+		return gone(ctx, ErrGone, err)
 	}
 	responses := json.NewDecoder(conn)
 	for {
 		var next response
 		if err := responses.Decode(&next); err != nil {
-			return gone(ctx, err)
+			return gone(ctx, ErrGone, err)
 		}
 		if next.Error != nil {
 			return next.Error
@@ -63,9 +63,9 @@ func call(ctx context.Context, path, method string, in any, take func(json.RawMe
 	}
 }
 
-func gone(ctx context.Context, cause error) error {
+func gone(ctx context.Context, kind, cause error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return fmt.Errorf("%w (%v)", ErrGone, cause)
+	return fmt.Errorf("%w (%v)", kind, cause)
 }

@@ -16,6 +16,9 @@ import (
 // ErrGone is wrapped by the error for a call that nobody took, or whose server ended before it had answered.
 var ErrGone = errors.New("the task's process is not there")
 
+// ErrNotTaken is the kind of ErrGone that is sure to have had no effect, so that the call can be made again.
+var ErrNotTaken = fmt.Errorf("%w", ErrGone)
+
 // An Error is what a handler has failed with.
 type Error struct {
 	// Kind lets the caller tell some errors from others. A handler sets it by returning an *Error.

@@ -38,7 +38,7 @@ func (o *opener) attach(id string, onFailure func(error)) {
 			o.show(opened, exarch.Options{Env: c.options.Env})
 			close(shown)
 			c.showTaskState()
-			o.tasks.recallLastEnd()
+			o.tasks.offerPlan()
 		}
 	})
 }
@@ -144,19 +144,28 @@ func (t *tasks) sendToTask(message exarch.Message) {
 	c.background.runInOrder(func() callback {
 		err := attachment.Steer(context.WithoutCancel(c.background.ctx), message)
 		return func() {
-			switch {
-			case err != nil:
-				t.prompt.takeBack(message.Text, err)
-				t.terminal.sayIfLeaving(transcript.Problem("your last message was not sent: " + err.Error()))
-			case attachment.State().Task.State == exarch.TaskQueued && message.Text != "":
-				text := report.OneLine(t.prompt.secrets.redact(message.Text))
-				t.viewport.addNotice("it reads this when its turn comes: " + text)
+			if err == nil {
+				t.showSent(message)
+				return
 			}
-			if err == nil && c.isIdle() && c.lifetime.Err() == nil {
-				t.follow() // even if the work has ended already, to hear how
-			}
+			t.prompt.takeBack(message.Text, err)
+			t.terminal.sayIfLeaving(transcript.Problem("your last message was not sent: " + err.Error()))
 		}
 	})
+}
+
+func (t *tasks) showSent(message exarch.Message) {
+	c := t.connection
+	if message.Text != "" && c.attachment.State().Task.State == exarch.TaskQueued {
+		text := report.OneLine(t.prompt.secrets.redact(message.Text))
+		t.viewport.addNotice("it reads this when its turn comes: " + text)
+	}
+	switch {
+	case c.isRunningTask():
+		c.job.interrupted = false // if it was, it goes on with the message without a pause
+	case c.isIdle() && c.lifetime.Err() == nil:
+		t.follow() // even if the work has ended already, to hear how
+	}
 }
 
 // follow makes a job of the work that a background task is doing.
@@ -187,16 +196,12 @@ func (t *tasks) showUnrecorded(end *event.End) {
 	}
 }
 
-// recallLastEnd asks what comes next, if the task had ended with a plan or at a limit before the user came.
-func (t *tasks) recallLastEnd() {
+// offerPlan asks about a plan that the task had ended with before the user came.
+func (t *tasks) offerPlan() {
 	end := t.viewport.transcript.Root().End
-	if end == nil || !t.connection.isIdle() || t.connection.taskState.IsReadOnly() {
-		return
-	}
-	if (end.Plan && t.viewport.transcript.Planning) || end.Stop == event.StopSpend {
-		t.connection.runBesideJob(func(_ context.Context, session session) (callback, error) {
-			return t.afterTask(session, end), nil
-		})
+	hasPlan := end != nil && end.Plan && t.viewport.transcript.Planning
+	if hasPlan && t.connection.isIdle() && !t.connection.taskState.IsReadOnly() {
+		t.askNextStep(t.planDialog())
 	}
 }
 

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/internal/tui/transcript"
 )
@@ -36,7 +38,7 @@ func (m *model) visit(task exarch.TaskStatus) {
 
 	visited := m.newDesk(m.board.setup, exarch.Options{Env: m.home.connection.options.Env})
 	visited.commands.goBack = m.backToBoard
-	visited.prompt.history.Entries = m.home.prompt.history.Entries
+	visited.prompt.history.Entries = slices.Clone(m.home.prompt.history.Entries)
 	opening := m.board.begin(task, "opening", nil)
 	visited.opener.onShow = func() {
 		m.board.end(opening)
