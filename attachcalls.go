@@ -95,6 +95,8 @@ type typedCommand struct {
 	Source string `json:"source"`
 	// Env is the caller's, with their credentials. It is never stored.
 	Env []string `json:"env"`
+	// Terminal, unless it is empty, is the path of the device that the command reads and writes.
+	Terminal string `json:"terminal,omitempty"`
 }
 
 type callRequest struct {

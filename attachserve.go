@@ -2,7 +2,10 @@ package exarch
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/exarch-go/exarch/event"
@@ -124,9 +127,19 @@ func (s *attachServer) runCommand(ctx context.Context, c servedCall, command typ
 		v.shell = &Shell{Shell: inner.Shell, setup: s.host.setup, inner: inner}
 	}
 
-	output := &commandOutput{send: c.progress}
-	status = v.shell.Command(ctx, command.Source, nil, output)
-	output.close()
+	if command.Terminal == "" {
+		output := &commandOutput{send: c.progress}
+		status = v.shell.Command(ctx, command.Source, nil, output)
+		output.close()
+	} else {
+		// If it became the host's own terminal, the agent's programs would have it too.
+		terminal, err := os.OpenFile(command.Terminal, os.O_RDWR|syscall.O_NOCTTY, 0)
+		if err != nil {
+			return 0, fmt.Errorf("the task's process cannot reach your terminal; run the command without one: %w", err)
+		}
+		defer terminal.Close()
+		status = v.shell.Command(ctx, command.Source, terminal, terminal)
+	}
 	// The command may have changed the task's files. One that is at work is measured when it ends.
 	s.host.exclusively(ctx, func(*Session) error { return nil })
 	return status, nil

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -258,4 +261,15 @@ func (a *Attachment) Command(ctx context.Context, source string, out io.Writer) 
 		json.Unmarshal(encoded, &output) // what cannot be read is empty
 		out.Write(output)
 	})
+}
+
+// CommandOn is Command for one that reads and draws on a terminal, such as an editor. That does not become the
+// controlling terminal of its programs, so they cannot open /dev/tty. It needs Linux.
+func (a *Attachment) CommandOn(ctx context.Context, source string, terminal *os.File) (status int, err error) {
+	device, err := os.Readlink(fmt.Sprint("/proc/self/fd/", terminal.Fd()))
+	if err != nil {
+		return 0, errors.New("this system cannot lend a task your terminal; run the command without one")
+	}
+	command := typedCommand{Source: source, Env: a.tasks.setup.options.Env, Terminal: device}
+	return callCommand.on(ctx, a, command, nil)
 }

@@ -30,6 +30,16 @@ func (r *taskRig) attach(name, state string) *console {
 	return c
 }
 
+// askForMore has a task that is done run a program, and waits until its terminal is idle again.
+func (r *taskRig) askForMore(c *console, program string) {
+	r.Helper()
+	c.Type("gate more; run: " + program + "\r")
+	c.await(" · running")
+	r.gate("more").open()
+	c.await(" · done")
+	c.gone("esc interrupt")
+}
+
 // leave ends the program with some keys, and checks what it says as it goes.
 func (c *console) leave(keys, farewell string) {
 	c.Helper()
@@ -126,7 +136,7 @@ func TestCommandsActInTheTasksCopy(t *testing.T) {
 	c.enter("/new", "/new is not for a background task")
 	c.Type(keyCtrlU)
 
-	c.enter("run: echo again > second.txt", "± second.txt", "cost unknown · 1 file changed", "task edit · done")
+	r.askForMore(c, "echo again > second.txt")
 	other.await("± second.txt")
 	c.Type("/rewind\r")
 	c.await("Rewind to before")
@@ -134,7 +144,7 @@ func TestCommandsActInTheTasksCopy(t *testing.T) {
 	c.gone("± second.txt")
 	other.gone("± second.txt")
 
-	c.await("❯ run: echo again")
+	c.await("❯ gate more; run: echo again")
 	c.Type(keyCtrlU + "/undo\r")
 	c.await("Put these files back?", "notes.txt")
 	c.Type("y")
@@ -235,7 +245,8 @@ func TestATaskWhoseSessionCannotOpenShowsItsRecordAndWhy(t *testing.T) {
 	c := r.attach("keyless", "done")
 	c.await("Done.", "set MISSING_KEY")
 	r.configure(strings.NewReplacer("key: 'MISSING_KEY'", "key: `none"))
-	c.enter("run: echo 1 > f", "± f", "task keyless · done")
+	r.askForMore(c, "echo 1 > f")
+	c.await("± f")
 }
 
 func TestAReviewAndTheUsersShellSeeTheTasksCopyWhole(t *testing.T) {
@@ -256,4 +267,32 @@ func TestAReviewAndTheUsersShellSeeTheTasksCopyWhole(t *testing.T) {
 		r.must(c.Until("the reviewer's request", func() bool { return len(r.server.Requests()) > 2 }))
 		c.sent("+changed")
 	})
+}
+
+func TestATaskIsLentTheTerminalAndGivenADirectory(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	r.exarch(0, "wait", r.start("--name", "more", "hello"))
+	c := r.attach("more", "done")
+
+	c.Type("!!sh -c 'stty size; printf name%s :; read name; echo $name > f; sleep 600'\r")
+	c.await("40 100", "name:")
+	c.Type("Ada\r")
+	r.must(c.Until("the file", func() bool {
+		patch, _ := r.exarch(0, "diff", "more")
+		return strings.Contains(patch, "+Ada")
+	}))
+	c.Type(keyCtrlC)
+	c.await("Press Enter")
+	c.Type("\r")
+	c.await("exit 130")
+	c.hasFile("f", "")
+
+	shared := t.TempDir()
+	c.enter("/add-dir "+shared+"/missing", "✗")
+	c.enter("/add-dir "+shared, "the grant now has")
+	r.askForMore(c, "echo 1 > "+shared+"/made")
+	if _, err := os.Stat(filepath.Join(shared, "made")); err != nil {
+		t.Errorf("%v:\n%s", err, c.Screen())
+	}
 }

@@ -86,6 +86,7 @@ func TestTheBoardStopsAndDropsTasks(t *testing.T) {
 	c.await("busy is still at work")
 	c.Type("s")
 	c.await("1 done · 1 stopped")
+	c.gone("stopping")
 	r.wantState(busy, "stopped")
 
 	c.pick(2, "changed")
@@ -140,7 +141,7 @@ func TestTheBoardLandsATaskAndHasAConflictResolved(t *testing.T) {
 	c.Type("q/undo\r")
 	c.await("Put these files back?")
 	c.Type("y")
-	r.must(c.Until("the undo", func() bool { return len(r.tasks()) == 2 }))
+	c.await("--redo")
 	c.hasFile("a.txt", "old\n")
 }
 
@@ -199,5 +200,5 @@ func TestATerminalHearsOfTheTasksOfOtherProjects(t *testing.T) {
 	r.must(c.Until("the bell", func() bool { return c.Bells() > 0 }))
 	r.exarch(0, "drop", "--yes", id)
 	c.gone("1 waiting")
-	c.lacks("1 task")
+	c.gone("1 task")
 }

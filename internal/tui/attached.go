@@ -33,8 +33,10 @@ func (o *opener) attach(id string, onFailure func(error)) {
 		if err != nil {
 			return func() { onFailure(err) }
 		}
+		endedBefore := attachment.State().Task.Ended
 		opened := loadSession(attachment, setup)
 		return func() {
+			c.heardEnd = endedBefore
 			o.show(opened, exarch.Options{Env: c.options.Env})
 			close(shown)
 			c.showTaskState()
@@ -59,7 +61,9 @@ func (c *connection) showTaskState() {
 			agent.BecomeIdle()
 		}
 	}
-	if news := describeChange(before, now); news != nil {
+	// A command that the task's process ends under says so itself, unless that is how the command works.
+	runsCommand := c.job != nil && !c.job.isTask
+	if news := describeChange(before, now); news != nil && (!runsCommand || now.IsReadOnly()) {
 		c.viewport.add(news)
 	}
 	if now.Err != nil && now.Err != before.Err {
@@ -92,9 +96,12 @@ func describeChange(before, now exarch.AttachedState) transcript.Content {
 	return transcript.Notice("the task's process has ended" + comesBack)
 }
 
-// followTask has the desk wait for work that it did not start.
+// followTask has the desk wait for the task's work. It also does if that has come and gone unseen, to hear its end.
 func (c *connection) followTask() {
-	if c.isIdle() && c.lifetime.Err() == nil && c.attachment.State().IsWorking() {
+	if !c.isIdle() || c.lifetime.Err() != nil {
+		return
+	}
+	if state := c.attachment.State(); state.IsWorking() || !state.Task.Ended.Equal(c.heardEnd) {
 		c.onWorking()
 	}
 }
@@ -160,32 +167,36 @@ func (t *tasks) showSent(message exarch.Message) {
 		text := report.OneLine(t.prompt.secrets.redact(message.Text))
 		t.viewport.addNotice("it reads this when its turn comes: " + text)
 	}
-	switch {
-	case c.isRunningTask():
+	if c.isRunningTask() {
 		c.job.interrupted = false // if it was, it goes on with the message without a pause
-	case c.isIdle() && c.lifetime.Err() == nil:
-		t.follow() // even if the work has ended already, to hear how
 	}
 }
 
 // follow makes a job of the work that a background task is doing.
 func (t *tasks) follow() {
 	t.dialogs.remove(t.nextStep) // it has been decided elsewhere
+	t.awaitEnd(t.connection.attachment.Wait)
+	t.connection.job.label = t.connection.taskState.Task.Doing
+}
+
+// awaitEnd makes a job of a call that returns when the task's work has ended.
+func (t *tasks) awaitEnd(call func(context.Context) (*event.End, error)) {
 	attachment := t.connection.attachment
 	t.connection.startTask(func(ctx context.Context, session session) (callback, error) {
-		end, err := attachment.Wait(ctx)
+		end, err := call(ctx)
 		if err != nil {
 			return nil, err
 		}
+		ended := attachment.State().Task.Ended
 		after := t.afterTask(session, end)
 		return func() {
+			t.connection.heardEnd = ended
 			t.showUnrecorded(end)
 			if after != nil {
 				after()
 			}
 		}, nil
 	})
-	t.connection.job.label = t.connection.taskState.Task.Doing
 }
 
 // showUnrecorded says why a task has failed if its record does not, as when a file could not be attached.

@@ -69,6 +69,9 @@ func (b *board) land(task exarch.TaskStatus, options exarch.LandOptions) {
 	b.run(landing, func() callback {
 		defer cancel()
 		landed, err := b.setup.Tasks().Land(ctx, task.ID, options)
+		if landed == nil && ctx.Err() != nil {
+			err = ctx.Err() // whichever step it was that failed for that
+		}
 		return func() { b.showLanding(task, landed, err) }
 	})
 }

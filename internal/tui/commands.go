@@ -118,7 +118,7 @@ func (c *commands) builtin() []command {
 			summary: "set the task, session or day limit"},
 		{name: "policy", needs: needsSession, run: c.policy,
 			summary: "what the agent may do"},
-		{name: "add-dir", arguments: "PATH[:ro]", needs: needsIdleSession, reach: ownSessions, run: c.addDir,
+		{name: "add-dir", arguments: "PATH[:ro]", needs: needsIdleSession, run: c.addDir,
 			summary: "let it work in another directory too"},
 		{name: "expose", arguments: "PORT", needs: needsSession, run: c.expose,
 			summary: "reach a server in the sandbox"},

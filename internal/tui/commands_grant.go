@@ -36,9 +36,15 @@ func policyTable(table []exarch.PolicyRow) transcript.Drawing {
 // addDir opens the session anew, since a grant never widens in place.
 func (c *commands) addDir(argument string) {
 	dir := unquotePath(argument)
+	announce := func() { c.viewport.addNotice("the grant now has " + dir) }
+	if task := c.connection.attachment; task != nil {
+		c.connection.startJob("widening the grant", func(ctx context.Context, _ session) (callback, error) {
+			return announce, task.AddDir(ctx, dir)
+		})
+		return
+	}
 	options := c.connection.reopenOptions()
 	options.Authority.AddDirs = append(slices.Clone(options.Authority.AddDirs), dir)
-	announce := func() { c.viewport.addNotice("the grant now has " + dir) }
 	c.opener.reopen(openRequest{options: options, onOpen: announce})
 }
 

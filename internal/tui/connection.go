@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
@@ -26,6 +27,8 @@ type connection struct {
 	attachment *exarch.Attachment
 	// taskState is the attachment's, as it was last shown.
 	taskState exarch.AttachedState
+	// heardEnd is when the task's work last ended, as far as the user has been told.
+	heardEnd time.Time
 	// setup and options are those of the last session that was opened, or else those for the first.
 	setup   *exarch.Setup
 	options exarch.Options

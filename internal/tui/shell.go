@@ -65,10 +65,6 @@ func (s *userShell) run(typed string, session session) bool {
 	}
 
 	task, _ := session.(*exarch.Attachment)
-	if task != nil && needsTerminal {
-		s.prompt.hint = "a task has no terminal; use one !"
-		return false
-	}
 
 	s.viewport.showLatest()
 	ctx, cancel := context.WithCancel(s.background.ctx)
@@ -88,7 +84,7 @@ func (s *userShell) run(typed string, session session) bool {
 		return true
 	}
 	s.background.run(func() callback {
-		err := s.runCaptured(ctx, command)
+		err := s.execute(ctx, command, nil)
 		return func() { s.finish(err) }
 	})
 	return true
@@ -107,20 +103,29 @@ func (s *userShell) openOnce(dir string) error {
 	return err
 }
 
-func (s *userShell) runCaptured(ctx context.Context, command *userCommand) error {
+// execute runs a command with a terminal or, if that is nil, with its output kept.
+func (s *userShell) execute(ctx context.Context, command *userCommand, terminal *terminal) error {
 	if command.task != nil {
-		return command.runInTask(ctx)
+		return command.executeInTask(ctx, terminal)
 	}
 	if err := s.openOnce(command.dir); err != nil {
 		return err
 	}
-	command.status = s.shell.Command(ctx, command.source, nil, command.output)
+	if terminal == nil {
+		command.status = s.shell.Command(ctx, command.source, nil, command.output)
+	} else {
+		command.status = s.shell.Command(ctx, command.source, terminal.in, terminal.out)
+	}
 	return nil
 }
 
-func (c *userCommand) runInTask(ctx context.Context) (err error) {
+func (c *userCommand) executeInTask(ctx context.Context, terminal *terminal) (err error) {
 	const statusInterrupted = 130
-	c.status, err = c.task.Command(ctx, c.source, c.output)
+	if terminal == nil {
+		c.status, err = c.task.Command(ctx, c.source, c.output)
+	} else {
+		c.status, err = c.task.CommandOn(ctx, c.source, terminal.in)
+	}
 	if err != nil && ctx.Err() != nil {
 		c.status = statusInterrupted
 		return nil
@@ -129,13 +134,13 @@ func (c *userCommand) runInTask(ctx context.Context) (err error) {
 }
 
 func (s *userShell) runOnTerminal(ctx context.Context, command *userCommand) error {
-	if err := s.openOnce(command.dir); err != nil {
-		return err
-	}
 	fmt.Fprintf(s.terminal.out, "$ %s\n", screen.ForTerminal(command.source))
 	untilCtrlC, stop := signal.NotifyContext(ctx, os.Interrupt)
-	command.status = s.shell.Command(untilCtrlC, command.source, s.terminal.in, s.terminal.out)
+	err := s.execute(untilCtrlC, command, s.terminal)
 	stop()
+	if err != nil {
+		return err
+	}
 
 	fmt.Fprint(s.terminal.out, "Press Enter to go back to exarch.")
 	awaitEnter(ctx, s.terminal.in)

@@ -159,6 +159,10 @@ func (t *tasks) planDialog() *dialog {
 }
 
 func (t *tasks) acceptPlan() {
+	if attachment := t.connection.attachment; attachment != nil {
+		t.awaitEnd(attachment.AcceptPlan)
+		return
+	}
 	t.connection.startTask(func(ctx context.Context, session session) (callback, error) {
 		end, err := session.AcceptPlan(ctx)
 		if err != nil {
