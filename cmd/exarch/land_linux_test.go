@@ -57,6 +57,17 @@ func (r *copyRig) verifyByConfig() {
 	r.configure(strings.NewReplacer("return [", "return [verify: ['sh check'], "))
 }
 
+func TestALandingFollowsRenamesOnBothSides(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user("seq 10 19 > mine; seq 20 29 > theirs; " + commitAsUser)
+		id := r.finished(0, "sed -i s/10/task/ mine; mv theirs renamed")
+		r.user("git mv mine moved; git commit -qm move; sed -i s/29/user/ theirs")
+		r.land(0, []string{"--commit", id})
+		r.prints("ls; head -1 moved; tail -1 renamed; git status --short", "moved renamed task user M renamed")
+		r.prints("exarch undo >/dev/null 2>&1; ls; head -1 moved; git status --short", "moved theirs 10 M theirs")
+	})
+}
+
 func TestTasksThatFailOnlyTogetherDoNotBothLand(t *testing.T) {
 	onBothSandboxes(t, func(r *copyRig) {
 		r.verifyByConfig()

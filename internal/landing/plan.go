@@ -26,6 +26,7 @@ type Plan struct {
 // would replace are stored in a directory.
 func Merge(root string, changes []Change, dir string) (*Plan, error) {
 	plan := &Plan{}
+	changes, plan.Merged = carryEdits(root, changes)
 	pack := newPack(dir)
 	defer pack.close()
 	isOldName := oldNames(root, changes)
@@ -51,6 +52,7 @@ func Merge(root string, changes []Change, dir string) (*Plan, error) {
 		}
 	}
 	plan.findBlocked(root)
+	slices.Sort(plan.Merged)
 	return plan, nil
 }
 

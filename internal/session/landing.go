@@ -68,6 +68,8 @@ type lander struct {
 	status  tasks.Status
 	judge   *verdict.Judge
 
+	// started is nil if the task has landed before.
+	started *landing.Base
 	work    *landing.Work
 	ignored ignoredWork
 	outcome event.Landing
@@ -150,6 +152,7 @@ func (l *lander) openWork(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	l.started = base
 	l.work, err = base.KeepWork(ctx)
 	if err != nil {
 		return err
@@ -183,6 +186,10 @@ func (b *base) inProject(rel string) string {
 
 func (b *base) mayRead(rel string) bool {
 	return b.Authority.World.Stack().Verdict(grant.Read, b.inProject(rel)) == grant.Allow
+}
+
+func (b *base) mayWrite(rel string) bool {
+	return b.mayRead(rel) && b.Authority.World.Stack().Verdict(grant.Write, b.inProject(rel)) != grant.Deny
 }
 
 // leaveOutHidden is for the files that the task's grant hides in the user's tree.
@@ -224,7 +231,11 @@ func (l *lander) attempt(ctx context.Context, dir string, shouldVerify bool) err
 	if err != nil {
 		return err
 	}
-	plan, err := landing.Merge(l.folder.Project, l.work.Changes, dir)
+	changes := l.work.Changes
+	if l.started != nil {
+		changes = l.started.FollowRenames(l.work, began, l.mayWrite)
+	}
+	plan, err := landing.Merge(l.folder.Project, changes, dir)
 	if err != nil {
 		return err
 	}
@@ -234,7 +245,7 @@ func (l *lander) attempt(ctx context.Context, dir string, shouldVerify bool) err
 	if len(plan.Changes) == 0 && l.status.State == tasks.Landed {
 		return ErrLanded
 	}
-	commit, err := l.prepareCommit(ctx)
+	commit, err := l.prepareCommit(ctx, changes)
 	if err != nil {
 		return err
 	}

@@ -25,11 +25,11 @@ import (
 // This file makes a landing's commit. Git runs only in the sandbox, and its hooks only in the merged copy.
 
 // prepareCommit finds what would stand in a commit's way before any test is run. It returns nil if none is to be made.
-func (l *lander) prepareCommit(ctx context.Context) (*worktree.Commit, error) {
-	if (!l.options.Commit && l.options.Branch == "") || len(l.work.Changes) == 0 {
+func (l *lander) prepareCommit(ctx context.Context, changes []landing.Change) (*worktree.Commit, error) {
+	if (!l.options.Commit && l.options.Branch == "") || len(changes) == 0 {
 		return nil, nil
 	}
-	commit, err := l.newCommit(ctx)
+	commit, err := l.newCommit(ctx, changes)
 	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
 		return nil, fmt.Errorf("the task builds on changes of yours that are not committed; "+
 			"commit those first, or land it with no commit:\n%s", listPaths(conflict.Files))
@@ -43,12 +43,12 @@ func (l *lander) prepareCommit(ctx context.Context) (*worktree.Commit, error) {
 	return commit, nil
 }
 
-func (l *lander) newCommit(ctx context.Context) (*worktree.Commit, error) {
+func (l *lander) newCommit(ctx context.Context, changes []landing.Change) (*worktree.Commit, error) {
 	project := l.folder.Project
 	if !state.Exists(filepath.Join(project, ".git")) {
 		return nil, errors.New("the project is no git repository")
 	}
-	for _, c := range l.work.Changes {
+	for _, c := range changes {
 		for dir := path.Dir(c.Path); dir != "."; dir = path.Dir(dir) {
 			if state.Exists(l.inProject(dir + "/.git")) {
 				return nil, fmt.Errorf("%q is in a repository of its own", c.Path)
@@ -72,8 +72,8 @@ func (l *lander) newCommit(ctx context.Context) (*worktree.Commit, error) {
 	if signer.IsWanted() {
 		commit.Sign = func(text string) (string, error) { return signer.Sign(ctx, text) }
 	}
-	before := versionsOf(l.work.Changes, func(c landing.Change) landing.File { return c.Before })
-	return commit, commit.Change(ctx, before, versionsOf(l.work.Changes, afterOf))
+	before := versionsOf(changes, func(c landing.Change) landing.File { return c.Before })
+	return commit, commit.Change(ctx, before, versionsOf(changes, afterOf))
 }
 
 func afterOf(c landing.Change) landing.File { return c.After }
