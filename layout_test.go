@@ -59,7 +59,7 @@ var layers = [][]string{
 	{"sandbox"},
 	{"internal/inuse", "internal/control", "internal/desktop"},
 	{"internal/proctree", "internal/openfiles"},
-	{"internal/nolinks", "internal/xattr", "internal/reflink"},
+	{"internal/nolinks", "internal/outside", "internal/xattr", "internal/reflink"},
 	{"grant"},
 
 	// Helpers for files and text.

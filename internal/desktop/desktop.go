@@ -5,12 +5,12 @@ import (
 	"context"
 	"html"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/outside"
 )
 
 const patience = 3 * time.Second
@@ -25,7 +25,7 @@ type Notifier struct {
 // Notify shows two texts as they are. Where there is no desktop, it does nothing.
 func (n Notifier) Notify(title, body string) {
 	argv := commandFor(runtime.GOOS, title, body)
-	program := n.find(argv[0])
+	program := outside.Find(argv[0], grant.Getenv(n.Env, "PATH"), n.MayBePlanted)
 	if program == "" {
 		return
 	}
@@ -47,17 +47,4 @@ func commandFor(system, title, body string) []string {
 	// notify-send expands backslashes in the body, and the desktop then reads it as markup.
 	body = strings.ReplaceAll(html.EscapeString(body), `\`, `\\`)
 	return []string{"notify-send", "--app-name=exarch", "--", title, body}
-}
-
-func (n Notifier) find(name string) string {
-	for _, dir := range filepath.SplitList(grant.Getenv(n.Env, "PATH")) {
-		found, err := exec.LookPath(filepath.Join(dir, name))
-		if err != nil || !filepath.IsAbs(dir) {
-			continue
-		}
-		if real := grant.RealPath(found); !n.MayBePlanted(grant.RealPath(dir)) && !n.MayBePlanted(real) {
-			return found
-		}
-	}
-	return ""
 }

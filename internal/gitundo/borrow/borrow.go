@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/outside"
 )
 
 // A Program says how to run git.
@@ -32,16 +33,10 @@ func (p Program) find() (string, error) {
 			list = value
 		}
 	}
-	for _, dir := range filepath.SplitList(list) {
-		found, err := exec.LookPath(filepath.Join(dir, "git"))
-		if err != nil || !filepath.IsAbs(dir) {
-			continue
-		}
-		real := grant.RealPath(found)
-		// An agent that can write anywhere has nothing to gain.
-		if p.Writable(p.Scratch) || !(p.Writable(grant.RealPath(dir)) || p.Writable(real)) {
-			return real, nil
-		}
+	// An agent that can write anywhere has nothing to gain.
+	mayBePlanted := func(path string) bool { return p.Writable(path) && !p.Writable(p.Scratch) }
+	if found := outside.Find("git", list, mayBePlanted); found != "" {
+		return grant.RealPath(found), nil
 	}
 	return "", errors.New("no git is on the PATH, outside what the agent may write; install one")
 }

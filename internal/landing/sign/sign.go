@@ -18,6 +18,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/outside"
 )
 
 // A Signer has what signing depends on.
@@ -128,23 +129,14 @@ func (s Signer) isConfigured(program string) bool {
 
 // find passes over any program that an agent could have put there.
 func (s Signer) find(name string) (string, error) {
-	candidates := []string{gitfile.Path(name, s.Project, s.Home)}
-	if filepath.Base(name) == name {
-		candidates = nil
-		for _, dir := range filepath.SplitList(grant.Getenv(s.Env, "PATH")) {
-			candidates = append(candidates, filepath.Join(dir, name))
-		}
+	dirs := grant.Getenv(s.Env, "PATH")
+	if filepath.Base(name) != name {
+		dirs = filepath.Dir(gitfile.Path(name, s.Project, s.Home))
 	}
 	// An agent that can write anywhere has nothing to gain.
-	isUnconfined := s.Writable(s.Scratch)
-	for _, candidate := range candidates {
-		found, err := exec.LookPath(candidate)
-		if err != nil || !filepath.IsAbs(found) {
-			continue
-		}
-		if isUnconfined || !(s.Writable(grant.RealPath(filepath.Dir(found))) || s.Writable(grant.RealPath(found))) {
-			return found, nil
-		}
+	mayBePlanted := func(path string) bool { return s.Writable(path) && !s.Writable(s.Scratch) }
+	if found := outside.Find(filepath.Base(name), dirs, mayBePlanted); found != "" {
+		return found, nil
 	}
 	return "", fmt.Errorf("there is no program %q outside what an agent may write", name)
 }
