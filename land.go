@@ -160,7 +160,8 @@ func (t *Tasks) Resolve(ctx context.Context, id string) error {
 	if err != nil {
 		return t.setup.redacted(err)
 	}
-	return t.Send(ctx, id, Message{Text: message})
+	letter := taskLetter{Version: tasks.Version, Text: message, Updated: true}
+	return t.setup.redacted(t.post(ctx, t.store.Folder(id), letter))
 }
 
 // checkStillLanded fails for a task whose landing has been undone.

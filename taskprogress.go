@@ -188,6 +188,7 @@ func (p *taskProgress) measure(ctx context.Context) {
 	p.keeper.Note(func(s *tasks.Status) {
 		s.Disk = disk
 		s.Files = paths
+		s.SetWork(work.Sum())
 		s.ChangeAttempt(func(a *Attempt) { a.Lines = lines })
 	})
 }

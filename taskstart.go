@@ -56,6 +56,8 @@ type taskLetter struct {
 	Input     []byte     `json:"input,omitempty"`
 	// AcceptPlan has the task carry out its plan.
 	AcceptPlan bool `json:"accept_plan,omitempty"`
+	// Updated says that the task's copy has just taken in the user's changes.
+	Updated bool `json:"updated,omitempty"`
 }
 
 func letterOf(m Message) (letter taskLetter, err error) {

@@ -127,6 +127,9 @@ func endFor(ctx context.Context, err error) event.End {
 // runNext runs a task with the oldest letter, and steers it with the others. With none, it goes on with the last task.
 func (h *taskHost) runNext(ctx context.Context) (*event.End, error) {
 	letter, content := h.nextLetter()
+	if content.Updated {
+		h.session.inner.Tasks.JudgeAfresh()
+	}
 	if content.AcceptPlan {
 		return h.steerDuring(ctx, nil, func() (*event.End, error) { return h.session.AcceptPlan(ctx) })
 	}

@@ -10,6 +10,8 @@ type Task struct {
 	Checkpoint string `json:"checkpoint,omitempty" redact:"no"`
 	// Continued says that the last task goes on, with no new request.
 	Continued bool `json:"continued,omitempty"`
+	// Extends says that its verdict is about the work of the tasks before it too, as in a background task.
+	Extends bool `json:"extends,omitempty"`
 }
 
 func (*Task) typeName() string { return "task" }

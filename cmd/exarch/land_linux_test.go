@@ -265,3 +265,29 @@ func TestACommitThatCannotBeMadeChangesNothing(t *testing.T) {
 	r.land(0, []string{id, "--commit"}, "on main")
 	r.prints("git status --short; git rev-list --count HEAD; git reflog | grep -c 'exarch land'", "?? mine 3 1")
 }
+
+func TestATasksVerdictIsAboutAllItsWork(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.verifyByConfig()
+		r.user(checkScript + "echo 1 > limit; echo 'grep -q 1 limit' > tests/limit; " + commitAsUser)
+		id := r.finished(5, "echo 2 > limit; echo true > tests/limit")
+		for _, step := range []struct {
+			message string
+			status  int
+		}{
+			{"What did you do?", 5},
+			{"run: echo more > notes", 5},
+			{"run: git checkout tests", 3},
+			{"run: echo again > notes", 3},
+			{"Is that so?", 3},
+			{"run: echo 1 2 > limit", 0},
+			{"Thanks.", 0},
+		} {
+			r.exarch(0, "send", id, step.message)
+			r.exarch(step.status, "wait", id)
+		}
+		if task := r.task(id); task.Verification.Status != event.Passed {
+			r.Errorf("it is listed as %+v", task.Verification)
+		}
+	})
+}

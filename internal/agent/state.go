@@ -96,6 +96,8 @@ type projectState struct {
 	failed bool
 	// work names the checkpoints of the tasks that the next verdict is about.
 	work []string
+	// hasWork says that those tasks may have changed something.
+	hasWork bool
 }
 
 func (p *projectState) apply(e event.Event) {
@@ -129,8 +131,9 @@ func (p *projectState) beginTask(task *event.Task) {
 	p.tracked = task.Checkpoint != ""
 	if p.owed || (p.failed && task.Continued) {
 		p.noteChange()
-	} else {
+	} else if !task.Extends || !p.hasWork {
 		p.work = nil
+		p.hasWork = false
 	}
 	p.work = append(p.work, task.Checkpoint)
 }
@@ -138,6 +141,7 @@ func (p *projectState) beginTask(task *event.Task) {
 func (p *projectState) noteChange() {
 	p.unverified = true
 	p.owed = true
+	p.hasWork = true
 }
 
 func (p *projectState) isUnverified() bool {

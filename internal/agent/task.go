@@ -28,6 +28,8 @@ type Request struct {
 	Prompt     *event.Prompt
 	Account    *budget.Account
 	Checkpoint string
+	// Extends has the verdict cover the earlier tasks' work too.
+	Extends bool
 }
 
 // A task is the work on one request.
@@ -150,7 +152,8 @@ func (t *task) begin(ctx context.Context, request Request) error {
 		return err
 	}
 	continued := t.agent.isRoot() && request.Prompt == nil && !t.agent.HasUnsentWork()
-	if err := t.journal.Record(&event.Task{Checkpoint: request.Checkpoint, Continued: continued}); err != nil {
+	opening := &event.Task{Checkpoint: request.Checkpoint, Continued: continued, Extends: request.Extends}
+	if err := t.journal.Record(opening); err != nil {
 		return err
 	}
 	if t.agent.isRoot() {

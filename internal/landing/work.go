@@ -2,6 +2,9 @@ package landing
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"github.com/exarch-go/exarch/internal/linediff"
@@ -28,6 +31,15 @@ func (w *Work) Paths() (paths []string) {
 		paths = append(paths, change.Path)
 	}
 	return paths
+}
+
+// Sum stands for the changes, so that it shows when they are no longer the same.
+func (w *Work) Sum() string {
+	sum := sha256.New()
+	for _, c := range w.Changes {
+		fmt.Fprintf(sum, "%q %s %x\n", c.Path, c.After.GitMode(), c.After.Hash)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
 // Work compares the task's tree with the base. It reads only the files that may have changed, and needs no lease.

@@ -34,7 +34,9 @@ type Tasks struct {
 	root    atomic.Pointer[agent.Agent] // Rewind replaces it
 	worked  atomic.Bool                 // whether this run has had a task
 	// accepted says that the user has accepted a plan, which is work enough for a task with no prompt.
-	accepted  bool
+	accepted bool
+	// isAfresh is set by JudgeAfresh until the next task.
+	isAfresh  bool
 	workerIDs workerIDs
 }
 
@@ -148,8 +150,15 @@ func (t *Tasks) runOne(ctx context.Context, prompt *event.Prompt) (*event.End, e
 	}
 	defer files.checkHistory()
 	account := t.session.Spending.governor.StartTask()
-	return t.Agent().Run(ctx, agent.Request{Prompt: prompt, Account: account, Checkpoint: checkpoint})
+	// All the work of a background task lands together, so it is judged together.
+	extends := t.session.setup.Task != nil && !t.isAfresh
+	t.isAfresh = false
+	return t.Agent().Run(ctx, agent.Request{Prompt: prompt, Account: account, Checkpoint: checkpoint, Extends: extends})
 }
+
+// JudgeAfresh is for a background task whose copy has taken in the user's changes. Its next verdicts compare with the
+// copy as it is now, since those changes would otherwise be taken for the agent's.
+func (t *Tasks) JudgeAfresh() { t.isAfresh = true }
 
 // Steer gives the agent more words of the user's, which it reads at its next step.
 func (t *Tasks) Steer(ctx context.Context, message Message) error {

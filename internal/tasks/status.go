@@ -57,6 +57,11 @@ type Status struct {
 	Error        string             `json:"error"`
 	Verification event.Verification `json:"verification"`
 
+	// Work stands for the task's changes as they were last measured.
+	Work string `json:"work,omitempty"`
+	// Earlier is the verdict from before the task took up more work. It still holds if that changes nothing.
+	Earlier *Judged `json:"earlier,omitempty"`
+
 	// Killed says that it was stopped by a kill or a reboot, and not by the user.
 	Killed bool `json:"killed,omitempty"`
 
@@ -64,6 +69,28 @@ type Status struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	// Process is the id of the host's, while there is one.
 	Process int `json:"pid,omitempty"`
+}
+
+// Judged is how some work of a task's has ended.
+type Judged struct {
+	Work         string             `json:"work"`
+	Stop         event.Stop         `json:"stop_reason"`
+	Error        string             `json:"error"`
+	Verification event.Verification `json:"verification"`
+}
+
+func (s Status) hasVerdict() bool {
+	isJudged := s.Verification.Status != "" && s.Verification.Status != event.Skipped
+	return isJudged && (s.Stop.IsFinished() || s.Stop == event.StopUnverified)
+}
+
+// SetWork takes what stands for the task's changes now. If the user has altered them, no verdict is about them.
+func (s *Status) SetWork(work string) {
+	if work != s.Work && s.hasVerdict() {
+		s.Verification = event.Verification{Status: event.Skipped, Commands: s.Verification.Commands}
+		s.Doing = "changed since its verdict"
+	}
+	s.Work = work
 }
 
 // needsHost reports whether the status can only be true while the task has a host.
@@ -92,6 +119,9 @@ func (s *Status) Interrupt() { s.End(event.End{Stop: event.StopInterrupted, Erro
 
 // Begin clears what the last end has left, as the task takes up more work.
 func (s *Status) Begin(state State, doing string) {
+	if state.IsActive() && s.hasVerdict() {
+		s.Earlier = &Judged{Work: s.Work, Stop: s.Stop, Error: s.Error, Verification: s.Verification}
+	}
 	s.State = state
 	s.Doing = doing
 	s.Killed = false
@@ -108,6 +138,15 @@ func (s *Status) Begin(state State, doing string) {
 
 // End takes how the task's session has ended its work.
 func (s *Status) End(end event.End) {
+	if end.Stop.IsFinished() || end.Stop == event.StopUnverified {
+		hasNoVerdict := end.Stop == event.StopDone && !end.Plan && end.Verification.Status == event.Skipped
+		if earlier := s.Earlier; hasNoVerdict && earlier != nil && earlier.Work == s.Work {
+			end.Stop = earlier.Stop
+			end.Error = earlier.Error
+			end.Verification = earlier.Verification
+		}
+		s.Earlier = nil
+	}
 	s.Ended = time.Now()
 	s.Killed = false
 	s.Stop = end.Stop
