@@ -40,7 +40,7 @@ func newTaskProgress(setup *Setup, folder tasks.Folder, status tasks.Status) *ta
 // follow starts to fold a session's events, and waits until it has those of the past.
 func (p *taskProgress) follow(session *Session) {
 	p.session = session
-	p.keeper.Note(func(s *tasks.Status) { s.Task = p.setup.Redact(s.Task) })
+	p.keeper.Note(func(s *tasks.Status) { s.Redact(p.setup.Redact) })
 	p.watcher = session.Watch(0, p.apply)
 	p.catchUp()
 }

@@ -14,6 +14,8 @@ bench ./cmd/exarch ExitWithTrees 1x
 bench ./cmd/exarch 2000Steps 1x
 bench ./cmd/exarch 'FirstCall|Builds' 7x -timeout 30m # needs npm and cargo, and their registries
 bench ./cmd/exarch Verdict 5x
+bench ./cmd/exarch 'TaskStart|Ps' 15x
+bench ./cmd/exarch 50Tasks 1x
 bench ./cmd/exarch TerminalKey 200x
 bench ./cmd/exarch TerminalStart 21x
 bench ./cmd/exarch TerminalAttach 21x

@@ -316,3 +316,14 @@ func TestStartRefusesAtOnceWhatCouldNeverRun(t *testing.T) {
 		t.Errorf("left: %s", out)
 	}
 }
+
+func TestASecretOfTheProjectsIsNotListed(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	const secret = "q8zv41xk7tm2w9rb5n"
+	r.write(".env", "API_TOKEN="+secret+"\n")
+	r.exarch(0, "wait", r.start("Rotate "+secret))
+	if out, _ := r.exarch(0, "ps", "--json"); strings.Contains(out, secret) || !strings.Contains(out, "Rotate") {
+		t.Errorf("listed: %s", out)
+	}
+}

@@ -25,3 +25,12 @@ func NameFor(task string) string {
 	}
 	return strings.Join(kept, "-")
 }
+
+// Redact takes secrets out of what was asked, and out of a name that was made of that.
+func (s *Status) Redact(redact func(string) string) {
+	redacted := redact(s.Task)
+	if rest, wasMade := strings.CutPrefix(s.Name, NameFor(s.Task)); wasMade {
+		s.Name = NameFor(redacted) + rest
+	}
+	s.Task = redacted
+}
