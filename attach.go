@@ -104,6 +104,9 @@ func (a *Attachment) begin() error {
 	}
 	a.state.Task = status
 	if status.State != TaskLanded {
+		if status.Process == 0 {
+			a.readRecord() // which is quicker than to have a new host read it, and pass it on
+		}
 		_, err = a.needLink(a.lifetime)
 		if err == nil || a.lifetime.Err() != nil {
 			return err
@@ -195,7 +198,24 @@ func (a *Attachment) Steer(ctx context.Context, m Message) error {
 	if err != nil {
 		return a.tasks.setup.redacted(err)
 	}
+	if err := a.checkAttachments(ctx, letter); err != nil {
+		return err
+	}
 	return a.post(ctx, letter)
+}
+
+// checkAttachments refuses a letter that would only fail the task, if the task's session is open to say so.
+func (a *Attachment) checkAttachments(ctx context.Context, letter taskLetter) error {
+	attached := taskLetter{Text: letter.Text, Files: letter.Files, Skill: letter.Skill, Images: letter.Images}
+	hasNone := attached.Skill == "" && len(attached.Files)+len(attached.Images) == 0
+	if hasNone || !a.lastSessionView().IsOpen {
+		return nil
+	}
+	_, err := callCheckLetter.on(ctx, a, attached, nil)
+	if _, isRefusal := errors.AsType[*callFailure](err); isRefusal {
+		return err
+	}
+	return nil
 }
 
 // post works even after the context of Attach has ended, so that a front end which is closing loses no message.

@@ -71,6 +71,7 @@ const (
 	callVerify      sessionCall[string, *event.End]    = "verify"
 	callReview      sessionCall[string, *Review]       = "review" // its progress is hostUpdates
 
+	callCheckLetter  sessionCall[taskLetter, nothing]  = "check-letter"
 	callContext      sessionCall[nothing, []Share]     = "context"
 	callRecent       sessionCall[string, string]       = "recent"
 	callWorkers      sessionCall[nothing, []Worker]    = "workers"

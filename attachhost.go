@@ -14,7 +14,7 @@ import (
 // attachserve.go has what each of their calls does.
 
 // openPatience is how long a new viewer is kept waiting for the session, which tells them more than its record does.
-const openPatience = 500 * time.Millisecond
+const openPatience = 50 * time.Millisecond
 
 // An attachServer answers the Attachments to a host's task.
 type attachServer struct {

@@ -119,7 +119,7 @@ func (a *Attachment) takeUpdate(link *hostLink, update hostUpdate) {
 		return
 	}
 	isFirst := a.liveLink() != link
-	if isFirst && !update.View.IsOpen {
+	if isFirst && !update.View.IsOpen && len(a.History()) == 0 {
 		a.readRecord() // which the host sends again once it has opened it
 	}
 	a.change(func() {

@@ -62,6 +62,9 @@ func (s *attachServer) serveExclusiveCalls() {
 }
 
 func (s *attachServer) serveLooks() {
+	callCheckLetter.serve(s, besideWork, func(ctx context.Context, c servedCall, letter taskLetter) (nothing, error) {
+		return nothing{}, c.session.inner.Tasks.CheckMessage(ctx, letter.message())
+	})
 	callContext.serve(s, besideWork, func(_ context.Context, c servedCall, _ nothing) ([]Share, error) {
 		return c.session.Context(), nil
 	})

@@ -67,14 +67,14 @@ func (a *Attachment) Model() Model {
 	return Model{Provider: provider, ID: id}
 }
 
-// Skills is [Session.Skills].
+// Skills is [Session.Skills]. There are none until the task's session has been open.
 func (a *Attachment) Skills() []Skill { return a.lastSessionView().Skills }
 
 // Unfinished is [Session.Unfinished].
 func (a *Attachment) Unfinished() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.state.Hosted {
+	if a.state.Hosted && a.session.Status.Process == a.state.Task.Process {
 		return a.session.Unfinished
 	}
 	return !a.state.IsReadOnly() && !a.state.Task.Stop.IsFinished()

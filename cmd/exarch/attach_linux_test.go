@@ -133,6 +133,9 @@ func TestCommandsActInTheTasksCopy(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(r.project, "report.md")); err != nil {
 		t.Errorf("the report is not where the user is: %v", err)
 	}
+	c.enter("read @~/.config/exarch/config.ral now", "cannot attach", "❯ read @~")
+	r.wantState(id, "done")
+	c.Type(keyCtrlC)
 	c.enter("/new", "/new is not for a background task")
 	c.Type(keyCtrlU)
 

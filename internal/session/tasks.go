@@ -169,6 +169,12 @@ func (t *Tasks) Steer(ctx context.Context, message Message) error {
 	return t.Agent().Steer(prompt)
 }
 
+// CheckMessage returns the error that attaching a message's files would give now. It may be called at any time.
+func (t *Tasks) CheckMessage(ctx context.Context, message Message) error {
+	_, err := t.session.composer().compose(ctx, message)
+	return err
+}
+
 // AcceptPlan leaves plan mode, and tells the model to carry its plan out when it next runs.
 func (t *Tasks) AcceptPlan() error {
 	if !t.Agent().Planning() {

@@ -56,10 +56,7 @@ func (c *connection) showTaskState() {
 	c.model = c.attachment.Model()
 
 	if !now.IsWorking() && (c.job == nil || c.job.isTask) {
-		// A process that was killed has recorded no end.
-		for _, agent := range c.viewport.transcript.Agents {
-			agent.BecomeIdle()
-		}
+		c.viewport.transcript.BecomeIdle() // a process that was killed has recorded no end
 	}
 	// A command that the task's process ends under says so itself, unless that is how the command works.
 	runsCommand := c.job != nil && !c.job.isTask

@@ -71,11 +71,15 @@ func Load(place exarch.Place, events []event.Event) *Transcript {
 		}
 	}
 
-	// Whatever was running when a process died is not running now.
+	t.BecomeIdle()
+	return t
+}
+
+// BecomeIdle is for when the session's process has died: whatever was running then is not running now.
+func (t *Transcript) BecomeIdle() {
 	for _, agent := range t.Agents {
 		agent.BecomeIdle()
 	}
-	return t
 }
 
 // Root returns the main agent, which talks to the user.
@@ -145,6 +149,7 @@ func (t *Transcript) Apply(e event.Event) {
 }
 
 func (t *Transcript) applyRun(run *event.Run) {
+	t.BecomeIdle()
 	before := t.Run
 	t.Run = *run
 	t.Root().Model = run.Model
