@@ -4,7 +4,7 @@
 // It needs make, python3 and the DejaVu Sans Mono fonts.
 //
 //	go run ./scripts/screenshot -o docs/terminal.png
-//	go run ./scripts/screenshot -board -columns 80 -rows 28 -o docs/board.png
+//	go run ./scripts/screenshot -board -columns 80 -rows 29 -o docs/board.png
 package main
 
 import (
