@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/secret"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/trust"
 	"github.com/exarch-go/exarch/internal/verdict"
 	"github.com/exarch-go/exarch/ral"
@@ -67,6 +69,7 @@ func (b *base) verdictOptions() verdict.Options {
 		Root:             root,
 		Stager:           b.stager,
 		Checkpoints:      b.Files.workspace.Checkpoints,
+		Turns:            filepath.Join(b.Place.State, "verifying", state.Project(b.setup.Place.Root()).Key()),
 		Memory: verdict.Memory{
 			Dir:   verdict.MemoryDir(b.Place.Cache, cmp.Or(b.Place.Copy, root)),
 			Env:   b.Authority.Env,

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func (j *Judge) runAll(ctx context.Context, trial runner.Trial, commands []strin
 		// A test that cannot reach its service may skip itself, or return early and pass.
 		mayHaveGivenUp := trial.InBackground && trial.Stage.TriedToLeave()
 		if mayHaveGivenUp || !finished.isClean() || finished.skipsAny() {
-			finished.handicap = handicapOf(trial.Stage)
+			finished.handicap = cmp.Or(finished.handicap, handicapOf(trial.Stage))
 		}
 		runs[command] = finished
 	}
@@ -80,9 +81,13 @@ func handicapOf(stage *ready.Stage) string {
 
 // run runs one command, and records how it ended.
 func (j *Judge) run(ctx context.Context, trial runner.Trial) (*run, error) {
-	judged, err := j.runner.Judge(ctx, trial)
+	judged, err := j.judge(ctx, trial)
 	if err != nil {
 		return nil, err
 	}
-	return newRun(judged), j.runner.Record(judged.Verdict)
+	finished := newRun(judged)
+	if !j.hasOwnPorts() && foundPortTaken(judged) {
+		finished.handicap = portHandicap
+	}
+	return finished, j.runner.Record(judged.Verdict)
 }

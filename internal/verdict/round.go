@@ -96,7 +96,7 @@ func (r *round) runNow(ctx context.Context) error {
 	all := slices.Concat(r.choice.usual, r.choice.added)
 	for i, command := range all {
 		trial := runner.Trial{Verify: event.Verify{Command: command}, Stage: r.edited.subject()}
-		judged, err := r.runner.Judge(ctx, trial)
+		judged, err := r.judge(ctx, trial)
 		if err != nil {
 			return err
 		}

@@ -46,6 +46,8 @@ type Options struct {
 	// Checkpoints is nil if there are none.
 	Checkpoints *checkpoint.Tracker
 	Memory      Memory
+	// Turns names the lock that the runs of all the project's sessions take, where they share the machine's ports.
+	Turns string
 }
 
 // A Judge verifies the work of one runner's agent. Begin and End bracket each task, and may overlap nothing else.
