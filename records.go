@@ -53,9 +53,16 @@ func (s *Setup) ProjectSessions(ctx context.Context) ([]StoredSession, error) {
 	return slices.DeleteFunc(all, isElsewhere), err
 }
 
-// FindSession returns the one stored session whose id starts or ends with part.
+// FindSession returns the one stored session whose id starts or ends with part,
+// or else that of the project's background task which has that name.
 func (s *Setup) FindSession(ctx context.Context, part string) (StoredSession, error) {
-	entry, err := s.inner.Place.Sessions().Find(part)
+	sessions := s.inner.Place.Sessions()
+	entry, err := sessions.Find(part)
+	if err != nil {
+		if task, taskErr := s.Tasks().find(part); taskErr == nil {
+			entry, err = sessions.Find(task.ID)
+		}
+	}
 	return storedSession(entry, s.recordGate(ctx)), s.redacted(err)
 }
 

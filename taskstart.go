@@ -14,6 +14,7 @@ import (
 	"github.com/exarch-go/exarch/internal/landing"
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/session"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
 )
 
@@ -237,6 +238,10 @@ func (t *Tasks) save(ctx context.Context, folder tasks.Folder, stored storedRequ
 
 // setupFor returns a setup in the user's tree that has the options which a task was started with.
 func (t *Tasks) setupFor(ctx context.Context, folder tasks.Folder) (*Setup, error) {
+	if !state.Exists(folder.Project) {
+		return nil, fmt.Errorf("the task's project is no longer at %s; move it back, "+
+			"or take the work with 'exarch diff %s | git apply'", folder.Project, folder.ID)
+	}
 	var stored storedRequest
 	if err := folder.Request().Read(&stored); err != nil {
 		return nil, err

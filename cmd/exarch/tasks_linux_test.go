@@ -327,3 +327,26 @@ func TestASecretOfTheProjectsIsNotListed(t *testing.T) {
 		t.Errorf("listed: %s", out)
 	}
 }
+
+func TestATaskOfAProjectThatHasMovedCanBeReadAndDropped(t *testing.T) {
+	t.Parallel()
+	r := newTaskRig(t)
+	id := r.start("--name", "job", "run: echo work > a")
+	r.exarch(0, "wait", id)
+	r.exarch(0, "report", "job")
+	moved := filepath.Join(t.TempDir(), "moved")
+	r.must(os.Rename(r.project, moved))
+	r.project = moved
+
+	if patch, _ := r.exarch(0, "diff", id); !strings.Contains(patch, "+work") {
+		t.Errorf("its patch is %q", patch)
+	}
+	if _, said := r.exarch(2, "send", id, "More."); !strings.Contains(said, "move it back") {
+		t.Errorf("send said %s", said)
+	}
+	r.exarch(2, "drop", id)
+	r.exarch(0, "drop", "--yes", id)
+	if out, _ := r.exarch(0, "ps", "--all", "--json"); out != "[]\n" {
+		t.Errorf("left: %s", out)
+	}
+}

@@ -119,22 +119,40 @@ func (s Store) Find(word string) (Folder, error) {
 	if err != nil {
 		return Folder{}, err
 	}
-	var matches []string
+	matches := named(statuses, word)
+	if len(matches) == 0 {
+		return s.findElsewhere(word)
+	}
+	if len(matches) > 1 {
+		return Folder{}, fmt.Errorf("%d tasks match %q; give more of the id", len(matches), word)
+	}
+	return s.Folder(matches[0].ID), nil
+}
+
+// named returns the newest task that has a name, or else all whose ids start or end with it.
+func named(statuses []Status, word string) (matches []Status) {
 	for _, status := range slices.Backward(statuses) {
 		if status.Name == word {
-			return s.Folder(status.ID), nil
+			return []Status{status}
 		}
 		if strings.HasPrefix(status.ID, word) || strings.HasSuffix(status.ID, word) {
-			matches = append(matches, status.ID)
+			matches = append(matches, status)
 		}
 	}
-	switch len(matches) {
-	case 0:
-		return Folder{}, fmt.Errorf("this project has no task %q; 'exarch ps --all' lists its tasks", word)
-	case 1:
-		return s.Folder(matches[0]), nil
+	return matches
+}
+
+// findElsewhere finds a task by its id if its project has been moved or removed, since no command can be run there.
+func (s Store) findElsewhere(word string) (Folder, error) {
+	matches := named(ListEverywhere(s.Dirs), word)
+	if len(matches) != 1 || matches[0].Project == "" {
+		return Folder{}, fmt.Errorf("this project has no task %q; 'exarch ps' lists its tasks", word)
 	}
-	return Folder{}, fmt.Errorf("%d tasks match %q; give more of the id", len(matches), word)
+	task := matches[0]
+	if state.Exists(task.Project) || task.Name == word {
+		return Folder{}, fmt.Errorf("the task %s belongs to %s; run the command there", task.ID, task.Project)
+	}
+	return Store{Dirs: s.Dirs, Project: task.Project}.Folder(task.ID), nil
 }
 
 // Abandoned returns the folders of starts that were killed before their task had a status. They hold no work.
