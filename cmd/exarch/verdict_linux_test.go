@@ -23,8 +23,11 @@ type judged struct {
 	path    string
 	events  []event.Event // of the last task
 
-	mu    sync.Mutex
-	calls []string
+	mu         sync.Mutex
+	calls      []string
+	hasReplied bool
+	// think, if it is set, is what happens before each reply but the first.
+	think func()
 }
 
 var goCache = sync.OnceValue(func() string {
@@ -41,6 +44,10 @@ func newJudged(t testing.TB, sandbox, script string, verify ...string) *judged {
 	j.rig = newRig(t, "anthropic", 1_000_000, func(scripted.Request) scripted.Turn {
 		j.mu.Lock()
 		defer j.mu.Unlock()
+		if j.hasReplied && j.think != nil {
+			j.think()
+		}
+		j.hasReplied = true
 		if len(j.calls) == 0 {
 			return say("Done.")
 		}
@@ -79,6 +86,7 @@ func (j *judged) task(flags []string, calls ...string) string {
 	j.Helper()
 	j.mu.Lock()
 	j.calls = calls
+	j.hasReplied = false
 	j.mu.Unlock()
 	cmd := j.command(append([]string{"--sandbox", j.sandbox, "--output-format", "stream-json"}, flags...)...)
 	cmd.Env = j.environ()

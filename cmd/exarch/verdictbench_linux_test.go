@@ -10,7 +10,7 @@ import (
 )
 
 // BenchmarkVerdict times a passing task from the model's last reply to its end, once the baseline is known.
-// The suite takes a second. A second call gives the baseline the time that a model's thinking would.
+// The suite takes a second. The model takes three over its last reply.
 func BenchmarkVerdict(b *testing.B) {
 	const ignored = "echo node_modules > .gitignore; for d in $(seq %d); do mkdir -p node_modules/$d; " +
 		"(cd node_modules/$d; seq 100 | xargs touch); done"
@@ -27,9 +27,10 @@ func BenchmarkVerdict(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			project := tap.project + "\nsed -i '1i sleep 1' test.sh\n" + fmt.Sprintf(ignored, c.folders)
 			j := newJudged(b, "namespaces", project, tap.command)
+			j.think = func() { time.Sleep(3 * time.Second) }
 			var waits []time.Duration
 			for b.Loop() {
-				j.expectOfCalls("0 passed.*", []string{"--prompt", "Go."}, inShell(c.script), "sleep 3")
+				j.expectOfCalls("0 passed.*", []string{"--prompt", "Go."}, inShell(c.script))
 				waits = append(waits, waitForVerdict(j.events))
 				j.sh(reset)
 			}

@@ -80,6 +80,9 @@ func (s *Stager) CanSeal(w *guard.World) bool {
 	return level.Mounts || s.isSmall()
 }
 
+// HasSetup reports whether opening a stage runs commands of the user's.
+func (s *Stager) HasSetup() bool { return len(s.options.Setup) > 0 }
+
 // Open makes a stage. The caller must close it. The error may hold a setup command's output, and is not redacted.
 func (s *Stager) Open(ctx context.Context, request StageRequest) (*Stage, error) {
 	if request.Sealed && !s.CanSeal(request.World) {

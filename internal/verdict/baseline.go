@@ -134,7 +134,7 @@ func (b *baseline) learn(ctx context.Context, commands []string, isSealed bool) 
 	}
 	defer stage.Close()
 	trial := runner.Trial{Verify: event.Verify{Extra: event.Baseline}, Stage: stage, InBackground: isSealed}
-	runs, err := j.runAll(ctx, trial, commands)
+	runs, err := j.runAll(ctx, trial, commands, nil)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -50,11 +50,13 @@ func (j *Judge) openPast(ctx context.Context, request ready.StageRequest, earlie
 }
 
 // runAll runs some commands in a trial's copy, one after another, since a later one may need what an earlier builds.
-func (j *Judge) runAll(ctx context.Context, trial runner.Trial, commands []string) (map[string]*run, error) {
+func (j *Judge) runAll(
+	ctx context.Context, trial runner.Trial, commands []string, confirm func() error,
+) (map[string]*run, error) {
 	runs := map[string]*run{}
 	for _, command := range commands {
 		trial.Command = command
-		finished, err := j.run(ctx, trial)
+		finished, err := j.run(ctx, trial, confirm)
 		if err != nil {
 			return runs, err
 		}
@@ -79,9 +81,12 @@ func handicapOf(stage *ready.Stage) string {
 	return ""
 }
 
-// run runs one command, and records how it ended.
-func (j *Judge) run(ctx context.Context, trial runner.Trial) (*run, error) {
+// run runs one command, and records how it ended. If there is a confirm, the run counts only if that returns nil.
+func (j *Judge) run(ctx context.Context, trial runner.Trial, confirm func() error) (*run, error) {
 	judged, err := j.judge(ctx, trial)
+	if err == nil && confirm != nil {
+		err = confirm()
+	}
 	if err != nil {
 		return nil, err
 	}

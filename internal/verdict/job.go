@@ -53,6 +53,13 @@ func (j *job) waitAtMost(patience time.Duration) {
 	j.wait(ctx)
 }
 
+// interrupt tells the job to stop, and does not wait for that.
+func (j *job) interrupt() {
+	if j != nil {
+		j.cancel()
+	}
+}
+
 // finishWithin stops the job if it does not finish in time.
 func (j *job) finishWithin(patience time.Duration) {
 	if j == nil {

@@ -34,6 +34,7 @@ type round struct {
 	touched     *touchedTests
 
 	earlyOldTests, earlyOldCode *headStart
+	spares                      *claim
 }
 
 func (r *round) play(ctx context.Context) (*Result, error) {
@@ -44,6 +45,8 @@ func (r *round) play(ctx context.Context) (*Result, error) {
 	defer func() {
 		r.earlyOldTests.stop()
 		r.earlyOldCode.stop()
+		r.spares.release()
+		r.start.standby.stop()
 	}()
 	for _, step := range steps {
 		err := step(ctx)
@@ -79,14 +82,14 @@ func (r *round) prepare(ctx context.Context) error {
 	if !differences.OnlyTests {
 		baseline.startSealed(r.choice.usual)
 	}
-	touched := r.sortChanges(differences)
-	if len(touched.oldTests) == 0 || touched.oldTestsErr != nil {
+	sides := r.sealedSides(differences, r.choice.usual)
+	if len(sides) == 0 {
 		return nil
 	}
-	r.earlyOldTests = r.startSide(side{extra: event.AsWritten, edits: touched.oldTests, commands: r.choice.usual}, nil)
-	if len(touched.oldCode) > 0 && touched.oldCodeErr == nil && r.triesOldCode(differences) {
-		oldCode := side{extra: event.OldCode, edits: touched.oldCode, commands: r.choice.usual}
-		r.earlyOldCode = r.startSide(oldCode, baseline.sealed)
+	r.spares = r.start.standby.claim()
+	r.earlyOldTests = r.startSide(sides[0], r.spares, nil)
+	if len(sides) > 1 {
+		r.earlyOldCode = r.startSide(sides[1], r.spares, baseline.sealed)
 	}
 	return nil
 }
@@ -184,7 +187,7 @@ func (r *round) runAgain(ctx context.Context) (err error) {
 		r.earlyOldTests.await(ctx)
 		r.earlyOldCode.stop()
 		again := event.Verify{Command: e.now.command, Extra: event.Again}
-		e.again, err = r.run(ctx, runner.Trial{Verify: again, Stage: r.edited.subject()})
+		e.again, err = r.run(ctx, runner.Trial{Verify: again, Stage: r.edited.subject()}, nil)
 		if err != nil {
 			return err
 		}
@@ -210,7 +213,7 @@ func (r *round) tryAsWritten(ctx context.Context) error {
 	}
 	// A run that was sealed, and beside others, can clear the tests. It takes one on its own to blame them.
 	runs, hadHeadStart := r.earlyOldTests.await(ctx)
-	isUsable := hadHeadStart && r.earlyOldTests.covers(r.touched.oldTests) && len(runs.rewritten) == 0
+	isUsable := hadHeadStart && r.earlyOldTests.side.covers(r.touched.oldTests) && len(runs.rewritten) == 0
 	if isUsable && r.clearsTests(runs) {
 		return nil
 	}
@@ -285,8 +288,8 @@ func (r *round) runOnOldCode(ctx context.Context) error {
 }
 
 // triesOldCode says no for changes that are about to land. Their task has made that run, and it sways no verdict.
-func (r *round) triesOldCode(differences *past.Differences) bool {
-	return !differences.OnlyTests && r.edited == nil
+func (j *Judge) triesOldCode(differences *past.Differences) bool {
+	return !differences.OnlyTests && j.edited == nil
 }
 
 // tryOnOldCode returns no error, after which it is merely not known how the new tests fare.

@@ -13,6 +13,7 @@ import (
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/testrun/testfiles"
+	"github.com/exarch-go/exarch/internal/verdict/past"
 )
 
 // This file runs the commands with one side of the project, its tests or its code, taken back to the start.
@@ -22,6 +23,11 @@ type side struct {
 	extra    event.Extra
 	edits    []ready.Edit
 	commands []string
+}
+
+// covers reports whether the side makes the same edits as some that were worked out later.
+func (s side) covers(edits []ready.Edit) bool {
+	return slices.EqualFunc(s.edits, edits, func(a, b ready.Edit) bool { return a.Path == b.Path })
 }
 
 // sideRuns are how the commands ended on a side.
@@ -35,18 +41,41 @@ func (s sideRuns) isHandicapped() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(s.byCommand)), func(r *run) bool { return r.handicap != "" })
 }
 
-func (j *Judge) runSide(ctx context.Context, s side, isSealed bool) (sideRuns, error) {
+// sealedSides returns those that some changes call for, and that can have a head start. The old tests come first.
+func (j *Judge) sealedSides(differences *past.Differences, commands []string) []side {
+	touched := j.sortChanges(differences)
+	if len(touched.oldTests) == 0 || touched.oldTestsErr != nil {
+		return nil
+	}
+	sides := []side{{extra: event.AsWritten, edits: touched.oldTests, commands: commands}}
+	if len(touched.oldCode) > 0 && touched.oldCodeErr == nil && j.triesOldCode(differences) {
+		sides = append(sides, side{extra: event.OldCode, edits: touched.oldCode, commands: commands})
+	}
+	return sides
+}
+
+func (j *Judge) openSide(ctx context.Context, s side, isSealed bool) (*ready.Stage, error) {
 	request := j.request()
 	request.Sealed = isSealed
 	request.Edits = func() ([]ready.Edit, error) { return j.edited.followedBy(s.edits), nil }
-	stage, err := j.opts.Stager.Open(ctx, request)
+	return j.opts.Stager.Open(ctx, request)
+}
+
+func (j *Judge) runSide(ctx context.Context, s side, isSealed bool) (sideRuns, error) {
+	stage, err := j.openSide(ctx, s, isSealed)
 	if err != nil {
 		return sideRuns{}, err
 	}
 	defer stage.Close()
+	return j.runSideIn(ctx, stage, s, isSealed, nil)
+}
+
+func (j *Judge) runSideIn(
+	ctx context.Context, stage *ready.Stage, s side, isSealed bool, confirm func() error,
+) (sideRuns, error) {
 	findRewritten := watchTests(ctx, stage, s.edits)
 	trial := runner.Trial{Verify: event.Verify{Extra: s.extra}, Stage: stage, InBackground: isSealed}
-	runs, err := j.runAll(ctx, trial, s.commands)
+	runs, err := j.runAll(ctx, trial, s.commands, confirm)
 	return sideRuns{byCommand: runs, rewritten: findRewritten()}, err
 }
 
@@ -59,11 +88,16 @@ type headStart struct {
 }
 
 // startSide begins once another job has finished, so that few suites run at once.
-func (j *Judge) startSide(s side, after *job) *headStart {
+func (j *Judge) startSide(s side, spares *claim, after *job) *headStart {
 	h := &headStart{side: s}
 	h.job = startJob(func(ctx context.Context) {
 		h.err = after.wait(ctx)
-		if h.err == nil {
+		if h.err != nil {
+			return
+		}
+		var hadSpare bool
+		h.runs, hadSpare = spares.run(ctx, s)
+		if !hadSpare {
 			h.runs, h.err = j.runSide(ctx, s, true)
 		}
 	})
@@ -76,12 +110,6 @@ func (h *headStart) await(ctx context.Context) (runs sideRuns, ok bool) {
 		return sideRuns{}, false
 	}
 	return h.runs, true
-}
-
-// covers reports whether the head start has made the same edits as some that were worked out later.
-func (h *headStart) covers(edits []ready.Edit) bool {
-	isSame := func(a, b ready.Edit) bool { return a.Path == b.Path }
-	return h != nil && slices.EqualFunc(h.side.edits, edits, isSame)
 }
 
 func (h *headStart) stop() {

@@ -9,7 +9,8 @@
 //	as written  in a copy with the new code and the old tests, if the task touched any (touched.go)
 //	old code    in a copy with the old code and the new tests, if there are any
 //
-// round.go decides which of these are needed, and evidence.go what they show.
+// round.go decides which of these are needed, and evidence.go what they show. standby.go opens the last two copies
+// while the model thinks, and spares.go tells whether they have gone stale.
 package verdict
 
 import (
@@ -68,6 +69,7 @@ type Judge struct {
 type start struct {
 	past     past.Past // nil if there is nothing to compare with
 	baseline *baseline
+	standby  *standby // nil if nothing is opened early
 	// awaitReady waits for what must be read before anything changes.
 	awaitReady func()
 }
@@ -123,6 +125,7 @@ func (j *Judge) Begin(ctx context.Context, taskIDs []string) {
 	switch tracker := j.opts.Checkpoints; {
 	case tracker != nil && !slices.Contains(taskIDs, ""):
 		next.past = past.BeforeTasks(tracker, taskIDs)
+		next.standby = j.newStandby(next.past)
 		if isFirst && hasCommands {
 			next.awaitReady = next.baseline.recall()
 		}
@@ -149,13 +152,19 @@ func (j *Judge) putTestsAside(ctx context.Context, s *start) {
 }
 
 // BeforeCall is called before each call of the task's.
-func (j *Judge) BeforeCall() { j.start.Load().awaitReady() }
+func (j *Judge) BeforeCall() {
+	current := j.start.Load()
+	current.standby.interrupt()
+	current.awaitReady()
+}
 
-// Anticipate is for when the task has changed something and no call is running. It starts the baseline in the
-// background, if that can have no effect outside its copy.
+// Anticipate is for when the task has changed something and no call is running. In the background it starts the
+// baseline and opens the sides' copies, if that can have no effect outside them.
 func (j *Judge) Anticipate() {
 	if len(j.opts.Commands) > 0 {
-		j.start.Load().baseline.startSealed(nil)
+		current := j.start.Load()
+		current.baseline.startSealed(nil)
+		current.standby.start()
 	}
 }
 
@@ -163,6 +172,7 @@ func (j *Judge) Anticipate() {
 func (j *Judge) End() {
 	if current := j.start.Load(); current != nil {
 		current.baseline.stop()
+		current.standby.stop()
 	}
 }
 
