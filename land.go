@@ -164,12 +164,20 @@ func (t *Tasks) Resolve(ctx context.Context, id string) error {
 	return t.setup.redacted(t.post(ctx, t.store.Folder(id), letter))
 }
 
-// checkStillLanded fails for a task whose landing has been undone.
-func (t *Tasks) checkStillLanded(ctx context.Context, folder tasks.Folder, status TaskStatus) error {
-	if t.setup.inner.LandingStanding(ctx, folder) == checkpoint.Undone {
-		return &UnlandedError{Files: status.Files}
+// unlandedFiles lists the changed files of a task that has not landed, or whose landing has been undone.
+func (t *Tasks) unlandedFiles(ctx context.Context, folder tasks.Folder) ([]string, error) {
+	if status, err := folder.Stored(); err == nil && status.State == TaskLanded {
+		standing := t.setup.inner.LandingStanding(ctx, folder)
+		if standing == checkpoint.Undone || standing == checkpoint.PartlyUndone {
+			return status.Files, nil
+		}
+		return nil, nil
 	}
-	return nil
+	work, err := workIn(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	return work.Paths(), nil
 }
 
 // finishLanding sees to one that was killed. A host may not, since the project's path means the task's copy to it.

@@ -1,15 +1,18 @@
 package exarch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/control"
 	"github.com/exarch-go/exarch/internal/phrase"
+	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -72,6 +75,12 @@ var (
 type UnlandedError struct {
 	// Files are the paths that the task has changed.
 	Files []string
+	// Ignored are the ignored files that it has written and that no tool makes. They are below IgnoredDir.
+	Ignored    []string
+	IgnoredDir string
+	// Refs describe the branches, tags and stashes that are only in its own git repository, which is at Repository.
+	Refs       []string
+	Repository string
 	// Active says that the task is still at work.
 	Active bool
 }
@@ -81,8 +90,22 @@ func (e *UnlandedError) Error() string {
 	if e.Active {
 		return "the task is still at work"
 	}
-	return fmt.Sprintf("the task has changed %s, and has not landed", phrase.Count(len(e.Files), "file"))
+	var losses []string
+	if len(e.Files) > 0 {
+		losses = append(losses, fmt.Sprintf("has changed %s, and has not landed", phrase.Count(len(e.Files), "file")))
+	}
+	if len(e.Refs) > 0 {
+		losses = append(losses, "has work that is only in its own git repository")
+	}
+	if len(e.Ignored) > 0 {
+		losses = append(losses, fmt.Sprintf("has written %s that no landing brings",
+			phrase.Count(len(e.Ignored), "ignored file")))
+	}
+	return "the task " + strings.Join(losses, "; it ")
 }
+
+// Items names all that would be lost. What the task's diff does not show comes first.
+func (e *UnlandedError) Items() []string { return slices.Concat(e.Refs, e.Ignored, e.Files) }
 
 // taskPoll is how often a task's status is read by whoever waits for it.
 const taskPoll = 20 * time.Millisecond
@@ -204,7 +227,7 @@ func (t *Tasks) Stop(ctx context.Context, id string) error {
 }
 
 // Drop removes a task and its copy. Its record stays. Unless loseWork is set, the error is an *UnlandedError if the
-// task is at work, or has changes that have not landed.
+// task is at work, or has changes, ignored files, branches, tags or stashes that the project has not.
 func (t *Tasks) Drop(ctx context.Context, id string, loseWork bool) error {
 	folder, err := t.find(id)
 	if err != nil {
@@ -236,17 +259,19 @@ func (t *Tasks) drop(ctx context.Context, folder tasks.Folder, loseWork bool) er
 }
 
 func (t *Tasks) checkNothingToLose(ctx context.Context, folder tasks.Folder) error {
-	if status, err := folder.Stored(); err == nil && status.State == TaskLanded {
-		return t.checkStillLanded(ctx, folder, status)
-	}
-	work, err := workIn(ctx, folder)
-	if err != nil {
+	files, filesErr := t.unlandedFiles(ctx, folder)
+	left, leftErr := session.LeftoverOf(ctx, folder)
+	if err := cmp.Or(filesErr, leftErr); err != nil {
 		return fmt.Errorf("cannot tell whether the task has work to lose: %w; --yes drops it all the same", err)
 	}
-	if len(work.Changes) > 0 {
-		return &UnlandedError{Files: work.Paths()}
+	unlanded := &UnlandedError{Files: files, Ignored: left.Ignored, IgnoredDir: left.Dir, Refs: left.RefNames()}
+	if len(left.Refs) > 0 {
+		unlanded.Repository = folder.Tree()
 	}
-	return nil
+	if len(unlanded.Items()) == 0 {
+		return nil
+	}
+	return unlanded
 }
 
 // remove takes the copy first, so that a task whose removal was cut short is still listed.

@@ -218,8 +218,8 @@ func (f *dropFlags) run(cmd *cobra.Command, args []string) error {
 		err := tasks.Drop(ctx, id, f.yes)
 		if unlanded, ok := errors.AsType[*exarch.UnlandedError](err); ok {
 			if !agreesToDrop(ctx, id, unlanded) {
-				return refusal(fmt.Errorf("%s was kept: %w; 'exarch diff' shows its work, "+
-					"and 'exarch drop --yes' removes it for good", id, err))
+				return refusal(fmt.Errorf("%s was kept: %s'exarch drop --yes' removes it for good",
+					id, describeLoss(unlanded)))
 			}
 			err = tasks.Drop(ctx, id, true)
 		}
@@ -231,12 +231,23 @@ func (f *dropFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func agreesToDrop(ctx context.Context, id string, unlanded *exarch.UnlandedError) bool {
-	if !hasKeyboard() {
-		return false
+	return hasKeyboard() && saysYes(ctx, id+": "+describeLoss(unlanded)+"Drop it, and lose that work?")
+}
+
+// describeLoss says, in whole lines, what would go and where to look at it.
+func describeLoss(unlanded *exarch.UnlandedError) string {
+	text := unlanded.Error() + ".\n"
+	if items := unlanded.Items(); len(items) > 0 {
+		text += indent("  ", report.SomeOf(items)) + "\n"
 	}
-	question := fmt.Sprintf("%s: %s.\n", id, unlanded)
-	if len(unlanded.Files) > 0 {
-		question += indent("  ", report.SomeOf(unlanded.Files)) + "\n"
+	if len(unlanded.Refs) > 0 {
+		text += "You can fetch from its repository, " + unlanded.Repository + "\n"
 	}
-	return saysYes(ctx, question+"Drop it, and lose that work?")
+	if len(unlanded.Ignored) > 0 {
+		text += "The ignored files are in " + unlanded.IgnoredDir + "\n"
+	}
+	if unlanded.Active || len(unlanded.Files) > 0 {
+		text += "'exarch diff' shows its changes.\n"
+	}
+	return text
 }

@@ -37,6 +37,8 @@ type manifest struct {
 	Copied map[string]File
 	// CopiedOthers is to that tree what Others is to the user's.
 	CopiedOthers []string
+	// Repository is that tree's, at the same moment.
+	Repository repository
 }
 
 func baseDir(private string) string { return filepath.Join(private, "base") }
@@ -124,6 +126,10 @@ func (b *Base) Settle(ctx context.Context) error {
 		}
 		stored.Stamp = f.Stamp
 		found[rel] = stored
+	}
+	b.Repository, err = b.readRepository()
+	if err != nil {
+		return err
 	}
 	b.Copied = found
 	b.CopiedOthers = others

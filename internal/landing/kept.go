@@ -6,11 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/exarch-go/exarch/internal/derived"
-	"github.com/exarch-go/exarch/internal/nolinks"
-	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
 )
@@ -83,51 +79,6 @@ func MakeEmpty(dir string) error {
 		return err
 	}
 	return os.MkdirAll(dir, 0o700)
-}
-
-// maxKeptIgnored is how many bytes KeepIgnored copies.
-const maxKeptIgnored = 256 << 20
-
-// KeepIgnored stores the ignored files that some edits of the task's have written, but for those that tools make.
-// It returns where they are, or "" if there are none, and whether it had room for all.
-func (b *Base) KeepIgnored(edits []ready.Edit) (dir string, isWhole bool, err error) {
-	isWhole = true
-	var size int64
-	// Without git, only its name has made a folder such as build seem to be a tool's.
-	hasGit := state.Exists(filepath.Join(b.folder.Project, ".git"))
-	isToolsWork := func(rel string, size int64) bool {
-		const largestSource = 256 << 10
-		mayBeSource := !hasGit && size <= largestSource && derived.PackageTree(rel) == "" && !derived.InCache(rel)
-		return derived.InOutput(rel) && !mayBeSource
-	}
-	edits = slices.DeleteFunc(slices.Clone(edits), func(edit ready.Edit) bool {
-		info, err := nolinks.Lstat(join(b.Tree(), edit.Path))
-		if err != nil || !info.Mode().IsRegular() || isToolsWork(edit.Path, info.Size()) {
-			return true
-		}
-		if size+info.Size() > maxKeptIgnored {
-			isWhole = false
-			return true
-		}
-		size += info.Size()
-		return false
-	})
-	dir = filepath.Join(KeptDir(b.folder), "ignored")
-	if len(edits) == 0 {
-		return "", isWhole, os.RemoveAll(dir)
-	}
-	if err := MakeEmpty(dir); err != nil {
-		return "", false, err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return "", false, err
-	}
-	defer root.Close()
-	for _, edit := range edits {
-		err = errors.Join(err, edit.Apply(root))
-	}
-	return dir, isWhole, err
 }
 
 // Retire is for a task that has landed. It removes the bases of all such tasks, but for the project's newest base,

@@ -69,10 +69,11 @@ type lander struct {
 	judge   *verdict.Judge
 
 	// started is nil if the task has landed before.
-	started *landing.Base
-	work    *landing.Work
-	ignored ignoredWork
-	outcome event.Landing
+	started  *landing.Base
+	work     *landing.Work
+	ignored  ignoredWork
+	leftover landing.Leftover
+	outcome  event.Landing
 	// verdict is that of the last merged result that was verified. It is nil if there are no commands.
 	verdict *verdict.Result
 	// unverified are the sources that the user has changed since that verdict.
@@ -106,7 +107,11 @@ func (setup *Setup) Land(ctx context.Context, folder tasks.Folder, options LandO
 		l.outcome.Outcome = refusal.Reason
 		l.outcome.Files = refusal.Files
 		l.outcome.Notes = []string{refusal.text}
-		err = errors.Join(err, l.saveOutcome(""), setup.recordLanding(folder, l.redactedOutcome()))
+		err = errors.Join(err, setup.recordLanding(folder, l.redactedOutcome()))
+		// A landing that has been undone can still be redone, so what is known of it stays.
+		if l.status.State != tasks.Landed {
+			err = errors.Join(err, l.saveOutcome(""))
+		}
 	}
 	if l.outcome.Outcome == "" {
 		l.outcome.Outcome = event.LandAbandoned
@@ -161,7 +166,8 @@ func (l *lander) openWork(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return l.ignored.keep(base)
+	l.leftover, err = base.KeepLeftover(l.ignored.edits)
+	return err
 }
 
 // openUndoneWork lets a task land again, once its landing has been undone.
@@ -172,6 +178,11 @@ func (l *lander) openUndoneWork(ctx context.Context) (err error) {
 	}
 	if l.setup.LandingStanding(ctx, l.folder) == checkpoint.InEffect {
 		return ErrLanded
+	}
+	l.ignored.paths = readOutcome(l.folder).Landing.Ignored
+	l.leftover, err = landing.KeptLeftover(l.folder)
+	if err != nil {
+		return err
 	}
 	l.work, err = landing.KeptWork(l.folder)
 	if err == nil && len(l.work.Changes) == 0 {
@@ -195,7 +206,7 @@ func (b *base) mayWrite(rel string) bool {
 // leaveOutHidden is for the files that the task's grant hides in the user's tree.
 func (l *lander) leaveOutHidden() {
 	l.work.Changes = slices.DeleteFunc(l.work.Changes, func(c landing.Change) bool {
-		if !l.mayRead(c.Path) {
+		if !l.mayRead(c.Path) && !slices.Contains(l.ignored.paths, c.Path) {
 			l.ignored.paths = append(l.ignored.paths, c.Path)
 		}
 		return !l.mayRead(c.Path)

@@ -53,7 +53,7 @@ func (l *lander) describe(plan *landing.Plan, advance *gitundo.Advance) {
 	o.Files = (&landing.Work{Changes: plan.Changes}).Paths()
 	o.Merged = plan.Merged
 	o.Ignored = l.ignored.paths
-	o.Notes = l.ignored.notes(plan)
+	o.Notes = append(l.leftoverNotes(), l.ignored.notes(plan)...)
 	if l.status.State == tasks.Failed || l.status.State == tasks.Stopped {
 		o.Notes = append(o.Notes, "The task had not finished, so its work may be incomplete.")
 	}
@@ -163,7 +163,9 @@ func (s *Setup) markLanded(folder tasks.Folder) error {
 	status.Stop = event.StopDone
 	status.Verification = outcome.Verification
 	status.Files = outcome.Files
-	status.Disk = 0
+	if !needsCopy(folder) {
+		status.Disk = 0
+	}
 	if outcome.Commit != "" {
 		status.Doing = fmt.Sprintf("committed as %.7s", outcome.Commit)
 	}
@@ -172,7 +174,16 @@ func (s *Setup) markLanded(folder tasks.Folder) error {
 
 // clearLanded removes what a task that has landed no longer needs.
 func (s *Setup) clearLanded(folder tasks.Folder) error {
+	if needsCopy(folder) {
+		return landing.Retire(folder)
+	}
 	return errors.Join(s.RemoveTaskCopy(folder), landing.Retire(folder))
+}
+
+// needsCopy reports whether the copy of a task that has landed may have work which is nowhere else.
+func needsCopy(folder tasks.Folder) bool {
+	left, err := landing.KeptLeftover(folder)
+	return left.NeedsCopy || err != nil
 }
 
 // recordLanding adds to the task's own record, unless the user has removed that.

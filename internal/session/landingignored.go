@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/derived"
@@ -20,8 +21,6 @@ type ignoredWork struct {
 	// paths are the outermost ones that it has changed, but for tools' caches.
 	paths []string
 	edits []ready.Edit
-	// keptNote says what has been saved from the task's copy.
-	keptNote string
 }
 
 // IgnoredPaths lists the outermost paths that a task has changed and that cannot land.
@@ -29,16 +28,21 @@ func IgnoredPaths(ctx context.Context, folder tasks.Folder) ([]string, error) {
 	if status, err := folder.Stored(); err != nil || status.State == tasks.Landed {
 		return readOutcome(folder).Landing.Ignored, err
 	}
+	_, ignored, err := openIgnoredWork(ctx, folder)
+	return ignored.paths, err
+}
+
+func openIgnoredWork(ctx context.Context, folder tasks.Folder) (*landing.Base, ignoredWork, error) {
 	base, err := landing.Open(folder)
 	if err != nil {
-		return nil, err
+		return nil, ignoredWork{}, err
 	}
 	work, err := base.Work(ctx)
 	if err != nil {
-		return nil, err
+		return nil, ignoredWork{}, err
 	}
 	ignored, err := findIgnoredWork(folder, base, work)
-	return ignored.paths, err
+	return base, ignored, err
 }
 
 func findIgnoredWork(folder tasks.Folder, base *landing.Base, work *landing.Work) (w ignoredWork, err error) {
@@ -60,16 +64,33 @@ func findIgnoredWork(folder tasks.Folder, base *landing.Base, work *landing.Work
 	return w, err
 }
 
-// keep saves what may be somebody's work, since the task's copy is about to go.
-func (w *ignoredWork) keep(base *landing.Base) error {
-	dir, isWhole, err := base.KeepIgnored(w.edits)
-	switch {
-	case dir != "" && isWhole:
-		w.keptNote = fmt.Sprintf("Those that no tool makes are in %s until you drop the task.", dir)
-	case dir != "":
-		w.keptNote = fmt.Sprintf("Only some of them fit in %s, which stays until you drop the task.", dir)
+// LeftoverOf returns the work of a task in any state that no landing brings, and that the user has nowhere else.
+func LeftoverOf(ctx context.Context, folder tasks.Folder) (landing.Leftover, error) {
+	if status, _ := folder.Stored(); status.State == tasks.Landed {
+		left, err := landing.KeptLeftover(folder)
+		return left.NotIn(folder.Project), err
 	}
-	return err
+	base, ignored, err := openIgnoredWork(ctx, folder)
+	if err != nil {
+		return landing.Leftover{}, err
+	}
+	left, err := base.Leftover(ignored.edits)
+	return left.NotIn(folder.Project), err
+}
+
+// leftoverNotes say where the user finds what does not land.
+func (l *lander) leftoverNotes() (notes []string) {
+	if len(l.leftover.Ignored) > 0 {
+		notes = append(notes, fmt.Sprintf("Those that no tool makes are in %s until you drop the task.", l.leftover.Dir))
+	}
+	if len(l.leftover.Refs) > 0 {
+		tree := strings.ReplaceAll(l.folder.Tree(), "'", `'\''`)
+		notes = append(notes, fmt.Sprintf("These are only in the task's own git repository, and do not land:\n%s\n"+
+			"Its copy stays until you drop the task. To take one, by its name or id:\n"+
+			"  git fetch '%s' NAME:refs/heads/NEW-BRANCH",
+			listPaths(l.leftover.RefNames()), tree))
+	}
+	return notes
 }
 
 // installed returns the edits that bring the packages which the task has installed. They count only beside a change
@@ -84,9 +105,6 @@ func (w *ignoredWork) installed(work *landing.Work) []ready.Edit {
 
 // notes tell the user what they have to do about it.
 func (w *ignoredWork) notes(plan *landing.Plan) (notes []string) {
-	if w.keptNote != "" {
-		notes = append(notes, w.keptNote)
-	}
 	var manifests []string
 	for _, c := range plan.Changes {
 		if changesDependencies(c) {

@@ -137,13 +137,17 @@ func (b *board) stop(task exarch.TaskStatus) {
 
 // askToDrop asks even if there is nothing to lose, since it takes one key. The board may not know of all the work.
 func (b *board) askToDrop(task exarch.TaskStatus) {
-	if task.State.IsActive() || (task.State != exarch.TaskLanded && len(task.Files) > 0) {
-		b.askToLoseWork(task, &exarch.UnlandedError{Active: task.State.IsActive(), Files: task.Files})
+	if task.State.IsActive() {
+		b.askToLoseWork(task, &exarch.UnlandedError{Active: true, Files: task.Files})
+		return
+	}
+	if hasUnlandedFiles(task) {
+		b.drop(task, false) // the refusal names all that would be lost
 		return
 	}
 	b.dialogs.push(&dialog{
 		title: "Drop " + task.Name + "?",
-		body:  textBody("It has no changes to lose, and its record stays."),
+		body:  textBody("Its record stays. If it has work to lose, you are asked again."),
 		choices: []choice{
 			{key: "y", label: "Yes", onChoose: func() { b.drop(task, false) }},
 			{key: "n", label: "No"},
@@ -151,10 +155,12 @@ func (b *board) askToDrop(task exarch.TaskStatus) {
 	})
 }
 
+func hasUnlandedFiles(task exarch.TaskStatus) bool { return canLand(task) && len(task.Files) > 0 }
+
 func (b *board) askToLoseWork(task exarch.TaskStatus, unlanded *exarch.UnlandedError) {
 	loss := paint.Line{paint.Warn.Of("Its work would be lost for good: " + unlanded.Error() + ".")}
-	if len(unlanded.Files) > 0 {
-		loss = append(loss, paint.Plain.Of("\n"+report.SomeOf(unlanded.Files)))
+	if items := unlanded.Items(); len(items) > 0 {
+		loss = append(loss, paint.Plain.Of("\n"+report.SomeOf(items)))
 	}
 	b.dialogs.push(&dialog{
 		title: "Drop " + task.Name + "?",
@@ -172,7 +178,7 @@ func (b *board) drop(task exarch.TaskStatus, loseWork bool) {
 		return func() {
 			if unlanded, wouldLose := errors.AsType[*exarch.UnlandedError](err); wouldLose {
 				b.askToLoseWork(task, unlanded)
-				b.dialogs.top().unrequested = true
+				b.dialogs.top().unrequested = !hasUnlandedFiles(task)
 			} else if err != nil {
 				b.showError(err)
 			} else {
