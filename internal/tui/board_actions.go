@@ -137,25 +137,19 @@ func (b *board) stop(task exarch.TaskStatus) {
 
 // askToDrop asks even if there is nothing to lose, since it takes one key. The board may not know of all the work.
 func (b *board) askToDrop(task exarch.TaskStatus) {
-	if task.State.IsActive() {
-		b.askToLoseWork(task, &exarch.UnlandedError{Active: true, Files: task.Files})
-		return
-	}
-	if hasUnlandedFiles(task) {
-		b.drop(task, false) // the refusal names all that would be lost
+	if task.State.IsActive() || (task.State != exarch.TaskLanded && len(task.Files) > 0) {
+		b.askToLoseWork(task, &exarch.UnlandedError{Active: task.State.IsActive(), Files: task.Files})
 		return
 	}
 	b.dialogs.push(&dialog{
 		title: "Drop " + task.Name + "?",
 		body:  textBody("Its record stays. If it has work to lose, you are asked again."),
 		choices: []choice{
-			{key: "y", label: "Yes", onChoose: func() { b.drop(task, false) }},
+			{key: "y", label: "Yes", onChoose: func() { b.drop(task, &exarch.UnlandedError{}) }},
 			{key: "n", label: "No"},
 		},
 	})
 }
-
-func hasUnlandedFiles(task exarch.TaskStatus) bool { return canLand(task) && len(task.Files) > 0 }
 
 func (b *board) askToLoseWork(task exarch.TaskStatus, unlanded *exarch.UnlandedError) {
 	loss := paint.Line{paint.Warn.Of("Its work would be lost for good: " + unlanded.Error() + ".")}
@@ -167,18 +161,24 @@ func (b *board) askToLoseWork(task exarch.TaskStatus, unlanded *exarch.UnlandedE
 		body:  paragraph(loss...),
 		choices: []choice{
 			{key: "n", label: "No, keep it"},
-			{key: "y", label: "Yes, and lose its work", onChoose: func() { b.drop(task, true) }},
+			{key: "y", label: "Yes, and lose its work", onChoose: func() { b.drop(task, unlanded) }},
 		},
 	})
 }
 
-func (b *board) drop(task exarch.TaskStatus, loseWork bool) {
+// drop asks again if more would be lost than the user has agreed to.
+func (b *board) drop(task exarch.TaskStatus, agreed *exarch.UnlandedError) {
 	b.run(b.begin(task, "dropping", nil), func() callback {
-		err := b.setup.Tasks().Drop(context.WithoutCancel(b.background.ctx), task.ID, loseWork)
+		ctx := context.WithoutCancel(b.background.ctx)
+		err := b.setup.Tasks().Drop(ctx, task.ID, agreed.Active)
+		unlanded, wouldLose := errors.AsType[*exarch.UnlandedError](err)
+		if wouldLose && !unlanded.Active && slices.Equal(unlanded.Items(), agreed.Items()) {
+			err = b.setup.Tasks().Drop(ctx, task.ID, true)
+		}
 		return func() {
 			if unlanded, wouldLose := errors.AsType[*exarch.UnlandedError](err); wouldLose {
 				b.askToLoseWork(task, unlanded)
-				b.dialogs.top().unrequested = !hasUnlandedFiles(task)
+				b.dialogs.top().unrequested = true
 			} else if err != nil {
 				b.showError(err)
 			} else {
