@@ -11,6 +11,7 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/landing"
+	"github.com/exarch-go/exarch/internal/namelist"
 	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/tasks"
@@ -41,6 +42,8 @@ type LandQuestion struct {
 	Text string
 	// Diff is a patch of the files in question. It may be empty.
 	Diff string
+	// RunsLater says that the question is about files that run later, and not about work that needs review.
+	RunsLater bool
 }
 
 // A Landing says what has come into the project.
@@ -121,8 +124,8 @@ func (t *Tasks) Land(ctx context.Context, id string, o LandOptions) (*Landing, e
 		options.Progress = o.Progress
 	}
 	if o.Confirm != nil {
-		options.Confirm = func(ctx context.Context, text, diff string) bool {
-			return o.Confirm(ctx, LandQuestion{Text: text, Diff: diff})
+		options.Confirm = func(ctx context.Context, question session.LandQuestion) bool {
+			return o.Confirm(ctx, LandQuestion(question))
 		}
 	}
 
@@ -168,7 +171,8 @@ func (t *Tasks) Resolve(ctx context.Context, id string) error {
 func (t *Tasks) unlandedFiles(ctx context.Context, folder tasks.Folder) ([]string, error) {
 	if status, err := folder.Stored(); err == nil && status.State == TaskLanded {
 		standing := t.setup.inner.LandingStanding(ctx, folder)
-		if standing == checkpoint.Undone || standing == checkpoint.PartlyUndone {
+		isForgotten := standing == checkpoint.Unknown && status.Undone
+		if standing == checkpoint.Undone || standing == checkpoint.PartlyUndone || isForgotten {
 			return status.Files, nil
 		}
 		return nil, nil
@@ -229,7 +233,7 @@ func describeLanding(l *event.Landing) string {
 		text.WriteString("Landed, and no file had to change.\n")
 	} else {
 		fmt.Fprintf(&text, "Landed %s, %s:\n", phrase.Count(len(l.Files), "file"), verified[l.Verification.Status])
-		text.WriteString(phrase.Lines(l.Files))
+		text.WriteString(phrase.Lines(markRemoved(l.Files, l.Removed)))
 	}
 	if len(l.Merged) > 0 {
 		text.WriteString("Merged with your own changes:\n" + phrase.Lines(l.Merged))
@@ -247,4 +251,12 @@ func describeLanding(l *event.Landing) string {
 		text.WriteString(note + "\n")
 	}
 	return text.String()
+}
+
+// markRemoved puts the files that were removed first, so that a list which is cut short still has them.
+func markRemoved(files, removed []string) (marked []string) {
+	for _, file := range removed {
+		marked = append(marked, file+" (removed)")
+	}
+	return append(marked, namelist.Without(files, removed)...)
 }

@@ -42,6 +42,7 @@ type (
 	//	Disk              int64      // the bytes that its copy takes
 	//	Stop              event.Stop // with Error and Verification, how it last ended
 	//	Killed            bool       // it was stopped by a kill or a reboot, and not by the user
+	//	Undone            bool       // it has landed, and the user has taken that back
 	//	Attempt           *Attempt   // nil unless it is one of several tries
 	TaskStatus = tasks.Status
 	// A TaskState says how far a background task has come.

@@ -12,6 +12,8 @@ type Landing struct {
 	Outcome string `json:"outcome"`
 	// Files are those that have changed in the project, or else those that stood in the way.
 	Files []string `json:"files"`
+	// Removed are those of them that the landing has removed.
+	Removed []string `json:"removed,omitzero"`
 	// Merged are the files that the user had changed too.
 	Merged []string `json:"merged,omitzero"`
 	// Ignored are the outermost paths that the task changed, and that cannot land.

@@ -98,6 +98,7 @@ func TestTasksThatFailOnlyTogetherDoNotBothLand(t *testing.T) {
 		r.exarch(0, "undo")
 		r.exarch(2, "drop", first)
 		r.land(0, []string{first}, "Landed 2 files")
+		r.prints("exarch ps --json | grep -c undone || true", "0")
 	})
 }
 
@@ -156,6 +157,14 @@ func TestIgnoredFilesNeverLand(t *testing.T) {
 		r.land(0, []string{id}, "verified with", "  .env\n  node_modules\n", "Install your dependencies again")
 		r.prints("cat .env; ls node_modules", "A=mine old")
 		r.prints("cat ~/.local/state/exarch/tasks/*/*/landing/ignored/.env", "A=theirs")
+
+		const isUndone = "exarch ps | grep -c 'was undone' || true"
+		r.exarch(0, "undo")
+		r.prints(isUndone, "1")
+		r.land(3, []string{id}, "tests/new", "exarch undo --redo")
+		r.keeps(id, "has not landed", ".env")
+		r.exarch(0, "undo", "--redo")
+		r.prints(isUndone, "0")
 	})
 }
 
@@ -178,6 +187,7 @@ func TestLandingAsks(t *testing.T) {
 	r.user(checkScript + "echo 1 > limit; echo 'grep -q 1 limit' > tests/test_limit.sh; " + commitAsUser)
 	weakened := r.finished(5, "echo 2 > limit; echo true > tests/test_limit.sh", "--verify", "sh check")
 	r.land(5, []string{weakened}, "needs review", "tests/test_limit.sh", "--force")
+	r.prints("exarch land "+weakened+" 2>&1 | grep -c '^@@' || true", "0")
 	r.land(0, []string{"--force", weakened}, "though it needs review")
 
 	// A sandbox would have undone this, or asked.

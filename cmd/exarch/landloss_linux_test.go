@@ -41,3 +41,41 @@ func TestWorkThatDoesNotLandIsNotRemovedUnasked(t *testing.T) {
 		r.exarch(0, "drop", id)
 	})
 }
+
+func TestALandingDoesNotDiscardUncommittedChangesUnasked(t *testing.T) {
+	t.Parallel()
+	r := &copyRig{taskRig: newTaskRig(t), sandbox: "namespaces"}
+	r.user("seq 9 > file; " + commitAsUser + "; echo mine >> file; echo 1 > draft; echo 2 > junk")
+	stashed := r.begin("git stash -qu; sed -i 1s/1/task/ file")
+	reverted := r.begin("git checkout .")
+	ordinary := r.begin("git stash -q; git stash pop; sed -i 2s/2/task/ file; mv draft final; rm junk")
+	r.exarch(0, "wait", stashed, reverted, ordinary)
+
+	r.land(5, []string{stashed}, "lose them in:\n  draft\n  file\n  junk\n")
+	r.user("sed -i 5s/5/later/ file")
+	r.land(5, []string{reverted}, "lose them in:\n  file\n")
+	r.land(0, []string{ordinary}, "  draft (removed)\n  junk (removed)\n  file\n  final\n")
+	r.land(0, []string{"--force", reverted}, "are gone")
+	r.prints("grep '[a-z]' file", "task later")
+}
+
+func TestACacheAmongPackagesIsNoChange(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user("mkdir -p node_modules/old; touch node_modules/old/index.js")
+		id := r.finished(0, "for dir in node_modules/.cache/nyc node_modules/.vitest web/node_modules/.vite; do "+
+			"mkdir -p $dir; touch $dir/data; done; touch file")
+		r.prints("{ exarch diff "+id+"; exarch land "+id+"; } 2>&1 | grep -e node_modules -e Landed | cut -d, -f1 | "+
+			"sed 's/.*: //'", "Landed 1 file")
+	})
+}
+
+func TestTheBaselineDoesNotExcuseATestThatTheTaskBroke(t *testing.T) {
+	t.Parallel()
+	r := &copyRig{taskRig: newTaskRig(t), sandbox: "namespaces"}
+	r.verifyByConfig()
+	r.user(checkScript + "echo 1 | tee limit port; echo 'grep -q 1 limit && grep -q 1 port' > tests/limit")
+	id := r.finished(3, "echo 2 > limit")
+	r.user("echo taken > port")
+	r.land(5, []string{id}, "newly failed when the task ended", "  tests/limit")
+	r.land(0, []string{"--force", id}, "own verification had failed")
+}

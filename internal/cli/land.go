@@ -117,7 +117,10 @@ func (f *landFlags) run(cmd *cobra.Command, args []string) error {
 		showing.Lock()
 		defer showing.Unlock()
 		if !hasKeyboard() {
-			printSafely(h.progress.Out, "%s", question.Diff)
+			// Other refusals point to 'exarch diff'.
+			if question.RunsLater {
+				printSafely(h.progress.Out, "%s", question.Diff)
+			}
 			return false
 		}
 		return saysYes(ctx, question.Diff+question.Text+"\nLand it?")

@@ -64,10 +64,11 @@ func (f *psFlags) run(cmd *cobra.Command, _ []string) error {
 func withoutOldLanded(statuses []exarch.TaskStatus) (kept []exarch.TaskStatus) {
 	landed := 0
 	for _, status := range slices.Backward(statuses) {
-		if status.State == exarch.TaskLanded {
+		isLanded := status.State == exarch.TaskLanded && !status.Undone
+		if isLanded {
 			landed++
 		}
-		if status.State != exarch.TaskLanded || landed <= shownLanded {
+		if !isLanded || landed <= shownLanded {
 			kept = append(kept, status)
 		}
 	}

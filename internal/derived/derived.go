@@ -15,6 +15,9 @@ var cacheNames = []string{
 	"tsconfig.tsbuildinfo",
 }
 
+// cachesAmongPackages are what tools write in node_modules as they run, beside the names that start with .vite.
+var cachesAmongPackages = []string{".cache", ".tmp", ".temp", ".astro", ".nitro", ".mf", ".rollup.cache"}
+
 // packageDirs hold the packages that a project depends on.
 var packageDirs = []string{"node_modules", "bower_components", ".venv", "venv", "site-packages"}
 
@@ -42,7 +45,7 @@ func InOutput(file string) bool { return slices.ContainsFunc(strings.Split(file,
 func InCache(file string) bool {
 	parent := ""
 	for name := range strings.SplitSeq(file, "/") {
-		isBundlers := name == ".cache" || name == ".tmp" || strings.HasPrefix(name, ".vite")
+		isBundlers := slices.Contains(cachesAmongPackages, name) || strings.HasPrefix(name, ".vite")
 		if IsCacheName(name) || (parent == "node_modules" && isBundlers) {
 			return true
 		}

@@ -23,6 +23,7 @@ type taskJSON struct {
 	Name         string              `json:"name"`
 	Task         string              `json:"task"`
 	State        exarch.TaskState    `json:"state"`
+	Undone       bool                `json:"undone,omitempty"`
 	Doing        string              `json:"doing"`
 	Cost         *float64            `json:"cost_usd"`
 	Files        []string            `json:"files_changed"`
@@ -53,6 +54,7 @@ func WriteTasksJSON(out io.Writer, tasks []exarch.TaskStatus) error {
 			Name:    task.Name,
 			Task:    task.Task,
 			State:   task.State,
+			Undone:  task.Undone,
 			Doing:   task.Doing,
 			Cost:    task.Cost,
 			Files:   orEmpty(task.Files),

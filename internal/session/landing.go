@@ -27,11 +27,17 @@ import (
 type LandOptions struct {
 	Force, Commit   bool
 	Branch, Message string
-	Confirm         func(ctx context.Context, text, diff string) bool
+	Confirm         func(context.Context, LandQuestion) bool
 	Progress        func(text string)
 	Watch           func(event.Event)
 	// Env is the user's whole environment, for the program that signs a commit.
 	Env []string
+}
+
+// A LandQuestion asks whether a task is to land all the same. exarch.LandQuestion explains the fields.
+type LandQuestion struct {
+	Text, Diff string
+	RunsLater  bool
 }
 
 // A LandError says why a task has not landed. Nothing of the user's has changed.
@@ -78,6 +84,8 @@ type lander struct {
 	verdict *verdict.Result
 	// unverified are the sources that the user has changed since that verdict.
 	unverified []string
+	// warnings say what the user has let land in spite of a doubt.
+	warnings []string
 	// identity has variables for git.
 	identity []string
 	// agreed has the questions that have had a yes.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
@@ -50,11 +51,15 @@ func (l *lander) saveOutcome(checkpoint string) error {
 // describe fills in the outcome, as it will be if a plan is applied.
 func (l *lander) describe(plan *landing.Plan, advance *gitundo.Advance) {
 	o := &l.outcome
-	o.Files = (&landing.Work{Changes: plan.Changes}).Paths()
+	planned := &landing.Work{Changes: plan.Changes}
+	o.Files = planned.Paths()
+	o.Removed = planned.Removed()
 	o.Merged = plan.Merged
 	o.Ignored = l.ignored.paths
-	o.Notes = append(l.leftoverNotes(), l.ignored.notes(plan)...)
-	if l.status.State == tasks.Failed || l.status.State == tasks.Stopped {
+	o.Notes = slices.Concat(l.leftoverNotes(), l.ignored.notes(plan), l.warnings)
+	if l.status.Stop == event.StopUnverified {
+		o.Notes = append(o.Notes, "The task's own verification had failed.")
+	} else if l.status.State == tasks.Failed || l.status.State == tasks.Stopped {
 		o.Notes = append(o.Notes, "The task had not finished, so its work may be incomplete.")
 	}
 	if len(l.unverified) > 0 {
@@ -100,7 +105,7 @@ func (l *lander) apply(ctx context.Context, journal *landing.Journal) error {
 
 // applyForUndo tells undo of each path before the journal changes any.
 func (l *lander) applyForUndo(ctx context.Context, journal *landing.Journal, checkpoints *checkpoint.Tracker) error {
-	id, err := checkpoints.BeginTask("land " + l.status.Name)
+	id, err := checkpoints.BeginTask(landingTitle + l.status.Name)
 	if err != nil {
 		return err
 	}
@@ -166,9 +171,7 @@ func (s *Setup) markLanded(folder tasks.Folder) error {
 	if !needsCopy(folder) {
 		status.Disk = 0
 	}
-	if outcome.Commit != "" {
-		status.Doing = fmt.Sprintf("committed as %.7s", outcome.Commit)
-	}
+	describeStanding(&status, checkpoint.InEffect, outcome.Commit)
 	return folder.Save(status)
 }
 

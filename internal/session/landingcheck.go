@@ -86,6 +86,10 @@ func (a *attempt) describeFailure() string {
 	if len(a.ignored.paths) > 0 {
 		text += "\nignored files do not land, and the task has changed these:\n" + listPaths(a.ignored.paths)
 	}
+	if a.status.State == tasks.Landed {
+		text += "\nit has landed before, so any packages that it installed are no longer there to verify it with; " +
+			"'exarch undo --redo' brings that landing back"
+	}
 	return text
 }
 
@@ -98,29 +102,64 @@ func (a *attempt) doubt() string {
 		return v.Reason()
 	case a.status.Stop == event.StopNeedsReview && a.status.Verification.Status == event.NeedsReview:
 		return "when the task ended, " + a.status.Error
+	case v == nil && a.status.Stop == event.StopUnverified:
+		return "the task's own verification failed, and there are no verify commands to judge it by now"
 	case v == nil && (a.status.State == tasks.Failed || a.status.State == tasks.Stopped):
 		return "the task did not finish, and there are no verify commands to judge it by"
 	}
 	return ""
 }
 
-func (a *attempt) askAboutDoubts(ctx context.Context) error {
-	doubt := a.doubt()
-	a.outcome.Overruled = doubt != ""
-	if doubt == "" || a.options.Force {
+// maskedFailures lists the tests that the task was seen to break, and that the landing's baseline seems to excuse.
+func (a *attempt) maskedFailures() []string {
+	if a.verdict == nil || len(a.verdict.AlreadyFailing) == 0 {
 		return nil
 	}
-	var tests []string
-	if a.verdict != nil {
-		tests = a.verdict.TestFiles
+	excused := a.verdict.AlreadyFailing
+	// A command that fails as a whole names no test, and so may hide any.
+	hidesAny := slices.ContainsFunc(excused, a.isCommand)
+	return slices.DeleteFunc(slices.Clone(a.status.Verification.NewFailures), func(name string) bool {
+		return !hidesAny && !a.isCommand(name) && !slices.Contains(excused, name)
+	})
+}
+
+func (a *attempt) askAboutDoubts(ctx context.Context) error {
+	discarded, err := a.findDiscarded(ctx)
+	if err != nil {
+		return err
 	}
-	text := "The merged result needs review: " + doubt + "."
-	isAgreed, err := a.ask(ctx, text, func(path string) bool { return slices.Contains(tests, path) })
+	var doubts []string
+	a.warnings = nil
+	if doubt := a.doubt(); doubt != "" {
+		doubts = append(doubts, doubt+".")
+	}
+	if masked := a.maskedFailures(); len(masked) > 0 {
+		doubts = append(doubts, "these newly failed when the task ended, and that your own files fail too "+
+			"may have another cause:\n"+listPaths(masked))
+		a.warnings = append(a.warnings, "The task's own verdict had these as new failures:\n"+listPaths(masked))
+	}
+	if len(discarded) > 0 {
+		doubts = append(doubts, "the task has discarded changes of yours that are not committed, as git stash or "+
+			"git checkout does, and you would lose them in:\n"+listPaths(discarded))
+		a.warnings = append(a.warnings, "Your uncommitted changes to these are gone; 'exarch undo' brings them back:\n"+
+			listPaths(discarded))
+	}
+	a.outcome.Overruled = len(doubts) > 0
+	if len(doubts) == 0 || a.options.Force {
+		return nil
+	}
+
+	shown := discarded
+	if a.verdict != nil {
+		shown = slices.Concat(shown, a.verdict.TestFiles)
+	}
+	why := strings.Join(doubts, "\nAlso, ")
+	isAgreed, err := a.ask(ctx, LandQuestion{Text: "The merged result needs review: " + why}, shown)
 	if err != nil || isAgreed {
 		return err
 	}
 	a.outcome.Overruled = false
-	return a.refuse(event.LandNeedsReview, nil, "the merged result needs review: "+doubt)
+	return a.refuse(event.LandNeedsReview, nil, "the merged result needs review: "+why)
 }
 
 // askAboutRunsLater is not answered by Force.
@@ -136,7 +175,7 @@ func (a *attempt) askAboutRunsLater(ctx context.Context) error {
 		return nil
 	}
 	text := "The task changes what runs later, outside the sandbox:\n" + listPaths(paths)
-	isAgreed, err := a.ask(ctx, text, func(path string) bool { return slices.Contains(paths, path) })
+	isAgreed, err := a.ask(ctx, LandQuestion{Text: text, RunsLater: true}, paths)
 	if err != nil {
 		return err
 	}
@@ -148,17 +187,18 @@ func (a *attempt) askAboutRunsLater(ctx context.Context) error {
 	return nil
 }
 
-// ask shows some of the plan's changes with a question. One that has had a yes is not asked again.
-func (a *attempt) ask(ctx context.Context, text string, isShown func(path string) bool) (bool, error) {
-	shown := slices.DeleteFunc(slices.Clone(a.plan.Changes), func(c landing.Change) bool { return !isShown(c.Path) })
-	patch, err := landing.Readable(shown)
+// ask shows the plan's changes to some paths with a question. One that has had a yes is not asked again.
+func (a *attempt) ask(ctx context.Context, question LandQuestion, paths []string) (bool, error) {
+	isHidden := func(c landing.Change) bool { return !slices.Contains(paths, c.Path) }
+	patch, err := landing.Readable(slices.DeleteFunc(slices.Clone(a.plan.Changes), isHidden))
 	if err != nil || a.options.Confirm == nil {
 		return false, err
 	}
-	question := strings.Join([]string{text, string(patch)}, "\n")
-	if !a.agreed[question] {
-		gate := a.Log.Gate()
-		a.agreed[question] = a.options.Confirm(ctx, gate.Text(text), gate.Text(string(patch)))
+	key := question.Text + "\n" + string(patch)
+	if !a.agreed[key] {
+		question.Text = a.Log.Gate().Text(question.Text)
+		question.Diff = a.Log.Gate().Text(string(patch))
+		a.agreed[key] = a.options.Confirm(ctx, question)
 	}
-	return a.agreed[question], context.Cause(ctx)
+	return a.agreed[key], context.Cause(ctx)
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/checkpoint"
 	"github.com/exarch-go/exarch/internal/derived"
 	"github.com/exarch-go/exarch/internal/landing"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/packages"
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/tasks"
@@ -52,8 +54,15 @@ func findIgnoredWork(folder tasks.Folder, base *landing.Base, work *landing.Work
 	outermost := slices.Concat(base.Others, base.CopiedOthers, work.LeftOut)
 	slices.Sort(outermost)
 	w.edits, err = TaskCopy(base.Dirs, folder).Changes(outermost)
-	w.paths = slices.DeleteFunc(slices.Clone(work.LeftOut), derived.InCache)
+	// A directory counts only by the files in it, since writing a cache makes or copies the directories on the way.
+	w.paths = slices.DeleteFunc(slices.Clone(work.LeftOut), func(rel string) bool {
+		info, err := nolinks.Lstat(filepath.Join(base.Tree(), filepath.FromSlash(rel)))
+		return derived.InCache(rel) || (err == nil && info.IsDir())
+	})
 	for _, edit := range w.edits {
+		if edit.Mode.IsDir() {
+			continue
+		}
 		for rel := edit.Path; rel != "." && !derived.InCache(edit.Path); rel = path.Dir(rel) {
 			if _, found := slices.BinarySearch(outermost, rel); found {
 				w.paths = append(w.paths, rel)

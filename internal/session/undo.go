@@ -37,7 +37,7 @@ func (s *Setup) Undo(ctx context.Context, options UndoOptions) (outcome *checkpo
 	}
 	err = s.withCheckpoints(func(checkpoints *checkpoint.Tracker) (err error) {
 		outcome, err = checkpoints.Undo(ctx, options.request())
-		return err
+		return errors.Join(err, noteUndo(ctx, s.Place, checkpoints, outcome))
 	})
 	return outcome, err
 }
@@ -92,7 +92,7 @@ func (f *Files) undo(ctx context.Context, request checkpoint.Request) (outcome *
 		outcome, err = f.workspace.Checkpoints.Undo(ctx, request)
 		return err
 	})
-	return outcome, err
+	return outcome, errors.Join(err, noteUndo(ctx, f.place, f.workspace.Checkpoints, outcome))
 }
 
 // discardTrees clears away children's trees, but lets undo keep those that a rewind would bring back.

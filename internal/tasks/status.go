@@ -65,6 +65,9 @@ type Status struct {
 	// Killed says that it was stopped by a kill or a reboot, and not by the user.
 	Killed bool `json:"killed,omitempty"`
 
+	// Undone says that it has landed, and that the user has taken that back.
+	Undone bool `json:"undone,omitempty"`
+
 	// Attempt is set if the task is one of several tries at the same thing.
 	Attempt *Attempt `json:"attempt,omitempty"`
 	// Process is the id of the host's, while there is one.

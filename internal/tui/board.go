@@ -124,7 +124,7 @@ func (b *board) take(tasks []exarch.TaskStatus, err error) {
 	b.all = append([]exarch.TaskStatus{}, tasks...)
 	b.listErr = err
 	for _, task := range tasks {
-		if task.State != exarch.TaskLanded {
+		if task.State != exarch.TaskLanded || task.Undone {
 			b.lingering[task.ID] = true
 		}
 	}

@@ -35,7 +35,7 @@ func (b *board) diff(task exarch.TaskStatus) {
 }
 
 func canLand(task exarch.TaskStatus) bool {
-	return !task.State.IsActive() && task.State != exarch.TaskLanded
+	return !task.State.IsActive() && (task.State != exarch.TaskLanded || task.Undone)
 }
 
 func (b *board) askToLand(task exarch.TaskStatus) {
