@@ -18,7 +18,8 @@ func (r *copyRig) keeps(id string, names ...string) {
 
 func TestWorkThatDoesNotLandIsNotRemovedUnasked(t *testing.T) {
 	onBothSandboxes(t, func(r *copyRig) {
-		r.user("echo '*.log' > .gitignore; echo 1 > file; " + commitAsUser + "; echo 0 > file; git stash -q; git tag old")
+		r.user("echo '*.log' > .gitignore; echo 1 > file; " + commitAsUser +
+			"; echo 0 > file; git stash -q; git tag old")
 		id := r.finished(0, "git checkout -qb idea; echo idea > file; git commit -qam idea; "+
 			"git checkout -q --detach main; echo loose > file; git commit -qam loose; git checkout -q main; "+
 			"echo older > file; git stash -q; echo newer > file; git stash -q; git tag v1; echo notes > notes.log")

@@ -74,7 +74,7 @@ func readRepository(gitDir string) (r repository, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(state.Values)) {
 		switch id := state.Values[name]; {
-		case !format.IsID(id) || !strings.HasPrefix(name, "refs/") || strings.HasPrefix(name, "refs/bisect/"):
+		case !format.IsID(id) || !strings.HasPrefix(name, "refs/") || isBookkeeping(name):
 		case strings.HasPrefix(name, "refs/remotes/") || strings.HasPrefix(name, "refs/prefetch/"):
 			r.Fetched = append(r.Fetched, id)
 		default:
@@ -85,6 +85,11 @@ func readRepository(gitDir string) (r repository, err error) {
 	lastFetch, _ := dir.Read("FETCH_HEAD")
 	r.Fetched = append(r.Fetched, format.OnlyIDs(strings.Fields(string(lastFetch)))...)
 	return r, r.readLogs(state)
+}
+
+// isBookkeeping reports whether git or exarch has made a ref for its own use.
+func isBookkeeping(name string) bool {
+	return strings.HasPrefix(name, "refs/bisect/") || strings.HasPrefix(name, "refs/exarch/")
 }
 
 // readLogs adds the older stashes, and the commits that were made on no branch and then left.

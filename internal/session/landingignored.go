@@ -90,7 +90,7 @@ func LeftoverOf(ctx context.Context, folder tasks.Folder) (landing.Leftover, err
 // leftoverNotes say where the user finds what does not land.
 func (l *lander) leftoverNotes() (notes []string) {
 	if len(l.leftover.Ignored) > 0 {
-		notes = append(notes, fmt.Sprintf("Those that no tool makes are in %s until you drop the task.", l.leftover.Dir))
+		notes = append(notes, "Those that no tool makes are in "+l.leftover.Dir+" until you drop the task.")
 	}
 	if len(l.leftover.Refs) > 0 {
 		tree := strings.ReplaceAll(l.folder.Tree(), "'", `'\''`)
