@@ -52,13 +52,14 @@ func Benchmark50Tasks(b *testing.B) {
 			r.start(fmt.Sprintf("run: cp a b; echo 'gate' '%d;'", n))
 			r.awaitGate(fmt.Sprint(n))
 		}
-		var bytes int64
+		var pids []int
 		for _, task := range r.tasks() {
-			for _, pid := range proctree.Select(func(pid int) bool { return proctree.Descends(pid, task.Process) }) {
-				bytes += proctree.OwnMemory(proctree.Process{PID: pid})
-			}
+			isTasks := func(pid int) bool { return pid == task.Process || proctree.Descends(pid, task.Process) }
+			pids = append(pids, proctree.Select(isTasks)...)
 		}
-		b.ReportMetric(float64(bytes>>20), "MiB")
+		b.ReportMetric(float64(len(pids)), "processes")
+		b.ReportMetric(mebibytesOf(r.rig, "Pss", pids), "MiB")
+		b.ReportMetric(mebibytesOf(r.rig, "Rss", pids), "MiB-counted-in-each")
 		r.stopAll()
 	}
 }
@@ -78,6 +79,20 @@ func newRigWith1000Tasks(b *testing.B) *taskRig {
 		r.must(store.Folder(status.ID).Save(status))
 	}
 	return r
+}
+
+// mebibytesOf adds up a field of some processes' smaps_rollup.
+func mebibytesOf(r *rig, field string, pids []int) (sum float64) {
+	for _, pid := range pids {
+		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+		r.must(err)
+		_, rest, _ := strings.Cut(string(rollup), "\n"+field+":")
+		var kibibytes float64
+		_, err = fmt.Sscan(rest, &kibibytes)
+		r.must(err)
+		sum += kibibytes / 1024
+	}
+	return sum
 }
 
 // BenchmarkPs times the command over 1,000 tasks that have ended.
