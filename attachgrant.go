@@ -27,7 +27,11 @@ func (a *Attachment) storeDir(ctx context.Context, dir string) error {
 		return err
 	}
 	trial.inner.Authority.AddDirs = append(slices.Clone(trial.inner.Authority.AddDirs), dir)
-	if _, err := trial.inner.CheckTask(ctx); err != nil {
+	_, checkRest, err := trial.inner.CheckTask(ctx)
+	if err == nil {
+		err = checkRest()
+	}
+	if err != nil {
 		return err
 	}
 

@@ -34,17 +34,17 @@ func (t *Tasks) StartAttempts(ctx context.Context, request TaskRequest, count in
 	if err != nil {
 		return nil, t.setup.redacted(err)
 	}
-	var all []storedRequest
+	var all []newTask
 	for i := range count {
 		setup, err := t.setupWithModel(ctx, models, i)
 		if err != nil {
 			return nil, err
 		}
-		stored, err := t.prepare(ctx, setup, request)
+		task, err := t.prepare(ctx, setup, request)
 		if err != nil {
 			return nil, setup.redacted(err)
 		}
-		all = append(all, stored)
+		all = append(all, task)
 	}
 
 	ids := groupAttempts(all)
@@ -64,9 +64,9 @@ func (t *Tasks) setupWithModel(ctx context.Context, models []string, attempt int
 }
 
 // groupAttempts tells each of several requests of the others, and returns the ids.
-func groupAttempts(all []storedRequest) (ids []string) {
-	for _, stored := range all {
-		ids = append(ids, stored.First.ID)
+func groupAttempts(all []newTask) (ids []string) {
+	for _, task := range all {
+		ids = append(ids, task.First.ID)
 	}
 	if len(all) == 1 {
 		return ids

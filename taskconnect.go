@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"sync"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/control"
@@ -89,6 +90,27 @@ func hold(ctx context.Context, folder tasks.Folder) (release func(), err error) 
 
 // launch starts a host, and waits until it has the task. It holds the host as connect does.
 func (t *Tasks) launch(ctx context.Context, folder tasks.Folder) (release func(), err error) {
+	host, err := t.spawn(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	if err := host.begin(ctx); err != nil {
+		host.release()
+		return nil, err
+	}
+	return sync.OnceFunc(host.release), nil
+}
+
+// A spawnedHost is a process that has been started, and touches no task until begin is called.
+type spawnedHost struct {
+	folder  tasks.Folder
+	process *exec.Cmd
+	input   io.WriteCloser
+	output  io.ReadCloser
+}
+
+// spawn starts a process for a task whose request has been stored. The caller must release it.
+func (t *Tasks) spawn(ctx context.Context, folder tasks.Folder) (*spawnedHost, error) {
 	log, err := os.OpenFile(folder.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errTaskDropped
@@ -101,33 +123,39 @@ func (t *Tasks) launch(ctx context.Context, folder tasks.Folder) (release func()
 	if err != nil {
 		return nil, err
 	}
-	host, input, output, err := startFirst(commands, log)
-	if err != nil {
+	host := &spawnedHost{folder: folder}
+	if err := host.startFirst(commands, log); err != nil {
 		return nil, fmt.Errorf("cannot start the task's process: %w", err)
 	}
-	release = func() { input.Close() }
+	return host, nil
+}
 
-	stop := context.AfterFunc(ctx, func() { output.Close() })
+// release lets the host end once it has no work. One that has not begun ends at once.
+func (h *spawnedHost) release() {
+	h.input.Close()
+	go h.process.Wait()
+}
+
+// begin waits until the host has the task.
+func (h *spawnedHost) begin(ctx context.Context) error {
+	io.WriteString(h.input, "\n") // if it has ended, there is no greeting either
+	stop := context.AfterFunc(ctx, func() { h.output.Close() })
 	defer stop()
 	var greeting hostGreeting
-	err = json.NewDecoder(output).Decode(&greeting)
-	go host.Wait()
+	err := json.NewDecoder(h.output).Decode(&greeting)
 	switch {
 	case ctx.Err() != nil:
-		err = context.Cause(ctx)
+		return context.Cause(ctx)
 	case err != nil:
-		err = fmt.Errorf("the task's process ended as it started; %s may say why", folder.LogFile())
+		return fmt.Errorf("the task's process ended as it started; %s may say why", h.folder.LogFile())
 	case greeting.Held:
-		err = state.ErrHeld
+		return state.ErrHeld
 	case greeting.Landed:
-		err = ErrTaskLanded
+		return ErrTaskLanded
 	case greeting.Error != "":
-		err = errors.New(greeting.Error)
+		return errors.New(greeting.Error)
 	}
-	if err != nil {
-		release()
-	}
-	return release, err
+	return nil
 }
 
 // hostCommands returns the ways to start a task's host, the best first.
@@ -145,21 +173,21 @@ func (t *Tasks) hostCommands(ctx context.Context, folder tasks.Folder) ([]*exec.
 }
 
 // startFirst starts the first of some commands that will, with pipes for its input and output.
-func startFirst(commands []*exec.Cmd, log *os.File) (started *exec.Cmd, in io.Closer, out io.ReadCloser, err error) {
-	for _, started = range commands {
+func (h *spawnedHost) startFirst(commands []*exec.Cmd, log *os.File) (err error) {
+	for _, h.process = range commands {
 		var inErr, outErr error
-		started.Stderr = log
-		in, inErr = started.StdinPipe()
-		out, outErr = started.StdoutPipe()
+		h.process.Stderr = log
+		h.input, inErr = h.process.StdinPipe()
+		h.output, outErr = h.process.StdoutPipe()
 		if err := errors.Join(inErr, outErr); err != nil {
-			return nil, nil, nil, err
+			return err
 		}
-		err = started.Start()
+		err = h.process.Start()
 		if err == nil {
 			break
 		}
 	}
-	return started, in, out, err
+	return err
 }
 
 // seize takes a task's lease. It asks a host that has it to end with callLeave or callStop, and waits for anyone else.

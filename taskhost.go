@@ -68,6 +68,10 @@ func hostMain() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 
+	// It is started early, and told when the task is ready for it.
+	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil {
+		os.Exit(0)
+	}
 	h, lease, err := startHost(os.Args[1], Options{Env: os.Environ(), WipeEnv: true, Version: os.Args[2]})
 	greeting := hostGreeting{Held: errors.Is(err, state.ErrHeld), Landed: errors.Is(err, ErrTaskLanded)}
 	if err != nil {

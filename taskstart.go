@@ -1,6 +1,7 @@
 package exarch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/exarch-go/exarch/internal/landing"
 	"github.com/exarch-go/exarch/internal/policy"
@@ -105,18 +108,25 @@ func (t *Tasks) Start(ctx context.Context, request TaskRequest) (id string, err 
 	return ids[0], nil
 }
 
+// A newTask is one that is about to be started.
+type newTask struct {
+	storedRequest
+	// checkRest finishes checking its options.
+	checkRest func() error
+}
+
 // prepare checks a request, and turns it into what is stored.
-func (t *Tasks) prepare(ctx context.Context, setup *Setup, request TaskRequest) (stored storedRequest, err error) {
+func (t *Tasks) prepare(ctx context.Context, setup *Setup, request TaskRequest) (task newTask, err error) {
 	if err := checkTaskRequest(setup, request); err != nil {
-		return stored, err
+		return task, err
 	}
-	model, err := setup.inner.CheckTask(ctx)
+	model, checkRest, err := setup.inner.CheckTask(ctx)
 	if err != nil {
-		return stored, err
+		return task, err
 	}
 	options, err := lastingOptions(setup)
 	if err != nil {
-		return stored, err
+		return task, err
 	}
 
 	// The host learns the secrets in the project's own files, and redacts both texts again.
@@ -134,9 +144,9 @@ func (t *Tasks) prepare(ctx context.Context, setup *Setup, request TaskRequest) 
 		first.Name = tasks.NameFor(text)
 	}
 	first.Begin(tasks.Queued, "")
-	stored = storedRequest{Version: tasks.Version, Options: options, Headless: request.Headless, First: first}
+	stored := storedRequest{Version: tasks.Version, Options: options, Headless: request.Headless, First: first}
 	stored.Before = setup.inner.Before
-	return stored, nil
+	return newTask{storedRequest: stored, checkRest: checkRest}, nil
 }
 
 func checkTaskRequest(setup *Setup, request TaskRequest) error {
@@ -194,46 +204,51 @@ func lastingOptions(setup *Setup) (Options, error) {
 }
 
 // start stores some tasks and launches their hosts. After an error, nothing of them is left.
-func (t *Tasks) start(ctx context.Context, all []storedRequest, letter taskLetter) (err error) {
+// The user is waiting, so the checks and the hosts' own start run beside the storing.
+func (t *Tasks) start(ctx context.Context, all []newTask, letter taskLetter) (err error) {
+	var checks errgroup.Group
+	for _, task := range all {
+		checks.Go(task.checkRest)
+	}
 	for _, abandoned := range t.store.Abandoned() {
 		t.remove(abandoned)
 	}
-	var folders []tasks.Folder
-	defer func() {
-		if err != nil {
-			for _, folder := range folders {
-				t.drop(context.WithoutCancel(ctx), folder, true)
-			}
+	hosts, err := t.storeAll(ctx, all, letter)
+	err = cmp.Or(checks.Wait(), err)
+	for _, host := range hosts {
+		if err == nil {
+			err = host.begin(ctx)
 		}
-	}()
-	for _, stored := range all {
-		folder := t.store.Folder(stored.First.ID)
-		folders = append(folders, folder)
-		if err := t.save(ctx, folder, stored, letter); err != nil {
-			return err
+		host.release()
+	}
+	if err != nil {
+		for _, task := range all {
+			t.drop(context.WithoutCancel(ctx), t.store.Folder(task.First.ID), true)
 		}
 	}
-	for _, folder := range folders {
-		release, err := t.launch(ctx, folder)
-		if err != nil {
-			return err
-		}
-		release()
-	}
-	return nil
+	return err
 }
 
-func (t *Tasks) save(ctx context.Context, folder tasks.Folder, stored storedRequest, letter taskLetter) error {
-	if err := folder.Request().Write(stored); err != nil {
-		return err
+// storeAll returns the hosts that it has spawned, also after an error.
+func (t *Tasks) storeAll(ctx context.Context, all []newTask, letter taskLetter) (hosts []*spawnedHost, err error) {
+	for _, task := range all {
+		folder := t.store.Folder(task.First.ID)
+		if err := folder.Request().Write(task.storedRequest); err != nil {
+			return hosts, err
+		}
+		host, err := t.spawn(ctx, folder)
+		if err != nil {
+			return hosts, err
+		}
+		hosts = append(hosts, host)
+		if err := errors.Join(folder.Inbox().Add(letter), t.finishLanding()); err != nil {
+			return hosts, err
+		}
+		if err := landing.Capture(ctx, t.store.Dirs, folder); err != nil {
+			return hosts, err
+		}
 	}
-	if err := folder.Inbox().Add(letter); err != nil {
-		return err
-	}
-	if err := t.finishLanding(); err != nil {
-		return err
-	}
-	return landing.Capture(ctx, t.store.Dirs, folder)
+	return hosts, nil
 }
 
 // setupFor returns a setup in the user's tree that has the options which a task was started with.

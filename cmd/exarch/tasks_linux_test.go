@@ -302,7 +302,7 @@ func TestStartRefusesAtOnceWhatCouldNeverRun(t *testing.T) {
 		"cannot name a task":     {"--trust", "--name", "a\x1b[2J", "Go."},
 		"--attempts must be":     {"--trust", "--attempts", "0", "Go."},
 		"give --attempts 2":      {"--trust", "--model", "test/a", "--model", "test/b", "Go."},
-		"no such file":           {"--trust", "--restrict", "missing.ral", "Go."},
+		"is not a file":          {"--trust", "--restrict", "missing.ral", "Go."},
 		"no such directory":      {"--trust", "--add-dir", "missing", "Go."},
 		"nonesuch":               {"--trust", "--base", "nonesuch", "Go."},
 		"drop --resume and":      {"--trust", "--worktree", "Go."},

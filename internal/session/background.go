@@ -15,24 +15,24 @@ import (
 // This file has what a background task needs of a setup before it has a session.
 
 // CheckTask finds what would keep a background task from opening its session, while the user is still there to be
-// told. It returns the name of the task's model.
-func (s *Setup) CheckTask(ctx context.Context) (model string, err error) {
+// told. It returns the name of the task's model, and the slower half of the check, which may run beside other work.
+func (s *Setup) CheckTask(ctx context.Context) (model string, checkRest func() error, err error) {
 	trusted, err := s.TrustInEffect()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	if trusted.Level != trust.Full {
-		return "", fmt.Errorf("%s is trusted read-only, so a task could change nothing; run 'exarch trust --full'",
+		return "", nil, fmt.Errorf("%s is trusted read-only, so a task could change nothing; run 'exarch trust --full'",
 			s.Place.Root())
 	}
 	trial := &Session{base: base{Place: s.Place, setup: s, trust: trusted.Level}}
 	if err := trial.openModels(ctx, s.Model, trusted); err != nil {
-		return "", err
+		return "", nil, err
 	}
 	if err := trial.chooseVerify(trusted, nil); err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return trial.Models.Current().Name(), trial.checkGrantAndCommands(ctx)
+	return trial.Models.Current().Name(), func() error { return trial.checkGrantAndCommands(ctx) }, nil
 }
 
 // checkGrantAndCommands runs nothing, and leaves nothing open.
