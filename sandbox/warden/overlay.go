@@ -142,14 +142,14 @@ func (k *call) raise(overlay *sandbox.Overlay, path string) {
 	}
 	defer unix.Close(parent)
 	name, interim := filepath.Base(path), ".exarch-"+rand.Text()
-	if moveTree(parent, name, parent, interim) == nil {
+	if moveTree(parent, name, parent, interim, filepath.Join(overlay.Upper, below)) == nil {
 		unix.Renameat2(parent, interim, parent, name, unix.RENAME_NOREPLACE)
 	}
 }
 
 // moveTree is a rename that, where the kernel will not rename a directory, moves its entries one by one.
-// After a failure it moves them back.
-func moveTree(fromDir int, from string, toDir int, to string) error {
+// After a failure it moves them back. inUpper is the path that from has in the upper tree, if it is there.
+func moveTree(fromDir int, from string, toDir int, to, inUpper string) error {
 	if err := unix.Renameat2(fromDir, from, toDir, to, unix.RENAME_NOREPLACE); err != unix.EXDEV {
 		return err
 	}
@@ -168,27 +168,28 @@ func moveTree(fromDir int, from string, toDir int, to string) error {
 	made, err := openDirIn(toDir, to)
 	if err == nil {
 		defer made.Close()
-		err = moveEntries(old, made)
+		err = moveEntries(old, made, inUpper)
 	}
 	if err == nil {
 		unix.Fchmod(int(made.Fd()), stat.Mode&0o7777)
 		err = unix.Unlinkat(fromDir, from, unix.AT_REMOVEDIR)
 	}
 	if err != nil {
-		moveEntries(made, old)
+		moveEntries(made, old, inUpper)
 		unix.Unlinkat(toDir, to, unix.AT_REMOVEDIR)
 	}
 	return err
 }
 
-func moveEntries(from, to *os.File) error {
+func moveEntries(from, to *os.File, inUpper string) error {
 	entries, err := from.ReadDir(-1)
 	if err != nil {
 		return err
 	}
-	copyUp(int(from.Fd()), entries)
+	copyUp(int(from.Fd()), entries, inUpper)
 	for _, entry := range entries {
-		if err := moveTree(int(from.Fd()), entry.Name(), int(to.Fd()), entry.Name()); err != nil {
+		name := entry.Name()
+		if err := moveTree(int(from.Fd()), name, int(to.Fd()), name, filepath.Join(inUpper, name)); err != nil {
 			return err
 		}
 	}
@@ -197,12 +198,13 @@ func moveEntries(from, to *os.File) error {
 
 // copyUp has the kernel copy some files of a directory to the upper tree. It waits for each copy to reach the disk,
 // and renames would do so one by one. A file for which this fails is left to its rename.
-func copyUp(dir int, entries []os.DirEntry) {
+func copyUp(dir int, entries []os.DirEntry, inUpper string) {
 	const together = 32
 	var group errgroup.Group
 	group.SetLimit(together)
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() {
+		// To open a file that a program has just written would look to undo like the user's doing.
+		if _, err := os.Lstat(filepath.Join(inUpper, entry.Name())); err == nil || !entry.Type().IsRegular() {
 			continue
 		}
 		group.Go(func() error {
