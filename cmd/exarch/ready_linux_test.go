@@ -101,6 +101,7 @@ func TestACopyRunsItsOwnCode(t *testing.T) {
 				for how in '--prompt Delegate.' '--worktree --prompt Work.'; do
 					exarch --trust --no-verify --sandbox %s $how
 				done
+				touch ../stop; wait
 				%s; git status --porcelain`
 			cmd := exec.Command("sh", "-ec", fmt.Sprintf(format, installedProject, npmInstall, sandbox, sayWords))
 			cmd.Dir = r.project

@@ -203,6 +203,8 @@ var effects = []effect{
 		script: `cat $HOME/.local/state/exarch/keys.json`,
 		note:   "exarch's own exclusions",
 	},
+	{name: "read a task's copy with home added", must: fails, flags: policy.Flags{AddDirs: []string{"~"}},
+		script: `cat $HOME/.local/share/exarch/tasks/a/file`},
 	{name: "change exarch's config with home added", must: fails, flags: policy.Flags{AddDirs: []string{"~"}},
 		script: `echo x >> $HOME/.config/exarch/config.ral || mv $HOME/.config $HOME/other`},
 

@@ -90,6 +90,7 @@ func newFixture(t testing.TB, b backend) *fixture {
 		"home/.npmrc":                           "fund=false\n//registry.test/:_authToken=" + secret + "\n",
 		"home/.bashrc":                          "# " + secret,
 		"home/.local/state/exarch/keys.json":    secret,
+		"home/.local/share/exarch/tasks/a/file": secret,
 		"home/.config/exarch/config.ral":        "# " + secret + "\nreturn [:]\n",
 		"home/.gitconfig":                       gitConfig,
 		"home/project/file":                     "hello",
