@@ -44,7 +44,7 @@ func killTaskAtRandom(t *testing.T, seed int) {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
 	r := newTaskRig(t)
-	r.script = writeEachStep
+	r.answerWith(writeEachStep)
 	r.write("kept", "the user's\n")
 	if seed%4 < 2 {
 		shell(t, r.project, "git init -q; git add .")

@@ -3,9 +3,12 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,10 +20,8 @@ import (
 // then says "Done.". Before it answers a message that has "gate NAME;" in it, it waits until the test opens that gate.
 type taskRig struct {
 	*rig
-	// programs has what some models, by name, run first whatever they are asked.
-	programs map[string]string
 	// script, if it is set, answers in place of all that.
-	script scripted.Script
+	script atomic.Pointer[scripted.Script]
 
 	mu    sync.Mutex
 	gates map[string]*gate
@@ -53,12 +54,11 @@ func newTaskRig(t testing.TB) *taskRig {
 	return r
 }
 
+func (r *taskRig) answerWith(script scripted.Script) { r.script.Store(&script) }
+
 func (r *taskRig) answer(request scripted.Request) scripted.Turn {
-	if r.script != nil {
-		return r.script(request)
-	}
-	if program := r.programs[request.Model]; program != "" && len(request.Messages) == 1 {
-		return call("%s", program)
+	if script := r.script.Load(); script != nil {
+		return (*script)(request)
 	}
 	last := request.Last()
 	if _, rest, hasGate := strings.Cut(last, "gate "); hasGate {
@@ -101,6 +101,12 @@ func (r *taskRig) stopAll() {
 	for _, task := range r.tasks() {
 		if task.Process != 0 {
 			r.exarch(0, "stop", task.ID)
+		}
+	}
+	logs, _ := filepath.Glob(filepath.Join(r.home, ".local/state/exarch/tasks/*/*/host.log"))
+	for _, log := range logs {
+		if said, _ := os.ReadFile(log); bytes.Contains(said, []byte("goroutine ")) {
+			r.Errorf("a host has crashed, or raced:\n%s", said)
 		}
 	}
 	r.mu.Lock()

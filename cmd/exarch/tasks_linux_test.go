@@ -13,6 +13,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/scripted"
 )
 
 // prompts returns what the user has said to a task, as its record has it.
@@ -175,12 +176,18 @@ func TestAttemptsAreRankedByVerdictThenByEachOthersTests(t *testing.T) {
 		"  def test_zero(self): self.assertEqual(half.half(0), 0)\n")
 	const newTest = `echo "import unittest, half\nclass T(unittest.TestCase):\n` +
 		`  def test_it(self): self.assertEqual(half.half(%d), %d)" > test_%[1]d.py`
-	r.programs = map[string]string{
+	programs := map[string]string{
 		"broken":   "echo 'def half(n): return 1' > half.py",
 		"narrow":   "echo 'def half(n): return 6 if n else 0' > half.py; " + fmt.Sprintf(newTest, 12, 6),
 		"long":     `echo "def half(n):\n  m = n\n  return m // 2" > half.py; ` + fmt.Sprintf(newTest, 8, 4),
 		"thorough": "echo 'def half(n): return n // 2' > half.py; " + fmt.Sprintf(newTest, 20, 10),
 	}
+	r.answerWith(func(request scripted.Request) scripted.Turn {
+		if len(request.Messages) == 1 {
+			return call("%s", programs[request.Model])
+		}
+		return say("Done.")
+	})
 	args := []string{"--verify", "python3 -B -m unittest", "--attempts", "4", "Make half work"}
 	for _, model := range []string{"broken", "narrow", "long", "thorough"} {
 		args = append(args, "--model", "test/"+model)
