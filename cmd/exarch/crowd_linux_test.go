@@ -72,7 +72,7 @@ func TestLimitsOnOpenFilesFailNoChild(t *testing.T) {
 
 func TestLimitsOnOpenFilesLetChildrenWaitForTheirOwn(t *testing.T) {
 	// There are more children than may run at once, and none can end before its own child has run.
-	runWithFewFiles(t, 256, oneCallEach(func(name string) string {
+	runWithFewFiles(t, 384, oneCallEach(func(name string) string {
 		switch {
 		case name == "":
 			return startChildren(20, "child", "grant: `inherit")

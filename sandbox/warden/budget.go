@@ -14,11 +14,15 @@ import (
 
 const (
 	maxCells = 512
-	// mostBuilding bounds the cells that are made at once, since each then has twice its usual files open.
-	mostBuilding = 4
 	// leastFilesOfCell allows for its null device, its namespace and its listener, which the host may hold too.
 	leastFilesOfCell = 4
 )
+
+// mostBuilding bounds the cells that are made at once, since each then has twice its usual files open.
+func mostBuilding() int {
+	const most, filesForEach = 4, 256
+	return min(max(openfiles.Limit()/filesForEach, 1), most)
+}
 
 // filesOfCell returns about how many files a policy's cell keeps open.
 func (s setup) filesOfCell(policy *sandbox.Policy) int {

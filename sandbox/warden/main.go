@@ -57,7 +57,7 @@ func Main() {
 		cells:    map[uint64]*cell{},
 		started:  time.Unix(now.Unix()),
 		forked:   make(chan struct{}, 1),
-		building: make(chan struct{}, mostBuilding),
+		building: make(chan struct{}, mostBuilding()),
 		jobs:     map[uint64]*job{},
 		children: map[int]*job{},
 	}
