@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/internal/control"
+	"github.com/exarch-go/exarch/internal/pause"
 )
 
 // This file keeps an Attachment in touch with its task, whose host may end, be killed, and be started again.
@@ -224,7 +225,7 @@ func (a *Attachment) readRecord() error {
 func (a *Attachment) watchWhileHostless() {
 	for !a.State().Dropped {
 		isHostless := func() bool { return a.link == nil }
-		if a.await(a.lifetime, isHostless) != nil || pause(a.lifetime, hostlessPoll) != nil {
+		if a.await(a.lifetime, isHostless) != nil || pause.For(a.lifetime, hostlessPoll) != nil {
 			return
 		}
 		select {

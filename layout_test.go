@@ -65,7 +65,7 @@ var layers = [][]string{
 	// Helpers for files and text.
 	{"internal/gitfile", "internal/state", "internal/tailbuf"},
 	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/linediff"},
-	{"internal/derived", "internal/lazy", "internal/phrase", "internal/namelist"},
+	{"internal/derived", "internal/lazy", "internal/phrase", "internal/namelist", "internal/pause"},
 }
 
 // frontEnds reach a session only through package exarch.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/landing"
+	"github.com/exarch-go/exarch/internal/pause"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
 	"github.com/exarch-go/exarch/internal/verdict"
@@ -109,7 +110,7 @@ func (h *taskHost) compare(ctx context.Context) {
 		return err
 	}
 	err := ErrBusy
-	for errors.Is(err, ErrBusy) && pause(ctx, 2*taskPoll) == nil {
+	for errors.Is(err, ErrBusy) && pause.For(ctx, 2*taskPoll) == nil {
 		if !h.hasActiveRival() {
 			err = h.exclusively(ctx, try)
 		}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/internal/control"
+	"github.com/exarch-go/exarch/internal/pause"
 	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/tasks"
@@ -63,7 +64,7 @@ func (t *Tasks) connect(ctx context.Context, folder tasks.Folder) (release func(
 		if !errors.Is(err, control.ErrGone) && !errors.Is(err, state.ErrHeld) {
 			return release, err
 		}
-		if err := pause(ctx, taskPoll); err != nil {
+		if err := pause.For(ctx, taskPoll); err != nil {
 			return nil, err
 		}
 	}
@@ -209,7 +210,7 @@ func (t *Tasks) seize(ctx context.Context, folder tasks.Folder, method string) (
 		if err := dismiss(ctx, folder, method); err != nil {
 			return nil, err
 		}
-		if err := pause(ctx, taskPoll/4); err != nil {
+		if err := pause.For(ctx, taskPoll/4); err != nil {
 			return nil, err
 		}
 	}

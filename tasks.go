@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/internal/control"
+	"github.com/exarch-go/exarch/internal/pause"
 	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/internal/state"
@@ -179,7 +180,7 @@ func (t *Tasks) Wait(ctx context.Context, id string) (TaskStatus, error) {
 		if err != nil || (status.State != TaskQueued && status.State != TaskRunning && !isBeingRanked) {
 			return status, t.setup.redacted(err)
 		}
-		if err := pause(ctx, taskPoll); err != nil {
+		if err := pause.For(ctx, taskPoll); err != nil {
 			return status, err
 		}
 	}
@@ -291,14 +292,4 @@ func (t *Tasks) removeCopy(folder tasks.Folder) error { return t.setup.inner.Rem
 // claim takes a task's lease for a landing. An idle host gives it up, and one at work refuses with ErrTaskActive.
 func (t *Tasks) claim(ctx context.Context, folder tasks.Folder) (*state.Lease, error) {
 	return t.seize(ctx, folder, callLeave)
-}
-
-// pause waits a while, unless ctx ends.
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/pause"
 	"github.com/exarch-go/exarch/internal/state"
 )
 
@@ -53,10 +54,8 @@ func (t *Ticket) Await(ctx context.Context, limit int) error {
 		if isRunning, err := t.TryTurn(limit); isRunning || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(queuePoll):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := pause.For(ctx, queuePoll); err != nil {
+			return err
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/pause"
 	"github.com/exarch-go/exarch/internal/state"
 )
 
@@ -79,9 +80,7 @@ func Watch(ctx context.Context, dirs state.Dirs, show func(Status)) {
 		if !anyHasHost {
 			awaitHost() // so that a terminal with no tasks is wholly idle
 		}
-		select {
-		case <-time.After(watchPoll):
-		case <-ctx.Done():
+		if pause.For(ctx, watchPoll) != nil {
 			return
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/lazy"
+	"github.com/exarch-go/exarch/internal/pause"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/testrun"
@@ -40,10 +41,8 @@ func (j *Judge) judge(ctx context.Context, trial runner.Trial) (judged *runner.J
 			return judged, err
 		}
 		// Another task's agent may be running the tests itself.
-		select {
-		case <-time.After(portPause):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := pause.For(ctx, portPause); err != nil {
+			return nil, err
 		}
 	}
 }
