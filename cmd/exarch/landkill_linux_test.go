@@ -14,15 +14,10 @@ import (
 
 func TestAKilledLandingLeavesTheTreeBeforeOrAfter(t *testing.T) {
 	t.Parallel()
-	first, count := 0, 4
-	fmt.Sscanf(os.Getenv("EXARCH_TEST_SEEDS"), "%d+%d", &first, &count)
-	for seed := first; seed < first+count; seed++ {
-		t.Run(strconv.Itoa(seed), func(t *testing.T) {
-			t.Parallel()
-			r := &copyRig{taskRig: newTaskRig(t), sandbox: []string{"namespaces", "landlock"}[seed%2]}
-			killLanding(r, rand.New(rand.NewPCG(uint64(seed), 17)), seed%4 >= 2)
-		})
-	}
+	eachSeed(t, 4, func(t *testing.T, seed int) {
+		r := &copyRig{taskRig: newTaskRig(t), sandbox: []string{"namespaces", "landlock"}[seed%2]}
+		killLanding(r, rand.New(rand.NewPCG(uint64(seed), 17)), seed%4 >= 2)
+	})
 }
 
 func killLanding(r *copyRig, random *rand.Rand, commits bool) {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,14 +17,7 @@ import (
 // model once, all the work must be there in the end, and the user's tree must be as it was.
 func TestKillsLoseNoneOfATasksWork(t *testing.T) {
 	t.Parallel()
-	first, count := 0, 6
-	fmt.Sscanf(os.Getenv("EXARCH_TEST_SEEDS"), "%d+%d", &first, &count)
-	for seed := first; seed < first+count; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			killTaskAtRandom(t, seed)
-		})
-	}
+	eachSeed(t, 6, killTaskAtRandom)
 }
 
 const stepsOfKilledTask = 4
