@@ -34,7 +34,7 @@ type Gate interface {
 
 // ModuleHost is a name that the proxy answers for itself. It serves, by their paths,
 // the files of a Go module cache, but not its lists of versions, which are out of date.
-const ModuleHost = "modules.exarch.invalid"
+const ModuleHost = "modules" + ServiceDomain
 
 // A Reader is a Gate that also lets its program read files.
 type Reader interface {
@@ -139,10 +139,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case c == nil:
 		w.Header().Set("Proxy-Authenticate", `Basic realm="exarch"`)
 		http.Error(w, "exarch's proxy needs the password that is in $HTTPS_PROXY", http.StatusProxyAuthRequired)
-	case r.Method == http.MethodConnect:
-		s.tunnel(w, r, c.gate)
 	case r.URL.Host == ModuleHost:
 		serveModule(w, r, c.gate)
+	case isService(r):
+		serveService(w, r, c.gate)
+	case r.Method == http.MethodConnect:
+		s.tunnel(w, r, c.gate)
 	case r.URL.Host == "":
 		http.Error(w, "this is exarch's proxy: ask it for a whole URL", http.StatusBadRequest)
 	default:
@@ -186,12 +188,10 @@ func (s *Server) tunnel(w http.ResponseWriter, r *http.Request, gate Gate) {
 		fail(w, err)
 		return
 	}
-	program, buffered, err := http.NewResponseController(w).Hijack()
+	program, err := Accept(w)
 	if err != nil {
 		server.Close()
 		return
 	}
-	io.WriteString(program, "HTTP/1.1 200 Connection established\r\n\r\n")
-	io.CopyN(server, buffered, int64(buffered.Reader.Buffered()))
 	sandbox.Splice(program, server)
 }

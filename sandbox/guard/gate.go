@@ -40,13 +40,14 @@ func (g *gate) once(key string, decide func() error) error {
 
 // Host decides on a destination by its name, before anything is looked up.
 func (g *gate) Host(destination string) error {
-	return g.once(destination, func() error {
-		ctx := g.ctx
-		if ctx.Err() != nil {
-			ctx = context.WithoutCancel(ctx) // a server that the command left running
-		}
-		return g.network.authorizeHost(ctx, destination)
-	})
+	return g.once(destination, func() error { return g.network.authorizeHost(g.questionContext(), destination) })
+}
+
+func (g *gate) questionContext() context.Context {
+	if g.ctx.Err() != nil {
+		return context.WithoutCancel(g.ctx) // a server that the command left running
+	}
+	return g.ctx
 }
 
 // Address decides on an address that an admitted destination resolved to.

@@ -59,6 +59,8 @@ type Options struct {
 	Vet func(before, after []byte) error
 	// Resolver looks up hosts. The default is the system's.
 	Resolver Resolver
+	// Services answer for names in [proxy.ServiceDomain], such as "git.exarch.invalid".
+	Services map[string]Service
 	// Limits, if set, has programs stopped before they use up the memory or fill a disk.
 	Limits *Limits
 	// FreeRoom is called before a program is stopped for want of disk, and after one has left a disk nearly full.

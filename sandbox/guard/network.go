@@ -18,6 +18,7 @@ import (
 
 // network is the part of a world that connects programs, and exarch itself, to hosts.
 type network struct {
+	world     *World // for services
 	proxy     *proxy.Server
 	sandbox   *lazySandbox
 	reporter  reporter

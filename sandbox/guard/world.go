@@ -78,6 +78,7 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 	w.approvals = &approvals{options: options, reporter: reporter, judge: w.judge, announced: agent.announced}
 	w.files = &files{options: options, paths: paths, judge: w.judge, approvals: w.approvals}
 	w.network = &network{
+		world:     w,
 		proxy:     s.proxy,
 		sandbox:   s.sandbox,
 		reporter:  reporter,

@@ -1,0 +1,32 @@
+package guard
+
+import (
+	"context"
+	"net/http"
+)
+
+// A Service answers, in exarch's own process, what confined programs ask of the proxy for one name.
+// It gets requests of every method. [proxy.Accept] turns a CONNECT into a stream.
+type Service func(caller Caller, w http.ResponseWriter, r *http.Request)
+
+// A Caller is the command on whose behalf a [Service] acts.
+type Caller struct {
+	// World is the one that the command runs in. It judges and asks.
+	World *World
+	// Context sends questions to whoever started the command.
+	Context context.Context
+	// Note adds a line to what the model is told when the command ends.
+	Note func(text string)
+}
+
+// Service returns what answers the gate's command for a name, or nil.
+func (g *gate) Service(host string) http.Handler {
+	service := g.network.world.Services[host]
+	if service == nil {
+		return nil
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		note := func(text string) { g.notes.add(text) }
+		service(Caller{World: g.network.world, Context: g.questionContext(), Note: note}, w, r)
+	})
+}
