@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
@@ -143,24 +142,4 @@ func (t *Toolchains) override(env []string, set map[string]string) []string {
 	}
 	slices.Sort(out[kept:])
 	return out
-}
-
-// gitEnviron keeps git from trying what the sandbox would refuse: an unreadable config, and signing.
-func (t *Toolchains) gitEnviron(set map[string]string, stack grant.Stack) {
-	for _, config := range t.GitConfigs() {
-		if _, err := os.Stat(config); err != nil {
-			continue
-		}
-		if !allows(stack, grant.Read, config) && !allows(stack, grant.Read, grant.RealPath(config)) {
-			set["GIT_CONFIG_GLOBAL"] = os.DevNull // git stops at a file that it cannot read
-		}
-	}
-	// The keys are out of reach, and so is what would ask for their passphrase.
-	count, _ := strconv.Atoi(t.frame.Getenv("GIT_CONFIG_COUNT"))
-	for _, key := range []string{"commit.gpgsign", "tag.gpgsign"} {
-		set["GIT_CONFIG_KEY_"+strconv.Itoa(count)] = key
-		set["GIT_CONFIG_VALUE_"+strconv.Itoa(count)] = "false"
-		count++
-	}
-	set["GIT_CONFIG_COUNT"] = strconv.Itoa(count)
 }
