@@ -15,7 +15,8 @@ type (
 	Asker = world.Asker
 	// A Question asks leave for one or more effects, all or none. It has them in Items.
 	Question = world.Question
-	// A QuestionItem is one effect in a Question: its Effect, the Reason for asking, and the Diff of a write.
+	// A QuestionItem is one effect in a Question: its Effect, the Reason for asking, any lines of Detail,
+	// and the Diff of a write.
 	QuestionItem = world.Item
 	// An Answer says whether an effect may happen, and for how long that holds.
 	Answer = world.Answer

@@ -124,11 +124,15 @@ type Authority struct {
 	AddDirs      []string
 	AllowHosts   []string
 	AllowSockets []string
+	// AllowPush lists patterns of branches that may be pushed without a question, such as "agent/*".
+	AllowPush []string
+	// AllowOutside lists the starts of commands that may run outside the sandbox without one, such as "gh pr view".
+	AllowOutside []string
 	// PassEnv names variables that programs get although they look like credentials.
 	PassEnv []string
 	// Ask lists what needs the user's leave: writes, exec, net or mcp.
 	Ask []string
-	// Yes answers yes to every question, except about files that run later.
+	// Yes answers yes to questions, except about files that run later, and the user's credentials and services.
 	Yes bool
 	// Offline allows programs no network. Unlike Options.Offline, it does not choose the model.
 	Offline bool

@@ -73,6 +73,7 @@ type Spawn struct {
 	Tree    string   `json:"tree,omitempty" redact:"no"` // its own copy of the project
 	Bare    bool     `json:"bare,omitempty"`             // that has no ignored files
 	Shell   string   `json:"shell" redact:"no"`          // a snapshot in the session's store
+	Lent    bool     `json:"lent,omitempty"`             // its parent passed on pushing or running outside
 	// Its grant is its parent's, narrowed by the grant blocks that it was started in, and then by Layers.
 	Blocks []Layer `json:"blocks,omitempty" redact:"no"`
 	Layers []Layer `json:"layers,omitempty" redact:"no"`

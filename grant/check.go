@@ -25,6 +25,16 @@ func (s Spec) Check() error {
 			return err
 		}
 	}
+	if s.Push != nil {
+		if err := checkEach(CheckPush, s.Push.Allow, s.Push.Ask, s.Push.Deny); err != nil {
+			return err
+		}
+	}
+	if s.Outside != nil {
+		if err := checkEach(CheckOutside, s.Outside.Allow, s.Outside.Ask, s.Outside.Deny); err != nil {
+			return err
+		}
+	}
 	return checkEach(checkShellAbility, s.Shell)
 }
 
@@ -47,7 +57,7 @@ func checkShellAbility(ability string) error {
 
 // CheckHost reports what is wrong with an entry in a list of hosts.
 func CheckHost(host string) error {
-	if host == Registries {
+	if host == Registries || host == Remotes {
 		return nil
 	}
 	_, err := parseHost(host)

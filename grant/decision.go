@@ -31,9 +31,12 @@ const (
 	Connect             // to a host
 	Call                // an MCP tool
 	Detach              // start a program that outlives the session
+	Fetch               // reach one of the project's git remotes, with the user's credentials
+	Push                // change a ref there
+	Outside             // run a program with the user's own authority
 )
 
-var kindNames = []string{"read", "write", "exec", "chdir", "connect", "mcp", "detach"}
+var kindNames = []string{"read", "write", "exec", "chdir", "connect", "mcp", "detach", "fetch", "push", "outside"}
 
 // String returns the name under which a kind is stored, such as "read".
 func (k Kind) String() string { return kindNames[k] }
@@ -45,7 +48,7 @@ func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 func (k *Kind) UnmarshalText(text []byte) error {
 	index := slices.Index(kindNames, string(text))
 	if index < 0 {
-		return fmt.Errorf("%q is not a kind of effect: use read, write, exec, connect or mcp", text)
+		return fmt.Errorf("%q is not a kind of effect: use read, write, exec, connect, mcp, push or outside", text)
 	}
 	*k = Kind(index)
 	return nil
@@ -54,10 +57,12 @@ func (k *Kind) UnmarshalText(text []byte) error {
 // A Request is an effect to be judged.
 type Request struct {
 	Kind Kind
-	// Target is a real path, a [Destination], or an MCP server or server/tool.
+	// Target is a real path, a [Destination], an MCP server or server/tool, a full ref, or a command line.
 	Target string
-	// Name is the file name that a program is started under.
+	// Name is the file name that a program is started under, or the address of a remote.
 	Name string
+	// Args are the words of a command that is to run outside.
+	Args []string
 }
 
 // Cause says how a verdict came about.
@@ -118,6 +123,8 @@ func (d Decision) Reason(r Request) string {
 		return layer + " is offline"
 	case isMissingAbility:
 		return fmt.Sprintf("%s is not in the %s list of %s", subject, d.Rule, layer)
+	case d.Cause == Unlisted && r.Kind == Outside:
+		return fmt.Sprintf("%s does not let %s run outside the sandbox", layer, subject)
 	case d.Cause == Unlisted:
 		return fmt.Sprintf("%s is outside what %s allows to be %s", subject, layer, participles[r.Kind])
 	case d.Verdict == Ask:
@@ -128,6 +135,7 @@ func (d Decision) Reason(r Request) string {
 
 var participles = [...]string{
 	Read: "read", Write: "written", Exec: "run", Chdir: "read", Connect: "reached", Call: "called",
+	Fetch: "reached", Push: "pushed",
 }
 
 // asCode marks text that has a backquote in it as code, the way Markdown does.

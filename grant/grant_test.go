@@ -88,13 +88,13 @@ func TestPrograms(t *testing.T) {
 		request Request
 		want    Verdict
 	}{
-		{"by name", byName, Request{Exec, tool, "tool"}, Allow},
+		{"by name", byName, Request{Kind: Exec, Target: tool, Name: "tool"}, Allow},
 		{"what may run may be read", byName, Request{Kind: Read, Target: tool}, Allow},
-		{"an impostor", byName, Request{Exec, f.Project + "/tool", "tool"}, Deny},
-		{"unlisted", byName, Request{Exec, other, "other"}, Deny},
-		{"by selector", denying, Request{Exec, other, "other"}, Allow},
-		{"denied by name", denying, Request{Exec, other, "tool"}, Deny},
-		{"denied under another name", denying, Request{Exec, tool, "alias"}, Deny},
+		{"an impostor", byName, Request{Kind: Exec, Target: f.Project + "/tool", Name: "tool"}, Deny},
+		{"unlisted", byName, Request{Kind: Exec, Target: other, Name: "other"}, Deny},
+		{"by selector", denying, Request{Kind: Exec, Target: other, Name: "other"}, Allow},
+		{"denied by name", denying, Request{Kind: Exec, Target: other, Name: "tool"}, Deny},
+		{"denied under another name", denying, Request{Kind: Exec, Target: tool, Name: "alias"}, Deny},
 	} {
 		if got := c.stack.Decide(c.request); got.Verdict != c.want {
 			t.Errorf("%s: %s", c.name, got.Reason(c.request))
@@ -279,7 +279,11 @@ func randomSpec(r *rand.Rand) (s Spec) {
 }
 
 func someRequests(f Frame) []Request {
-	requests := []Request{{Exec, f.Home + "/bin/tool", "tool"}, {Exec, f.Home + "/bin/other", "other"}, {Kind: Detach}}
+	requests := []Request{
+		{Kind: Exec, Target: f.Home + "/bin/tool", Name: "tool"},
+		{Kind: Exec, Target: f.Home + "/bin/other", Name: "other"},
+		{Kind: Detach},
+	}
 	for _, path := range append(somePaths, "a/x", "..") {
 		for _, kind := range []Kind{Read, Write, Exec, Chdir} {
 			requests = append(requests, Request{Kind: kind, Target: filepath.Join(f.Project, path)})

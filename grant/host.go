@@ -8,8 +8,12 @@ import (
 	"strings"
 )
 
-// Registries stands, in a list of hosts, for the user's own package registries.
-const Registries = "<registries>"
+const (
+	// Registries stands, in a list of hosts, for the user's own package registries.
+	Registries = "<registries>"
+	// Remotes stands, in a list of hosts, for the project's git remotes. It admits a [Fetch], and no other connection.
+	Remotes = "<remotes>"
+)
 
 // A hostPattern is a host as a grant writes it.
 type hostPattern struct {

@@ -6,6 +6,14 @@ import "slices"
 // still win, and offline on either side holds. Where the base refuses nothing
 // but what it lists, the extension's allowances have nothing to add.
 func (s Spec) Join(extension Spec) Spec {
+	push := s.lent(s.Push)
+	outside := s.lent(s.Outside)
+	if extension.Push != nil {
+		s.Push = new(push.join(*extension.Push))
+	}
+	if extension.Outside != nil {
+		s.Outside = new(outside.join(*extension.Outside))
+	}
 	if extension.Exec != nil {
 		base := orZero(s.Exec)
 		s.Exec = &ExecSpec{

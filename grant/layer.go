@@ -16,6 +16,7 @@ type Layer struct {
 	Notices []string
 
 	exec, net, mcp axis
+	push, outside  axis
 	files          axis // its allow list holds what may be written
 	read, protect  []rule
 	helpers        []string // the system's library directories, if the layer has a say about programs
@@ -69,6 +70,8 @@ func (f Frame) Freeze(name string, spec Spec) (*Layer, error) {
 	if spec.MCP != nil {
 		l.mcp = nameAxis(*spec.MCP)
 	}
+	l.push = nameAxis(spec.lent(spec.Push))
+	l.outside = nameAxis(spec.lent(spec.Outside))
 	return l, nil
 }
 
@@ -171,7 +174,7 @@ func (l *Layer) notice(format string, args ...any) {
 	l.Notices = append(l.Notices, fmt.Sprintf(format, args...))
 }
 
-// nameAxis freezes lists of hosts, or of MCP servers and tools.
+// nameAxis freezes lists of names, such as hosts or MCP tools.
 func nameAxis(spec NameSpec) axis {
 	return axis{
 		closed: spec.Allow != nil,

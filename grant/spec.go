@@ -16,6 +16,11 @@ type Spec struct {
 	MCP   *NameSpec
 	Shell []string // of "chdir" and "detach"
 	NoGPU bool     // gpu: `withheld
+
+	// These lend the user's own authority. Unlike the others, one that is nil refuses everything
+	// if any other part is written. Push lists patterns of branches, and Outside the starts of commands.
+	Push    *NameSpec `json:",omitempty"`
+	Outside *NameSpec `json:",omitempty"`
 }
 
 // ExecSpec says which programs may start.

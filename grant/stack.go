@@ -33,7 +33,11 @@ func (s Stack) Restricts(kind Kind) bool {
 			return l.files.restricts() || len(l.protect) > 0 || l.copy != nil
 		case Exec:
 			return l.exec.restricts()
-		case Connect:
+		case Push:
+			return l.push.restricts()
+		case Outside:
+			return l.outside.restricts()
+		case Connect, Fetch:
 			return l.offline || l.net.restricts()
 		case Call:
 			return l.mcp.restricts()
@@ -81,8 +85,12 @@ func (s Stack) decideIn(l *Layer, r Request) Decision {
 		return s.decideWrite(l, r.Target)
 	case Exec:
 		return s.decideExec(l, r)
-	case Connect:
-		return l.decideHost(r.Target)
+	case Connect, Fetch:
+		return l.decideHost(r.Kind, r.Target)
+	case Push:
+		return l.decidePush(r.Target)
+	case Outside:
+		return l.decideOutside(r.Args)
 	case Call:
 		return l.decideCall(r.Target)
 	}
@@ -193,14 +201,17 @@ func (s Stack) decideExec(l *Layer, r Request) Decision {
 	return d
 }
 
-func (l *Layer) decideHost(destination string) Decision {
+func (l *Layer) decideHost(kind Kind, destination string) Decision {
 	if l.offline {
 		return Decision{Verdict: Deny, Cause: Offline}
 	}
 	name, port, _ := net.SplitHostPort(destination)
 	matches := func(r *rule, verdict Verdict) bool {
-		if r.name == Registries {
-			return slices.Contains(l.registries(), destination)
+		switch r.name {
+		case Remotes:
+			return kind == Fetch
+		case Registries:
+			return kind == Connect && slices.Contains(l.registries(), destination)
 		}
 		return r.host.matches(name, port, verdict == Deny)
 	}

@@ -53,7 +53,13 @@ func (c caller) childWorld(name string, spawn *event.Spawn) (*guard.World, error
 	if err != nil {
 		return nil, err
 	}
-	narrowed, err := caller{World: w.Named(name)}.under(spawn.Layers...)
+	layers := spawn.Layers
+	if !spawn.Lent {
+		nothing := &grant.NameSpec{Allow: []string{}}
+		closed := event.Layer{Name: "the grant of the agent " + name, Spec: grant.Spec{Push: nothing, Outside: nothing}}
+		layers = append(slices.Clip(layers), closed)
+	}
+	narrowed, err := caller{World: w.Named(name)}.under(layers...)
 	return narrowed.World, err
 }
 

@@ -168,6 +168,7 @@ func (s *spawner) chooseGrant() (err error) {
 		return nil
 	case "restrict":
 		layer.Spec = ral.GrantSpec(asked.Payload.(*value.Map))
+		s.spawn.Lent = layer.Spec.Push != nil || layer.Spec.Outside != nil
 		err = layer.Spec.Check()
 	default:
 		layer.Spec, err = opts.Profile(s.call.Context(), asked.Tag)

@@ -128,7 +128,8 @@ func ownTreeLayer(parent caller, source, tree string) event.Layer {
 	if level, err := parent.Sandbox().Level(); err != nil || level.Name != "landlock" {
 		protected = append(protected, grant.Place{Anchor: "absolute", Path: filepath.Join(tree, ".git", "config")})
 	}
-	return event.Layer{Name: "having a tree of your own", Spec: grant.Spec{FS: &grant.FSSpec{Protect: protected}}}
+	spec := grant.Spec{FS: &grant.FSSpec{Protect: protected}}
+	return event.Layer{Name: "having a tree of your own", Spec: spec.Lending()}
 }
 
 // counterpart returns the directory of tree that stands for dir in source, or else tree itself.

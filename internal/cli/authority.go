@@ -30,10 +30,13 @@ func addAuthorityFlags(cmd *cobra.Command, a *exarch.Authority) {
 	flags.StringSliceVar(&a.AllowHosts, "allow-host", nil,
 		"allow this `host`, such as example.org or localhost:5432 (repeatable)")
 	flags.StringArrayVar(&a.AllowSockets, "allow-socket", nil, "allow the Unix socket at this `path` (repeatable)")
+	flags.StringArrayVar(&a.AllowPush, "allow-push", nil,
+		"allow pushing branches that fit this `pattern`, such as 'agent/*' (repeatable)")
 	flags.StringSliceVar(&a.PassEnv, "pass-env", nil,
 		"give programs this `variable` although it looks like a credential (repeatable)")
 	flags.StringSliceVar(&a.Ask, "ask", nil, "ask before what is in this `list`: "+askAbout)
-	flags.BoolVar(&a.Yes, "yes", false, "answer yes to every question, except about files that run later")
+	flags.BoolVar(&a.Yes, "yes", false,
+		"answer yes to questions, except about files that run later, your credentials and your own services")
 
 	completeFrom(cmd, "base", exarch.Profiles())
 	completeFrom(cmd, "sandbox", exarch.Sandboxes())

@@ -29,6 +29,8 @@ type Config struct {
 	Setup         []string // run once in a new copy of the project
 	PassEnv       []string
 	Hosts         []string
+	Push          []string // patterns of branches
+	Outside       []string // starts of commands
 	MCP           []Server
 	Sandbox       sandbox.Settings
 	// SkillSecrets names, for each skill, the variables that it may be given.
@@ -40,7 +42,7 @@ const sharedSchema = `model?: String, roles?: Map String, verify?: [String], che
 	limits?: [task?: Float, session?: Float, day?: Float, parallel?: Int, agents?: Int, tasks?: Int, memory?: Int]`
 
 const userSchema = `[` + sharedSchema + `, pass-env?: [String], hosts?: [String], mcp?: Map ` + serverSchema + `,
-	sandbox?: ` + sandboxSchema + `,
+	push?: [String], outside?: [String], sandbox?: ` + sandboxSchema + `,
 	skills?: Map [secrets?: [String]],
 	models?: Map [window?: Int, max-output?: Int, input?: Float, output?: Float,
 		cache-read?: Float, cache-write?: Float, images?: Bool, reasons?: Bool],
@@ -49,7 +51,7 @@ const userSchema = `[` + sharedSchema + `, pass-env?: [String], hosts?: [String]
 func sharedKeys() []string { return []string{"model", "roles", "verify", "check", "setup", "limits"} }
 
 func userKeys() []string {
-	return append(sharedKeys(), "pass-env", "hosts", "sandbox", "mcp", "skills", "models")
+	return append(sharedKeys(), "pass-env", "hosts", "push", "outside", "sandbox", "mcp", "skills", "models")
 }
 
 // Load reads the user's config, if there is one.
@@ -82,6 +84,8 @@ func Parse(ctx context.Context, name, text string) (*Config, error) {
 	c.Setup = d.commands("setup")
 	c.PassEnv = d.top.strings("pass-env")
 	c.Hosts = d.top.strings("hosts")
+	c.Push = d.top.strings("push")
+	c.Outside = d.top.strings("outside")
 	c.Sandbox = d.sandbox()
 	c.MCP = d.servers()
 	c.SkillSecrets = d.skillSecrets()

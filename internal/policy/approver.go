@@ -53,14 +53,15 @@ func (p *approver) Approved(item world.Item) bool {
 	return slices.ContainsFunc(stored, covers)
 }
 
-// CanApprove reports whether anyone could say yes. The flag --yes does not answer what is asked each time.
-func (p *approver) CanApprove(eachTime bool) bool { return p.asker != nil || (p.yes && !eachTime) }
+// CanApprove reports whether anyone could say yes. The flag --yes does not answer what needs a person.
+func (p *approver) CanApprove(byHand bool) bool { return p.asker != nil || (p.yes && !byHand) }
 
 func (p *approver) Approve(ctx context.Context, question world.Question) bool {
-	if !p.CanApprove(question.EachTime) {
+	byHand := question.ByHand || question.EachTime
+	if !p.CanApprove(byHand) {
 		return false
 	}
-	if p.yes && !question.EachTime {
+	if p.yes && !byHand {
 		p.reportAnswer(question, world.Session, true)
 		p.remember(question, world.Session)
 		return true

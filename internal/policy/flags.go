@@ -21,6 +21,8 @@ type Flags struct {
 	AddDirs      []string // PATH or PATH:ro
 	AllowHosts   []string
 	AllowSockets []string
+	AllowPush    []string
+	AllowOutside []string
 	PassEnv      []string
 	Ask          []string // of writes, exec, net and mcp
 	Yes          bool
@@ -29,7 +31,8 @@ type Flags struct {
 
 // Given reports whether any flag asks for a grant.
 func (f Flags) Given() bool {
-	lists := slices.Concat(f.Restrict, f.AddDirs, f.AllowHosts, f.AllowSockets, f.PassEnv, f.Ask)
+	lists := slices.Concat(f.Restrict, f.AddDirs, f.AllowHosts, f.AllowSockets, f.AllowPush, f.AllowOutside)
+	lists = slices.Concat(lists, f.PassEnv, f.Ask)
 	return f.Base != "" || f.Extend != "" || f.Sandbox != "" || f.Offline || len(lists) > 0
 }
 
@@ -63,6 +66,11 @@ func (f Flags) Check() error {
 			return fmt.Errorf("--allow-host: %w", err)
 		}
 	}
+	for _, pattern := range f.AllowPush {
+		if err := grant.CheckPush(pattern); err != nil {
+			return fmt.Errorf("--allow-push: %w", err)
+		}
+	}
 	return nil
 }
 
@@ -93,9 +101,10 @@ func absolute(paths ...string) []grant.Place {
 	return places
 }
 
-// additions is what --add-dir and --allow-host join to the base.
+// additions is what --add-dir, --allow-host and their like join to the base.
 type additions struct {
 	read, write, hosts []string
+	push, outside      []string
 }
 
 func (f Flags) additions(frame grant.Frame) (add additions, err error) {
@@ -114,6 +123,8 @@ func (f Flags) additions(frame grant.Frame) (add additions, err error) {
 	for _, host := range f.AllowHosts {
 		add.hosts = append(add.hosts, hostOf(host))
 	}
+	add.push = f.AllowPush
+	add.outside = f.AllowOutside
 	return add, nil
 }
 
@@ -132,6 +143,13 @@ func (add additions) joinTo(spec grant.Spec) grant.Spec {
 	}
 	if len(add.hosts) > 0 {
 		extension.Net = &grant.NetSpec{Hosts: grant.NameSpec{Allow: add.hosts}}
+	}
+	// These only spare questions. A profile that lends none of the user's authority stays so.
+	if len(add.push) > 0 && spec.Push != nil {
+		extension.Push = &grant.NameSpec{Allow: add.push}
+	}
+	if len(add.outside) > 0 && spec.Outside != nil {
+		extension.Outside = &grant.NameSpec{Allow: add.outside}
 	}
 	return spec.Join(extension)
 }
@@ -173,5 +191,8 @@ func (f Flags) askLayer(base grant.Spec) (spec grant.Spec) {
 	if slices.Contains(f.Ask, "mcp") {
 		spec.MCP = &grant.NameSpec{Ask: []string{"*"}}
 	}
-	return spec
+	if slices.Contains(f.Ask, "exec") {
+		spec.Outside = &grant.NameSpec{Ask: []string{"*"}}
+	}
+	return spec.Lending()
 }

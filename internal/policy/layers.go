@@ -161,7 +161,7 @@ func (a *Authority) excludeOwnFiles(profiles []string) error {
 		}
 	}
 	files := &grant.FSSpec{Deny: absolute(denied...), Protect: a.writableOriginals()}
-	return a.addLayer(guard.HostLayer, grant.Spec{FS: files})
+	return a.addLayer(guard.HostLayer, grant.Spec{FS: files}.Lending())
 }
 
 // mustDeny reports whether a directory with copies of projects needs an exclusion. Without mounts, that closes the

@@ -126,6 +126,14 @@ func (a *Authority) ruleRows(spec grant.Spec) []Row {
 	if spec.MCP != nil {
 		addNames("call", *spec.MCP)
 	}
+	if spec.Push != nil {
+		addNames("push", *spec.Push)
+	}
+	if spec.Outside != nil {
+		table.addIfAny("outside", showEach(spec.Outside.Allow, a.showName))
+		table.addIfAny("ask outside", showEach(spec.Outside.Ask, a.showName))
+		table.addIfAny("not outside", showEach(spec.Outside.Deny, a.showName))
+	}
 	table.addAlways("shell", showEach(spec.Shell, a.showName))
 	return table.rows
 }
@@ -164,6 +172,9 @@ func showEach[T any](list []T, show func(T) string) []string {
 func (a *Authority) showName(name string) string {
 	if name == grant.Registries {
 		return "your registries (" + strings.Join(a.frame.Registries(), " ") + ")"
+	}
+	if name == grant.Remotes {
+		return "the project's git remotes"
 	}
 	return name
 }

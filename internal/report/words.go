@@ -51,6 +51,9 @@ func Asked(item exarch.QuestionItem) string {
 	if item.By != "" {
 		text += ", by " + item.By
 	}
+	for _, line := range item.Detail {
+		text += "\n  " + line
+	}
 	return text
 }
 

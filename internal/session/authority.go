@@ -33,6 +33,8 @@ func (s *Setup) authorityFlags(settings *config.Config) policy.Flags {
 	flags := s.Authority
 	flags.Offline = flags.Offline || s.Model.Offline
 	flags.AllowHosts = slices.Concat(flags.AllowHosts, settings.Hosts)
+	flags.AllowPush = slices.Concat(flags.AllowPush, settings.Push)
+	flags.AllowOutside = slices.Concat(flags.AllowOutside, settings.Outside)
 	flags.PassEnv = slices.Concat(flags.PassEnv, settings.PassEnv)
 	return flags
 }

@@ -110,6 +110,9 @@ func questionRows(width int, question exarch.Question) (rows []paint.Row) {
 		}
 		rows = append(rows, paint.Break(width, effect...)...)
 		rows = append(rows, paint.Wrap(width, paint.Faint.Of(item.Reason))...)
+		for _, line := range item.Detail {
+			rows = append(rows, paint.Break(width, paint.Plain.Of(line))...)
+		}
 	}
 
 	for _, item := range question.Items {

@@ -14,8 +14,8 @@ import (
 type Approver interface {
 	// Approved reports whether an item has a yes already.
 	Approved(item world.Item) bool
-	// CanApprove reports whether a question could get a yes.
-	CanApprove(eachTime bool) bool
+	// CanApprove reports whether a question could get a yes. ByHand says that only a person may give it.
+	CanApprove(byHand bool) bool
 	// Approve asks, and remembers the answer for as long as the user said.
 	Approve(ctx context.Context, question world.Question) bool
 }
@@ -81,7 +81,9 @@ func (a *approvals) Announce(ctx context.Context, effects []world.Effect) {
 		if err != nil || decision.Verdict != grant.Ask || isAskedEachTime(decision) {
 			continue
 		}
-		if item := itemFor(request, decision); !slices.Contains(items, item) && !approver.Approved(item) {
+		item := itemFor(request, decision)
+		isSame := func(other world.Item) bool { return other.Effect == item.Effect }
+		if !slices.ContainsFunc(items, isSame) && !approver.Approved(item) {
 			items = append(items, item)
 		}
 	}
@@ -135,6 +137,21 @@ func (a *approvals) knownAnswer(item world.Item, eachTime bool) (yes, known bool
 // Confirm gets the user's yes for something that no grant covers, unless it has one already.
 func (a *approvals) Confirm(ctx context.Context, item world.Item) bool {
 	return a.confirm(ctx, item, false)
+}
+
+// ConfirmByHand is Confirm for what only a person may allow, so not --yes. Their answer may be remembered.
+func (a *approvals) ConfirmByHand(ctx context.Context, item world.Item) bool {
+	approver := a.options.Approver
+	if approver == nil {
+		return false
+	}
+	return approver.Approved(item) || approver.Approve(ctx, world.Question{Items: []world.Item{item}, ByHand: true})
+}
+
+// ConfirmEachTime gets a person's yes to some items, all or none. It holds only this once.
+func (a *approvals) ConfirmEachTime(ctx context.Context, items ...world.Item) bool {
+	approver := a.options.Approver
+	return approver != nil && approver.Approve(ctx, world.Question{Items: items, EachTime: true})
 }
 
 func (a *approvals) confirm(ctx context.Context, item world.Item, eachTime bool) bool {

@@ -40,6 +40,9 @@ func subject(effect world.Effect) string {
 		grant.Connect: "connecting to '%s'",
 		grant.Call:    "calling '%s'",
 		grant.Detach:  "detaching '%s'",
+		grant.Fetch:   "reaching the remote '%s'",
+		grant.Push:    "pushing '%s'",
+		grant.Outside: "running '%s' outside",
 	}
 	return fmt.Sprintf(formats[effect.Kind], effect.Target)
 }

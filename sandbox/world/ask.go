@@ -13,6 +13,8 @@ type Question struct {
 	Items []Item `json:"items"`
 	// EachTime says that the answer will not be remembered: offer only No and Once.
 	EachTime bool `json:"each_time,omitempty"`
+	// ByHand says that only a person may answer, and not --yes. That is also so of what is asked each time.
+	ByHand bool `json:"by_hand,omitempty"`
 }
 
 // An Item is one effect in a question.
@@ -22,6 +24,8 @@ type Item struct {
 	By     string `json:"by,omitempty"`
 	Reason string `json:"reason"`
 	Diff   string `json:"diff,omitempty"` // of a write, when it is known
+	// Detail is lines of plain text to show below the effect, such as the commits of a push.
+	Detail []string `json:"detail,omitempty"`
 }
 
 // An Answer says whether an effect may happen, and for how long that holds.

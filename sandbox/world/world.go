@@ -103,7 +103,8 @@ type InputNoter interface {
 // An Effect is one use of authority.
 type Effect struct {
 	Kind EffectKind `json:"kind"`
-	// Target is an absolute path, a program as it was written, host:port, or an MCP server/tool.
+	// Target is an absolute path, a program as it was written, host:port, an MCP server/tool,
+	// a remote's address, a ref or a command line.
 	Target string `json:"target"`
 }
 
@@ -118,6 +119,9 @@ const (
 	Chdir   = grant.Chdir
 	Connect = grant.Connect
 	Call    = grant.Call
+	Fetch   = grant.Fetch
+	Push    = grant.Push
+	Outside = grant.Outside
 )
 
 // A Command is a program to start.

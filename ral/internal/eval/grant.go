@@ -20,6 +20,8 @@ func GrantOptions() string {
 		fmt.Sprintf("fs?: [read?: [%[1]s], write?: [%[1]s], ask?: [%[1]s], protect?: [%[1]s], deny?: [%[1]s]]", place),
 		"net?: `offline | `hosts " + names,
 		"mcp?: " + names,
+		"push?: " + names,
+		"outside?: " + names,
 		"shell?: [`chdir | `detach]",
 		"gpu?: `withheld",
 		"editor?: Any",
@@ -55,6 +57,12 @@ func GrantSpec(options *value.Map) grant.Spec {
 	}
 	if mcp := value.Field[*value.Map](options, "mcp"); mcp != nil {
 		spec.MCP = nameSpec(mcp)
+	}
+	if push := value.Field[*value.Map](options, "push"); push != nil {
+		spec.Push = nameSpec(push)
+	}
+	if outside := value.Field[*value.Map](options, "outside"); outside != nil {
+		spec.Outside = nameSpec(outside)
 	}
 	return spec
 }
