@@ -4,10 +4,25 @@ package grant
 type manager struct {
 	name     string
 	variable string // names its root; the defaults count as well
-	defaults string // roots, separated by spaces; ~ is home, and DATA, CACHE and CONFIG the XDG directories
+	defaults string // roots, separated by spaces, as [Frame.Expand] takes them
 	// parts, if any, are all that is taken from a root, because a token may lie beside them.
 	parts string
 }
+
+// These are the variables behind the selector `libraries. Each is a list of paths, like PATH.
+const (
+	libraryVariables = "PYTHONPATH MYPYPATH NODE_PATH RUBYLIB CLASSPATH PERL5LIB R_LIBS R_LIBS_USER " +
+		"LD_LIBRARY_PATH DYLD_LIBRARY_PATH DYLD_FALLBACK_LIBRARY_PATH LIBRARY_PATH LIBCLANG_PATH RUST_SRC_PATH " +
+		"CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH PKG_CONFIG_PATH PKG_CONFIG_LIBDIR ACLOCAL_PATH GI_TYPELIB_PATH " +
+		"CMAKE_MODULE_PATH CMAKE_INCLUDE_PATH CMAKE_LIBRARY_PATH PIP_FIND_LINKS UV_FIND_LINKS"
+	// prefixVariables name whole installations, with their programs.
+	prefixVariables = "VIRTUAL_ENV UV_PROJECT_ENVIRONMENT PYTHONHOME CMAKE_PREFIX_PATH BOOST_ROOT OPENSSL_DIR " +
+		"OPENSSL_ROOT_DIR CUDA_HOME CUDA_PATH VCPKG_ROOT EMSDK IDF_PATH WASI_SDK_PATH MAVEN_HOME M2_HOME GRADLE_HOME " +
+		"GRAALVM_HOME ANT_HOME ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK_HOME FLUTTER_ROOT"
+)
+
+// gemParts are all of a directory of gems but the key for publishing, which is beside them if that is ~/.gem.
+const gemParts = "bin build_info bundler cache extensions gems plugins specifications"
 
 var managers = []manager{
 	{
@@ -29,13 +44,21 @@ var managers = []manager{
 	{name: "volta", variable: "VOLTA_HOME", defaults: "~/.volta"},
 	{name: "pnpm", variable: "PNPM_HOME", defaults: "DATA/pnpm ~/Library/pnpm"},
 	{name: "npm", variable: "NPM_CONFIG_PREFIX", defaults: "~/.npm-global ~/.npm-packages", parts: "bin lib"},
+	{name: "npm", defaults: "~/.node_modules ~/.node_libraries CONFIG/yarn/global ~/.yarn/bin ~/.yarn/releases"},
 	{name: "bun", variable: "BUN_INSTALL", defaults: "~/.bun", parts: "bin install/global"},
 	{name: "deno", variable: "DENO_INSTALL", defaults: "~/.deno", parts: "bin"},
+	{name: "python", variable: "PYTHONUSERBASE", defaults: "~/.local ~/Library/Python/*", parts: "lib lib64 include"},
+	{name: "python", defaults: "~/.rye/py ~/.rye/self ~/.rye/tools ~/.pixi/envs ~/.pixi/bin"},
 	{name: "pyenv", variable: "PYENV_ROOT", defaults: "~/.pyenv"},
 	{name: "uv", variable: "UV_PYTHON_INSTALL_DIR", defaults: "DATA/uv/python"},
 	{name: "uv", variable: "UV_TOOL_DIR", defaults: "DATA/uv/tools"},
 	{name: "pipx", variable: "PIPX_HOME", defaults: "DATA/pipx ~/.local/pipx", parts: "venvs shared"},
-	{name: "poetry", variable: "POETRY_HOME", defaults: "DATA/pypoetry CACHE/pypoetry", parts: "bin venv virtualenvs"},
+	{
+		name:     "poetry",
+		variable: "POETRY_HOME",
+		defaults: "DATA/pypoetry CACHE/pypoetry",
+		parts:    "bin venv virtualenvs python",
+	},
 	{name: "pdm", variable: "PDM_HOME", defaults: "DATA/pdm", parts: "venv venvs python"},
 	{name: "pipenv", variable: "WORKON_HOME", defaults: "DATA/virtualenvs"},
 	{name: "hatch", variable: "HATCH_DATA_DIR", defaults: "DATA/hatch", parts: "env pythons"},
@@ -47,6 +70,10 @@ var managers = []manager{
 		parts:    "bin condabin envs include lib libexec share ssl",
 	},
 	{name: "rbenv", variable: "RBENV_ROOT", defaults: "~/.rbenv"},
+	{name: "ruby", variable: "RUBY_ROOT", defaults: "~/.rubies ~/.rvm/rubies ~/.rvm/gems ~/.rvm/wrappers"},
+	{name: "ruby", variable: "GEM_HOME", defaults: "~/.gem/ruby/* DATA/gem/ruby/* /var/lib/gems/*", parts: gemParts},
+	{name: "ruby", variable: "GEM_PATH", parts: gemParts},
+	{name: "ruby", variable: "BUNDLE_PATH", parts: "ruby"},
 	{name: "ghcup", defaults: "~/.ghcup DATA/ghcup"},
 	{name: "cabal", variable: "CABAL_DIR", defaults: "~/.cabal ~/.local/state/cabal", parts: "bin store packages"},
 	{name: "stack", variable: "STACK_ROOT", defaults: "~/.stack", parts: "programs snapshots"},
@@ -55,6 +82,7 @@ var managers = []manager{
 	{name: "juliaup", variable: "JULIAUP_DEPOT_PATH", defaults: "~/.juliaup ~/.julia", parts: "bin juliaup"},
 	{name: "sdkman", variable: "SDKMAN_DIR", defaults: "~/.sdkman", parts: "candidates"},
 	{name: "jdk", variable: "JAVA_HOME", defaults: "/usr/lib/jvm ~/.jdks /Library/Java/JavaVirtualMachines"},
+	{name: "jdk", defaults: "~/.jenv/versions ~/.jenv/libexec ~/.jabba/jdk ~/Android/Sdk ~/Library/Android/sdk"},
 	{name: "asdf", variable: "ASDF_DATA_DIR", defaults: "~/.asdf ~/.tool-versions"},
 	{name: "mise", variable: "MISE_DATA_DIR", defaults: "DATA/mise"},
 	{

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // These are lists of the system's paths, separated by spaces. Any may be missing on a given machine.
@@ -34,7 +36,7 @@ func gpuDevices() []string {
 
 // Selectors lists the tags that may follow `dir.
 func Selectors() []string {
-	names := []string{"path", "system"}
+	names := []string{"path", "system", "libraries"}
 	for _, m := range managers {
 		names = append(names, m.name)
 	}
@@ -43,7 +45,7 @@ func Selectors() []string {
 
 func isSelector(name string) bool {
 	isNamed := func(m manager) bool { return m.name == name }
-	return name == "path" || name == "system" || slices.ContainsFunc(managers, isNamed)
+	return name == "path" || name == "system" || name == "libraries" || slices.ContainsFunc(managers, isNamed)
 }
 
 // Programs returns the directories that a selector names on this machine.
@@ -90,6 +92,7 @@ func findSystemFiles() []string { return linkCache{}.existing(strings.Fields(sys
 func (f Frame) findPrograms() map[string][]string {
 	found := f.managerDirs()
 	found["path"] = f.pathDirs()
+	found["libraries"] = f.libraryDirs()
 	for _, program := range f.programsNamed("go") {
 		if root := filepath.Dir(filepath.Dir(program)); isFile(filepath.Join(root, "go.env")) {
 			found["go"] = append(found["go"], root)
@@ -97,33 +100,93 @@ func (f Frame) findPrograms() map[string][]string {
 	}
 
 	links := linkCache{}
-	holdsTooMuch := func(path string) bool { return tooWide(path, f.Home) || Within(f.Project, path) }
 	for name, paths := range found {
 		// The agent writes in the project, so a link there must not choose what else is granted.
 		paths = links.existing(paths, f.Project)
-		found[name] = slices.DeleteFunc(paths, holdsTooMuch)
+		found[name] = slices.DeleteFunc(paths, f.HoldsTooMuch)
 	}
 	found["system"] = links.existing(strings.Fields(systemPrograms), "")
 	found[helperDirs] = links.existing(strings.Fields(systemHelpers), "")
 	return found
 }
 
+// HoldsTooMuch reports whether a real path is too wide to grant as a tool's:
+// it holds the project, or the directories in which all programs keep the user's settings and data.
+func (f Frame) HoldsTooMuch(path string) bool {
+	private := []string{f.Project, f.Anchor("xdg-config"), f.Anchor("xdg-data"), f.Anchor("xdg-cache")}
+	return tooWide(path, f.Home) || slices.ContainsFunc(private, func(dir string) bool { return Within(dir, path) })
+}
+
+// Expand returns the paths that a pattern names. It may start with ~, with one of the XDG directories DATA, CACHE,
+// CONFIG and STATE, or with a $VARIABLE, and may have wildcards after that. A path with none need not exist.
+func (f Frame) Expand(pattern string) []string {
+	first, rest, _ := strings.Cut(pattern, "/")
+	base := first + "/"
+	switch {
+	case first == "~":
+		base = f.Home
+	case first == "DATA" || first == "CACHE" || first == "CONFIG" || first == "STATE":
+		base = f.Anchor("xdg-" + strings.ToLower(first))
+	case strings.HasPrefix(first, "$"):
+		base = f.Getenv(first[1:])
+	}
+	if base == "" {
+		return nil
+	}
+	if strings.Contains(rest, "*") {
+		return state.Glob(base, rest)
+	}
+	return []string{filepath.Join(base, rest)}
+}
+
+// libraryDirs returns what the variables that lead to libraries, headers and environments name.
+func (f Frame) libraryDirs() (dirs []string) {
+	for name := range strings.FieldsSeq(libraryVariables) {
+		for _, dir := range filepath.SplitList(f.Getenv(name)) {
+			dirs = append(dirs, strings.TrimSuffix(dir, "/*")) // as CLASSPATH says "every jar"
+			// These files only describe a library, which is in the prefix above them.
+			if prefix, isDescription := libraryPrefix(dir); isDescription && !tooWide(prefix, f.Home) {
+				dirs = append(dirs, installedBeside(prefix)...)
+			}
+		}
+	}
+	for name := range strings.FieldsSeq(prefixVariables) {
+		for _, prefix := range filepath.SplitList(f.Getenv(name)) {
+			dirs = append(dirs, prefix)
+			if filepath.IsAbs(prefix) && f.HoldsTooMuch(RealPath(prefix)) { // as ~/.local does
+				dirs = append(dirs, below(prefix, "bin lib lib64 libexec include share/cmake share/pkgconfig")...)
+			}
+		}
+	}
+	return dirs
+}
+
+// libraryPrefix returns the prefix of a directory such as PREFIX/lib/pkgconfig.
+func libraryPrefix(dir string) (prefix string, ok bool) {
+	dir = filepath.Clean(dir)
+	for _, marker := range []string{"/lib/", "/lib64/", "/share/"} {
+		if at := strings.LastIndex(dir, marker); at > 0 && filepath.Base(dir) == "pkgconfig" {
+			return dir[:at], true
+		}
+	}
+	return "", false
+}
+
+// LibraryPaths lists the entries of the variables that lead to libraries, as the user wrote them.
+func (f Frame) LibraryPaths() (entries []string) {
+	for name := range strings.FieldsSeq(libraryVariables) {
+		entries = append(entries, filepath.SplitList(f.Getenv(name))...)
+	}
+	return entries
+}
+
 // managerDirs returns the places in which each manager may have put programs.
 func (f Frame) managerDirs() map[string][]string {
-	bases := map[string]string{
-		"~":      f.Home,
-		"DATA":   f.Anchor("xdg-data"),
-		"CACHE":  f.Anchor("xdg-cache"),
-		"CONFIG": f.Anchor("xdg-config"),
-	}
 	dirs := map[string][]string{}
 	for _, m := range managers {
 		roots := filepath.SplitList(f.Getenv(m.variable))
-		for root := range strings.FieldsSeq(m.defaults) {
-			if first, rest, _ := strings.Cut(root, "/"); bases[first] != "" {
-				root = filepath.Join(bases[first], rest)
-			}
-			roots = append(roots, root)
+		for pattern := range strings.FieldsSeq(m.defaults) {
+			roots = append(roots, f.Expand(pattern)...)
 		}
 		for _, root := range roots {
 			if m.parts == "" {

@@ -171,6 +171,7 @@ func (a *Authority) newSession() *guard.World {
 		Sockets:  a.sockets,
 		Withheld: a.options.Withheld,
 		Environ:  a.toolchains.Environ,
+		Advise:   a.toolchains.Advise,
 		Vet:      a.options.Vet,
 		Resolver: a.options.Resolver,
 		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},

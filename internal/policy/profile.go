@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/policy/toolchain"
 	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral"
 )
@@ -61,18 +62,35 @@ func (a *Authority) Profile(ctx context.Context, name string) (grant.Spec, error
 // where the user's toolchains keep their certificates, caches and settings.
 func (a *Authority) toolchainExtension(profile string) grant.Spec {
 	read := a.toolchains.Certificates()
-	if profile == DefaultProfile || profile == "edit-only" || profile == "read-only" {
+	readsToolchains := profile == DefaultProfile || profile == "edit-only" || profile == "read-only"
+	if readsToolchains {
 		read = append(read, a.toolchains.Readable()...)
 		for _, selector := range grant.Selectors() {
 			read = append(read, a.frame.Programs(selector)...)
 		}
 	}
 	extension := grant.Spec{FS: &grant.FSSpec{Read: absolute(read...)}}
-	if helper := a.toolchains.Helper(); profile == DefaultProfile && helper != "" {
-		target := grant.Target{Place: grant.Place{Anchor: "absolute", Path: helper}}
-		extension.Exec = &grant.ExecSpec{Allow: []grant.Target{target}}
+	if readsToolchains {
+		extension.FS.Deny = a.secretsIn(a.frame.Programs("libraries"))
+	}
+	if profile != DefaultProfile {
+		return extension
+	}
+	extension.Exec = &grant.ExecSpec{}
+	for _, place := range absolute(a.toolchains.Installed()...) {
+		extension.Exec.Allow = append(extension.Exec.Allow, grant.Target{Place: place, Dir: true})
+	}
+	if helper := a.toolchains.Helper(); helper != "" {
+		extension.Exec.Allow = append(extension.Exec.Allow, grant.Target{Place: absolute(helper)[0]})
 	}
 	return extension
+}
+
+// secretsIn lists the files with credentials in directories that are granted for their code alone.
+func (a *Authority) secretsIn(dirs []string) []grant.Place {
+	added := slices.Concat(a.added.read, a.added.write)
+	isAdded := func(file string) bool { return grant.WithinAny(file, added) }
+	return absolute(slices.DeleteFunc(toolchain.Secrets(dirs), isAdded)...)
 }
 
 const maxProfile = 1 << 20

@@ -55,6 +55,8 @@ type Options struct {
 	Withheld []string
 	// Environ adapts a confined program's environment to the world that it runs in.
 	Environ func(w *World, env []string) []string
+	// Advise says what else there is to know about a confined program that has ended.
+	Advise func(stack grant.Stack, ended Ended) []Advice
 	// Vet may refuse a write for its content.
 	Vet func(before, after []byte) error
 	// Resolver looks up hosts. The default is the system's.

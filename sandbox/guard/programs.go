@@ -76,7 +76,9 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 	exit, err := p.limits.run(ctx, backend, command, run)
 	if err == nil && level.Name != sandbox.External {
 		explainer := &explainer{programs: p, policy: policy, command: command, notes: notes}
-		explainer.explain(excerpts.text(), exit)
+		output := excerpts.text()
+		explainer.explain(output, exit)
+		p.advise(Ended{Argv: command.Argv, Output: output, Failed: exit.Code != 0}, notes)
 	}
 	exit.Notes = append(exit.Notes, notes.all()...)
 	return exit, err

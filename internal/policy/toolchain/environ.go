@@ -27,7 +27,6 @@ var caches = map[string]string{
 	"YARN_CACHE_FOLDER":     "yarn",
 	"YARN_GLOBAL_FOLDER":    "yarn-berry",
 	"pnpm_config_store_dir": "pnpm",
-	"COREPACK_HOME":         "corepack",
 	"BUN_INSTALL_CACHE_DIR": "bun",
 	"DENO_DIR":              "deno",
 	"PIP_CACHE_DIR":         "pip",
@@ -35,9 +34,8 @@ var caches = map[string]string{
 	"UV_CACHE_DIR":          "uv",
 	"POETRY_CACHE_DIR":      "poetry",
 	"PDM_CACHE_DIR":         "pdm",
+	"HATCH_CACHE_DIR":       "hatch-cache",
 	"CONDA_PKGS_DIRS":       "conda",
-	"PRE_COMMIT_HOME":       "pre-commit",
-	"PREK_HOME":             "prek",
 	"GRADLE_USER_HOME":      "gradle",
 	"NUGET_PACKAGES":        "nuget",
 	"DOTNET_CLI_HOME":       "dotnet",
@@ -45,8 +43,16 @@ var caches = map[string]string{
 	"GEM_SPEC_CACHE":        "gem-specs",
 	"COMPOSER_CACHE_DIR":    "composer",
 	"CCACHE_DIR":            "ccache",
+	"CCACHE_TEMPDIR":        "ccache/tmp",
 	"SCCACHE_DIR":           "sccache",
 	"ZIG_GLOBAL_CACHE_DIR":  "zig",
+}
+
+// outputVariables name directories that tools write. Each is moved if the user has set it to one outside the grant.
+var outputVariables = []string{
+	"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "GOTMPDIR", "GOLANGCI_LINT_CACHE",
+	"STATICCHECK_CACHE", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR", "MYPY_CACHE_DIR", "BLACK_CACHE_DIR", "PYLINTHOME",
+	"PIPENV_CACHE_DIR", "NUMBA_CACHE_DIR", "NODE_COMPILE_CACHE", "XDG_RUNTIME_DIR", "TMP", "TEMP",
 }
 
 // Environ returns the environment for a program in a world. A variable that the
@@ -60,9 +66,11 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 	if _, err := os.Stat(root); err != nil || !allows(stack, grant.Write, root) {
 		root = filepath.Join(w.TempDir(), ".cache")
 	}
-	t.prepare(root)
+	t.prepare(root, stack)
 
 	granted := t.sharedCacheEnviron(root, stack)
+	t.outputEnviron(granted, root, stack)
+	t.cargoEnviron(granted, root, stack)
 	t.goEnviron(granted, stack, w.HasProxy())
 	t.gitEnviron(granted, stack)
 
@@ -102,6 +110,8 @@ func (t *Toolchains) cacheEnviron(root string) map[string]string {
 	for name, place := range caches {
 		set[name] = root + "/" + place
 	}
+	t.storeEnviron(set, root)
+	t.gemEnviron(set, root)
 	for _, name := range registryVariables {
 		value := t.getenv(name)
 		if wasWithheld := value != "" && grant.Getenv(t.env, name) == ""; wasWithheld {
@@ -118,10 +128,36 @@ func (t *Toolchains) sharedCacheEnviron(root string, stack grant.Stack) map[stri
 	if repository := t.home(".m2/repository"); allows(stack, grant.Read, repository) {
 		set["MAVEN_OPTS"] += " -Dmaven.repo.local.tail=" + repository
 	}
-	if browsers := t.browsers(); allows(stack, grant.Read, browsers) {
-		set["PLAYWRIGHT_BROWSERS_PATH"] = cmp.Or(t.frame.Getenv("PLAYWRIGHT_BROWSERS_PATH"), browsers)
+	gradle := filepath.Join(cmp.Or(t.frame.Getenv("GRADLE_USER_HOME"), t.home(".gradle")), "caches")
+	if t.frame.Getenv("GRADLE_RO_DEP_CACHE") == "" && allows(stack, grant.Read, gradle+"/modules-2") {
+		set["GRADLE_RO_DEP_CACHE"] = gradle
 	}
 	return set
+}
+
+// outputPlace is where the directory of one of [outputVariables] is moved to, below the cache.
+func outputPlace(variable string) string { return "output/" + strings.ToLower(variable) }
+
+// outputEnviron moves the [outputVariables] that lead where programs may not write.
+func (t *Toolchains) outputEnviron(set map[string]string, root string, stack grant.Stack) {
+	for _, name := range outputVariables {
+		if dir := t.frame.Getenv(name); filepath.IsAbs(dir) && !allows(stack, grant.Write, filepath.Clean(dir)) {
+			set[name] = root + "/" + outputPlace(name)
+		}
+	}
+}
+
+// gemEnviron has gems installed in the cache, and found wherever the user's are too.
+func (t *Toolchains) gemEnviron(set map[string]string, root string) {
+	home := t.frame.Getenv("GEM_HOME")
+	if home != "" && set["GEM_HOME"] == "" {
+		return // it is in the project
+	}
+	set["GEM_HOME"] = root + "/gems"
+	if home != "" {
+		// An empty entry at the end stands for the default directories.
+		set["GEM_PATH"] = home + string(filepath.ListSeparator) + t.frame.Getenv("GEM_PATH")
+	}
 }
 
 // override returns env with the variables in set, but for those that the agent has changed. It uses up set.

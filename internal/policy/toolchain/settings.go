@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"crypto/rand"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/secret"
 )
 
@@ -18,6 +21,10 @@ func (t *Toolchains) cargoHome() string { return cmp.Or(t.getenv("CARGO_HOME"), 
 
 func (t *Toolchains) cargoConfigs() []string {
 	return []string{filepath.Join(t.cargoHome(), "config.toml"), filepath.Join(t.cargoHome(), "config")}
+}
+
+func (t *Toolchains) bundlerConfig() string {
+	return filepath.Join(cmp.Or(t.getenv("BUNDLE_USER_HOME"), t.home(".bundle")), "config")
 }
 
 // settings gives, for each file of settings in a cache directory, the user's files that it may be copied from.
@@ -30,33 +37,65 @@ func (t *Toolchains) settings() map[string][]string {
 		"config/pip/pip.conf":     {t.getenv("PIP_CONFIG_FILE"), t.config("pip/pip.conf"), t.home(".pip/pip.conf")},
 		"config/uv/uv.toml":       {t.config("uv/uv.toml")},
 		"config/mise/config.toml": {t.config("mise/config.toml")},
-		"cargo/config.toml":       t.cargoConfigs(),
+
+		"config/pypoetry/config.toml": {t.config("pypoetry/config.toml")},
+		"config/pdm/config.toml":      {t.config("pdm/config.toml")},
+		"config/hatch/config.toml":    {t.config("hatch/config.toml")},
+		"config/pnpm/rc":              {t.config("pnpm/rc")},
+		"config/pnpm/config.yaml":     {t.config("pnpm/config.yaml")},
+		"bundler/config":              {t.bundlerConfig()},
+		"ccache/ccache.conf":          {t.home(".ccache/ccache.conf"), t.config("ccache/ccache.conf")},
 	}
 }
 
-// prepare brings the settings in a cache directory up to date, once in a session.
+// prepare brings a cache directory up to date: its settings once in a session, and the rest when that may be stale.
 // Programs write there too, so nothing in it is followed out of it.
-func (t *Toolchains) prepare(dir string) {
+func (t *Toolchains) prepare(dir string, stack grant.Stack) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.prepared[dir] {
+	if _, isFresh := t.furnished[dir]; isFresh {
 		return
 	}
-	t.prepared[dir] = true
+	t.furnished[dir] = time.Now()
 	root, err := makeRoot(dir)
 	if err != nil {
 		return
 	}
 	defer root.Close()
 
+	if !t.prepared[dir] {
+		t.prepared[dir] = true
+		t.copySettings(root, stack)
+	}
+	furnish(root, slices.Concat(t.preferenceEntries(stack), t.storeEntries(dir, stack), t.crateEntries(stack)))
+}
+
+// lookAgain has the next program see what the user has installed meanwhile, as they may after one has failed.
+func (t *Toolchains) lookAgain() {
+	const tooSoon = 5 * time.Second
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(t.furnished, func(_ string, at time.Time) bool { return time.Since(at) > tooSoon })
+}
+
+func (t *Toolchains) copySettings(root *os.Root, stack grant.Stack) {
+	for _, name := range outputVariables {
+		if t.frame.Getenv(name) != "" {
+			root.MkdirAll(outputPlace(name), 0o700)
+		}
+	}
 	for name, sources := range t.settings() {
 		sources = t.usersOwn(sources...)
 		if len(sources) == 0 {
 			root.Remove(name)
 			continue
 		}
-		text := sanitize(readSmall(sources[0]))
-		replace(root, name, func(temp string) error { return root.WriteFile(temp, []byte(text), 0o600) })
+		textEntry(name, sanitize(readSmall(sources[0]))).write(root)
+	}
+	if text := t.cargoConfig(stack); text != "" {
+		textEntry("cargo/config.toml", text).write(root)
+	} else {
+		root.Remove("cargo/config.toml")
 	}
 	if gitDir := t.config("git"); t.isUsers(gitDir) {
 		// The grant decides which of git's files can be read there.
@@ -136,13 +175,24 @@ func isCredential(line string) bool {
 	if value == "" || strings.HasPrefix(name, "[") {
 		return false
 	}
+	if strings.Contains(name, "credential-provider") && !strings.Contains(value, " ") {
+		return false // it names one of Cargo's, and gives it no arguments
+	}
 	isInInlineTable := strings.Contains(value, "{") && containsAny(strings.ToLower(line), "token", "password")
 	isForOneRegistry := strings.HasPrefix(name, "//") // as npm writes them
 	isKey := name == "key" || strings.HasSuffix(name, "-key")
-	if isInInlineTable || isForOneRegistry || isKey || containsAny(name, "token", "passw", "secret", "_auth") {
+	saysSo := containsAny(name, "token", "passw", "secret", "_auth", "authident")
+	if isInInlineTable || isForOneRegistry || isKey || saysSo || isBundlerLogin(name) {
 		return true
 	}
 	return secret.IsCredential(strings.ToUpper(name), withoutUser(value))
+}
+
+// isBundlerLogin reports whether a setting of Bundler's is named after a host, as BUNDLE_GEMS__EXAMPLE__ORG is.
+func isBundlerLogin(name string) bool {
+	rest, isBundlers := strings.CutPrefix(name, "bundle_")
+	group, _, isDotted := strings.Cut(rest, "__")
+	return isBundlers && isDotted && !slices.Contains([]string{"build", "local", "gem", "path", "mirror"}, group)
 }
 
 func containsAny(text string, words ...string) bool {
@@ -156,6 +206,7 @@ func holdsCredential(text string) bool {
 // hostOnlySettings lead to the user's own caches, programs and proxy, which a confined program cannot use.
 var hostOnlySettings = []string{
 	"cache", "cache-dir", "store-dir", "gobin", "goauth", "gocacheprog",
+	"cache_dir", "temporary_dir", "storedir", "cachedir", "remote_storage", "secondary_storage",
 	"proxy", "https-proxy", "http-proxy", "noproxy",
 }
 

@@ -1,15 +1,20 @@
 // Package toolchain makes the user's compilers and package managers work in the
 // sandbox with no set-up. Their caches move to a directory of the project's own,
-// so that no build can poison the user's, and their settings follow them there
-// without the credentials.
+// so that no build can poison the user's. Their settings follow them there without
+// the credentials, and what the user has downloaded is linked there, read-only.
+//
+// Three tables say where things are: [caches] what is moved, [stores] what has been downloaded or installed,
+// and those in preferences.go and above.go the files of settings.
 package toolchain
 
 import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitfile"
@@ -35,10 +40,20 @@ type Toolchains struct {
 	goSettings func() map[string]string
 	goPaths    func() goPaths
 
+	installed     func() []string
+	preferences   func() preferences
+	above         func() surroundings
+	projectFiles  func() []string
+	cargoSettings func() cargoSettings
+	hiddenByTool  func() map[string][]string
+
 	lastEnviron atomic.Pointer[environ]
 
 	mu       sync.Mutex
 	prepared map[string]bool // by cache directory
+	// furnished says when each cache directory was last given the user's downloads.
+	furnished map[string]time.Time
+	advised   sync.Map // the paths that the model has been told of
 }
 
 // New returns the toolchains of the user whose environment is env. It looks at nothing yet.
@@ -54,10 +69,17 @@ func New(frame grant.Frame, env []string, getenv func(string) string, writable [
 		getenv:    getenv,
 		untrusted: slices.Concat(writable, frame.GitDirs, []string{frame.Project, frame.BuildCache}),
 		prepared:  map[string]bool{},
+		furnished: map[string]time.Time{},
 	}
 	t.Registries = sync.OnceValue(t.findRegistries)
 	t.goSettings = sync.OnceValue(t.readGoSettings)
 	t.goPaths = sync.OnceValue(t.findGoPaths)
+	t.installed = sync.OnceValue(t.findInstalled)
+	t.preferences = sync.OnceValue(t.findPreferences)
+	t.above = sync.OnceValue(t.lookAbove)
+	t.projectFiles = sync.OnceValue(t.surveyProject)
+	t.cargoSettings = sync.OnceValue(t.findCargoSettings)
+	t.hiddenByTool = sync.OnceValue(t.findHidden)
 	return t
 }
 
@@ -65,11 +87,6 @@ func (t *Toolchains) home(path string) string { return filepath.Join(t.frame.Hom
 
 func (t *Toolchains) config(path string) string {
 	return filepath.Join(t.frame.Anchor("xdg-config"), path)
-}
-
-// browsers is where Playwright keeps the browsers that the user has downloaded.
-func (t *Toolchains) browsers() string {
-	return filepath.Join(t.frame.Anchor("xdg-cache"), "ms-playwright")
 }
 
 // isUsers reports whether a path exists, is not all of home, and could not have been chosen by an agent.
@@ -117,16 +134,10 @@ func (t *Toolchains) GitConfigs() []string {
 func (t *Toolchains) Readable() []string {
 	paths := []string{
 		t.goCache(), t.goModules(), t.config("git/ignore"), t.config("git/attributes"),
-		t.home(".m2/repository"), t.home(".python-version"), t.home(".nvmrc"), t.home(".editorconfig"), t.browsers(),
+		t.home(".m2/repository"),
 	}
 	paths = append(paths, t.gitFiles()...)
-	// Cargo reads this in any directory above the project, and stops if it cannot.
-	for _, file := range []string{t.home(".cargo/config.toml"), t.home(".cargo/config")} {
-		if !holdsCredential(readSmall(file)) {
-			paths = append(paths, file)
-		}
-	}
-	return t.usersOwn(paths...)
+	return slices.Concat(t.usersOwn(paths...), t.preferences().clean, t.installed())
 }
 
 // gitFiles lists the user's git configuration, and the files that it tells git to read.
@@ -139,6 +150,25 @@ func (t *Toolchains) gitFiles() []string {
 			switch entry.Key() {
 			case "core.excludesfile", "core.attributesfile", "commit.template", "init.templatedir", "http.sslcainfo":
 				paths = append(paths, gitfile.Path(entry.Value, t.frame.Home, t.frame.Home))
+			}
+		}
+	}
+	return paths
+}
+
+// gitHooks lists the directories of hooks that the user's git configuration names for all repositories,
+// and the scripts that those hooks are links to.
+func (t *Toolchains) gitHooks() (paths []string) {
+	for _, config := range t.GitConfigs() {
+		entries, _ := gitfile.ReadConfigWithIncludes(config, t.frame.Home)
+		for _, entry := range entries {
+			isInEachProject := !filepath.IsAbs(entry.Value) && !strings.HasPrefix(entry.Value, "~/")
+			if entry.Key() != "core.hookspath" || isInEachProject {
+				continue
+			}
+			for _, dir := range t.narrowOnes([]string{gitfile.Path(entry.Value, "", t.frame.Home)}, false) {
+				paths = append(paths, dir)
+				paths = append(paths, t.narrowOnes(filesIn(dir, maxSettingsInDir), false)...)
 			}
 		}
 	}

@@ -1,0 +1,118 @@
+package toolchain
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/sandbox/guard"
+	"github.com/exarch-go/exarch/sandbox/world"
+)
+
+// Advise tells of the user's settings that a program went without, each once in a session.
+func (t *Toolchains) Advise(stack grant.Stack, ended guard.Ended) (advice []guard.Advice) {
+	if allows(stack, grant.Write, t.frame.Home) {
+		return nil
+	}
+	for _, tool := range toolsIn(ended.Argv) {
+		for _, path := range t.hiddenByTool()[tool] {
+			if t.isHidden(path, stack) {
+				advice = append(advice, t.adviseOnce(tool, path)...)
+			}
+		}
+	}
+	if ended.Failed {
+		t.lookAgain()
+	}
+	return advice
+}
+
+// isHidden reports whether programs go without one of the user's files, for want of a rule that allows it.
+func (t *Toolchains) isHidden(path string, stack grant.Stack) bool {
+	real := grant.RealPath(path)
+	decision := stack.Decide(grant.Request{Kind: grant.Read, Target: real})
+	if decision.Verdict != grant.Allow {
+		return decision.Cause == grant.Unlisted
+	}
+	// A wider rule does not bring it into the stand-in for ~/.config.
+	return filepath.Dir(path) == t.config("") && !slices.Contains(stack.Paths(), real)
+}
+
+func (t *Toolchains) adviseOnce(tool, path string) []guard.Advice {
+	if _, told := t.advised.LoadOrStore(path, true); told {
+		return nil
+	}
+	note := fmt.Sprintf("%s ran without the user's settings in '%s'", tool, path)
+	hasSecret := func(file string) bool { return holdsSecret(readSmall(file)) }
+	if slices.ContainsFunc(fileOrFilesIn(path), hasSecret) {
+		return []guard.Advice{{
+			Note:   note + ", which are kept from programs because there is a credential among them",
+			Remedy: "keep the credential in a file or a variable of its own, or run this command yourself",
+		}}
+	}
+	flag := world.Flag{Name: "--add-dir", Value: path + ":ro"}
+	return []guard.Advice{{Note: note + ", which the grant does not let be read", Flag: flag}}
+}
+
+// unconfigured are programs that make no use of their namesakes when a script runs them.
+var unconfigured = strings.Fields("sh bash zsh fish ksh csh tcsh nu exarch git less screen tmux vim nvim nano env")
+
+// findHidden lists the user's settings that programs may lack, by the tool that they are named after.
+func (t *Toolchains) findHidden() map[string][]string {
+	var paths []string
+	for _, name := range namesIn(t.config("")) {
+		if !t.hasStandIn(t.config(name)) {
+			paths = append(paths, t.config(name))
+		}
+	}
+	for _, name := range namesIn(t.frame.Home) {
+		isSettings := strings.HasSuffix(name, "rc") || withoutFormat(name) != name
+		if strings.HasPrefix(name, ".") && isSettings {
+			paths = append(paths, t.home(name))
+		}
+	}
+	paths = append(paths, t.preferences().withheld...)
+
+	copied := t.settings()["config/npmrc"]
+	byTool := map[string][]string{}
+	for _, path := range paths {
+		name, isInConfig := strings.CutPrefix(path, t.config("")+string(filepath.Separator))
+		if !isInConfig {
+			name = filepath.Base(path)
+		}
+		name, _, _ = strings.Cut(filepath.ToSlash(name), "/")
+		tool := strings.TrimSuffix(strings.TrimPrefix(withoutFormat(name), "."), "rc")
+		entries, err := os.ReadDir(path)
+		isEmpty := err == nil && len(entries) == 0
+		if !isEmpty && !slices.Contains(unconfigured, tool) && !slices.Contains(copied, path) {
+			byTool[tool] = append(byTool[tool], path)
+		}
+	}
+	return byTool
+}
+
+// launchers are the words that a program's name may follow.
+var launchers = strings.Fields("-c -lc -ec -m -- npx bunx uvx dlx exec run tool env time xargs nice then do")
+
+// toolsIn returns the names of the programs that a command, or the script in its arguments, seems to start.
+func toolsIn(argv []string) (tools []string) {
+	const maxScript = 4 << 10
+	script := strings.Join(argv, " ")
+	isSeparator := func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }
+	for command := range strings.FieldsFuncSeq(script[:min(len(script), maxScript)], isSeparator) {
+		expectsName := true
+		for word := range strings.FieldsSeq(command) {
+			if expectsName && strings.Contains(word, "=") {
+				continue // it sets a variable
+			}
+			if expectsName {
+				tools = append(tools, filepath.Base(word))
+			}
+			expectsName = slices.Contains(launchers, word)
+		}
+	}
+	return tools
+}

@@ -1,0 +1,34 @@
+package guard
+
+import "github.com/exarch-go/exarch/sandbox/world"
+
+// Ended describes a confined program that has ended.
+type Ended struct {
+	Argv []string
+	// Output is how its outputs began and ended, unless they went straight to files.
+	Output string
+	Failed bool
+}
+
+// Advice tells of a way in which the sandbox changed what a program did, although nothing was refused it.
+type Advice struct {
+	Note string // for the model and the user
+	// Remedy is for the user alone. Flag is set instead if the remedy is to start exarch with one.
+	Remedy string
+	Flag   world.Flag
+}
+
+// advise passes on what [Options.Advise] has to say about a program.
+func (p *programs) advise(ended Ended, notes *notes) {
+	if p.options.Advise == nil || p.paths.unrestricted {
+		return
+	}
+	for _, advice := range p.options.Advise(p.judge.stack, ended) {
+		remedy := remedy{text: advice.Remedy}
+		if advice.Flag.Name != "" {
+			remedy = flagRemedy(advice.Flag.Name, advice.Flag.Value)
+		}
+		notes.add(advice.Note)
+		p.reporter.report(world.Event{Kind: world.Notice, Message: advice.Note, Remedy: remedy.text, Flag: remedy.flag})
+	}
+}
