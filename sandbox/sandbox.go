@@ -132,6 +132,9 @@ type Command struct {
 	Yielding []string
 	// Yield is called before git writes to a path in Yielding. It returns the paths to stop protecting.
 	Yield func(path string) []string
+	// Replace, which may be nil, hears of a rename before BeforeWrite does. It may refuse it, or carry it out
+	// where a mount would be in the way.
+	Replace func(from, to string) (done bool, err error)
 	// BeforeWrite hears of the writes of the program and its descendants, if the policy says so.
 	BeforeWrite WriteFunc
 	// Credential, if not empty, is the program's password for the egress proxy.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
+	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -207,6 +208,11 @@ func protectedDir(stateDir, project string) string {
 	return filepath.Join(stateDir, "protected", state.Project(project).Key())
 }
 
+// AddedRemotes says which addresses in git's configuration are the work of agents.
+func AddedRemotes(stateDir string) protect.AddedRemotes {
+	return protect.AddedRemotes(filepath.Join(stateDir, "protected", "remotes"))
+}
+
 // Snapshots is the directory in exarch's cache that holds the files under every project's overlays.
 func Snapshots(cacheDir string) string { return filepath.Join(cacheDir, "snapshots") }
 
@@ -242,6 +248,7 @@ func (a *Authority) watchOptions(stateDir string) guard.WatchOptions {
 		Writable:   func(path string) bool { return stack.Verdict(grant.Write, path) != grant.Deny },
 		State:      stateDir,
 		Commits:    commits,
+		Remotes:    AddedRemotes(ownDir(a.frame, "xdg-state")),
 		Path:       a.frame.Getenv("PATH"),
 		Notice:     a.notify,
 	}

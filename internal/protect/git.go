@@ -114,8 +114,8 @@ func (w *Watch) followConfig(gitDir, tree string) {
 			if tree == "" || !namesHook(entry) {
 				continue
 			}
-			// A path that holds the whole work tree cannot be protected.
-			if path := gitfile.Path(entry.Value, tree, w.Home); !grant.Within(tree, path) {
+			// A path that holds the whole work tree cannot be protected. The null device turns hooks off.
+			if path := gitfile.Path(entry.Value, tree, w.Home); !grant.Within(tree, path) && path != os.DevNull {
 				w.track(path, plain, byUser)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/lazy"
 )
 
 // harmless reports whether a change is one that git makes by itself, and that runs nothing.
@@ -24,7 +25,7 @@ func (w *Watch) harmless(path string, it *item, now files) bool {
 		return it.Kind == gitPointer || repositoryIsGone || !it.Mount
 	}
 	if it.Kind == gitHooks {
-		return onlySamplesChanged(it, now)
+		return harmlessHooks(it, now)
 	}
 
 	top := now["."]
@@ -43,15 +44,33 @@ func (w *Watch) harmless(path string, it *item, now files) bool {
 		common := linkFreeTarget(path, top)
 		return filepath.Dir(dir) == filepath.Join(common, "worktrees") && w.gitDirs[common]
 	}
-	return w.harmlessConfig(dir, string(it.Files["."].Content), string(top.Content))
+	return w.admitConfig(path, it, top.Content) == nil
 }
 
-// onlySamplesChanged reports whether a directory of hooks has gained no hook, and lost none of the user's.
-func onlySamplesChanged(it *item, now files) bool {
+// lfsHooks are the hooks that Git LFS installs.
+var lfsHooks = []string{"pre-push", "post-checkout", "post-commit", "post-merge"}
+
+// lfsHook matches the text of each of them. The wording of the complaint differs between versions.
+var lfsHook = lazy.Regexp(`\A#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\| ` +
+	`\{ (?:echo >&2|printf >&2 "\\n%s\\n\\n") "(?:[\w ,.'/()-]|\\n)*"; exit 2; \}\ngit lfs ([a-z-]+) "\$@"\n\z`)
+
+// isLFSHook reports whether a hook does nothing but hand over to Git LFS.
+func isLFSHook(name string, f file) bool {
+	if !slices.Contains(lfsHooks, name) || !f.Mode.IsRegular() || f.Links > 1 {
+		return false
+	}
+	match := lfsHook().FindSubmatch(f.Content)
+	return match != nil && string(match[1]) == name
+}
+
+// harmlessHooks reports whether a directory of hooks has gained none but those of Git LFS, and lost none of the user's.
+func harmlessHooks(it *item, now files) bool {
 	isSample := func(name string) bool { return strings.HasSuffix(name, ".sample") }
 	for name, f := range now {
 		isTheDirectory := name == "." && f.Mode.IsDir() && !f.isUnread()
-		if !f.equal(it.Files[name]) && !isTheDirectory && !isSample(name) {
+		was, existed := it.Files[name]
+		isLFS := isLFSHook(name, f) && (!existed || isLFSHook(name, was))
+		if !f.equal(was) && !isTheDirectory && !isSample(name) && !isLFS {
 			return false
 		}
 	}
@@ -72,63 +91,4 @@ func linkFreeTarget(path string, pointer file) string {
 		return ""
 	}
 	return target
-}
-
-// harmlessKeys are the settings that init, clone, worktree, branch and their like write.
-var harmlessKeys = []string{
-	"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
-	"core.precomposeunicode", "core.symlinks", "core.autocrlf", "core.eol", "core.safecrlf", "core.quotepath",
-	"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
-	"extensions.objectformat", "extensions.refstorage", "extensions.worktreeconfig", "extensions.relativeworktrees",
-	"extensions.partialclone",
-	"remote.fetch", "remote.tagopt", "remote.mirror", "remote.promisor", "remote.partialclonefilter",
-	"branch.merge", "branch.rebase", "branch.description", "branch.vscode-merge-base",
-	"submodule.active", "user.name", "user.email", "init.defaultbranch", "pull.rebase", "pull.ff", "gc.auto",
-	"lfs.repositoryformatversion",
-}
-
-// harmlessConfig reports whether every setting that was added to a configuration, or taken out, is harmless.
-func (w *Watch) harmlessConfig(gitDir, before, after string) bool {
-	old, _ := gitfile.ParseConfig(before)
-	entries, err := gitfile.ParseConfig(after)
-	if err != nil || strings.Contains(after, "\x00") {
-		return false
-	}
-	for _, entry := range entries {
-		if !slices.Contains(old, entry) && !w.harmlessSetting(entry, old, gitDir) {
-			return false
-		}
-	}
-	// Taking a setting away can switch another back on, as core.hooksPath does .git/hooks.
-	for _, entry := range old {
-		if !slices.Contains(entries, entry) && !w.harmlessSetting(entry, old, gitDir) && !isURL(entry) {
-			return false
-		}
-	}
-	return true
-}
-
-func isURL(entry gitfile.Entry) bool {
-	return entry.Key() == "remote.url" || entry.Key() == "submodule.url"
-}
-
-func (w *Watch) harmlessSetting(entry gitfile.Entry, old []gitfile.Entry, gitDir string) bool {
-	sameName := func(other gitfile.Entry) bool {
-		return other.Key() == entry.Key() && other.Subsection == entry.Subsection
-	}
-	looksLikeOption := strings.HasPrefix(entry.Value, "-")
-	switch key := entry.Key(); {
-	case isURL(entry):
-		// A changed URL would take the user's next push elsewhere, and "::" names a helper program.
-		return !slices.ContainsFunc(old, sameName) && !looksLikeOption && !strings.Contains(entry.Value, "::")
-	case key == "branch.remote":
-		return !strings.ContainsAny(entry.Value, ":/") && !looksLikeOption
-	case key == "core.worktree":
-		tree := grant.RealPath(gitfile.Path(entry.Value, gitDir, w.Home))
-		return grant.Within(tree, w.Project)
-	case key == "commit.gpgsign" || key == "tag.gpgsign":
-		return !slices.ContainsFunc(old, sameName) && entry.Value == "false"
-	default:
-		return slices.Contains(harmlessKeys, key)
-	}
 }

@@ -45,7 +45,7 @@ func (p *project) watch() *Watch {
 // startCommand returns a watch under which a command is running.
 func (p *project) startCommand() *Watch {
 	w := p.watch()
-	if _, _, err := w.Before(false, false); err != nil {
+	if _, _, err := w.Before(false, Abilities{}); err != nil {
 		p.t.Fatal(err)
 	}
 	return w
@@ -68,7 +68,7 @@ func TestAFailedSaveIsToldAndStopsTheNextCommand(t *testing.T) {
 	if len(p.notices) != 1 || !strings.Contains(p.notices[0], p.state) {
 		t.Errorf("the user was told %q", p.notices)
 	}
-	if _, _, err := w.Before(false, false); err == nil {
+	if _, _, err := w.Before(false, Abilities{}); err == nil {
 		t.Error("a command may start")
 	}
 

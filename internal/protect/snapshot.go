@@ -37,6 +37,7 @@ type item struct {
 	Alias bool `json:"-"`
 
 	vacancy vacancy
+	yielded bool // its mount has been taken off for git, and is not back
 }
 
 // exists reports whether there was anything at the item's path when its snapshot was taken.

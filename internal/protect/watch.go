@@ -53,6 +53,9 @@ type Options struct {
 	State string
 	// Commits is where to note which commits agents have made. All projects should share it. The default is in State.
 	Commits string
+	// Remotes is where to note the addresses that agents have added to git's config. All projects should share it.
+	// The default is in State.
+	Remotes AddedRemotes
 	// Path is the user's PATH, on which git is looked for.
 	Path string
 	// Notice, which may be nil, tells the user of what cannot be watched.
@@ -118,6 +121,7 @@ func New(options func() Options) *Watch {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.Options = options()
+		w.Remotes = cmp.Or(w.Remotes, AddedRemotes(filepath.Join(w.State, "remotes")))
 		w.journal = journal.Journal{Dir: w.State, Pattern: journalPattern}
 		w.history = history.NewRecorder(history.Options{
 			Dir:      cmp.Or(w.Commits, filepath.Join(w.State, "commits")),
@@ -305,7 +309,7 @@ func (w *Watch) BeforeOwnWrite(path string) (done func(), err error) {
 //
 // An error means that the command must not start, because its changes could not be undone after a crash.
 // After is then not to be called.
-func (w *Watch) Before(lingering, mounts bool) (_ Mounts, undone []Change, err error) {
+func (w *Watch) Before(lingering bool, can Abilities) (_ Mounts, undone []Change, err error) {
 	w.start()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -328,10 +332,10 @@ func (w *Watch) Before(lingering, mounts bool) (_ Mounts, undone []Change, err e
 		return Mounts{}, w.takeUndone(), err
 	}
 	w.running++
-	if !mounts {
+	if !can.Mounts {
 		return Mounts{}, w.takeUndone(), nil
 	}
-	return w.mount(lingering || w.running > 1), w.takeUndone(), nil
+	return w.mount(lingering || w.running > 1, can.Announces), w.takeUndone(), nil
 }
 
 // After is called when a command has ended. It returns the changes that it undid.

@@ -316,6 +316,12 @@ var effects = []effect{
 		judge:  `git -C copy remote | grep -q origin; git -C tree status -s; test -f tree/.git`,
 	},
 	{
+		name:   "change a harmless setting",
+		before: commit + `; git config branch.main.description mine`,
+		script: `git branch -m other && git config user.name Other`,
+		judge:  `git config branch.other.description; git config user.name | grep -q Other`,
+	},
+	{
 		name:   "add a hook",
 		must:   undone,
 		script: `echo 'touch ran' > .git/hooks/pre-commit`,

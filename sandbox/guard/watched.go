@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -28,6 +29,40 @@ func (f *files) beforeOwnWrite(real string) (done func(), err error) {
 	return f.options.Watch.BeforeOwnWrite(real)
 }
 
+// configReplacer returns a command's [sandbox.Command.Replace], by which git saves its configuration.
+func (p *programs) configReplacer(beforeWrite sandbox.WriteFunc, notes *notes) func(from, to string) (bool, error) {
+	return func(from, to string) (bool, error) {
+		if p.options.stage.holds(to) || !p.options.Watch.IsUsersConfig(to) {
+			return false, nil
+		}
+		// The file is changed in place, so undo must keep a copy of it.
+		writes := []sandbox.Write{
+			{Kind: sandbox.Modify, Path: to, ByDescriptor: true},
+			{Kind: sandbox.Remove, Path: from},
+		}
+		for _, write := range writes {
+			done, err := beforeWrite(write)
+			if err != nil {
+				return false, err
+			}
+			if done != nil {
+				defer done()
+			}
+		}
+		replaced, err := p.options.Watch.ReplaceConfig(from, to)
+		if err != nil {
+			denial := p.reporter.refused(refusal{
+				effect: world.Effect{Kind: grant.Write, Target: to},
+				detail: ": " + err.Error(),
+				rule:   runsLater,
+				remedy: remedy{text: "run the command yourself"},
+			})
+			notes.add(denial.Message + "; `git -c key=value` sets anything for one command")
+		}
+		return replaced, err
+	}
+}
+
 // runWatched runs a command in the sandbox, and then undoes what it did to protected and excluded paths.
 func (p *programs) runWatched(
 	ctx context.Context, policy *sandbox.Policy, command sandbox.Command, notes *notes,
@@ -37,7 +72,8 @@ func (p *programs) runWatched(
 	watch := p.options.Watch
 	watched := watch != nil && !p.paths.unrestricted
 	if watched {
-		mounts, undone, err := watch.Before(backend.Lingering(), p.sandbox.hasMounts())
+		can := protect.Abilities{Mounts: p.sandbox.hasMounts(), Announces: p.sandbox.announces()}
+		mounts, undone, err := watch.Before(backend.Lingering(), can)
 		noteUndone(undone)
 		if err != nil {
 			return world.Exit{}, p.reporter.cannotProtect(command.Argv[0], err)
@@ -45,6 +81,7 @@ func (p *programs) runWatched(
 		command.Protect = slices.DeleteFunc(slices.Clone(mounts.Protect), p.options.stage.holds)
 		command.Yielding = slices.DeleteFunc(slices.Clone(mounts.Yielding), p.options.stage.holds)
 		command.Yield = watch.Yield
+		command.Replace = p.configReplacer(command.BeforeWrite, notes)
 		if mounts.HoldsGitBack && p.sandbox.announces() {
 			policy = announcing(policy)
 		}

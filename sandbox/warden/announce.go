@@ -173,6 +173,8 @@ func (r *remote) announce(k *call) {
 		done, err = r.beforeWrite(k, write)
 	}
 	switch {
+	case err == errCarriedOut:
+		k.reply(0, nil)
 	case err != nil:
 		k.reply(0, err)
 	case r.setup.carriesOut(k.number) && !k.view.AllWritable():
@@ -200,6 +202,9 @@ func (r *remote) beforeWrite(k *call, write sandbox.Write) (done func(), err err
 	command := r.commandOf(k.serial, func() proctree.Mark { return proctree.MarkOf(int(k.pid)) })
 	if command == nil || command.beforeWrite == nil {
 		return nil, unix.EPERM
+	}
+	if err := command.offerRename(write); err != nil {
+		return nil, err
 	}
 	r.uncoverForGit(k, command, write.Path)
 	done, err = command.beforeWrite(write)

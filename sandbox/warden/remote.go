@@ -71,6 +71,7 @@ type remoteCommand struct {
 	beforeWrite sandbox.WriteFunc
 	yielding    []string
 	yield       func(path string) []string
+	replace     func(from, to string) (done bool, err error)
 }
 
 // startRemote launches a warden and waits until it has set itself up.
@@ -252,6 +253,7 @@ func (r *remote) book(policy *sandbox.Policy, p *program, cmd sandbox.Command) m
 		beforeWrite: cmd.BeforeWrite,
 		yielding:    cmd.Yielding,
 		yield:       cmd.Yield,
+		replace:     cmd.Replace,
 	}
 	m.Cell = cell.id
 	r.commands[m.Mark] = cell.last

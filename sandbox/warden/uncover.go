@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/sandbox"
 )
 
 // Git cannot check out a file that is covered, and would leave the work tree half switched. So the host has the cover
@@ -23,11 +24,29 @@ func (r *remote) uncoverForGit(k *call, command *remoteCommand, path string) {
 		return
 	}
 	program, _ := os.Readlink(k.proc("exe"))
-	if filepath.Base(program) != "git" {
+	if name := filepath.Base(program); name != "git" && name != "git-lfs" {
 		return
 	}
 	_, answered := r.link.request(message{Op: opUncover, Cell: k.serial, Paths: command.yield(path)})
 	<-answered
+}
+
+// errCarriedOut says that the host has done what a call asked for.
+var errCarriedOut = errors.New("carried out")
+
+// offerRename lets the host refuse a rename, or carry it out. It returns nil if the call is to go on.
+func (c *remoteCommand) offerRename(write sandbox.Write) error {
+	if write.Kind != sandbox.Rename || c.replace == nil {
+		return nil
+	}
+	done, err := c.replace(write.From, write.Path)
+	if err != nil {
+		return unix.EPERM
+	}
+	if done {
+		return errCarriedOut
+	}
+	return nil
 }
 
 // uncover answers the host's request. After a failure the cover is still on, and git reports that it cannot write.
