@@ -51,19 +51,21 @@ var layers = [][]string{
 	// The language, and what enforces a grant.
 	{"ral"},
 	{"sandbox/guard"},
+	{"internal/registry"},
+	{"internal/proxyenv"},
 	{"internal/proxy", "internal/protect", "internal/watchdog"},
 	{"internal/walk"},
 	// These read git's own formats, for package protect too.
 	{"internal/gitundo/refs", "internal/gitundo/index"},
 	{"internal/gitundo/borrow", "internal/gitundo/gitdir", "internal/gitundo/cursor"},
 	{"sandbox"},
-	{"internal/inuse", "internal/control", "internal/desktop"},
+	{"internal/inuse", "internal/control", "internal/desktop", "internal/listening"},
 	{"internal/proctree", "internal/openfiles"},
 	{"internal/nolinks", "internal/outside", "internal/xattr", "internal/reflink"},
 	{"grant"},
 
 	// Helpers for files and text.
-	{"internal/gitfile", "internal/state", "internal/tailbuf"},
+	{"internal/gitfile", "internal/state", "internal/tailbuf", "internal/netrc"},
 	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/linediff"},
 	{"internal/derived", "internal/lazy", "internal/phrase", "internal/namelist", "internal/pause"},
 }

@@ -21,9 +21,9 @@ type Frame struct {
 	Scratch string
 	// BuildCache is where this project's builds keep their caches. It may be empty.
 	BuildCache string
-	// Registries lists the hosts that [Registries] stands for. It is not called
+	// IsRegistry reports whether [Registries] stands for a host:port. It is not called
 	// until a decision depends on it.
-	Registries func() []string
+	IsRegistry func(destination string) bool
 	// Real resolves a path as programs would. The default is [RealPath].
 	Real func(path string) string
 
@@ -35,7 +35,7 @@ type Frame struct {
 
 // NewFrame returns the frame of a session that starts in dir with the environment env.
 func NewFrame(dir string, env []string) Frame {
-	f := Frame{Dir: RealPath(dir), env: env, Real: RealPath, Registries: func() []string { return nil }}
+	f := Frame{Dir: RealPath(dir), env: env, Real: RealPath, IsRegistry: func(string) bool { return false }}
 	if home := cmp.Or(f.Getenv("HOME"), f.Getenv("USERPROFILE")); filepath.IsAbs(home) {
 		f.Home = RealPath(home)
 	} else if home, err := os.UserHomeDir(); err == nil {

@@ -104,7 +104,7 @@ func TestPrograms(t *testing.T) {
 
 func TestHosts(t *testing.T) {
 	f := testFrame(t)
-	f.Registries = func() []string { return []string{"registry.example:443"} }
+	f.IsRegistry = func(destination string) bool { return destination == "registry.example:443" }
 	s := stackOf(t, f, Spec{Net: &NetSpec{Hosts: NameSpec{
 		Allow: []string{"Example.ORG", "*.example.net", "localhost:5432", "10.0.0.7:*", Registries},
 		Ask:   []string{"*:*"},

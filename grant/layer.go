@@ -22,7 +22,7 @@ type Layer struct {
 	helpers        []string // the system's library directories, if the layer has a say about programs
 	offline        bool
 	runsScratch    bool // programs in scratch may run; it is no rule, because each agent has its own
-	registries     func() []string
+	isRegistry     func(destination string) bool
 
 	// These are set for a layer that is another one, as it holds in a copy.
 	copy     *Copy
@@ -51,7 +51,7 @@ func (f Frame) Freeze(name string, spec Spec) (*Layer, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
-	l := &Layer{Name: name, Spec: spec, registries: f.Registries}
+	l := &Layer{Name: name, Spec: spec, isRegistry: f.IsRegistry}
 	if spec.Exec != nil {
 		l.freezeExec(f, spec.Exec)
 	}

@@ -211,7 +211,7 @@ func (l *Layer) decideHost(kind Kind, destination string) Decision {
 		case Remotes:
 			return kind == Fetch
 		case Registries:
-			return kind == Connect && slices.Contains(l.registries(), destination)
+			return kind == Connect && l.isRegistry(destination)
 		}
 		return r.host.matches(name, port, verdict == Deny)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
 	"github.com/exarch-go/exarch/internal/protect"
+	"github.com/exarch-go/exarch/internal/registry"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -65,6 +66,7 @@ type Authority struct {
 	options    Options
 	frame      grant.Frame
 	toolchains *toolchain.Toolchains
+	registries *registry.Set
 	added      additions
 	sockets    []string
 	terms      Terms
@@ -130,13 +132,15 @@ func newAuthority(options Options) (*Authority, error) {
 	}
 
 	toolchains := toolchain.New(frame, options.Env, options.Getenv, added.write)
-	frame.Registries = toolchains.Registries
+	registries := toolchains.Registries(options.Withheld, filepath.Join(ownDir(frame, "xdg-state"), "registries.json"))
+	frame.IsRegistry = registries.Has
 	return &Authority{
 		Project:    frame.Project,
 		Base:       options.baseProfile(),
 		options:    options,
 		frame:      frame,
 		toolchains: toolchains,
+		registries: registries,
 		added:      added,
 		sockets:    sockets,
 		granted:    make(chan struct{}),
@@ -176,6 +180,8 @@ func (a *Authority) newSession() *guard.World {
 		Vet:      a.options.Vet,
 		Resolver: a.options.Resolver,
 		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},
+
+		Registries: a.registries,
 	})
 }
 

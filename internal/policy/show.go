@@ -171,7 +171,7 @@ func showEach[T any](list []T, show func(T) string) []string {
 
 func (a *Authority) showName(name string) string {
 	if name == grant.Registries {
-		return "your registries (" + strings.Join(a.frame.Registries(), " ") + ")"
+		return "your registries (" + strings.Join(a.registries.Hosts(), " ") + ")"
 	}
 	if name == grant.Remotes {
 		return "the project's git remotes"

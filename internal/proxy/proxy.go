@@ -43,10 +43,12 @@ type Reader interface {
 
 // A Server is one session's proxy.
 type Server struct {
-	resolver Resolver
-	upstream func(*url.URL) (*url.URL, error)
+	resolver  Resolver
+	upstream  func(*url.URL) (*url.URL, error)
+	authority *Authority // nil if nothing is mediated
 
 	mu      sync.Mutex
+	shared  *http.Transport    // for what is mediated; made by its first request
 	clients map[string]*client // by credential
 	retired []string
 	servers []*http.Server
@@ -114,6 +116,9 @@ func (s *Server) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
+	if s.shared != nil {
+		s.shared.CloseIdleConnections()
+	}
 	for _, server := range s.servers {
 		server.Close()
 	}
@@ -135,10 +140,16 @@ func (s *Server) authenticate(r *http.Request) *client {
 // ServeHTTP relays one request, or one tunnel.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := s.authenticate(r)
-	switch {
-	case c == nil:
+	if c == nil {
 		w.Header().Set("Proxy-Authenticate", `Basic realm="exarch"`)
 		http.Error(w, "exarch's proxy needs the password that is in $HTTPS_PROXY", http.StatusProxyAuthRequired)
+		return
+	}
+	s.serveClient(w, r, c)
+}
+
+func (s *Server) serveClient(w http.ResponseWriter, r *http.Request, c *client) {
+	switch {
 	case r.URL.Host == ModuleHost:
 		serveModule(w, r, c.gate)
 	case isService(r):
@@ -148,15 +159,33 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Host == "":
 		http.Error(w, "this is exarch's proxy: ask it for a whole URL", http.StatusBadRequest)
 	default:
-		relay := httputil.ReverseProxy{
-			Rewrite:       func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
-			Transport:     c.transport,
-			FlushInterval: -1,
-			ErrorLog:      quiet(),
-			ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
-		}
-		relay.ServeHTTP(w, r)
+		s.relay(w, r, c)
 	}
+}
+
+// relay serves a request for a whole URL.
+func (s *Server) relay(w http.ResponseWriter, r *http.Request, c *client) {
+	m, err := s.mediate(r.Context(), c.gate, HostPort(r.URL))
+	switch {
+	case err != nil:
+		Fail(w, err)
+	case m != nil:
+		m.ServeHTTP(w, r)
+	default:
+		Forward(w, r, c.transport)
+	}
+}
+
+// Forward passes a request on as it is, and its response back.
+func Forward(w http.ResponseWriter, r *http.Request, upstream http.RoundTripper) {
+	relay := httputil.ReverseProxy{
+		Rewrite:       func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
+		Transport:     upstream,
+		FlushInterval: -1,
+		ErrorLog:      quiet(),
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { Fail(w, err) },
+	}
+	relay.ServeHTTP(w, r)
 }
 
 // serveModule answers a request to ModuleHost.
@@ -172,8 +201,8 @@ func serveModule(w http.ResponseWriter, r *http.Request, gate Gate) {
 	http.NotFound(w, r)
 }
 
-// fail tells a program why its request was not relayed.
-func fail(w http.ResponseWriter, err error) {
+// Fail tells a program why its request was not relayed.
+func Fail(w http.ResponseWriter, err error) {
 	if denial, ok := errors.AsType[*world.Denial](err); ok {
 		http.Error(w, denial.Message, http.StatusForbidden)
 	} else {
@@ -183,9 +212,19 @@ func fail(w http.ResponseWriter, err error) {
 
 // tunnel serves a CONNECT request.
 func (s *Server) tunnel(w http.ResponseWriter, r *http.Request, gate Gate) {
-	server, err := s.Dial(r.Context(), gate, r.Host)
+	m, err := s.mediate(r.Context(), gate, r.Host)
+	if m != nil {
+		if program, err := Accept(w); err == nil {
+			m.serveStream(program)
+		}
+		return
+	}
+	var server net.Conn
+	if err == nil {
+		server, err = s.Dial(r.Context(), gate, r.Host)
+	}
 	if err != nil {
-		fail(w, err)
+		Fail(w, err)
 		return
 	}
 	program, err := Accept(w)

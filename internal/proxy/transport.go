@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"time"
 )
@@ -24,11 +23,18 @@ type transport struct {
 	base   *http.Transport
 }
 
-// admitted is the key under which a request carries the addresses that it may be sent to.
+// admitted is the key under which a request carries its dialer.
 type admitted struct{}
 
+// A dialer connects to one of the addresses that a request may be sent to.
+type dialer func(ctx context.Context) (net.Conn, error)
+
 func (s *Server) newTransport(gate Gate) *transport {
-	base := &http.Transport{
+	return &transport{server: s, gate: gate, base: s.newBase()}
+}
+
+func (s *Server) newBase() *http.Transport {
+	return &http.Transport{
 		Proxy:               func(r *http.Request) (*url.URL, error) { return s.upstream(r.URL) },
 		DialContext:         dialAdmitted,
 		DisableCompression:  true,
@@ -36,16 +42,15 @@ func (s *Server) newTransport(gate Gate) *transport {
 		IdleConnTimeout:     30 * time.Second,
 		TLSHandshakeTimeout: dialTimeout,
 	}
-	return &transport{server: s, gate: gate, base: base}
 }
 
 // dialAdmitted connects to the very addresses that the gate judged. A request without any is for the user's proxy.
 func dialAdmitted(ctx context.Context, network, address string) (net.Conn, error) {
-	if addrs, direct := ctx.Value(admitted{}).([]netip.AddrPort); direct {
-		return dialFirst(ctx, addrs)
+	if dial, direct := ctx.Value(admitted{}).(dialer); direct {
+		return dial(ctx)
 	}
-	dialer := net.Dialer{Timeout: dialTimeout}
-	return dialer.DialContext(ctx, network, address)
+	toProxy := net.Dialer{Timeout: dialTimeout}
+	return toProxy.DialContext(ctx, network, address)
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -58,7 +63,8 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if upstream == nil {
-		r = r.WithContext(context.WithValue(r.Context(), admitted{}, addrs))
+		dial := func(ctx context.Context) (net.Conn, error) { return dialFirst(ctx, addrs) }
+		r = r.WithContext(context.WithValue(r.Context(), admitted{}, dialer(dial)))
 	}
 	return t.base.RoundTrip(r)
 }

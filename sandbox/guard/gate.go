@@ -2,9 +2,12 @@ package guard
 
 import (
 	"context"
+	"net"
 	"net/netip"
 	"os"
 	"sync"
+
+	"github.com/exarch-go/exarch/internal/proxy"
 )
 
 // A gate decides, for the proxy, on the connections of one command or one fetch.
@@ -14,8 +17,39 @@ type gate struct {
 	ctx     context.Context // questions go to whoever started the command
 	notes   *notes          // hears of refusals; nil for a fetch
 
+	dir        string // the command's
+	credential string // for the proxy; empty if the command has none
+
 	mu      sync.Mutex
 	answers map[string]func() error
+	ports   map[string]*portQuestion // by destination
+	// vouched has, as keys, the destinations that the user has accepted as a registry's.
+	vouched    sync.Map
+	mediations sync.Map // a func() proxy.Mediation for each destination
+}
+
+// dial makes a connection that the program has asked for without the proxy.
+func (g *gate) dial(ctx context.Context, address string) (net.Conn, error) {
+	if address == proxy.Door && g.credential != "" {
+		return g.network.proxy.OpenDoor(g), nil
+	}
+	return g.network.proxy.Connect(ctx, impatientGate{gate: g, wanted: ctx}, address)
+}
+
+// An impatientGate decides on a connection that may cease to be wanted.
+type impatientGate struct {
+	*gate
+	wanted context.Context
+}
+
+func (g impatientGate) Host(destination string) error { return g.admit(g.wanted, destination) }
+
+// disconnect is for when the command has ended.
+func (g *gate) disconnect() {
+	g.withdrawQuestions()
+	if g.credential != "" {
+		g.network.proxy.Retire(g.credential, g.network.sandbox.get().Lingering)
+	}
 }
 
 // once calls decide for the first caller with a key. Other callers wait for, and share, its answer.
@@ -27,8 +61,8 @@ func (g *gate) once(key string, decide func() error) error {
 	if g.answers[key] == nil {
 		g.answers[key] = sync.OnceValue(func() error {
 			err := decide()
-			if err != nil && g.notes != nil {
-				g.notes.add(err.Error())
+			if err != nil {
+				g.note(err.Error())
 			}
 			return err
 		})
@@ -39,8 +73,22 @@ func (g *gate) once(key string, decide func() error) error {
 }
 
 // Host decides on a destination by its name, before anything is looked up.
-func (g *gate) Host(destination string) error {
+func (g *gate) Host(destination string) error { return g.admit(context.Background(), destination) }
+
+func (g *gate) admit(wanted context.Context, destination string) error {
+	if g.isVouched(destination) {
+		return nil
+	}
+	if g.network.isClosedPort(destination) {
+		return g.admitPort(wanted, destination)
+	}
 	return g.once(destination, func() error { return g.network.authorizeHost(g.questionContext(), destination) })
+}
+
+func (g *gate) note(text string) {
+	if g.notes != nil {
+		g.notes.add(text)
+	}
 }
 
 func (g *gate) questionContext() context.Context {
@@ -52,7 +100,15 @@ func (g *gate) questionContext() context.Context {
 
 // Address decides on an address that an admitted destination resolved to.
 func (g *gate) Address(destination string, addr netip.AddrPort) error {
-	return g.once(destination+" "+addr.String(), func() error { return g.network.checkAddress(destination, addr) })
+	admitsLocal := func(target string) bool {
+		// A company's registry has a private address. A link-local one may be a cloud's metadata service.
+		if g.isVouched(destination) && !addr.Addr().IsLinkLocalUnicast() {
+			return true
+		}
+		return g.network.isClosedPort(target) && g.admitPort(context.Background(), target) == nil
+	}
+	check := func() error { return g.network.checkAddress(destination, addr, admitsLocal) }
+	return g.once(destination+" "+addr.String(), check)
 }
 
 // Open gives a program, through the proxy, a file that it could have opened itself.

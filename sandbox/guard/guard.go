@@ -63,6 +63,8 @@ type Options struct {
 	Resolver Resolver
 	// Services answer for names in [proxy.ServiceDomain], such as "git.exarch.invalid".
 	Services map[string]Service
+	// Registries, if set, are kept read-only where a grant has them, and their credentials are added at the proxy.
+	Registries *Registries
 	// Limits, if set, has programs stopped before they use up the memory or fill a disk.
 	Limits *Limits
 	// FreeRoom is called before a program is stopped for want of disk, and after one has left a disk nearly full.
@@ -92,6 +94,7 @@ func NewWatch(options func() WatchOptions) *Watch { return protect.New(options) 
 type session struct {
 	Options
 	proxy       *proxy.Server
+	egress      *egress
 	sandbox     *lazySandbox
 	scratchRoot *scratchRoot
 	watchdog    *watchdog.Watchdog // nil without Limits
@@ -104,7 +107,8 @@ func New(options Options) *World {
 		s.Getenv = options.Frame.Getenv
 	}
 	s.State = cmp.Or(s.State, filepath.Join(options.Frame.Anchor("xdg-state"), "exarch"))
-	s.proxy = proxy.New(s.Getenv, options.Resolver)
+	s.egress = newEgress(&s.Options)
+	s.proxy = s.egress.newProxy()
 	s.watchdog = newWatchdog(&s.Options)
 	s.sandbox = &lazySandbox{options: &s.Options, proxy: s.proxy, watchdog: s.watchdog}
 	s.scratchRoot = &scratchRoot{parent: options.Frame.Anchor("tempdir")}

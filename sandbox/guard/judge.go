@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -179,11 +178,7 @@ func (j *judge) flagThatAllows(request grant.Request, decision grant.Decision) r
 	extend := world.Flag{Name: "--extend"}
 	switch {
 	case request.Kind == grant.Connect:
-		host, port, _ := net.SplitHostPort(request.Target)
-		if port != "80" && port != "443" {
-			host = request.Target
-		}
-		return flagRemedy("--allow-host", host)
+		return hostRemedy(request.Target)
 	case decision.Verdict == grant.Ask:
 		return remedy{text: "--yes, or answer the question in a terminal", flag: world.Flag{Name: "--yes"}}
 	case needsReading:

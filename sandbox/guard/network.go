@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -41,27 +40,18 @@ func (n *network) Transport(ctx context.Context) http.RoundTripper {
 }
 
 // connect gives a command its ways out: the proxy, and connections that are made for it.
-// Call disconnect when the command has ended.
-func (n *network) connect(ctx context.Context, command *sandbox.Command, notes *notes) (disconnect func()) {
+// Disconnect the gate when the command has ended.
+func (n *network) connect(ctx context.Context, command *sandbox.Command, notes *notes) *gate {
+	gate := &gate{network: n, ctx: ctx, notes: notes, dir: command.Dir}
 	if !n.isRestricted() {
-		return func() {}
+		return gate
 	}
-	gate := &gate{network: n, ctx: ctx, notes: notes}
-	command.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-		conn, err := n.proxy.Dial(ctx, gate, address)
-		host, _, _ := net.SplitHostPort(address)
-		if _, denied := errors.AsType[*world.Denial](err); denied && net.ParseIP(host).IsLoopback() {
-			notes.add("what listens on " + address + " is the user's own, outside the sandbox; " +
-				"for a server of your own, choose another port")
-		}
-		return conn, err
+	command.Dial = gate.dial
+	if n.HasProxy() {
+		gate.credential = n.proxy.Admit(gate)
+		command.Credential = gate.credential
 	}
-	if !n.HasProxy() {
-		return func() {}
-	}
-	credential := n.proxy.Admit(gate)
-	command.Credential = credential
-	return func() { n.proxy.Retire(credential, n.sandbox.get().Lingering) }
+	return gate
 }
 
 // authorizeHost gets permission to connect to host:port, and reports the outcome.
@@ -83,8 +73,8 @@ func (n *network) authorizeHost(ctx context.Context, destination string) error {
 }
 
 // checkAddress refuses an address that an allowed name resolved to, if the address is excluded,
-// or if it is local and only a wildcard allowed the name.
-func (n *network) checkAddress(destination string, addr netip.AddrPort) error {
+// or if it is local, only a wildcard allowed the name, and admitsLocal says no to it.
+func (n *network) checkAddress(destination string, addr netip.AddrPort, admitsLocal func(target string) bool) error {
 	effect := world.Effect{Kind: grant.Connect, Target: destination}
 	withoutZone := netip.AddrPortFrom(addr.Addr().WithZone(""), addr.Port())
 	target, _ := grant.Destination(withoutZone.String())
@@ -95,7 +85,7 @@ func (n *network) checkAddress(destination string, addr netip.AddrPort) error {
 	}
 
 	byName := n.judge.decide(grant.Request{Kind: grant.Connect, Target: destination})
-	if grant.IsLocal(addr.Addr()) && byName.Wildcard && byAddress.Verdict != grant.Allow {
+	if grant.IsLocal(addr.Addr()) && byName.Wildcard && byAddress.Verdict != grant.Allow && !admitsLocal(target) {
 		local := grant.Decision{Verdict: grant.Deny, Cause: grant.Local, Rule: byName.Rule, Layer: byName.Layer}
 		return n.judge.refuse(effect, request, local)
 	}

@@ -58,8 +58,8 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 	policy := p.policies.forProgram(ctx, program)
 
 	notes := new(notes)
-	disconnect := p.network.connect(ctx, &command, notes)
-	defer disconnect()
+	gate := p.network.connect(ctx, &command, notes)
+	defer gate.disconnect()
 	saving := &saving{approvals: p.approvals, ctx: ctx, by: program, notes: notes}
 	command.BeforeWrite = saving.beforeWrite
 	excerpts := tapOutputs(&command)
@@ -67,7 +67,7 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 	if err != nil {
 		return world.Exit{}, err
 	}
-	command.Env = withImageEnv(level.Image, env)
+	command.Env = gate.environ(withImageEnv(level.Image, env))
 	command.Stdin = p.safeInput(command.Stdin)
 
 	run := func(ctx context.Context, command sandbox.Command) (world.Exit, error) {
@@ -80,6 +80,7 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 		explainer.explain(output, exit)
 		p.advise(Ended{Argv: command.Argv, Output: output, Failed: exit.Code != 0}, notes)
 	}
+	gate.conclude(exit, excerpts)
 	exit.Notes = append(exit.Notes, notes.all()...)
 	return exit, err
 }

@@ -26,7 +26,6 @@ func (g *gate) Service(host string) http.Handler {
 		return nil
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		note := func(text string) { g.notes.add(text) }
-		service(Caller{World: g.network.world, Context: g.questionContext(), Note: note}, w, r)
+		service(Caller{World: g.network.world, Context: g.questionContext(), Note: g.note}, w, r)
 	})
 }

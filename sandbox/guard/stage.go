@@ -11,7 +11,6 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/proctree"
-	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox"
 )
 
@@ -90,7 +89,8 @@ func (w *World) Stage(options StageOptions) (*World, error) {
 	} else if s.saver != nil {
 		s.saver = stageSaver{Saver: s.saver, stage: st}
 	}
-	s.proxy = proxy.New(s.Getenv, s.Resolver)
+	s.egress = w.egress
+	s.proxy = s.egress.newProxy()
 	s.sandbox = &lazySandbox{options: &s.Options, proxy: s.proxy, watchdog: s.watchdog}
 
 	var err error

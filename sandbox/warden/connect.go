@@ -164,11 +164,18 @@ func (k *call) connectTCP(s borrowed, raw rawAddress) error {
 	if err == nil && info.State == unix.BPF_TCP_ESTABLISHED {
 		return unix.EISCONN
 	}
-	if address.Addr().IsLoopback() && k.warden.ownsPort(address) {
+	isOwn := func() bool { return address.Addr().IsLoopback() && k.warden.ownsPort(address) }
+	if isOwn() {
 		return connectRaw(s.fd, raw)
 	}
 
-	outside, err := k.askHostToDial(address)
+	outside, err := k.askHostToDial(address, isOwn)
+	if isOwn() { // a server has come up in the sandbox meanwhile, and it wins
+		if err == nil {
+			outside.Close()
+		}
+		return connectRaw(s.fd, raw)
+	}
 	if err != nil {
 		return err
 	}
@@ -179,18 +186,28 @@ func (k *call) connectTCP(s borrowed, raw rawAddress) error {
 	return err
 }
 
-func (k *call) askHostToDial(address netip.AddrPort) (net.Conn, error) {
-	_, answered := k.warden.link.request(message{
+// askHostToDial may wait for the user's answer. It has the host give up once the connection is needless.
+func (k *call) askHostToDial(address netip.AddrPort, isNeedless func() bool) (net.Conn, error) {
+	const lookEvery = 50 * time.Millisecond
+	id, answered := k.warden.link.request(message{
 		Op:      opConnect,
 		Cell:    k.serial,
 		Mark:    proctree.MarkOf(int(k.pid)),
 		Address: address.String(),
 	})
-	answer := <-answered
-	if len(answer.files) == 0 {
-		return nil, cmp.Or(answer.Errno, unix.EPERM)
+	for {
+		select {
+		case answer := <-answered:
+			if len(answer.files) == 0 {
+				return nil, cmp.Or(answer.Errno, unix.EPERM)
+			}
+			return connOf(answer.files[0])
+		case <-time.After(lookEvery):
+			if isNeedless() {
+				k.warden.link.send(message{Op: opAbandon, ID: id})
+			}
+		}
 	}
-	return connOf(answer.files[0])
 }
 
 // relay connects a socket to a stream, through a listener that serves it alone.

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/exarch-go/exarch/internal/listening"
 	"github.com/exarch-go/exarch/internal/proctree"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -40,7 +41,8 @@ type remote struct {
 	sent   atomic.Uint64 // how many commands have been sent
 	idleAt atomic.Uint64 // how many had been when the warden last had no process
 
-	underway underway
+	underway   underway
+	connecting sync.Map // a context.CancelFunc for each opConnect that is under way, by its ID
 
 	sending sync.Mutex // keeps a cell's first message ahead of its others
 	lastEnv []string   // of the last program that was sent
@@ -160,7 +162,11 @@ func (r *remote) handle(m message, files []int) {
 	case m.Op == opSupervise:
 		r.takeListener(m, files)
 	case m.Op == opConnect:
-		go r.connect(m)
+		ctx, abandon := context.WithCancel(r.ctx)
+		r.connecting.Store(m.ID, abandon)
+		go r.connect(ctx, m)
+	case m.Op == opAbandon:
+		r.abandon(m.ID)
 	case m.Op == opSealed && r.hooks.Sealed != nil:
 		r.hooks.Sealed()
 	case m.Op == opListening && r.hooks.Listening != nil:
@@ -270,8 +276,16 @@ func (r *remote) describeCell(id uint64) *cell {
 	return describeCell(r.setup, id, *r.byID[id].policy)
 }
 
+// abandon stops waiting for a connection, if that has not been made yet.
+func (r *remote) abandon(id uint64) {
+	if cancel, ok := r.connecting.LoadAndDelete(id); ok {
+		cancel.(context.CancelFunc)()
+	}
+}
+
 // connect makes a connection that a program asked for, if its grant allows.
-func (r *remote) connect(m message) {
+func (r *remote) connect(ctx context.Context, m message) {
+	defer r.abandon(m.ID)
 	refuse := func(errno syscall.Errno) { r.link.send(message{ID: m.ID, Errno: errno}) }
 	command := r.commandOf(m.Cell, func() proctree.Mark { return m.Mark })
 	address, err := netip.ParseAddrPort(m.Address)
@@ -286,7 +300,7 @@ func (r *remote) connect(m message) {
 		refuse(unix.ECONNREFUSED) // most often a test that waits for its own server to come up
 		return
 	}
-	conn, err := command.dial(r.ctx, m.Address)
+	conn, err := command.dial(ctx, m.Address)
 	if _, denied := errors.AsType[*world.Denial](err); denied && !address.Addr().IsLoopback() {
 		refuse(unix.ENETUNREACH)
 		return
@@ -332,8 +346,9 @@ func IsVacant(address netip.AddrPort) bool {
 	if !address.Addr().IsLoopback() {
 		return false
 	}
-	all, err := listeners()
-	return err == nil && !slices.ContainsFunc(all, func(l listener) bool { return l.port == int(address.Port()) })
+	all, err := listening.All()
+	isOnPort := func(l listening.Listener) bool { return l.Address.Port() == address.Port() }
+	return err == nil && !slices.ContainsFunc(all, isOnPort)
 }
 
 func (r *remote) dial(port int) (net.Conn, error) {

@@ -63,6 +63,7 @@ const (
 	// From the warden.
 	opSupervise // comes with a listener
 	opConnect   // an address outside; answered with the socket
+	opAbandon   // the opConnect with this ID, which is still answered
 	opListening
 	opIdle
 	opSealed // a program has tried what its seal withholds

@@ -73,6 +73,7 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 	t.cargoEnviron(granted, root, stack)
 	t.goEnviron(granted, stack, w.HasProxy())
 	t.gitEnviron(granted, stack)
+	t.javaEnviron(granted, root)
 
 	last := t.lastEnviron.Load()
 	if last == nil || last.root != root || !maps.Equal(last.granted, granted) || !slices.Equal(last.given, env) {

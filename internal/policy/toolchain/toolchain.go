@@ -35,8 +35,7 @@ type Toolchains struct {
 	// untrusted are the directories that an agent may have written.
 	untrusted []string
 
-	// Registries returns the user's package registries, as host:port. The first call runs their toolchains.
-	Registries func() []string
+	javaHomes  sync.Map // the cache directories that have been given Java's settings, each with a *sync.Once
 	goSettings func() map[string]string
 	goPaths    func() goPaths
 
@@ -71,7 +70,6 @@ func New(frame grant.Frame, env []string, getenv func(string) string, writable [
 		prepared:  map[string]bool{},
 		furnished: map[string]time.Time{},
 	}
-	t.Registries = sync.OnceValue(t.findRegistries)
 	t.goSettings = sync.OnceValue(t.readGoSettings)
 	t.goPaths = sync.OnceValue(t.findGoPaths)
 	t.installed = sync.OnceValue(t.findInstalled)
