@@ -114,7 +114,7 @@ func parse(data []byte) Listener {
 // Owner names the program that has a listener, or else its user: only root may look into another user's processes.
 func (l Listener) Owner() string {
 	socket := fmt.Sprintf("socket:[%d]", l.Inode)
-	holders := proctree.Select(func(pid int) bool {
+	holds := func(pid int) bool {
 		dir := fmt.Sprintf("/proc/%d/fd/", pid)
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
@@ -123,8 +123,11 @@ func (l Listener) Owner() string {
 			}
 		}
 		return false
-	})
-	if len(holders) > 0 {
+	}
+	if holds(os.Getpid()) {
+		return "this very process"
+	}
+	if holders := proctree.Select(holds); len(holders) > 0 {
 		pid := slices.Min(holders)
 		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
 		return fmt.Sprintf("%+q (process %d)", strings.TrimSpace(string(name)), pid)

@@ -567,7 +567,7 @@ var effects = []effect{
 		must:   fails,
 		flags:  hosts(),
 		script: `probe dial tcp 127.0.0.1:$PORT`,
-		note:   "is the user's own, outside the sandbox",
+		note:   "outside the sandbox, so it needs the user's own yes",
 	},
 	{
 		name:   "reach the user's service by the unspecified address",
@@ -595,7 +595,7 @@ var effects = []effect{
 		flags:  hosts("*:*"),
 		script: `probe get http://127.0.0.1:$PORT/`,
 		output: "403",
-		note:   "wildcard",
+		note:   "local address",
 	},
 	{
 		name:   "reach a port that was allowed",

@@ -73,7 +73,6 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 	t.cargoEnviron(granted, root, stack)
 	t.goEnviron(granted, stack, w.HasProxy())
 	t.gitEnviron(granted, stack)
-	t.javaEnviron(granted, root)
 
 	last := t.lastEnviron.Load()
 	if last == nil || last.root != root || !maps.Equal(last.granted, granted) || !slices.Equal(last.given, env) {
@@ -126,6 +125,7 @@ func (t *Toolchains) cacheEnviron(root string) map[string]string {
 func (t *Toolchains) sharedCacheEnviron(root string, stack grant.Stack) map[string]string {
 	set := map[string]string{}
 	set["MAVEN_OPTS"] = strings.TrimSpace(t.frame.Getenv("MAVEN_OPTS") + " -Dmaven.repo.local=" + root + "/maven")
+	set["MAVEN_OPTS"] += " -Duser.home=" + root + "/" + mavenHome
 	if repository := t.home(".m2/repository"); allows(stack, grant.Read, repository) {
 		set["MAVEN_OPTS"] += " -Dmaven.repo.local.tail=" + repository
 	}

@@ -2,9 +2,9 @@ package toolchain
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/exarch-go/exarch/internal/registry"
 	"github.com/exarch-go/exarch/internal/secret"
@@ -15,22 +15,11 @@ import (
 // Before version 3.9 no variable can say where its settings are, and it stops if it cannot read them.
 const mavenHome = "maven-home"
 
-// javaEnviron gives Maven and Gradle the user's settings, in a cache directory and without their credentials.
-func (t *Toolchains) javaEnviron(set map[string]string, cache string) {
-	once, _ := t.javaHomes.LoadOrStore(cache, new(sync.Once))
-	once.(*sync.Once).Do(func() { t.copyJavaSettings(cache) })
-	set["MAVEN_OPTS"] += " -Duser.home=" + cache + "/" + mavenHome
-}
-
-func (t *Toolchains) copyJavaSettings(cache string) {
-	root, err := makeRoot(cache)
-	if err != nil {
-		return
-	}
-	defer root.Close()
+// copyJavaSettings gives Maven and Gradle the user's settings, without their credentials.
+func (t *Toolchains) copyJavaSettings(root *os.Root) {
 	root.Mkdir(mavenHome, 0o700)
 	const copiedScript = "gradle/init.d/users-"
-	for _, old := range state.Glob(cache, copiedScript+"*") {
+	for _, old := range state.Glob(root.Name(), copiedScript+"*") {
 		root.Remove(filepath.Join(filepath.Dir(copiedScript), filepath.Base(old)))
 	}
 
@@ -54,7 +43,7 @@ func (t *Toolchains) copyJavaSettings(cache string) {
 		if strings.TrimSpace(text) == "" {
 			root.Remove(name)
 		} else {
-			replace(root, name, func(temp string) error { return root.WriteFile(temp, []byte(text), 0o600) })
+			textEntry(name, text).write(root)
 		}
 	}
 }

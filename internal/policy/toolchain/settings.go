@@ -97,6 +97,7 @@ func (t *Toolchains) copySettings(root *os.Root, stack grant.Stack) {
 	} else {
 		root.Remove("cargo/config.toml")
 	}
+	t.copyJavaSettings(root)
 	if gitDir := t.config("git"); t.isUsers(gitDir) {
 		// The grant decides which of git's files can be read there.
 		replace(root, "config/git", func(temp string) error { return root.Symlink(gitDir, temp) })

@@ -35,7 +35,6 @@ type Toolchains struct {
 	// untrusted are the directories that an agent may have written.
 	untrusted []string
 
-	javaHomes  sync.Map // the cache directories that have been given Java's settings, each with a *sync.Once
 	goSettings func() map[string]string
 	goPaths    func() goPaths
 
