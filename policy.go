@@ -105,8 +105,12 @@ func parseEffect(kind, target, dir string) (Effect, error) {
 			// Join would drop "link/..", which the kernel does not.
 			effect.Target = dir + string(filepath.Separator) + target
 		}
-	case world.Connect:
+	case world.Connect, world.Fetch:
 		effect.Target = hostAndPort(target)
+	case world.Push:
+		if !strings.HasPrefix(target, "refs/") {
+			effect.Target = "refs/heads/" + target
+		}
 	}
 	return effect, nil
 }

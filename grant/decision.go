@@ -34,9 +34,12 @@ const (
 	Fetch               // reach one of the project's git remotes, with the user's credentials
 	Push                // change a ref there
 	Outside             // run a program with the user's own authority
+	Env                 // read a variable that is withheld; only the user decides on it, and no layer
 )
 
-var kindNames = []string{"read", "write", "exec", "chdir", "connect", "mcp", "detach", "fetch", "push", "outside"}
+var kindNames = []string{
+	"read", "write", "exec", "chdir", "connect", "mcp", "detach", "fetch", "push", "outside", "env",
+}
 
 // String returns the name under which a kind is stored, such as "read".
 func (k Kind) String() string { return kindNames[k] }

@@ -91,6 +91,8 @@ func (s Stack) decideIn(l *Layer, r Request) Decision {
 		return l.decidePush(r.Target)
 	case Outside:
 		return l.decideOutside(r.Args)
+	case Env:
+		return Decision{Verdict: Ask, Cause: Listed, Rule: "the withholding of credentials"}
 	case Call:
 		return l.decideCall(r.Target)
 	}

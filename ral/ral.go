@@ -30,6 +30,9 @@ type Options struct {
 	// Ask serves `ask`, and Surface serves `surface`.
 	Ask     func(ctx context.Context, prompt string) (string, error)
 	Surface func(value.Value)
+	// Unset is asked about a variable that a program reads, and the environment lacks. It may supply the value, or
+	// say why there is none. A guard.World's Variable is one.
+	Unset func(ctx context.Context, name string) (text string, ok bool, err error)
 	// Terminal allows `styled` its colours.
 	Terminal bool
 
@@ -103,6 +106,7 @@ func newShell(options Options, library *library, bindings map[string]*binding, s
 		Ask:           options.Ask,
 		Surface:       options.Surface,
 		Terminal:      options.Terminal,
+		Unset:         options.Unset,
 
 		WatchWrites: options.WatchWrites,
 	}

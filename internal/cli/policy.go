@@ -86,13 +86,13 @@ func showProfile(out io.Writer, name string) error {
 func policyWhyCommand() *cobra.Command {
 	f := &grantFlags{}
 	cmd := &cobra.Command{
-		Use:   "why read|write|exec|connect|mcp TARGET",
+		Use:   "why read|write|exec|connect|mcp|push|outside TARGET",
 		Short: "Give the verdict on one effect, with the rule and the layer that it comes from",
 		Long: "Give the verdict on one effect, with the rule and the layer that it comes from.\n" +
 			"The exit status is 0 if the effect is allowed, and 1 if it is denied or would be asked about.",
 		Example:   "  exarch policy why read ~/.ssh/id_ed25519\n  exarch policy why connect example.org --base minimal",
 		Args:      cobra.ExactArgs(2),
-		ValidArgs: []string{"read", "write", "exec", "connect", "mcp"},
+		ValidArgs: []string{"read", "write", "exec", "connect", "mcp", "push", "outside"},
 		RunE:      f.why,
 	}
 	f.addTo(cmd)

@@ -5,13 +5,17 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/textfile"
@@ -29,29 +33,40 @@ type Config struct {
 	Setup         []string // run once in a new copy of the project
 	PassEnv       []string
 	Hosts         []string
+	Sockets       []string
+	Dirs          []string // PATH or PATH:ro
 	Push          []string // patterns of branches
 	Outside       []string // starts of commands
 	MCP           []Server
 	Sandbox       sandbox.Settings
 	// SkillSecrets names, for each skill, the variables that it may be given.
 	SkillSecrets map[string][]string
+
+	projects []*document
 }
 
 // sharedSchema has the settings that a repository may propose too.
 const sharedSchema = `model?: String, roles?: Map String, verify?: [String], check?: [String], setup?: [String],
 	limits?: [task?: Float, session?: Float, day?: Float, parallel?: Int, agents?: Int, tasks?: Int, memory?: Int]`
 
-const userSchema = `[` + sharedSchema + `, pass-env?: [String], hosts?: [String], mcp?: Map ` + serverSchema + `,
-	push?: [String], outside?: [String], sandbox?: ` + sandboxSchema + `,
+// projectSchema has the settings that the user may also give for one project.
+const projectSchema = sharedSchema + `, pass-env?: [String], hosts?: [String], sockets?: [String], dirs?: [String],
+	push?: [String], outside?: [String], sandbox?: ` + sandboxSchema + `, mcp?: Map `
+
+func userSchema() string {
+	project := projectSchema + serverSchema()
+	return `[` + project + `, projects?: Map [` + project + `],
 	skills?: Map [secrets?: [String]],
 	models?: Map [window?: Int, max-output?: Int, input?: Float, output?: Float,
 		cache-read?: Float, cache-write?: Float, images?: Bool, reasons?: Bool],
 	...: Any]`
+}
 
 func sharedKeys() []string { return []string{"model", "roles", "verify", "check", "setup", "limits"} }
 
 func userKeys() []string {
-	return append(sharedKeys(), "pass-env", "hosts", "push", "outside", "sandbox", "mcp", "skills", "models")
+	return append(sharedKeys(),
+		"pass-env", "hosts", "sockets", "dirs", "push", "outside", "sandbox", "mcp", "projects", "skills", "models")
 }
 
 // Load reads the user's config, if there is one.
@@ -73,26 +88,43 @@ func Load(ctx context.Context, dirs state.Dirs) (*Config, error) {
 
 // Parse evaluates the text of a user's config. name is for messages.
 func Parse(ctx context.Context, name, text string) (*Config, error) {
-	d, err := evaluate(ctx, name, text, userSchema)
+	d, err := evaluate(ctx, name, text, userSchema())
 	if err != nil {
 		return nil, err
 	}
 	c := &Config{Limits: defaultLimits()}
 	c.Models = d.models()
-	c.Verify = d.commands("verify")
-	c.Check = d.commands("check")
-	c.Setup = d.commands("setup")
-	c.PassEnv = d.top.strings("pass-env")
-	c.Hosts = d.top.strings("hosts")
-	c.Push = d.top.strings("push")
-	c.Outside = d.top.strings("outside")
-	c.Sandbox = d.sandbox()
-	c.MCP = d.servers()
 	c.SkillSecrets = d.skillSecrets()
+	c.add(d)
+	c.projects = d.projects()
+	return c, d.err
+}
+
+// add reads the settings that may be for all projects or for one. Lists grow, and any other value is replaced.
+func (c *Config) add(d *document) {
+	c.Verify = Distinct(slices.Concat(c.Verify, d.commands("verify")))
+	c.Check = Distinct(slices.Concat(c.Check, d.commands("check")))
+	c.Setup = Distinct(slices.Concat(c.Setup, d.commands("setup")))
+	c.PassEnv = append(c.PassEnv, d.top.strings("pass-env")...)
+	c.Hosts = append(c.Hosts, d.top.strings("hosts")...)
+	c.Sockets = append(c.Sockets, d.checked("sockets", checkRooted)...)
+	c.Dirs = append(c.Dirs, d.checked("dirs", checkRooted)...)
+	c.Push = append(c.Push, d.checked("push", grant.CheckPush)...)
+	c.Outside = append(c.Outside, d.checked("outside", grant.CheckOutside)...)
+
+	c.Models.Model = cmp.Or(d.top.text("model"), c.Models.Model)
+	roles := map[string]string{}
+	maps.Copy(roles, c.Models.Roles)
+	maps.Copy(roles, d.top.table("roles").texts())
+	c.Models.Roles = roles
+	c.Sandbox = cmp.Or(d.sandbox(), c.Sandbox)
 	for name, limit := range d.limits() {
 		c.Limits.set(name, limit)
 	}
-	return c, d.err
+	for _, server := range d.servers() {
+		c.MCP = slices.DeleteFunc(c.MCP, func(other Server) bool { return other.Name == server.Name })
+		c.MCP = append(c.MCP, server)
+	}
 }
 
 // Distinct drops repeats, and keeps the order.

@@ -18,6 +18,7 @@ const evaluationTimeout = 5 * time.Second
 type document struct {
 	source *ral.Document
 	top    table
+	path   []string // the keys that lead to top
 	err    error
 }
 
@@ -45,7 +46,7 @@ func isCode(line string) bool {
 // mistake notes an error in the setting at a path of keys, unless there is an earlier one.
 func (d *document) mistake(path []string, format string, args ...any) {
 	if d.err == nil {
-		d.err = d.source.Errorf(path, format, args...)
+		d.err = d.source.Errorf(slices.Concat(d.path, path), format, args...)
 	}
 }
 

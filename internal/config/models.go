@@ -14,10 +14,9 @@ import (
 const endpointSchema = "[endpoint: String, key?: `none | String, " +
 	"protocol?: 'completions' | 'responses' | 'anthropic' | 'gemini' | 'ollama']"
 
+// models reads the providers, and what is said about each model.
 func (d *document) models() route.Config {
 	c := route.Config{
-		Model:     d.top.text("model"),
-		Roles:     d.top.table("roles").texts(),
 		Providers: map[string]route.Endpoint{},
 		Models:    map[string]route.Override{},
 	}

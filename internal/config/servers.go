@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -16,6 +18,8 @@ type Server struct {
 	Dir     string // relative to the project
 	Env     []string
 	PassEnv []string
+	// Grant, unless it is nil, has the command run in the sandbox with no more than this.
+	Grant *grant.Spec
 
 	URL     string
 	Headers map[string]string
@@ -26,9 +30,11 @@ type Server struct {
 	Timeout time.Duration
 }
 
-const serverSchema = `[command?: String, args?: [String], dir?: String,
-	env?: Map (String | Int | Float | Bool), pass-env?: [String],
+func serverSchema() string {
+	return `[command?: String, args?: [String], dir?: String,
+	env?: Map (String | Int | Float | Bool), pass-env?: [String], grant?: ` + ral.GrantOptions() + `,
 	url?: String, headers?: Map String, token?: String, client-id?: String, client-secret?: String, timeout?: Float]`
+}
 
 func (d *document) servers() (servers []Server) {
 	for name, v := range d.top.table("mcp").All() {
@@ -58,6 +64,9 @@ func readServer(name string, t table) Server {
 	if command := t.text("command"); command != "" {
 		server.Command = append([]string{command}, t.strings("args")...)
 	}
+	if options := optional[*value.Map](t, "grant"); options != nil {
+		server.Grant = new(ral.GrantSpec(*options))
+	}
 	for variable, v := range t.table("env").All() {
 		server.Env = append(server.Env, variable+"="+value.Text(v))
 	}
@@ -78,6 +87,10 @@ func (s Server) Problem() string {
 		return "`timeout` is in seconds, and cannot be negative"
 	case !isVariableOrEmpty(s.TokenVar) || !isVariableOrEmpty(s.SecretVar):
 		return "`token` and `client-secret` take the name of an environment variable, not the secret itself"
+	case s.Grant != nil && hasURL:
+		return "only a server that exarch starts by `command` can be given a `grant`"
+	case s.Grant != nil && s.Grant.Check() != nil:
+		return s.Grant.Check().Error()
 	case hasURL:
 		return s.addressProblem()
 	}

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,12 +28,22 @@ type Options struct {
 	Version string
 	Offline bool
 	Warn    func(message string)
+	// Confine opens the sandbox of a server that has a grant. argv is its command, with its paths filled in.
+	Confine func(server config.Server, argv []string) (Sandbox, error)
+}
+
+// A Sandbox is where one server with a grant runs.
+type Sandbox struct {
+	World world.World
+	Env   []string
+	Dir   string // a directory that is the server's own
+	Close func() error
 }
 
 // Servers is the user's servers. None starts until it is needed.
 type Servers struct {
 	options Options
-	own     func() *guard.World // where servers run, with the user's own authority
+	own     func() *guard.World // where servers without a grant run, with the user's own authority
 	list    []*Server
 	groups  []*ral.Group
 }
@@ -57,25 +68,47 @@ func (all *Servers) dial(c config.Server) (*Link, error) {
 	if c.URL != "" {
 		return all.dialHTTP(c, nil)
 	}
-	// A server runs outside the sandbox. Started in the project, npx or python -m
-	// would run what the agent has put there, so it starts elsewhere unless the user says so.
-	dir := all.options.Dirs.Config
 	argv := slices.Clone(c.Command)
-	if c.Dir != "" {
-		dir = all.expand(c.Dir, true)
-	}
 	for i, arg := range argv {
 		isRelative := arg == "." || strings.HasPrefix(arg, "./")
 		argv[i] = all.expand(arg, isRelative && c.Dir == "")
 	}
+	if c.Grant == nil {
+		none := Sandbox{World: all.own(), Env: all.options.Env.Child(c.PassEnv), Dir: all.options.Dirs.Config}
+		return all.start(c, argv, none)
+	}
+
+	sandbox, err := all.options.Confine(c, argv)
+	if err != nil {
+		return nil, err
+	}
+	link, err := all.start(c, argv, sandbox)
+	if err != nil {
+		return nil, errors.Join(err, sandbox.Close())
+	}
+	endServer := link.Close
+	link.Close = sync.OnceValue(func() string {
+		defer sandbox.Close()
+		return endServer()
+	})
+	return link, nil
+}
+
+// start runs a server's command. Started in the project, npx or python -m would run what the agent
+// has put there, with the server's authority. So it starts elsewhere, unless the user says so.
+func (all *Servers) start(c config.Server, argv []string, place Sandbox) (*Link, error) {
+	dir := place.Dir
+	if c.Dir != "" {
+		dir = all.expand(c.Dir, true)
+	}
 	if _, err := os.Stat(dir); err != nil {
 		return nil, err
 	}
-	state := ral.State{Env: all.options.Env.Child(c.PassEnv)}
+	state := ral.State{Env: place.Env}
 	for _, entry := range append([]string{"PWD=" + dir}, c.Env...) {
 		state.Setenv(strings.Cut(entry, "="))
 	}
-	return Start(all.own(), world.Command{Argv: argv, Dir: dir, Env: state.Env})
+	return Start(place.World, world.Command{Argv: argv, Dir: dir, Env: state.Env})
 }
 
 // expand replaces a leading ~/ and, if inProject is set, places a relative path in the project.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ func (a *Authority) Describe() string {
 		a.describeFiles(),
 		a.describePrograms(),
 		a.describeNetwork(),
+		a.describeOutside(),
+		a.describeOffers(),
 		"A denial is final: do not look for a way round it, but say what you needed.",
 	}
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
@@ -79,4 +82,33 @@ func (a *Authority) describeNetwork() string {
 		return "Package registries can be reached; any other host needs the user's yes." + servers
 	}
 	return "A host may need the user's yes." + servers
+}
+
+func (a *Authority) describeOutside() string {
+	stack := a.World.Stack()
+	var unasked []string
+	for _, command := range a.added.outside {
+		if stack.Decide(grant.Request{Kind: grant.Outside, Args: strings.Fields(command)}).Verdict == grant.Allow {
+			unasked = append(unasked, "`"+command+"`")
+		}
+	}
+	anyProgram := grant.Request{Kind: grant.Outside, Args: []string{"gh"}}
+	if len(unasked) == 0 && stack.Decide(anyProgram).Verdict == grant.Deny {
+		return ""
+	}
+	text := "`outside PROGRAM ARGS…` runs one program that needs the user's credentials, such as gh, docker or " +
+		"kubectl, in their environment and starting directory. The user is asked each time"
+	if len(unasked) > 0 {
+		text += ", except for these with no other flag: " + strings.Join(unasked, ", ")
+	}
+	return text + "."
+}
+
+func (a *Authority) describeOffers() string {
+	if len(a.options.Offered) == 0 {
+		return ""
+	}
+	names := slices.Sorted(maps.Keys(a.options.Offered))
+	return "These variables are withheld: " + strings.Join(names, ", ") + ". " +
+		"If a command needs one, write NAME=$NAME before it, and the user is asked."
 }

@@ -33,7 +33,7 @@ func (a *Authority) restrict(ctx context.Context) error {
 	if err := a.excludeOwnFiles(loader.files); err != nil {
 		return err
 	}
-	if a.Project == "" && len(a.added.write) == 0 {
+	if a.Project == "" && len(a.added.write) == 0 && a.options.Server == nil {
 		a.notify(a.frame.Dir + " is not a project, since it is or holds your home directory, " +
 			"so the agent has only its scratch directory; start in a project, or use --add-dir")
 	}
@@ -71,6 +71,9 @@ func (a *Authority) layers(ctx context.Context, loader *profileLoader) ([]Layer,
 		return additions{read: a.sockets}.joinTo(spec)
 	}
 	base := Layer{Name: name, Spec: widen(profile), Base: true}
+	if o.Server != nil {
+		base = a.serverLayer(o.Server)
+	}
 
 	narrowing, err := a.narrowingLayers(ctx, loader, base.Spec)
 	if err != nil {

@@ -30,8 +30,14 @@ type Options struct {
 	Dir      string
 	// Copy is set if Dir is in a background task's copy of a project.
 	Copy Copy
+	// Server is set if the grant is for one MCP server, and not for an agent.
+	Server *Server
 	// Env is what programs get: the user's environment, less credentials. Withheld names those.
 	Env, Withheld []string
+	// Offered has the values of those withheld variables that the user may be asked about, by name.
+	Offered map[string]string
+	// UserEnv is the user's whole environment, for the programs that run outside the sandbox.
+	UserEnv []string
 	// Getenv reads settings that Env may lack for holding a password, such as the user's proxy.
 	Getenv func(string) string
 	// ReadOnly caps the grant at the read-only profile, for a project that is trusted no further.
@@ -117,6 +123,9 @@ func newAuthority(options Options) (*Authority, error) {
 	if frame.Project != "" {
 		frame.BuildCache = BuildCache(ownDir(frame, "xdg-cache"), cmp.Or(options.Copy.Original, frame.Project))
 	}
+	if options.Server != nil {
+		frame.BuildCache = options.Server.cache(ownDir(frame, "xdg-cache"))
+	}
 	added, err := options.additions(frame)
 	if err != nil {
 		return nil, err
@@ -175,6 +184,8 @@ func (a *Authority) newSession() *guard.World {
 		Report:   a.options.Report,
 		Sockets:  a.sockets,
 		Withheld: a.options.Withheld,
+		Offers:   &guard.Offers{Values: a.options.Offered},
+		User:     &guard.User{Env: a.options.UserEnv, Dir: a.frame.Dir},
 		Environ:  a.toolchains.Environ,
 		Advise:   a.toolchains.Advise,
 		Vet:      a.options.Vet,

@@ -192,7 +192,7 @@ func (r *Review) run(ctx context.Context, program string, edits []ready.Edit) (r
 	}
 	defer stage.Close()
 	options := ral.Options{World: stage.World, Dir: stage.Root, Env: stage.Env}
-	runner.ApplyLimits(&options, stage.World)
+	runner.FitToWorld(&options, stage.World)
 	shell := ral.New(options)
 	defer shell.Close()
 

@@ -101,7 +101,7 @@ func (r *Runner) Judge(ctx context.Context, trial Trial) (*Judged, error) {
 		ctx = workspace.InCopy(ctx)
 	}
 	options := ral.Options{World: place.World, Dir: place.Root, Env: place.Env}
-	ApplyLimits(&options, place.World)
+	FitToWorld(&options, place.World)
 	tests := r.prepareTests(trial.Verify, place)
 	if tests != nil {
 		options.Env = tests.Env()

@@ -35,9 +35,11 @@ func (define Library) NewShell(options ral.Options) *ral.Shell {
 	return shell
 }
 
-// ApplyLimits holds a shell's own work to the limits that its world puts on programs.
-func ApplyLimits(options *ral.Options, w *guard.World) {
+// FitToWorld holds a shell's own work to the limits that its world puts on programs,
+// and has the world answer for the variables that it withholds.
+func FitToWorld(options *ral.Options, w *guard.World) {
 	options.WatchWrites = w.WatchWrites
+	options.Unset = w.Variable
 	if w.Limits == nil || options.MaxMemory != 0 {
 		return
 	}
@@ -139,7 +141,7 @@ func (r *Runner) Start(start Start) {
 		r.changes.caller.Attach(options, acting)
 		options.Env = r.Env()
 		options.OnWorkerDone = r.workerEnded
-		ApplyLimits(options, r.world)
+		FitToWorld(options, r.world)
 	}
 	if start.Parent != nil {
 		r.setShell(start.Parent.Fork(adopt))

@@ -102,6 +102,21 @@ func (e *Env) Child(pass []string) []string {
 	return pairs
 }
 
+// Whole returns every KEY=value pair, credentials included.
+func (e *Env) Whole() []string { return e.Child(e.Withheld(nil)) }
+
+// Services returns, by name, the variables that Child leaves out and that lead to a service such as a database.
+// A project's tests often need those, and hardly ever a key to anything else.
+func (e *Env) Services(pass []string) map[string]string {
+	services := map[string]string{}
+	for _, name := range e.Withheld(pass) {
+		if value := e.Get(name); isService(name, value) {
+			services[name] = value
+		}
+	}
+	return services
+}
+
 // Withheld names the variables that Child leaves out.
 func (e *Env) Withheld(pass []string) []string {
 	e.mu.Lock()
@@ -180,4 +195,17 @@ func wipe(names []string) {
 // isProxy picks the variables that net/http reads for itself, password and all.
 func isProxy(name string) bool {
 	return strings.EqualFold(name, "HTTP_PROXY") || strings.EqualFold(name, "HTTPS_PROXY")
+}
+
+// serviceWords are parts of the names of variables that lead to a database, a queue or the like.
+var serviceWords = []string{
+	"DB", "DATABASE", "SQL", "PG", "PGPASSWORD", "POSTGRES", "POSTGRESQL", "MYSQL", "MARIADB", "MSSQL",
+	"MONGO", "MONGODB", "REDIS", "VALKEY", "ELASTICSEARCH", "OPENSEARCH", "CLICKHOUSE", "NEO4J", "MINIO",
+	"AMQP", "RABBITMQ", "BROKER",
+}
+
+func isService(name, value string) bool {
+	isOtherThanWeb := urlPassword(value) != "" && !strings.Contains(value, "http") && !strings.HasPrefix(value, "socks")
+	isServiceWord := func(word string) bool { return slices.Contains(serviceWords, word) }
+	return isOtherThanWeb || slices.ContainsFunc(strings.Split(strings.ToUpper(name), "_"), isServiceWord)
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -19,6 +21,7 @@ type authorityRequest struct {
 	settings *config.Config
 	dir      string
 	taskCopy policy.Copy
+	server   *policy.Server // set if the grant is an MCP server's
 	readOnly bool
 	noWrites bool
 	before   policy.Terms // of a resumed session
@@ -33,10 +36,25 @@ func (s *Setup) authorityFlags(settings *config.Config) policy.Flags {
 	flags := s.Authority
 	flags.Offline = flags.Offline || s.Model.Offline
 	flags.AllowHosts = slices.Concat(flags.AllowHosts, settings.Hosts)
+	flags.AllowSockets = slices.Concat(flags.AllowSockets, s.present(settings.Sockets, "sockets"))
+	flags.AddDirs = slices.Concat(flags.AddDirs, s.present(settings.Dirs, "dirs"))
 	flags.AllowPush = slices.Concat(flags.AllowPush, settings.Push)
 	flags.AllowOutside = slices.Concat(flags.AllowOutside, settings.Outside)
 	flags.PassEnv = slices.Concat(flags.PassEnv, settings.PassEnv)
 	return flags
+}
+
+// present leaves out the paths in a config that lead to nothing today, as the socket of a stopped service does.
+func (s *Setup) present(paths []string, key string) (found []string) {
+	for _, path := range paths {
+		file := strings.TrimSuffix(strings.TrimSuffix(path, ":rw"), ":ro")
+		if state.Exists(config.ExpandHome(file, s.Place.Home)) {
+			found = append(found, path)
+		} else {
+			reporter(s.report).warnf("%s, under `%s` in your config, does not exist and is left out", file, key)
+		}
+	}
+	return found
 }
 
 // openAuthority builds a grant and starts its sandbox. It is the only caller of policy.Open.
@@ -47,6 +65,7 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		Memory:   int64(request.settings.Limits.Memory) << 20,
 		Dir:      request.dir,
 		Copy:     request.taskCopy,
+		Server:   request.server,
 		ReadOnly: request.readOnly,
 		NoWrites: request.noWrites,
 		Before:   request.before,
@@ -55,9 +74,12 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		Getenv:   s.Env.Get,
 		Env:      s.Env.Child(request.flags.PassEnv),
 		Withheld: s.Env.Withheld(request.flags.PassEnv),
+		Offered:  s.Env.Services(request.flags.PassEnv),
+		UserEnv:  s.Env.Whole(),
 	}
 	if request.forModel {
 		options.Env = unattended(options.Env)
+		options.UserEnv = unattended(options.UserEnv)
 		options.Vet = s.refuseMarkers
 	}
 	return policy.Open(ctx, options)
@@ -69,13 +91,15 @@ func (s *Setup) UserAuthority(ctx context.Context) (*policy.Authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.openAuthority(ctx, authorityRequest{
-		flags:    s.authorityFlags(settings),
-		settings: settings,
-		dir:      s.Place.Dir,
-		before:   s.Before,
-		report:   s.report,
-	})
+	request := s.plainRequest(settings)
+	request.flags = s.authorityFlags(settings)
+	request.before = s.Before
+	return s.openAuthority(ctx, request)
+}
+
+// plainRequest starts a request for a grant outside any session. It has no flags yet.
+func (s *Setup) plainRequest(settings *config.Config) authorityRequest {
+	return authorityRequest{settings: settings, dir: s.Place.Dir, report: s.report}
 }
 
 // TrySandbox starts the sandbox that a session would get, and returns its profile and what it enforces.

@@ -37,7 +37,7 @@ func (s *Setup) CheckTask(ctx context.Context) (model string, checkRest func() e
 
 // checkGrantAndCommands runs nothing, and leaves nothing open.
 func (s *Session) checkGrantAndCommands(ctx context.Context) (err error) {
-	extras := s.setup.loadExtensions(s.Place, s.settings, s.Models.Router, s.trust, s.reporter())
+	extras := s.setup.loadExtensions(s.Place, s.authorityRequest(), s.Models.Router, s.trust)
 	defer extras.close()
 	s.Authority, err = s.setup.openAuthority(ctx, s.authorityRequest())
 	if err != nil {

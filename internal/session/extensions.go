@@ -30,13 +30,16 @@ type extensions struct {
 }
 
 // loadExtensions finds the servers and skills, and starts none. Only full trust lets the project's own skills in.
+// request is for the grant of the shell that will use them.
 func (s *Setup) loadExtensions(
-	place Place, settings *config.Config, router *route.Router, level trust.Level, report reporter,
+	place Place, request authorityRequest, router *route.Router, level trust.Level,
 ) *extensions {
+	settings := request.settings
+	report := request.report
 	s.addServers(settings, report)
 	s.withholdKeys(settings)
 
-	e := &extensions{servers: s.newServers(place, settings, report)}
+	e := &extensions{servers: s.newServers(place, request)}
 	skills := skill.Options{
 		Dirs:    place.Dirs,
 		Version: s.Version,
@@ -60,18 +63,21 @@ func (s *Setup) UserServers(ctx context.Context) (*mcp.Servers, []config.Server,
 		return nil, nil, err
 	}
 	s.withholdKeys(settings)
-	return s.newServers(s.Place, settings, s.report), settings.MCP, nil
+	return s.newServers(s.Place, s.plainRequest(settings)), settings.MCP, nil
 }
 
-func (s *Setup) newServers(place Place, settings *config.Config, report reporter) *mcp.Servers {
+func (s *Setup) newServers(place Place, request authorityRequest) *mcp.Servers {
 	return mcp.New(mcp.Options{
-		Servers: settings.MCP,
+		Servers: request.settings.MCP,
 		Dirs:    place.Dirs,
 		Project: place.Root(),
 		Env:     s.Env,
 		Version: s.Version,
 		Offline: s.Model.Offline || s.Authority.Offline,
-		Warn:    func(text string) { report.warnf("%s", text) },
+		Warn:    func(text string) { request.report.warnf("%s", text) },
+		Confine: func(server config.Server, argv []string) (mcp.Sandbox, error) {
+			return s.confineServer(request, server, argv)
+		},
 	})
 }
 

@@ -117,8 +117,8 @@ func (s *Session) openModels(ctx context.Context, flags route.Flags, trusted tru
 }
 
 func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate, past past) error {
-	s.extensions = s.setup.loadExtensions(s.Place, s.settings, s.Models.Router, s.trust, s.reporter())
 	request := s.authorityRequest()
+	s.extensions = s.setup.loadExtensions(s.Place, request, s.Models.Router, s.trust)
 	request.flags = s.extensions.widen(request.flags, s.Place)
 	request.before = s.termsBefore(past)
 	request.asker = s.setup.asker(gate, s.Tasks.pauseClocks)

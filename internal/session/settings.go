@@ -15,8 +15,17 @@ import (
 // ErrNoHome is for anything but a plain shell, in a setup that has none of the user's folders.
 var ErrNoHome = errors.New("cannot find your home directory; set HOME to an absolute path")
 
-// UserConfig reads the user's own config afresh. It needs no trust.
+// UserConfig reads the user's own config afresh, with what it has for this project. It needs no trust.
 func (s *Setup) UserConfig(ctx context.Context) (*config.Config, error) {
+	settings, err := s.readConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settings.AddProject(s.Place.Root(), s.Place.Home)
+	return settings, nil
+}
+
+func (s *Setup) readConfig(ctx context.Context) (*config.Config, error) {
 	if s.Config != "" {
 		return config.Parse(ctx, config.FileName, s.Config)
 	}

@@ -49,7 +49,7 @@ func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, e
 	options.OnBusy = setup.OnBusy
 	options.Dir = setup.Place.Dir
 	if opts.OwnAuthority {
-		options.Env = setup.Env.Child(setup.Env.Withheld(nil))
+		options.Env = setup.Env.Whole()
 		s.world = guard.Own(options.Env)
 		s.closeWorld = s.world.Close
 	} else {
@@ -57,7 +57,7 @@ func (setup *Setup) OpenShell(ctx context.Context, opts ShellOptions) (*Shell, e
 			return nil, err
 		}
 		options.Env = s.grantEnv
-		runner.ApplyLimits(&options, s.world)
+		runner.FitToWorld(&options, s.world)
 	}
 	options.World = s.world
 
@@ -137,7 +137,7 @@ func (s *Shell) loadExtensions(ctx context.Context) (*extensions, error) {
 	}
 	// Trust that cannot be read leaves out the project's skills, as no trust does.
 	trusted, _ := setup.Place.trustStore().Get(setup.Place.Root())
-	loaded := setup.loadExtensions(setup.Place, settings, router, trusted.Level, setup.report)
+	loaded := setup.loadExtensions(setup.Place, setup.plainRequest(settings), router, trusted.Level)
 
 	loaded.env = s.grantEnv
 	if loaded.env == nil {

@@ -59,8 +59,8 @@ func (s *Setup) whoWouldSeeOriginal(settings *config.Config) string {
 	if cmp.Or(s.Authority.Sandbox, settings.Sandbox.Kind) == container.Kind {
 		return "the container sandbox"
 	}
-	if len(s.Authority.AllowSockets) > 0 {
-		return "the server at " + s.Authority.AllowSockets[0]
+	if sockets := slices.Concat(s.Authority.AllowSockets, settings.Sockets); len(sockets) > 0 {
+		return "the server at " + sockets[0]
 	}
 	// These hand the work to a daemon, or do not work in a user namespace at all.
 	programs := []string{"docker", "podman", "nerdctl", "ssh", "sudo", "doas", "flatpak", "snap"}

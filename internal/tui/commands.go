@@ -19,6 +19,7 @@ type commands struct {
 	tasks      *tasks
 	opener     *opener
 	board      *board
+	shell      *userShell
 	// onStarted is called with a background task that has just been started.
 	onStarted func(exarch.TaskStatus)
 	// goBack leaves a task that was opened from the board. It is nil at the user's first desk.
@@ -82,6 +83,8 @@ func (c *commands) builtin() []command {
 			summary: "choose the model"},
 		{name: "plan", arguments: "[TASK]", needs: needsIdleSession, run: c.plan,
 			summary: "write nothing until you accept a plan"},
+		{name: "send", arguments: "[TEXT]", needs: needsSession, run: c.send,
+			summary: "give the model the output of your last ! command"},
 		{name: "start", arguments: "TASK", needs: needsSession, reach: allSessions, run: c.start,
 			summary: "hand a task off, to run in a copy in the background"},
 		{name: "ps", needs: needsSession, reach: allSessions, run: c.ps,

@@ -2,10 +2,12 @@ package tui
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/exarch-go/exarch"
@@ -77,6 +79,19 @@ func (c *commands) plan(task string) {
 	}
 	c.connection.startJob("entering plan mode", func(ctx context.Context, session session) (callback, error) {
 		return sendTask, session.SetPlanning(ctx, true)
+	})
+}
+
+func (c *commands) send(text string) {
+	output, whyNot := c.shell.lastOutput()
+	if whyNot != "" {
+		c.prompt.hint = whyNot
+		return
+	}
+	c.tasks.send(exarch.Message{
+		Text:  cmp.Or(text, "I ran this command myself, outside the sandbox."),
+		Files: mentionedPaths(text),
+		Input: strings.NewReader(output),
 	})
 }
 

@@ -60,6 +60,7 @@ func (m *model) newDesk(setup *exarch.Setup, options exarch.Options) *desk {
 		tasks:      d.tasks,
 		opener:     d.opener,
 		board:      m.board,
+		shell:      d.shell,
 		onStarted:  m.news.expect,
 	}
 

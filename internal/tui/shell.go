@@ -30,6 +30,8 @@ type userShell struct {
 	shell *exarch.Shell
 	// running is nil between commands.
 	running *userCommand
+	// last is the latest command that has ended, or nil.
+	last *userCommand
 }
 
 // A userCommand is one run of the user's shell.
@@ -45,6 +47,8 @@ type userCommand struct {
 	cancel context.CancelFunc
 	output *tailbuf.Buffer
 	status int
+	// hadTerminal says that its output went straight to the screen.
+	hadTerminal bool
 }
 
 func (s *userShell) isRunning() bool { return s.running != nil }
@@ -76,6 +80,8 @@ func (s *userShell) run(typed string, session session) bool {
 		block:  s.viewport.add(&transcript.UserCommand{Source: source, Running: true}),
 		cancel: cancel,
 		output: tailbuf.New(keptOutput),
+
+		hadTerminal: needsTerminal,
 	}
 	s.running = command
 
@@ -192,6 +198,20 @@ func (s *userShell) finish(err error) {
 	shown := command.shown()
 	shown.Running = false
 	shown.Status = command.status
+	s.last = command
+}
+
+// lastOutput returns the last command with what it printed, for the model, or says why there is none.
+func (s *userShell) lastOutput() (text, whyNot string) {
+	switch {
+	case s.isRunning():
+		return "", "wait for the command to end, or stop it with esc"
+	case s.last == nil:
+		return "", "run a command with ! first"
+	case s.last.hadTerminal:
+		return "", "the output of !! is not kept; run the command with !"
+	}
+	return fmt.Sprintf("$ %s\n%s\n(exit status %d)", s.last.source, s.last.shown().Output, s.last.status), ""
 }
 
 // close ends every program that the shell started. No command may be running.

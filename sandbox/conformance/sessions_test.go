@@ -427,7 +427,7 @@ var sessions = map[string]func(f *fixture){
 		f.options.Withheld = []string{"SERVICE_TOKEN"}
 		f.open()
 		r := f.fails(`: ${SERVICE_TOKEN:?}`)
-		notices := f.eventsOf(world.Notice)
+		notices := f.eventsOf(world.Denied)
 		modelIsToldNoFlag := len(r.Notes) == 1 && !strings.Contains(r.Notes[0], "--pass-env")
 		if !modelIsToldNoFlag || notices[0].Remedy != "--pass-env SERVICE_TOKEN" {
 			f.Errorf("%v, %+v", r, notices)

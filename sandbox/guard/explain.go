@@ -67,7 +67,7 @@ func (e *explainer) explain(output string, exit world.Exit) {
 	lower := strings.ToLower(output)
 	failed := exit.Code != 0
 	if failed {
-		e.explainWithheldVariables(output)
+		e.explainMissingOutside(lower)
 		e.explainFailedLookups(lower)
 	}
 	missesTempFile := failed && mentions(lower, absences) && strings.Contains(lower, "/tmp/")
@@ -93,15 +93,11 @@ func (e *explainer) explain(output string, exit world.Exit) {
 	}
 }
 
-func (e *explainer) explainWithheldVariables(output string) {
-	for _, name := range e.options.Withheld {
-		if !strings.Contains(output, name) {
-			continue
-		}
-		message := "the variable " + name + " is withheld from programs, because it looks like a credential"
-		e.notes.add(message)
-		remedy := flagRemedy("--pass-env", name)
-		e.reporter.report(world.Event{Kind: world.Notice, Message: message, Remedy: remedy.text, Flag: remedy.flag})
+// explainMissingOutside is for a script that has taken the shell's own command for a program.
+func (e *explainer) explainMissingOutside(lowerOutput string) {
+	misses := []string{"outside: not found", "outside: command not found", "outside': no such", "outside’: no such"}
+	if e.options.User != nil && mentions(lowerOutput, misses) {
+		e.notes.add("`outside` is ral's own, and no program can start it; write it first in a command of ral's")
 	}
 }
 

@@ -10,6 +10,7 @@
 //   - a finder looks up programs;
 //   - a judge gives the grant's decision on an effect, and words denials;
 //   - approvals asks the user where the decision is "ask";
+//   - variables explains the credentials that programs do not get, and offers some;
 //   - limits hands what runs to the session's watchdog;
 //   - files, network and programs carry effects out.
 //
@@ -53,6 +54,10 @@ type Options struct {
 	Sockets []string
 	// Withheld names variables that were kept from programs, so that a program which misses one is explained.
 	Withheld []string
+	// Offers, if set, has those of them that the user may be asked about.
+	Offers *Offers
+	// User, if set, lets the shell run a program outside the sandbox with [OutsideCommand], where the grant allows.
+	User *User
 	// Environ adapts a confined program's environment to the world that it runs in.
 	Environ func(w *World, env []string) []string
 	// Advise says what else there is to know about a confined program that has ended.
@@ -119,7 +124,7 @@ func New(options Options) *World {
 // under a narrower grant are confined, which needs [warden.Main].
 func Own(env []string) *World {
 	dir, _ := os.Getwd()
-	return New(Options{Frame: grant.NewFrame(cmp.Or(dir, "/"), env)})
+	return New(Options{Frame: grant.NewFrame(cmp.Or(dir, "/"), env), User: &User{Env: env}})
 }
 
 // Sandbox returns the session's back end, and starts it if it has not started.

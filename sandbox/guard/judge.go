@@ -65,6 +65,8 @@ func (j *judge) Judge(effect world.Effect) (grant.Request, grant.Decision, error
 		_, request, err = j.finder.find(effect.Target, frame.Dir, frame.Getenv("PATH"))
 	case grant.Connect:
 		request.Target, err = grant.Destination(effect.Target)
+	case grant.Outside:
+		request.Args = strings.Fields(effect.Target)
 	}
 	if err != nil {
 		return request, grant.Decision{}, err
@@ -179,6 +181,9 @@ func (j *judge) flagThatAllows(request grant.Request, decision grant.Decision) r
 	switch {
 	case request.Kind == grant.Connect:
 		return hostRemedy(request.Target)
+	case request.Kind == grant.Outside && decision.Verdict == grant.Ask:
+		return remedy{text: "answer the question in a terminal, or list the command under `outside` in your config; " +
+			"--yes does not answer for it"}
 	case decision.Verdict == grant.Ask:
 		return remedy{text: "--yes, or answer the question in a terminal", flag: world.Flag{Name: "--yes"}}
 	case needsReading:

@@ -35,6 +35,11 @@ func (n *notes) add(texts ...string) {
 	}
 }
 
+// mention reports whether any note has a word in it.
+func (n *notes) mention(word string) bool {
+	return slices.ContainsFunc(n.all(), func(text string) bool { return hasWord(text, word) })
+}
+
 func (n *notes) all() []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()

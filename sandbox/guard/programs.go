@@ -23,12 +23,16 @@ type programs struct {
 	network   *network
 	policies  *policies
 	limits    *limits
+	variables *variables
 	// environ adapts a confined program's environment to the world.
 	environ func(env []string) ([]string, error)
 }
 
 // Run starts a program and waits for it, in the sandbox if the grant restricts anything that it could do.
 func (p *programs) Run(ctx context.Context, cmd world.Command) (world.Exit, error) {
+	if cmd.Argv[0] == OutsideCommand && p.options.User != nil {
+		return p.runOutside(ctx, cmd)
+	}
 	command, program, err := p.findAndAuthorize(ctx, cmd)
 	if err != nil {
 		return world.Exit{}, err
@@ -39,17 +43,29 @@ func (p *programs) Run(ctx context.Context, cmd world.Command) (world.Exit, erro
 			return world.Exit{}, err
 		}
 	}
-	if !p.judge.Confined() {
-		run := func(ctx context.Context, command sandbox.Command) (world.Exit, error) {
-			return sandbox.Direct{}.Run(ctx, nil, command)
-		}
-		return p.limits.run(ctx, sandbox.Direct{}, command, run)
+
+	notes := new(notes)
+	command.Env = p.variables.supply(ctx, command.Argv, command.Env, notes)
+	if p.judge.Confined() {
+		return p.runConfined(ctx, command, program, notes)
 	}
-	return p.runConfined(ctx, command, program)
+	exit, err := p.runDirectly(ctx, command)
+	exit.Notes = append(exit.Notes, notes.all()...)
+	return exit, err
+}
+
+// runDirectly runs a command with no sandbox.
+func (p *programs) runDirectly(ctx context.Context, command sandbox.Command) (world.Exit, error) {
+	run := func(ctx context.Context, command sandbox.Command) (world.Exit, error) {
+		return sandbox.Direct{}.Run(ctx, nil, command)
+	}
+	return p.limits.run(ctx, sandbox.Direct{}, command, run)
 }
 
 // runConfined runs a command in the sandbox. Program is its real path.
-func (p *programs) runConfined(ctx context.Context, command sandbox.Command, program string) (world.Exit, error) {
+func (p *programs) runConfined(
+	ctx context.Context, command sandbox.Command, program string, notes *notes,
+) (world.Exit, error) {
 	backend := p.sandbox.get()
 	level, err := backend.Level()
 	if err != nil {
@@ -57,11 +73,10 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 	}
 	policy := p.policies.forProgram(ctx, program)
 
-	notes := new(notes)
 	gate := p.network.connect(ctx, &command, notes)
 	defer gate.disconnect()
 	saving := &saving{approvals: p.approvals, ctx: ctx, by: program, notes: notes}
-	command.BeforeWrite = saving.beforeWrite
+	command.BeforeWrite = p.holdProtectedFiles(saving.beforeWrite)
 	excerpts := tapOutputs(&command)
 	env, err := p.environ(command.Env)
 	if err != nil {
@@ -81,6 +96,9 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command, pro
 		p.advise(Ended{Argv: command.Argv, Output: output, Failed: exit.Code != 0}, notes)
 	}
 	gate.conclude(exit, excerpts)
+	if err == nil && exit.Code != 0 {
+		p.variables.explainFailure(ctx, command.Argv, command.Env, excerpts.text(), notes)
+	}
 	exit.Notes = append(exit.Notes, notes.all()...)
 	return exit, err
 }

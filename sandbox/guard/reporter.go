@@ -42,6 +42,7 @@ func subject(effect world.Effect) string {
 		grant.Detach:  "detaching '%s'",
 		grant.Fetch:   "reaching the remote '%s'",
 		grant.Push:    "pushing '%s'",
+		grant.Env:     "reading the variable %s",
 		grant.Outside: "running '%s' outside",
 	}
 	return fmt.Sprintf(formats[effect.Kind], effect.Target)

@@ -18,6 +18,7 @@ type World struct {
 	*files
 	*network
 	*programs
+	*variables
 
 	agent    agent
 	reporter reporter
@@ -86,7 +87,9 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		approvals: w.approvals,
 		files:     w.files,
 	}
+	w.variables = &variables{options: options, reporter: reporter, approvals: w.approvals}
 	w.programs = &programs{
+		variables: w.variables,
 		limits:    newLimits(s.watchdog, w.judge, reporter, agent),
 		options:   options,
 		sandbox:   s.sandbox,

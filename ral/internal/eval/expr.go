@@ -135,6 +135,15 @@ func (c *compiler) envVar(e syntax.Expr, name string) code {
 		if text, set := t.Getenv(name); set {
 			return value.String(text), nil
 		}
+		if t.host.Unset != nil {
+			text, ok, err := t.host.Unset(t.ctx, name)
+			if err != nil {
+				return nil, t.fail(at, err)
+			}
+			if ok {
+				return value.String(text), nil
+			}
+		}
 		return nil, t.fail(at, Errorf("the environment has no `%s`", name).
 			WithHelp("`get !{env} %s ''` reads a variable that may be unset; single quotes keep a `$` as text", name))
 	}

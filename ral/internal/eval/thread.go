@@ -28,6 +28,9 @@ type Host struct {
 	// WatchWrites is that of ral.Options. It may be nil.
 	WatchWrites func(written func() int64, stop func(reason string)) (done func())
 
+	// Unset is that of ral.Options. It may be nil.
+	Unset func(ctx context.Context, name string) (text string, ok bool, err error)
+
 	// Note adds a remark to the result of the unit that is running.
 	Note func(text string)
 	// Tell is Note for a remark whose place among the unit's output matters.

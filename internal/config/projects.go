@@ -1,0 +1,68 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/exarch-go/exarch/grant"
+)
+
+// projects returns the settings that are for one project each.
+// It notes the mistakes in all of them, so that none waits until the user is in that project.
+func (d *document) projects() (projects []*document) {
+	for path, v := range d.top.table("projects").All() {
+		project := &document{source: d.source, top: tableOf(v), path: []string{"projects", path}}
+		if !isRooted(path) {
+			project.mistake(nil, "a project is named by its whole path, such as '~/src/app'")
+		}
+		(&Config{Limits: defaultLimits()}).add(project)
+		if d.err == nil {
+			d.err = project.err
+		}
+		projects = append(projects, project)
+	}
+	return projects
+}
+
+// AddProject adds the user's settings for the project whose root has a real path, if they have any.
+func (c *Config) AddProject(root, home string) {
+	for _, project := range c.projects {
+		path := project.path[1]
+		if grant.RealPath(ExpandHome(path, home)) == root {
+			c.add(project)
+		}
+	}
+}
+
+// isRooted reports whether a path means the same in every directory.
+func isRooted(path string) bool {
+	return filepath.IsAbs(path) || path == "~" || strings.HasPrefix(path, "~/")
+}
+
+// ExpandHome turns a path from a config into one that starts from the root.
+func ExpandHome(path, home string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[1:])
+	}
+	return path
+}
+
+// checked returns the list under a key, and notes the first item in which check finds a mistake.
+func (d *document) checked(key string, check func(item string) error) []string {
+	items := d.top.strings(key)
+	for i, item := range items {
+		if err := check(item); err != nil {
+			d.mistake([]string{key, strconv.Itoa(i)}, "%s", err)
+		}
+	}
+	return items
+}
+
+func checkRooted(path string) error {
+	if !isRooted(path) {
+		return fmt.Errorf("%q would mean another place in each directory; start it with / or ~/", path)
+	}
+	return nil
+}
