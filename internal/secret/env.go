@@ -155,11 +155,24 @@ func IsCredential(name, value string) bool {
 	if strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
 		return false
 	}
+	if isBundlerLogin(name) {
+		return true
+	}
 	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'A' || r > 'Z' })
-	return strings.HasSuffix(name, "_PWD") || slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains(shortWords, word) ||
-			slices.ContainsFunc(credentialWords, func(end string) bool { return strings.HasSuffix(word, end) })
-	})
+	return strings.HasSuffix(name, "_PWD") || slices.ContainsFunc(words, isCredentialWord)
+}
+
+// isBundlerLogin recognises a variable that is named after a host, as BUNDLE_GEMS__EXAMPLE__ORG is.
+func isBundlerLogin(name string) bool {
+	setting, isBundlers := strings.CutPrefix(name, "BUNDLE_")
+	group, _, hasDot := strings.Cut(setting, "__")
+	isOption := slices.Contains([]string{"BUILD", "LOCAL", "GEM", "MIRROR", "PATH", "GITHUB"}, group)
+	return isBundlers && hasDot && (!isOption || setting == "GITHUB__COM")
+}
+
+func isCredentialWord(word string) bool {
+	endsWord := func(end string) bool { return strings.HasSuffix(word, end) }
+	return slices.Contains(shortWords, word) || slices.ContainsFunc(credentialWords, endsWord)
 }
 
 // urlPassword finds the password in a value such as postgres://me:password@host/db.

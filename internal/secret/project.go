@@ -6,18 +6,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/walk"
+	"github.com/exarch-go/exarch/internal/walk/ignore"
 )
 
 const (
-	// dotenvDepth is how many folders below a project's root .env files are looked for.
-	dotenvDepth   = 4
-	maxDotenvSize = 1 << 20
+	// searchDepth is how many folders below a project's root are searched. Folders of settings do not count.
+	searchDepth = 4
+	maxFileSize = 1 << 20
 
 	// Refresh always checks this many folders, the shallowest first. It checks the others too, unless that
 	// would take more than one part in refreshShare of the time. Only a model that answers at once gets there.
@@ -25,18 +26,21 @@ const (
 	refreshShare  = 20
 )
 
-// A folder is one that is searched for .env files.
+// A folder is one that is searched for files with credentials.
 type folder struct {
 	path  string
 	depth int
+	// inherited is the rules of the ignore files above it.
+	inherited ignore.Scope
+	isIgnored bool
 
 	// These are from the last time that it was listed.
-	stamp   filestamp.Stamp
-	dotenvs []*dotenvFile
+	stamp filestamp.Stamp
+	files []*settingsFile
 }
 
-// A dotenvFile is a .env file, with the stamp that it had when it was last read.
-type dotenvFile struct {
+// A settingsFile is a file that may hold credentials, with the stamp that it had when it was last read.
+type settingsFile struct {
 	path  string
 	stamp filestamp.Stamp
 }
@@ -51,7 +55,8 @@ type projectSearch struct {
 	spent time.Duration
 }
 
-// AddProject hides the credentials in the .env files of a project, and of the working directory in it.
+// AddProject hides the credentials in a project, and in the working directory in it: those in .env files and their
+// like, and in any file of settings that git ignores.
 // It stops early if ctx ends.
 func (r *Redactor) AddProject(ctx context.Context, root, dir string) {
 	search := &r.search
@@ -61,13 +66,14 @@ func (r *Redactor) AddProject(ctx context.Context, root, dir string) {
 		search.byPath = map[string]*folder{}
 		search.started = time.Now()
 	}
-	r.searchFrom(ctx, []*folder{{path: root}})
+	excludes := nolinks.ReadStart(filepath.Join(root, ".git", "info", "exclude"), maxFileSize)
+	r.searchFrom(ctx, []*folder{{path: root, inherited: ignore.Scope{}.With(excludes)}})
 	if search.byPath[dir] == nil {
-		r.searchFrom(ctx, []*folder{{path: dir, depth: dotenvDepth}})
+		r.searchFrom(ctx, []*folder{{path: dir, depth: searchDepth}})
 	}
 }
 
-// Refresh hides what has been added to those .env files since, and the credentials in any new ones.
+// Refresh hides what has been added to those files since, and the credentials in any new ones.
 func (r *Redactor) Refresh() {
 	search := &r.search
 	search.mu.Lock()
@@ -81,7 +87,7 @@ func (r *Redactor) Refresh() {
 			changed = append(changed, f)
 			continue
 		}
-		for _, file := range f.dotenvs {
+		for _, file := range f.files {
 			r.addIfChanged(file)
 		}
 	}
@@ -124,7 +130,7 @@ func (r *Redactor) searchFrom(ctx context.Context, start []*folder) {
 	slices.SortFunc(search.folders, func(a, b *folder) int { return cmp.Compare(a.depth, b.depth) })
 }
 
-// list reads the .env files of one folder, and returns the folders in it that are worth a search.
+// list reads the files of one folder that may hold credentials, and returns the folders in it that are worth a search.
 func (r *Redactor) list(f *folder) (below []*folder) {
 	dir, err := os.Open(f.path)
 	if err != nil {
@@ -135,37 +141,52 @@ func (r *Redactor) list(f *folder) (below []*folder) {
 		f.stamp = filestamp.Of(info).Settled()
 	}
 
-	f.dotenvs = nil
 	entries, _ := dir.ReadDir(-1)
+	scope := f.inherited
+	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == ".gitignore" }) {
+		scope = scope.With(nolinks.ReadStart(filepath.Join(f.path, ".gitignore"), maxFileSize))
+	}
+	f.files = nil
 	for _, entry := range entries {
 		name := entry.Name()
 		switch {
-		case entry.IsDir() && f.depth < dotenvDepth && !isSkipped(name):
-			below = append(below, &folder{path: filepath.Join(f.path, name), depth: f.depth + 1})
-		case !entry.IsDir() && isDotenv(name):
-			file := &dotenvFile{path: filepath.Join(f.path, name)}
-			f.dotenvs = append(f.dotenvs, file)
+		case entry.IsDir() && !isSkipped(name) && (f.depth < searchDepth || isSettingsFolder(name)):
+			below = append(below, f.child(name, scope))
+		case !entry.IsDir() && f.isWorthReading(name, scope):
+			file := &settingsFile{path: filepath.Join(f.path, name)}
+			f.files = append(f.files, file)
 			r.addIfChanged(file)
 		}
 	}
 	return below
 }
 
-// isSkipped reports whether a folder is hidden, or holds other people's code or build output.
-func isSkipped(name string) bool {
-	return name[0] == '.' || slices.Contains([]string{"node_modules", "vendor", "target", "venv"}, name)
+func (f *folder) child(name string, scope ignore.Scope) *folder {
+	child := &folder{path: filepath.Join(f.path, name), depth: f.depth, inherited: scope.Below(name)}
+	child.isIgnored = f.isIgnored || scope.Ignores(name, true)
+	if !isSettingsFolder(name) {
+		child.depth++
+	}
+	return child
 }
 
-// isDotenv leaves out the templates that are committed with placeholders.
-func isDotenv(name string) bool {
-	isTemplate := slices.Contains([]string{".example", ".sample", ".template", ".dist"}, filepath.Ext(name))
-	return !isTemplate && (strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env"))
+// isWorthReading passes over most files in an ignored folder, which may be thousands that a build has made.
+func (f *folder) isWorthReading(name string, scope ignore.Scope) bool {
+	switch {
+	case isSecretFile(name):
+		return true
+	case !mayHoldSettings(name):
+		return false
+	case f.isIgnored:
+		return isSettingsFolder(filepath.Base(f.path)) && !isTemplate(name)
+	}
+	return scope.Ignores(name, false) && !isTemplate(name)
 }
 
-// addIfChanged hides the credentials in a .env file, unless it is sure to be as it was when last read.
-func (r *Redactor) addIfChanged(file *dotenvFile) {
+// addIfChanged hides the credentials in a file, unless it is sure to be as it was when last read.
+func (r *Redactor) addIfChanged(file *settingsFile) {
 	info, err := os.Stat(file.path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxDotenvSize {
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
 		return
 	}
 	stamp := filestamp.Of(info)
@@ -178,5 +199,5 @@ func (r *Redactor) addIfChanged(file *dotenvFile) {
 	if err == nil {
 		file.stamp = settled
 	}
-	r.AddDotenv(content)
+	r.AddFile(file.path, content)
 }

@@ -2,12 +2,15 @@ package secret
 
 import (
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/filestamp"
 )
 
@@ -34,6 +37,43 @@ func TestRefreshSeesEveryRewrite(t *testing.T) {
 		redactor.Refresh()
 		if strings.Contains(redactor.Redact(value), value) {
 			t.Fatalf("rewrite %d was missed", i)
+		}
+	}
+}
+
+func TestWhichFilesOfAProjectAreSearched(t *testing.T) {
+	searched := []string{
+		".env.local", "config/secrets.yaml", "config/database.yml", "api/settings_local.py", ".streamlit/secrets.toml",
+		"a/b/c/src/main/resources/application-local.properties", "secrets/db.txt", "infra/prod.tfvars", "excluded.ini",
+		"build/.env", "credentials.json",
+	}
+	passedOver := []string{
+		".env.example", "config/secrets.sample.yaml", "config/tracked.yml", "build/made.json", "node_modules/a/.env",
+		"secrets.py", "package-lock.json",
+	}
+	dir := grant.RealPath(t.TempDir())
+	files := map[string]string{
+		".gitignore":        "database.yml\n*-local.*\n/secrets/\nbuild/\npackage-lock.json\n",
+		"api/.gitignore":    "settings_local.py\n",
+		".git/info/exclude": "excluded.ini\n",
+	}
+	valueIn := func(name string) string { return fmt.Sprintf("Xk9#%08x", crc32.ChecksumIEEE([]byte(name))) }
+	for _, name := range slices.Concat(searched, passedOver) {
+		files[name] = "password = '" + valueIn(name) + "'\n"
+	}
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		os.MkdirAll(filepath.Dir(path), 0o755)
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	var r Redactor
+	r.AddProject(t.Context(), dir, dir)
+	for _, name := range slices.Concat(searched, passedOver) {
+		if isHidden := r.Redact(valueIn(name)) != valueIn(name); isHidden != slices.Contains(searched, name) {
+			t.Errorf("%s: hidden is %t", name, isHidden)
 		}
 	}
 }

@@ -2,86 +2,52 @@ package secret
 
 import (
 	"bytes"
-	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 )
 
 // Marker starts what stands for a credential in redacted text: "[redacted:NAME]".
 const Marker = "[redacted:"
 
-// minLength is the shortest value that is worth hiding wherever it appears.
-const minLength = 12
-
 // A Redactor replaces credentials in text. The zero value knows the well-known
 // token shapes only. It is safe for concurrent use.
 type Redactor struct {
 	mu    sync.RWMutex
-	known []known
+	known index
 
 	search projectSearch
 }
 
-// A known is a value to hide, and the name that its marker shows.
-type known struct {
-	name  string
-	value Value
-}
-
-// Add makes a value one to hide, unless it is short, a plain word, a number or a path.
+// Add makes a credential one to hide, unless ordinary text could have it too, as it could a word or a path.
 func (r *Redactor) Add(name, value string) {
 	value = strings.TrimSpace(value)
-	if !worthHiding(value) {
+	if !isSecretValue(value) {
 		return
 	}
+	reversed := []rune(value)
+	slices.Reverse(reversed)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !slices.ContainsFunc(r.known, func(k known) bool { return k.value.Reveal() == value }) {
-		r.known = append(r.known, known{name: name, value: New(value)})
-	}
+	r.known.add(name, value)
+	r.known.add(name, string(reversed))
 }
 
-// addVariable hides only the password of an address, whose host is worth seeing.
+// addVariable hides a setting if its name and its value together say that it is a secret.
+// Of an address it hides only the password, since the host is worth seeing.
 func (r *Redactor) addVariable(name, value string) {
-	r.Add(name, cmp.Or(urlPassword(value), value))
-}
-
-// worthHiding rules out the values that would be found in ordinary text too.
-func worthHiding(value string) bool {
-	if len(value) < minLength {
-		return false
-	}
-	isNumber := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsDigit(r) && r != '.' })
-	return !isNumber && !isWords(value) && !isPath(value)
-}
-
-// isWords accepts "development", "Administrator" and "your-key-here". A run of
-// letters longer than any common word is more likely to be random.
-func isWords(value string) bool {
-	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune("-_ ", r) }) {
-		letters := !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) })
-		oneCase := word[1:] == strings.ToLower(word[1:]) || word == strings.ToUpper(word)
-		if !letters || !oneCase || len(word) > 15 {
-			return false
+	if password := urlPassword(value); password != "" {
+		r.Add(name, password)
+		if decoded, err := url.PathUnescape(password); err == nil {
+			r.Add(name, decoded)
 		}
+		return
 	}
-	return true
-}
-
-func isPath(value string) bool {
-	for _, start := range []string{"./", "../", "~/"} {
-		if strings.HasPrefix(value, start) {
-			return true
-		}
+	mentionsCredential := slices.ContainsFunc(wordsOfName(name), isCredentialWord)
+	if namesCredential(name) || (mentionsCredential && isRandomValue(value)) {
+		r.Add(name, value)
 	}
-	if value[0] != '/' {
-		return value[1:3] == `:\`
-	}
-	// One base64 key in 64 starts with a slash too, but not with a directory's name.
-	top, _, nested := strings.Cut(value[1:], "/")
-	return nested && len(top) > 2 && isWords(top)
 }
 
 // A span is a credential's place in a text, in bytes.
@@ -92,16 +58,14 @@ type span struct {
 
 // Redact replaces every credential in text with a marker.
 func (r *Redactor) Redact(text string) string {
-	var spans []span
-	r.mu.RLock()
-	for _, k := range r.known {
-		value := k.value.Reveal()
-		for at := range occurrences(text, value) {
-			spans = append(spans, span{start: at, end: at + len(value), name: k.name})
-		}
+	if len(text) < shortest {
+		return text
 	}
-	r.mu.RUnlock()
+	r.mu.RLock()
+	spans := r.known.find(nil, text)
 	spans = findShapes(spans, text)
+	spans = r.known.findEncoded(spans, text)
+	r.mu.RUnlock()
 	if len(spans) == 0 {
 		return text
 	}
@@ -132,7 +96,7 @@ func (r *Redactor) Adds(before, after []byte) string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	markers := []string{Marker + privateKey + "]"}
-	for _, k := range r.known {
+	for _, k := range r.known.all {
 		markers = append(markers, Marker+k.name+"]")
 	}
 	for _, s := range shapes {

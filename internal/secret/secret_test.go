@@ -69,6 +69,7 @@ func TestWhatChildrenGet(t *testing.T) {
 		"GIT_CONFIG_KEY_0=a.b",
 		"GOPROXY=https://me@example.org/go",
 		"EMPTY_TOKEN=",
+		"BUNDLE_BUILD__PG=--with-pg-config=/usr/bin/pg_config",
 		`=C:=C:\src`,
 	}
 	withheld := []string{
@@ -79,6 +80,9 @@ func TestWhatChildrenGet(t *testing.T) {
 		"npm_config__authToken=x",
 		"SSH_AUTH_SOCK=/s",
 		"DATABASE_URL=postgres://me:pw@db/app",
+		"BUNDLE_GEMS__EXAMPLE__ORG=me:x",
+		"YARN_NPM_AUTH_IDENT=me:x",
+		"ORG_GRADLE_PROJECT_mavenPassword=x",
 		"INNOCENT=ghp_" + strings.Repeat("a1B", 12),
 	}
 	env := NewEnv(append(slices.Clone(kept), withheld...))
@@ -101,9 +105,9 @@ func TestRedact(t *testing.T) {
 		"DB=postgres://me:s3cr3t-Passw0rd@db/app",
 		"C_KEY=/k3Jd9/xQ2mZp8Lw0aT",
 	}).Redactor()
-	r.AddDotenv([]byte("\uFEFFexport STRIPE_KEY=\"q8Zr 01xx-7Hh2\" # live\r\n" +
-		"HOST=db1.internal.example\r\n" +
-		"#OLD_KEY=9f8e7d6c5b4a3210\n" +
+	r.AddFile(".env", []byte("\uFEFFexport STRIPE_KEY=\"q8Zr 01xx-7Hh2\" # live\r\n"+
+		"HOST=db1.internal.example\r\n"+
+		"#OLD_KEY=9f8e7d6c5b4a3210\n"+
 		"X_TOKEN = 0a1b2c3d4e5f6071 # note\n"))
 	line := strings.Repeat("MIIEv0Q9", 8)
 	pem := "-----BEGIN RSA PRIVATE" + " KEY-----\n"
@@ -157,7 +161,7 @@ func FuzzRedact(f *testing.F) {
 	f.Add("A_KEY='abc123DEF456ghi'\n", "-----BEGIN PRIVATE"+" KEY-----\nsk-")
 	f.Fuzz(func(t *testing.T, dotenv, text string) {
 		r := NewEnv([]string{"A_TOKEN=" + key, text}).Redactor()
-		r.AddDotenv([]byte(dotenv))
+		r.AddFile(".env", []byte(dotenv))
 		if got := r.Redact(text + key + dotenv); strings.Contains(got, key) {
 			t.Error(got)
 		}

@@ -77,7 +77,7 @@ func beforePrivateKey(text string, cut int) int {
 func (r *Redactor) beforeKnownValue(text string, cut int) int {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for _, k := range r.known {
+	for _, k := range r.known.all {
 		value := k.value.Reveal()
 		for start := max(cut-len(value)+1, 0); start < cut; start++ {
 			rest := text[start:]
