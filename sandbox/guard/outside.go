@@ -135,7 +135,7 @@ func (p *programs) settleProtectedFiles(effect world.Effect) error {
 		return nil
 	}
 	const lingering = true
-	_, undone, err := watch.Before(lingering, p.sandbox.hasMounts())
+	_, undone, err := watch.Before(lingering, p.sandbox.abilities())
 	p.reporter.quarantined(undone)
 	if err != nil {
 		return p.reporter.cannotProtect(OutsideCommand, err)

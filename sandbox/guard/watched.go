@@ -63,6 +63,10 @@ func (p *programs) configReplacer(beforeWrite sandbox.WriteFunc, notes *notes) f
 	}
 }
 
+func (l *lazySandbox) abilities() protect.Abilities {
+	return protect.Abilities{Mounts: l.hasMounts(), Announces: l.announces()}
+}
+
 // runWatched runs a command in the sandbox, and then undoes what it did to protected and excluded paths.
 func (p *programs) runWatched(
 	ctx context.Context, policy *sandbox.Policy, command sandbox.Command, notes *notes,
@@ -72,8 +76,7 @@ func (p *programs) runWatched(
 	watch := p.options.Watch
 	watched := watch != nil && !p.paths.unrestricted
 	if watched {
-		can := protect.Abilities{Mounts: p.sandbox.hasMounts(), Announces: p.sandbox.announces()}
-		mounts, undone, err := watch.Before(backend.Lingering(), can)
+		mounts, undone, err := watch.Before(backend.Lingering(), p.sandbox.abilities())
 		noteUndone(undone)
 		if err != nil {
 			return world.Exit{}, p.reporter.cannotProtect(command.Argv[0], err)
