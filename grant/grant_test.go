@@ -263,7 +263,10 @@ func randomSpec(r *rand.Rand) (s Spec) {
 		{Name: "tool"}, {Selector: "path"}, {Place: places[1], Dir: true}, {Place: places[0], Dir: true},
 	}
 	if r.IntN(3) > 0 {
-		s.FS = &FSSpec{some(r, places), some(r, places), some(r, places), some(r, places), some(r, places)}
+		s.FS = &FSSpec{
+			Read: some(r, places), Write: some(r, places), Ask: some(r, places),
+			Protect: some(r, places), Deny: some(r, places),
+		}
 	}
 	if r.IntN(2) == 0 {
 		s.Exec = &ExecSpec{some(r, targets), some(r, targets), some(r, targets)}

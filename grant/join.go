@@ -31,6 +31,7 @@ func (s Spec) Join(extension Spec) Spec {
 			Ask:     slices.Concat(base.Ask, extension.FS.Ask),
 			Protect: slices.Concat(base.Protect, extension.FS.Protect),
 			Deny:    slices.Concat(base.Deny, extension.FS.Deny),
+			Offers:  slices.Concat(base.Offers, extension.FS.Offers),
 		}
 	}
 	if extension.Net != nil {

@@ -81,6 +81,9 @@ func (l *Layer) paths() (paths []string) {
 	for _, r := range rules {
 		paths = append(paths, r.paths...)
 	}
+	for _, offer := range orZero(l.Spec.FS).Offers {
+		paths = append(paths, offer.Path)
+	}
 	return paths
 }
 

@@ -27,7 +27,11 @@ type Spec struct {
 type ExecSpec struct{ Allow, Ask, Deny []Target }
 
 // FSSpec says which files may be read and written.
-type FSSpec struct{ Read, Write, Ask, Protect, Deny []Place }
+type FSSpec struct {
+	Read, Write, Ask, Protect, Deny []Place
+	// Offers are not written in a profile: they come from the project.
+	Offers []Offer `json:",omitempty"`
+}
 
 // NetSpec says which hosts may be reached.
 type NetSpec struct {

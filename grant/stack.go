@@ -12,6 +12,7 @@ type Stack struct {
 	layers []*Layer
 	// Scratch is writable, and Inherited readable, under any list of allowances.
 	Scratch, Inherited []string
+	accepted           []string // the paths of offers
 }
 
 // Meet returns the stack under one more layer.
@@ -143,7 +144,7 @@ func (r *rule) covers(path string, verdict Verdict) bool {
 
 func (s Stack) decideRead(l *Layer, path string) Decision {
 	reading := axis{closed: l.files.closed, allow: l.read, deny: l.files.deny}
-	d := reading.decide(covering(path))
+	d := s.orAccepted(reading.decide(covering(path)), l, path)
 	if d.Cause == Unlisted && WithinAny(path, s.Inherited) {
 		return Decision{Verdict: Allow, Cause: Listed, Rule: "an ancestor's scratch"}
 	}
@@ -194,6 +195,7 @@ func (s Stack) decideExec(l *Layer, r Request) Decision {
 		// A file does not earn an allowance by taking the name of another.
 		return byPath && (rule.name == r.Name || !isMultiCall(r.Target))
 	})
+	d = s.orAccepted(d, l, r.Target)
 	if d.Cause != Excluded && l.runsScratch && WithinAny(r.Target, s.Scratch) {
 		d = Decision{Verdict: Allow, Cause: Listed, Rule: "`dir `scratch ."}
 	}

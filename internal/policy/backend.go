@@ -67,6 +67,7 @@ func (a *Authority) backend(hooks sandbox.Hooks) sandbox.Backend {
 // reachOf returns what a container or a virtual machine gets: a world's grant, and every agent's scratch.
 func reachOf(w *guard.World) sandbox.Reach {
 	stack := w.Stack()
+	stack = stack.Accepting(stack.Offers()...) // a yes may come later, and the sandbox inside waits for it
 	scratch := filepath.Dir(w.TempDir())
 	stack.Scratch = []string{scratch}
 	return sandbox.Reach{Regions: stack.Regions(), Dir: w.Frame.Dir, Temp: w.Frame.Anchor("tempdir"), Scratch: scratch}

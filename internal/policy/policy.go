@@ -11,8 +11,10 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/policy/siblings"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
 	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/internal/registry"
@@ -73,6 +75,7 @@ type Authority struct {
 	frame      grant.Frame
 	toolchains *toolchain.Toolchains
 	registries *registry.Set
+	siblings   func() []grant.Offer
 	added      additions
 	sockets    []string
 	terms      Terms
@@ -94,6 +97,11 @@ func Open(ctx context.Context, options Options) (*Authority, error) {
 	session := a.newSession()
 	if a.Base != "dangerous" {
 		session.Sandbox() // it starts while the grant is being worked out
+	}
+	if a.Base == DefaultProfile {
+		// So do these searches, whose results are kept.
+		go a.siblings()
+		go a.toolchains.Installed()
 	}
 	err = a.makeWorld(ctx, session)
 	close(a.granted)
@@ -150,6 +158,7 @@ func newAuthority(options Options) (*Authority, error) {
 		frame:      frame,
 		toolchains: toolchains,
 		registries: registries,
+		siblings:   sync.OnceValue(func() []grant.Offer { return siblings.Find(frame) }),
 		added:      added,
 		sockets:    sockets,
 		granted:    make(chan struct{}),
@@ -209,6 +218,7 @@ func (a *Authority) makeWorld(ctx context.Context, session *guard.World) error {
 	}
 	a.Env = a.World.Env(a.options.Env)
 	a.stack = a.World.Stack()
+	a.Env = a.toolchains.WithCargoTarget(a.Env, a.stack)
 	if isBuiltToGrant(a.options.sandboxKind()) {
 		a.reach = reachOf(a.World)
 	}

@@ -76,6 +76,10 @@ func (a *Authority) toolchainExtension(profile string) grant.Spec {
 	if profile != DefaultProfile {
 		return extension
 	}
+	extension.FS.Offers = a.siblings()
+	for _, offer := range extension.FS.Offers {
+		extension.FS.Deny = append(extension.FS.Deny, a.secretsIn([]string{offer.Path})...)
+	}
 	extension.Exec = &grant.ExecSpec{}
 	for _, place := range absolute(a.toolchains.Installed()...) {
 		extension.Exec.Allow = append(extension.Exec.Allow, grant.Target{Place: place, Dir: true})

@@ -104,6 +104,7 @@ func (a *Authority) ruleRows(spec grant.Spec) []Row {
 	if files := spec.FS; files != nil {
 		table.addAlways("write", showEach(files.Write, a.showPlace))
 		table.addAlways("read", showEach(files.Read, a.showPlace))
+		table.addIfAny("ask to read", a.showOffers(files.Offers))
 		table.addIfAny("ask to write", showEach(files.Ask, a.showPlace))
 		table.addAlways("protect", showEach(files.Protect, a.showPlace))
 		table.addAlways("deny", showEach(files.Deny, a.showPlace))
@@ -189,4 +190,15 @@ func (a *Authority) showTarget(target grant.Target) string {
 		return "" // most of the toolchains that a profile names are not installed
 	}
 	return "`" + target.Selector
+}
+
+// showOffers leaves out what can be read anyway.
+func (a *Authority) showOffers(offers []grant.Offer) (items []string) {
+	open := a.World.Stack().Offers()
+	for _, offer := range offers {
+		if slices.Contains(open, offer) {
+			items = append(items, a.showPlace(absolute(offer.Path)[0])+" (named by "+offer.NamedBy+")")
+		}
+	}
+	return items
 }

@@ -1,6 +1,9 @@
 package guard
 
-import "github.com/exarch-go/exarch/sandbox/world"
+import (
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/sandbox/world"
+)
 
 // Ended describes a confined program that has ended.
 type Ended struct {
@@ -18,12 +21,13 @@ type Advice struct {
 	Flag   world.Flag
 }
 
-// advise passes on what [Options.Advise] has to say about a program.
-func (p *programs) advise(ended Ended, notes *notes) {
-	if p.options.Advise == nil || p.paths.unrestricted {
-		return
+// advise tells of the offers that a program went without, and of what [Options.Advise] has to say about it.
+func (p *programs) advise(ended Ended, accepted []grant.Offer, notes *notes) {
+	all := p.judge.offers.advice(ended, accepted)
+	if p.options.Advise != nil && !p.paths.unrestricted {
+		all = append(all, p.options.Advise(p.judge.stack, ended)...)
 	}
-	for _, advice := range p.options.Advise(p.judge.stack, ended) {
+	for _, advice := range all {
 		remedy := remedy{text: advice.Remedy}
 		if advice.Flag.Name != "" {
 			remedy = flagRemedy(advice.Flag.Name, advice.Flag.Value)

@@ -25,7 +25,7 @@ type files struct {
 
 // Open opens a file or a directory for reading. Reading a pipe or a terminal ends when ctx does.
 func (f *files) Open(ctx context.Context, path string) (*os.File, error) {
-	file, err := f.openToRead(path)
+	file, err := f.openToRead(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (f *files) Open(ctx context.Context, path string) (*os.File, error) {
 	return file, nil
 }
 
-func (f *files) openToRead(path string) (*os.File, error) {
+func (f *files) openToRead(ctx context.Context, path string) (*os.File, error) {
 	const flags = os.O_RDONLY | nolinks.NoWait
 	if f.paths.unrestricted {
 		return os.OpenFile(path, flags, 0)
@@ -56,7 +56,7 @@ func (f *files) openToRead(path string) (*os.File, error) {
 	}
 
 	request.Target = f.paths.real(path)
-	if decision := f.judge.decide(request); decision.Verdict != grant.Allow {
+	if decision := f.judge.decideAsking(ctx, request); decision.Verdict != grant.Allow {
 		return nil, f.judge.refuse(world.Effect{Kind: grant.Read, Target: path}, request, decision)
 	}
 	file, err := f.paths.mount.OpenAs(request.Target, path, flags, 0)

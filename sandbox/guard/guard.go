@@ -76,8 +76,9 @@ type Options struct {
 	// It reports whether it freed any. Calls never overlap, and the program is held still meanwhile.
 	FreeRoom func() bool
 
-	saver sandbox.Saver // nil unless SaveWith has been called
-	stage *stage        // nil unless the session is a stage
+	offerAnswers *offerAnswers
+	saver        sandbox.Saver // nil unless SaveWith has been called
+	stage        *stage        // nil unless the session is a stage
 }
 
 // A Resolver looks up the addresses of a host. A *net.Resolver is one.
@@ -108,6 +109,7 @@ type session struct {
 // New starts a session and returns its unrestricted world. Close it when done.
 func New(options Options) *World {
 	s := &session{Options: options}
+	s.offerAnswers = &offerAnswers{turn: make(chan struct{}, 1)}
 	if s.Getenv == nil {
 		s.Getenv = options.Frame.Getenv
 	}

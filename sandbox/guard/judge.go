@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ type judge struct {
 
 	stack   grant.Stack
 	regions func() grant.Regions // the stack as a table, made on the first call
+	offers  *offers
 }
 
 // Stack returns the grants that the world is under.
@@ -77,7 +79,23 @@ func (j *judge) Judge(effect world.Effect) (grant.Request, grant.Decision, error
 // decide returns the grant's decision, tightened in two ways that no list of places can express:
 // the files of processes are closed, and writing a file that runs later needs a yes.
 func (j *judge) decide(request grant.Request) grant.Decision {
-	decision := j.stack.Decide(request)
+	if j.offers.holds(request.Target) {
+		return j.decideUnder(j.stack.Accepting(j.offers.accepted()...), request)
+	}
+	return j.decideUnder(j.stack, request)
+}
+
+// decideAsking is decide, after asking about the grant's offers if the request is for a path in one.
+func (j *judge) decideAsking(ctx context.Context, request grant.Request) grant.Decision {
+	decision := j.decide(request)
+	if decision.Cause != grant.Unlisted || !j.offers.holds(request.Target) {
+		return decision
+	}
+	return j.decideUnder(j.stack.Accepting(j.offers.ask(ctx)...), request)
+}
+
+func (j *judge) decideUnder(stack grant.Stack, request grant.Request) grant.Decision {
+	decision := stack.Decide(request)
 	if j.paths.unrestricted || decision.Verdict == grant.Deny || !isFileAccess(request.Kind) {
 		return decision
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox"
@@ -20,6 +21,13 @@ type policies struct {
 
 	once   sync.Once
 	cached *sandbox.Policy
+	// widened is the last policy that was made for accepted offers.
+	widened atomic.Pointer[widenedPolicy]
+}
+
+type widenedPolicy struct {
+	accepted []grant.Offer
+	policy   *sandbox.Policy
 }
 
 // usual returns the policy of a program that has no yes of its own.
@@ -28,20 +36,34 @@ func (p *policies) usual() *sandbox.Policy {
 	return p.cached
 }
 
+// accepting is usual, with some of the grant's offers accepted.
+func (p *policies) accepting(offers []grant.Offer) *sandbox.Policy {
+	if len(offers) == 0 {
+		return p.usual()
+	}
+	last := p.widened.Load()
+	if last == nil || !slices.Equal(last.accepted, offers) {
+		last = &widenedPolicy{accepted: offers, policy: p.build(p.judge.stack.Accepting(offers...).Regions())}
+		p.widened.Store(last)
+	}
+	return last.policy
+}
+
 // forProgram returns the policy for one program. The kernel cannot stop to ask,
 // so where writing needs a yes, the question is whether this program may write there at all.
-func (p *policies) forProgram(ctx context.Context, program string) *sandbox.Policy {
+func (p *policies) forProgram(ctx context.Context, program string, accepted []grant.Offer) *sandbox.Policy {
+	usual := p.accepting(accepted)
 	approver := p.options.Approver
 	items := p.writeQuestions(program)
 	if len(items) == 0 || approver == nil {
-		return p.usual()
+		return usual
 	}
 	unanswered := slices.DeleteFunc(items, approver.Approved)
 	if len(unanswered) > 0 && !approver.Approve(ctx, world.Question{Items: unanswered}) {
-		return p.usual()
+		return usual
 	}
 
-	regions := slices.Clone(p.judge.regions())
+	regions := slices.Clone(usual.Regions)
 	for i := range regions {
 		if regions[i].Write == grant.Ask {
 			regions[i].Write = grant.Allow

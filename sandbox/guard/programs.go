@@ -71,7 +71,8 @@ func (p *programs) runConfined(
 	if err != nil {
 		return world.Exit{}, p.reporter.cannotConfine(command.Argv[0], err)
 	}
-	policy := p.policies.forProgram(ctx, program)
+	accepted := p.judge.offers.ask(ctx)
+	policy := p.policies.forProgram(ctx, program, accepted)
 
 	gate := p.network.connect(ctx, &command, notes)
 	defer gate.disconnect()
@@ -93,7 +94,7 @@ func (p *programs) runConfined(
 		explainer := &explainer{programs: p, policy: policy, command: command, notes: notes}
 		output := excerpts.text()
 		explainer.explain(output, exit)
-		p.advise(Ended{Argv: command.Argv, Output: output, Failed: exit.Code != 0}, notes)
+		p.advise(Ended{Argv: command.Argv, Output: output, Failed: exit.Code != 0}, accepted, notes)
 	}
 	gate.conclude(exit, excerpts)
 	if err == nil && exit.Code != 0 {
@@ -133,7 +134,7 @@ func (p *programs) findAndAuthorize(ctx context.Context, cmd world.Command) (san
 		return sandbox.Command{}, "", err
 	}
 	effect := world.Effect{Kind: grant.Exec, Target: cmd.Argv[0]}
-	if err := p.approvals.authorize(ctx, effect, request, p.judge.decide(request)); err != nil {
+	if err := p.approvals.authorize(ctx, effect, request, p.judge.decideAsking(ctx, request)); err != nil {
 		return sandbox.Command{}, "", err
 	}
 	if cmd.Dir != "" && !p.paths.hasDir(cmd.Dir) {

@@ -75,6 +75,7 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		finder:   finder,
 		stack:    stack,
 		regions:  sync.OnceValue(stack.Regions),
+		offers:   &offers{options: options, all: sync.OnceValue(stack.Offers)},
 	}
 	w.approvals = &approvals{options: options, reporter: reporter, judge: w.judge, announced: agent.announced}
 	w.files = &files{options: options, paths: paths, judge: w.judge, approvals: w.approvals}

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +13,8 @@ import (
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
-// Advise tells of the user's settings that a program went without, each once in a session.
+// Advise tells of the user's settings that a program went without, each once in a session,
+// and explains the failures in which a tool names no path.
 func (t *Toolchains) Advise(stack grant.Stack, ended guard.Ended) (advice []guard.Advice) {
 	if allows(stack, grant.Write, t.frame.Home) {
 		return nil
@@ -26,6 +28,7 @@ func (t *Toolchains) Advise(stack grant.Stack, ended guard.Ended) (advice []guar
 	}
 	if ended.Failed {
 		t.lookAgain()
+		advice = append(advice, explainFailure(ended.Output)...)
 	}
 	return advice
 }
@@ -76,7 +79,7 @@ func (t *Toolchains) findHidden() map[string][]string {
 	}
 	paths = append(paths, t.preferences().withheld...)
 
-	copied := t.settings()["config/npmrc"]
+	copied := slices.Concat(t.withheldFromYarn(), slices.Concat(slices.Collect(maps.Values(t.settings()))...))
 	byTool := map[string][]string{}
 	for _, path := range paths {
 		name, isInConfig := strings.CutPrefix(path, t.config("")+string(filepath.Separator))
@@ -115,4 +118,27 @@ func toolsIn(argv []string) (tools []string) {
 		}
 	}
 	return tools
+}
+
+// knownFailures gives the note for each of some complaints.
+var knownFailures = []struct{ sign, note string }{
+	{"No usable sandbox", chromiumNote},
+	{"Failed to move to new namespace", chromiumNote},
+	{"The SUID sandbox helper binary was found", chromiumNote},
+	{
+		"ERR_PNPM_UNEXPECTED_STORE",
+		"pnpm has a store of its own in the sandbox, so that the user's cannot be changed; " +
+			"`pnpm install` moves node_modules to it",
+	},
+}
+
+const chromiumNote = "Chromium cannot make its own sandbox inside exarch's; start it with --no-sandbox"
+
+func explainFailure(output string) (advice []guard.Advice) {
+	for _, known := range knownFailures {
+		if strings.Contains(output, known.sign) {
+			advice = append(advice, guard.Advice{Note: known.note})
+		}
+	}
+	return advice
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/namelist"
+	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
 // Cargo merges the .cargo/config.toml of every directory above a project, and then the one in its home unless it has
@@ -104,8 +105,8 @@ func mergeTables(into, nearer map[string]any, withLists bool) {
 	}
 }
 
-// cargoEnviron keeps Cargo from the files that it may not read, and from a target directory that it may not write.
-func (t *Toolchains) cargoEnviron(set map[string]string, cache string, stack grant.Stack) {
+// cargoEnviron keeps Cargo from the files that it may not read.
+func (t *Toolchains) cargoEnviron(set map[string]string, stack grant.Stack) {
 	settings := t.cargoSettings()
 	if first := settings.firstUnreadable(stack); first >= 0 {
 		holder := filepath.Dir(filepath.Dir(settings.above[first]))
@@ -114,9 +115,17 @@ func (t *Toolchains) cargoEnviron(set map[string]string, cache string, stack gra
 		// Cargo's search goes no higher than this directory. It has no other way to say so.
 		set["__CARGO_TEST_ROOT"] = filepath.Join(holder, next)
 	}
-	if settings.buildsOutside && t.frame.Getenv("CARGO_TARGET_DIR") == "" {
-		set["CARGO_TARGET_DIR"] = cache + "/" + outputPlace("CARGO_TARGET_DIR")
+}
+
+// WithCargoTarget has Cargo build in the project's cache, if it would otherwise build where it may not write.
+// It is for the shell's own environment, where a copy of the project finds the variable and keeps its builds apart.
+func (t *Toolchains) WithCargoTarget(env []string, stack grant.Stack) []string {
+	const variable = "CARGO_TARGET_DIR"
+	isConfined := !allows(stack, grant.Write, t.frame.Home) && allows(stack, grant.Write, t.frame.BuildCache)
+	if !isConfined || grant.Getenv(env, variable) != "" || !t.cargoSettings().buildsOutside {
+		return env
 	}
+	return guard.Setenv(env, variable, t.frame.BuildCache+"/"+outputPlace(variable))
 }
 
 // crateEntries returns the user's downloads of the crates that the project has locked, with what the index says of

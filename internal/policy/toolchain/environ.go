@@ -52,7 +52,7 @@ var caches = map[string]string{
 var outputVariables = []string{
 	"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "GOTMPDIR", "GOLANGCI_LINT_CACHE",
 	"STATICCHECK_CACHE", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR", "MYPY_CACHE_DIR", "BLACK_CACHE_DIR", "PYLINTHOME",
-	"PIPENV_CACHE_DIR", "NUMBA_CACHE_DIR", "NODE_COMPILE_CACHE", "XDG_RUNTIME_DIR", "TMP", "TEMP",
+	"PIPENV_CACHE_DIR", "NUMBA_CACHE_DIR", "NODE_COMPILE_CACHE", "TMP", "TEMP",
 }
 
 // Environ returns the environment for a program in a world. A variable that the
@@ -70,7 +70,8 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 
 	granted := t.sharedCacheEnviron(root, stack)
 	t.outputEnviron(granted, root, stack)
-	t.cargoEnviron(granted, root, stack)
+	granted["XDG_RUNTIME_DIR"] = w.TempDir() // without one, locks and sockets go to /tmp
+	t.cargoEnviron(granted, stack)
 	t.goEnviron(granted, stack, w.HasProxy())
 	t.gitEnviron(granted, stack)
 
@@ -81,7 +82,7 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 		last = &environ{given: slices.Clone(env), root: root, granted: granted, made: t.override(env, set)}
 		t.lastEnviron.Store(last)
 	}
-	return slices.Clone(last.made)
+	return t.withPreload(slices.Clone(last.made), root)
 }
 
 // An environ is an environment and all that it was made from. Most programs get the same one as the last.
@@ -106,6 +107,9 @@ func (t *Toolchains) cacheEnviron(root string) map[string]string {
 		"SSH_AUTH_SOCK":                 "",
 		"npm_config_update_notifier":    "false",
 		"PIP_DISABLE_PIP_VERSION_CHECK": "1",
+		// Chromium cannot make a sandbox of its own inside this one.
+		"PUPPETEER_DANGEROUS_NO_SANDBOX": "true",
+		"ELECTRON_DISABLE_SANDBOX":       "1",
 	}
 	for name, place := range caches {
 		set[name] = root + "/" + place

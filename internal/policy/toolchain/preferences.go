@@ -20,7 +20,7 @@ const configEntries = `
 	dprint stylua luacheck biome eslint prettier stylelint
 	golangci-lint staticcheck revive.toml rustfmt clippy nextest bacon rubocop standard rspec irb gem/gemrc
 	clangd clang-format clang-tidy cmake-format gdb meson ktlint checkstyle
-	ripgrep fd just/justfile direnv/direnvrc mise/conf.d mise/settings.toml conda/.condarc conda/condarc
+	fontconfig ripgrep fd just/justfile direnv/direnvrc mise/conf.d mise/settings.toml conda/.condarc conda/condarc
 `
 
 // settingsVariables name a file of settings, or a list of them.

@@ -41,7 +41,6 @@ func (t *Toolchains) settings() map[string][]string {
 		"config/pypoetry/config.toml": {t.config("pypoetry/config.toml")},
 		"config/pdm/config.toml":      {t.config("pdm/config.toml")},
 		"config/hatch/config.toml":    {t.config("hatch/config.toml")},
-		"config/pnpm/rc":              {t.config("pnpm/rc")},
 		"config/pnpm/config.yaml":     {t.config("pnpm/config.yaml")},
 		"bundler/config":              {t.bundlerConfig()},
 		"ccache/ccache.conf":          {t.home(".ccache/ccache.conf"), t.config("ccache/ccache.conf")},
@@ -65,7 +64,7 @@ func (t *Toolchains) prepare(dir string, stack grant.Stack) {
 
 	if !t.prepared[dir] {
 		t.prepared[dir] = true
-		t.copySettings(root, stack)
+		t.copySettings(root, dir, stack)
 	}
 	furnish(root, slices.Concat(t.preferenceEntries(stack), t.storeEntries(dir, stack), t.crateEntries(stack)))
 }
@@ -78,7 +77,7 @@ func (t *Toolchains) lookAgain() {
 	maps.DeleteFunc(t.furnished, func(_ string, at time.Time) bool { return time.Since(at) > tooSoon })
 }
 
-func (t *Toolchains) copySettings(root *os.Root, stack grant.Stack) {
+func (t *Toolchains) copySettings(root *os.Root, dir string, stack grant.Stack) {
 	for _, name := range outputVariables {
 		if t.frame.Getenv(name) != "" {
 			root.MkdirAll(outputPlace(name), 0o700)
@@ -98,6 +97,7 @@ func (t *Toolchains) copySettings(root *os.Root, stack grant.Stack) {
 		root.Remove("cargo/config.toml")
 	}
 	t.copyJavaSettings(root)
+	t.writeNodeSettings(root, dir)
 	if gitDir := t.config("git"); t.isUsers(gitDir) {
 		// The grant decides which of git's files can be read there.
 		replace(root, "config/git", func(temp string) error { return root.Symlink(gitDir, temp) })

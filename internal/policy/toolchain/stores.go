@@ -32,6 +32,9 @@ type store struct {
 	environments string
 }
 
+// conanFiles are what Conan writes in its home when it first runs, and then insists on.
+const conanFiles = "version.txt extensions/plugins/profile.py extensions/plugins/compatibility/*.py"
+
 var stores = []store{
 	// Git's hooks. Beside their environments lie patches with the uncommitted work of other projects.
 	{
@@ -58,6 +61,7 @@ var stores = []store{
 		variable: "SE_CACHE_PATH", defaults: "~/.cache/selenium", place: "selenium", moved: true,
 		linked: "*/*/*", copied: "se-metadata.json",
 	},
+	{defaults: "~/.fonts DATA/fonts"}, // a screenshot differs without them
 
 	// Python
 	{
@@ -128,8 +132,8 @@ var stores = []store{
 	// C and C++. Conan's logins are in a file of their own.
 	{
 		variable: "CONAN_HOME", defaults: "~/.conan2", place: "conan", moved: true,
-		manifests: "conanfile.txt conanfile.py", parts: "p version.txt",
-		linked: "p/??*/*/* p/b/*/p/*", copied: "p/cache.sqlite3 version.txt",
+		manifests: "conanfile.txt conanfile.py", parts: "p " + conanFiles,
+		linked: "p/??*/*/* p/b/*/p/*", copied: "p/cache.sqlite3 " + conanFiles,
 	},
 	{
 		variable: "VCPKG_DEFAULT_BINARY_CACHE", defaults: "CACHE/vcpkg/archives", place: "cache/vcpkg/archives",

@@ -43,6 +43,7 @@ type Toolchains struct {
 	above         func() surroundings
 	projectFiles  func() []string
 	cargoSettings func() cargoSettings
+	needsPreload  func() bool
 	hiddenByTool  func() map[string][]string
 
 	lastEnviron atomic.Pointer[environ]
@@ -76,6 +77,7 @@ func New(frame grant.Frame, env []string, getenv func(string) string, writable [
 	t.above = sync.OnceValue(t.lookAbove)
 	t.projectFiles = sync.OnceValue(t.surveyProject)
 	t.cargoSettings = sync.OnceValue(t.findCargoSettings)
+	t.needsPreload = sync.OnceValue(t.findNeedOfPreload)
 	t.hiddenByTool = sync.OnceValue(t.findHidden)
 	return t
 }
