@@ -13,8 +13,9 @@ import (
 
 // readWorkspacesAbove offers the workspaces above the project that it is a member of, whose tools read every member.
 func (s *search) readWorkspacesAbove() {
+	manifests := []string{"go.work", "Cargo.toml", "pyproject.toml", "package.json", "pnpm-workspace.yaml"}
 	for dir := filepath.Dir(s.frame.Project); filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
-		for _, name := range []string{"go.work", "Cargo.toml", "pyproject.toml", "package.json", "pnpm-workspace.yaml"} {
+		for _, name := range manifests {
 			file := filepath.Join(dir, name)
 			text := readText(file)
 			if text == "" {
