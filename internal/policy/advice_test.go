@@ -16,7 +16,8 @@ import (
 // The sandbox's messages advise flags that it cannot see, since the command line lies far above it.
 func TestAdvisedFlagsAreDocumented(t *testing.T) {
 	flagPattern := regexp.MustCompile(`--[a-z][a-z-]+`)
-	known := []string{"--no-track", "--install"} // git's and wsl's
+	// These belong to other programs.
+	known := []string{"--no-track", "--install", "--skip", "--editable", "--no-sandbox", "--require"}
 	pages, _ := filepath.Glob("../../docs/*.md")
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
