@@ -118,6 +118,9 @@ func pathsIn(key string, value any, isDependency bool) (paths []string) {
 			paths = append(paths, pathsIn(key, inner, false)...)
 		}
 	case string:
+		if key == "git" {
+			return nil // the tool has a clone of its own
+		}
 		if _, address, isPythons := strings.Cut(value, "@ "); isPythons {
 			value = strings.NewReplacer("{root:uri}/", "file:", "file:///${PROJECT_ROOT}/", "file:").Replace(address)
 		}

@@ -70,6 +70,9 @@ func (s *search) readFolder(dir string) {
 		}
 		switch name := entry.Name(); {
 		case !isProjects:
+		case name == ".cargo":
+			config := filepath.Join(path, "config.toml")
+			s.follow(config, dir, readerFor("Cargo.toml")(readText(config)))
 		case name == "node_modules":
 			s.readLinkedPackages(path)
 		case name == ".venv" || name == "venv" || name == "env":

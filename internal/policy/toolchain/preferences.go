@@ -95,7 +95,7 @@ func (t *Toolchains) preferenceEntries(stack grant.Stack) (entries []entry) {
 	found := t.preferences()
 	for _, file := range slices.Concat(found.clean, found.withheld) {
 		if place := found.standIns[file]; place != "" && allows(stack, grant.Read, grant.RealPath(file)) {
-			entries = append(entries, entry{name: place, target: file})
+			entries = append(entries, entry{name: place, target: grant.RealPath(file)})
 		}
 	}
 
@@ -106,7 +106,7 @@ func (t *Toolchains) preferenceEntries(stack grant.Stack) (entries []entry) {
 			path := filepath.Join(dir, name)
 			real := grant.RealPath(path)
 			if slices.Contains(granted, real) && allows(stack, grant.Read, real) && !t.hasStandIn(path) {
-				entries = append(entries, entry{name: place + "/" + name, target: path})
+				entries = append(entries, entry{name: place + "/" + name, target: real})
 			}
 		}
 	}
