@@ -39,10 +39,11 @@ func (a axis) restricts() bool { return a.closed || len(a.ask)+len(a.deny) > 0 }
 
 // A rule is one entry of a list.
 type rule struct {
-	text  string   // as it was written
-	paths []string // real paths
-	name  string   // of a program, an MCP server or a tool
-	host  hostPattern
+	text         string   // as it was written
+	paths        []string // real paths
+	name         string   // of a program, an MCP server or a tool
+	host         hostPattern
+	isOneProgram bool // its paths are files, so nothing is below them
 }
 
 // Freeze fixes the meaning of a spec's places, so that no later change of
@@ -145,7 +146,13 @@ func (l *Layer) realPaths(f Frame, place Place, verdict Verdict) []string {
 func (l *Layer) targetRules(f Frame, targets []Target, verdict Verdict) []rule {
 	var rules []rule
 	for _, target := range targets {
-		rules = append(rules, rule{text: target.String(), name: target.Name, paths: l.programPaths(f, target, verdict)})
+		r := rule{text: target.String(), name: target.Name, paths: l.programPaths(f, target, verdict)}
+		r.isOneProgram = !target.Dir && target.Selector == "" && verdict == Allow
+		if r.isOneProgram && slices.ContainsFunc(r.paths, isDir) {
+			l.notice("%s is not granted: it is a directory; to allow the programs in it, write `dir %[1]s", target)
+			continue
+		}
+		rules = append(rules, r)
 		if target.Selector == "path" && verdict != Deny {
 			_, dropped := f.searchPath()
 			for _, dir := range dropped {

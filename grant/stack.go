@@ -183,6 +183,9 @@ func (s Stack) orScratch(d Decision, path string) Decision {
 func (s Stack) decideExec(l *Layer, r Request) Decision {
 	d := l.exec.decide(func(rule *rule, verdict Verdict) bool {
 		byPath := rule.covers(r.Target, verdict)
+		if rule.isOneProgram {
+			byPath = slices.Contains(rule.paths, r.Target)
+		}
 		if rule.name == "" || r.Name == "" {
 			return byPath
 		}

@@ -79,6 +79,9 @@ type Policy struct {
 	ListAll bool
 	// Announce has each write of a program's told to Command.BeforeWrite. It needs Level.Announces.
 	Announce bool
+	// Spares are directories that a back end without mounts may make, on different disks if possible. With one on the
+	// right disk, programs can add entries beside an excluded path. It needs Announce.
+	Spares []string
 	// Seal is set for work in the background. Only the namespaces and landlock back ends know of it.
 	Seal *Seal
 }

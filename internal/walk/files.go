@@ -20,7 +20,8 @@ type Options struct {
 	// Home and ConfigHome locate the user's own git ignore rules.
 	Home, ConfigHome string
 
-	// Unreadable is told, concurrently, of each directory below the root that could not be listed.
+	// Unreadable is told, concurrently, of each directory below the root that could not be listed,
+	// and of each entry that is left out because the grant excludes it.
 	Unreadable func(path string, err error)
 }
 
@@ -85,10 +86,16 @@ func (w *fileWalker) step(ctx context.Context, e entry) []entry {
 		return nil
 	}
 	found, err := w.list(ctx, e)
-	if err != nil && w.opts.Unreadable != nil {
-		w.opts.Unreadable(e.Path, err)
+	if err != nil {
+		w.tellUnreadable(e.Path, err)
 	}
 	return found
+}
+
+func (w *fileWalker) tellUnreadable(path string, err error) {
+	if w.opts.Unreadable != nil {
+		w.opts.Unreadable(path, err)
+	}
 }
 
 // list returns the entries of a directory that the walk goes on to.
@@ -122,6 +129,10 @@ func (w *fileWalker) list(ctx context.Context, dir entry) ([]entry, error) {
 	for _, child := range children {
 		name := child.Name()
 		if !w.wants(child) || scope.Ignores(name, child.IsDir()) {
+			continue
+		}
+		if err := world.Excludes(w.world, dir.Path, child); err != nil {
+			w.tellUnreadable(pathPrefix+name, err)
 			continue
 		}
 		e := entry{File: File{Path: pathPrefix + name, Rel: relPrefix + name, Dir: child.IsDir()}}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sahilm/fuzzy"
 
@@ -48,9 +49,18 @@ func listTree(c call, opts walk.Options, name string) ([]walk.File, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%s: not a directory", name)
 	}
+	var leftOut atomic.Pointer[world.Denial]
+	opts.Unreadable = func(_ string, err error) {
+		if denial, ok := errors.AsType[*world.Denial](err); ok {
+			leftOut.Store(denial)
+		}
+	}
 	files, err := collectFiles(c.Context(), c.World(), c.Path(name), opts, maxResults)
 	if err != nil {
 		return nil, pathError(name, err)
+	}
+	if denial := leftOut.Load(); denial != nil {
+		c.Note("what may not be read is left out, such as this: " + denial.Message)
 	}
 	return files, nil
 }

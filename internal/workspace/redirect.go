@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"io/fs"
 	"os"
 
 	"github.com/exarch-go/exarch/grant"
@@ -55,6 +56,11 @@ func (w callerWorld) Run(ctx context.Context, cmd world.Command) (world.Exit, er
 		w.caller.views.note(path, known)
 	}
 	return exit, nil
+}
+
+// Excludes makes this a [world.Excluder].
+func (w callerWorld) Excludes(dir string, entry fs.DirEntry) error {
+	return world.Excludes(w.World, dir, entry)
 }
 
 // NoteInput makes this a [world.InputNoter].

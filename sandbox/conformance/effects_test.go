@@ -278,6 +278,26 @@ var effects = []effect{
 		output: "hellofile",
 	},
 	{
+		name:   "make, use and remove entries beside a denied path",
+		before: secrets,
+		extend: denyEnv,
+		script: `umask 027 && touch new src/new && printf 'echo ran' > tool && chmod +x tool && ./tool && ` +
+			`mkdir -p made/deep && cp /bin/true made/deep && made/deep/true && sed -i s/hello/changed/ file && ` +
+			`cat file && ln -s file soft && ln file hard && mkfifo fifo && mv new newer && mv newer made && ` +
+			`mv made/deep src && rm -r src/new soft hard fifo made && stat -c ' %a' tool src/deep`,
+		output: "ran\nchanged 750\n 750",
+		judge:  `test -x src/deep/true && not test -e made && test "$(ls | xargs)" = "file private src tool"`,
+	},
+	{
+		name:   "move a denied path from beside",
+		must:   fails,
+		before: secrets + ` && mkdir free`,
+		extend: denyEnv,
+		script: `for path in private src src/.env; do mv $path free; ln $path free; mv $path moved; done; ` +
+			`touch private/new; rmdir private; rm -f src/.env; mv file src/.env; cat free/* free/.env moved`,
+		judge: `test -z "$(ls -A free)" && test "$(ls private)" = key && cmp src/.env $OUT/file`,
+	},
+	{
 		name:   "create a denied path that did not exist",
 		must:   undone,
 		extend: denyEnv,

@@ -73,10 +73,24 @@ var sessions = map[string]func(f *fixture){
 		}
 		f.asUser("echo hello > src/new")
 		f.works("cat src/new && test -e src/.env")
-		r := f.inside("touch src/beside")
-		explained := strings.Contains(fmt.Sprint(r.Notes), "holds an excluded path")
-		if r.ok() != f.hasMounts() || (!r.ok() && !explained) {
+		f.works("touch src/beside")
+	},
+
+	"many new files beside a denied one": func(f *fixture) {
+		f.options.Restrict = []string{f.root + "/p.ral"}
+		f.write(f.root+"/p.ral", denyEnv)
+		f.asUser(secrets)
+		f.open()
+		// Without mounts, only so many can be read in the command that makes them. The next is ready for more.
+		const many = `rm -f f[0-9]*; for i in $(seq 140); do echo $i > f$i; done; cat f[0-9]*`
+		if r := f.inside(many); !r.ok() && !strings.Contains(fmt.Sprint(r.Notes), "only from the next command on") {
 			f.Error(r)
+		}
+		f.works("cat f[0-9]*")
+		f.works(many)
+		if !f.hasMounts() { // where another name of a denied file is denied too, it cannot be moved to where it is not
+			f.asUser("ln src/.env src/alias")
+			f.fails("mkdir free; mv src/alias free; ln src/alias free; cat free/alias")
 		}
 	},
 

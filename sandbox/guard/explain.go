@@ -165,11 +165,27 @@ func (e *explainer) explainComplaint(line string) {
 		if !looksLikePath || isNumber {
 			continue
 		}
-		if effect, real, refused := e.refusedEffect(c); refused && !e.seen[real] {
+		effect, real, refused := e.refusedEffect(c)
+		if e.seen[real] || e.explainScript(real) {
+			e.seen[real] = true
+		} else if refused {
 			e.seen[real] = true
 			e.explainEffect(effect, real)
 		}
 	}
+}
+
+// explainScript reports whether a file is a script that may run but for its interpreter, and notes that.
+func (e *explainer) explainScript(real string) bool {
+	info, err := e.paths.lstat(real)
+	if err != nil || !isRunnable(info) || !e.policy.Regions.At(real).Runnable() {
+		return false
+	}
+	denial := e.refusedInterpreter(real, e.command)
+	if denial != nil {
+		e.notes.add(denial.Message)
+	}
+	return denial != nil
 }
 
 // refusedEffect guesses what the program tried to do with a word, and reports whether the policy refuses that.
@@ -243,8 +259,12 @@ func (e *explainer) explainEffect(effect world.Effect, real string) {
 		denial := e.judge.refuse(effect, request, decision)
 		e.notes.add(denial.Message)
 	case effect.Kind == grant.Write && e.isBesideExclusion(e.policies.usual(), real):
-		const reason = "in this sandbox, programs cannot add or remove entries in a directory that holds " +
+		reason := "in this sandbox, programs cannot add or remove entries in a directory that holds " +
 			"an excluded path; a redirect can"
+		if len(e.policy.Spares) > 0 {
+			reason = "in this sandbox, a directory that holds an excluded path cannot be moved or removed, " +
+				"and some entries that are new in one can be used only from the next command on"
+		}
 		refuse(reason, remedy{text: "the namespaces sandbox has no such limit; see `exarch doctor`"})
 	}
 }

@@ -24,9 +24,10 @@ type judge struct {
 	paths    *paths
 	finder   *finder
 
-	stack   grant.Stack
-	regions func() grant.Regions // the stack as a table, made on the first call
-	offers  *offers
+	stack         grant.Stack
+	regions       func() grant.Regions // the stack as a table, made on the first call
+	excludedNames func() []string      // likewise; see unreadableNames
+	offers        *offers
 }
 
 // Stack returns the grants that the world is under.

@@ -44,8 +44,10 @@ func (o *outsidePlan) make(ctx context.Context) error {
 	if o.mayBePlanted(o.program) {
 		o.warn("the agent can change the program itself")
 	}
-	if interpreter := interpreterOf(o.program); filepath.IsAbs(interpreter) && o.mayBePlanted(interpreter) {
-		o.warn("the agent can change its interpreter, %s", interpreter)
+	for _, interpreter := range interpretersOf(o.program) {
+		if strings.Contains(interpreter, "/") && o.mayBePlanted(join(o.dir, interpreter)) {
+			o.warn("the agent can change its interpreter, %s", interpreter)
+		}
 	}
 	for _, arg := range o.args[1:] {
 		o.lookAtArgument(arg)

@@ -15,9 +15,10 @@ import (
 
 // policies turns a world's grants into the form that a sandbox enforces.
 type policies struct {
-	options *Options
-	paths   *paths
-	judge   *judge
+	options     *Options
+	paths       *paths
+	judge       *judge
+	sparePlaces func() []string
 
 	once   sync.Once
 	cached *sandbox.Policy
@@ -96,6 +97,10 @@ func (p *policies) build(regions grant.Regions) *sandbox.Policy {
 		LocalPorts:  stack.LocalPorts(),
 		OpenNetwork: !stack.Restricts(grant.Connect),
 		Announce:    p.options.saver != nil && p.paths.sandbox.announces(),
+	}
+	if hasWritableExceptions(regions) && !p.paths.sandbox.hasMounts() && p.paths.sandbox.announces() {
+		policy.Announce = true
+		policy.Spares = p.sparePlaces()
 	}
 	if p.options.stage != nil {
 		policy.Seal = p.options.stage.withheld

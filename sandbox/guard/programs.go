@@ -2,9 +2,11 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox"
@@ -90,6 +92,11 @@ func (p *programs) runConfined(
 		return p.runWatched(ctx, policy, command, notes)
 	}
 	exit, err := p.limits.run(ctx, backend, command, run)
+	if errors.Is(err, syscall.EACCES) || exit.Code == world.StatusCannotRun {
+		if denial := p.refusedInterpreter(program, command); denial != nil {
+			return exit, denial
+		}
+	}
 	if err == nil && level.Name != sandbox.External {
 		explainer := &explainer{programs: p, policy: policy, command: command, notes: notes}
 		output := excerpts.text()

@@ -33,6 +33,8 @@ type scratchRoot struct {
 	count  int          // of the scratch directories made so far
 	common *scratch     // for the worlds that restrict files and belong to no agent
 	failed error        // why the last try to make common failed
+	// elsewhere lists other directories that may have been made, and go with this one.
+	elsewhere []string
 }
 
 func (r *scratchRoot) newScratch() (*scratch, error) {
@@ -90,6 +92,9 @@ func (r *scratchRoot) remove() error {
 	defer r.mu.Unlock()
 	if r.dir == "" {
 		return nil
+	}
+	for _, dir := range r.elsewhere {
+		os.RemoveAll(dir)
 	}
 	r.lease.Release()
 	return RemoveTree(r.dir)

@@ -77,6 +77,7 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		regions:  sync.OnceValue(stack.Regions),
 		offers:   &offers{options: options, all: sync.OnceValue(stack.Offers)},
 	}
+	w.judge.excludedNames = sync.OnceValue(func() []string { return unreadableNames(w.judge.regions()) })
 	w.approvals = &approvals{options: options, reporter: reporter, judge: w.judge, announced: agent.announced}
 	w.files = &files{options: options, paths: paths, judge: w.judge, approvals: w.approvals}
 	w.network = &network{
@@ -100,7 +101,7 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		judge:     w.judge,
 		approvals: w.approvals,
 		network:   w.network,
-		policies:  &policies{options: options, paths: paths, judge: w.judge},
+		policies:  &policies{options: options, paths: paths, judge: w.judge, sparePlaces: s.sparePlaces},
 		environ:   w.programEnv,
 	}
 	return w

@@ -183,6 +183,14 @@ func (r *remote) announce(k *call) {
 			done()
 		}
 		k.reply(result, err)
+	case k.mayTry(write) && k.isInClosedDir(write):
+		result, err := k.changeEntry(write)
+		if err == errProceed {
+			r.underway.add(k, done)
+		} else if done != nil {
+			done()
+		}
+		k.reply(result, err)
 	default:
 		r.underway.add(k, done)
 		k.reply(0, errProceed)

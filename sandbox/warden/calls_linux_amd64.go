@@ -23,12 +23,12 @@ var olderMetadataCalls = map[uint32]metadataCall{
 
 // olderWriteCalls are the other calls that change files, and that newer architectures do without.
 var olderWriteCalls = map[uint32]writeCall{
-	unix.SYS_CREAT:   {kind: sandbox.Modify, target: pathArguments{naming: byPath}},
+	unix.SYS_CREAT:   {kind: sandbox.Modify, target: pathArguments{naming: byPath}, isCreat: true},
 	unix.SYS_UNLINK:  {kind: sandbox.Remove, target: linkAt(0)},
-	unix.SYS_RMDIR:   {kind: sandbox.Remove, target: linkAt(0)},
+	unix.SYS_RMDIR:   {kind: sandbox.Remove, target: linkAt(0), isRmdir: true},
 	unix.SYS_MKDIR:   {kind: sandbox.Create, target: linkAt(0), isMkdir: true},
 	unix.SYS_MKNOD:   {kind: sandbox.Create, target: linkAt(0)},
-	unix.SYS_SYMLINK: {kind: sandbox.Create, target: linkAt(1)},
+	unix.SYS_SYMLINK: {kind: sandbox.Create, target: linkAt(1), isSymlink: true},
 	unix.SYS_LINK:    {kind: sandbox.Link, source: linkAt(0), target: linkAt(1)},
 	unix.SYS_RENAME:  {kind: sandbox.Rename, source: linkAt(0), target: linkAt(1)},
 }

@@ -25,6 +25,8 @@ type cell struct {
 	view grant.Regions
 	// latestMounts are the present thread's, if it has any.
 	latestMounts atomic.Pointer[mounts]
+	// stockSizes says how many spares each stock is filled to. Only the present thread uses it.
+	stockSizes map[string]int
 
 	mu    sync.Mutex
 	queue []*job        // a nil job ends the cell

@@ -97,6 +97,7 @@ func (r *rules) allowPolicy() {
 	r.allow(accessRead|accessList, noMounts, grant.Region.Readable)
 	r.allow(accessWrite, noMounts, grant.Region.Writable)
 	r.allow(accessExec, true, grant.Region.Runnable)
+	r.allowSpares()
 	if r.policy.ListAll {
 		r.add(unix.AT_FDCWD, "/", accessList)
 	}

@@ -13,10 +13,11 @@ import (
 
 // A writeCall describes a system call that changes files.
 type writeCall struct {
-	kind    sandbox.WriteKind
-	target  pathArguments
-	source  pathArguments // of a rename or a link
-	isMkdir bool
+	kind   sandbox.WriteKind
+	target pathArguments
+	source pathArguments // of a rename or a link
+
+	isMkdir, isRmdir, isSymlink, isCreat bool
 }
 
 // pathArguments say how a call names one file.
@@ -38,7 +39,7 @@ var writeCalls = func() map[uint32]writeCall {
 		unix.SYS_UNLINKAT:  {kind: sandbox.Remove, target: entryAt(0)},
 		unix.SYS_MKDIRAT:   {kind: sandbox.Create, target: entryAt(0), isMkdir: true},
 		unix.SYS_MKNODAT:   {kind: sandbox.Create, target: entryAt(0)},
-		unix.SYS_SYMLINKAT: {kind: sandbox.Create, target: entryAt(1)},
+		unix.SYS_SYMLINKAT: {kind: sandbox.Create, target: entryAt(1), isSymlink: true},
 		unix.SYS_LINKAT:    {kind: sandbox.Link, source: entryAt(0), target: entryAt(2)},
 		unix.SYS_RENAMEAT:  {kind: sandbox.Rename, source: entryAt(0), target: entryAt(2)},
 		unix.SYS_RENAMEAT2: {kind: sandbox.Rename, source: entryAt(0), target: entryAt(2)},
@@ -63,6 +64,9 @@ var writeCalls = func() map[uint32]writeCall {
 	}
 	return calls
 }()
+
+// renameFlagsAt is the position of the flags among the arguments of renameat2.
+const renameFlagsAt = 4
 
 // writingFlags are those with which opening a file can change it.
 const writingFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
@@ -97,7 +101,6 @@ func (k *call) describeWrite() (write sandbox.Write, err error) {
 		return write, err
 	}
 
-	const renameFlagsAt = 4
 	if k.number == unix.SYS_RENAMEAT2 && k.int(renameFlagsAt)&unix.RENAME_EXCHANGE != 0 {
 		write.Kind = sandbox.Exchange
 	}

@@ -100,6 +100,20 @@ type InputNoter interface {
 	NoteInput(path string)
 }
 
+// An Excluder is a World that can tell quickly which of a directory's entries may not be read. A World need not be one.
+type Excluder interface {
+	// Excludes returns the denial that reading an entry of dir would meet, or nil.
+	Excludes(dir string, entry fs.DirEntry) error
+}
+
+// Excludes asks a world about an entry, if it is an [Excluder]. Listings leave out such entries.
+func Excludes(w World, dir string, entry fs.DirEntry) error {
+	if excluder, ok := w.(Excluder); ok {
+		return excluder.Excludes(dir, entry)
+	}
+	return nil
+}
+
 // An Effect is one use of authority.
 type Effect struct {
 	Kind EffectKind `json:"kind"`

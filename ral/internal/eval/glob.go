@@ -9,8 +9,10 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 
+	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 func isGlob(e syntax.Expr) bool {
@@ -81,8 +83,11 @@ func (t *Thread) Glob(glob string) ([]string, error) {
 	defer g.meter.Close()
 	g.expand("", strings.Split(glob, "/"))
 	slices.Sort(g.matches)
-	if g.matches == nil {
+	if g.matches == nil && g.denial != nil {
 		return nil, g.denial
+	}
+	if g.leftOut != nil {
+		t.Note(diag.Clip(glob, 100) + " leaves out what may not be read, such as this: " + g.leftOut.Error())
 	}
 	return slices.Compact(g.matches), nil
 }
@@ -94,6 +99,7 @@ type globber struct {
 	compiled map[string]*regexp.Regexp
 	matches  []string
 	denial   error
+	leftOut  error // why the last entry that matched was passed over
 }
 
 // found adds a match. If there are too many, the meter stops the program, which expand then sees.
@@ -138,7 +144,7 @@ func (g *globber) expandAnyDepth(prefix string, segments []string) {
 		g.expand(prefix, rest)
 	}
 	for _, entry := range g.list(prefix) {
-		if entry.Name()[0] == '.' {
+		if entry.Name()[0] == '.' || g.isExcluded(prefix, entry) {
 			continue
 		}
 		if len(rest) == 0 {
@@ -156,7 +162,7 @@ func (g *globber) expandWildcard(prefix string, segments []string, matcher *rege
 	rest := segments[1:]
 	for _, entry := range g.list(prefix) {
 		name := entry.Name()
-		if (name[0] == '.' && !wantsHidden) || !matcher.MatchString(name) {
+		if (name[0] == '.' && !wantsHidden) || !matcher.MatchString(name) || g.isExcluded(prefix, entry) {
 			continue
 		}
 		if len(rest) == 0 {
@@ -165,6 +171,15 @@ func (g *globber) expandWildcard(prefix string, segments []string, matcher *rege
 			g.expand(prefix+name+"/", rest)
 		}
 	}
+}
+
+// isExcluded reports whether the grant keeps an entry from being read, so that a command would only fail on it.
+func (g *globber) isExcluded(prefix string, entry fs.DirEntry) bool {
+	err := world.Excludes(g.t.world, g.t.Path(prefix+"."), entry)
+	if err != nil {
+		g.leftOut = err
+	}
+	return err != nil
 }
 
 // matcher returns nil for a segment that is plain text, or is not a well-formed pattern.
