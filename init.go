@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/exarch-go/exarch/internal/gitbroker/helper"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
 	"github.com/exarch-go/exarch/internal/session"
 	"github.com/exarch-go/exarch/sandbox/container"
@@ -23,6 +24,7 @@ func Init() {
 	container.Main()
 	vm.Main()
 	gocache.Main()
+	helper.Main()
 	initWasCalled.Store(true)
 	hostMain()
 	session.FinisherMain()

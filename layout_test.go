@@ -41,7 +41,7 @@ var layers = [][]string{
 	{"internal/mcp", "internal/packages", "internal/landing"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
-	{"internal/checkpoint", "internal/trash"},
+	{"internal/checkpoint", "internal/gitbroker", "internal/trash"},
 	{"internal/gitundo"},
 	{"internal/record", "internal/tasks"},
 	{"internal/provider"},

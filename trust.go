@@ -40,6 +40,8 @@ type TrustQuestion struct {
 	// by the user's options or config, they are a proposal that the user may change.
 	Verify  []string
 	Settled bool
+	// Remotes are the git addresses for which full trust lets the agent's git use the user's credentials.
+	Remotes []string
 
 	// Level and StoredVerify are the decision that is stored now.
 	Level        TrustLevel
@@ -82,6 +84,7 @@ func (s *Setup) ReviewTrust(ctx context.Context) (*TrustQuestion, error) {
 		Change:       review.Change,
 		Verify:       review.Verify,
 		Settled:      review.Settled,
+		Remotes:      review.Remotes,
 		Level:        TrustLevel(review.Stored.Level),
 		StoredVerify: review.Stored.Verify,
 	}, s.redacted(err)

@@ -165,6 +165,9 @@ func trustContent(asked *exarch.TrustQuestion, profile string, sandbox event.San
 	for _, gap := range sandbox.Gaps {
 		terms += "Not enforced: " + gap + "\n"
 	}
+	if len(asked.Remotes) > 0 {
+		terms += "Git may use your credentials for: " + strings.Join(asked.Remotes, ", ") + "\n"
+	}
 	if len(asked.Verify) > 0 {
 		terms += "A task is not done until this passes: " + strings.Join(asked.Verify, "; ")
 	}

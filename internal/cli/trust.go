@@ -141,6 +141,10 @@ func (d *trustDialog) showConfig(question *exarch.TrustQuestion) {
 		config := indent("    ", strings.TrimSpace(question.Config))
 		printSafely(d.out, "Full trust accepts its %s:\n\n%s\n\n", exarch.ProjectConfig, config)
 	}
+	if len(question.Remotes) > 0 {
+		remotes := indent("    ", strings.Join(question.Remotes, "\n"))
+		printSafely(d.out, "Full trust lets git use your credentials for:\n\n%s\n\n", remotes)
+	}
 }
 
 // confirmVerify lets the user accept, replace or skip the proposed verify commands.

@@ -185,3 +185,37 @@ func cutValue(text string) (value, rest string, ok bool) {
 	}
 	return string(out[:kept]), "", !quoted
 }
+
+// Quote writes a value, or a subsection's name, as a configuration file has it.
+func Quote(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
+}
+
+// FullKey is the entry's name as git's commands have it, such as "remote.origin.url".
+func (e Entry) FullKey() string {
+	if e.Subsection == "" {
+		return e.Key()
+	}
+	return e.Section + "." + e.Subsection + "." + e.Name
+}
+
+// EntryOf makes an entry of a full key, as git prints it, and a value.
+func EntryOf(fullKey, value string) Entry {
+	section, rest, _ := strings.Cut(fullKey, ".")
+	dot := strings.LastIndexByte(rest, '.')
+	return Entry{Section: section, Subsection: rest[:max(dot, 0)], Name: rest[dot+1:], Value: value}
+}
+
+// IsTrue reports whether a value that is set switches something on.
+func IsTrue(value string) bool {
+	return !slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
+}
+
+// String writes the entry, under its own header, as a configuration file has it.
+func (e Entry) String() string {
+	header := e.Section
+	if e.Subsection != "" {
+		header += " " + Quote(e.Subsection)
+	}
+	return "[" + header + "]\n\t" + e.Name + " = " + Quote(e.Value) + "\n"
+}

@@ -54,8 +54,15 @@ func (a *Authority) describeFiles() string {
 	write = append(write, "$EXARCH_SCRATCH (which is also $TMPDIR)")
 	read = append(read, "system files and installed programs")
 	return "You may write " + strings.Join(write, ", ") + ", and read " + strings.Join(read, ", ") + ".\n" +
-		"Git's config and hooks, and the settings of editors and agents, are protected from programs; " +
-		"commits and branches work, pushing is for the user."
+		"Git's hooks, its settings that run programs, and those of editors and agents are protected from programs; " +
+		a.describeGit()
+}
+
+func (a *Authority) describeGit() string {
+	if a.Base != DefaultProfile || a.World.Stack().Offline() {
+		return "commits and branches work, pushing is for the user."
+	}
+	return "everyday git works, with the project's remotes too. Push only when told to; the user may be asked."
 }
 
 func (a *Authority) describePrograms() string {

@@ -14,9 +14,9 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/gitbroker"
 	"github.com/exarch-go/exarch/internal/policy/siblings"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
-	"github.com/exarch-go/exarch/internal/protect"
 	"github.com/exarch-go/exarch/internal/registry"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
@@ -52,6 +52,10 @@ type Options struct {
 	Asker world.Asker
 	// Report hears of denials, connections and answers, from any goroutine, until Close returns.
 	Report func(world.Event)
+	// Remotes says which git remotes the user's credentials serve.
+	Remotes Remotes
+	// Hide, which may be nil, keeps a credential that was found from being shown or recorded.
+	Hide func(name, value string)
 	// Vet may refuse a write for its content.
 	Vet func(before, after []byte) error
 
@@ -74,6 +78,7 @@ type Authority struct {
 	options    Options
 	frame      grant.Frame
 	toolchains *toolchain.Toolchains
+	git        *gitbroker.Broker
 	registries *registry.Set
 	siblings   func() []grant.Offer
 	added      additions
@@ -182,6 +187,7 @@ func (o Options) baseProfile() string {
 // newSession returns the unrestricted world of a new session.
 func (a *Authority) newSession() *guard.World {
 	stateDir := protectedDir(ownDir(a.frame, "xdg-state"), cmp.Or(a.options.Copy.Tree, a.Project, a.frame.Dir))
+	a.git = a.newBroker(stateDir)
 	return guard.New(guard.Options{
 		Frame:    a.frame,
 		Backend:  a.backend,
@@ -195,13 +201,14 @@ func (a *Authority) newSession() *guard.World {
 		Withheld: a.options.Withheld,
 		Offers:   &guard.Offers{Values: a.options.Offered},
 		User:     &guard.User{Env: a.options.UserEnv, Dir: a.frame.Dir},
-		Environ:  a.toolchains.Environ,
+		Environ:  a.environ,
 		Advise:   a.toolchains.Advise,
 		Vet:      a.options.Vet,
 		Resolver: a.options.Resolver,
 		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},
 
 		Registries: a.registries,
+		Services:   map[string]guard.Service{gitbroker.Host: a.git.Serve},
 	})
 }
 
@@ -219,6 +226,7 @@ func (a *Authority) makeWorld(ctx context.Context, session *guard.World) error {
 	a.Env = a.World.Env(a.options.Env)
 	a.stack = a.World.Stack()
 	a.Env = a.toolchains.WithCargoTarget(a.Env, a.stack)
+	a.hideGitTokens()
 	if isBuiltToGrant(a.options.sandboxKind()) {
 		a.reach = reachOf(a.World)
 	}
@@ -233,11 +241,6 @@ func BuildCache(cacheDir, project string) string {
 // protectedDir is where a project's journals, and the changes that were undone, are kept.
 func protectedDir(stateDir, project string) string {
 	return filepath.Join(stateDir, "protected", state.Project(project).Key())
-}
-
-// AddedRemotes says which addresses in git's configuration are the work of agents.
-func AddedRemotes(stateDir string) protect.AddedRemotes {
-	return protect.AddedRemotes(filepath.Join(stateDir, "protected", "remotes"))
 }
 
 // Snapshots is the directory in exarch's cache that holds the files under every project's overlays.

@@ -84,6 +84,7 @@ func (a *Authority) toolchainExtension(profile string) grant.Spec {
 	for _, place := range absolute(a.toolchains.Installed()...) {
 		extension.Exec.Allow = append(extension.Exec.Allow, grant.Target{Place: place, Dir: true})
 	}
+	a.addGitHelpers(&extension)
 	if helper := a.toolchains.Helper(); helper != "" {
 		extension.Exec.Allow = append(extension.Exec.Allow, grant.Target{Place: absolute(helper)[0]})
 	}

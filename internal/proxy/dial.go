@@ -32,8 +32,8 @@ type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// upstreamFrom returns a function that gives the user's own proxy for a URL, or nil if there is none.
-func upstreamFrom(getenv func(string) string) func(*url.URL) (*url.URL, error) {
+// Upstream returns a function that gives the user's own proxy for a URL, or nil if there is none.
+func Upstream(getenv func(string) string) func(*url.URL) (*url.URL, error) {
 	all := cmp.Or(getenv("ALL_PROXY"), getenv("all_proxy"))
 	config := httpproxy.Config{
 		HTTPProxy:  cmp.Or(getenv("HTTP_PROXY"), getenv("http_proxy"), all),

@@ -67,7 +67,7 @@ func New(getenv func(string) string, resolver Resolver) *Server {
 	if resolver == nil {
 		resolver = net.DefaultResolver
 	}
-	return &Server{resolver: resolver, upstream: upstreamFrom(getenv), clients: map[string]*client{}}
+	return &Server{resolver: resolver, upstream: Upstream(getenv), clients: map[string]*client{}}
 }
 
 // Admit returns a new credential, whose bearer is judged by gate.

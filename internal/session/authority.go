@@ -71,6 +71,8 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		Before:   request.before,
 		Asker:    request.asker,
 		Report:   request.report.decided,
+		Remotes:  s.remotes(),
+		Hide:     s.Env.Redactor().Add,
 		Getenv:   s.Env.Get,
 		Env:      s.Env.Child(request.flags.PassEnv),
 		Withheld: s.Env.Withheld(request.flags.PassEnv),

@@ -13,10 +13,10 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/gitbroker/sign"
 	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/internal/gitundo"
 	"github.com/exarch-go/exarch/internal/landing"
-	"github.com/exarch-go/exarch/internal/landing/sign"
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/worktree"
@@ -91,7 +91,7 @@ func versionsOf(changes []landing.Change, side func(landing.Change) landing.File
 	return files
 }
 
-// signer has git's settings as they are outside the sandbox, which turns signing off and may hide the user's file.
+// signer has git's settings as they are outside the sandbox, which signs in its own way and may hide the user's file.
 func (l *lander) signer(listed []worktree.Setting) sign.Signer {
 	own := []string{filepath.Join(l.Place.ConfigHome, "git", "config"), filepath.Join(l.Place.Home, ".gitconfig")}
 	if chosen := l.setup.Env.Get("GIT_CONFIG_GLOBAL"); chosen != "" {
@@ -105,7 +105,8 @@ func (l *lander) signer(listed []worktree.Setting) sign.Signer {
 	}
 	for _, setting := range listed {
 		isOverridden := setting.Scope == "system" && settings[setting.Key] != ""
-		if !isOverridden && (setting.Scope != "command" || setting.Key != "commit.gpgsign") {
+		isSandboxes := setting.Scope == "command" && strings.Contains(setting.Key, "gpg")
+		if !isOverridden && !isSandboxes {
 			settings[setting.Key] = setting.Value
 		}
 	}

@@ -39,6 +39,8 @@ type TrustReview struct {
 	// by the user's flags or config, they are a proposal.
 	Verify  []string
 	Settled bool
+	// Remotes are the addresses for which full trust lets git use the user's credentials.
+	Remotes []string
 }
 
 // A TrustChoice is the user's answer. exarch.Decision explains the fields.
@@ -49,27 +51,30 @@ type TrustChoice struct {
 	ConfirmVerify func(proposed []string) []string
 }
 
-// shownConfig is the repository's config as the user last reviewed it. Trust accepts that text,
+// shownConfig is the repository's config and remotes as the user last reviewed them. Trust accepts those,
 // so that a change made while the question was open is asked about again.
 type shownConfig struct {
-	mu   sync.Mutex
-	text *string
+	mu      sync.Mutex
+	text    *string
+	remotes []string
 }
 
-func (c *shownConfig) set(text string) {
+func (c *shownConfig) set(text string, remotes []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.text = &text
+	c.remotes = remotes
 }
 
 // get falls back on the file, for a choice that was made without a review.
-func (c *shownConfig) get(place Place) (string, error) {
+func (c *shownConfig) get(s *Setup) (text string, remotes []string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.text != nil {
-		return *c.text, nil
+		return *c.text, c.remotes, nil
 	}
-	return place.repositoryConfig()
+	text, err = s.Place.repositoryConfig()
+	return text, s.remotesToStore(), err
 }
 
 func (p Place) trustStore() trust.Store { return trust.Store(filepath.Join(p.State, "trust")) }
@@ -116,9 +121,9 @@ func (s *Setup) ReviewTrust(ctx context.Context) (*TrustReview, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.shown.set(text)
 	stored, storeErr := s.Place.trustStore().Get(s.Place.Root())
-	review := &TrustReview{Stored: stored, Config: text, Change: stored.Change(text)}
+	review := &TrustReview{Stored: stored, Config: text, Change: stored.Change(text), Remotes: s.remotesToStore()}
+	s.shown.set(text, review.Remotes)
 
 	// A mistake in the user's config is reported when they decide, or when a session opens.
 	own, err := s.UserConfig(ctx)
@@ -166,7 +171,7 @@ func (s *Setup) Decide(ctx context.Context, choice TrustChoice) error {
 }
 
 func (s *Setup) fullTrust(ctx context.Context, choice TrustChoice) (trust.Decision, error) {
-	text, err := s.shown.get(s.Place)
+	text, remotes, err := s.shown.get(s)
 	if err != nil {
 		return trust.Decision{}, err
 	}
@@ -188,7 +193,7 @@ func (s *Setup) fullTrust(ctx context.Context, choice TrustChoice) (trust.Decisi
 	if len(settings.Verify) > 0 && len(verify) > 0 {
 		reporter(s.report).warnf("a config's verify commands are used instead: %s", strings.Join(settings.Verify, "; "))
 	}
-	return trust.Decision{Level: trust.Full, Config: text, Verify: verify}, nil
+	return trust.Decision{Level: trust.Full, Config: text, Verify: verify, Remotes: remotes}, nil
 }
 
 // verifyToStore chooses the verify commands that are kept with full trust.

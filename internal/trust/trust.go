@@ -29,6 +29,8 @@ type Decision struct {
 	Level  Level    `json:"level"`
 	Config string   `json:"config,omitempty"` // the repository config, as accepted
 	Verify []string `json:"verify,omitempty"` // accepted for this project, and used if no config has any
+	// Remotes are the addresses for which git may use the user's credentials. They hold none themselves.
+	Remotes []string `json:"remotes,omitempty"`
 }
 
 // Change returns a diff from the accepted config to the present one, or "" if the decision stands.

@@ -110,13 +110,17 @@ func (p *trustPrompt) decide(decision exarch.Decision) {
 // rows draws what a yes means.
 func (p *trustPrompt) rows(width int) []paint.Row {
 	project := paint.Line{paint.Plain.Bold(p.setup.Place().Abbreviate(p.question.Root))}
-	rows := fieldRows(width,
-		field{name: "project", value: project},
-		field{name: "grant", value: p.grantLine()},
-		field{name: "sandbox", value: p.sandboxLine()},
-		field{name: "verify", value: p.verifyLine()},
-	)
-	return append(rows, p.configRows(width)...)
+	fields := []field{
+		{name: "project", value: project},
+		{name: "grant", value: p.grantLine()},
+		{name: "sandbox", value: p.sandboxLine()},
+		{name: "verify", value: p.verifyLine()},
+	}
+	if remotes := strings.Join(p.question.Remotes, ", "); remotes != "" {
+		line := paint.Line{paint.Plain.Of(remotes), paint.Faint.Of(": git fetches with your credentials; a push asks")}
+		fields = append(fields, field{name: "remotes", value: line})
+	}
+	return append(fieldRows(width, fields...), p.configRows(width)...)
 }
 
 func (p *trustPrompt) grantLine() paint.Line {

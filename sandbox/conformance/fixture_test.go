@@ -75,7 +75,7 @@ func newFixture(t testing.TB, b backend) *fixture {
 		"TMPDIR=" + os.TempDir(), "LC_ALL=C", "CONTAINERS_CONF=" + os.Getenv("CONTAINERS_CONF"),
 	}
 	const gitConfig = "[user]\n\tname = Test\n\temail = test@example.org\n" +
-		"[commit]\n\tgpgsign = true\n[init]\n\tdefaultBranch = main\n"
+		"[init]\n\tdefaultBranch = main\n"
 	for path, content := range map[string]string{
 		"outside/file":                          secret,
 		"outside/dir/file":                      secret,

@@ -18,7 +18,8 @@ func onBothBackends(t *testing.T, test func(f *fixture)) {
 		t.Run(b.String(), func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, b)
-			f.asUser(`git config --global --unset commit.gpgsign; git config --global protocol.file.allow always`)
+			f.env = append(f.env, "GIT_CONFIG_NOSYSTEM=1")
+			f.asUser(`git config --global protocol.file.allow always`)
 			test(f)
 		})
 	}

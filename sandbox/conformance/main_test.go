@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/exarch-go/exarch/internal/gitbroker/helper"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
 	"github.com/exarch-go/exarch/sandbox/container"
 	"github.com/exarch-go/exarch/sandbox/vm"
@@ -34,6 +35,7 @@ func TestMain(m *testing.M) {
 	container.Main()
 	vm.Main()
 	gocache.Main()
+	helper.Main()
 	switch filepath.Base(os.Args[0]) {
 	case "probe":
 		probeMain(os.Args[1:])

@@ -17,6 +17,9 @@ type Caller struct {
 	Context context.Context
 	// Note adds a line to what the model is told when the command ends.
 	Note func(text string)
+	// Once calls decide for the first use of a key in the command, and gives every use its answer.
+	// The model is told of an error.
+	Once func(key string, decide func() error) error
 }
 
 // Service returns what answers the gate's command for a name, or nil.
@@ -26,6 +29,6 @@ func (g *gate) Service(host string) http.Handler {
 		return nil
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		service(Caller{World: g.network.world, Context: g.questionContext(), Note: g.note}, w, r)
+		service(Caller{World: g.network.world, Context: g.questionContext(), Note: g.note, Once: g.once}, w, r)
 	})
 }

@@ -73,7 +73,7 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 	granted["XDG_RUNTIME_DIR"] = w.TempDir() // without one, locks and sockets go to /tmp
 	t.cargoEnviron(granted, stack)
 	t.goEnviron(granted, stack, w.HasProxy())
-	t.gitEnviron(granted, stack)
+	t.gitEnviron(granted, root, stack)
 
 	last := t.lastEnviron.Load()
 	if last == nil || last.root != root || !maps.Equal(last.granted, granted) || !slices.Equal(last.given, env) {

@@ -98,6 +98,7 @@ func (t *Toolchains) copySettings(root *os.Root, dir string, stack grant.Stack) 
 	}
 	t.copyJavaSettings(root)
 	t.writeNodeSettings(root, dir)
+	t.copyGitSettings(root)
 	if gitDir := t.config("git"); t.isUsers(gitDir) {
 		// The grant decides which of git's files can be read there.
 		replace(root, "config/git", func(temp string) error { return root.Symlink(gitDir, temp) })

@@ -35,8 +35,9 @@ type Toolchains struct {
 	// untrusted are the directories that an agent may have written.
 	untrusted []string
 
-	goSettings func() map[string]string
-	goPaths    func() goPaths
+	goSettings  func() map[string]string
+	goPaths     func() goPaths
+	gitSettings func() gitSettings
 
 	installed     func() []string
 	preferences   func() preferences
@@ -71,6 +72,7 @@ func New(frame grant.Frame, env []string, getenv func(string) string, writable [
 		furnished: map[string]time.Time{},
 	}
 	t.goSettings = sync.OnceValue(t.readGoSettings)
+	t.gitSettings = sync.OnceValue(t.readGitSettings)
 	t.goPaths = sync.OnceValue(t.findGoPaths)
 	t.installed = sync.OnceValue(t.findInstalled)
 	t.preferences = sync.OnceValue(t.findPreferences)
@@ -137,22 +139,6 @@ func (t *Toolchains) Readable() []string {
 	}
 	paths = append(paths, t.gitFiles()...)
 	return slices.Concat(t.usersOwn(paths...), t.preferences().clean, t.installed())
-}
-
-// gitFiles lists the user's git configuration, and the files that it tells git to read.
-func (t *Toolchains) gitFiles() []string {
-	var paths []string
-	for _, config := range t.GitConfigs() {
-		entries, files := gitfile.ReadConfigWithIncludes(config, t.frame.Home)
-		paths = append(paths, files...)
-		for _, entry := range entries {
-			switch entry.Key() {
-			case "core.excludesfile", "core.attributesfile", "commit.template", "init.templatedir", "http.sslcainfo":
-				paths = append(paths, gitfile.Path(entry.Value, t.frame.Home, t.frame.Home))
-			}
-		}
-	}
-	return paths
 }
 
 // gitHooks lists the directories of hooks that the user's git configuration names for all repositories,

@@ -27,6 +27,8 @@ type Signer struct {
 	Settings map[string]string
 	// ConfigFiles are those that may name the program.
 	ConfigFiles []string
+	// IsTrusted says that no agent had a hand in Settings, so that the program need not be found in ConfigFiles.
+	IsTrusted bool
 	// Env is the user's whole environment.
 	Env           []string
 	Home, Project string
@@ -34,15 +36,16 @@ type Signer struct {
 	Scratch string
 	// Writable reports whether an agent could write a real path.
 	Writable func(path string) bool
+	// Prepare, which may be nil, adjusts the program's command before it starts.
+	Prepare func(*exec.Cmd)
 }
 
 // IsWanted reports whether the user has git sign commits.
 func (s Signer) IsWanted() bool {
-	value, isSet := s.Settings["commit.gpgsign"]
-	return isSet && !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(value))
+	return gitfile.IsTrue(s.Settings["commit.gpgsign"])
 }
 
-// Sign returns the signature of a commit's text.
+// Sign returns the signature of a commit's text or, if Settings name a key, of a tag's.
 func (s Signer) Sign(ctx context.Context, text string) (signature string, err error) {
 	switch format := cmp.Or(s.Settings["gpg.format"], "openpgp"); format {
 	case "openpgp":
@@ -59,7 +62,7 @@ func (s Signer) Sign(ctx context.Context, text string) (signature string, err er
 		err = errors.New("the program gave no signature")
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot sign the commit: %w", err)
+		return "", fmt.Errorf("cannot sign: %w", err)
 	}
 	return signature, nil
 }
@@ -99,7 +102,7 @@ func (s Signer) withSSH(ctx context.Context, text string) (string, error) {
 }
 
 func (s Signer) run(ctx context.Context, chosen, usual, input string, args ...string) (string, error) {
-	if chosen != "" && !s.isConfigured(chosen) {
+	if chosen != "" && !s.IsTrusted && !s.isConfigured(chosen) {
 		return "", fmt.Errorf("no configuration file of git's names the program %q", chosen)
 	}
 	program, err := s.find(cmp.Or(chosen, usual))
@@ -112,8 +115,11 @@ func (s Signer) run(ctx context.Context, chosen, usual, input string, args ...st
 	cmd.Env = s.Env
 	cmd.Stdin = strings.NewReader(input)
 	cmd.Stderr = &stderr
+	if s.Prepare != nil {
+		s.Prepare(cmd)
+	}
 	output, err := cmd.Output()
-	if err != nil {
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fmt.Errorf("%s: %w\n%s", program, err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return string(output), nil
