@@ -4,20 +4,15 @@ import "slices"
 
 // HasRegistries reports whether the layer's list of hosts allows [Registries], or asks about them.
 func (l *Layer) HasRegistries() bool {
-	if l.original != nil {
-		return l.original.HasRegistries()
-	}
+	hosts := l.asWritten().net
 	isRegistries := func(r rule) bool { return r.name == Registries }
-	return slices.ContainsFunc(l.net.allow, isRegistries) || slices.ContainsFunc(l.net.ask, isRegistries)
+	return slices.ContainsFunc(hosts.allow, isRegistries) || slices.ContainsFunc(hosts.ask, isRegistries)
 }
 
 // AllowsForItsOwnSake reports whether a destination would be allowed if it were no registry's.
 func (s Stack) AllowsForItsOwnSake(destination string) bool {
 	for _, layer := range s.layers {
-		for layer.original != nil {
-			layer = layer.original
-		}
-		without := *layer
+		without := *layer.asWritten()
 		without.isRegistry = func(string) bool { return false }
 		// A layer that asks has had its answer by the time that this matters, unless it is about registries.
 		verdict := without.decideHost(Connect, destination).Verdict
@@ -43,4 +38,26 @@ func (s Stack) DecideLocal(destination string) Decision {
 		}
 	}
 	return least
+}
+
+// Exclusion returns the decision of the outermost layer that excludes a destination, if any does.
+// Unlike [Stack.Decide], it does not need to know the user's registries.
+func (s Stack) Exclusion(destination string) (decision Decision, excluded bool) {
+	for _, layer := range s.layers {
+		only := *layer.asWritten()
+		only.net = axis{deny: only.net.deny}
+		if d := only.decideHost(Connect, destination); d.Cause == Excluded {
+			d.Layer = layer.Name
+			return d, true
+		}
+	}
+	return Decision{}, false
+}
+
+// asWritten returns the layer that a copy's layer was made from. Their hosts are the same.
+func (l *Layer) asWritten() *Layer {
+	for l.original != nil {
+		l = l.original
+	}
+	return l
 }

@@ -10,7 +10,7 @@ import (
 // proxyVariables are the variables that choose a proxy, in any case.
 var proxyVariables = []string{
 	"http_proxy", "https_proxy", "all_proxy", "no_proxy",
-	"npm_config_proxy", "npm_config_https_proxy", "node_use_env_proxy",
+	"npm_config_proxy", "npm_config_https_proxy", "node_use_env_proxy", "yarn_http_proxy", "yarn_https_proxy",
 }
 
 // ProxyEnv returns env with the variables that send programs through the proxy
@@ -30,7 +30,8 @@ func ProxyEnv(env []string, address, credential string) []string {
 	const direct = "localhost,127.0.0.1,::1"
 	url := "http://exarch:" + credential + "@" + address
 	return append(out, "HTTP_PROXY="+url, "http_proxy="+url, "HTTPS_PROXY="+url, "https_proxy="+url,
-		"NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
+		"NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1",
+		"YARN_HTTP_PROXY="+url, "YARN_HTTPS_PROXY="+url) // since version 2, Yarn reads only its own
 }
 
 // Splice copies between two connections until both directions end, and closes them.

@@ -4,7 +4,6 @@
 package proxy
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -14,9 +13,6 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"net/url"
-	"os"
-	"path"
-	"slices"
 	"sync"
 	"time"
 
@@ -30,15 +26,6 @@ type Gate interface {
 	Host(destination string) error
 	// Address decides on an address that the destination resolved to.
 	Address(destination string, addr netip.AddrPort) error
-}
-
-// ModuleHost is a name that the proxy answers for itself. It serves, by their paths,
-// the files of a Go module cache, but not its lists of versions, which are out of date.
-const ModuleHost = "modules" + ServiceDomain
-
-// A Reader is a Gate that also lets its program read files.
-type Reader interface {
-	Open(ctx context.Context, path string) (*os.File, error)
 }
 
 // A Server is one session's proxy.
@@ -186,19 +173,6 @@ func Forward(w http.ResponseWriter, r *http.Request, upstream http.RoundTripper)
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { Fail(w, err) },
 	}
 	relay.ServeHTTP(w, r)
-}
-
-// serveModule answers a request to ModuleHost.
-func serveModule(w http.ResponseWriter, r *http.Request, gate Gate) {
-	files, ok := gate.(Reader)
-	if ok && slices.Contains([]string{".info", ".mod", ".zip"}, path.Ext(r.URL.Path)) {
-		if file, err := files.Open(r.Context(), r.URL.Path); err == nil {
-			defer file.Close()
-			http.ServeContent(w, r, "", time.Time{}, file)
-			return
-		}
-	}
-	http.NotFound(w, r)
 }
 
 // Fail tells a program why its request was not relayed.

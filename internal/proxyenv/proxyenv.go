@@ -4,6 +4,7 @@ package proxyenv
 
 import (
 	"cmp"
+	_ "embed"
 	"encoding/pem"
 	"os"
 	"path/filepath"
@@ -18,14 +19,10 @@ import (
 // folder is where the files go, in a scratch directory.
 const folder = ".proxy"
 
-// quietNode is loaded into every Node program. Some versions warn, each time they start, that their support
-// for a proxy is experimental. The option that would silence that one warning stops older versions from starting.
-const quietNode = `const printers = process.listeners('warning')
-process.removeAllListeners('warning')
-for (const print of printers) {
-  process.on('warning', warning => warning.code === 'UNDICI-EHPA' || print(warning))
-}
-`
+// quietNode is loaded into every Node program. It says why.
+//
+//go:embed quiet.cjs
+var quietNode string
 
 // javaVariables are read by the scripts that start Maven, Gradle, sbt and Ant.
 // The JVM announces the variables that it reads itself, on every start.
@@ -160,7 +157,8 @@ func (k *Kit) variables(dir string, env []string) map[string]string {
 	for _, name := range javaVariables {
 		add(name, javaProxy...)
 	}
-	add("NODE_OPTIONS", "--require", `"`+filepath.Join(dir, nodeFile)+`"`)
+	script := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(dir, nodeFile))
+	add("NODE_OPTIONS", "--require", `"`+script+`"`)
 	if k.Authority == nil {
 		return set
 	}

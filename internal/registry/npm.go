@@ -52,7 +52,8 @@ func (s npmSettings) set(name, value, source string) {
 func (r *reader) usersNPM() npmSettings {
 	settings := newNPMSettings()
 	npmrc := r.setting("npm_config_userconfig", r.setting("NPM_CONFIG_USERCONFIG", r.home(".npmrc")))
-	for _, file := range []string{r.config("pnpm/rc"), r.config("pnpm/auth.ini"), npmrc} {
+	global := r.setting("NPM_CONFIG_GLOBALCONFIG", r.setting("NPM_CONFIG_PREFIX", r.installation("node"))+"/etc/npmrc")
+	for _, file := range []string{"/etc/npmrc", global, r.config("pnpm/rc"), r.config("pnpm/auth.ini"), npmrc} {
 		for _, s := range parseINI(r.read(file)) {
 			if s.name == "ca" || s.name == "ca[]" {
 				r.inline = append(r.inline, strings.ReplaceAll(s.value, `\n`, "\n"))

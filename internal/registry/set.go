@@ -69,7 +69,11 @@ func (s *Set) readSettings() *reader {
 
 // Has reports whether a host:port is a registry's. It runs the user's programs only if it must.
 func (s *Set) Has(destination string) bool {
-	return s.has(func(r *registry) bool { return r.destination == destination })
+	isThere := func(r *registry) bool { return r.destination == destination }
+	if strings.HasPrefix(destination, "localhost:") { // no program's default, and a database should not wait for them
+		return slices.ContainsFunc(s.written().found, isThere)
+	}
+	return s.has(isThere)
 }
 
 // IsOnlyGos reports whether a host:port is a registry's for Go alone, as far as is known yet.

@@ -69,6 +69,8 @@ func probe(what string, args []string) error {
 		return unix.Sendto(fd, []byte("GET / HTTP/1.0\r\n\r\n"), unix.MSG_FASTOPEN, to)
 	case "get", "tunnel": // URL [PROXY]
 		return get(what == "tunnel", args[0], cmp.Or(args[1], os.Getenv("HTTP_PROXY")))
+	case "request":
+		return probeRequest(args)
 	case "selftest":
 		hello := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }
 		server := httptest.NewServer(http.HandlerFunc(hello))

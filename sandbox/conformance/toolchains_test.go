@@ -169,7 +169,8 @@ func tarOf(prefix string, files map[string]string) []byte {
 	var out bytes.Buffer
 	compressed := gzip.NewWriter(&out)
 	archive := tar.NewWriter(compressed)
-	for name, content := range files {
+	for _, name := range slices.Sorted(maps.Keys(files)) { // so that its checksum is always the same
+		content := files[name]
 		archive.WriteHeader(&tar.Header{Name: prefix + name, Mode: 0o644, Size: int64(len(content))})
 		archive.Write([]byte(content))
 	}

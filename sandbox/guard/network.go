@@ -79,13 +79,13 @@ func (n *network) checkAddress(destination string, addr netip.AddrPort, admitsLo
 	withoutZone := netip.AddrPortFrom(addr.Addr().WithZone(""), addr.Port())
 	target, _ := grant.Destination(withoutZone.String())
 	request := grant.Request{Kind: grant.Connect, Target: target}
-	byAddress := n.judge.decide(request)
-	if byAddress.Cause == grant.Excluded {
-		return n.judge.refuse(effect, request, byAddress)
+	if exclusion, excluded := n.judge.stack.Exclusion(target); excluded {
+		return n.judge.refuse(effect, request, exclusion)
 	}
 
 	byName := n.judge.decide(grant.Request{Kind: grant.Connect, Target: destination})
-	if grant.IsLocal(addr.Addr()) && byName.Wildcard && byAddress.Verdict != grant.Allow && !admitsLocal(target) {
+	isDoubtful := grant.IsLocal(addr.Addr()) && byName.Wildcard
+	if isDoubtful && n.judge.decide(request).Verdict != grant.Allow && !admitsLocal(target) {
 		local := grant.Decision{Verdict: grant.Deny, Cause: grant.Local, Rule: byName.Rule, Layer: byName.Layer}
 		return n.judge.refuse(effect, request, local)
 	}

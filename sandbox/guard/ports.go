@@ -210,6 +210,8 @@ func (g *gate) conclude(exit world.Exit, output excerpts) {
 		return
 	}
 	for destination, q := range g.openQuestions() {
+		message := "the command has failed without an answer about " + destination + "; a yes will hold for the next"
+		g.network.reporter.report(world.Event{Kind: world.Notice, Message: message})
 		<-q.answered // it also ends with the command's context
 		if g.once("port "+destination, func() error { return g.reportPort(destination, q) }) == nil {
 			g.network.world.egress.lateAnswers.Store(destination, true)

@@ -57,19 +57,23 @@ func (t *Toolchains) goEnviron(set map[string]string, stack grant.Stack, hasProx
 	if !allows(stack, grant.Read, paths.modules) {
 		return
 	}
-	if t.goSetting("GOPRIVATE") != "" || t.goSetting("GONOPROXY") != "" {
-		// Private modules pass by any proxy, and fetching them takes the user's credentials.
+	private := cmp.Or(t.goSetting("GONOPROXY"), t.goSetting("GOPRIVATE"))
+	hasPrivate := private != "" && private != "none"
+	proxies := withoutUser(t.goSetting("GOPROXY"))
+	downloads := filepath.ToSlash(paths.modules) + "/cache/download"
+	switch {
+	case hasPrivate && (!hasProxy || proxies == ""):
 		set["GOMODCACHE"] = paths.modules
-		return
-	}
-	if proxies := t.goSetting("GOPROXY"); proxies != "" {
-		local := url.URL{Scheme: "file", Path: filepath.ToSlash(paths.modules) + "/cache/download"}
-		if hasProxy {
-			// Read as files, the cache would also answer for @latest.
-			local.Scheme = "http"
-			local.Host = proxy.ModuleHost
-		}
-		set["GOPROXY"] = local.String() + "|" + withoutUser(proxies)
+	case proxies == "":
+	case hasPrivate:
+		// Fetching a private module from its source takes the user's credentials, so those come from their cache.
+		// After a comma Go goes on only if a module is not found, and so tells no other proxy a private name.
+		set["GONOPROXY"] = "none"
+		set["GOPROXY"] = proxy.ModuleAddress(downloads, private) + "," + proxies
+	case hasProxy: // read as files, the cache would also answer for @latest
+		set["GOPROXY"] = proxy.ModuleAddress(downloads, "") + "|" + proxies
+	default:
+		set["GOPROXY"] = (&url.URL{Scheme: "file", Path: downloads}).String() + "|" + proxies
 	}
 }
 
