@@ -212,7 +212,8 @@ var formats = map[string]struct{ settings, sent files }{
 	"Gradle": {
 		files{
 			".gradle/gradle.properties": "artifactory_contextUrl=https\\://r.test/a\nartifactory_user : me\n" +
-				"artifactory_password=p\\\n   w\noursUsername=you\noursPassword=t-1\ngpr.key=t-2\nsonar.url=https://s.test",
+				"artifactory_password=p\\\n   w\noursUsername=you\noursPassword=t-1\ngpr.key=t-2\n" +
+				"sonar.url=https://s.test",
 			".gradle/init.d/a.gradle": "maven { name = 'ours'; url 'https://b.test/m'; " +
 				"credentials(PasswordCredentials) }",
 			"p/build.gradle.kts": `maven("https://c.test/m") {

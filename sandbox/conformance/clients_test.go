@@ -68,7 +68,7 @@ var clients = map[string]client{
 				"npmAlwaysAuth: true\nnpmMinimalAgeGate: 0\n",
 		},
 		files:  map[string]string{"package.json": "{}", "yarn.lock": ""},
-		script: `berry add greet && berry node -p 'require("greet")'`,
+		script: `yarn-berry add greet && yarn-berry node -p 'require("greet")'`,
 		needs:  "EXARCH_TEST_CLIENTS",
 	},
 	"pnpm": {
@@ -283,13 +283,13 @@ func TestRealClients(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			registry, credential := c.server(t)
-			install := func(f *fixture) { f.install(c, registry, credential) }
+			install := func(f *fixture) { f.installWith(c, registry, credential) }
 			eachLinuxBackend(t, map[string]func(*fixture){"installs": install})
 		})
 	}
 }
 
-func (f *fixture) install(c client, registry http.Handler, credential string) {
+func (f *fixture) installWith(c client, registry http.Handler, credential string) {
 	host := "registry.test:" + f.serveTLS(registry)
 	fill := strings.NewReplacer("HOST", host, "SECRET", credential).Replace
 	must(f, os.Remove(f.home+"/.npmrc"))

@@ -131,7 +131,10 @@ func probeRequest(args []string) error {
 		request.Header.Set(name, value)
 	}
 	request.Host = request.Header.Get("Host")
-	response, err := http.DefaultClient.Do(request)
+	// An emulated machine takes many seconds to read the system's directory of authorities.
+	os.Setenv("SSL_CERT_DIR", os.DevNull)
+	client := http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}}
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}

@@ -107,18 +107,16 @@ func TestRegistries(t *testing.T) {
 	eachLinuxBackend(t, registryCases)
 }
 
-// TestRegistriesBehindAWall is for the back ends that carry the proxy's connections in their own way.
-func TestRegistriesBehindAWall(t *testing.T) {
-	for _, b := range walls() {
-		t.Run(b.String(), func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, b)
-			g := f.useForge(usersNPMRC)
-			f.open()
-			f.tryRequest(g, registryRequests[0])
-			f.works("HTTPS_PROXY=" + door + " probe request GET $FORGE/npm/greet")
-		})
+func TestRegistriesFromAContainer(t *testing.T) {
+	if !wanted("container") {
+		t.Skip("it needs EXARCH_TEST_FULL=1")
 	}
+	t.Parallel()
+	f := newFixture(t, backend{kind: "container"})
+	g := f.useForge(usersNPMRC)
+	f.open()
+	f.tryRequest(g, registryRequests[0])
+	f.works("HTTPS_PROXY=" + door + " probe request GET $FORGE/npm/greet")
 }
 
 const door = "http://" + proxy.Door

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/registry"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
@@ -64,13 +65,18 @@ func (t *Toolchains) withheldFromYarn() []string {
 
 // sanitizeForYarn returns a file's text without its credentials, or nothing if one is not on a line of its own.
 func sanitizeForYarn(file string) string {
+	const placeholder = ": " + registry.Placeholder + "\n"
 	var text strings.Builder
 	for line := range strings.Lines(readSmall(file)) {
-		if !holdsSecret(withoutUser(line)) && !isComment(line) && !isCredential(line) {
+		// With npmAlwaysAuth, Yarn stops unless it has a token. The proxy puts the user's in its place.
+		name, value, _ := strings.Cut(line, ":")
+		if strings.HasPrefix(strings.TrimSpace(name), "npmAuth") && strings.Trim(value, " \t\r\n|>-") != "" {
+			text.WriteString(name + placeholder)
+		} else if !holdsSecret(withoutUser(line)) && !isComment(line) && !isCredential(line) {
 			text.WriteString(withoutUser(line))
 		}
 	}
-	if holdsSecret(text.String()) {
+	if holdsSecret(strings.ReplaceAll(text.String(), placeholder, "\n")) {
 		return ""
 	}
 	return text.String()
