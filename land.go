@@ -25,6 +25,9 @@ type LandOptions struct {
 	Commit bool
 	// Branch commits it on a new branch, which is then checked out. It may also name the one that is.
 	Branch string
+	// PullRequest commits it on a new branch, which is exarch/NAME unless Branch names it. It then pushes that, and has
+	// the user's gh open a pull request with the task's report. If one of those two fails, landing again goes on.
+	PullRequest bool
 	// Message is the commit's. By default it is what the task was asked.
 	Message string
 
@@ -132,7 +135,11 @@ func (t *Tasks) Land(ctx context.Context, id string, o LandOptions) (*Landing, e
 	var outcome *event.Landing
 	onWait := func() { options.Progress("waiting for another landing") }
 	err := t.inTurn(ctx, id, onWait, func(setup *session.Setup, folder tasks.Folder) (err error) {
-		outcome, err = setup.Land(ctx, folder, options)
+		land := setup.Land
+		if o.PullRequest {
+			land = setup.LandAsPullRequest
+		}
+		outcome, err = land(ctx, folder, options)
 		return err
 	})
 	if errors.Is(err, session.ErrLanded) {
@@ -243,6 +250,9 @@ func describeLanding(l *event.Landing) string {
 	}
 	if l.Commit != "" {
 		fmt.Fprintf(&text, "Committed as %.7s on %s.\n", l.Commit, cmp.Or(l.Branch, "no branch"))
+	}
+	if l.PullRequest != "" {
+		fmt.Fprintf(&text, "Pushed, and opened the pull request %s\n", l.PullRequest)
 	}
 	if len(l.Ignored) > 0 {
 		text.WriteString("Ignored files do not land, and the task had changed these:\n" + phrase.Lines(l.Ignored))

@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/verdict"},
 	{"internal/runner", "internal/digest"},
 	{"internal/skill", "internal/testrun"},
-	{"internal/mcp", "internal/packages", "internal/landing"},
+	{"internal/mcp", "internal/packages", "internal/landing", "internal/pullrequest"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
 	{"internal/checkpoint", "internal/gitbroker", "internal/trash"},

@@ -26,6 +26,8 @@ type Landing struct {
 	Overruled bool   `json:"overruled,omitempty"`
 	Commit    string `json:"commit,omitempty" redact:"no"`
 	Branch    string `json:"branch,omitempty"`
+	// PullRequest is the address of the one that was opened for the branch. The record has it in a later notice.
+	PullRequest string `json:"pull_request,omitempty"`
 	// Notes are sentences for the user.
 	Notes []string `json:"notes,omitzero"`
 }

@@ -69,6 +69,8 @@ func landCommand() *cobra.Command {
 	flags.BoolVar(&f.options.Force, "force", false, "land work that needs review without asking")
 	flags.BoolVar(&f.options.Commit, "commit", false, "commit the task's change, and none of your other work")
 	flags.StringVar(&f.options.Branch, "branch", "", "switch to a new branch of this `name`, and commit there")
+	flags.BoolVar(&f.options.PullRequest, "pr", false,
+		"commit on a new branch, push it, and have gh open a pull request with the task's report")
 	flags.StringVarP(&f.options.Message, "message", "m", "", "the commit's `text`, in place of what the task was asked")
 	flags.BoolVar(&f.resolve, "resolve", false,
 		"after a conflict or new failures, have the task's agent resolve them, and try once more")
@@ -82,8 +84,8 @@ func (f *landFlags) check(cmd *cobra.Command) error {
 		return usageError("--branch needs a name")
 	case cmd.Flags().Changed("message") && strings.TrimSpace(o.Message) == "":
 		return usageError("the commit's message is empty")
-	case o.Message != "" && !o.Commit && o.Branch == "":
-		return usageError("--message goes with --commit or --branch")
+	case o.Message != "" && !o.Commit && o.Branch == "" && !o.PullRequest:
+		return usageError("--message goes with --commit, --branch or --pr")
 	}
 	return nil
 }

@@ -71,6 +71,14 @@ func (b *Broker) describe(w *guard.World, remote address.Address) guard.Remote {
 	return guard.Remote{Address: remote.String(), HostPort: remote.HostPort(), IsStored: isStored}
 }
 
+// Serves reports whether the user's credentials serve a remote with no question about its address.
+func (b *Broker) Serves(w *guard.World, remote address.Address) bool {
+	return w.LendsTo(b.describe(w, remote))
+}
+
+// Account returns the user, with their git settings.
+func (b *Broker) Account() (*account.Account, error) { return b.account() }
+
 // named lists all that the project names now, whoever wrote it. It may lead to a question, and to nothing else.
 func (b *Broker) named(w *guard.World) (remotes []address.Address) {
 	for _, root := range slices.Compact([]string{w.Frame.Project, b.options.Project}) {

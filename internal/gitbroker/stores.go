@@ -85,7 +85,7 @@ func (b *Broker) findStore(w *guard.World, url string) string {
 	for _, path := range paths {
 		remote := endpoint
 		remote.Path = path
-		if b.admitted.get(remote.String()) || w.LendsTo(b.describe(w, remote)) {
+		if b.admitted.get(remote.String()) || b.Serves(w, remote) {
 			return b.addStore(remote, endpoint.URL())
 		}
 	}

@@ -48,7 +48,7 @@ func (b *Broker) serveWeb(caller guard.Caller, h *link.Helper) (link.Outcome, er
 	remote, ok := address.Parse(h.Request.URL)
 	// Most other addresses are those of public dependencies, which are not worth a question.
 	isOfProject := func() bool {
-		return caller.World.LendsTo(b.describe(caller.World, remote)) || has(b.named(caller.World), remote)
+		return b.Serves(caller.World, remote) || has(b.named(caller.World), remote)
 	}
 	if !ok || remote.IsSSH() || !isOfProject() {
 		return link.Outcome{Declined: "this address is not one of the project's remotes, so it was tried without " +

@@ -32,6 +32,8 @@ type LandOptions struct {
 	Watch           func(event.Event)
 	// Env is the user's whole environment, for the program that signs a commit.
 	Env []string
+
+	isForPullRequest bool
 }
 
 // A LandQuestion asks whether a task is to land all the same. exarch.LandQuestion explains the fields.

@@ -31,6 +31,8 @@ type storedOutcome struct {
 	Landing event.Landing `json:"landing"`
 	// Checkpoint names what undo knows the landing by.
 	Checkpoint string `json:"checkpoint,omitempty"`
+	// IsForPullRequest says that the commit's branch was made to be pushed.
+	IsForPullRequest bool `json:"for_pull_request,omitempty"`
 }
 
 func outcomeFile(folder tasks.Folder) state.File {
@@ -45,6 +47,7 @@ func readOutcome(folder tasks.Folder) (stored storedOutcome) {
 
 func (l *lander) saveOutcome(checkpoint string) error {
 	stored := storedOutcome{Version: tasks.Version, Landing: *l.redactedOutcome(), Checkpoint: checkpoint}
+	stored.IsForPullRequest = l.options.isForPullRequest
 	return outcomeFile(l.folder).Write(stored)
 }
 
@@ -190,7 +193,7 @@ func needsCopy(folder tasks.Folder) bool {
 }
 
 // recordLanding adds to the task's own record, unless the user has removed that.
-func (s *Setup) recordLanding(folder tasks.Folder, outcome *event.Landing) error {
+func (s *Setup) recordLanding(folder tasks.Folder, outcome event.Body) error {
 	log, _, err := record.Open(s.Place.Sessions().Dir(folder.ID), s.Gate)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+)
+
+// standInGH notes what it was given. It fails while ~/down exists.
+const standInGH = `mkdir ~/bin; cat > ~/bin/gh <<'END'
+#!/bin/sh
+if test -e ~/down; then echo 'the forge is down' >&2; exit 1; fi
+printf '%s\n' "$PWD" "$@" > ~/arguments; cat > ~/text; echo https://forge.test/pull/7
+END
+chmod +x ~/bin/gh
+`
+
+func TestALandingBecomesAPullRequest(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		env := []string{"GIT_PROJECT_ROOT=" + r.home + "/forge", "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"}
+		backend := &cgi.Handler{Path: "/usr/bin/git", Args: []string{"http-backend"}, Env: env, Stderr: io.Discard}
+		forge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if _, password, _ := request.BasicAuth(); password != "open-sesame" {
+				w.Header().Set("WWW-Authenticate", "Basic")
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			backend.ServeHTTP(w, request)
+		}))
+		defer forge.Close()
+		host := strings.TrimPrefix(forge.URL, "http://")
+		r.user(standInGH + "echo 1 > a; " + commitAsUser + `; git clone -q --bare . ~/forge/team/app.git
+			echo http://me:open-sesame@` + host + ` > ~/.git-credentials; git config --global credential.helper store
+			git remote add origin ` + forge.URL + `/team/app.git; git push -qu origin main:release main
+			git branch -qu origin/release; git commit -q --allow-empty -m 'not pushed'`)
+		id := r.finished(0, "echo 2 > a", "--offline")
+		const title = "--web $(touch ran) `touch ran`"
+		land := func(flags, want string) {
+			r.Helper()
+			said := r.user("PATH=~/bin:$PATH exarch land --pr " + flags + " " + id + " 2>&1 || echo failed")
+			if !strings.Contains(said, want) {
+				r.Fatalf("landing did not say %q:\n%s", want, said)
+			}
+		}
+
+		land("--branch release", "needs a new branch")
+		r.prints("cat a; touch ~/down", "1")
+		land("--branch fix -m '"+title+"'", "the forge is down")
+		r.prints("git -C ~/forge/team/app.git show fix:a release:a; git status -sb", "2 1 ## fix...origin/fix")
+		r.user("rm ~/down")
+		land("", "https://forge.test/pull/7")
+		land("", "landed already")
+
+		arguments, _ := os.ReadFile(r.home + "/arguments")
+		want := "/\npr\ncreate\n--repo=" + host + "/team/app\n--head=fix\n--title=" + title +
+			"\n--body-file=-\n--base=release\n"
+		if string(arguments) != want {
+			r.Errorf("gh was given:\n%s\nand not:\n%s", arguments, want)
+		}
+		r.user("exarch report " + id + " | cmp - ~/text; test ! -e ran; exarch audit " + id + " | grep -q pull/7")
+	})
+}
