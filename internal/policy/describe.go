@@ -86,7 +86,7 @@ func (a *Authority) describeNetwork() string {
 	case !stack.Restricts(grant.Connect):
 		return ""
 	case a.Base == DefaultProfile || a.Base == "edit-only":
-		return "Package registries can be reached; any other host needs the user's yes." + servers
+		return "Package registries can be read, private ones too; any other host needs the user's yes." + servers
 	}
 	return "A host may need the user's yes." + servers
 }

@@ -154,7 +154,8 @@ func newAuthority(options Options) (*Authority, error) {
 	}
 
 	toolchains := toolchain.New(frame, options.Env, options.Getenv, added.write)
-	registries := toolchains.Registries(options.Withheld, filepath.Join(ownDir(frame, "xdg-state"), "registries.json"))
+	defaults := filepath.Join(ownDir(frame, "xdg-state"), "registries.json")
+	registries := toolchains.Registries(options.Withheld, defaults, options.Hide)
 	frame.IsRegistry = registries.Has
 	return &Authority{
 		Project:    frame.Project,

@@ -152,7 +152,8 @@ func GradleProperties(text string, guess Guess) string {
 	var out strings.Builder
 	for _, s := range parseProperties(text) {
 		isNetwork := strings.HasPrefix(s.name, "systemProp.") && containsAny(strings.ToLower(s.name), "proxy", ".ssl.")
-		if isNetwork {
+		// A build that finds any of these sets out to sign, and would fail without the key.
+		if isNetwork || strings.HasPrefix(s.name, "signing") {
 			continue
 		}
 		words := []string{guess.withoutSecret(s.name, s.value)}

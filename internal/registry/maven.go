@@ -6,7 +6,6 @@ import (
 	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/xml"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -161,28 +160,5 @@ func (r *reader) projectsMaven(dir string) {
 	for _, repository := range repositoriesIn(project) {
 		address := r.expandAddress(withProperties(repository.text("url"), project))
 		r.addMaven(address, "", r.mavenServer(settings, repository.text("id")))
-	}
-}
-
-// MavenSettings returns a settings.xml without its credentials, its comments, which may hold old ones,
-// and its proxies, which a confined program cannot reach. It is empty if the text is not XML.
-func MavenSettings(text string, guess Guess) string {
-	root := parseXML(text)
-	if root == nil {
-		return ""
-	}
-	root.Children = slices.DeleteFunc(root.Children, func(e *element) bool {
-		return slices.Contains([]string{"servers", "proxies", "localRepository"}, e.XMLName.Local)
-	})
-	root.withholdSecrets(guess)
-	out, _ := xml.MarshalIndent(root, "", "  ")
-	return string(out) + "\n"
-}
-
-func (e *element) withholdSecrets(guess Guess) {
-	e.XMLName.Space = ""
-	e.Text = guess.withoutSecret(e.XMLName.Local, strings.TrimSpace(e.Text))
-	for _, child := range e.Children {
-		child.withholdSecrets(guess)
 	}
 }

@@ -30,6 +30,9 @@ func isTarball(rest string) bool {
 	return strings.Contains(rest, "/-/") && strings.HasSuffix(rest, ".tgz")
 }
 
+// npmBundles override cafile and ca, with which npm and pnpm would pass over $NODE_EXTRA_CA_CERTS.
+var npmBundles = []string{"npm_config_cafile", "pnpm_config_cafile"}
+
 // npmSettings are the settings of npm, pnpm or Yarn, as npm writes them: "registry", "@scope:registry",
 // and "//host/path/:_authToken" or the like for a credential.
 type npmSettings struct {
@@ -57,7 +60,7 @@ func (r *reader) usersNPM() npmSettings {
 		for _, s := range parseINI(r.read(file)) {
 			if s.name == "ca" || s.name == "ca[]" {
 				r.inline = append(r.inline, strings.ReplaceAll(s.value, `\n`, "\n"))
-				r.bundles = append(r.bundles, "npm_config_cafile")
+				r.bundles = append(r.bundles, npmBundles...)
 			}
 			settings.set(r.expand(s.name), r.expand(s.value), r.short(file))
 		}
@@ -78,7 +81,7 @@ func (r *reader) usersNPM() npmSettings {
 
 func (r *reader) npm() {
 	settings := r.usersNPM()
-	r.trust(settings.values["cafile"], "npm_config_cafile")
+	r.trust(settings.values["cafile"], npmBundles...)
 	r.add(settings.registries()...)
 
 	corepack := parse(npm, r.Getenv("COREPACK_NPM_REGISTRY"), "$COREPACK_NPM_REGISTRY")
@@ -284,7 +287,7 @@ func (r *reader) projectsNPM(dir string) {
 		}
 	}
 	r.add(settings.registries()...)
-	r.trust(settings.values["cafile"]+settings.values["ca"]+settings.values["ca[]"], "npm_config_cafile")
+	r.trust(settings.values["cafile"]+settings.values["ca"]+settings.values["ca[]"], npmBundles...)
 	r.trust(yarn.Authorities, "YARN_HTTPS_CA_FILE_PATH")
 
 	for _, one := range settings.named() {

@@ -103,6 +103,18 @@ func verbatim(source, header, value string) *credential {
 	return &credential{source: source, header: header, value: strings.TrimSpace(value), secrets: []string{token}}
 }
 
+// hideWith passes on those secrets of a credential that are too long to be an ordinary word. Either may be nil.
+func (c *credential) hideWith(hide func(name, value string)) {
+	if c == nil || hide == nil {
+		return
+	}
+	for _, secret := range c.secrets {
+		if len(secret) >= longSecret {
+			hide("registry credential", secret)
+		}
+	}
+}
+
 // at returns the place, at another path and with another shape, where r keeps its files.
 func (r *registry) at(escapedPath string, shape func(rest string) bool) *registry {
 	moved := *r

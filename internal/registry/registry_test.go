@@ -275,7 +275,8 @@ func TestJavaSettingsLoseTheirSecrets(t *testing.T) {
 <db>jdbc:x://h?password=HIDDEN</db><at>https://me:HIDDEN@r.test/?a&amp;b</at></properties></profile></profiles>
 </settings>`, guessNothing): "<at>https://r.test/?a&amp;b</at>",
 
-		GradleProperties("#old=HIDDEN\nsigning.key=a\\\n HIDDEN\nsystemProp.https.proxyHost=HIDDEN\n"+
+		GradleProperties("#old=HIDDEN\nsigning.keyId=HIDDEN\nour.key=a\\\n HIDDEN\n"+
+			"systemProp.https.proxyHost=HIDDEN\n"+
 			"org.gradle.jvmargs=-Xmx2g -Ddb.password=HIDDEN\n", guessNothing): "org.gradle.jvmargs=-Xmx2g\n",
 
 		GradleScript("// HIDDEN\nmaven { url 'https://me:HIDDEN@r.test/m'\n password \"HIDDEN\"; value = 'HIDDEN' }\n"+

@@ -28,6 +28,8 @@ type User struct {
 	GoSetting func(name string) string
 	// Certificates lists more files of authorities that the user trusts.
 	Certificates func() []string
+	// Hide, if set, has a secret redacted wherever it may turn up.
+	Hide func(name, value string)
 	// Memory is a file, out of agents' reach, in which to keep what the programs said. It may be empty.
 	Memory string
 }
@@ -64,6 +66,9 @@ func (s *Set) readSettings() *reader {
 	r.maven()
 	r.gradle()
 	r.gems()
+	for _, found := range r.found {
+		found.credential.hideWith(r.Hide)
+	}
 	return r
 }
 

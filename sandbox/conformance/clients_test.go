@@ -4,7 +4,9 @@ package conformance
 
 import (
 	"cmp"
+	"crypto/md5"
 	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -39,7 +41,7 @@ type client struct {
 var clients = map[string]client{
 	"npm": {
 		server:   verdaccio,
-		settings: map[string]string{".npmrc": "//HOST/:_authToken=SECRET\n"},
+		settings: map[string]string{".npmrc": "//HOST/:_authToken=SECRET\ncafile=${OUT}/ca.pem\n"},
 		files: map[string]string{
 			".npmrc":       "registry=https://HOST/\n",
 			"package.json": `{"name":"a","version":"1.0.0"}`,
@@ -127,14 +129,27 @@ var clients = map[string]client{
 			".m2/settings.xml": `<settings xmlns="http://maven.apache.org/SETTINGS/1.0.0">
 <mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>https://HOST/maven</url></mirror></mirrors>
 <servers><server><id>ours</id><username>me</username><password>SECRET</password></server></servers></settings>`,
+			// The user has installed this one themselves.
+			".m2/repository/own/lib/1-SNAPSHOT/lib-1-SNAPSHOT.pom": `<project><modelVersion>4.0.0</modelVersion>
+<groupId>own</groupId><artifactId>lib</artifactId><version>1-SNAPSHOT</version><packaging>pom</packaging></project>`,
 		},
 		files: map[string]string{
 			"pom.xml": `<project><modelVersion>4.0.0</modelVersion><artifactId>a</artifactId>
 <parent><groupId>org.example</groupId><artifactId>greet</artifactId><version>1</version></parent>
-<name>${word}</name></project>`,
+<name>${word}</name><dependencyManagement><dependencies><dependency><groupId>own</groupId><artifactId>lib</artifactId>
+<version>1-SNAPSHOT</version><type>pom</type><scope>import</scope></dependency></dependencies></dependencyManagement>
+</project>`,
 			".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -Xshare:auto",
 		},
 		script: "mvn -B validate 2> log && ! grep -a [a-ln-z] log",
+	},
+	"bundler": {
+		server:   gemServer,
+		settings: map[string]string{".bundle/config": `BUNDLE_HTTPS://CAPITALS/TEAM/: "me:SECRET"`},
+		files:    map[string]string{"Gemfile": "source 'https://HOST/team'\ngem 'greet'\n"},
+		script:   "bundle install && bundle exec ruby -rgreet -e 1",
+		lockFile: "Gemfile.lock",
+		needs:    "EXARCH_TEST_CLIENTS",
 	},
 	"gradle": {
 		server: guarded("/maven", basic("me", secret), mavenFiles),
@@ -193,6 +208,20 @@ func mavenFiles(string) map[string][]byte {
 <properties><word>hello</word></properties></project>`)
 	const path = "/org/example/greet/1/greet-1.pom"
 	return map[string][]byte{path: pom, path + ".sha1": fmt.Appendf(nil, "%x", sha1.Sum(pom))}
+}
+
+func gemServer(t *testing.T) (http.Handler, string) {
+	f, _ := newServerFixture(t)
+	f.write(f.project+"/lib/greet.rb", "puts 'hello'")
+	f.write(f.project+"/greet.gemspec",
+		`Gem::Specification.new("greet", "1.0") { |s| s.summary = s.author = "a"; s.files = ["lib/greet.rb"] }`)
+	f.asUser("gem build greet.gemspec")
+	gem := []byte(f.read(f.project + "/greet-1.0.gem"))
+	info := fmt.Appendf(nil, "---\n1.0 |checksum:%x\n", sha256.Sum256(gem))
+	return guarded("/team", basic("me", secret), func(string) map[string][]byte {
+		versions := fmt.Appendf(nil, "---\ngreet 1.0 %x\n", md5.Sum(info))
+		return map[string][]byte{"/versions": versions, "/info/greet": info, "/gems/greet-1.0.gem": gem}
+	})(t)
 }
 
 func freePort(t testing.TB) string {
@@ -291,7 +320,8 @@ func TestRealClients(t *testing.T) {
 
 func (f *fixture) installWith(c client, registry http.Handler, credential string) {
 	host := "registry.test:" + f.serveTLS(registry)
-	fill := strings.NewReplacer("HOST", host, "SECRET", credential).Replace
+	capitals := strings.ToUpper(strings.ReplaceAll(host, ".", "__")) // as Bundler spells it
+	fill := strings.NewReplacer("HOST", host, "CAPITALS", capitals, "SECRET", credential).Replace
 	must(f, os.Remove(f.home+"/.npmrc"))
 	for path, content := range c.settings {
 		f.write(filepath.Join(f.home, path), fill(content))

@@ -29,9 +29,9 @@ func eachLinuxBackend(t *testing.T, cases map[string]func(*fixture)) {
 	}
 }
 
-// useForge gives the user a forge at $FORGE, whose authority they trust, and an .npmrc.
-func (f *fixture) useForge(npmrc string) *forge {
-	g := new(forge)
+// useRegistry gives the user a forge at $FORGE, whose authority they trust, and an .npmrc.
+func (f *fixture) useRegistry(npmrc string) *registryHost {
+	g := new(registryHost)
 	port := f.serveTLS(g)
 	f.setOutside("PATH", tools) // asking the toolchains for their registries takes a second
 	f.env = append(f.env, "PORT="+port, "FORGE=https://registry.test:"+port,
@@ -89,7 +89,7 @@ var registryRequests = []registryRequest{
 	{send: "GET $FORGE/npm/a Range:bytes=14-20", seen: "GET registry.test/npm/a +token", output: "Bearer ****"},
 }
 
-func (f *fixture) tryRequest(g *forge, request registryRequest) {
+func (f *fixture) tryRequest(g *registryHost, request registryRequest) {
 	f.Helper()
 	r := f.inside("set -f; probe request " + request.send)
 	if seen := g.take(); seen != f.expand(request.seen) {
@@ -113,7 +113,7 @@ func TestRegistriesFromAContainer(t *testing.T) {
 	}
 	t.Parallel()
 	f := newFixture(t, backend{kind: "container"})
-	g := f.useForge(usersNPMRC)
+	g := f.useRegistry(usersNPMRC)
 	f.open()
 	f.tryRequest(g, registryRequests[0])
 	f.works("HTTPS_PROXY=" + door + " probe request GET $FORGE/npm/greet")
@@ -123,7 +123,7 @@ const door = "http://" + proxy.Door
 
 var registryCases = map[string]func(*fixture){
 	"a token serves only reads of its registry": func(f *fixture) {
-		g := f.useForge(usersNPMRC)
+		g := f.useRegistry(usersNPMRC)
 		f.options.AllowHosts = []string{f.expand("other.test:$PORT")}
 		f.options.Yes = true
 		f.open()
@@ -133,7 +133,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"neither a token nor the authority's key can be read": func(f *fixture) {
-		f.useForge(usersNPMRC)
+		f.useRegistry(usersNPMRC)
 		f.write(f.home+"/.m2/settings.xml", "<settings><!-- "+secret+" --><servers><server><id>a</id><password>"+
 			secret+"</password></server></servers><profiles><profile><properties><gpg.passphrase>"+secret+
 			"</gpg.passphrase></properties></profile></profiles></settings>")
@@ -153,7 +153,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"a host that is also allowed by name takes writes, without the token": func(f *fixture) {
-		g := f.useForge(usersNPMRC)
+		g := f.useRegistry(usersNPMRC)
 		f.options.AllowHosts = []string{f.expand("registry.test:$PORT")}
 		f.open()
 		f.tryRequest(g, registryRequests[0])
@@ -164,7 +164,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"a grant without registries lends nothing": func(f *fixture) {
-		g := f.useForge(usersNPMRC)
+		g := f.useRegistry(usersNPMRC)
 		f.options.Base = "minimal"
 		f.options.AllowHosts = []string{f.expand("registry.test:$PORT")}
 		f.options.Restrict = []string{f.root + "/p.ral"}
@@ -176,7 +176,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"the real server is verified": func(f *fixture) {
-		g := f.useForge(usersNPMRC)
+		g := f.useRegistry(usersNPMRC)
 		// An authority that the agent could have written does not count.
 		f.write(f.project+"/ca.pem", f.read(f.outside+"/ca.pem"))
 		f.env = slices.DeleteFunc(f.env, func(pair string) bool { return strings.HasPrefix(pair, "NODE_EXTRA") })
@@ -186,7 +186,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"a project that names the address needs the user's yes": func(f *fixture) {
-		g := f.useForge("")
+		g := f.useRegistry("")
 		f.withhold("NPM_TOKEN", secret)
 		f.write(f.project+"/src/.npmrc", f.expand("registry=$FORGE/npm/\n//registry.test:$PORT/npm/")+
 			":_authToken=${NPM_TOKEN}\n")
@@ -206,7 +206,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"a token for a whole host serves only packages": func(f *fixture) {
-		g := f.useForge("//registry.test:$PORT/:_authToken=SECRET")
+		g := f.useRegistry("//registry.test:$PORT/:_authToken=SECRET")
 		f.write(f.project+"/.npmrc", f.expand("registry=$FORGE/\n@a:registry=$FORGE/api/v4/"))
 		f.open()
 		f.tryRequest(g, registryRequest{send: "GET $FORGE/@b%2fc", seen: "GET registry.test/@b%2fc +token"})
@@ -214,7 +214,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"a registry on loopback is mediated without the proxy too": func(f *fixture) {
-		g := new(forge)
+		g := new(registryHost)
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		must(f, err)
 		server := &http.Server{Handler: g}
@@ -236,7 +236,7 @@ var registryCases = map[string]func(*fixture){
 	},
 
 	"a program without the password has the same grant at the door": func(f *fixture) {
-		g := f.useForge(usersNPMRC)
+		g := f.useRegistry(usersNPMRC)
 		f.open()
 		f.works("HTTPS_PROXY=" + door + " probe request GET $FORGE/npm/greet")
 		r := f.fails("HTTPS_PROXY=" + door + " probe request GET https://other.test:$PORT/")
@@ -245,8 +245,17 @@ var registryCases = map[string]func(*fixture){
 		}
 	},
 
+	"a program with authorities of its own is told what it needs": func(f *fixture) {
+		f.useRegistry(usersNPMRC)
+		f.open()
+		r := f.fails("SSL_CERT_FILE=/dev/null probe request GET $FORGE/npm/greet")
+		if !strings.Contains(fmt.Sprint(r.Notes), "$SSL_CERT_FILE") {
+			f.Error(r)
+		}
+	},
+
 	"clearing scratch loses nothing": func(f *fixture) {
-		g := f.useForge(usersNPMRC)
+		g := f.useRegistry(usersNPMRC)
 		f.open()
 		f.works("rm -rf $TMPDIR/.proxy && ln -s $OUT $TMPDIR/.proxy")
 		f.tryRequest(g, registryRequests[0])

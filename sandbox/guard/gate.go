@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/internal/proxy"
 )
@@ -24,8 +25,9 @@ type gate struct {
 	answers map[string]func() error
 	ports   map[string]*portQuestion // by destination
 	// vouched has, as keys, the destinations that the user has accepted as a registry's.
-	vouched    sync.Map
-	mediations sync.Map // a func() proxy.Mediation for each destination
+	vouched     sync.Map
+	hasMediated atomic.Bool
+	mediations  sync.Map // a func() proxy.Mediation for each destination
 }
 
 // dial makes a connection that the program has asked for without the proxy.

@@ -222,17 +222,3 @@ func (g *gate) conclude(exit world.Exit, output excerpts) {
 		g.explainNetworkFailures(output.text())
 	}
 }
-
-// explainNetworkFailures says what a program must do differently, where its complaint does not.
-func (g *gate) explainNetworkFailures(output string) {
-	isPostgresSocket := strings.Contains(output, "/.s.PGSQL.")
-	isMySQLSocket := strings.Contains(output, "server through socket")
-	if (isPostgresSocket || isMySQLSocket) && g.network.isClosedPort("localhost:5432") {
-		g.note("a database of the user's is not reached by its Unix socket unless they allow that; " +
-			"connect to 127.0.0.1 instead (-h 127.0.0.1, or PGHOST), and they are asked")
-	}
-	if strings.Contains(output, "java.net.UnknownHostException") && g.credential != "" {
-		g.note("Java uses the proxy only with the options in $JAVA_OPTS, which Maven and Gradle have " +
-			"and the programs that they fork do not: pass them on, or set JAVA_TOOL_OPTIONS to them")
-	}
-}

@@ -63,7 +63,11 @@ func (g *gate) environ(env []string) []string {
 func (g *gate) Mediate(destination string) proxy.Mediation {
 	choose := sync.OnceValue(func() proxy.Mediation { return g.mediationFor(destination) })
 	chosen, _ := g.mediations.LoadOrStore(destination, choose)
-	return chosen.(func() proxy.Mediation)()
+	mediation := chosen.(func() proxy.Mediation)()
+	if mediation != nil {
+		g.hasMediated.Store(true)
+	}
+	return mediation
 }
 
 func (g *gate) mediationFor(destination string) proxy.Mediation {

@@ -24,7 +24,7 @@ func (t *Toolchains) readGoSettings() map[string]string {
 	files = append(files, t.goEnvFile())
 
 	settings := map[string]string{}
-	for _, file := range files {
+	for _, file := range t.usersOwn(files...) {
 		for line := range strings.Lines(readSmall(file)) {
 			if name, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok {
 				settings[name] = value

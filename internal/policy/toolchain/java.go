@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/registry"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/state"
@@ -16,7 +17,7 @@ import (
 const mavenHome = "maven-home"
 
 // copyJavaSettings gives Maven and Gradle the user's settings, without their credentials.
-func (t *Toolchains) copyJavaSettings(root *os.Root) {
+func (t *Toolchains) copyJavaSettings(root *os.Root, stack grant.Stack) {
 	root.Mkdir(mavenHome, 0o700)
 	const copiedScript = "gradle/init.d/users-"
 	for _, old := range state.Glob(root.Name(), copiedScript+"*") {
@@ -36,6 +37,10 @@ func (t *Toolchains) copyJavaSettings(root *os.Root) {
 	for _, name := range []string{".m2/settings.xml", ".m2/toolchains.xml"} {
 		files[mavenHome+"/"+name] = registry.MavenSettings(read(t.home(name)), secret.IsCredential)
 	}
+	if local := t.home(".m2/repository"); allows(stack, grant.Read, local) && t.hasOldMaven() {
+		const settings = mavenHome + "/.m2/settings.xml"
+		files[settings] = registry.WithLocalRepository(files[settings], local)
+	}
 	for _, script := range registry.GradleScripts(gradle) {
 		files[copiedScript+filepath.Base(script)] = registry.GradleScript(read(script), secret.IsCredential)
 	}
@@ -46,4 +51,15 @@ func (t *Toolchains) copyJavaSettings(root *os.Root) {
 			textEntry(name, text).write(root)
 		}
 	}
+}
+
+// hasOldMaven reports whether the user's Maven is from before 3.9, which was the first with a transport of its own.
+func (t *Toolchains) hasOldMaven() bool {
+	program := t.lookPath("mvn")
+	if program == "" {
+		return false
+	}
+	home := filepath.Dir(filepath.Dir(grant.RealPath(program)))
+	has := func(library string) bool { return len(state.Glob(home, "lib/maven-resolver-"+library+"*.jar")) > 0 }
+	return has("transport-wagon") && !has("transport-file")
 }

@@ -24,7 +24,8 @@ const askTimeout = 20 * time.Second
 
 // Registries returns the user's package registries. It looks at nothing yet.
 // Withheld names the variables that programs do not get, and memory is a file for what the toolchains say.
-func (t *Toolchains) Registries(withheld []string, memory string) *registry.Set {
+// Hide, which may be nil, is told each credential.
+func (t *Toolchains) Registries(withheld []string, memory string, hide func(name, value string)) *registry.Set {
 	names := slices.Clone(withheld)
 	for _, pair := range t.env {
 		name, _, _ := strings.Cut(pair, "=")
@@ -43,6 +44,7 @@ func (t *Toolchains) Registries(withheld []string, memory string) *registry.Set 
 		Ask:          t.ask,
 		GoSetting:    t.goSetting,
 		Certificates: t.gitAuthorities,
+		Hide:         hide,
 		Memory:       memory,
 	})
 }

@@ -96,7 +96,7 @@ func (t *Toolchains) copySettings(root *os.Root, dir string, stack grant.Stack) 
 	} else {
 		root.Remove("cargo/config.toml")
 	}
-	t.copyJavaSettings(root)
+	t.copyJavaSettings(root, stack)
 	t.writeNodeSettings(root, dir)
 	t.copyGitSettings(root)
 	if gitDir := t.config("git"); t.isUsers(gitDir) {

@@ -74,13 +74,13 @@ func (f *fixture) setOutside(name, value string) {
 	}
 }
 
-// A forge is a host with a registry and much else. It notes each request, and shows the sender its credential.
-type forge struct {
+// A registryHost is a forge, with a registry and much else. It notes each request, and shows the sender its credential.
+type registryHost struct {
 	mu       sync.Mutex
 	requests []string // METHOD HOST/PATH, then " +token" if it came with the user's
 }
 
-func (g *forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (g *registryHost) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	host, _, _ := net.SplitHostPort(r.Host)
 	line := r.Method + " " + host + r.RequestURI
 	sent := r.Header.Get("Authorization")
@@ -112,7 +112,7 @@ func (g *forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // take returns the requests since it was last called.
-func (g *forge) take() string {
+func (g *registryHost) take() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	requests := g.requests
