@@ -344,7 +344,9 @@ func (f *fixture) installWith(c client, registry http.Handler, credential string
 		"RUSTUP_HOME="+cmp.Or(os.Getenv("RUSTUP_HOME"), realHome+"/.rustup"))
 	user := &scriptedUser{answers: []world.Answer{world.Session}}
 	f.options.Asker = user
-	f.setOutside("PATH", tools) // asking the toolchains for their registries takes a second
+	if c.asks {
+		f.setOutside("PATH", tools) // asking the toolchains for their registries takes a second
+	}
 	f.patience = 5 * time.Minute
 	f.open()
 

@@ -5,7 +5,7 @@ import "strings"
 // distrust is how programs complain, in lower case, of a certificate from an authority that they do not know.
 var distrust = []string{
 	"unable to verify", "unable_to_verify", "local issuer certificate", "certificate verify failed", "pkix path",
-	"unknown authority", "unknownissuer", "unknown_ca", "untrustedroot",
+	"unknown authority", "unknownissuer", "unknown_ca", "untrustedroot", "failed to verify certificate",
 }
 
 // explainNetworkFailures says what a program must do differently, where its complaint does not.
