@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -66,7 +67,7 @@ var environments = map[string]func(f *fixture){
 			"$HOME/.cache/puppeteer/chrome/linux-1/chrome":          ".cache/puppeteer/chrome/linux-1/chrome",
 			"$COREPACK_HOME/v1/pnpm/10.0.0/pnpm":                    ".cache/node/corepack/v1/pnpm/10.0.0/pnpm",
 			"$PREK_HOME/hooks/python-a/ruff":                        ".cache/prek/hooks/python-a/ruff",
-			"$GOPATH/bin/golangci-lint":                             "go/bin/golangci-lint",
+			"$UV_TOOL_DIR/ruff/bin/ruff":                            ".local/share/uv/tools/ruff/bin/ruff",
 			"$GRADLE_USER_HOME/wrapper/dists/a/b/gradle-9.1/gradle": ".gradle/wrapper/dists/a/b/gradle-9.1/gradle",
 			"$MAVEN_USER_HOME/wrapper/dists/a/b/mvn":                ".m2/wrapper/dists/a/b/mvn",
 			"$GEM_HOME/bundler/gems/rake-abc/rake":                  ".gem/ruby/3.1.0/bundler/gems/rake-abc/rake",
@@ -189,6 +190,45 @@ var environments = map[string]func(f *fixture){
 		}
 		f.works("cat $PKG_CONFIG_PATH/a.pc $HOME/prefix/include/a.h $HOME/.local/lib/python3.12/site-packages/a.py")
 		f.fails("cat $PYTHONPATH/.env || cat $HOME/.bashrc || cat $OUT/file")
+	},
+
+	"a module that is installed from a hidden folder is named": func(f *fixture) {
+		f.write(f.home+"/.pyenv/versions/3.12.0/lib/python3.12/site-packages/greet.pth", f.outside+"/dir\n")
+		f.write(f.outside+"/dir/greet/__init__.py", "")
+		f.open()
+		const python = `echo "ModuleNotFoundError: No module named '%s'"; exit 1`
+		f.hasNote(f.fails(fmt.Sprintf(python, "greet")), "installed the module greet from '"+f.outside+"/dir'")
+		f.suggests("--add-dir", f.outside+"/dir:ro")
+		if other := f.fails(fmt.Sprintf(python, "other")); len(other.Notes) > 0 {
+			f.Error(other)
+		}
+	},
+
+	"a repository's borrowed objects are asked about": func(f *fixture) {
+		f.asUser(commit + "; git clone -q --shared . ../clone")
+		f.dir = f.home + "/clone"
+		f.options.Asker = &scriptedUser{answers: []world.Answer{world.Session}}
+		f.open()
+		f.prints("git show HEAD:file", "hello")
+		f.fails("cat ../project/file")
+	},
+
+	"the Go tools that a Makefile names are there, and can be installed again": func(f *fixture) {
+		f.install("go/bin/linter")
+		f.write(f.project+"/Makefile", "lint:\n\t$(shell go env GOPATH)/bin/linter\n")
+		f.open()
+		f.prints("$GOPATH/bin/linter", "hello")
+		f.works("echo newer > $GOPATH/bin/linter")
+		f.asUser("not grep newer $HOME/go/bin/linter")
+	},
+
+	"a separate git directory is explained, and the remedy works": func(f *fixture) {
+		f.asUser("git init -q --separate-git-dir $OUT/repository")
+		f.open()
+		f.hasNote(f.fails("git status"), "leads to '"+f.outside+"/repository'")
+		f.asUser(`git config core.worktree "$PWD"`)
+		f.open()
+		f.works("git status")
 	},
 
 	"directories for output can be written": func(f *fixture) {

@@ -1,6 +1,7 @@
 package siblings
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,7 @@ func (s *search) namesProject(pattern string) bool {
 	return matches || grant.Within(pattern, s.frame.Project)
 }
 
-// readGitDirs offers the repositories whose objects the project's borrows, and a directory of hooks outside it.
+// readGitDirs offers the repositories whose objects the project's borrows, and the hooks outside it.
 func (s *search) readGitDirs() {
 	for _, dir := range s.frame.GitDirs {
 		objects := filepath.Join(dir, "objects")
@@ -55,6 +56,24 @@ func (s *search) readGitDirs() {
 			if entry.Key() == "core.hookspath" {
 				s.follow(config, s.frame.Project, []string{entry.Value})
 			}
+		}
+		s.readHooks(filepath.Join(dir, "hooks"))
+	}
+}
+
+// hookEnvironment matches the virtual environment from which pre-commit installed a hook.
+var hookEnvironment = firstGroups(`(?m)^INSTALL_PYTHON='?(/.+)/bin/python`)
+
+// readHooks offers the folders of the scripts that hooks are links to, and of the Python that runs them.
+func (s *search) readHooks(dir string) {
+	s.take(dir, s.shown(dir)) // it may be a link itself
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		hook := filepath.Join(dir, entry.Name())
+		if entry.Type() == os.ModeSymlink {
+			s.take(filepath.Dir(grant.RealPath(hook)), s.shown(hook))
+		} else if filepath.Ext(hook) != ".sample" {
+			s.follow(hook, dir, hookEnvironment(readText(hook)))
 		}
 	}
 }
@@ -97,14 +116,27 @@ func (s *search) readVirtualEnvironment(dir string) {
 		}
 	}
 	for _, site := range state.Glob(dir, "lib/*/site-packages") {
+		for file, sources := range EditableInstalls(site) {
+			s.follow(file, site, sources)
+		}
+	}
+}
+
+// EditableInstalls yields each file in a Python's site-packages that has it import from elsewhere, with those paths.
+func EditableInstalls(site string) iter.Seq2[string, []string] {
+	return func(yield func(string, []string) bool) {
 		entries, _ := os.ReadDir(site)
 		for _, entry := range entries {
 			file := filepath.Join(site, entry.Name())
+			var paths []string
 			switch extension := filepath.Ext(file); {
 			case extension == ".pth" || extension == ".egg-link":
-				s.follow(file, site, lines(readText(file)))
+				paths = lines(readText(file))
 			case extension == ".py" && strings.Contains(entry.Name(), "editable"):
-				s.follow(file, site, editablePath(readText(file)))
+				paths = editablePath(readText(file))
+			}
+			if len(paths) > 0 && !yield(file, paths) {
+				return
 			}
 		}
 	}

@@ -108,7 +108,8 @@ func (s *search) take(path, namedBy string) {
 		return
 	}
 	isOffered := func(offer grant.Offer) bool { return offer.Path == real }
-	if !grant.Within(real, s.frame.Project) && !slices.ContainsFunc(s.offers, isOffered) {
+	isOwn := grant.Within(real, s.frame.Project) || grant.WithinAny(real, s.frame.GitDirs)
+	if !isOwn && !slices.ContainsFunc(s.offers, isOffered) {
 		if len(s.offers) >= maxOffers || !s.mayBeOffered(real, info) {
 			return
 		}

@@ -68,6 +68,8 @@ var namingLib = [][2]string{
 	{"CMakeLists.txt", "add_subdirectory(${CMAKE_CURRENT_SOURCE_DIR}/../lib lib)\n"},
 	{".git/objects/info/alternates", "HOME/work/lib\n"},
 	{".git/config", "[core]\n\thooksPath = ../lib\n"},
+	{".git/hooks/pre-commit", "-> ../../../lib/check"},
+	{".git/hooks/pre-commit", "#!/usr/bin/env bash\nINSTALL_PYTHON=HOME/work/lib/bin/python3\n"},
 }
 
 func TestEachKindOfManifestIsRead(t *testing.T) {

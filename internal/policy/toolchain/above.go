@@ -48,7 +48,7 @@ var formats = strings.Fields(".json .json5 .jsonc .yaml .yml .toml .ini .cfg .co
 // surroundings are the files that a project inherits from the directories above it, and from home.
 type surroundings struct {
 	files    []string // the nearest first
-	packages []string // directories in which Node looks for what the project does not have
+	packages []string // directories in which Node and uv look for what the project does not have
 }
 
 // lookAbove lists each directory above the project once, which is quicker than asking it for every name.
@@ -61,7 +61,7 @@ func (t *Toolchains) lookAbove() (found surroundings) {
 
 	for _, dir := range t.dirsAbove() {
 		for _, name := range namesIn(dir) {
-			if name == "node_modules" && t.isInherited(dir, name) {
+			if (name == "node_modules" || name == ".venv") && t.isInherited(dir, name) {
 				found.packages = append(found.packages, filepath.Join(dir, name))
 			}
 			names := byFirstName[name]

@@ -3,12 +3,12 @@ package toolchain
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -29,6 +29,8 @@ func (t *Toolchains) Advise(stack grant.Stack, ended guard.Ended) (advice []guar
 	if ended.Failed {
 		t.lookAgain()
 		advice = append(advice, explainFailure(ended.Output)...)
+		advice = append(advice, t.explainSeparateGitDir(ended.Output, stack)...)
+		advice = append(advice, t.explainMissingModule(ended.Output, stack)...)
 	}
 	return advice
 }
@@ -48,9 +50,13 @@ func (t *Toolchains) adviseOnce(tool, path string) []guard.Advice {
 	if _, told := t.advised.LoadOrStore(path, true); told {
 		return nil
 	}
+	files := fileOrFilesIn(path)
+	if len(files) == 0 || len(files) > maxSettingsInDir/2 {
+		return nil // so many are a program's data, as a browser's profile is
+	}
 	note := fmt.Sprintf("%s ran without the user's settings in '%s'", tool, path)
 	hasSecret := func(file string) bool { return holdsSecret(readSmall(file)) }
-	if slices.ContainsFunc(fileOrFilesIn(path), hasSecret) {
+	if slices.ContainsFunc(files, hasSecret) {
 		return []guard.Advice{{
 			Note:   note + ", which are kept from programs because there is a credential among them",
 			Remedy: "keep the credential in a file or a variable of its own, or run this command yourself",
@@ -61,7 +67,8 @@ func (t *Toolchains) adviseOnce(tool, path string) []guard.Advice {
 }
 
 // unconfigured are programs that make no use of their namesakes when a script runs them.
-var unconfigured = strings.Fields("sh bash zsh fish ksh csh tcsh nu exarch git less screen tmux vim nvim nano env")
+var unconfigured = strings.Fields("sh bash zsh fish ksh csh tcsh nu env exarch git yarn less screen tmux vim nvim " +
+	"nano code chromium google-chrome firefox")
 
 // findHidden lists the user's settings that programs may lack, by the tool that they are named after.
 func (t *Toolchains) findHidden() map[string][]string {
@@ -88,9 +95,7 @@ func (t *Toolchains) findHidden() map[string][]string {
 		}
 		name, _, _ = strings.Cut(filepath.ToSlash(name), "/")
 		tool := strings.TrimSuffix(strings.TrimPrefix(withoutFormat(name), "."), "rc")
-		entries, err := os.ReadDir(path)
-		isEmpty := err == nil && len(entries) == 0
-		if !isEmpty && !slices.Contains(unconfigured, tool) && !slices.Contains(copied, path) {
+		if !slices.Contains(unconfigured, tool) && !slices.Contains(copied, path) {
 			byTool[tool] = append(byTool[tool], path)
 		}
 	}
@@ -141,4 +146,20 @@ func explainFailure(output string) (advice []guard.Advice) {
 		}
 	}
 	return advice
+}
+
+// explainSeparateGitDir is for a .git file whose target does not point back, as after `git init --separate-git-dir`.
+// A repository can ship such a file, so only the user can say that it is theirs.
+func (t *Toolchains) explainSeparateGitDir(output string, stack grant.Stack) []guard.Advice {
+	if len(t.frame.GitDirs) > 0 || !strings.Contains(output, "not a git repository") {
+		return nil
+	}
+	dir := grant.Pointer(filepath.Join(t.frame.Project, ".git"))
+	if dir == "" || allows(stack, grant.Read, dir) || !state.Exists(filepath.Join(dir, "HEAD")) {
+		return nil
+	}
+	return []guard.Advice{{
+		Note:   "the project's .git leads to '" + dir + "', which is not granted, since nothing there leads back",
+		Remedy: `if it is yours, run git config core.worktree "$PWD" at the project's root, and start exarch again`,
+	}}
 }

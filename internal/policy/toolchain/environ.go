@@ -32,6 +32,7 @@ var caches = map[string]string{
 	"PIP_CACHE_DIR":         "pip",
 	"PIP_CONFIG_FILE":       "config/pip/pip.conf",
 	"UV_CACHE_DIR":          "uv",
+	"UV_TOOL_BIN_DIR":       "bin",
 	"POETRY_CACHE_DIR":      "poetry",
 	"PDM_CACHE_DIR":         "pdm",
 	"HATCH_CACHE_DIR":       "hatch-cache",

@@ -66,7 +66,8 @@ func (t *Toolchains) prepare(dir string, stack grant.Stack) {
 		t.prepared[dir] = true
 		t.copySettings(root, dir, stack)
 	}
-	furnish(root, slices.Concat(t.preferenceEntries(stack), t.storeEntries(dir, stack), t.crateEntries(stack)))
+	downloads := slices.Concat(t.storeEntries(dir, stack), t.crateEntries(stack), t.goToolEntries(stack))
+	furnish(root, append(t.preferenceEntries(stack), downloads...))
 }
 
 // lookAgain has the next program see what the user has installed meanwhile, as they may after one has failed.

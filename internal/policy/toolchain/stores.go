@@ -79,6 +79,7 @@ var stores = []store{
 		linked: "*--*/snapshots/* *--*/blobs/*", copied: "*--*/refs/*",
 	},
 	{variable: "TORCH_HOME", defaults: "CACHE/torch", place: "cache/torch", parts: "hub", linked: "hub/checkpoints/*"},
+	{variable: "UV_TOOL_DIR", defaults: "DATA/uv/tools", place: "uv-tools", moved: true, linked: "[^.]*"},
 	{variable: "NLTK_DATA", defaults: "~/nltk_data"},
 	{defaults: "CACHE/pyright-python", place: "cache/pyright-python", linked: "*"},
 
@@ -95,14 +96,11 @@ var stores = []store{
 	{variable: "ELECTRON_CACHE", defaults: "CACHE/electron", place: "cache/electron", linked: "*"},
 	{defaults: "CACHE/prisma", place: "cache/prisma", linked: "*/*"},
 
-	// Go's modules and builds are in golang.go. Makefiles look for tools in `go env GOPATH`/bin.
-	{variable: "GOPATH", defaults: "~/go", place: "go", parts: "bin", linked: "bin/*"},
-
-	// Rust's crates are in cargo.go.
+	// Go's are in golang.go and gotools.go, and Rust's crates in cargo.go.
 	{
 		variable: "CARGO_HOME", defaults: "~/.cargo", place: "cargo", manifests: "Cargo.toml",
-		parts:  "bin registry git/checkouts git/db/*/objects git/db/*/refs git/db/*/HEAD git/db/*/packed-refs",
-		linked: "bin/* git/checkouts/*/* git/db/*/objects/**",
+		parts:  "registry git/checkouts git/db/*/objects git/db/*/refs git/db/*/HEAD git/db/*/packed-refs",
+		linked: "git/checkouts/*/* git/db/*/objects/**",
 		copied: "registry/index/*/config.json git/db/*/HEAD git/db/*/packed-refs git/db/*/refs/**",
 	},
 
