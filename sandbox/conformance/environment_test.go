@@ -247,6 +247,20 @@ var environments = map[string]func(f *fixture){
 		f.fails("echo poison >> $HOME/hooks/pre-commit")
 	},
 
+	"a work tree's hook runs the pre-commit that installed it": func(f *fixture) {
+		f.install("project/.venv/bin/python")
+		f.write(f.project+"/.venv/pyvenv.cfg", "")
+		f.write(f.project+"/.venv/lib/python3.12/site-packages/pre_commit/main.py", "")
+		f.asUser(commit + "; git worktree add -q ../tree; git config --global commit.gpgsign false")
+		hook := f.project + "/.git/hooks/pre-commit"
+		f.write(hook, "#!/bin/sh\nINSTALL_PYTHON="+f.project+"/.venv/bin/python\nexec $INSTALL_PYTHON\n")
+		must(f, os.Chmod(hook, 0o755))
+		f.dir = f.home + "/tree"
+		f.open()
+		f.prints("git commit -q --allow-empty -m a", "hello")
+		f.fails("cat ../project/file")
+	},
+
 	"the minimal profile gets nothing of the user's": func(f *fixture) {
 		f.write(f.home+"/.config/ruff/ruff.toml", secret)
 		f.write(f.home+"/.cache/pre-commit/db.db", secret)

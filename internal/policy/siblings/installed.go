@@ -61,10 +61,7 @@ func (s *search) readGitDirs() {
 	}
 }
 
-// hookEnvironment matches the virtual environment from which pre-commit installed a hook.
-var hookEnvironment = firstGroups(`(?m)^INSTALL_PYTHON='?(/.+)/bin/python`)
-
-// readHooks offers the folders of the scripts that hooks are links to, and of the Python that runs them.
+// readHooks offers the folders of the scripts that hooks are links to.
 func (s *search) readHooks(dir string) {
 	s.take(dir, s.shown(dir)) // it may be a link itself
 	entries, _ := os.ReadDir(dir)
@@ -72,8 +69,6 @@ func (s *search) readHooks(dir string) {
 		hook := filepath.Join(dir, entry.Name())
 		if entry.Type() == os.ModeSymlink {
 			s.take(filepath.Dir(grant.RealPath(hook)), s.shown(hook))
-		} else if filepath.Ext(hook) != ".sample" {
-			s.follow(hook, dir, hookEnvironment(readText(hook)))
 		}
 	}
 }

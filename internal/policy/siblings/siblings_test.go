@@ -69,7 +69,6 @@ var namingLib = [][2]string{
 	{".git/objects/info/alternates", "HOME/work/lib\n"},
 	{".git/config", "[core]\n\thooksPath = ../lib\n"},
 	{".git/hooks/pre-commit", "-> ../../../lib/check"},
-	{".git/hooks/pre-commit", "#!/usr/bin/env bash\nINSTALL_PYTHON=HOME/work/lib/bin/python3\n"},
 }
 
 func TestEachKindOfManifestIsRead(t *testing.T) {

@@ -29,7 +29,7 @@ func (t *Toolchains) Advise(stack grant.Stack, ended guard.Ended) (advice []guar
 	if ended.Failed {
 		t.lookAgain()
 		advice = append(advice, explainFailure(ended.Output)...)
-		advice = append(advice, t.explainSeparateGitDir(ended.Output, stack)...)
+		advice = append(advice, t.explainSeparateGitDir(ended, stack)...)
 		advice = append(advice, t.explainMissingModule(ended.Output, stack)...)
 	}
 	return advice
@@ -150,8 +150,9 @@ func explainFailure(output string) (advice []guard.Advice) {
 
 // explainSeparateGitDir is for a .git file whose target does not point back, as after `git init --separate-git-dir`.
 // A repository can ship such a file, so only the user can say that it is theirs.
-func (t *Toolchains) explainSeparateGitDir(output string, stack grant.Stack) []guard.Advice {
-	if len(t.frame.GitDirs) > 0 || !strings.Contains(output, "not a git repository") {
+func (t *Toolchains) explainSeparateGitDir(ended guard.Ended, stack grant.Stack) []guard.Advice {
+	usedGit := slices.Contains(toolsIn(ended.Argv), "git") || strings.Contains(ended.Output, "not a git repository")
+	if len(t.frame.GitDirs) > 0 || !usedGit {
 		return nil
 	}
 	dir := grant.Pointer(filepath.Join(t.frame.Project, ".git"))

@@ -185,17 +185,10 @@ func isCredential(line string) bool {
 	isForOneRegistry := strings.HasPrefix(name, "//") // as npm writes them
 	isKey := name == "key" || strings.HasSuffix(name, "-key")
 	saysSo := containsAny(name, "token", "passw", "secret", "_auth", "authident")
-	if isInInlineTable || isForOneRegistry || isKey || saysSo || isBundlerLogin(name) {
+	if isInInlineTable || isForOneRegistry || isKey || saysSo {
 		return true
 	}
 	return secret.IsCredential(strings.ToUpper(name), withoutUser(value))
-}
-
-// isBundlerLogin reports whether a setting of Bundler's is named after a host, as BUNDLE_GEMS__EXAMPLE__ORG is.
-func isBundlerLogin(name string) bool {
-	rest, isBundlers := strings.CutPrefix(name, "bundle_")
-	group, _, isDotted := strings.Cut(rest, "__")
-	return isBundlers && isDotted && !slices.Contains([]string{"build", "local", "gem", "path", "mirror"}, group)
 }
 
 func containsAny(text string, words ...string) bool {

@@ -176,7 +176,7 @@ func (t *Toolchains) findInstalled() []string {
 			paths = append(paths, t.usersOwn(matching(root, s.parts)...)...)
 		}
 	}
-	return slices.Concat(paths, t.gitHooks(), t.above().packages)
+	return slices.Concat(paths, t.gitHooks(), t.hookEnvironments(), t.above().packages)
 }
 
 // matching returns the paths below a directory that a list of patterns names.

@@ -11,13 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
-	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/internal/policy/gocache"
 )
 
@@ -139,25 +137,6 @@ func (t *Toolchains) Readable() []string {
 	}
 	paths = append(paths, t.gitFiles()...)
 	return slices.Concat(t.usersOwn(paths...), t.preferences().clean, t.installed())
-}
-
-// gitHooks lists the directories of hooks that the user's git configuration names for all repositories,
-// and the scripts that those hooks are links to.
-func (t *Toolchains) gitHooks() (paths []string) {
-	for _, config := range t.GitConfigs() {
-		entries, _ := gitfile.ReadConfigWithIncludes(config, t.frame.Home)
-		for _, entry := range entries {
-			isInEachProject := !filepath.IsAbs(entry.Value) && !strings.HasPrefix(entry.Value, "~/")
-			if entry.Key() != "core.hookspath" || isInEachProject {
-				continue
-			}
-			for _, dir := range t.narrowOnes([]string{gitfile.Path(entry.Value, "", t.frame.Home)}, false) {
-				paths = append(paths, dir)
-				paths = append(paths, t.narrowOnes(filesIn(dir, maxSettingsInDir), false)...)
-			}
-		}
-	}
-	return paths
 }
 
 // Helper returns the program that serves Go the user's build cache, if there is such a cache.
