@@ -231,6 +231,13 @@ var environments = map[string]func(f *fixture){
 		f.works("git status")
 	},
 
+	"options in ~/.mavenrc join the sandbox's": func(f *fixture) {
+		f.write(f.home+"/.mavenrc", "export MAVEN_OPTS=\"-Xmx2g\"\n")
+		f.open()
+		const asMavenDoes = `[ -n "$MAVEN_SKIP_RC" ] || . $HOME/.mavenrc; `
+		f.works(asMavenDoes + `echo "$MAVEN_OPTS" | grep -e '-Xmx2g .*maven.repo.local'`)
+	},
+
 	"directories for output can be written": func(f *fixture) {
 		f.env = append(f.env, "CARGO_TARGET_DIR="+f.outside, "XDG_RUNTIME_DIR="+f.outside, "GOTMPDIR="+f.outside)
 		f.open()

@@ -33,7 +33,7 @@ const inheritedFiles = `
 	Cargo.toml .cargo/config.toml .cargo/config rustfmt.toml .rustfmt.toml clippy.toml .clippy.toml rust-toolchain.*
 	deny.toml .config/nextest.toml
 
-	pom.xml .mvn/jvm.config .mvn/maven.config .mvn/extensions.xml .mavenrc .m2/toolchains.xml lombok.config
+	pom.xml .mvn/jvm.config .mvn/maven.config .mvn/extensions.xml .mavenrc lombok.config
 	settings.gradle settings.gradle.kts .scalafmt.conf
 
 	Gemfile .gemrc .rubocop.yml .standard.yml .rspec .irbrc .bundle/config

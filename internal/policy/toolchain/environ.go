@@ -129,7 +129,12 @@ func (t *Toolchains) cacheEnviron(root string) map[string]string {
 // sharedCacheEnviron returns the variables that lead to the user's own caches, where the grant lets those be read.
 func (t *Toolchains) sharedCacheEnviron(root string, stack grant.Stack) map[string]string {
 	set := map[string]string{}
-	set["MAVEN_OPTS"] = strings.TrimSpace(t.frame.Getenv("MAVEN_OPTS") + " -Dmaven.repo.local=" + root + "/maven")
+	options := t.frame.Getenv("MAVEN_OPTS")
+	if rc := t.mavenrc(); rc.isSkipped {
+		set["MAVEN_SKIP_RC"] = "1"
+		options = cmp.Or(rc.options, options)
+	}
+	set["MAVEN_OPTS"] = strings.TrimSpace(options + " -Dmaven.repo.local=" + root + "/maven")
 	set["MAVEN_OPTS"] += " -Duser.home=" + root + "/" + mavenHome
 	if repository := t.home(".m2/repository"); allows(stack, grant.Read, repository) {
 		set["MAVEN_OPTS"] += " -Dmaven.repo.local.tail=" + repository

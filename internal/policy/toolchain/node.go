@@ -74,6 +74,8 @@ func sanitizeForYarn(file string) string {
 			text.WriteString(name + placeholder)
 		} else if !holdsSecret(withoutUser(line)) && !isComment(line) && !isCredential(line) {
 			text.WriteString(withoutUser(line))
+		} else if opensLongValue(line, strings.TrimSpace(value)) {
+			return ""
 		}
 	}
 	if holdsSecret(strings.ReplaceAll(text.String(), placeholder, "\n")) {

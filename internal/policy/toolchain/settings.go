@@ -195,10 +195,6 @@ func containsAny(text string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
-func holdsCredential(text string) bool {
-	return withoutUser(text) != text || slices.ContainsFunc(strings.Split(text, "\n"), isCredential)
-}
-
 // hostOnlySettings lead to the user's own caches, programs and proxy, which a confined program cannot use.
 var hostOnlySettings = []string{
 	"cache", "cache-dir", "store-dir", "gobin", "goauth", "gocacheprog",
@@ -207,13 +203,27 @@ var hostOnlySettings = []string{
 }
 
 // sanitize drops credentials, comments, which may hold old ones, and hostOnlySettings.
+// If a credential does not end with its line, nothing is left.
 func sanitize(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		name, _ := parseSetting(line)
-		if !isComment(line) && !isCredential(line) && !slices.Contains(hostOnlySettings, name) {
+		name, value := parseSetting(line)
+		switch {
+		case isComment(line) || slices.Contains(hostOnlySettings, name):
+		case !isCredential(line) && !holdsSecret(withoutUser(line)):
 			out.WriteString(withoutUser(line))
+		case opensLongValue(line, value):
+			return ""
 		}
 	}
+	if holdsSecret(out.String()) {
+		return ""
+	}
 	return out.String()
+}
+
+// opensLongValue reports whether a setting's value goes on in the next line, as TOML and YAML let it.
+func opensLongValue(line, value string) bool {
+	hasOpenQuotes := strings.Count(line, `"""`)%2 == 1 || strings.Count(line, "'''")%2 == 1
+	return hasOpenQuotes || (value != "" && strings.Trim(value, "|>+-[") == "")
 }

@@ -21,8 +21,13 @@ func TestSanitize(t *testing.T) {
 			text: "@scope:registry=https://r.example/@scope/\nauthor=me",
 			want: "@scope:registry=https://r.example/@scope/\nauthor=me",
 		},
+		{text: "[pypi]\npassword = \"\"\"abc\ndef\"\"\"\n"},
+		{text: "[pypi]\npassword = \"\"\"\nabc\"\"\"\n"},
+		{text: "nodeLinker: pnp\nnpmAuthToken: >-\n  abc\n"},
+		{text: "nodeLinker: pnp\nnpmAuthToken:\n  abc\n"},
+		{text: "\"//r.example/:_authToken\" \"abc\"\nsave-prefix \"\"\n", want: "save-prefix \"\"\n"},
 	} {
-		if got := sanitize(c.text); got != c.want || holdsCredential(got) {
+		if got := sanitize(c.text); got != c.want || holdsSecret(got) {
 			t.Errorf("%q became %q", c.text, got)
 		}
 	}

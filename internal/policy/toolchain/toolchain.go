@@ -42,6 +42,7 @@ type Toolchains struct {
 	above         func() surroundings
 	projectFiles  func() []string
 	cargoSettings func() cargoSettings
+	mavenrc       func() mavenrc
 	needsPreload  func() bool
 	hiddenByTool  func() map[string][]string
 
@@ -77,6 +78,7 @@ func New(frame grant.Frame, env []string, getenv func(string) string, writable [
 	t.above = sync.OnceValue(t.lookAbove)
 	t.projectFiles = sync.OnceValue(t.surveyProject)
 	t.cargoSettings = sync.OnceValue(t.findCargoSettings)
+	t.mavenrc = sync.OnceValue(t.readMavenrc)
 	t.needsPreload = sync.OnceValue(t.findNeedOfPreload)
 	t.hiddenByTool = sync.OnceValue(t.findHidden)
 	return t
