@@ -131,10 +131,11 @@ type Command struct {
 
 	// Protect lists files and trees to keep from writing, if the back end can.
 	Protect []string
-	// Yielding lists protected paths that git may replace. It needs Policy.Announce.
+	// Yielding lists protected paths that git, or an installer of its hooks, may replace. It needs Policy.Announce.
 	Yielding []string
-	// Yield is called before git writes to a path in Yielding. It returns the paths to stop protecting.
-	Yield func(path string) []string
+	// Yield is called before a program of some name writes to a path in Yielding.
+	// It returns the paths to stop protecting.
+	Yield func(path, program string) []string
 	// Replace, which may be nil, hears of a rename before BeforeWrite does. It may refuse it, or carry it out
 	// where a mount would be in the way.
 	Replace func(from, to string) (done bool, err error)

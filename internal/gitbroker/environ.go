@@ -9,6 +9,7 @@ import (
 	"github.com/exarch-go/exarch/internal/gitbroker/account"
 	"github.com/exarch-go/exarch/internal/gitbroker/helper"
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
@@ -16,7 +17,7 @@ import (
 // A variable that the agent has set itself stays as it is. HasImage says that git is not the user's own.
 func (b *Broker) Environ(w *guard.World, env []string, hasImage bool) []string {
 	stack := w.Stack()
-	if !w.HasProxy() || stack.Verdict(grant.Read, b.options.Cache) != grant.Allow {
+	if (!w.HasProxy() && !w.HasDoor()) || stack.Verdict(grant.Read, b.options.Cache) != grant.Allow {
 		return env
 	}
 	b.atStart()
@@ -31,9 +32,13 @@ func (b *Broker) Environ(w *guard.World, env []string, hasImage bool) []string {
 			added = append(added, name+"="+value)
 		}
 	}
-	setUnlessChanged("GIT_SSH_COMMAND", dir.SSHCommand())
-	setUnlessChanged("GIT_SSH_VARIANT", "ssh")
-	if !hasImage {
+	if w.HasProxy() {
+		setUnlessChanged("GIT_SSH_COMMAND", dir.SSHCommand())
+		setUnlessChanged("GIT_SSH_VARIANT", "ssh")
+	} else {
+		setUnlessChanged(helper.ProxyVariable, "http://"+proxy.Door) // for signing
+	}
+	if w.HasProxy() && !hasImage {
 		setUnlessChanged("GIT_EXEC_PATH", dir.ExecPath())
 	}
 

@@ -115,8 +115,12 @@ func (w *Watch) followConfig(gitDir, tree string) {
 				continue
 			}
 			// A path that holds the whole work tree cannot be protected. The null device turns hooks off.
-			if path := gitfile.Path(entry.Value, tree, w.Home); !grant.Within(tree, path) && path != os.DevNull {
+			path := gitfile.Path(entry.Value, tree, w.Home)
+			if !grant.Within(tree, path) && path != os.DevNull {
 				w.track(path, plain, byUser)
+			}
+			if it := w.items[path]; it != nil && entry.Key() == "core.hookspath" {
+				it.holdsHooks = true
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package protect
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/exarch-go/exarch/grant"
 )
@@ -31,9 +32,11 @@ func (w *Watch) mount(crowded, announces bool) Mounts {
 		if it.Kind == gitConfig && !announces {
 			wanted = false // git could change no setting
 		}
-		ownWrites := w.gitsOwnWrites(path, it)
-		mounts.Yielding = append(mounts.Yielding, ownWrites...)
-		yields := wanted && (len(ownWrites) > 0 || grant.WithinAny(path, w.versioned))
+		hasWriters := len(w.writersOf(path, it)) > 0
+		if hasWriters {
+			mounts.Yielding = append(mounts.Yielding, path)
+		}
+		yields := wanted && (hasWriters || grant.WithinAny(path, w.versioned))
 		// Once a mount has been off, any program that is still running may have the file open.
 		wasOff := it.yielded || grant.WithinAny(path, w.versioned)
 		it.Mounted = wanted && (it.Mounted || !wasOff || !crowded)
@@ -47,40 +50,39 @@ func (w *Watch) mount(crowded, announces bool) Mounts {
 	return mounts
 }
 
-// gitsOwnWrites lists the paths in an item that git changes in the course of its work, though it does not track them:
-// a submodule's .git file, and the hooks that Git LFS has yet to install.
-func (w *Watch) gitsOwnWrites(path string, it *item) (paths []string) {
-	if !it.exists() {
-		return nil
+// writersOf lists how the names start of the programs that write an item in the course of their work,
+// though git does not track it.
+func (w *Watch) writersOf(path string, it *item) []string {
+	_, isRoot := w.trees[filepath.Dir(path)]
+	switch {
+	case !it.exists():
+	case it.Kind == gitPointer && !isRoot:
+		return []string{"git"} // it is a submodule's
+	case it.Kind == gitHooks || it.holdsHooks:
+		// Git LFS adds its hooks. The others write the user's anew whenever packages are installed.
+		return []string{"git-lfs", "node", "bun", "lefthook"}
 	}
-	if _, isRoot := w.trees[filepath.Dir(path)]; it.Kind == gitPointer && !isRoot {
-		return []string{path}
-	}
-	if it.Kind != gitHooks {
-		return nil
-	}
-	for _, name := range lfsHooks {
-		if _, exists := it.Files[name]; !exists {
-			paths = append(paths, filepath.Join(path, name))
-		}
-	}
-	return paths
+	return nil
 }
 
-// Yield returns the mounts to take off so that git can write to a path. Those items are checked from now on as they
-// are in a sandbox without mounts, until a command starts while no other program is running.
-func (w *Watch) Yield(path string) (unprotect []string) {
+// Yield returns the mounts to take off so that a program can write to a path. Those items are checked from now on as
+// they are in a sandbox without mounts, until a command starts while no other program is running.
+func (w *Watch) Yield(path, program string) (unprotect []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var holders []string
+	isProgram := func(start string) bool { return strings.HasPrefix(program, start) }
+	for watched, it := range w.items {
+		if grant.Within(path, watched) && slices.ContainsFunc(w.writersOf(watched, it), isProgram) {
+			holders = append(holders, watched)
+		}
+	}
+	if program != "git" && len(holders) == 0 {
+		return nil
+	}
 	for _, versioned := range w.versioned {
 		if grant.Within(path, versioned) {
 			holders = append(holders, versioned)
-		}
-	}
-	for watched, it := range w.items {
-		if slices.Contains(w.gitsOwnWrites(watched, it), path) {
-			holders = append(holders, watched)
 		}
 	}
 	for watched := range w.items {

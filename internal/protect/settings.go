@@ -50,7 +50,7 @@ var harmlessKeys = map[string]string{
 	"pull":        "rebase ff autostash",
 	"push":        "autosetupremote followtags",
 	"rebase":      "autosquash autostash updaterefs stat missingcommitscheck abbreviatecommands forkpoint",
-	"remote":      "fetch tagopt promisor partialclonefilter prune skipdefaultupdate followremotehead",
+	"remote":      "tagopt promisor partialclonefilter prune skipdefaultupdate followremotehead",
 	"rerere":      "enabled autoupdate",
 	"stash":       "showpatch showstat showincludeuntracked",
 	"status":      "short branch showuntrackedfiles showstash submodulesummary relativepaths renames aheadbehind",
@@ -105,7 +105,8 @@ func isURL(entry gitfile.Entry) bool {
 
 func (c configChange) isOfRemovedRemote(entry gitfile.Entry) bool {
 	isKept := func(other gitfile.Entry) bool { return isURL(other) && other.Subsection == entry.Subsection }
-	return isURL(entry) || (entry.Key() == "remote.pushurl" && !slices.ContainsFunc(c.after, isKept))
+	isUnusedPushURL := entry.Key() == "remote.pushurl" && !slices.ContainsFunc(c.after, isKept)
+	return isURL(entry) || entry.Key() == "remote.fetch" || isUnusedPushURL
 }
 
 func (c configChange) mayAdd(entry gitfile.Entry) bool {
@@ -121,6 +122,8 @@ func (c configChange) mayAdd(entry gitfile.Entry) bool {
 		return c.isOfRenamedRemote(entry)
 	case "branch.remote", "branch.pushremote":
 		return !strings.ContainsAny(entry.Value, ":/") && !looksLikeOption
+	case "remote.fetch":
+		return !c.isUsers || leavesBranches(entry.Value) || c.isOfRenamedRemote(entry)
 	case "remote.mirror":
 		return !c.isUsers // their next push would delete branches
 	case "push.default":
@@ -138,6 +141,13 @@ func (c configChange) mayAdd(entry gitfile.Entry) bool {
 	}
 	names := strings.Fields(harmlessKeys[entry.Section])
 	return slices.Contains(names, entry.Name) || slices.Contains(names, "*")
+}
+
+// leavesBranches reports whether a refspec keeps the user's next fetch from overwriting their own refs.
+func leavesBranches(refspec string) bool {
+	_, to, _ := strings.Cut(refspec, ":")
+	isForced := strings.HasPrefix(refspec, "+")
+	return to == "" || strings.HasPrefix(to, "refs/remotes/") || (!isForced && strings.HasPrefix(to, "refs/notes/"))
 }
 
 // isOfRenamedRemote reports whether a setting has only moved, from a remote that is gone to one that is new.

@@ -36,8 +36,9 @@ type item struct {
 	// Alias says that the path leads through a link, to another item.
 	Alias bool `json:"-"`
 
-	vacancy vacancy
-	yielded bool // its mount has been taken off for git, and is not back
+	vacancy    vacancy
+	holdsHooks bool // core.hooksPath names it
+	yielded    bool // its mount has been taken off for git, and is not back
 }
 
 // exists reports whether there was anything at the item's path when its snapshot was taken.

@@ -87,6 +87,7 @@ func TestSettingsThatRunAProgramNeverTakeEffect(t *testing.T) {
 			"submodule.a.update '!x'", "remote.a.url ext::x", "remote.origin.url /second", "remote.origin.pushurl /x",
 			"remote.origin.mirror true", "remote.origin.uploadpack x", "url./x.insteadOf /first", "pager.log x",
 			"lfs.customtransfer.a.path x", "commit.gpgsign false", "--unset core.hooksPath",
+			"remote.origin.fetch '+refs/heads/*:refs/heads/*'",
 		} {
 			r := f.inside("git config " + change)
 			if f.read(f.project+"/.git/config") != before || len(r.Notes) == 0 {
@@ -122,5 +123,19 @@ func TestInstallingLFS(t *testing.T) {
 		if f.read(f.project+"/.git/hooks/pre-push") != installed {
 			f.Error("the hook has changed")
 		}
+	})
+}
+
+// Husky and its like write the user's hooks again each time that packages are installed.
+func TestHooksCanBeInstalledAgainAsTheyWere(t *testing.T) {
+	onBothBackends(t, func(f *fixture) {
+		const install = `git config core.hooksPath .husky/_; mkdir -p .husky/_
+			: > .husky/_/h; rm .husky/_/h; echo mine > .husky/_/h; echo mine > .git/hooks/pre-push`
+		f.asUser(install + `; echo mine > .husky/pre-commit; cp /bin/sh node`)
+		f.open()
+		f.worksQuietly(`./node -ec '` + install + `'`)
+		f.inside(`./node -c 'for f in .husky/_/h .husky/pre-commit .git/hooks/pre-push; do
+			echo other > $f; done'`)
+		f.asUser(`not grep -r other .husky .git/hooks`)
 	})
 }

@@ -192,11 +192,12 @@ func TestTokensInGitsConfig(t *testing.T) {
 // Each step is a session of the real binary.
 func TestRealTrustStoresTheRemotes(t *testing.T) {
 	onBothBackends(t, func(f *fixture) {
-		newForge(f, "https")
+		// Being able to reach the host gives no credentials.
+		allowHost := "--allow-host=" + newForge(f, "https").web.Listener.Addr().String()
 		session := func(script string, flags ...string) (told string) {
 			call := scripted.Ral("sh -c '" + script + "'")
 			turns := []scripted.Turn{{Calls: []scripted.Call{call}}, {Text: "done"}}
-			_, output, model := f.task(turns, append(flags, "--yes")...)
+			_, output, model := f.task(turns, append(flags, "--yes", allowHost)...)
 			if len(model.Requests()) != 2 {
 				f.Fatal(output)
 			}
@@ -252,6 +253,7 @@ func TestRealSigning(t *testing.T) {
 					git config -f ~/work commit.gpgSign true; git config --global tag.gpgSign true
 					printf '#!/bin/sh\ntouch $OUT/ran' > planted; chmod +x planted`)
 				f.asUser(`git config gpg.program $PWD/planted; git config gpg.ssh.program $PWD/planted`)
+				f.options.Offline = program == "gpg"
 				f.open()
 				f.worksQuietly(`git add file && git commit -qm one --author 'Else <a@b>' && git tag -m v1 v1`)
 				f.worksQuietly(`cd $TMPDIR && git init -q && git -c user.email=a@b commit -q --allow-empty -m x`)

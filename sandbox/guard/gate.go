@@ -32,7 +32,7 @@ type gate struct {
 
 // dial makes a connection that the program has asked for without the proxy.
 func (g *gate) dial(ctx context.Context, address string) (net.Conn, error) {
-	if address == proxy.Door && g.credential != "" {
+	if address == proxy.Door {
 		return g.network.proxy.OpenDoor(g), nil
 	}
 	return g.network.proxy.Connect(ctx, impatientGate{gate: g, wanted: ctx}, address)

@@ -12,6 +12,7 @@ import (
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/proxy"
 	"github.com/exarch-go/exarch/sandbox"
+	"github.com/exarch-go/exarch/sandbox/seatbelt"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -31,6 +32,12 @@ func (n *network) isRestricted() bool { return n.judge.stack.Restricts(grant.Con
 // HasProxy reports whether programs are given the egress proxy.
 func (n *network) HasProxy() bool {
 	return n.isRestricted() && !n.judge.stack.Offline() && !n.sandbox.isExternal()
+}
+
+// HasDoor reports whether programs can reach the proxy at [proxy.Door]. Offline, it then offers only its services.
+func (n *network) HasDoor() bool {
+	level, _ := n.sandbox.get().Level()
+	return n.isRestricted() && !n.sandbox.isExternal() && level.Name != seatbelt.Kind
 }
 
 // Transport returns a way for exarch itself to make requests under the grant,

@@ -72,7 +72,7 @@ type remoteCommand struct {
 	dial        dialFunc
 	beforeWrite sandbox.WriteFunc
 	yielding    []string
-	yield       func(path string) []string
+	yield       func(path, program string) []string
 	replace     func(from, to string) (done bool, err error)
 }
 

@@ -18,16 +18,17 @@ import (
 // taken off while git's call waits. Any program can pass for git, which gains it only what it has without mounts:
 // from then on, the host checks the file after each command.
 
-// uncoverForGit makes way for a write, if it is git's and the command lets it.
+// uncoverForGit makes way for a write, if the command lets that program have it.
 func (r *remote) uncoverForGit(k *call, command *remoteCommand, path string) {
 	if !grant.WithinAny(path, command.yielding) {
 		return
 	}
 	program, _ := os.Readlink(k.proc("exe"))
-	if name := filepath.Base(program); name != "git" && name != "git-lfs" {
+	paths := command.yield(path, filepath.Base(program))
+	if len(paths) == 0 {
 		return
 	}
-	_, answered := r.link.request(message{Op: opUncover, Cell: k.serial, Paths: command.yield(path)})
+	_, answered := r.link.request(message{Op: opUncover, Cell: k.serial, Paths: paths})
 	<-answered
 }
 

@@ -5,6 +5,7 @@ package helper
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -89,12 +90,15 @@ func converse(call link.Call) link.Outcome {
 	return outcome
 }
 
-func proxyURL() string { return os.Getenv("HTTPS_PROXY") }
+// ProxyVariable leads helpers to the proxy where other programs are given none.
+const ProxyVariable = "GIT_EXARCH_PROXY"
+
+func proxyURL() string { return cmp.Or(os.Getenv(ProxyVariable), os.Getenv("HTTPS_PROXY")) }
 
 // dial opens a tunnel to the broker, through the proxy.
 func dial() (net.Conn, error) {
 	proxy, err := url.Parse(proxyURL())
-	if err != nil || proxy.User == nil {
+	if err != nil || (proxy.User == nil && os.Getenv(ProxyVariable) == "") {
 		return nil, errors.New("HTTPS_PROXY has been changed")
 	}
 	conn, err := net.Dial("tcp", proxy.Host)
