@@ -17,12 +17,14 @@ import (
 // A variable that the agent has set itself stays as it is. HasImage says that git is not the user's own.
 func (b *Broker) Environ(w *guard.World, env []string, hasImage bool) []string {
 	stack := w.Stack()
-	if (!w.HasProxy() && !w.HasDoor()) || stack.Verdict(grant.Read, b.options.Cache) != grant.Allow {
+	mayUseHelpers := b.program != "" && stack.Verdict(grant.Exec, b.program) == grant.Allow &&
+		stack.Verdict(grant.Read, b.options.Cache) == grant.Allow
+	if !mayUseHelpers || (!w.HasProxy() && !w.HasDoor()) {
 		return env
 	}
-	b.atStart()
+	b.atStart() // no program has run yet
 	dir := b.helpers()
-	if dir == "" || stack.Verdict(grant.Exec, b.program) != grant.Allow {
+	if dir == "" {
 		return env
 	}
 
@@ -98,7 +100,7 @@ func (b *Broker) findAlwaysSigned() (kinds []string) {
 func (b *Broker) installHelpers() helper.Dir {
 	user := b.options.User
 	git, err := user.Find("git")
-	if err != nil || b.program == "" {
+	if err != nil {
 		return ""
 	}
 	_, noLFS := user.Find("git-lfs")

@@ -122,6 +122,20 @@ func (g *forge) startSSH() {
 	}()
 }
 
+// moveKeyToAgent leaves the user's key nowhere but in a real ssh-agent.
+func (g *forge) moveKeyToAgent() {
+	socket := g.outside + "/agent"
+	agent := g.command("ssh-agent", "-D", "-a", socket)
+	must(g, agent.Start())
+	g.Cleanup(func() {
+		agent.Process.Kill()
+		agent.Wait()
+	})
+	g.env = append(g.env, "SSH_AUTH_SOCK="+socket)
+	g.eventually("the key is added", func() bool { return g.command("ssh-add", g.home+"/.ssh/forge").Run() == nil })
+	g.asUser(`rm ~/.ssh/forge`)
+}
+
 func (g *forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, password, _ := r.BasicAuth()
 	if password != secret && r.Header.Get("Authorization") != "Bearer "+secret {

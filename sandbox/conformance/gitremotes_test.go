@@ -40,6 +40,9 @@ func TestRealFetching(t *testing.T) {
 			git commit -qm lib; ` + theirCommit + `git config --global url.$BASE/.insteadOf short:
 			git config credential.helper '!touch $OUT/ran'; git config core.sshCommand 'touch $OUT/ran'`)
 		g.store("app", "lib")
+		if g.base != g.web.URL {
+			g.moveKeyToAgent()
+		}
 		g.open()
 		g.unasked(`git pull -q --no-rebase --no-edit && git submodule -q update --init`)
 		g.unasked(`git -c protocol.version=0 ls-remote short:app.git | grep -q refs/heads/main`)
@@ -61,6 +64,8 @@ func TestRealPushing(t *testing.T) {
 		}
 		g.asks(world.Session, `git push`, "Mend the parser")
 		g.asUser(`test $(git rev-parse HEAD) = $(git -C $FORGE/app.git rev-parse main)`)
+
+		g.unasked(`git push && git push --dry-run origin HEAD:other`)
 
 		// The pack is over the size up to which git sends it in one piece.
 		g.unasked(`git switch -qc agent/x && head -c 1500000 /dev/urandom > big && git add big && git commit -qm big &&

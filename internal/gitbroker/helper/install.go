@@ -49,6 +49,9 @@ func (i Installation) In(cache string) (Dir, error) {
 	if state.Exists(string(dir)) {
 		return dir, nil
 	}
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return "", err
+	}
 	draft, err := os.MkdirTemp(cache, "draft-")
 	if err != nil {
 		return "", err
