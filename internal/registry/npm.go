@@ -56,7 +56,11 @@ func (r *reader) usersNPM() npmSettings {
 	settings := newNPMSettings()
 	npmrc := r.setting("npm_config_userconfig", r.setting("NPM_CONFIG_USERCONFIG", r.home(".npmrc")))
 	global := r.setting("NPM_CONFIG_GLOBALCONFIG", r.setting("NPM_CONFIG_PREFIX", r.installation("node"))+"/etc/npmrc")
-	for _, file := range []string{"/etc/npmrc", global, r.config("pnpm/rc"), r.config("pnpm/auth.ini"), npmrc} {
+	files := []string{global, r.config("pnpm/rc"), r.config("pnpm/auth.ini"), npmrc}
+	if global == "/usr/etc/npmrc" {
+		files = slices.Insert(files, 0, "/etc/npmrc") // where a distribution's own npm looks
+	}
+	for _, file := range files {
 		for _, s := range parseINI(r.read(file)) {
 			if s.name == "ca" || s.name == "ca[]" {
 				r.inline = append(r.inline, strings.ReplaceAll(s.value, `\n`, "\n"))
