@@ -168,6 +168,15 @@ var habits = map[string]habit{
 		inside:     "gem install -q --local -N greet-1.gem && test -d $GEM_HOME/gems/greet-1",
 		afterwards: "test $(ls $GEM_HOME/gems) = greet-1",
 	},
+	"java's temporary files": {
+		files: map[string]string{
+			"project/A.java": `class A { public static void main(String[] a) throws Exception {
+				java.io.File.createTempFile("abc", "").delete(); System.out.println("hello"); } }`,
+		},
+		setUp:  "javac A.java",
+		script: "java A",
+		want:   "hello",
+	},
 	"a C library in the user's prefix": {
 		files: map[string]string{
 			"prefix/include/greet.h": "void greet(void);",

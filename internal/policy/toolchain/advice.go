@@ -131,6 +131,11 @@ var knownFailures = []struct{ sign, note string }{
 	{"Failed to move to new namespace", chromiumNote},
 	{"The SUID sandbox helper binary was found", chromiumNote},
 	{
+		"Could not self-attach to current VM",
+		"attaching to a JVM goes through /tmp, which programs have only in the namespaces sandbox; " +
+			"give the tests' JVM Mockito's jar with -javaagent",
+	},
+	{
 		"ERR_PNPM_UNEXPECTED_STORE",
 		"pnpm has a store of its own in the sandbox, so that the user's cannot be changed; " +
 			"`pnpm install` moves node_modules to it",

@@ -72,6 +72,7 @@ func (t *Toolchains) Environ(w *guard.World, env []string) []string {
 	granted := t.sharedCacheEnviron(root, stack)
 	t.outputEnviron(granted, root, stack)
 	granted["XDG_RUNTIME_DIR"] = w.TempDir() // without one, locks and sockets go to /tmp
+	t.javaTempEnviron(granted, w)
 	t.cargoEnviron(granted, stack)
 	t.goEnviron(granted, stack, w.HasProxy())
 	t.gitEnviron(granted, root, stack)
@@ -155,6 +156,15 @@ func (t *Toolchains) outputEnviron(set map[string]string, root string, stack gra
 		if dir := t.frame.Getenv(name); filepath.IsAbs(dir) && !allows(stack, grant.Write, filepath.Clean(dir)) {
 			set[name] = root + "/" + outputPlace(name)
 		}
+	}
+}
+
+// javaTempEnviron gives Java the scratch directory, where there is no private /tmp. It ignores TMPDIR, and no other
+// variable reaches the JVMs that a build starts, though each then says on stderr that it has picked this one up.
+func (t *Toolchains) javaTempEnviron(set map[string]string, w *guard.World) {
+	const variable = "JAVA_TOOL_OPTIONS"
+	if level, _ := w.Sandbox().Level(); !level.Mounts && !allows(w.Stack(), grant.Write, "/tmp") {
+		set[variable] = strings.TrimSpace(t.frame.Getenv(variable) + ` "-Djava.io.tmpdir=` + w.TempDir() + `"`)
 	}
 }
 
