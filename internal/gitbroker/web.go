@@ -40,7 +40,7 @@ type visit struct {
 	tips push.Tips  // nil until they have been asked for
 }
 
-// serveWeb gives a helper an address at which the broker stands for a repository, until the helper goes.
+// serveWeb gives a helper an address at which the broker stands for a repository, until git is done with it.
 func (b *Broker) serveWeb(caller guard.Caller, h *link.Helper) (link.Outcome, error) {
 	if _, err := b.account(); err != nil {
 		return link.Outcome{Declined: err.Error()}, nil
@@ -65,11 +65,8 @@ func (b *Broker) serveWeb(caller guard.Caller, h *link.Helper) (link.Outcome, er
 	key := rand.Text()
 	b.visits.add(key, &visit{caller: caller, helper: h, remote: remote, client: client, base: remote.URL()})
 	defer b.visits.remove(key)
-	if err := h.Route(route(visitsPath, key)); err != nil {
-		return link.Outcome{}, err
-	}
-	<-h.Context.Done()
-	return link.Outcome{}, nil
+	status, err := h.Route(route(visitsPath, key))
+	return link.Outcome{Status: status}, err
 }
 
 // plainFile matches what git reads from a server that has only files.

@@ -18,7 +18,7 @@ func onBothBackends(t *testing.T, test func(f *fixture)) {
 		t.Run(b.String(), func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, b)
-			f.env = append(f.env, "GIT_CONFIG_NOSYSTEM=1")
+			f.env = append(f.env, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0")
 			f.asUser(`git config --global protocol.file.allow always`)
 			test(f)
 		})

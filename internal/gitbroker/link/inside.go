@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
 )
 
 // A Call is a helper's side of a conversation.
@@ -13,7 +14,7 @@ type Call struct {
 	Stdout, Stderr io.Writer
 	// Object returns an object of the repository, or nothing.
 	Object func(id string) (kind string, content []byte)
-	// Routed is for the service Web. It runs while the conversation goes on, and its status ends that.
+	// Routed is for the service Web. It runs while the conversation goes on.
 	Routed func(url string) (status int)
 }
 
@@ -24,12 +25,8 @@ func (c Call) Run(conn io.ReadWriteCloser) (Outcome, error) {
 	if err := w.sendJSON(request, c.Request); err != nil {
 		return Outcome{}, err
 	}
-	routedStatus := make(chan int, 1)
 	for {
 		k, data, err := w.receive()
-		if err != nil && len(routedStatus) > 0 {
-			return Outcome{Status: <-routedStatus}, nil
-		}
 		if err != nil {
 			return Outcome{}, fmt.Errorf("the session has hung up: %w", err)
 		}
@@ -43,10 +40,7 @@ func (c Call) Run(conn io.ReadWriteCloser) (Outcome, error) {
 		case complaint:
 			c.Stderr.Write(data)
 		case route:
-			go func() {
-				routedStatus <- c.Routed(string(data))
-				conn.Close()
-			}()
+			go func() { w.send(input, []byte(strconv.Itoa(c.Routed(string(data))))) }()
 		case outcome:
 			var o Outcome
 			err := json.Unmarshal(data, &o)

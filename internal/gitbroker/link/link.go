@@ -58,7 +58,7 @@ const (
 	wantObject
 	output
 	complaint
-	route // the address at which the broker serves a repository, for as long as the conversation lasts
+	route // where the broker serves a repository; the answer, as input, is the status of git's transport
 	outcome
 )
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -99,8 +100,14 @@ func (h *Helper) Object(id string) (kind string, content []byte) {
 	return string(name), content
 }
 
-// Route tells the helper where the broker serves its repository.
-func (h *Helper) Route(url string) error { return h.wire.send(route, []byte(url)) }
+// Route tells the helper where the broker serves its repository, and waits until git's transport has ended.
+func (h *Helper) Route(url string) (status int, err error) {
+	answer, err := h.ask(route, url, h.inputs)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(string(answer))
+}
 
 // End gives the helper its outcome, and waits until it has hung up.
 // A connection that is closed while the helper is still sending would lose the last output.
