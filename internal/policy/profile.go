@@ -74,6 +74,9 @@ func (a *Authority) toolchainExtension(profile string) grant.Spec {
 		extension.FS.Deny = a.secretsIn(a.frame.Programs("libraries"))
 	}
 	if profile != DefaultProfile {
+		if readsToolchains { // the default may run them, and so read them
+			extension.FS.Read = append(extension.FS.Read, absolute(a.toolchains.Installed()...)...)
+		}
 		return extension
 	}
 	extension.FS.Offers = a.siblings()

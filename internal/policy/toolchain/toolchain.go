@@ -95,7 +95,8 @@ func (t *Toolchains) isUsers(path string) bool {
 	if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 		return false
 	}
-	return !t.isUntrusted(path) && !grant.Within(t.frame.Home, grant.RealPath(path))
+	real, untrusted := t.resolve(path)
+	return !untrusted && !grant.Within(t.frame.Home, real)
 }
 
 // usersOwn keeps the paths for which isUsers holds.
@@ -105,12 +106,17 @@ func (t *Toolchains) usersOwn(paths ...string) []string {
 
 // isUntrusted reports whether the way to a path, links and all, leads through a directory that an agent may write.
 func (t *Toolchains) isUntrusted(path string) bool {
-	untrusted := false
-	grant.Resolve(path, func(step string) (string, error) {
+	_, untrusted := t.resolve(path)
+	return untrusted
+}
+
+// resolve returns a real path, and what isUntrusted says of the way there.
+func (t *Toolchains) resolve(path string) (real string, untrusted bool) {
+	real = grant.Resolve(path, func(step string) (string, error) {
 		untrusted = untrusted || grant.WithinAny(step, t.untrusted)
 		return os.Readlink(step)
 	})
-	return untrusted
+	return real, untrusted
 }
 
 // Certificates lists the authorities that the user has told their programs to trust.
@@ -138,7 +144,7 @@ func (t *Toolchains) Readable() []string {
 		t.home(".m2/repository"),
 	}
 	paths = append(paths, t.gitFiles()...)
-	return slices.Concat(t.usersOwn(paths...), t.preferences().clean, t.installed())
+	return slices.Concat(t.usersOwn(paths...), t.preferences().clean)
 }
 
 // Helper returns the program that serves Go the user's build cache, if there is such a cache.
