@@ -9,18 +9,6 @@ type manager struct {
 	parts string
 }
 
-// These are the variables behind the selector `libraries. Each is a list of paths, like PATH.
-const (
-	libraryVariables = "PYTHONPATH MYPYPATH NODE_PATH RUBYLIB CLASSPATH PERL5LIB R_LIBS R_LIBS_USER " +
-		"LD_LIBRARY_PATH DYLD_LIBRARY_PATH DYLD_FALLBACK_LIBRARY_PATH LIBRARY_PATH LIBCLANG_PATH RUST_SRC_PATH " +
-		"CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH PKG_CONFIG_PATH PKG_CONFIG_LIBDIR ACLOCAL_PATH GI_TYPELIB_PATH " +
-		"CMAKE_MODULE_PATH CMAKE_INCLUDE_PATH CMAKE_LIBRARY_PATH PIP_FIND_LINKS UV_FIND_LINKS"
-	// prefixVariables name whole installations, with their programs.
-	prefixVariables = "VIRTUAL_ENV UV_PROJECT_ENVIRONMENT PYTHONHOME CMAKE_PREFIX_PATH BOOST_ROOT OPENSSL_DIR " +
-		"OPENSSL_ROOT_DIR CUDA_HOME CUDA_PATH VCPKG_ROOT EMSDK IDF_PATH WASI_SDK_PATH MAVEN_HOME M2_HOME GRADLE_HOME " +
-		"GRAALVM_HOME ANT_HOME ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK_HOME FLUTTER_ROOT"
-)
-
 // gemParts are all of a directory of gems but the key for publishing, which is beside them if that is ~/.gem.
 const gemParts = "bin build_info bundler cache extensions gems plugins specifications"
 

@@ -139,47 +139,6 @@ func (f Frame) Expand(pattern string) []string {
 	return []string{filepath.Join(base, rest)}
 }
 
-// libraryDirs returns what the variables that lead to libraries, headers and environments name.
-func (f Frame) libraryDirs() (dirs []string) {
-	for name := range strings.FieldsSeq(libraryVariables) {
-		for _, dir := range filepath.SplitList(f.Getenv(name)) {
-			dirs = append(dirs, strings.TrimSuffix(dir, "/*")) // as CLASSPATH says "every jar"
-			// These files only describe a library, which is in the prefix above them.
-			if prefix, isDescription := libraryPrefix(dir); isDescription && !tooWide(prefix, f.Home) {
-				dirs = append(dirs, installedBeside(prefix)...)
-			}
-		}
-	}
-	for name := range strings.FieldsSeq(prefixVariables) {
-		for _, prefix := range filepath.SplitList(f.Getenv(name)) {
-			dirs = append(dirs, prefix)
-			if filepath.IsAbs(prefix) && f.HoldsTooMuch(RealPath(prefix)) { // as ~/.local does
-				dirs = append(dirs, below(prefix, "bin lib lib64 libexec include share/cmake share/pkgconfig")...)
-			}
-		}
-	}
-	return dirs
-}
-
-// libraryPrefix returns the prefix of a directory such as PREFIX/lib/pkgconfig.
-func libraryPrefix(dir string) (prefix string, ok bool) {
-	dir = filepath.Clean(dir)
-	for _, marker := range []string{"/lib/", "/lib64/", "/share/"} {
-		if at := strings.LastIndex(dir, marker); at > 0 && filepath.Base(dir) == "pkgconfig" {
-			return dir[:at], true
-		}
-	}
-	return "", false
-}
-
-// LibraryPaths lists the entries of the variables that lead to libraries, as the user wrote them.
-func (f Frame) LibraryPaths() (entries []string) {
-	for name := range strings.FieldsSeq(libraryVariables) {
-		entries = append(entries, filepath.SplitList(f.Getenv(name))...)
-	}
-	return entries
-}
-
 // managerDirs returns the places in which each manager may have put programs.
 func (f Frame) managerDirs() map[string][]string {
 	dirs := map[string][]string{}

@@ -69,14 +69,14 @@ func (a *Authority) toolchainExtension(profile string) grant.Spec {
 			read = append(read, a.frame.Programs(selector)...)
 		}
 	}
+	if readsToolchains && profile != DefaultProfile { // the default may run these, and so read them
+		read = append(read, a.toolchains.Installed()...)
+	}
 	extension := grant.Spec{FS: &grant.FSSpec{Read: absolute(read...)}}
 	if readsToolchains {
 		extension.FS.Deny = a.secretsIn(a.frame.Programs("libraries"))
 	}
 	if profile != DefaultProfile {
-		if readsToolchains { // the default may run them, and so read them
-			extension.FS.Read = append(extension.FS.Read, absolute(a.toolchains.Installed()...)...)
-		}
 		return extension
 	}
 	extension.FS.Offers = a.siblings()
