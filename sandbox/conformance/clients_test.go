@@ -141,7 +141,7 @@ var clients = map[string]client{
 </project>`,
 			".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -Xshare:auto",
 		},
-		script: "mvn -B validate 2> log && ! grep -a [a-ln-z] log",
+		script: "mvn -B validate 2> errors",
 	},
 	"bundler": {
 		server:   gemServer,
@@ -165,7 +165,7 @@ configurations { words }
 dependencies { words 'org.example:greet:1@pom' }
 println configurations.words.singleFile.text`,
 		},
-		script: "gradle --no-daemon -q help 2> log && ! grep -a . log",
+		script: "gradle --no-daemon -q help 2> errors",
 		needs:  "EXARCH_TEST_CLIENTS",
 	},
 }
@@ -352,7 +352,14 @@ func (f *fixture) installWith(c client, registry http.Handler, credential string
 
 	r := f.inside(fill(c.script))
 	if !r.ok() || !strings.Contains(r.output, "hello") || strings.Contains(r.output, "UNDICI") {
-		f.Fatalf("%v\n%s", r, f.read(f.project+"/log"))
+		f.Fatalf("%v\n%s", r, f.read(f.project+"/log")+f.read(f.project+"/errors"))
+	}
+	for line := range strings.Lines(strings.ReplaceAll(f.read(f.project+"/errors"), "\x1b[0m", "")) {
+		// Without a private /tmp, Java must be told of scratch in a way that it announces.
+		isAboutTemp := !f.hasMounts() && strings.Contains(line, "java.io.tmpdir")
+		if strings.TrimSpace(line) != "" && !isAboutTemp {
+			f.Errorf("there is noise on stderr: %s", line)
+		}
 	}
 	if asked := len(user.asked) > 0; asked != c.asks {
 		f.Errorf("%+v", user.asked)

@@ -22,6 +22,6 @@ func (g *gate) explainNetworkFailures(output string) {
 	}
 	if g.hasMediated.Load() && mentions(strings.ToLower(output), distrust) {
 		g.note("TLS to a registry ends at exarch's proxy, whose authority is in $SSL_CERT_FILE; " +
-			"a program with a list of authorities of its own must be given that file (npm: --cafile)")
+			"a program with a list of authorities of its own must be given that file (npm's cafile)")
 	}
 }
