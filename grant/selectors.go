@@ -51,6 +51,12 @@ func isSelector(name string) bool {
 // Programs returns the directories that a selector names on this machine.
 func (f Frame) Programs(selector string) []string { return slices.Clone(f.selectors()[selector]) }
 
+// RememberingRealPath returns a [RealPath] that looks at each name only once. It is for one goroutine and one moment.
+func RememberingRealPath() func(path string) string {
+	links := linkCache{}
+	return func(path string) string { return Resolve(path, links.readlink) }
+}
+
 // A linkCache remembers what readlink said, since the paths to resolve share most of their steps.
 type linkCache map[string]string
 

@@ -51,16 +51,14 @@ const sharedSchema = `model?: String, roles?: Map String, verify?: [String], che
 
 // projectSchema has the settings that the user may also give for one project.
 const projectSchema = sharedSchema + `, pass-env?: [String], hosts?: [String], sockets?: [String], dirs?: [String],
-	push?: [String], outside?: [String], sandbox?: ` + sandboxSchema + `, mcp?: Map `
+	push?: [String], outside?: [String], sandbox?: ` + sandboxSchema + `, mcp?: Map ` + serverSchema
 
-func userSchema() string {
-	project := projectSchema + serverSchema()
-	return `[` + project + `, projects?: Map [` + project + `],
+// userSchema leaves projects, and servers' grants, to be checked where there are any. It is read at every start.
+const userSchema = `[` + projectSchema + `, projects?: Map Any,
 	skills?: Map [secrets?: [String]],
 	models?: Map [window?: Int, max-output?: Int, input?: Float, output?: Float,
 		cache-read?: Float, cache-write?: Float, images?: Bool, reasons?: Bool],
 	...: Any]`
-}
 
 func sharedKeys() []string { return []string{"model", "roles", "verify", "check", "setup", "limits"} }
 
@@ -88,7 +86,7 @@ func Load(ctx context.Context, dirs state.Dirs) (*Config, error) {
 
 // Parse evaluates the text of a user's config. name is for messages.
 func Parse(ctx context.Context, name, text string) (*Config, error) {
-	d, err := evaluate(ctx, name, text, userSchema())
+	d, err := evaluate(ctx, name, text, userSchema)
 	if err != nil {
 		return nil, err
 	}

@@ -50,6 +50,20 @@ func (d *document) mistake(path []string, format string, args ...any) {
 	}
 }
 
+// conform returns the record at a path of keys as a schema has it. If it does not fit, that is noted, and it is empty.
+func (d *document) conform(path []string, schema string, v value.Value) table {
+	conformed, mismatch := ral.MustSchema(schema).Conform(v)
+	if mismatch == nil {
+		return tableOf(conformed)
+	}
+	problem := mismatch.Problem
+	if mismatch.Help != "" {
+		problem += "; " + mismatch.Help
+	}
+	d.mistake(slices.Concat(path, mismatch.Path), "%s", problem)
+	return tableOf(nil)
+}
+
 // commands reads the verify, check or setup commands.
 func (d *document) commands(key string) []string {
 	commands := d.top.strings(key)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/provider/route"
-	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/diag"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -58,13 +57,7 @@ func (d *document) endpoint(name string, t table) route.Endpoint {
 		d.unknownSetting(name)
 		return route.Endpoint{}
 	}
-	if _, mismatch := ral.MustSchema(endpointSchema).Conform(t.Map); mismatch != nil {
-		problem := mismatch.Problem
-		if mismatch.Help != "" {
-			problem += "; " + mismatch.Help
-		}
-		d.mistake(append([]string{name}, mismatch.Path...), "%s", problem)
-	}
+	d.conform([]string{name}, endpointSchema, t.Map)
 	endpoint := route.Endpoint{
 		URL:      t.text("endpoint"),
 		Protocol: t.text("protocol"),

@@ -13,7 +13,8 @@ import (
 // It notes the mistakes in all of them, so that none waits until the user is in that project.
 func (d *document) projects() (projects []*document) {
 	for path, v := range d.top.table("projects").All() {
-		project := &document{source: d.source, top: tableOf(v), path: []string{"projects", path}}
+		project := &document{source: d.source, path: []string{"projects", path}}
+		project.top = project.conform(nil, "["+projectSchema+"]", v)
 		if !isRooted(path) {
 			project.mistake(nil, "a project is named by its whole path, such as '~/src/app'")
 		}

@@ -30,15 +30,17 @@ type Server struct {
 	Timeout time.Duration
 }
 
-func serverSchema() string {
-	return `[command?: String, args?: [String], dir?: String,
-	env?: Map (String | Int | Float | Bool), pass-env?: [String], grant?: ` + ral.GrantOptions() + `,
+const serverSchema = `[command?: String, args?: [String], dir?: String,
+	env?: Map (String | Int | Float | Bool), pass-env?: [String], grant?: Any,
 	url?: String, headers?: Map String, token?: String, client-id?: String, client-secret?: String, timeout?: Float]`
-}
 
 func (d *document) servers() (servers []Server) {
 	for name, v := range d.top.table("mcp").All() {
 		server := readServer(name, tableOf(v))
+		if written, given := tableOf(v).Get("grant"); given {
+			options := d.conform([]string{"mcp", name, "grant"}, ral.GrantOptions(), written)
+			server.Grant = new(ral.GrantSpec(options.Map))
+		}
 		if problem := server.Problem(); problem != "" {
 			d.mistake([]string{"mcp", name}, "%s", problem)
 		}
@@ -63,9 +65,6 @@ func readServer(name string, t table) Server {
 	}
 	if command := t.text("command"); command != "" {
 		server.Command = append([]string{command}, t.strings("args")...)
-	}
-	if options := optional[*value.Map](t, "grant"); options != nil {
-		server.Grant = new(ral.GrantSpec(*options))
 	}
 	for variable, v := range t.table("env").All() {
 		server.Env = append(server.Env, variable+"="+value.Text(v))

@@ -125,7 +125,9 @@ func (a *Authority) narrowingLayers(ctx context.Context, loader *profileLoader, 
 
 // addLayer freezes a spec and puts the world under it.
 func (a *Authority) addLayer(name string, spec grant.Spec) error {
-	layer, err := a.frame.Freeze(name, spec)
+	frame := a.frame
+	frame.Real = grant.RememberingRealPath()
+	layer, err := frame.Freeze(name, spec)
 	if err != nil {
 		return err
 	}

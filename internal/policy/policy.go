@@ -107,6 +107,7 @@ func Open(ctx context.Context, options Options) (*Authority, error) {
 		// So do these searches, whose results are kept.
 		go a.siblings()
 		go a.toolchains.Installed()
+		go a.frame.Programs("path")
 	}
 	err = a.makeWorld(ctx, session)
 	close(a.granted)
