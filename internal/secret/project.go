@@ -50,6 +50,7 @@ type projectSearch struct {
 	mu      sync.Mutex
 	folders []*folder // the shallowest first
 	byPath  map[string]*folder
+	logins  []*settingsFile // the user's own, outside any project
 	started time.Time
 	// spent is how long Refresh has taken in all.
 	spent time.Duration
@@ -81,6 +82,9 @@ func (r *Redactor) Refresh() {
 	start := time.Now()
 	hasTime := search.spent <= start.Sub(search.started)/refreshShare
 
+	for _, file := range search.logins {
+		r.addIfChanged(file)
+	}
 	var changed []*folder
 	for i, f := range search.folders {
 		if (hasTime || i < alwaysChecked) && f.mayHaveChanged() {

@@ -78,11 +78,12 @@ func NewSetup(opts Options) *Setup {
 	return &Setup{Options: opts, Gate: record.NewGate(opts.Env.Redactor(), func() {})}
 }
 
-// ProjectGate returns a gate that first learns the secrets in the .env files of some places.
+// ProjectGate returns a gate that first learns the user's logins, and the secrets in the files of some places.
 func (s *Setup) ProjectGate(ctx context.Context, places ...Place) *record.Gate {
 	redactor := s.Env.Redactor()
 	return record.NewGate(redactor, func() {
 		for _, place := range places {
+			redactor.AddLogins(place.Home, s.Env.Get("XDG_CONFIG_HOME"))
 			if place.Project != "" {
 				redactor.AddProject(ctx, place.Project, place.Dir)
 			}
