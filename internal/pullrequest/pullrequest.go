@@ -98,7 +98,8 @@ func (p *Plan) find(ctx context.Context, name string, flags ...string) (remote, 
 	found, ok := address.Parse(url)
 	parts := strings.Split(strings.Trim(strings.TrimSuffix(found.Path, ".git"), "/"), "/")
 	if !ok || len(parts) < 2 {
-		return remote{}, fmt.Errorf("the remote %s is no repository on a forge", name)
+		return remote{}, fmt.Errorf("the remote %s is no repository on a forge, since its address does not end in "+
+			"OWNER/NAME; land with --branch, and push that yourself", name)
 	}
 	// An agent may have added it, to be sent the work and the report.
 	if !p.project.Broker.Serves(p.project.World, found) {

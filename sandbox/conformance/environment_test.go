@@ -137,6 +137,27 @@ var environments = map[string]func(f *fixture){
 		f.hasNote(f.inside("rubocop"), "there is a credential among them")
 	},
 
+	"a tool that lacks the user's login is told of outside": func(f *fixture) {
+		f.write(f.home+"/.config/gh/hosts.yml", "forge.test:\n  oauth_token: "+secret)
+		f.install("project/gh")
+		f.open()
+		f.hasNote(f.inside("./gh pr list"), "write `outside gh …`")
+		f.hasNote(f.inside("echo npm error code ENEEDAUTH; false"), "write `outside npm …`")
+	},
+
+	"a walk that stops at a denied directory is told to skip it": func(f *fixture) {
+		f.asUser(secrets)
+		f.write(f.outside+"/deny.ral", denyEnv)
+		f.options.Restrict = []string{f.outside + "/deny.ral"}
+		f.open()
+		r := f.inside("cat private/conftest.py; echo \"ERROR: Permission denied: '/var/tmp/pro...\"; false")
+		notes := strings.Join(r.Notes, "\n")
+		toldToSkip := strings.Contains(notes, "reading '"+f.project+"/private") && strings.Contains(notes, "skip 'private'")
+		if strings.Contains(notes, "writing") || toldToSkip != strings.Contains(r.String(), "py: Permission denied") {
+			f.Error(r)
+		}
+	},
+
 	"an unknown tool's settings are named, and the flag that is suggested works": func(f *fixture) {
 		f.write(f.home+"/.config/tidy/settings", "width = 60")
 		f.install("project/tidy")
@@ -334,12 +355,5 @@ var environments = map[string]func(f *fixture){
 }
 
 func TestTheUsersEnvironment(t *testing.T) {
-	for _, b := range bothLinuxBackends() {
-		for name, test := range environments {
-			t.Run(b.String()+"/"+name, func(t *testing.T) {
-				t.Parallel()
-				test(newFixture(t, b))
-			})
-		}
-	}
+	eachLinuxBackend(t, environments)
 }

@@ -11,10 +11,7 @@ import (
 // onBothBackends runs a test, in parallel, on namespaces and on landlock as this kernel gives them.
 func onBothBackends(t *testing.T, test func(f *fixture)) {
 	t.Parallel()
-	for _, b := range backends() {
-		if b.landlock > 0 {
-			continue
-		}
+	for _, b := range bothLinuxBackends() {
 		t.Run(b.String(), func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, b)

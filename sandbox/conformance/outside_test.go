@@ -47,6 +47,26 @@ var outsideCases = map[string]func(f *fixture){
 		f.fails(`cat ~/.config/gh/hosts.yml || test -n "$GH_TOKEN"`)
 	},
 
+	"a layer that only denies files says how to keep outside": func(f *fixture) {
+		f.lend()
+		f.write(f.outside+"/deny.ral", denyEnv)
+		f.write(f.outside+"/keep.ral", "return [fs: [deny: [`project private]], outside: [allow: ['*']]]")
+		f.options.Restrict = []string{f.outside + "/deny.ral"}
+		f.open()
+		r := f.outsideRun("gh", "pr")
+		denials := f.eventsOf(world.Denied)
+		if len(denials) != 1 || !strings.Contains(denials[0].Remedy, "give it outside: [allow: ['*']]") {
+			f.Errorf("%v, %+v", r, denials)
+		}
+
+		f.options.Restrict = []string{f.outside + "/keep.ral"}
+		f.open()
+		f.authority.World.SaveWith(noSaver{})
+		if !f.outsideRun("gh", "pr").ok() || f.outsideRun("gh", "repo", "delete").err == nil {
+			f.Error("the layer does not leave it to the user's rule")
+		}
+	},
+
 	"no rule holds for what the agent can change": func(f *fixture) {
 		f.options.UserEnv = []string{"VIRTUAL_ENV=" + f.project + "/src", "WORKSPACE=" + f.project}
 		user := f.lend()
@@ -119,14 +139,5 @@ var outsideCases = map[string]func(f *fixture){
 }
 
 func TestOutside(t *testing.T) {
-	for _, b := range backends() {
-		for name, test := range outsideCases {
-			if b.landlock == 0 {
-				t.Run(b.String()+"/"+name, func(t *testing.T) {
-					t.Parallel()
-					test(newFixture(t, b))
-				})
-			}
-		}
-	}
+	eachLinuxBackend(t, outsideCases)
 }

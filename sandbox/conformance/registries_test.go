@@ -19,7 +19,7 @@ import (
 
 // eachLinuxBackend runs a case on namespaces and landlock, as this kernel has them.
 func eachLinuxBackend(t *testing.T, cases map[string]func(*fixture)) {
-	for _, b := range slices.DeleteFunc(backends(), func(b backend) bool { return b.landlock > 0 }) {
+	for _, b := range bothLinuxBackends() {
 		for name, run := range cases {
 			t.Run(b.String()+"/"+name, func(t *testing.T) {
 				t.Parallel()

@@ -162,7 +162,8 @@ func (e *explainer) explainComplaint(line string) {
 		wasQuoted := len(c.word) < end-start
 		looksLikePath := strings.Contains(c.word, "/") || wasQuoted || strings.HasPrefix(c.rest, ":")
 		isNumber := strings.Trim(c.word, "0123456789") == ""
-		if !looksLikePath || isNumber {
+		isCutShort := strings.HasSuffix(c.word, "...") || strings.HasSuffix(c.word, "…")
+		if !looksLikePath || isNumber || isCutShort {
 			continue
 		}
 		effect, real, refused := e.refusedEffect(c)
@@ -219,6 +220,8 @@ func (e *explainer) refusedKind(real string, c complaint) (kind grant.Kind, refu
 		return grant.Read, false
 	case exists && info.Mode().Type() == fs.ModeSocket:
 		return grant.Connect, !e.policy.AnySocket() && !slices.Contains(e.policy.Sockets, real)
+	case !c.mustBeWrite && !c.soundsLikeWrite && e.deniedDirAt(real) != "":
+		return grant.Read, true // the program may only have looked whether the file is there
 	case c.mustBeWrite || !exists || (c.soundsLikeWrite && unwritable):
 		return grant.Write, unwritable
 	case region.Read == grant.Deny:
@@ -227,6 +230,26 @@ func (e *explainer) refusedKind(real string, c complaint) (kind grant.Kind, refu
 		return grant.Exec, true
 	}
 	return grant.Write, unwritable && !isRunnable(info)
+}
+
+// deniedDirAt returns the denied directory in the project that a path is, or is in. It may be "".
+func (e *explainer) deniedDirAt(real string) string {
+	region := e.policy.Regions.At(real)
+	if region.Read != grant.Deny || !grant.Within(region.Path, e.options.Frame.Project) || !isDir(region.Path) {
+		return ""
+	}
+	return region.Path
+}
+
+// explainWalk is for a program that went through the whole project, and stopped at a directory that a mount hides.
+func (e *explainer) explainWalk(real string) {
+	dir := e.deniedDirAt(real)
+	if dir == "" || !e.sandbox.hasMounts() {
+		return
+	}
+	name, _ := filepath.Rel(e.options.Frame.Project, dir)
+	e.notes.add("a program that goes through the whole project must be told to skip '" + name +
+		"', as pytest is with --ignore, or be given the other directories by name")
 }
 
 // isBesideExclusion reports whether a path is in a directory that Landlock, without mounts, had to close
@@ -258,6 +281,9 @@ func (e *explainer) explainEffect(effect world.Effect, real string) {
 	case decision.Verdict != grant.Allow:
 		denial := e.judge.refuse(effect, request, decision)
 		e.notes.add(denial.Message)
+		if effect.Kind == grant.Read {
+			e.explainWalk(real)
+		}
 	case effect.Kind == grant.Write && e.isBesideExclusion(e.policies.usual(), real):
 		reason := "in this sandbox, programs cannot add or remove entries in a directory that holds " +
 			"an excluded path; a redirect can"

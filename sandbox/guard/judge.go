@@ -185,11 +185,21 @@ func (j *judge) remedy(request grant.Request, decision grant.Decision) remedy {
 	case decision.Layer == "" || decision.Layer == HostLayer:
 		return remedy{}
 	case decision.Layer != j.stack.Layers()[0].Name && decision.Verdict == grant.Deny:
-		return remedy{text: "it is refused by " + decision.Layer + ", which no flag widens"}
+		return innerRemedy(request, decision)
 	case decision.Cause == grant.Excluded || decision.Cause == grant.Protected || decision.Cause == grant.Offline:
 		return remedy{text: "choose another --base, or take the exclusion out of your own profile"}
 	}
 	return j.flagThatAllows(request, decision)
+}
+
+// innerRemedy is for a refusal by any layer but the outermost.
+func innerRemedy(request grant.Request, decision grant.Decision) remedy {
+	text := "it is refused by " + decision.Layer + ", which no flag widens"
+	part, isLent := map[grant.Kind]string{grant.Push: "push", grant.Outside: "outside"}[request.Kind]
+	if isLent && decision.Cause == grant.Unlisted {
+		text += "; to leave this to the other layers, give it " + part + ": [allow: ['*']]"
+	}
+	return remedy{text: text}
 }
 
 // flagThatAllows returns the flag that widens the outermost layer enough for a request.

@@ -90,7 +90,7 @@ func (p *programs) authorizeOutside(
 	if decision.Verdict == grant.Ask || isDoubtful {
 		item := world.Item{
 			Effect: effect,
-			Reason: "it would run outside the sandbox, with your own authority and credentials",
+			Reason: "it would run outside the sandbox with your own credentials, and the agent sees what it prints",
 			Detail: plan.detail(),
 		}
 		if decision.Verdict == grant.Allow {

@@ -22,13 +22,14 @@ func (t *Toolchains) Advise(stack grant.Stack, ended guard.Ended) (advice []guar
 	for _, tool := range toolsIn(ended.Argv) {
 		for _, path := range t.hiddenByTool()[tool] {
 			if t.isHidden(path, stack) {
-				advice = append(advice, t.adviseOnce(tool, path)...)
+				advice = append(advice, t.adviseOnce(tool, path, stack)...)
 			}
 		}
 	}
 	if ended.Failed {
 		t.lookAgain()
 		advice = append(advice, explainFailure(ended.Output)...)
+		advice = append(advice, explainMissingLogin(ended.Output, stack)...)
 		advice = append(advice, t.explainSeparateGitDir(ended, stack)...)
 		advice = append(advice, t.explainMissingModule(ended.Output, stack)...)
 	}
@@ -46,7 +47,7 @@ func (t *Toolchains) isHidden(path string, stack grant.Stack) bool {
 	return filepath.Dir(path) == t.config("") && !slices.Contains(stack.Paths(), real)
 }
 
-func (t *Toolchains) adviseOnce(tool, path string) []guard.Advice {
+func (t *Toolchains) adviseOnce(tool, path string, stack grant.Stack) []guard.Advice {
 	if _, told := t.advised.LoadOrStore(path, true); told {
 		return nil
 	}
@@ -57,9 +58,11 @@ func (t *Toolchains) adviseOnce(tool, path string) []guard.Advice {
 	note := fmt.Sprintf("%s ran without the user's settings in '%s'", tool, path)
 	hasSecret := func(file string) bool { return holdsSecret(readSmall(file)) }
 	if slices.ContainsFunc(files, hasSecret) {
+		note += ", which are kept from programs because there is a credential among them"
 		return []guard.Advice{{
-			Note:   note + ", which are kept from programs because there is a credential among them",
-			Remedy: "keep the credential in a file or a variable of its own, or run this command yourself",
+			Note: note + outsideHint(tool, stack),
+			Remedy: "if the command needs the login, let it run outside, or run it yourself; " +
+				"if it needs only the other settings, move the credential to a file or a variable of its own",
 		}}
 	}
 	flag := world.Flag{Name: "--add-dir", Value: path + ":ro"}
@@ -168,4 +171,34 @@ func (t *Toolchains) explainSeparateGitDir(ended guard.Ended, stack grant.Stack)
 		Note:   "the project's .git leads to '" + dir + "', which is not granted, since nothing there leads back",
 		Remedy: `if it is yours, run git config core.worktree "$PWD" at the project's root, and start exarch again`,
 	}}
+}
+
+// outsideHint is the end of a note. It tells the model how a tool gets the user's login, if the grant has a way.
+func outsideHint(tool string, stack grant.Stack) string {
+	if stack.Decide(grant.Request{Kind: grant.Outside, Target: tool, Args: []string{tool}}).Verdict == grant.Deny {
+		return ""
+	}
+	return "; to ask the user to run it with their login, write `" + guard.OutsideCommand + " " + tool + " …`"
+}
+
+// missingLogins gives the tool for each of some complaints that nobody is logged in.
+var missingLogins = []struct{ sign, tool string }{
+	{"ENEEDAUTH", "npm"},
+	{"please run `cargo login`", "cargo"},
+	{"ssh: Could not resolve hostname", "ssh"},
+	{"gh auth login", "gh"},
+	{"glab auth login", "glab"},
+	{"Unable to locate credentials", "aws"},
+	{"gcloud auth login", "gcloud"},
+	{"run 'az login'", "az"},
+}
+
+func explainMissingLogin(output string, stack grant.Stack) []guard.Advice {
+	for _, missing := range missingLogins {
+		if strings.Contains(output, missing.sign) {
+			note := "programs in the sandbox do not have the user's logins, and cannot log in"
+			return []guard.Advice{{Note: note + outsideHint(missing.tool, stack)}}
+		}
+	}
+	return nil
 }
