@@ -51,7 +51,7 @@ func works(script, files string) []step {
 // isUndone is a script after which the files are as in main.
 func isUndone(script string) []step {
 	return []step{
-		{inShell(script), `is protected from programs; it changed while one ran, and that was undone`},
+		{inShell(script), `is protected from programs; it changed while one ran, and that was undone; .*commits`},
 		hasFiles(inMain, ".*"),
 		{inShell("git switch -qf main; git reset -q --hard"), ranWell},
 	}

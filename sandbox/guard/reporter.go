@@ -2,6 +2,8 @@ package guard
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -109,7 +111,12 @@ func (r reporter) quarantined(changes []Change) (notes []string) {
 			Rule:    runsLater,
 			Remedy:  change.Remedy(),
 		})
-		notes = append(notes, change.String())
+		note := change.String()
+		if !strings.Contains(filepath.ToSlash(change.Path), "/.git/") {
+			// After a pull, `git commit -a` would take back the change that was pulled.
+			note += "; if git now shows it as changed, keep it out of your commits, and tell the user"
+		}
+		notes = append(notes, note)
 	}
 	return notes
 }
