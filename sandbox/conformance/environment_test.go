@@ -152,7 +152,8 @@ var environments = map[string]func(f *fixture){
 		f.open()
 		r := f.inside("cat private/conftest.py; echo \"ERROR: Permission denied: '/var/tmp/pro...\"; false")
 		notes := strings.Join(r.Notes, "\n")
-		toldToSkip := strings.Contains(notes, "reading '"+f.project+"/private") && strings.Contains(notes, "skip 'private'")
+		namesRead := strings.Contains(notes, "reading '"+f.project+"/private")
+		toldToSkip := namesRead && strings.Contains(notes, "skip 'private'")
 		if strings.Contains(notes, "writing") || toldToSkip != strings.Contains(r.String(), "py: Permission denied") {
 			f.Error(r)
 		}
