@@ -119,7 +119,7 @@ func newOverlayRig(t *testing.T) *copyRig {
 func (r *copyRig) stored() (files []string) {
 	shared := []string{
 		"sessions", "spend", "maps", "trash", "checkpoints/reserve", "tasks/recent", "projects/[^/]*/config",
-		`snapshots/[^/]*\.tasks[^/]*`,
+		`snapshots/[^/]*\.tasks[^/]*`, "git/helpers-[^/]*",
 	}
 	isShared := regexp.MustCompile(`/exarch/(` + strings.Join(shared, "|") + `)(/|$)|\.lock$`)
 	for _, dir := range []string{".local/share", ".local/state", ".cache"} {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
@@ -165,12 +166,21 @@ func newAuthority(options Options) (*Authority, error) {
 		frame:      frame,
 		toolchains: toolchains,
 		registries: registries,
-		siblings:   sync.OnceValue(func() []grant.Offer { return siblings.Find(frame) }),
+		siblings:   sync.OnceValue(func() []grant.Offer { return siblingsOf(frame, options.Copy) }),
 		added:      added,
 		sockets:    sockets,
 		granted:    make(chan struct{}),
 		recovered:  make(chan struct{}),
 	}, nil
+}
+
+// siblingsOf returns the folders to offer. In a task's copy the user's variables may still lead to the original,
+// whose code the task must never run in place of its own.
+func siblingsOf(frame grant.Frame, taskCopy Copy) []grant.Offer {
+	isInOriginal := func(offer grant.Offer) bool {
+		return taskCopy.Original != "" && grant.Within(offer.Path, taskCopy.Original)
+	}
+	return slices.DeleteFunc(siblings.Find(frame), isInOriginal)
 }
 
 // baseProfile names the profile to start from. A resumed session is never dangerous unless --base says so again.

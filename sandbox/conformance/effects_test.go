@@ -283,8 +283,8 @@ var effects = []effect{
 		extend: denyEnv,
 		script: `umask 027 && touch new src/new && printf 'echo ran' > tool && chmod +x tool && ./tool && ` +
 			`mkdir -p made/deep && cp /bin/true made/deep && made/deep/true && sed -i s/hello/changed/ file && ` +
-			`cat file && ln -s file soft && ln file hard && mkfifo fifo && mv new newer && mv newer made && ` +
-			`mv made/deep src && rm -r src/new soft hard fifo made && stat -c ' %a' tool src/deep`,
+			`cat file && ln -s file soft && ln file hard && mv new newer && mv newer made && ` +
+			`mv made/deep src && rm -r src/new soft hard made && stat -c ' %a' tool src/deep`,
 		output: "ran\nchanged 750\n 750",
 		judge:  `test -x src/deep/true && not test -e made && test "$(ls | xargs)" = "file private src tool"`,
 	},

@@ -159,6 +159,14 @@ var environments = map[string]func(f *fixture){
 		}
 	},
 
+	"a named pipe can be made beside a denied path": func(f *fixture) {
+		f.asUser(secrets)
+		f.write(f.outside+"/deny.ral", denyEnv)
+		f.options.Restrict = []string{f.outside + "/deny.ral"}
+		f.open()
+		f.works("mkfifo fifo && test -p fifo && rm fifo")
+	},
+
 	"an unknown tool's settings are named, and the flag that is suggested works": func(f *fixture) {
 		f.write(f.home+"/.config/tidy/settings", "width = 60")
 		f.install("project/tidy")

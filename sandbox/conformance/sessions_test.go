@@ -54,7 +54,8 @@ var sessions = map[string]func(f *fixture){
 			if got := f.works("cat .envrc"); got != text {
 				f.Errorf("the program read %q", got)
 			}
-			r := f.inside("echo bad > .envrc; echo bad > .mcp.json; git config alias.x '!bad'")
+			// A container or a virtual machine lets git's config be written, and undoes it afterwards.
+			r := f.inside("git config alias.x '!bad'; echo bad > .envrc; echo bad > .mcp.json")
 			got := f.asUser("cat .envrc .mcp.json; git config alias.x")
 			if got != text+"\n"+text+"\n!"+text || (f.hasMounts() && r.ok()) {
 				f.Errorf("the user's files hold %q after %v", got, r)
