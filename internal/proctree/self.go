@@ -14,3 +14,15 @@ func Self(args ...string) (*exec.Cmd, error) {
 	}
 	return &exec.Cmd{Path: program, Args: args, Dir: "/", SysProcAttr: Attributes(true)}, err
 }
+
+// SelfPath returns the path by which another program can start this one, or "" if there is none.
+func SelfPath() string {
+	path, err := os.Executable()
+	if err != nil {
+		return ""
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "" // it was removed while it ran
+	}
+	return path
+}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/gitbroker/link"
+	"github.com/exarch-go/exarch/internal/proctree"
 )
 
 // The names under which this binary is a helper.
@@ -56,14 +57,10 @@ func Main() {
 
 // Program returns the path of the program that helps, or "" if this one cannot.
 func Program() string {
-	path, err := os.Executable()
-	if err != nil || !mainWasCalled.Load() {
+	if !mainWasCalled.Load() {
 		return ""
 	}
-	if _, err := os.Stat(path); err != nil {
-		return "" // it was removed while it ran
-	}
-	return path
+	return proctree.SelfPath()
 }
 
 // converse makes a call to the broker. It gives the call this process's streams, where it has none.

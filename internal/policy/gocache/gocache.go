@@ -17,6 +17,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/exarch-go/exarch/internal/proctree"
 )
 
 // serveFlag is the first argument of a process that is to serve.
@@ -40,14 +42,10 @@ func Main() {
 
 // Program returns the path of the program that serves, or "" if this one cannot.
 func Program() string {
-	path, err := os.Executable()
-	if err != nil || !mainWasCalled.Load() {
+	if !mainWasCalled.Load() {
 		return ""
 	}
-	if _, err := os.Stat(path); err != nil {
-		return "" // it was removed while it ran
-	}
-	return path
+	return proctree.SelfPath()
 }
 
 // Command returns the value of GOCACHEPROG that reads through to the cache in dir, or "" if there can be none.
