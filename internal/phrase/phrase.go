@@ -1,8 +1,9 @@
-// Package phrase puts numbers and names into sentences.
+// Package phrase puts numbers and names into sentences, and looks for phrases in text.
 package phrase
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -40,4 +41,9 @@ func Lines(names []string) string {
 		fmt.Fprintf(&lines, "  and %d more\n", len(names)-most)
 	}
 	return lines.String()
+}
+
+// Mentions reports whether a text contains any of some phrases.
+func Mentions(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

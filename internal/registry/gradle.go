@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/state"
 )
 
@@ -59,7 +60,7 @@ func (r *reader) gradle() {
 	properties := r.gradleProperties()
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		lower := strings.ToLower(name)
-		isRepository := containsAny(lower, "repo", "maven", "nexus", "artifactory", "mirror")
+		isRepository := phrase.Mentions(lower, "repo", "maven", "nexus", "artifactory", "mirror")
 		if !strings.HasSuffix(lower, "url") || !isRepository {
 			continue
 		}
@@ -83,7 +84,7 @@ func gradleCredential(properties map[string]string, isRelated func(name string) 
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		switch {
 		case !isRelated(name):
-		case containsAny(strings.ToLower(name), "user", "login"):
+		case phrase.Mentions(strings.ToLower(name), "user", "login"):
 			user = cmp.Or(user, properties[name])
 		case isSecretName(name) && password == "":
 			password = properties[name]
@@ -151,7 +152,7 @@ func (r *reader) projectsGradle(dir string) {
 func GradleProperties(text string, guess Guess) string {
 	var out strings.Builder
 	for _, s := range parseProperties(text) {
-		isNetwork := strings.HasPrefix(s.name, "systemProp.") && containsAny(strings.ToLower(s.name), "proxy", ".ssl.")
+		isNetwork := strings.HasPrefix(s.name, "systemProp.") && isNetworkProperty(s.name)
 		// A build that finds any of these sets out to sign, and would fail without the key.
 		if isNetwork || strings.HasPrefix(s.name, "signing") {
 			continue
@@ -160,7 +161,7 @@ func GradleProperties(text string, guess Guess) string {
 		if s.name == "org.gradle.jvmargs" {
 			words = slices.DeleteFunc(strings.Fields(s.value), func(word string) bool {
 				name, value, _ := strings.Cut(word, "=")
-				return containsAny(strings.ToLower(name), "proxy", ".ssl.") || guess.withoutSecret(name, value) != value
+				return isNetworkProperty(name) || guess.withoutSecret(name, value) != value
 			})
 		}
 		out.WriteString(s.name + "=" + strings.Join(words, " ") + "\n")
@@ -191,4 +192,9 @@ func GradleScript(text string, guess Guess) string {
 		lastValue = value
 		return match[1] + match[2] + quote + guess.withoutSecret(name, value) + quote
 	})
+}
+
+// isNetworkProperty reports whether one of Java's properties sets a proxy, or what TLS trusts.
+func isNetworkProperty(name string) bool {
+	return phrase.Mentions(strings.ToLower(name), "proxy", ".ssl.")
 }

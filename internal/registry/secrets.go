@@ -2,19 +2,16 @@ package registry
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
-)
 
-func containsAny(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
-}
+	"github.com/exarch-go/exarch/internal/phrase"
+)
 
 // isSecretName reports whether a property or a header, by its name, holds a credential.
 func isSecretName(name string) bool {
 	name = strings.ToLower(name)
-	return containsAny(name, "passw", "passphrase", "token", "secret", "credential", "authorization", "apikey") ||
+	return phrase.Mentions(name, "passw", "passphrase", "token", "secret", "credential", "authorization", "apikey") ||
 		hasSuffix(name, "key", "pass", "pwd", "auth", ".pat", "_pat", ".login", "headervalue")
 }
 
@@ -30,7 +27,7 @@ func (guess Guess) withoutSecret(name, value string) string {
 		return value
 	}
 	value = userInAddress().ReplaceAllString(value, "$1")
-	holdsOne := containsAny(strings.ToLower(value), "password=", "token=", "secret=", "private key")
+	holdsOne := phrase.Mentions(strings.ToLower(value), "password=", "token=", "secret=", "private key")
 	if holdsOne || isSecretName(name) || guess(name, value) {
 		return Placeholder
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -46,10 +47,6 @@ var writingPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b(creat|writ|mkdir|touch|remov|unlink|renam|mov|lock|chang|copy|tee\b)`)
 })
 
-func mentions(text string, phrases []string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
-}
-
 // An explainer works out what the sandbox refused one command, and writes notes about it for the model.
 //
 // The kernel does not say whom it refused, so refusals are read from what the program complains of.
@@ -70,8 +67,8 @@ func (e *explainer) explain(output string, exit world.Exit) {
 		e.explainMissingOutside(lower)
 		e.explainFailedLookups(lower)
 	}
-	missesTempFile := failed && mentions(lower, absences) && strings.Contains(lower, "/tmp/")
-	if !mentions(lower, complaints) && !missesTempFile {
+	missesTempFile := failed && phrase.Mentions(lower, absences...) && strings.Contains(lower, "/tmp/")
+	if !phrase.Mentions(lower, complaints...) && !missesTempFile {
 		return
 	}
 
@@ -81,9 +78,9 @@ func (e *explainer) explain(output string, exit world.Exit) {
 			continue
 		}
 		lowerLine := strings.ToLower(line)
-		if mentions(lowerLine, complaints) {
+		if phrase.Mentions(lowerLine, complaints...) {
 			e.explainComplaint(line)
-		} else if missesTempFile && mentions(lowerLine, absences) {
+		} else if missesTempFile && phrase.Mentions(lowerLine, absences...) {
 			e.explainAbsence(line)
 		}
 	}
@@ -96,13 +93,13 @@ func (e *explainer) explain(output string, exit world.Exit) {
 // explainMissingOutside is for a script that has taken the shell's own command for a program.
 func (e *explainer) explainMissingOutside(lowerOutput string) {
 	misses := []string{"outside: not found", "outside: command not found", "outside': no such", "outside’: no such"}
-	if e.options.User != nil && mentions(lowerOutput, misses) {
+	if e.options.User != nil && phrase.Mentions(lowerOutput, misses...) {
 		e.notes.add("`outside` is ral's own, and no program can start it; write it first in a command of ral's")
 	}
 }
 
 func (e *explainer) explainFailedLookups(lowerOutput string) {
-	if e.policy.OpenNetwork || !mentions(lowerOutput, lookupFailures) {
+	if e.policy.OpenNetwork || !phrase.Mentions(lowerOutput, lookupFailures...) {
 		return
 	}
 	if e.judge.stack.Offline() {
@@ -151,7 +148,10 @@ type complaint struct {
 // explainComplaint looks into each path on a line that speaks of a refusal.
 func (e *explainer) explainComplaint(line string) {
 	lower := strings.ToLower(line)
-	c := complaint{mustBeWrite: mentions(lower, writeComplaints), soundsLikeWrite: writingPattern().MatchString(lower)}
+	c := complaint{
+		mustBeWrite:     phrase.Mentions(lower, writeComplaints...),
+		soundsLikeWrite: writingPattern().MatchString(lower),
+	}
 	for _, match := range wordPattern().FindAllStringIndex(line, maxWordsPerLine) {
 		start, end := match[0], match[1]
 		if start == 0 {

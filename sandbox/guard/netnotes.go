@@ -1,6 +1,10 @@
 package guard
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/exarch-go/exarch/internal/phrase"
+)
 
 // distrust is how programs complain, in lower case, of a certificate from an authority that they do not know.
 var distrust = []string{
@@ -20,7 +24,7 @@ func (g *gate) explainNetworkFailures(output string) {
 		g.note("Java uses the proxy only with the options in $JAVA_OPTS, which Maven and Gradle have " +
 			"and the programs that they fork do not: pass them on, or set JAVA_TOOL_OPTIONS to them")
 	}
-	if g.hasMediated.Load() && mentions(strings.ToLower(output), distrust) {
+	if g.hasMediated.Load() && phrase.Mentions(strings.ToLower(output), distrust...) {
 		g.note("TLS to a registry ends at exarch's proxy, whose authority is in $SSL_CERT_FILE; " +
 			"a program with a list of authorities of its own must be given that file (npm's cafile)")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/exarch-go/exarch/internal/gitbroker"
 	"github.com/exarch-go/exarch/internal/gitbroker/address"
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/secret"
 )
 
@@ -50,7 +51,7 @@ func (t *Toolchains) readGitSettings() (s gitSettings) {
 func isGitCredential(entry gitfile.Entry) bool {
 	_, printed, printsPassword := strings.Cut(entry.Value, "password=")
 	isInHelper := entry.Key() == "credential.helper" && printsPassword && !strings.HasPrefix(printed, "$")
-	isNamedSo := strings.HasSuffix(entry.Name, "pass") || containsAny(entry.Name, "token", "password", "secret")
+	isNamedSo := strings.HasSuffix(entry.Name, "pass") || phrase.Mentions(entry.Name, "token", "password", "secret")
 	return isInHelper || isNamedSo || len(gitbroker.Tokens(entry)) > 0 || secret.IsCredential("", entry.Value)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/phrase"
 )
 
 // goToolEntries returns copies of the user's Go programs that the project's scripts look for in GOPATH, and not on
@@ -24,7 +25,7 @@ func (t *Toolchains) goToolEntries(stack grant.Stack) []entry {
 		if !isScript(file) {
 			continue
 		}
-		if text := readSmall(file); containsAny(text, "GOPATH", "GOBIN") {
+		if text := readSmall(file); phrase.Mentions(text, "GOPATH", "GOBIN") {
 			scripts.WriteString(text)
 		}
 	}

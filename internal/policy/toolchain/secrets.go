@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/lazy"
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/secret"
 )
 
@@ -33,7 +34,7 @@ func holdsSecret(text string) bool {
 	for line := range strings.Lines(text) {
 		start := end
 		end += len(line)
-		if !containsAny(strings.ToLower(line), suspectWords...) {
+		if !phrase.Mentions(strings.ToLower(line), suspectWords...) {
 			continue
 		}
 		for _, match := range settingName().FindAllStringIndex(line, -1) {
@@ -71,7 +72,7 @@ func secretsIn(dir string) (files []string) {
 		if name == ".git" {
 			file = filepath.Join(file, "config")
 		}
-		isExample := containsAny(name, "example", "sample", "template")
+		isExample := phrase.Mentions(name, "example", "sample", "template")
 		isDotenv := name == ".env" || (strings.HasPrefix(name, ".env.") && !isExample)
 		if !isDotenv && name != ".netrc" && !slices.Contains(withLogins, name) {
 			continue

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/secret"
 )
 
@@ -181,18 +182,14 @@ func isCredential(line string) bool {
 	if strings.Contains(name, "credential-provider") && !strings.Contains(value, " ") {
 		return false // it names one of Cargo's, and gives it no arguments
 	}
-	isInInlineTable := strings.Contains(value, "{") && containsAny(strings.ToLower(line), "token", "password")
+	isInInlineTable := strings.Contains(value, "{") && phrase.Mentions(strings.ToLower(line), "token", "password")
 	isForOneRegistry := strings.HasPrefix(name, "//") // as npm writes them
 	isKey := name == "key" || strings.HasSuffix(name, "-key")
-	saysSo := containsAny(name, "token", "passw", "secret", "_auth", "authident")
+	saysSo := phrase.Mentions(name, "token", "passw", "secret", "_auth", "authident")
 	if isInInlineTable || isForOneRegistry || isKey || saysSo {
 		return true
 	}
 	return secret.IsCredential(strings.ToUpper(name), withoutUser(value))
-}
-
-func containsAny(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // hostOnlySettings lead to the user's own caches, programs and proxy, which a confined program cannot use.
