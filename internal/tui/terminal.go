@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,8 @@ type terminal struct {
 	lastWords []transcript.Content
 	// stopHandover is set while another program has the terminal, and ends that program.
 	stopHandover atomic.Pointer[context.CancelFunc]
+	// interrupts gets SIGINT, except while another program has the terminal.
+	interrupts chan os.Signal
 }
 
 func newTerminal(background *background, in, out *os.File, getenv func(string) string) *terminal {
@@ -57,6 +60,7 @@ func newTerminal(background *background, in, out *os.File, getenv func(string) s
 		detectedTheme: paint.Basic,
 		widthMethod:   ansi.WcWidth,
 		lastKey:       time.Now(),
+		interrupts:    make(chan os.Signal, 1),
 	}
 }
 
@@ -152,31 +156,48 @@ func (t *terminal) quit(failure error) {
 }
 
 // quitOnSignals runs on a goroutine of its own until ctx ends.
-func (t *terminal) quitOnSignals(ctx context.Context, signals <-chan os.Signal) {
+func (t *terminal) quitOnSignals(ctx context.Context, endings <-chan os.Signal) {
 	for {
 		select {
-		case received := <-signals:
-			t.handleSignal(received)
+		case <-endings:
+			t.handleSignal()
+		case <-t.interrupts:
+			t.handleSignal()
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (t *terminal) handleSignal(received os.Signal) {
-	stopHandover := t.stopHandover.Load()
-	if stopHandover != nil && received == os.Interrupt {
-		return // that Ctrl-C was meant for the other program
-	}
+func (t *terminal) handleSignal() {
 	t.background.post(func() { t.quit(context.Canceled) })
-	if stopHandover != nil {
+	if stopHandover := t.stopHandover.Load(); stopHandover != nil {
 		(*stopHandover)()
+	}
+}
+
+// ignoreInterrupts leaves Ctrl-C to another program, until heed is called. It is settled as a signal arrives: by the
+// time that a goroutine got to look at one, that program might have ended.
+func (t *terminal) ignoreInterrupts() (heed func()) {
+	ignored := make(chan os.Signal, 1)
+	signal.Notify(ignored, os.Interrupt)
+	signal.Stop(t.interrupts)
+	return func() {
+		// Stopping a channel waits for the signals that are on their way.
+		late := make(chan os.Signal, 1)
+		signal.Notify(late, os.Interrupt)
+		signal.Stop(ignored)
+
+		signal.Notify(t.interrupts, os.Interrupt)
+		signal.Stop(late)
 	}
 }
 
 // handOver restores the terminal and stops drawing while use runs. Then it calls done with use's error.
 func (t *terminal) handOver(use func(context.Context) error, done func(error)) {
+	heedInterrupts := func() {}
 	command := execFunc(func() error {
+		heedInterrupts = t.ignoreInterrupts()
 		ctx, cancel := context.WithCancel(t.background.ctx)
 		defer cancel()
 		t.stopHandover.Store(&cancel)
@@ -185,6 +206,7 @@ func (t *terminal) handOver(use func(context.Context) error, done func(error)) {
 	t.send(tea.Exec(command, func(err error) tea.Msg {
 		t.background.post(func() { done(err) })
 		t.stopHandover.Store(nil)
+		heedInterrupts()
 		return nil
 	}))
 }

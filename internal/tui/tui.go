@@ -100,10 +100,12 @@ func (m *model) runProgram(ctx context.Context, environment []string) error {
 		tea.WithoutCatchPanics(),
 	)
 
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer signal.Stop(signals)
-	go m.terminal.quitOnSignals(ctx, signals)
+	endings := make(chan os.Signal, 1)
+	signal.Notify(endings, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(endings)
+	signal.Notify(m.terminal.interrupts, os.Interrupt)
+	defer signal.Stop(m.terminal.interrupts)
+	go m.terminal.quitOnSignals(ctx, endings)
 	go m.background.announceCallbacks(program)
 
 	release := crash.HoldTerminal(ctx)
