@@ -62,6 +62,7 @@ var layers = [][]string{
 	{"internal/inuse", "internal/control", "internal/desktop", "internal/listening"},
 	{"internal/proctree", "internal/openfiles"},
 	{"internal/nolinks", "internal/outside", "internal/xattr", "internal/reflink"},
+	{"internal/claude"},
 	{"grant"},
 
 	// Helpers for files and text.

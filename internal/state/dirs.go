@@ -20,6 +20,9 @@ type Dirs struct {
 	State      string // sessions, trust, spend, keys; private
 	Cache      string
 	Data       string // worktrees
+
+	// Claude and Codex hold the user's own files for those agents, which exarch only reads.
+	Claude, Codex string
 }
 
 // FindDirs works out the directories from an environment, such as [os.Getenv]. It does not touch the disk.
@@ -32,6 +35,12 @@ func FindDirs(getenv func(string) string) (Dirs, error) {
 		return Dirs{}, errors.New("cannot find your home directory; set HOME to an absolute path")
 	}
 	own := func(kind string) string { return filepath.Join(BaseDir(kind, home, getenv), "exarch") }
+	others := func(variable, usual string) string {
+		if dir := getenv(variable); filepath.IsAbs(dir) {
+			return filepath.Clean(dir)
+		}
+		return filepath.Join(home, usual)
+	}
 	return Dirs{
 		Home:       filepath.Clean(home),
 		ConfigHome: BaseDir("config", home, getenv),
@@ -39,6 +48,8 @@ func FindDirs(getenv func(string) string) (Dirs, error) {
 		State:      own("state"),
 		Data:       own("data"),
 		Cache:      own("cache"),
+		Claude:     others("CLAUDE_CONFIG_DIR", ".claude"),
+		Codex:      others("CODEX_HOME", ".codex"),
 	}, nil
 }
 

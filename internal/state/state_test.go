@@ -32,6 +32,8 @@ func TestDirsComeFromTheGivenEnvironment(t *testing.T) {
 		State:      "/s/x/exarch",
 		Cache:      "/h/.cache/exarch",
 		Data:       "/h/.local/share/exarch",
+		Claude:     "/h/.claude",
+		Codex:      "/h/.codex",
 	}
 	if got != want {
 		t.Errorf("got %+v", got)
