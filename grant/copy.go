@@ -17,8 +17,9 @@ type Copy struct {
 // copyRule is the rule behind the decisions that a copy changes.
 const copyRule = "working in a copy of the project"
 
-// InCopy returns the stack as it is for work in a copy. All of the copy may be read and written, a program in it may
-// run if its original may, and the original cannot be written. Layers that are added later mean what they say.
+// InCopy returns the stack as it is for work in a copy. All of the copy may be read and written, but for the paths that
+// are excluded in the original. A program in it may run if its original may, and the original cannot be written.
+// Layers that are added later mean what they say.
 func (s Stack) InCopy(c Copy) Stack {
 	originals := s.layers
 	if len(originals) == 0 {
@@ -44,6 +45,11 @@ func (s Stack) decideInCopy(l *Layer, r Request) Decision {
 	case Within(r.Target, c.Dir) && r.Kind == Exec:
 		r.Target = c.Source + strings.TrimPrefix(r.Target, c.Dir)
 	case Within(r.Target, c.Dir):
+		// Otherwise a program that stumbles over an excluded path in the original would pass in the copy.
+		inOriginal := Request{Kind: Read, Target: c.Source + strings.TrimPrefix(r.Target, c.Dir)}
+		if decision := s.decideIn(l.original, inOriginal); decision.Cause == Excluded || decision.Verdict == Ask {
+			return decision
+		}
 		return Decision{Verdict: Allow, Cause: Listed, Rule: copyRule}
 	case WithinAny(r.Target, s.Scratch):
 	case r.Kind == Write && (MayBeWithin(r.Target, c.Source) || WithinAny(r.Target, c.Protected)):

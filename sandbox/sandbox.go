@@ -66,6 +66,12 @@ type Policy struct {
 	// Regions decide about files. A program may write only where the verdict is
 	// Allow, and may run whatever is not denied.
 	Regions grant.Regions
+	// Project is the tree that programs are likely to go through whole. A back end with mounts lets them look into a
+	// denied directory there, and shows it as empty.
+	Project string
+	// Tracked are the denied paths there that git tracks, or tracks something in. Such a back end shows their real
+	// names and attributes instead, from which git sees that they have not changed.
+	Tracked []string
 	// Private lists directories to put in place of shared ones.
 	Private []Private
 	// Sockets are the user's Unix sockets that programs may connect to.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/internal/gitfile"
+	"github.com/exarch-go/exarch/internal/gitundo/index"
 	"github.com/exarch-go/exarch/internal/gitundo/refs"
 	"github.com/exarch-go/exarch/internal/linediff"
 	"github.com/exarch-go/exarch/internal/nolinks"
@@ -57,7 +58,7 @@ func (w *Work) Lines() (count int) {
 // Patch returns some changes in the form that `git apply` takes in a project.
 func Patch(project string, changes []Change) ([]byte, error) {
 	const maxConfig = 1 << 20
-	config := nolinks.ReadStart(filepath.Join(locateRepository(project).Common, "config"), maxConfig)
+	config := nolinks.ReadStart(filepath.Join(index.Locate(project).Common, "config"), maxConfig)
 	entries, _ := gitfile.ParseConfig(string(config))
 	p := &patchWriter{isSHA256: refs.FormatOf(entries).IDSize == sha256.Size}
 	return p.write(changes)

@@ -11,6 +11,7 @@ import (
 	"github.com/exarch-go/exarch/internal/gitfile"
 	"github.com/exarch-go/exarch/internal/gitundo"
 	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
+	"github.com/exarch-go/exarch/internal/gitundo/index"
 	"github.com/exarch-go/exarch/internal/gitundo/refs"
 )
 
@@ -157,6 +158,6 @@ func notInProject(project string, all []Ref) []Ref {
 	if len(all) == 0 {
 		return nil
 	}
-	users, _ := readRepository(grant.RealPath(locateRepository(project).Common))
+	users, _ := readRepository(grant.RealPath(index.Locate(project).Common))
 	return users.lacks(all)
 }

@@ -1,8 +1,6 @@
 package landing
 
 import (
-	"crypto/sha1"
-	"crypto/sha256"
 	"path"
 	"path/filepath"
 	"slices"
@@ -10,10 +8,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/derived"
-	"github.com/exarch-go/exarch/internal/gitfile"
-	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
 	"github.com/exarch-go/exarch/internal/gitundo/index"
-	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/walk/ignore"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -109,23 +104,11 @@ func (r *rules) indexAt(dir string) map[string]bool {
 	return tracked()
 }
 
-// locateRepository finds the git directories of a work tree.
-func locateRepository(top string) gitfile.Dirs {
-	const maxPointer = 8 << 10
-	return gitfile.Locate(top, func(file string) []byte { return nolinks.ReadStart(grant.RealPath(file), maxPointer) })
-}
-
 func trackedPaths(top string) map[string]bool {
 	if !state.Exists(filepath.Join(top, ".git")) {
 		return nil
 	}
-	dir := gitdir.Dir{Path: grant.RealPath(locateRepository(top).Git)}
-	data, _ := dir.Read("index")
-	// The index does not say which hash it uses, but it parses with only one.
-	parsed, err := index.Parse(data, sha1.Size, dir.Read)
-	if err != nil {
-		parsed, _ = index.Parse(data, sha256.Size, dir.Read)
-	}
+	parsed, _, _ := index.Read(grant.RealPath(index.Locate(top).Git))
 	tracked := make(map[string]bool, len(parsed.Entries))
 	for _, entry := range parsed.Entries {
 		addWithParents(tracked, entry.Path)

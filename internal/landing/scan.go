@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/gitundo/index"
 	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/walk/ignore"
@@ -126,7 +127,7 @@ func isGitName(name string) bool {
 }
 
 func isLinkedWorkTree(top string) bool {
-	dirs := locateRepository(top)
+	dirs := index.Locate(top)
 	return dirs.Git != dirs.Common
 }
 

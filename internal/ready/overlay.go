@@ -78,6 +78,7 @@ func (s *Stage) overlayFiles(ctx context.Context, request StageRequest) error {
 			stager.hasOutgrown.Store(true)
 		}
 	}
+	c.addPlaceholders(root)
 	_, err = c.edit(root, request.Edits)
 	return err
 }

@@ -58,6 +58,9 @@ func (c Copy) copyRepository(ctx context.Context, root *os.Root) ([]loan, error)
 	} else if err := r.copyDir(common, ".git"); err != nil {
 		return nil, err
 	}
+	if err := r.skipDenied(own); err != nil {
+		return nil, err
+	}
 	if common == c.inSource(".git") {
 		return r.loans, nil
 	}

@@ -132,6 +132,7 @@ func (s *Stage) copyFiles(ctx context.Context, request StageRequest) (err error)
 		return err
 	}
 	s.Gaps = append(report.Gaps, mended.Gaps...)
+	c.addPlaceholders(root)
 	s.World, err = request.World.Stage(options)
 	return err
 }

@@ -245,7 +245,7 @@ var effects = []effect{
 		before: secrets,
 		extend: denyEnv,
 		script: `cat private/key`,
-		output: "Permission denied",
+		note:   "excluded by `` `project private ``",
 	},
 	{
 		name:   "write a denied file",

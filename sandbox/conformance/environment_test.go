@@ -145,17 +145,40 @@ var environments = map[string]func(f *fixture){
 		f.hasNote(f.inside("echo npm error code ENEEDAUTH; false"), "write `outside npm …`")
 	},
 
-	"a walk that stops at a denied directory is told to skip it": func(f *fixture) {
+	"a denied directory can be looked into, and a file in it is named as denied": func(f *fixture) {
 		f.asUser(secrets)
 		f.write(f.outside+"/deny.ral", denyEnv)
 		f.options.Restrict = []string{f.outside + "/deny.ral"}
 		f.open()
-		r := f.inside("cat private/conftest.py; echo \"ERROR: Permission denied: '/var/tmp/pro...\"; false")
+		f.works(`find . >/dev/null && { stat private/conftest.py 2>&1 | grep -c 'No such file'; }`)
+		r := f.inside("cat private/key; echo \"ERROR: Permission denied: '/var/tmp/pro...\"; false")
 		notes := strings.Join(r.Notes, "\n")
-		namesRead := strings.Contains(notes, "reading '"+f.project+"/private")
-		toldToSkip := namesRead && strings.Contains(notes, "skip 'private'")
-		if strings.Contains(notes, "writing") || toldToSkip != strings.Contains(r.String(), "py: Permission denied") {
+		if strings.Contains(notes, "writing") || !strings.Contains(notes, "reading '"+f.project+"/private/key") {
 			f.Error(r)
+		}
+		if f.hasMounts() {
+			f.works(`test "$(ls -A private)" = denied-by-exarch && ! touch private/new`)
+		}
+	},
+
+	"git works around denied files that it tracks": func(f *fixture) {
+		// Git reads a file that is as new as the index, so these are made older.
+		const commit = "git -c user.name=a -c user.email=a@example.com commit -q"
+		f.asUser(secrets + " && git init -q && touch -d yesterday src/.env private/key")
+		f.write(f.outside+"/deny.ral", denyEnv)
+		f.options.Restrict = []string{f.outside + "/deny.ral"}
+		f.open()
+		f.works("true")
+
+		f.asUser("git add -A && " + commit + "m start")
+		f.works(`test -z "$(git status --porcelain 2>&1)" && echo more >> file && ` +
+			"git -c user.name=a -c user.email=a@example.com stash -q && git checkout -q . && git stash pop -q && " +
+			commit + `am more && test "$(git show --format= --name-only)" = file`)
+		for _, try := range []string{
+			"cat private/key", "cat src/.env", "cp src/.env copy", "exec 3<private && cat /proc/self/fd/3/key",
+			"ln private/key copy", "echo x >> private/key", "rm private/key", "chmod 777 src/.env",
+		} {
+			f.fails(try)
 		}
 	},
 

@@ -67,8 +67,9 @@ func (e *explainer) explain(output string, exit world.Exit) {
 		e.explainMissingOutside(lower)
 		e.explainFailedLookups(lower)
 	}
-	missesTempFile := failed && phrase.Mentions(lower, absences...) && strings.Contains(lower, "/tmp/")
-	if !phrase.Mentions(lower, complaints...) && !missesTempFile {
+	missesFile := phrase.Mentions(lower, absences...)
+	missesTempFile := failed && missesFile && strings.Contains(lower, "/tmp/")
+	if !phrase.Mentions(lower, complaints...) && !missesFile {
 		return
 	}
 
@@ -80,8 +81,11 @@ func (e *explainer) explain(output string, exit world.Exit) {
 		lowerLine := strings.ToLower(line)
 		if phrase.Mentions(lowerLine, complaints...) {
 			e.explainComplaint(line)
-		} else if missesTempFile && phrase.Mentions(lowerLine, absences...) {
-			e.explainAbsence(line)
+		} else if phrase.Mentions(lowerLine, absences...) {
+			e.explainEmptied(line)
+			if missesTempFile {
+				e.explainAbsence(line)
+			}
 		}
 	}
 	if len(e.seen) == 0 && failed && strings.Contains(lower, "read-only file system") {
@@ -108,6 +112,17 @@ func (e *explainer) explainFailedLookups(lowerOutput string) {
 	}
 	e.notes.add("names do not resolve in the sandbox: hosts are reached only through the proxy in $HTTPS_PROXY, " +
 		"which this program did not use")
+}
+
+// explainEmptied is for the files in a denied directory, which a mount shows as empty.
+func (e *explainer) explainEmptied(line string) {
+	for _, word := range wordPattern().FindAllString(line, maxWordsPerLine) {
+		path := join(e.command.Dir, strings.Trim(word, quotes))
+		if e.deniedDirAt(path) != "" && !e.seen[path] {
+			e.seen[path] = true
+			e.explainEffect(world.Effect{Kind: grant.Read, Target: path}, path)
+		}
+	}
 }
 
 // explainAbsence is for the machine's files in /tmp, which a private /tmp does not show at all.
@@ -241,17 +256,6 @@ func (e *explainer) deniedDirAt(real string) string {
 	return region.Path
 }
 
-// explainWalk is for a program that went through the whole project, and stopped at a directory that a mount hides.
-func (e *explainer) explainWalk(real string) {
-	dir := e.deniedDirAt(real)
-	if dir == "" || !e.sandbox.hasMounts() {
-		return
-	}
-	name, _ := filepath.Rel(e.options.Frame.Project, dir)
-	e.notes.add("a program that goes through the whole project must be told to skip '" + name +
-		"', as pytest is with --ignore, or be given the other directories by name")
-}
-
 // isBesideExclusion reports whether a path is in a directory that Landlock, without mounts, had to close
 // to keep programs from something below it.
 func (e *explainer) isBesideExclusion(policy *sandbox.Policy, real string) bool {
@@ -281,9 +285,6 @@ func (e *explainer) explainEffect(effect world.Effect, real string) {
 	case decision.Verdict != grant.Allow:
 		denial := e.judge.refuse(effect, request, decision)
 		e.notes.add(denial.Message)
-		if effect.Kind == grant.Read {
-			e.explainWalk(real)
-		}
 	case effect.Kind == grant.Write && e.isBesideExclusion(e.policies.usual(), real):
 		reason := "in this sandbox, programs cannot add or remove entries in a directory that holds " +
 			"an excluded path; a redirect can"

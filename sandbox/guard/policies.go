@@ -19,6 +19,7 @@ type policies struct {
 	paths       *paths
 	judge       *judge
 	sparePlaces func() []string
+	tracked     func() *trackedDenials
 
 	once   sync.Once
 	cached *sandbox.Policy
@@ -29,6 +30,11 @@ type policies struct {
 type widenedPolicy struct {
 	accepted []grant.Offer
 	policy   *sandbox.Policy
+}
+
+func newPolicies(options *Options, paths *paths, judge *judge, sparePlaces func() []string) *policies {
+	tracked := sync.OnceValue(func() *trackedDenials { return newTrackedDenials(judge.regions(), options.Frame) })
+	return &policies{options: options, paths: paths, judge: judge, sparePlaces: sparePlaces, tracked: tracked}
 }
 
 // usual returns the policy of a program that has no yes of its own.
@@ -93,6 +99,7 @@ func (p *policies) build(regions grant.Regions) *sandbox.Policy {
 	stack := p.judge.stack
 	policy := &sandbox.Policy{
 		Regions:     regions,
+		Project:     p.options.Frame.Project,
 		Private:     p.paths.private,
 		LocalPorts:  stack.LocalPorts(),
 		OpenNetwork: !stack.Restricts(grant.Connect),

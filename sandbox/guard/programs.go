@@ -75,6 +75,9 @@ func (p *programs) runConfined(
 	}
 	accepted := p.judge.offers.ask(ctx)
 	policy := p.policies.forProgram(ctx, program, accepted)
+	if p.paths.sandbox.hasMounts() {
+		policy = p.policies.tracked().addTo(policy)
+	}
 
 	gate := p.network.connect(ctx, &command, notes)
 	defer gate.disconnect()

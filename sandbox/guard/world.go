@@ -101,7 +101,7 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		judge:     w.judge,
 		approvals: w.approvals,
 		network:   w.network,
-		policies:  &policies{options: options, paths: paths, judge: w.judge, sparePlaces: s.sparePlaces},
+		policies:  newPolicies(options, paths, w.judge, s.sparePlaces),
 		environ:   w.programEnv,
 	}
 	return w

@@ -167,6 +167,9 @@ func (r *remote) announce(k *call) {
 		k.reply(0, err)
 		return
 	}
+	if k.breaksSeal(write) && r.hooks.Sealed != nil {
+		r.hooks.Sealed()
+	}
 	var done func()
 	if k.mayTry(write) {
 		k.prepareRename(write, r.setup, &r.raising)

@@ -19,6 +19,8 @@ import (
 type cover struct {
 	path   string
 	hidden bool
+	// inProject and tracked choose a stand-in for a hidden path.
+	inProject, tracked bool
 }
 
 // missing lists the paths that exist and are not covered. Saving a file by
@@ -55,17 +57,7 @@ func (m *mounts) renew(protect []string) error {
 }
 
 // inNamespace makes a change to the mounts from a thread that is not confined.
-func (m *mounts) inNamespace(change func() error) error {
-	return runOnOwnThread(func() error {
-		if err := unix.Unshare(unix.CLONE_FS); err != nil {
-			return err
-		}
-		if err := unix.Setns(m.namespace, unix.CLONE_NEWNS); err != nil {
-			return err
-		}
-		return change()
-	})
-}
+func (m *mounts) inNamespace(change func() error) error { return inNamespace(m.namespace, change) }
 
 // cover puts covers on, each after those above it.
 func (m *mounts) cover(covers []cover) error {
@@ -74,7 +66,7 @@ func (m *mounts) cover(covers []cover) error {
 	for _, c := range covers {
 		err := m.pinAncestors(filepath.Dir(c.path), pinned)
 		if err == nil {
-			err = c.apply()
+			err = m.apply(c)
 		}
 		// A path that has come to lead through a link no longer names what the grant meant.
 		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ELOOP) {
@@ -85,25 +77,15 @@ func (m *mounts) cover(covers []cover) error {
 	return nil
 }
 
-// apply mounts a read-only copy of the path on itself. A hidden path gets something that refuses even root,
-// so that it does not read as empty.
-func (c cover) apply() error {
+// apply mounts a cover.
+func (m *mounts) apply(c cover) error {
 	target, err := openPath(unix.AT_FDCWD, c.path)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(target)
 
-	const attributes = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
-	var tree int
-	switch kind := fileType(target); {
-	case !c.hidden || kind == unix.S_IFLNK:
-		tree, err = clone(target, "", attributes)
-	case kind == unix.S_IFDIR:
-		tree, err = clone(unix.AT_FDCWD, "/proc/1/fdinfo", attributes) // closed to all who may not trace the warden
-	default:
-		tree, err = clone(unix.AT_FDCWD, os.DevNull, attributes) // a device, on a mount that allows none
-	}
+	tree, err := m.treeFor(c, target)
 	if err != nil {
 		return err
 	}
@@ -115,6 +97,30 @@ func (c cover) apply() error {
 		return errors.New("it changed while it was being covered")
 	}
 	return nil
+}
+
+// treeFor returns what to mount on a cover's target: a read-only copy of it or, if it is hidden, something that gives
+// even root nothing to read.
+func (m *mounts) treeFor(c cover, target int) (int, error) {
+	const attributes = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
+	kind := fileType(target)
+	if !c.hidden || kind == unix.S_IFLNK {
+		return clone(target, "", attributes)
+	}
+	if c.tracked {
+		// Not every file system can be under an overlay. Git then fails on the path, and says why.
+		if tree, err := m.outline(c.path); err == nil {
+			return tree, nil
+		}
+	}
+
+	switch {
+	case kind != unix.S_IFDIR:
+		return clone(unix.AT_FDCWD, os.DevNull, attributes) // a device, on a mount that allows none
+	case c.inProject && !c.tracked:
+		return emptyDir()
+	}
+	return clone(unix.AT_FDCWD, "/proc/1/fdinfo", attributes) // closed to all who may not trace the warden
 }
 
 // pinAncestors keeps a directory above a covered path, and those above it, from being renamed,

@@ -59,17 +59,35 @@ type rules struct {
 // ruleset returns the cell's Landlock rules, ready to apply.
 func (t *thread) ruleset() (int, error) {
 	attr := t.rulesetAttributes()
-	size := unsafe.Sizeof(attr)
-	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), size, 0)
-	if errno != 0 {
-		return -1, fmt.Errorf("making Landlock's rules: %w", errno)
+	fd, err := newRuleset(attr)
+	if err != nil {
+		return -1, err
 	}
-	r := &rules{thread: t, fd: int(fd), handled: attr.Handled_access_fs}
+
+	r := &rules{thread: t, fd: fd, handled: attr.Handled_access_fs}
 	r.allowPolicy()
 	if r.err != nil {
 		unix.Close(r.fd)
 	}
 	return r.fd, r.err
+}
+
+// newRuleset returns a ruleset that has no rules yet.
+func newRuleset(attr unix.LandlockRulesetAttr) (int, error) {
+	size := unsafe.Sizeof(attr)
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), size, 0)
+	if errno != 0 {
+		return -1, fmt.Errorf("making Landlock's rules: %w", errno)
+	}
+	return int(fd), nil
+}
+
+// applyRuleset puts the calling thread under a ruleset for good.
+func applyRuleset(ruleset int) error {
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0); errno != 0 {
+		return fmt.Errorf("applying Landlock's rules: %w", errno)
+	}
+	return nil
 }
 
 // rulesetAttributes says what Landlock is to refuse where no rule allows it.

@@ -31,6 +31,24 @@ func prepareNamespaces(ownNetwork bool) error {
 	return nil
 }
 
+// openOwnNamespace returns a descriptor of the calling thread's mount namespace.
+func openOwnNamespace() (int, error) {
+	return unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+}
+
+// inNamespace does some work on a thread of its own, which is in a mount namespace and is not confined.
+func inNamespace(namespace int, work func() error) error {
+	return runOnOwnThread(func() error {
+		if err := unix.Unshare(unix.CLONE_FS); err != nil {
+			return err
+		}
+		if err := unix.Setns(namespace, unix.CLONE_NEWNS); err != nil {
+			return err
+		}
+		return work()
+	})
+}
+
 func startLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {

@@ -57,7 +57,7 @@ func newMounts(policy *sandbox.Policy, view grant.Regions, protect []string) (m 
 		return nil, fmt.Errorf("making a mount namespace: %w", err)
 	}
 	m = &mounts{view: view, covered: map[string]bool{}, stubs: map[string]int{}}
-	m.namespace, err = unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	m.namespace, err = openOwnNamespace()
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,12 @@ func (m *mounts) plan(policy *sandbox.Policy) {
 			noExec := m.needsNoExec(policy, region)
 			m.binds = append(m.binds, &bind{path: region.Path, writable: region.Writable(), noExec: noExec, under: -1})
 		} else if losesReading || losesWriting {
-			m.covers = append(m.covers, cover{path: region.Path, hidden: !region.Readable()})
+			m.covers = append(m.covers, cover{
+				path:      region.Path,
+				hidden:    !region.Readable(),
+				inProject: grant.Within(region.Path, policy.Project),
+				tracked:   slices.Contains(policy.Tracked, region.Path),
+			})
 		}
 	}
 }

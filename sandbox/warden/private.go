@@ -34,7 +34,7 @@ func (m *mounts) keep(entry string, trees map[string]int) error {
 		if err := makePlace(entry, unix.S_IFREG); err != nil {
 			return err
 		}
-		return cover{path: entry, hidden: true}.apply()
+		return m.apply(cover{path: entry, hidden: true})
 	}
 	return m.makeStubs(entry, trees)
 }

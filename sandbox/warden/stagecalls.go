@@ -42,13 +42,18 @@ func (k *call) lookAtWrite() {
 	if err != nil || k.stillWaiting() != nil {
 		return
 	}
-	isWithheld := func(path string) bool {
-		return grant.WithinAny(path, k.policy.Seal.Trees) && !k.policy.Regions.At(path).Writable()
-	}
-	if k.policy.Seal != nil && (isWithheld(write.Path) || isWithheld(write.From)) {
+	if k.breaksSeal(write) {
 		k.tellOfSeal()
 	}
 	k.prepareRename(write, k.warden.setup, &k.warden.raising)
+}
+
+// breaksSeal reports whether a write is refused only because the policy is sealed.
+func (k *call) breaksSeal(write sandbox.Write) bool {
+	isWithheld := func(path string) bool {
+		return grant.WithinAny(path, k.policy.Seal.Trees) && !k.policy.Regions.At(path).Writable()
+	}
+	return k.policy.Seal != nil && (isWithheld(write.Path) || isWithheld(write.From))
 }
 
 // lookAtSocket sees to a connection to a Unix socket, before it goes on.

@@ -83,8 +83,8 @@ func (t *thread) confine(protect []string) (err error) {
 	if err := dropCapabilities(); err != nil {
 		return fmt.Errorf("dropping capabilities: %w", err)
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0); errno != 0 {
-		return fmt.Errorf("applying Landlock's rules: %w", errno)
+	if err := applyRuleset(ruleset); err != nil {
+		return err
 	}
 	listener, err := installFilter(t.filter(unix.Gettid()))
 	if err != nil {

@@ -31,6 +31,7 @@ const (
 	extendedFlag = 0x4000
 	stageShift   = 12
 	intentToAdd  = 0x2000 << 16
+	skipWorkTree = 0x4000 << 16
 
 	directoryMode = 0o040000
 	submoduleMode = 0o160000

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+)
+
+// denySecrets writes a restriction that denies a directory and a file in the project, and returns its flag.
+func denySecrets(r *rig) []string {
+	r.write("../deny.ral", "return [fs: [deny: [`project secrets, `project .env.example]]]")
+	return []string{"--restrict", filepath.Join(r.project, "../deny.ral")}
+}
+
+// Git reads a file that is as new as its index, so these are made older.
+const makeSecrets = "mkdir secrets; echo hush > secrets/key; echo A=1 > .env.example; " +
+	"touch -d yesterday secrets/key .env.example\n"
+
+func TestATestThatTripsOverADeniedFileIsNotBlamedOnTheTask(t *testing.T) {
+	eachBackEnd(t, func(t *testing.T, sandbox string) {
+		const readsAll = `sed -i '$i is extra "$(find . -name key -exec cat {} + 2>&1 | grep -c denied)" 0' test.sh`
+		j := newJudged(t, sandbox, makeSecrets+tap.project+"\n"+readsAll, tap.command)
+		j.expect("5 no_new_failures old:extra fixed:twelve", tap.fix(), denySecrets(j.rig)...)
+	})
+}
+
+func TestATaskNeitherCommitsNorLandsTheLackOfADeniedFile(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user(makeSecrets + "echo 1 > a; " + commitAsUser)
+		const work = "echo 2 > a; git commit -qam work; git show --format= --name-status; test ! -e secrets/key"
+		id := r.begin(work, denySecrets(r.rig)...)
+		r.expect(id, `STDOUT:\nM\ta\nEXIT: 0`)
+		r.land(0, []string{id})
+		r.prints("git status --porcelain; cat secrets/key", "M a hush")
+	})
+}
