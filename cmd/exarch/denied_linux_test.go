@@ -2,7 +2,10 @@ package main
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/exarch-go/exarch/event"
 )
 
 // denySecrets writes a restriction that denies a directory and a file in the project, and returns its flag.
@@ -31,5 +34,35 @@ func TestATaskNeitherCommitsNorLandsTheLackOfADeniedFile(t *testing.T) {
 		r.expect(id, `STDOUT:\nM\ta\nEXIT: 0`)
 		r.land(0, []string{id})
 		r.prints("git status --porcelain; cat secrets/key", "M a hush")
+	})
+}
+
+func TestSkippedTestsAreLinkedToAWithheldVariable(t *testing.T) {
+	t.Parallel()
+	const needsDatabase = `sed -i '$i [ -n "$DATABASE_URL" ] || { n=3; echo "ok 3 - extra # SKIP"; }' test.sh`
+	j := newJudged(t, "namespaces", tap.project+"\n"+tap.fix()+"\n"+needsDatabase, tap.command)
+	j.variables = []string{"DATABASE_URL=postgres://app:Hw72nqLx0s@localhost/app"}
+	j.expect("0 passed doubt", "sh test.sh; echo > notes")
+	for _, e := range j.events {
+		if result, ok := e.Data.(*event.Result); ok && !strings.Contains(result.Text, "without the user's DATABASE_URL") {
+			t.Errorf("the model was told:\n%s", result.Text)
+		}
+	}
+}
+
+func TestATaskWhoseCopyLacksSomethingSaysSo(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user("echo data > .gitignore; truncate -s 9G data; echo 'test -e data' > check; " + commitAsUser)
+		if r.user("cp --reflink=always data ../clone 2>/dev/null || echo no") == "" {
+			r.Skip("a copy lacks nothing where files can be cloned")
+		}
+		r.verifyByConfig()
+		stdout, stderr := r.exarch(3, "wait", r.begin("echo 1 > a"))
+		if said := stdout + stderr; !strings.Contains(said, `lacks "data"`) || strings.Contains(said, "Already failing") {
+			r.Error(said)
+		}
+		if prompt := r.server.Requests()[0].System; !strings.Contains(prompt, `without "data"`) {
+			r.Error(prompt)
+		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +23,8 @@ type judged struct {
 	sandbox string
 	path    string
 	events  []event.Event // of the last task
+	// variables are added to the user's environment.
+	variables []string
 
 	mu         sync.Mutex
 	calls      []string
@@ -65,7 +68,7 @@ func newJudged(t testing.TB, sandbox, script string, verify ...string) *judged {
 
 func (j *judged) environ() []string {
 	rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup")
-	return append(j.command().Env, "PATH="+j.path, "GOCACHE="+goCache(), "RUSTUP_HOME="+rustup,
+	return append(slices.Concat(j.command().Env, j.variables), "PATH="+j.path, "GOCACHE="+goCache(), "RUSTUP_HOME="+rustup,
 		"OLLAMA_HOST="+j.server.URL)
 }
 

@@ -36,6 +36,7 @@ type Setting struct {
 	Date         time.Time
 	Authority    string
 	Verify       []string
+	Lacks        string // what could not be copied, if the project is a copy
 	EditByHash   bool
 }
 
@@ -79,6 +80,10 @@ func (s Setting) String() string {
 		fmt.Fprintf(&b, ". The project's root is %s.\n", s.Project)
 	}
 	b.WriteString(strings.TrimSpace(s.Authority) + "\n")
+	if s.Lacks != "" {
+		fmt.Fprintf(&b, "This is a copy of the user's project, and was made without %s. "+
+			"If tests need that and you cannot make it again, say so and stop.\n", s.Lacks)
+	}
 	if len(s.Verify) > 0 {
 		fmt.Fprintf(&b, "When you finish, exarch verifies your work with: %s\n", strings.Join(s.Verify, "; "))
 	}

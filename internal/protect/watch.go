@@ -67,6 +67,8 @@ type Change struct {
 	Path string
 	Kept string // where the changed version is now; empty if the path had been removed
 	Err  error  // why it could not be undone
+	// Proposal, if it is not nil, lets the user have the change after all.
+	Proposal *Proposal
 }
 
 // String tells the user, and the model, what happened.
@@ -421,7 +423,10 @@ func (w *Watch) checkItem(path string, it *item, exposed bool) {
 		if now.equal(it.Files) {
 			return
 		}
-		w.undone = append(w.undone, w.undo(path, it))
+		proposal := w.proposalOf(path, it, now)
+		change := w.undo(path, it)
+		change.Proposal = proposal
+		w.undone = append(w.undone, change)
 		it.Files = snapshot(path, nil)
 	}
 }

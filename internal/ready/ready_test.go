@@ -261,7 +261,7 @@ func TestATreeThatDoesNotFitIsLeftOutWhole(t *testing.T) {
 		return
 	}
 	f.expect("ls -A", ".env")
-	if report.Lacks() != `"data" (there is no room for its 1 MiB)` || len(report.Carried) != 1 {
+	if !strings.HasPrefix(report.Lacks(), `"data" (there is no room for its 1 MiB:`) || len(report.Carried) != 1 {
 		t.Errorf("%+v", report)
 	}
 }

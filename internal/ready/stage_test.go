@@ -207,8 +207,11 @@ func TestEditsChangeAStageAndBringNothingHidden(t *testing.T) {
 		s.expectIn(s.open(StageRequest{}), "cat secret", "a")
 		hiding := s.under(grant.Spec{FS: &grant.FSSpec{Deny: []grant.Place{{Anchor: "project", Path: "secret"}}}})
 		stage := s.open(StageRequest{World: hiding, Edits: func() ([]Edit, error) { return edits, nil }})
-		s.expectIn(stage, "./dir; cat file/below lib/a new; find old -mtime +1; ls secret 2> /dev/null",
+		s.expectIn(stage, "./dir; cat file/below lib/a new; find old -mtime +1; cat secret 2> /dev/null",
 			"ROOT\nbelow\na\nb")
+		if content, err := os.ReadFile(stage.HostRoot + "/secret"); err != nil || len(content) > 0 {
+			t.Errorf("the placeholder has %q: %v", content, err)
+		}
 	})
 }
 

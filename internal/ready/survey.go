@@ -114,7 +114,8 @@ func (l *load) add(e *entry) {
 }
 
 func (l *load) lacksRoom() string {
-	return fmt.Sprintf("there is no room for its %d MiB", l.bytes.Load()>>20+1)
+	const limits = "a copy takes at most %d GiB, and leaves free a tenth of the disk or %d GiB"
+	return fmt.Sprintf("there is no room for its %d MiB: "+limits, l.bytes.Load()>>20+1, maxCopied>>30, maxReserve>>30)
 }
 
 // list returns those entries of one of the original's directories that are wanted, and that belong in a copy.

@@ -70,6 +70,10 @@ func settingsIn(file, text string) iter.Seq2[string, string] {
 type setting struct{ name, value string }
 
 func settingsOnLine(file, line string) (found []setting) {
+	// npm puts a registry's address before a name, and its port would pass for a value.
+	if scope, rest, ok := strings.Cut(line, "/:"); ok && strings.HasPrefix(strings.TrimLeft(scope, `#; "`), "//") {
+		line = rest
+	}
 	words := strings.Fields(line)
 	isBarePair := len(words) == 2 && words[0] != "-" && !strings.ContainsAny(line, `=:"'<`)
 	switch {

@@ -55,6 +55,8 @@ func TestSecretsInTheUsualFormats(t *testing.T) {
 		{"wp-config.php", "define( 'DB_PASSWORD', '%s' );\n"},
 		{"config.php", "return ['password' => '%s'];\n"},
 		{".npmrc", "//registry.test/:_authToken=%s\n"},
+		{".npmrc", "//registry.test:4873/team/:_authToken=%s\n"},
+		{".npmrc", "; //registry.test:4873/:_password=\"%s\"\n"},
 		{".netrc", "machine a.test login me password %s\n"},
 		{".pgpass", "localhost:5432:app:me:%s\n"},
 		{"redis.conf", "password %s\n"},

@@ -43,6 +43,8 @@ type base struct {
 	taskCopy     policy.Copy
 	taskSnapshot string
 	checkMount   func()
+	// copyLacks describes what could not be copied to the session's worktree, or to its task's copy.
+	copyLacks string
 
 	// closers undo the steps that have been taken, and are called last to first.
 	closers []func() error

@@ -16,6 +16,7 @@ func (b *base) setting() agent.Setting {
 		Date:       time.Now(),
 		Authority:  b.Authority.Describe(),
 		Verify:     b.settings.Verify,
+		Lacks:      b.copyLacks,
 		EditByHash: b.setup.Edit == "hash",
 	}
 }

@@ -43,6 +43,7 @@ func (s *Session) enterTaskCopy(ctx context.Context, gate *record.Gate, past pas
 	s.taskCopy = policy.Copy{Original: lasting.Source, Tree: lasting.Tree, Objects: layout.Objects}
 	_, gitDirs := grant.FindProject(lasting.Source, s.Place.Home)
 	s.taskCopy.Protected = append(gitDirs, lasting.Source, lasting.Own())
+	s.copyLacks = ready.Report{Gaps: layout.Gaps}.Lacks()
 	root := lasting.Tree
 	if layout.IsOverlay() {
 		root = lasting.Source
@@ -123,8 +124,8 @@ func (s *Session) moveToTaskCopy(root string) error {
 }
 
 func (s *Session) describeTaskCopy(layout *ready.Layout) {
-	if lacks := (ready.Report{Gaps: layout.Gaps}).Lacks(); lacks != "" {
-		s.reporter().warnf("the task's copy lacks %s", lacks)
+	if s.copyLacks != "" {
+		s.reporter().warnf("the task's copy lacks %s", s.copyLacks)
 	}
 	if len(layout.Edited) > 0 {
 		s.reporter().notef("paths to the project were made relative in the task's %.500s",

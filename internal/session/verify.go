@@ -66,6 +66,7 @@ func (b *base) verdictOptions() verdict.Options {
 		Commands:         b.settings.Verify,
 		Required:         b.requiredVerify,
 		AllowTestChanges: b.setup.AllowTestChanges,
+		Lacks:            b.copyLacks,
 		Root:             root,
 		Stager:           b.stager,
 		Checkpoints:      b.Files.workspace.Checkpoints,

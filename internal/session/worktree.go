@@ -54,8 +54,9 @@ func (s *Session) readyWorktree(ctx context.Context, dir string, past past) erro
 	// What the user's grant hides in the project must not turn up in the worktree.
 	err := s.withCopy(ctx, c, past, func(c ready.Copy) error {
 		report, err := c.Fill(ctx)
-		if lacks := report.Lacks(); lacks != "" {
-			s.reporter().warnf("the worktree lacks %s", lacks)
+		s.copyLacks = report.Lacks()
+		if s.copyLacks != "" {
+			s.reporter().warnf("the worktree lacks %s", s.copyLacks)
 		}
 		if len(report.Edited) > 0 {
 			s.reporter().notef("paths to the project were made relative in the worktree's %.500s",

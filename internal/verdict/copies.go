@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/exarch-go/exarch/internal/ready"
 	"github.com/exarch-go/exarch/internal/runner"
@@ -63,7 +62,7 @@ func (j *Judge) runAll(
 		// A test that cannot reach its service may skip itself, or return early and pass.
 		mayHaveGivenUp := trial.InBackground && trial.Stage.TriedToLeave()
 		if mayHaveGivenUp || !finished.isClean() || finished.skipsAny() {
-			finished.handicap = cmp.Or(finished.handicap, handicapOf(trial.Stage))
+			finished.handicap = cmp.Or(finished.handicap, j.handicapOf(trial.Stage))
 		}
 		runs[command] = finished
 	}
@@ -71,12 +70,12 @@ func (j *Judge) runAll(
 }
 
 // handicapOf says why a command might end otherwise in a copy than in the project. It is "" if nothing is known.
-func handicapOf(stage *ready.Stage) string {
+func (j *Judge) handicapOf(stage *ready.Stage) string {
 	if stage.TriedToLeave() {
 		return "it needs something outside its copy"
 	}
-	if len(stage.Gaps) > 0 {
-		return fmt.Sprintf("its copy lacks %s", ready.Report{Gaps: stage.Gaps}.Lacks())
+	if lacks := cmp.Or(j.opts.Lacks, ready.Report{Gaps: stage.Gaps}.Lacks()); lacks != "" {
+		return "its copy lacks " + lacks
 	}
 	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/exarch-go/exarch/event"
@@ -257,7 +258,17 @@ func (r *round) weigh(context.Context) error {
 		e.weighFailures(&r.findings)
 		e.weighNewTests(&r.findings)
 	}
+	r.weighWithheld()
 	return nil
+}
+
+// weighWithheld says if tests may have skipped themselves for want of a variable.
+func (r *round) weighWithheld() {
+	withheld := r.runner.World().NotGiven()
+	if len(withheld) > 0 && slices.ContainsFunc(r.evidence, func(e *evidence) bool { return e.now.skipsAny() }) {
+		r.findings.remark("Some tests were skipped, and the tests ran without %s. If they need it, pass --pass-env %s.",
+			strings.Join(withheld, ", "), withheld[0])
+	}
 }
 
 // runOnOldCode finds out whether the new tests prove anything. That can wait while the task is still failing.

@@ -42,6 +42,9 @@ type Options struct {
 	// AllowTestChanges accepts work that needs review only because it changed tests.
 	AllowTestChanges bool
 
+	// Lacks, if Root is itself a copy of the user's project, describes what could not be copied.
+	Lacks string
+
 	Root   string
 	Stager *ready.Stager
 	// Checkpoints is nil if there are none.

@@ -182,6 +182,32 @@ var environments = map[string]func(f *fixture){
 		}
 	},
 
+	"a hook that a pull brings is shown to the user, and stays only with their yes": func(f *fixture) {
+		f.asUser(`commit() { git add -A; git -c user.name=a -c user.email=a@example.com commit -qm hooks; }
+			git init -q; mkdir .husky; echo old > .husky/pre-commit; echo old > .husky/gone; commit; git tag old
+			git switch -q --detach; echo new > .husky/pre-commit; chmod +x .husky/pre-commit; rm .husky/gone
+			echo {} > .mcp.json; commit; git tag theirs; git switch -q -`)
+		user := f.lend(world.No, world.Once)
+		f.open()
+		f.hasNote(f.inside("git merge -q --ff-only theirs"), "was undone")
+		f.asUser("grep -q old .husky/pre-commit && not test -e .mcp.json")
+
+		f.works("git reset -q --hard old")
+		f.worksQuietly("git merge -q --ff-only theirs")
+		f.worksQuietly(`test -z "$(git status --porcelain)"`)
+		if len(user.asked) != 2 || len(user.asked[1].Items) != 3 || !user.asked[1].EachTime ||
+			!strings.Contains(fmt.Sprint(user.asked[1]), "-old\n+new") {
+			f.Error(user.asked)
+		}
+
+		// What no commit has is not worth a question.
+		f.inside("echo bad >> .husky/pre-commit")
+		f.asUser("not grep bad .husky/pre-commit")
+		if len(user.asked) != 2 {
+			f.Error(user.asked)
+		}
+	},
+
 	"a named pipe can be made beside a denied path": func(f *fixture) {
 		f.asUser(secrets)
 		f.write(f.outside+"/deny.ral", denyEnv)

@@ -109,6 +109,8 @@ func (p *programs) runConfined(
 	gate.conclude(exit, excerpts)
 	if err == nil && exit.Code != 0 {
 		p.variables.explainFailure(ctx, command.Argv, command.Env, excerpts.text(), notes)
+	} else if err == nil {
+		p.variables.explainSkips(command.Env, excerpts.text, notes)
 	}
 	exit.Notes = append(exit.Notes, notes.all()...)
 	return exit, err

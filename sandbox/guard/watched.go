@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -95,10 +96,48 @@ func (p *programs) runWatched(
 	exit, err := backend.Run(ctx, policy, command)
 
 	if watched {
-		noteUndone(watch.After(backend.Lingering))
+		noteUndone(p.offerProposals(ctx, watch.After(backend.Lingering)))
 	}
 	for _, path := range unmade {
 		noteUndone(protect.Evict(path, p.options.State))
 	}
 	return exit, err
+}
+
+// offerProposals asks the user whether they want those of some undone changes that git has checked out.
+// It returns the changes that stay undone.
+func (p *programs) offerProposals(ctx context.Context, undone []Change) []Change {
+	isProposed := func(change Change) bool { return change.Proposal != nil && change.Err == nil }
+	var items []world.Item
+	for _, change := range undone {
+		if isProposed(change) {
+			items = append(items, p.itemsOf(change.Proposal)...)
+		}
+	}
+	if len(items) == 0 || ctx.Err() != nil || !p.approvals.ConfirmEachTime(ctx, items...) {
+		return undone
+	}
+	return slices.DeleteFunc(undone, func(change Change) bool {
+		return isProposed(change) && p.options.Watch.Adopt(change.Proposal) == nil
+	})
+}
+
+func (p *programs) itemsOf(proposal *protect.Proposal) (items []world.Item) {
+	for _, edit := range proposal.Edits() {
+		did := "changed"
+		switch {
+		case !edit.Existed:
+			did = "added"
+		case !edit.Exists:
+			did = "removed"
+		case bytes.Equal(edit.Before, edit.After):
+			did = "changed the mode of"
+		}
+		items = append(items, world.Item{
+			Effect: world.Effect{Kind: grant.Write, Target: edit.Path},
+			Reason: "a command has " + did + " it, as a pull or a merge does, and it runs later outside the sandbox",
+			Diff:   diff(edit.Path, edit.Before, edit.After),
+		})
+	}
+	return items
 }

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/lazy"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -22,6 +24,8 @@ type Offers struct {
 	lasting, declined []string
 	// retries has, for each name, the command that failed without it and may have it once.
 	retries map[string][]string
+	// explainedSkips says that the model has been told why tests may skip themselves.
+	explainedSkips atomic.Bool
 }
 
 // variables is the part of a world that explains withheld variables, and offers some of them.
@@ -166,6 +170,33 @@ func (v *variables) explainFailure(ctx context.Context, argv, env []string, outp
 		}
 		offers.retries[name] = argv
 		offers.mu.Unlock()
+	}
+}
+
+// NotGiven lists the variables that are offered, and for which there is no lasting yes.
+func (v *variables) NotGiven() (names []string) {
+	approver := v.options.Approver
+	for _, name := range v.options.Withheld {
+		if v.isOffered(name) && (approver == nil || !approver.Approved(variableItem(name))) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// skipPattern matches the ways in which test runners and scripts say that they have left something out.
+var skipPattern = lazy.Regexp(`(?i)\bskipping\b|\b[1-9]\d* (skipped|pending)\b|\bskipped:? [1-9]|--- SKIP|# SKIP\b`)
+
+// explainSkips is for a command that has succeeded, perhaps by leaving out what needs a withheld variable.
+func (v *variables) explainSkips(env []string, output func() string, notes *notes) {
+	offers := v.options.Offers
+	if offers == nil || len(offers.Values) == 0 || offers.explainedSkips.Load() || !skipPattern().MatchString(output()) {
+		return
+	}
+	names := slices.DeleteFunc(v.NotGiven(), func(name string) bool { return grant.Getenv(env, name) != "" })
+	if len(names) > 0 && !offers.explainedSkips.Swap(true) {
+		notes.add("this ran without the user's " + strings.Join(names, ", ") + "; if it skipped something for that " +
+			"reason, ask for the variable by naming it: sh -c ': $" + names[0] + "; COMMAND'")
 	}
 }
 
