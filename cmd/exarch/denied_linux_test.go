@@ -44,7 +44,8 @@ func TestSkippedTestsAreLinkedToAWithheldVariable(t *testing.T) {
 	j.variables = []string{"DATABASE_URL=postgres://app:Hw72nqLx0s@localhost/app"}
 	j.expect("0 passed doubt", "sh test.sh; echo > notes")
 	for _, e := range j.events {
-		if result, ok := e.Data.(*event.Result); ok && !strings.Contains(result.Text, "without the user's DATABASE_URL") {
+		result, ok := e.Data.(*event.Result)
+		if ok && !strings.Contains(result.Text, "without the user's DATABASE_URL") {
 			t.Errorf("the model was told:\n%s", result.Text)
 		}
 	}
@@ -58,7 +59,8 @@ func TestATaskWhoseCopyLacksSomethingSaysSo(t *testing.T) {
 		}
 		r.verifyByConfig()
 		stdout, stderr := r.exarch(3, "wait", r.begin("echo 1 > a"))
-		if said := stdout + stderr; !strings.Contains(said, `lacks "data"`) || strings.Contains(said, "Already failing") {
+		said := stdout + stderr
+		if !strings.Contains(said, `lacks "data"`) || strings.Contains(said, "Already failing") {
 			r.Error(said)
 		}
 		if prompt := r.server.Requests()[0].System; !strings.Contains(prompt, `without "data"`) {

@@ -68,8 +68,8 @@ func newJudged(t testing.TB, sandbox, script string, verify ...string) *judged {
 
 func (j *judged) environ() []string {
 	rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup")
-	return append(slices.Concat(j.command().Env, j.variables), "PATH="+j.path, "GOCACHE="+goCache(), "RUSTUP_HOME="+rustup,
-		"OLLAMA_HOST="+j.server.URL)
+	return append(slices.Concat(j.command().Env, j.variables), "PATH="+j.path, "GOCACHE="+goCache(),
+		"RUSTUP_HOME="+rustup, "OLLAMA_HOST="+j.server.URL)
 }
 
 func (j *judged) sh(script string) string {

@@ -87,8 +87,13 @@ func (p *Proposal) Edits() (edits []Edit) {
 		was, existed := p.before[name]
 		f, exists := p.after[name]
 		if !was.Mode.IsDir() && !f.Mode.IsDir() {
-			path := filepath.Join(p.path, name)
-			edits = append(edits, Edit{Path: path, Before: was.Content, After: f.Content, Existed: existed, Exists: exists})
+			edits = append(edits, Edit{
+				Path:    filepath.Join(p.path, name),
+				Before:  was.Content,
+				After:   f.Content,
+				Existed: existed,
+				Exists:  exists,
+			})
 		}
 	}
 	return edits

@@ -185,7 +185,7 @@ func (v *variables) NotGiven() (names []string) {
 }
 
 // skipPattern matches the ways in which test runners and scripts say that they have left something out.
-var skipPattern = lazy.Regexp(`(?i)\bskipping\b|\b[1-9]\d* (skipped|pending)\b|\bskipped:? [1-9]|--- SKIP|# SKIP\b`)
+var skipPattern = lazy.Regexp(`(?i)\bskipping\b|\b[1-9]\d* (skipped|pending)\b|\bskipped:? [1-9]|(---|#) SKIP\b`)
 
 // explainSkips is for a command that has succeeded, perhaps by leaving out what needs a withheld variable.
 func (v *variables) explainSkips(env []string, output func() string, notes *notes) {
