@@ -35,16 +35,26 @@ func (all *Servers) dialHTTP(c config.Server, signIn auth.OAuthHandler) (*Link, 
 		headers.Set("Authorization", "Bearer "+token)
 	}
 
-	transport := &sdk.StreamableClientTransport{
-		Endpoint:     c.URL,
-		MaxEventSize: maxMessage,
-		OAuthHandler: signIn,
-		HTTPClient:   &http.Client{Transport: oneOrigin{address: address, headers: headers}},
-	}
 	if signIn == nil && headers.Get("Authorization") == "" {
-		transport.OAuthHandler = all.loginFile(c)
+		signIn = all.loginFile(c)
 	}
-	return &Link{Transport: transport, Close: func() string { return "" }}, nil
+	origin := oneOrigin{address: address, headers: headers}
+	first := &firstAnswer{next: origin}
+	return &Link{
+		Transport: &sdk.StreamableClientTransport{
+			Endpoint:     c.URL,
+			MaxEventSize: maxMessage,
+			OAuthHandler: signIn,
+			HTTPClient:   &http.Client{Transport: first},
+		},
+		Close: func() string { return "" },
+		overSSE: func() *Link {
+			if !first.turnedDown.Load() {
+				return nil
+			}
+			return linkOverSSE(c.URL, origin, signIn)
+		},
+	}, nil
 }
 
 // oneOrigin adds the user's headers, and keeps a redirect from taking them, or a call's arguments, elsewhere.

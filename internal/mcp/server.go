@@ -1,8 +1,9 @@
 // Package mcp speaks the Model Context Protocol, on both sides.
 //
 // As a client, it offers other servers' tools as typed ral functions. Servers holds the user's servers, and each
-// Server connects on first need, to a program (stdio.go) or to an address (http.go, with its sign-in in oauth.go). A
-// Toolbox makes a function of each tool, with a type from its schema (schema.go), and converts its results (result.go).
+// Server connects on first need, to a program (stdio.go) or to an address (http.go and sse.go, with its sign-in in
+// oauth.go), and finds out which revision of the protocol it speaks (greet.go). A Toolbox makes a function of each
+// tool, with a type from its schema (schema.go), and converts its results (result.go).
 //
 // As a server, an Offer gives the ral tool to other agents.
 package mcp
@@ -12,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,6 +55,9 @@ type Link struct {
 	Transport sdk.Transport
 	// Close ends the other end, if it is ours. It says how that ended, if that explains a failure.
 	Close func() (howItEnded string)
+	// overSSE is set for an address. After a failed start, it returns a link by the older HTTP+SSE transport,
+	// or nil unless the server turned this one's first request down.
+	overSSE func() *Link
 }
 
 // A connection is a session with a running server.
@@ -172,50 +175,6 @@ func (s *Server) connect(ctx context.Context) (*connection, error) {
 	s.mu.Unlock()
 	go s.watch(c)
 	return c, nil
-}
-
-// start dials the server, greets it and lists its tools.
-func (s *Server) start(ctx context.Context) (*connection, error) {
-	link, err := s.Dial()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := s.withTimeout(ctx)
-	defer cancel()
-	stopWatching := context.AfterFunc(ctx, func() { link.Close() })
-	defer stopWatching()
-
-	c := &connection{link: link, ended: make(chan struct{})}
-	client := sdk.NewClient(&sdk.Implementation{Name: "exarch", Version: s.Version}, &sdk.ClientOptions{
-		Capabilities:           &sdk.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.tools.Store(nil) },
-	})
-	c.ClientSession, err = client.Connect(ctx, link.Transport, nil)
-	if err != nil {
-		return nil, abandonStart(ctx, link, err)
-	}
-	if _, err := c.listTools(ctx); err != nil {
-		defer c.Close()
-		return nil, abandonStart(ctx, link, err)
-	}
-	return c, nil
-}
-
-var errClosed = errors.New("it closed the connection")
-
-// abandonStart closes the link of a server that failed to start, and returns the reason in its plainest form.
-func abandonStart(ctx context.Context, link *Link, err error) error {
-	// The SDK quotes io.EOF without wrapping it.
-	sawEOF := errors.Is(err, sdk.ErrConnectionClosed) && strings.HasSuffix(err.Error(), ": EOF")
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	} else if sawEOF {
-		err = errClosed
-	}
-	if signIn, ok := errors.AsType[*SignInError](err); ok {
-		err = signIn
-	}
-	return withEnding(err, link.Close())
 }
 
 func withEnding(err error, howItEnded string) error {
