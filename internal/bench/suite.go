@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -171,7 +172,6 @@ func decodeTask(entry []byte, repos string) (task Task, err error) {
 	}
 
 	decoder := json.NewDecoder(bytes.NewReader(entry))
-	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&task); err != nil {
 		return task, err
 	}
@@ -179,7 +179,27 @@ func decodeTask(entry []byte, repos string) (task Task, err error) {
 	if err := decoder.Decode(&extra); err != io.EOF {
 		return task, errors.New("the line goes on after its task")
 	}
-	return task, nil
+	return task, checkKeys(entry)
+}
+
+// checkKeys refuses a key that a task does not have. It may be a misspelling of one that decides the grade.
+func checkKeys(entry []byte) error {
+	var known []string
+	for field := range reflect.TypeFor[Task]().Fields() {
+		if field.IsExported() {
+			known = append(known, field.Tag.Get("json"))
+		}
+	}
+	var given map[string]json.RawMessage
+	if err := json.Unmarshal(entry, &given); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(known, strings.ToLower(key)) {
+			return fmt.Errorf("a task has no key %q; remove it, or use one of %s", key, strings.Join(known, ", "))
+		}
+	}
+	return nil
 }
 
 // explainJSONError words a decoder's error in the suite's terms.

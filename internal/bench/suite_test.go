@@ -89,6 +89,8 @@ func TestABadTaskIsExplained(t *testing.T) {
 		`{"id":1}`:         "id has a JSON number where a string belongs",
 		`{"grade":"true"}`: "grade has a JSON string where a list of strings belongs",
 		`{"id":"a",`:       "its line is not one whole JSON object: unexpected EOF",
+		`{"grader":[]}`: `a task has no key "grader"; remove it, or use one of id, prompt, repo, commit, files, ` +
+			"setup, verify, hidden, test_patch, tests, grade, solution",
 	}
 	for text, want := range cases {
 		if tasks, err := load(t, text); err != nil || fmt.Sprint(tasks[0].problem) != want {
