@@ -12,6 +12,9 @@ const escapeByte = 0x1b
 // Escape sequences are dropped, and a line that was drawn over keeps its last drawing.
 // Other control characters become their pictures, and invalid bytes become U+FFFD.
 func Rendered(raw []byte) string {
+	if isFileWithCREndings(raw) {
+		raw = bytes.ReplaceAll(raw, []byte("\r"), []byte("\n"))
+	}
 	out := make([]byte, 0, len(raw))
 	lineStart := 0    // where the current line starts in out
 	returned := false // whether the cursor is back there
@@ -44,6 +47,12 @@ func Rendered(raw []byte) string {
 		}
 	}
 	return strings.ToValidUTF8(string(out), "\uFFFD")
+}
+
+// isFileWithCREndings tells such a file from a progress bar, which has a line feed or an escape sequence somewhere,
+// or starts by going to the first column. Drawn as a bar, the file would show only its last line.
+func isFileWithCREndings(raw []byte) bool {
+	return !bytes.ContainsAny(raw, "\n\x1b") && bytes.IndexByte(raw, '\r') > 0
 }
 
 func movesToFirstColumn(sequence []byte) bool {

@@ -9,6 +9,8 @@ import (
 func TestRendered(t *testing.T) {
 	cases := map[string]string{
 		"\x1b[31mred\x1b[0m\n":                      "red\n",
+		"one\rtwo\r":                                "one\ntwo\n",
+		"\r10%\r99%":                                "99%",
 		"a\r\nb\r\n":                                "a\nb\n",
 		"first\n 10%\r 50%\r\x1b[K100%\r\nnext":     "first\n100%\nnext",
 		"old\x1b[2K\x1b[1Gnew":                      "new",

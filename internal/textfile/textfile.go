@@ -35,7 +35,7 @@ func DecodeLossy(data []byte) string {
 }
 
 func normalize(text string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(text, BOM), "\r\n", "\n")
+	return strings.ReplaceAll(CRToLF(strings.TrimPrefix(text, BOM)), "\r\n", "\n")
 }
 
 // DecodeExact returns data with its byte order mark, line endings and any stray bytes kept. UTF-16 alone is

@@ -5,6 +5,7 @@ import "testing"
 func TestEveryWayOfSavingGivesTheSameText(t *testing.T) {
 	for _, saved := range []string{
 		"é\n",
+		"é\r",
 		BOM + "é\r\n",
 		"\xff\xfe\xe9\x00\r\x00\n\x00",
 		"\xfe\xff\x00\xe9\x00\n",

@@ -46,7 +46,7 @@ func (ws *Workspace) SavedText(side checkpoint.State) (text string, ok bool) {
 	}
 	content, err := ws.Checkpoints.Content(side)
 	text, _ = textfile.DecodeExact(content)
-	return text, err == nil && !strings.Contains(text, "\x00")
+	return textfile.CRToLF(text), err == nil && !strings.Contains(text, "\x00")
 }
 
 // hunks returns a unified diff without its two lines of file names.

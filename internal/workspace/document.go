@@ -21,8 +21,9 @@ import (
 type document struct {
 	real    string // its path, with links resolved
 	content []byte
-	text    string            // the content itself, byte order mark and all, unless that is UTF-16
+	text    string            // the content, byte order mark and all, with UTF-16 and CR endings converted
 	utf16   encoding.Encoding // nil for any other file
+	cr      bool              // its lines end in a carriage return alone
 }
 
 const strayBytes = "the file is not UTF-8: " + replacementChar +
@@ -44,19 +45,27 @@ func load(c call, name string) (*document, error) {
 		return nil, fmt.Errorf("%s is a binary file (%d bytes), or UTF-16 with no byte order mark; "+
 			"use view-image, or a program such as od or iconv", name, len(content))
 	}
-	return &document{real: real, content: content, text: text, utf16: utf16}, nil
+	cr := textfile.HasCREndings(text)
+	return &document{real: real, content: content, text: textfile.CRToLF(text), utf16: utf16, cr: cr}, nil
 }
 
 // encode returns the content that the file would have with another text.
 func (d *document) encode(text string) (string, error) {
 	if d.utf16 == nil {
-		return text, d.checkUnmixed(text)
+		return d.withEndings(text), d.checkUnmixed(text)
 	}
-	if original, _ := d.utf16.NewEncoder().String(d.text); original != string(d.content) {
+	if original, _ := d.utf16.NewEncoder().String(d.withEndings(d.text)); original != string(d.content) {
 		return "", errors.New("it starts as UTF-16 but is not all valid, " +
 			"and an edit would change other bytes; use a program")
 	}
-	return d.utf16.NewEncoder().String(text)
+	return d.utf16.NewEncoder().String(d.withEndings(text))
+}
+
+func (d *document) withEndings(text string) string {
+	if d.cr {
+		return withCREndings(text)
+	}
+	return text
 }
 
 // checkUnmixed refuses a new text that adds characters in UTF-8 to a file in some other encoding.

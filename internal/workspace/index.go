@@ -114,6 +114,6 @@ func (ws *Workspace) indexFile(ctx context.Context, rel string) bool {
 		return false
 	}
 	source, _ := textfile.DecodeExact(content)
-	ws.index.Put(rel, stamp, source)
+	ws.index.Put(rel, stamp, textfile.CRToLF(source))
 	return true
 }

@@ -35,5 +35,9 @@ func endingNear(content string, at int) string {
 	return "\n"
 }
 
+func withCREndings(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\r"), "\n", "\r")
+}
+
 // oneLine turns each run of white space into one space.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -36,6 +36,14 @@ func TestTextTakesTheFormOfItsFile(t *testing.T) {
 		{"", "echo é >> f", "é\n"},
 		{"é\n", "echo ü >> f; echo ö >> f", "é\nü\nö\n"},
 
+		// CR endings.
+		{"a\rb\r", "echo x >> f", "a\rb\rx\r"},
+		{"a\rb\r", "to-lines [x, y] > f", "x\ry\r"},
+		{"a\rb\rc", `edit-replace f "a\nb" "x\ny\nz"`, "x\ry\rz\rc"},
+		{"\xff\xfea\x00\r\x00", `edit-replace f a "x\ny"`, "\xff\xfex\x00\r\x00y\x00\r\x00"},
+		{"a\rb\rc\r", "let v = view-text f 2 3; echo $v[0][text] !{line-count f} >> f", "a\rb\rc\rb 3\r"},
+		{"a\rbee\rc\r", "let hits = grep-files '^bee$' f; echo $hits[0][line] >> f", "a\rbee\rc\r2\r"},
+
 		// Mixed endings.
 		{"a\r\nb\r\nc\n", "echo x > f", "x\r\n"},
 		{"a\r\nb\nc\n", "echo x > f", "x\n"},

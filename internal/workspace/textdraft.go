@@ -38,6 +38,7 @@ type textForm struct {
 	utf16  encoding.Encoding // nil for any other file
 	binary bool              // it has a NUL, and no mark
 	crlf   bool              // new lines end in CRLF
+	cr     bool              // all lines end in a carriage return alone
 	mixed  bool              // it has both endings
 }
 
@@ -54,6 +55,7 @@ func readForm(f *os.File, size int64, mode world.WriteMode) textForm {
 		marked: strings.HasPrefix(text, textfile.BOM),
 		utf16:  utf16,
 		crlf:   crlfs > lfs,
+		cr:     textfile.StartsWithCREndings([]byte(text), size <= sampleSize),
 		mixed:  crlfs > 0 && lfs > 0,
 	}
 	if mode != world.Append {
@@ -69,6 +71,7 @@ func readForm(f *os.File, size int64, mode world.WriteMode) textForm {
 	}
 	if strings.Contains(text, "\n") {
 		form.crlf = endingNear(text, len(text)) == "\r\n"
+		form.cr = false
 	}
 	return form
 }
@@ -89,6 +92,9 @@ func (f textForm) describe() string {
 	}
 	if f.crlf {
 		traits = append(traits, "CRLF endings")
+	}
+	if f.cr {
+		traits = append(traits, "CR endings")
 	}
 	return strings.Join(traits, " and ")
 }
@@ -196,6 +202,13 @@ func (d *textDraft) checkUTF8(ctx context.Context) error {
 func (d *textDraft) withEndings(text string) string {
 	finishesCRLF := d.afterCR && text[0] == '\n'
 	d.afterCR = strings.HasSuffix(text, "\r")
+
+	if d.form.cr && finishesCRLF {
+		return withCREndings(text[1:])
+	}
+	if d.form.cr {
+		return withCREndings(text)
+	}
 
 	// Text with endings of its own, in the place of a file that has both, was probably read from that file.
 	keepsItsOwn := d.form.mixed && d.mode != world.Append && strings.Contains(text, "\r\n")

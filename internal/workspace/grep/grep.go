@@ -104,6 +104,10 @@ func (s *searcher) search(ctx context.Context, r io.Reader, found func(Hit) erro
 			r = utf16.NewDecoder().Reader(io.MultiReader(bytes.NewReader(bytes.Clone(data)), r))
 			continue
 		}
+		if line == 1 && kept == 0 && textfile.StartsWithCREndings(data, atEnd) {
+			r = textfile.WithoutCR(io.MultiReader(bytes.NewReader(bytes.Clone(data)), r))
+			continue
+		}
 		if bytes.IndexByte(data[kept:], 0) >= 0 {
 			return ErrBinary
 		}

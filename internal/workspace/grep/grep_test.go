@@ -36,7 +36,7 @@ func agree(t testing.TB, expr, text string) {
 	}
 	var want []Hit
 	n := 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(textfile.CRToLF(text)) {
 		n++
 		if n == 1 {
 			line = strings.TrimPrefix(line, "\uFEFF")

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -16,9 +17,9 @@ func codecs() []eval.Function {
 		row("from-line", "String", "All of stdin as text, less one final line ending.",
 			decoder(func(_ thread, s string) (value.Value, error) { return strictText(value.TrimLineEnd(s)) })),
 		row("from-lines", "[String]", "The lines of stdin. What is not UTF-8 is replaced.",
-			decoder(func(t thread, s string) (value.Value, error) { return splitLines(t, validText(s)) })),
+			decoder(func(t thread, s string) (value.Value, error) { return splitLines(t, lossyLines(s)) })),
 		row("from-words", "[String]", "The words of stdin.",
-			decoder(func(t thread, s string) (value.Value, error) { return splitWords(t, validText(s)) })),
+			decoder(func(t thread, s string) (value.Value, error) { return splitWords(t, lossyLines(s)) })),
 		row("from-bytes", "Bytes", "All of stdin, exactly.",
 			decoder(func(_ thread, s string) (value.Value, error) { return value.Bytes(s), nil })),
 		row("from-json", "_a",
@@ -72,6 +73,9 @@ const chunkSize = 64 << 10
 
 // validText replaces what is not UTF-8.
 func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+
+// lossyLines returns the text of a file, however it was saved, with what is not text replaced.
+func lossyLines(s string) string { return validText(textfile.Lines(s)) }
 
 func readStdin(t thread) (string, error) {
 	in, err := t.Stdin()
@@ -171,7 +175,7 @@ func eachLine(t thread, visit func(line value.Value) error) error {
 	}
 	restore := t.WithoutStdin()
 	defer restore()
-	lines := bufio.NewScanner(in)
+	lines := bufio.NewScanner(textfile.LineReader(in))
 	lines.Buffer(make([]byte, chunkSize), value.MaxBytes)
 	for lines.Scan() {
 		if err := visit(value.String(validText(lines.Text()))); err != nil {

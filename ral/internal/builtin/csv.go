@@ -6,15 +6,17 @@ import (
 	"io"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
 func decodeCSV(t thread, s string) (value.Value, error) {
+	s = textfile.Lines(s)
 	if _, err := strictText(s); err != nil {
 		return nil, err
 	}
-	reader := csv.NewReader(strings.NewReader(strings.TrimPrefix(s, "\uFEFF")))
+	reader := csv.NewReader(strings.NewReader(tidyRows(s)))
 	header, err := reader.Read()
 	if err == io.EOF {
 		return value.NewList(nil), nil
@@ -48,6 +50,35 @@ func decodeCSV(t thread, s string) (value.Value, error) {
 		}
 		rows = append(rows, value.NewSorted(layout.Keys, cells))
 	}
+}
+
+// tidyRows makes CSV as Go's reader expects it, and keeps the count of lines. Outside quotes, a carriage return ends a
+// row as well, and a line of spaces is blank. A spreadsheet may end its rows with CR though its cells hold LF.
+func tidyRows(s string) string {
+	tidy := make([]byte, 0, len(s))
+	isQuoted := false
+	rowStart := 0
+	endRow := func() {
+		if len(bytes.TrimSpace(tidy[rowStart:])) == 0 {
+			tidy = tidy[:rowStart]
+		}
+		tidy = append(tidy, '\n')
+		rowStart = len(tidy)
+	}
+	for i := range len(s) {
+		c := s[i]
+		if c == '"' {
+			isQuoted = !isQuoted
+		}
+		switch {
+		case isQuoted || (c != '\r' && c != '\n'):
+			tidy = append(tidy, c)
+		case c == '\n' || !strings.HasPrefix(s[i:], "\r\n"):
+			endRow()
+		}
+	}
+	endRow()
+	return string(tidy)
 }
 
 func toCSV(t thread, args values) (value.Value, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/djherbis/times"
 
 	"github.com/exarch-go/exarch/internal/nolinks"
+	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
@@ -217,7 +218,7 @@ func lineCount(t thread, args values) (value.Value, error) {
 		return nil, pathError("cannot read", args[0], err)
 	}
 	defer file.Close()
-	in := t.Stoppable(file)
+	in := textfile.LineReader(t.Stoppable(file))
 	buffer := make([]byte, 256<<10)
 	lines := 0
 	last := byte('\n')

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -22,7 +23,7 @@ func DecodeJSON(s string) (value.Value, error) {
 func decodeJSON(t thread, s string) (value.Value, error) {
 	meter := t.NewMeter()
 	defer meter.Close()
-	return newJSONReader(meter.Add).read(s, 1)
+	return newJSONReader(meter.Add).read(textfile.Lines(s), 1)
 }
 
 func decodeJSONLines(t thread, s string) (value.Value, error) {
@@ -31,7 +32,7 @@ func decodeJSONLines(t thread, s string) (value.Value, error) {
 	var list values
 	r := newJSONReader(meter.Add)
 	number := 0
-	for line := range strings.Lines(s) {
+	for line := range strings.Lines(textfile.Lines(s)) {
 		number++
 		if strings.TrimSpace(line) == "" {
 			continue

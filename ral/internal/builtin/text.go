@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral/internal/eval"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -20,7 +21,9 @@ func texts() []eval.Function {
 				return value.String(s), err
 			}),
 		row("lines", "String -> [String]", "Splits text into lines.",
-			func(t thread, args values) (value.Value, error) { return splitLines(t, text(args[0])) }),
+			func(t thread, args values) (value.Value, error) {
+				return splitLines(t, textfile.CRToLF(text(args[0])))
+			}),
 		row("words", "String -> [String]", "Splits text at white space.",
 			func(t thread, args values) (value.Value, error) { return splitWords(t, text(args[0])) }),
 		row("split", "String -> String -> [String]", "Splits at a literal separator: split SEPARATOR TEXT.", split),
