@@ -38,8 +38,9 @@ type headless struct {
 // A headlessTask is what a headless run is asked to do.
 type headlessTask struct {
 	prompt string
-	input  []byte // attached to the prompt
-	rewind int    // how many tasks to take back first
+	input  []byte      // attached to the prompt
+	late   *pipedInput // in place of input, if that has not begun to come
+	rewind int         // how many tasks to take back first
 }
 
 func newHeadless(cmd *cobra.Command, format string) *headless {
@@ -107,7 +108,7 @@ func (h *headless) work(
 		}
 	}
 
-	end, err := session.Run(ctx, exarch.Message{Text: task.prompt, Input: bytes.NewReader(task.input)})
+	end, err := h.runTask(ctx, session, task)
 	if err != nil {
 		return end, err
 	}
@@ -119,6 +120,27 @@ func (h *headless) work(
 		fmt.Fprintf(h.progress.Out, "To go on: exarch --resume %s\n", session.ID())
 	}
 	return end, nil
+}
+
+// runTask goes on after the task has ended, if input came too late for the model to read it.
+func (h *headless) runTask(ctx context.Context, session *exarch.Session, task headlessTask) (*event.End, error) {
+	message := exarch.Message{Text: task.prompt, Input: bytes.NewReader(task.input)}
+	if task.late == nil {
+		return session.Run(ctx, message)
+	}
+
+	late := task.late.steerWhenItComes(ctx, session, h.progress.Out)
+	end, err := session.Run(ctx, message)
+	mayGoOn := err == nil && end.Stop.IsFinished()
+	isGiven, lateErr := late.finish(ctx, session, mayGoOn)
+	if !mayGoOn || !isGiven || lateErr != nil {
+		return end, cmp.Or(err, lateErr)
+	}
+	next, err := session.Run(ctx, exarch.Message{})
+	if errors.Is(err, exarch.ErrFinished) {
+		return end, nil // the model had read it in time
+	}
+	return next, err
 }
 
 // conclude ends a run whose session was opened. end may be nil if err is not.

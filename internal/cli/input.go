@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/exarch-go/exarch/internal/textfile"
 )
@@ -14,7 +12,6 @@ import (
 const (
 	mebibyte  = 1 << 20
 	maxPrompt = 4 * mebibyte
-	maxInput  = 64 * mebibyte
 )
 
 // readTextFile reads the text for the model that a flag names.
@@ -46,27 +43,4 @@ func promptText(what string, data []byte) (string, error) {
 		return "", fmt.Errorf("%s is empty", what)
 	}
 	return text, nil
-}
-
-// pipedInput reads standard input. It returns nil if that is a terminal or has nothing.
-func pipedInput(stderr io.Writer) ([]byte, error) {
-	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
-		return nil, nil
-	}
-	reminder := time.AfterFunc(time.Second, func() {
-		fmt.Fprintln(stderr, "exarch: waiting for standard input to end; if there is none to attach, add </dev/null")
-	})
-	defer reminder.Stop()
-
-	data, err := io.ReadAll(io.LimitReader(os.Stdin, maxInput+1))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("cannot read standard input: %w", err)
-	case len(data) > maxInput:
-		return nil, fmt.Errorf("standard input is over %d MiB; save it in the project and name the file in the prompt",
-			maxInput/mebibyte)
-	case len(bytes.TrimSpace(data)) == 0:
-		return nil, nil
-	}
-	return data, nil
 }

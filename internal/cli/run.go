@@ -20,6 +20,7 @@ type runFlags struct {
 	format     string
 	rewind     int
 	headless   bool
+	waits      bool // for standard input to end
 }
 
 // addRun makes cmd start a session.
@@ -36,6 +37,7 @@ func addRun(cmd *cobra.Command) {
 	flags.BoolVar(&f.options.Branch, "branch", false, "with --resume: go on in a copy of the session")
 	flags.IntVar(&f.rewind, "rewind", 0, "with --resume: first take back the last `N` tasks, files and all")
 	flags.BoolVar(&f.options.AcceptPlan, "accept-plan", false, "with --resume: leave plan mode and carry the plan out")
+	addWaitFlag(cmd, &f.waits)
 	cmd.Args = f.takeArgs
 	cmd.RunE = f.run
 }
@@ -108,7 +110,16 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 // headlessTask reads standard input. That is attached to the prompt or, if there is none, is the prompt.
 func (f *runFlags) headlessTask(cmd *cobra.Command) (headlessTask, error) {
 	task := headlessTask{prompt: f.prompt, rewind: f.rewind}
-	input, err := pipedInput(cmd.ErrOrStderr())
+	stdin := readStdin()
+	canStart := task.prompt != "" || f.options.Resume != ""
+	if canStart && !f.waits && stdin.staysSilent() {
+		cmd.PrintErrln("exarch: standard input is open but silent, so the task starts without it; " +
+			"what comes while it runs is added")
+		task.late = stdin
+		return task, nil
+	}
+
+	input, err := stdin.await(cmd.Context(), cmd.ErrOrStderr())
 	switch {
 	case err != nil:
 	case task.prompt != "":

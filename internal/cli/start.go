@@ -63,12 +63,16 @@ func (f *startFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // wordFlags are the ways to give a background task a message, besides arguments and standard input.
-type wordFlags struct{ prompt, file string }
+type wordFlags struct {
+	prompt, file string
+	waits        bool // for standard input to end
+}
 
 func (f *wordFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.prompt, "prompt", "p", "", "the same as giving `TEXT` as an argument")
 	flags.StringVar(&f.file, "file", "", "read the text from `FILE`")
+	addWaitFlag(cmd, &f.waits)
 }
 
 // message reads standard input too. That is attached to the text or, if there is none, is the text.
@@ -86,7 +90,14 @@ func (f *wordFlags) message(cmd *cobra.Command, args []string) (message exarch.M
 		}
 	}
 
-	input, err := pipedInput(cmd.ErrOrStderr())
+	stdin := readStdin()
+	if message.Text != "" && !f.waits && stdin.staysSilent() {
+		cmd.PrintErrf("exarch: standard input is open but silent, so none of it is attached; "+
+			"to wait for a slow command, add --%s\n", waitFlag)
+		return message, nil
+	}
+
+	input, err := stdin.await(cmd.Context(), cmd.ErrOrStderr())
 	switch {
 	case err != nil || input == nil:
 	case message.Text != "":
