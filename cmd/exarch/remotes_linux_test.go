@@ -77,6 +77,9 @@ func TestALandingBecomesAPullRequest(t *testing.T) {
 		}
 
 		land("--branch release", "needs a new branch")
+		r.user("git remote set-url origin http://" + host + "/app.git")
+		land("--branch fix", "does not end in OWNER/NAME; land with --branch")
+		r.user("git remote set-url origin http://" + host + "/team/app.git")
 		r.prints("cat a; touch ~/down", "1")
 		land("--branch fix -m '"+title+"'", "the forge is down")
 		r.prints("git -C ~/forge/team/app.git show fix:a release:a; git status -sb", "2 1 ## fix...origin/fix")

@@ -143,6 +143,7 @@ var environments = map[string]func(f *fixture){
 		f.open()
 		f.hasNote(f.inside("./gh pr list"), "write `outside gh …`")
 		f.hasNote(f.inside("echo npm error code ENEEDAUTH; false"), "write `outside npm …`")
+		f.hasNote(f.inside("echo ssh: Could not resolve hostname forge; false"), "write `outside ssh …`")
 	},
 
 	"a denied directory can be looked into, and a file in it is named as denied": func(f *fixture) {

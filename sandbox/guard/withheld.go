@@ -190,7 +190,8 @@ var skipPattern = lazy.Regexp(`(?i)\bskipping\b|\b[1-9]\d* (skipped|pending)\b|\
 // explainSkips is for a command that has succeeded, perhaps by leaving out what needs a withheld variable.
 func (v *variables) explainSkips(env []string, output func() string, notes *notes) {
 	offers := v.options.Offers
-	if offers == nil || len(offers.Values) == 0 || offers.explainedSkips.Load() || !skipPattern().MatchString(output()) {
+	hasNews := offers != nil && len(offers.Values) > 0 && !offers.explainedSkips.Load()
+	if !hasNews || !skipPattern().MatchString(output()) {
 		return
 	}
 	names := slices.DeleteFunc(v.NotGiven(), func(name string) bool { return grant.Getenv(env, name) != "" })
