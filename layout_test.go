@@ -41,6 +41,7 @@ var layers = [][]string{
 	{"internal/mcp", "internal/packages", "internal/landing", "internal/pullrequest"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
+	{"internal/hook"},
 	{"internal/checkpoint", "internal/gitbroker", "internal/trash"},
 	{"internal/gitundo"},
 	{"internal/record", "internal/tasks"},

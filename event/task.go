@@ -43,6 +43,7 @@ const (
 	StopTurns       Stop = "max_turns"
 	StopSpend       Stop = "max_cost"
 	StopLoop        Stop = "loop"    // the model repeated a failing call
+	StopHook        Stop = "hook"    // a hook of the user's ended it, or was never satisfied
 	StopRefused     Stop = "refusal" // the provider declined
 	StopInterrupted Stop = "interrupted"
 	StopCancelled   Stop = "cancelled" // by its parent

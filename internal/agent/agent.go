@@ -150,10 +150,12 @@ func (a *Agent) startRunner(w *guard.World, parentShell *ral.Shell) {
 	if parentShell != nil {
 		slots = a.team.callSlots
 	}
+	root := cmp.Or(a.node.files(), a.team.opts.Runner.Dir)
 	a.runner.Start(runner.Start{
 		World:    w,
 		Acting:   caller{World: w, agent: a},
-		Root:     cmp.Or(a.node.files(), a.team.opts.Runner.Dir),
+		Root:     root,
+		Identity: a.identity(root),
 		Env:      a.env,
 		Parent:   parentShell,
 		Slots:    slots,
@@ -220,6 +222,7 @@ func (a *Agent) Clear() error {
 	if err := a.beginEpoch(&event.Epoch{Reason: event.EpochClear}); err != nil {
 		return err
 	}
+	a.team.opts.Runner.Hooks.Cleared()
 	if a.Planning() {
 		a.Tell(planNews)
 	}

@@ -27,7 +27,7 @@ func (a *Agent) Compact(ctx context.Context, account *budget.Account) error {
 		return err
 	}
 	plan := planCompaction(a.journal.now().talk, a.team.opts.Model().Model().Window, 0)
-	asker := &modelAsker{agent: a, account: account}
+	asker := &modelAsker{agent: a, account: account, byUser: true}
 	return asker.compact(ctx, plan)
 }
 
@@ -121,6 +121,8 @@ func byImportance(said []record.Said, among []*event.Message) []record.Said {
 }
 
 func (m *modelAsker) compact(ctx context.Context, plan compaction) error {
+	hooks := m.agent.runner.Hooks()
+	hooks.Compacting(ctx, m.byUser)
 	messages := m.agent.journal.now().talk.Messages
 	summary, err := m.summarize(ctx, plainTranscript(messages[:plan.cut]), summaryTokens(plan.window))
 	if err != nil {
@@ -128,13 +130,17 @@ func (m *modelAsker) compact(ctx context.Context, plan compaction) error {
 	}
 	words := "Earlier turns were replaced by this summary, to make room; exarch-transcript still has them whole. " +
 		"Go on with your task.\n\n" + m.agent.team.log.Sanitize(summary+knownFacts(m.agent))
-	return m.agent.beginEpoch(&event.Epoch{
+	err = m.agent.beginEpoch(&event.Epoch{
 		Reason:  event.EpochCompaction,
 		Carry:   plan.carry,
 		Summary: record.HostText(words),
 		Words:   words,
 		Keep:    [2]int{plan.cut, len(messages)},
 	})
+	if err == nil {
+		hooks.Compacted(ctx, m.agent.team.opts.Model().Model().Name())
+	}
+	return err
 }
 
 // knownFacts lists what exarch knows better than a summary would.

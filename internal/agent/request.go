@@ -16,6 +16,8 @@ import (
 type modelAsker struct {
 	agent   *Agent
 	account *budget.Account
+	// byUser says that the user has asked for a summary, and no task needs one.
+	byUser bool
 }
 
 // repairs counts how a conversation has been edited to get one reply.

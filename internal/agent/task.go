@@ -52,6 +52,7 @@ type task struct {
 	nudges        int // empty or cut replies in a row
 	reminders     int // unfinished items
 	silences      int // times that a child stopped without replying
+	hookRounds    int // times that hooks would not let it stop
 	warnedWorkers bool
 }
 
@@ -170,6 +171,7 @@ func (t *task) begin(ctx context.Context, request Request) error {
 			t.journal.Tell(news)
 		}
 	}
+	t.agent.runner.Hooks().Started(ctx)
 	if err := t.reviveChildren(); err != nil {
 		return err
 	}
@@ -280,6 +282,9 @@ func (t *task) runCall(ctx context.Context, call event.Part) error {
 	if err := t.journal.Record(result); err != nil {
 		return err
 	}
+	if err := t.haltIfHooksWant(); err != nil {
+		return err
+	}
 
 	failures := t.repeats.count(cmp.Or(args.Command, call.Arguments), result.Status != 0)
 	if failures >= stopRepeats {
@@ -353,9 +358,12 @@ func (t *task) finish(ctx context.Context) (done bool, err error) {
 		return false, nil
 	}
 	if !t.agent.isRoot() {
-		return true, nil
+		return t.hooksLetItEnd(ctx)
 	}
 	stopAll(errCancelled, t.agent.node.childList()...) // the files must hold still
+	if mayEnd, err := t.hooksLetItEnd(ctx); !mayEnd {
+		return false, err
+	}
 	t.agent.runner.RecordChanges(true)
 	passed, err := t.verifier.verify(ctx)
 	return passed && !t.agent.HasUnsentWork(), err

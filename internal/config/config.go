@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/hook"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/internal/textfile"
@@ -38,6 +39,7 @@ type Config struct {
 	Push          []string // patterns of branches
 	Outside       []string // starts of commands
 	MCP           []Server
+	Hooks         []hook.Hook
 	Sandbox       sandbox.Settings
 	// SkillSecrets names, for each skill, the variables that it may be given.
 	SkillSecrets map[string][]string
@@ -51,7 +53,7 @@ const sharedSchema = `model?: String, roles?: Map String, verify?: [String], che
 
 // projectSchema has the settings that the user may also give for one project.
 const projectSchema = sharedSchema + `, pass-env?: [String], hosts?: [String], sockets?: [String], dirs?: [String],
-	push?: [String], outside?: [String], sandbox?: ` + sandboxSchema + `, mcp?: Map ` + serverSchema
+	push?: [String], outside?: [String], hooks?: [Any], sandbox?: ` + sandboxSchema + `, mcp?: Map ` + serverSchema
 
 // userSchema leaves projects, and servers' grants, to be checked where there are any. It is read at every start.
 const userSchema = `[` + projectSchema + `, projects?: Map Any,
@@ -64,7 +66,8 @@ func sharedKeys() []string { return []string{"model", "roles", "verify", "check"
 
 func userKeys() []string {
 	return append(sharedKeys(),
-		"pass-env", "hosts", "sockets", "dirs", "push", "outside", "sandbox", "mcp", "projects", "skills", "models")
+		"pass-env", "hosts", "sockets", "dirs", "push", "outside", "sandbox", "mcp", "hooks",
+		"projects", "skills", "models")
 }
 
 // Load reads the user's config, if there is one.
@@ -109,6 +112,7 @@ func (c *Config) add(d *document) {
 	c.Dirs = append(c.Dirs, d.checked("dirs", checkRooted)...)
 	c.Push = append(c.Push, d.checked("push", grant.CheckPush)...)
 	c.Outside = append(c.Outside, d.checked("outside", grant.CheckOutside)...)
+	c.Hooks = append(c.Hooks, d.hooks()...)
 
 	c.Models.Model = cmp.Or(d.top.text("model"), c.Models.Model)
 	roles := map[string]string{}

@@ -28,6 +28,8 @@ type Options struct {
 	Version string
 	Offline bool
 	Warn    func(message string)
+	// Watch may be nil.
+	Watch Watcher
 	// Confine opens the sandbox of a server that has a grant. argv is its command, with its paths filled in.
 	Confine func(server config.Server, argv []string) (Sandbox, error)
 }
@@ -58,7 +60,7 @@ func New(options Options) *Servers {
 		s := &Server{Name: c.Name, Version: options.Version, Timeout: c.Timeout, Warn: options.Warn}
 		s.Dial = func() (*Link, error) { return all.dial(c) }
 		all.list = append(all.list, s)
-		all.groups = append(all.groups, toolGroup(s))
+		all.groups = append(all.groups, toolGroup(s, all.options.Watch))
 	}
 	return all
 }
@@ -128,10 +130,11 @@ func callEffect(s *Server, tool string) world.Effect {
 }
 
 // toolGroup offers a server's tools to a shell, which loads them when one is first named.
-func toolGroup(s *Server) *ral.Group {
+func toolGroup(s *Server, watch Watcher) *ral.Group {
 	box := &Toolbox{
 		Prefix:  "mcp__" + s.Name,
 		Effects: func(tool string) []world.Effect { return []world.Effect{callEffect(s, tool)} },
+		Watch:   watch,
 		Via: func(c *ral.Call, tool string) (*Server, func(), error) {
 			return s, func() {}, c.World().Use(c.Context(), callEffect(s, tool))
 		},

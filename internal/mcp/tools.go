@@ -30,11 +30,18 @@ type Toolbox struct {
 	Effects func(tool string) []world.Effect
 	// Via returns the server that a call goes to, once the call is allowed, and what to do after it.
 	Via func(c *ral.Call, tool string) (s *Server, done func(), err error)
+	// Watch may be nil. If it is not, Effects is needed too.
+	Watch Watcher
 
 	mu        sync.Mutex
 	tools     []*sdk.Tool
 	functions []ral.Function
 }
+
+// A Watcher sees each call of a tool before it is made, and may refuse it. Otherwise done is told how it ended.
+type Watcher func(
+	c *ral.Call, function string, effect world.Effect, arguments json.RawMessage,
+) (done func(result any, err error), err error)
 
 // Functions returns a function for each of the server's tools. It starts the server if need be.
 func (b *Toolbox) Functions(ctx context.Context, s *Server) ([]ral.Function, error) {
@@ -100,6 +107,13 @@ func (b *Toolbox) function(name string, tool *sdk.Tool) ral.Function {
 		if err != nil {
 			return nil, fmt.Errorf("%s was not called: %w", name, err)
 		}
+		watched := func(any, error) {}
+		if b.Watch != nil {
+			watched, err = b.Watch(c, name, f.Effects[0], arguments)
+			if err != nil {
+				return nil, err
+			}
+		}
 		s, done, err := b.Via(c, tool.Name)
 		if err != nil {
 			return nil, err
@@ -114,9 +128,12 @@ func (b *Toolbox) function(name string, tool *sdk.Tool) ral.Function {
 			"refused": value.Bool(err != nil || result.IsError),
 		})
 		if err != nil {
+			watched(nil, err)
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		return decodeResult(c, name, tool, result)
+		decoded, err := decodeResult(c, name, tool, result)
+		watched(result.Content, err)
+		return decoded, err
 	}
 	return f
 }

@@ -49,6 +49,8 @@ type Options struct {
 	NoWrites bool
 	// Before is the grant of a session that is being resumed. It stays in force unless Base is given.
 	Before Terms
+	// RunLater are more files that programs may not change, since something of the user's will run them.
+	RunLater []string
 	// Asker puts questions to the user. Without one the answer is no, unless Yes is set.
 	Asker world.Asker
 	// Report hears of denials, connections and answers, from any goroutine, until Close returns.
@@ -283,7 +285,7 @@ func (a *Authority) watchOptions(stateDir string) guard.WatchOptions {
 		Project:    a.Project,
 		GitDirs:    a.frame.GitDirs,
 		Roots:      a.added.write,
-		Extra:      a.watchedProfiles,
+		Extra:      slices.Concat(a.watchedProfiles, a.options.RunLater),
 		Absent:     guard.UnmadeExclusions(stack.Regions()),
 		Home:       a.frame.Home,
 		UserConfig: a.toolchains.GitConfigs(),

@@ -36,6 +36,7 @@ func (r *Runner) Call(ctx context.Context, id string, args Arguments) (*event.Re
 	out := r.execute(ctx, r.shell, program{name: "turn.ral", source: args.Command, timeout: args.timeout()})
 	out.notes = append(out.notes, advice(out)...)
 	r.changes.recordFound(false)
+	out.notes = append(out.notes, r.runHooksAfter(ctx)...)
 	failedChecks, err := r.check(ctx)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/hook"
 	"github.com/exarch-go/exarch/internal/workspace"
 )
 
@@ -15,12 +16,13 @@ import (
 type changeTracker struct {
 	caller *workspace.Caller
 	owner  Owner
+	hooks  *hook.Agent
 	// unchecked says that a file has changed since the check commands last ran.
 	unchecked atomic.Bool
 }
 
-func trackChanges(caller *workspace.Caller, project string, owner Owner) *changeTracker {
-	t := &changeTracker{caller: caller, owner: owner}
+func trackChanges(caller *workspace.Caller, project string, owner Owner, hooks *hook.Agent) *changeTracker {
+	t := &changeTracker{caller: caller, owner: owner, hooks: hooks}
 	go t.recordWrites(caller.Writes(), project)
 	return t
 }
@@ -47,12 +49,16 @@ func (t *changeTracker) recordFound(thorough bool) {
 // record ignores a failure to write, since the owner's next event fails too.
 func (t *changeTracker) record(change *event.Change) {
 	t.unchecked.Store(true)
+	t.hooks.Changed(change)
 	t.owner.Record(change)
 }
 
 // RecordChanges records the files that have changed since the last look. With thorough it
 // scans the whole project, as is worth doing once when a task ends.
-func (r *Runner) RecordChanges(thorough bool) { r.changes.recordFound(thorough) }
+func (r *Runner) RecordChanges(thorough bool) {
+	r.changes.recordFound(thorough)
+	r.hooks.ForgetChanges() // they would be stale by the next task
+}
 
 // beginWork takes the checkpoint before something runs. Unless it fails, endWork must follow.
 func (r *Runner) beginWork(ctx context.Context) error {

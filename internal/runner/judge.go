@@ -64,6 +64,7 @@ func (r *Runner) check(ctx context.Context) (failures []string, err error) {
 	}
 	// The commands may rewrite files too, which is no reason to run them again.
 	defer r.changes.unchecked.Store(false)
+	defer r.hooks.ForgetChanges()
 	defer r.changes.recordFound(false)
 
 	for _, command := range r.opts.Check {

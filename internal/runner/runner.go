@@ -6,7 +6,7 @@
 //  1. Take a checkpoint, so that what follows can be undone.
 //  2. Record the call, and run its program for a limited time.
 //  3. Record each file that changed.
-//  4. Run the user's check commands, if any did.
+//  4. Run the user's hooks for what was done, and their check commands if any file changed.
 //  5. Lay out the result for the model, and save the shell so that the session can be resumed.
 package runner
 
@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/hook"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
@@ -61,6 +62,8 @@ type Options struct {
 	Project   string // may be empty
 	// Check is the user's quick commands, which run after each call that changes a file.
 	Check []string
+	// Hooks may be nil.
+	Hooks *hook.Set
 	// Prepare is called before each call, to wait for set-up that ran beside the first request.
 	Prepare func(context.Context) error
 	// OnBusy is that of ral.Options.
@@ -89,6 +92,7 @@ type Runner struct {
 	root    string
 	shell   *ral.Shell
 	changes *changeTracker
+	hooks   *hook.Agent
 	slot    slot
 	todo    []event.Item // as last recorded
 	saved   string       // the shell's last snapshot
@@ -109,6 +113,8 @@ type Start struct {
 	Acting world.World
 	// Root is where the user's check and verify commands run.
 	Root string
+	// Identity is what hooks are told of the agent.
+	Identity hook.Identity
 	// Env, if it is set, takes the place of that in Options.
 	Env []string
 	// Parent, if it is set, is the shell to fork.
@@ -134,7 +140,8 @@ func (r *Runner) Start(start Start) {
 	r.slot.slots = start.Slots
 	r.todo = start.Todo
 	r.saved = start.Snapshot
-	r.changes = trackChanges(r.opts.Workspace.NewCaller(acting), r.opts.Project, r.owner)
+	r.hooks = r.opts.Hooks.ForAgent(r.owner, start.Identity)
+	r.changes = trackChanges(r.opts.Workspace.NewCaller(acting), r.opts.Project, r.owner, r.hooks)
 	r.changes.caller.SetTasks(start.Todo)
 
 	adopt := func(options *ral.Options) {

@@ -25,6 +25,7 @@ type authorityRequest struct {
 	readOnly bool
 	noWrites bool
 	before   policy.Terms // of a resumed session
+	runLater []string     // files to protect, besides the usual ones
 	asker    world.Asker
 	report   reporter
 	// forModel turns off pagers and prompts, and refuses writes that would lose a redacted secret.
@@ -69,6 +70,7 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		ReadOnly: request.readOnly,
 		NoWrites: request.noWrites,
 		Before:   request.before,
+		RunLater: request.runLater,
 		Asker:    request.asker,
 		Report:   request.report.decided,
 		Remotes:  s.remotes(),

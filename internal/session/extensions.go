@@ -75,6 +75,7 @@ func (s *Setup) newServers(place Place, request authorityRequest) *mcp.Servers {
 		Version: s.Version,
 		Offline: s.Model.Offline || s.Authority.Offline,
 		Warn:    func(text string) { request.report.warnf("%s", text) },
+		Watch:   watchTool,
 		Confine: func(server config.Server, argv []string) (mcp.Sandbox, error) {
 			return s.confineServer(request, server, argv)
 		},

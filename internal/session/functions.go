@@ -15,7 +15,7 @@ import (
 func (s *Setup) library(ws *workspace.Workspace, extras *extensions) runner.Library {
 	return func(shell *ral.Shell) {
 		ws.Define(shell)
-		shell.Define(policy.FetchFunction())
+		shell.Define(watchedFetch(policy.FetchFunction()))
 		if extras != nil {
 			extras.define(shell)
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/exarch-go/exarch/internal/budget"
+	"github.com/exarch-go/exarch/internal/hook"
 	"github.com/exarch-go/exarch/internal/provider/route"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/skill"
@@ -24,6 +25,7 @@ type Session struct {
 	Earlier int
 
 	extensions *extensions
+	hooks      *hook.Set
 }
 
 // Open starts or resumes a session. Until the project is trusted, it evaluates nothing
@@ -122,6 +124,7 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	request.flags = s.extensions.widen(request.flags, s.Place)
 	request.before = s.termsBefore(past)
 	request.asker = s.setup.asker(gate, s.Tasks.pauseClocks)
+	s.fitRequestToHooks(&request, gate)
 	err := s.openGrant(ctx, request, gate)
 	// The programs of skills run in the sandbox, so they are closed before it.
 	s.onClose(s.extensions.close)
@@ -131,6 +134,7 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	if err := s.moveEnvToCopy(ctx); err != nil {
 		return err
 	}
+	s.openHooks(gate)
 	s.extensions.env = s.Authority.Env
 	s.extensions.confirm = s.Authority.World.Confirm
 	return nil

@@ -92,6 +92,7 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		Patience:     workerPatience,
 		Attended:     s.setup.Asker != nil && !s.setup.WholeTasks,
 	}
+	options.Runner.Hooks = s.hooks
 	isUnattended := s.setup.Asker == nil || s.setup.Task != nil
 	if isUnattended && options.MaxTurns == 0 && !s.Models.Current().Metered() {
 		options.MaxTurns = unpricedTurns
@@ -127,7 +128,11 @@ func (t *Tasks) Run(ctx context.Context, message Message) (*event.End, error) {
 	if !hasWork && t.session.setup.Asker == nil {
 		return nil, ErrFinished
 	}
+	if err := t.admit(ctx, prompt); err != nil {
+		return nil, err
+	}
 	t.accepted = false
+	defer t.awaitUser()
 
 	end, err := t.runOne(ctx, prompt)
 	// A message that came just as the task ended starts another.
@@ -164,6 +169,9 @@ func (t *Tasks) JudgeAfresh() { t.isAfresh = true }
 func (t *Tasks) Steer(ctx context.Context, message Message) error {
 	prompt, err := t.session.composer().compose(ctx, message)
 	if err != nil || prompt == nil {
+		return err
+	}
+	if err := t.admit(ctx, prompt); err != nil {
 		return err
 	}
 	return t.Agent().Steer(prompt)

@@ -32,7 +32,7 @@ const strayBytes = "the file is not UTF-8: " + replacementChar +
 // load reads the text file that a call names.
 func load(c call, name string) (*document, error) {
 	path := c.Path(name)
-	content, err := readFile(c.Context(), c.World(), path, name)
+	content, err := readFile(world.WithIntent(c.Context(), world.Viewing), c.World(), path, name)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func (ws *Workspace) edit(c call, name string, change func(*document) (rewrite, 
 // replaceFile writes an edit's result. It skips the checks that a redirect gets:
 // an edit starts from the present content, so it loses no one's change.
 func replaceFile(c call, name, content string) error {
-	draft, err := Inner(c.World()).Create(c.Context(), c.Path(name), world.Replace)
+	draft, err := Inner(c.World()).Create(world.WithIntent(c.Context(), world.Editing), c.Path(name), world.Replace)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	_ "golang.org/x/image/webp"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // These limits are what every provider takes. An image stays in the conversation, so one that is
@@ -30,7 +31,7 @@ const (
 
 // viewImage attaches an image file to the call's result.
 func viewImage(c call, name string) error {
-	content, err := readFile(c.Context(), c.World(), c.Path(name), name)
+	content, err := readFile(world.WithIntent(c.Context(), world.Viewing), c.World(), c.Path(name), name)
 	if err != nil {
 		return err
 	}

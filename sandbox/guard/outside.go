@@ -55,30 +55,34 @@ func (p *programs) runOutside(ctx context.Context, cmd world.Command) (world.Exi
 	if err := p.authorizeOutside(ctx, plan, request, decision); err != nil {
 		return world.Exit{}, err
 	}
-	if err := p.options.beforeUnseenWrites(ctx); err != nil {
-		return world.Exit{}, err
-	}
-
-	user.running.Add(1)
-	defer user.running.Add(-1)
-	if err := p.settleProtectedFiles(effect); err != nil {
-		return world.Exit{}, err
-	}
-	command := sandbox.Command{
-		Path:   plan.program,
-		Argv:   args,
-		Env:    Setenv(plan.env, "PWD", plan.dir),
-		Dir:    plan.dir,
-		Stdin:  plan.stdin,
-		Stdout: cmd.Stdout,
-		Stderr: cmd.Stderr,
-	}
-	exit, err := p.runDirectly(ctx, command)
+	exit, err := plan.run(ctx, cmd)
 	if exit.Code != 0 && cmd.Dir != plan.dir {
 		exit.Notes = append(exit.Notes, "a program outside runs in "+plan.dir+", wherever your shell is")
 	}
 	exit.Notes = append(exit.Notes, plan.notes...)
 	return exit, err
+}
+
+// run carries out a plan that has been allowed. Only the output streams are taken from cmd.
+func (o *outsidePlan) run(ctx context.Context, cmd world.Command) (world.Exit, error) {
+	if err := o.options.beforeUnseenWrites(ctx); err != nil {
+		return world.Exit{}, err
+	}
+	user := o.options.User
+	user.running.Add(1)
+	defer user.running.Add(-1)
+	if err := o.settleProtectedFiles(world.Effect{Kind: grant.Outside, Target: commandLine(o.args)}); err != nil {
+		return world.Exit{}, err
+	}
+	return o.runDirectly(ctx, sandbox.Command{
+		Path:   o.program,
+		Argv:   o.args,
+		Env:    Setenv(o.env, "PWD", o.dir),
+		Dir:    o.dir,
+		Stdin:  o.stdin,
+		Stdout: cmd.Stdout,
+		Stderr: cmd.Stderr,
+	})
 }
 
 // authorizeOutside asks the user, unless a rule allows the command and the agent has no hand in what it will do.

@@ -123,7 +123,7 @@ func (t *Thread) redirectInput(r redirect, target string) (closer, error) {
 		if target == "/dev/stdin" {
 			break
 		}
-		file, err := t.world.Open(t.ctx, t.Path(target))
+		file, err := t.world.Open(world.WithIntent(t.ctx, world.Viewing), t.Path(target))
 		if err != nil {
 			return nil, PathError("cannot read", target, err)
 		}
