@@ -42,6 +42,8 @@ type TrustQuestion struct {
 	Settled bool
 	// Remotes are the git addresses for which full trust lets the agent's git use the user's credentials.
 	Remotes []string
+	// MovedFrom is a project that is gone, and that this one seems to be. If the user agrees, call FollowMove.
+	MovedFrom string
 
 	// Level and StoredVerify are the decision that is stored now.
 	Level        TrustLevel
@@ -85,6 +87,7 @@ func (s *Setup) ReviewTrust(ctx context.Context) (*TrustQuestion, error) {
 		Verify:       review.Verify,
 		Settled:      review.Settled,
 		Remotes:      review.Remotes,
+		MovedFrom:    review.MovedFrom,
 		Level:        TrustLevel(review.Stored.Level),
 		StoredVerify: review.Stored.Verify,
 	}, s.redacted(err)
@@ -99,6 +102,13 @@ func (s *Setup) Trust(ctx context.Context, d Decision) error {
 		NoVerify:      d.NoVerify,
 		ConfirmVerify: d.ConfirmVerify,
 	}))
+}
+
+// FollowMove is for a project whose folder was renamed or moved. It brings the trust, notes, checkpoints, sessions and
+// remembered answers that are stored for the old path, and returns a sentence about each thing that has had to stay.
+func (s *Setup) FollowMove(from string) (left []string, err error) {
+	left, err = s.inner.FollowMove(from, s.Environ())
+	return left, s.redacted(err)
 }
 
 // TrySandbox starts the sandbox that a session would get, away from the project, so that a trust

@@ -144,18 +144,31 @@ func (t *thread) askTrust(ctx context.Context, asked *exarch.TrustQuestion) erro
 	if err != nil {
 		return err
 	}
+	const moved = "moved"
+	options := []sdk.PermissionOption{
+		lastingOption(string(exarch.TrustFull), "Trust it"),
+		lastingOption(string(exarch.TrustReadOnly), "Trust it read-only"),
+	}
+	if asked.MovedFrom != "" {
+		label := "It has moved from " + asked.MovedFrom + ": bring its trust, notes, undo and sessions"
+		options = append(options, lastingOption(moved, label))
+	}
 	answer := t.choose(ctx, question{
 		title:   "Trust this project?",
 		kind:    sdk.ToolKindOther,
 		content: trustContent(asked, profile, sandbox),
-		options: []sdk.PermissionOption{
-			lastingOption(string(exarch.TrustFull), "Trust it"),
-			lastingOption(string(exarch.TrustReadOnly), "Trust it read-only"),
-		},
+		options: options,
 		refusal: "Do not trust",
 	})
 	if answer == refused {
 		return errors.New("the project is not trusted, so nothing was run or sent")
+	}
+	if answer == moved {
+		left, err := t.setup.FollowMove(asked.MovedFrom)
+		for _, sentence := range left {
+			t.send(sdk.UpdateAgentMessageText(fenced("", sentence)))
+		}
+		return err
 	}
 	return t.setup.Trust(ctx, exarch.Decision{Level: exarch.TrustLevel(answer)})
 }

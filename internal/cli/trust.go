@@ -12,14 +12,16 @@ import (
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/phrase"
 )
 
 type trustFlags struct {
-	full     bool
-	readOnly bool
-	revoke   bool
-	verify   []string
-	noVerify bool
+	full      bool
+	readOnly  bool
+	revoke    bool
+	verify    []string
+	noVerify  bool
+	movedFrom string
 }
 
 func trustCommand() *cobra.Command {
@@ -40,12 +42,17 @@ func trustCommand() *cobra.Command {
 	flags.StringArrayVar(&f.verify, "verify", nil,
 		"with --full: verify this project with `COMMAND`, not the detected one (repeatable)")
 	flags.BoolVar(&f.noVerify, "no-verify", false, "with --full: skip the detected verify commands")
+	flags.StringVar(&f.movedFrom, "moved-from", "",
+		"bring the trust, notes, undo and sessions from the `FOLDER` that the project was in")
 	return cmd
 }
 
 func (f *trustFlags) check() error {
 	if (f.full && f.readOnly) || (f.full && f.revoke) || (f.readOnly && f.revoke) {
 		return usageError("choose one of --full, --read-only and --revoke")
+	}
+	if f.movedFrom != "" && (f.full || f.readOnly || f.revoke) {
+		return usageError("--moved-from brings the earlier decision, so it goes alone")
 	}
 	hasVerify := len(f.verify) > 0
 	choosesVerify := hasVerify || f.noVerify
@@ -67,6 +74,8 @@ func (f *trustFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	}
 
 	switch {
+	case f.movedFrom != "":
+		err = d.followMove(ctx, f.movedFrom)
 	case f.revoke:
 		err = d.save(ctx, exarch.Decision{Level: exarch.Untrusted})
 	case f.readOnly:
@@ -105,7 +114,31 @@ func (d *trustDialog) trustFully(ctx context.Context, decision exarch.Decision) 
 		return err
 	}
 	d.showConfig(question)
+	d.showMove(question)
 	return d.save(ctx, decision)
+}
+
+func (d *trustDialog) showMove(question *exarch.TrustQuestion) {
+	if question.MovedFrom != "" {
+		printSafely(d.out, "If it has moved, this brings its trust, notes, undo and sessions: "+
+			"exarch trust --moved-from %s\n", phrase.ShellWord(question.MovedFrom))
+	}
+}
+
+func (d *trustDialog) followMove(ctx context.Context, from string) error {
+	left, err := d.setup.FollowMove(from)
+	for _, sentence := range left {
+		printSafely(d.out, "warning: %s\n", sentence)
+	}
+	if err != nil {
+		return err
+	}
+	printSafely(d.out, "What was stored for %s has followed it here.\n", from)
+	question, err := d.setup.ReviewTrust(ctx)
+	if err == nil {
+		d.showStored(question.Level, question.StoredVerify)
+	}
+	return err
 }
 
 // review says where things stand and, on a terminal, lets the user decide.
@@ -118,7 +151,15 @@ func (d *trustDialog) review(ctx context.Context) error {
 	d.showConfig(question)
 	if !isTerminal(os.Stdin) {
 		fmt.Fprintln(d.out, "To decide, run 'exarch trust' with --full, --read-only or --revoke.")
+		d.showMove(question)
 		return nil
+	}
+	if question.MovedFrom != "" {
+		answer := d.ask("Has it moved from " + question.MovedFrom +
+			"? Yes brings its trust, notes, undo and sessions. [y/N]")
+		if strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes") {
+			return d.followMove(ctx, question.MovedFrom)
+		}
 	}
 
 	answer := d.ask("Trust it? [f]ull, [r]ead-only, [n]o, or Enter to leave it:")

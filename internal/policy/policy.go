@@ -277,7 +277,7 @@ func ownDir(frame grant.Frame, anchor string) string {
 
 func (a *Authority) watchOptions(stateDir string) guard.WatchOptions {
 	stack := a.stack
-	commits := filepath.Join(ownDir(a.frame, "xdg-state"), "protected", "commits")
+	commits := commitsDir(a.frame)
 	if a.options.Copy.Tree != "" {
 		commits = "" // its repository is not the user's, though it may be at the same path
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/state"
 )
 
 // Sessions is the directory that holds one directory for each session.
@@ -24,7 +25,9 @@ type Entry struct {
 	event.Session
 	Dir     string
 	Changed time.Time
-	Err     error // why its first line could not be read
+	// Moves are those of the project since the session began. Project is where it is now.
+	Moves state.Moves
+	Err   error // why its first line could not be read
 }
 
 // NewID returns a session's name, which starts with its time in UTC.
@@ -56,6 +59,8 @@ func (s Sessions) entry(id string) Entry {
 	e := Entry{Dir: s.Dir(id)}
 	e.Session, e.Changed, e.Err = readHead(filepath.Join(e.Dir, FileName))
 	e.ID = id
+	e.Moves = readMoves(e.Dir)
+	e.Project = e.Moves.Apply(e.Project)
 	return e
 }
 

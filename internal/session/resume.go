@@ -35,7 +35,11 @@ func (s *Session) termsBefore(p past) (terms policy.Terms) {
 
 // openPast opens a stored session, and takes over the choices of its last run that the flags do not make again.
 func (s *Session) openPast(gate *record.Gate, p *past) error {
-	if err := s.openStoredRecord(gate); err != nil {
+	entry, err := s.setup.chooseSession()
+	if err != nil {
+		return err
+	}
+	if err := s.openStoredRecord(entry, gate); err != nil {
 		return err
 	}
 	p.events = s.Log.Events()
@@ -68,14 +72,15 @@ func (s *Session) openPast(gate *record.Gate, p *past) error {
 	if s.setup.Task != nil {
 		return nil // it finds its own way to its copy
 	}
-	return s.returnTo(p.run)
-}
-
-func (s *Session) openStoredRecord(gate *record.Gate) error {
-	entry, err := s.setup.chooseSession()
+	run, err := afterMoves(*p.run, entry.Moves)
 	if err != nil {
 		return err
 	}
+	p.run = &run
+	return s.returnTo(run.Dir, entry.Moves.Apply(run.Project))
+}
+
+func (s *Session) openStoredRecord(entry record.Entry, gate *record.Gate) (err error) {
 	if s.setup.Branch {
 		s.Log, err = record.Branch(s.recordDir(), s.head(), entry.Dir, gate)
 		return err
@@ -97,14 +102,14 @@ func (s *Session) openStoredRecord(gate *record.Gate) error {
 }
 
 // returnTo goes back to where a run started, which its grant's `cwd depends on.
-func (s *Session) returnTo(run *event.Run) error {
-	place, err := PlaceAt(s.Place.Dirs, run.Dir)
-	if err == nil && place.Project != run.Project {
+func (s *Session) returnTo(dir, project string) error {
+	place, err := PlaceAt(s.Place.Dirs, dir)
+	if err == nil && place.Project != project {
 		err = errors.New("it belongs to another project now")
 	}
 	if err != nil {
 		return fmt.Errorf("the session started in %s, and cannot go on there: %w; "+
-			"put it back, or choose another session from 'exarch runs'", run.Dir, err)
+			"put it back, or choose another session from 'exarch runs'", dir, err)
 	}
 	s.Place = place
 	return nil
@@ -115,6 +120,10 @@ func (s *Setup) chooseSession() (record.Entry, error) {
 	sessions := s.Place.Sessions()
 	if s.ResumeID != "" {
 		entry, err := sessions.Find(s.ResumeID)
+		if err == nil && isGone(entry.Project) {
+			err = fmt.Errorf("the session %s belongs to %s, which is gone; if that has moved, run this in its new "+
+				"folder: %s", entry.ID, entry.Project, followCommand(entry.Project))
+		}
 		if err == nil && entry.Project != s.Place.Project {
 			owner := cmp.Or(entry.Project, "no project")
 			err = fmt.Errorf("the session %s belongs to %s; resume it from there", entry.ID, owner)

@@ -16,6 +16,8 @@ import (
 type UntrustedError struct {
 	Root   string
 	Change string // a diff, if the repository's config is no longer the one that was accepted
+	// MovedFrom is where the project seems to have been before, or is empty.
+	MovedFrom string
 }
 
 // Error says what to run next.
@@ -25,8 +27,12 @@ func (e *UntrustedError) Error() string {
 			"Run 'exarch trust' to accept the change, or pass --trust for this run.",
 			trust.ConfigPath, e.Root, e.Change)
 	}
-	return fmt.Sprintf("%s is not trusted yet, so nothing was run or sent.\n"+
-		"Run 'exarch trust' to decide for this project, or pass --trust for this run.", e.Root)
+	text := e.Root + " is not trusted yet, so nothing was run or sent.\n" +
+		"Run 'exarch trust' to decide for this project, or pass --trust for this run."
+	if e.MovedFrom != "" {
+		text += "\nIf it has moved, this brings its trust, notes, undo and sessions: " + followCommand(e.MovedFrom)
+	}
+	return text
 }
 
 // A TrustReview is what the user should know before they trust a project.
@@ -41,6 +47,8 @@ type TrustReview struct {
 	Settled bool
 	// Remotes are the addresses for which full trust lets git use the user's credentials.
 	Remotes []string
+	// MovedFrom is where an undecided project seems to have been before, or is empty.
+	MovedFrom string
 }
 
 // A TrustChoice is the user's answer. exarch.Decision explains the fields.
@@ -101,7 +109,7 @@ func (s *Setup) TrustInEffect() (trust.Decision, error) {
 		return stored, err
 	}
 	if stored.Level == trust.Undecided {
-		return stored, &UntrustedError{Root: root}
+		return stored, &UntrustedError{Root: root, MovedFrom: s.movedFrom()}
 	}
 
 	text, err := s.Place.repositoryConfig()
@@ -124,6 +132,9 @@ func (s *Setup) ReviewTrust(ctx context.Context) (*TrustReview, error) {
 	stored, storeErr := s.Place.trustStore().Get(s.Place.Root())
 	review := &TrustReview{Stored: stored, Config: text, Change: stored.Change(text), Remotes: s.remotesToStore()}
 	s.shown.set(text, review.Remotes)
+	if stored.Level == trust.Undecided {
+		review.MovedFrom = s.movedFrom()
+	}
 
 	// A mistake in the user's config is reported when they decide, or when a session opens.
 	own, err := s.UserConfig(ctx)

@@ -47,6 +47,8 @@ const format = 1
 type stored struct {
 	Format  int    `json:"format"`
 	Project string `json:"project"`
+	// Born is when the project's folder was made, by which it can be recognised after a rename.
+	Born int64 `json:"born,omitempty"`
 	Decision
 }
 
@@ -111,7 +113,8 @@ func (s Store) Set(project string, d Decision) error {
 		return removeIfPresent(current)
 	}
 	state.Migrate(old, current) // likewise
-	if err := decisionFile(current).Write(stored{Format: format, Project: project, Decision: d}); err != nil {
+	saved := stored{Format: format, Project: project, Born: birthOf(project), Decision: d}
+	if err := decisionFile(current).Write(saved); err != nil {
 		return err
 	}
 	return removeIfPresent(old)

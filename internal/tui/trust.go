@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/exarch-go/exarch"
@@ -50,11 +51,12 @@ func (p *trustPrompt) ask() {
 		label:    "Read-only: no writes, and none of the project's config or skills",
 		onChoose: func() { p.decide(exarch.Decision{Level: exarch.TrustReadOnly}) },
 	}
+	leave := choice{key: "n", label: "No, leave", onChoose: refuse}
 	p.opener.showWelcome()
 	p.opener.dialogs.push(&dialog{
 		title:       "Trust this project?",
 		body:        p.rows,
-		choices:     append(p.yesChoices(), readOnly, choice{key: "n", label: "No, leave", onChoose: refuse}),
+		choices:     slices.Concat(p.yesChoices(), p.moveChoices(), []choice{readOnly, leave}),
 		onCancel:    refuse,
 		unrequested: true,
 	})
@@ -77,6 +79,31 @@ func (p *trustPrompt) yesChoices() []choice {
 		choices = append(choices, choice{key: "s", label: "Yes, and skip verification", lasting: true, onChoose: skip})
 	}
 	return choices
+}
+
+// moveChoices has the way to confirm a move, if the project seems to have made one.
+func (p *trustPrompt) moveChoices() []choice {
+	if p.question.MovedFrom == "" {
+		return nil
+	}
+	from := p.setup.Place().Abbreviate(p.question.MovedFrom)
+	label := "It has moved from " + from + ": bring its trust, notes, undo and sessions"
+	return []choice{{key: "m", label: label, lasting: true, onChoose: p.followMove}}
+}
+
+func (p *trustPrompt) followMove() {
+	p.opener.background.run(func() callback {
+		left, err := p.setup.FollowMove(p.question.MovedFrom)
+		if err != nil {
+			return p.opener.giveUp(err)
+		}
+		showLeft := func() {
+			for _, sentence := range left {
+				p.opener.viewport.addNotice(sentence)
+			}
+		}
+		return func() { p.opener.open(openRequest{options: p.options, onOpen: showLeft}) }
+	})
 }
 
 func (p *trustPrompt) editVerify() {
