@@ -42,7 +42,7 @@ var layers = [][]string{
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
 	{"internal/hook"},
-	{"internal/checkpoint", "internal/gitbroker", "internal/trash"},
+	{"internal/checkpoint", "internal/gitbroker", "internal/trash", "internal/rules"},
 	{"internal/gitundo"},
 	{"internal/record", "internal/tasks"},
 	{"internal/provider"},
@@ -70,6 +70,7 @@ var layers = [][]string{
 	{"internal/gitfile", "internal/state", "internal/tailbuf", "internal/netrc"},
 	{"internal/textfile", "internal/filestamp", "internal/stoppable", "internal/linediff"},
 	{"internal/derived", "internal/lazy", "internal/phrase", "internal/namelist", "internal/pause"},
+	{"internal/pathglob"},
 }
 
 // frontEnds reach a session only through package exarch.

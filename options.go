@@ -130,6 +130,8 @@ type Authority struct {
 	AllowOutside []string
 	// PassEnv names variables that programs get although they look like credentials.
 	PassEnv []string
+	// Open lists paths, or patterns of them, that programs may use although a rule in Claude Code's settings denies it.
+	Open []string
 	// Ask lists what needs the user's leave: writes, exec, net or mcp.
 	Ask []string
 	// Yes answers yes to questions, except about files that run later, and the user's credentials and services.

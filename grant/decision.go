@@ -35,10 +35,11 @@ const (
 	Push                // change a ref there
 	Outside             // run a program with the user's own authority
 	Env                 // read a variable that is withheld; only the user decides on it, and no layer
+	Tool                // use one of the shell's own functions; only Rules have a say
 )
 
 var kindNames = []string{
-	"read", "write", "exec", "chdir", "connect", "mcp", "detach", "fetch", "push", "outside", "env",
+	"read", "write", "exec", "chdir", "connect", "mcp", "detach", "fetch", "push", "outside", "env", "tool",
 }
 
 // String returns the name under which a kind is stored, such as "read".
@@ -60,12 +61,15 @@ func (k *Kind) UnmarshalText(text []byte) error {
 // A Request is an effect to be judged.
 type Request struct {
 	Kind Kind
-	// Target is a real path, a [Destination], an MCP server or server/tool, a full ref, or a command line.
+	// Target is a real path, a [Destination], an MCP server or server/tool, a full ref, a command line,
+	// or a function with its subject, as in Agent(reviewer).
 	Target string
 	// Name is the file name that a program is started under, or the address of a remote.
 	Name string
-	// Args are the words of a command that is to run outside.
+	// Args are the words of a command that is to run outside, or that the shell starts.
 	Args []string
+	// ByShell says that the shell itself writes the file or starts the program, and not some program.
+	ByShell bool
 }
 
 // Cause says how a verdict came about.
@@ -80,6 +84,8 @@ const (
 	Unlisted                  // the layer lists what is allowed, and this is not there
 	Local                     // only a wildcard, Rule, matches a local address
 	Offline                   // the layer allows no network
+	Matched                   // Rule, one of a layer's Rules, asks about exactly this request
+	Closed                    // Rule denies it until the user opens it
 )
 
 // A Decision is a verdict with its reason.
@@ -91,6 +97,8 @@ type Decision struct {
 	// Wildcard says that some layer admitted a host only by a wildcard, which
 	// is not enough if the host turns out to have a local address.
 	Wildcard bool
+	// Remedy tells the user how to lift one of a layer's [Rules].
+	Remedy string
 }
 
 // IsByName reports whether the rule that decided is exactly this host, MCP server or tool.
@@ -99,6 +107,9 @@ func (d Decision) IsByName(name string) bool { return d.Rule == nameRuleText(nam
 // Reason explains the decision that was made on a request.
 func (d Decision) Reason(r Request) string {
 	subject := "'" + r.Target + "'"
+	if r.Kind == Exec && r.ByShell && d.Remedy != "" {
+		subject = "'" + strings.Join(r.Args, " ") + "'"
+	}
 	isMissingAbility := d.Cause == Unlisted && d.Rule != "" // from the list of what the shell may do
 	if r.Kind == Detach || (r.Kind == Chdir && isMissingAbility) {
 		subject = asCode("`" + r.Kind.String())
@@ -130,7 +141,7 @@ func (d Decision) Reason(r Request) string {
 		return fmt.Sprintf("%s does not let %s run outside the sandbox", layer, subject)
 	case d.Cause == Unlisted:
 		return fmt.Sprintf("%s is outside what %s allows to be %s", subject, layer, participles[r.Kind])
-	case d.Verdict == Ask:
+	case d.Verdict == Ask || d.Cause == Closed:
 		return fmt.Sprintf("%s needs the user's yes, by %s", subject, rule)
 	}
 	return fmt.Sprintf("%s is allowed by %s", subject, rule)

@@ -6,5 +6,5 @@
 // decision function: the in-process guard and the proxy call it for each effect,
 // and [Stack.Regions] tabulates it for the kernel.
 //
-// Only freezing looks at the file system.
+// Only freezing, and a layer of [Rules], look at the file system.
 package grant

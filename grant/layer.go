@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// A Layer is one grant, frozen. It never changes.
+// A Layer is one grant, frozen. It never changes, unless it is made of [Rules].
 type Layer struct {
 	// Name says where the layer came from, as in "the profile reasonable". A grant block has none.
 	Name string
@@ -23,6 +23,7 @@ type Layer struct {
 	offline        bool
 	runsScratch    bool // programs in scratch may run; it is no rule, because each agent has its own
 	isRegistry     func(destination string) bool
+	rules          Rules // if it is set, it stands in for all of those
 
 	// These are set for a layer that is another one, as it holds in a copy.
 	copy     *Copy

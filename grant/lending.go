@@ -44,12 +44,12 @@ func (l *Layer) decidePush(ref string) Decision {
 		if !strings.HasPrefix(pattern, "refs/") {
 			pattern = "refs/heads/" + pattern
 		}
-		return matchesStars(pattern, ref)
+		return MatchesStars(pattern, ref)
 	})
 }
 
-// matchesStars reports whether text fits a pattern in which a star stands for any text, slashes included.
-func matchesStars(pattern, text string) bool {
+// MatchesStars reports whether text fits a pattern in which a star stands for any text, slashes included.
+func MatchesStars(pattern, text string) bool {
 	pieces := strings.Split(pattern, "*")
 	last := len(pieces) - 1
 	rest, ok := strings.CutPrefix(text, pieces[0])

@@ -77,6 +77,9 @@ func (l *Layer) paths() (paths []string) {
 	if l.copy != nil {
 		return l.copy.paths(l.original.paths())
 	}
+	if l.rules != nil {
+		return l.rules.Paths()
+	}
 	rules := slices.Concat(l.read, l.protect, l.files.ask, l.files.deny, l.exec.allow, l.exec.ask, l.exec.deny)
 	for _, r := range rules {
 		paths = append(paths, r.paths...)

@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"cmp"
 	"net"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,9 @@ func (s Stack) Layers() []*Layer { return slices.Clone(s.layers) }
 // Restricts reports whether any request of a kind could be refused or asked about.
 func (s Stack) Restricts(kind Kind) bool {
 	return slices.ContainsFunc(s.layers, func(l *Layer) bool {
+		if l.rules != nil && (kind == Read || kind == Write) && l.rules.RestrictsFiles() {
+			return true
+		}
 		switch kind {
 		case Read:
 			return l.files.closed || len(l.files.deny) > 0
@@ -61,9 +65,10 @@ func (s Stack) Decide(r Request) Decision {
 		d := s.decideIn(layer, r)
 		wildcard = wildcard || d.Wildcard
 		isFirstWithASay := least.Cause == Unrestricted && d.Cause != Unrestricted
-		if d.Verdict < least.Verdict || isFirstWithASay {
+		isNarrowerQuestion := d.Cause == Matched && least.Verdict == Ask
+		if d.Verdict < least.Verdict || isFirstWithASay || isNarrowerQuestion {
 			least = d
-			least.Layer = layer.Name
+			least.Layer = cmp.Or(d.Layer, layer.Name)
 		}
 	}
 	least.Wildcard = wildcard
@@ -79,7 +84,12 @@ func (s Stack) decideIn(l *Layer, r Request) Decision {
 	if l.copy != nil {
 		return s.decideInCopy(l, r)
 	}
+	if l.rules != nil {
+		return s.decideByRules(l, r)
+	}
 	switch r.Kind {
+	case Tool:
+		return Decision{Verdict: Allow}
 	case Read:
 		return s.decideRead(l, r.Target)
 	case Write:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -72,5 +73,8 @@ func maySearch(a *Agent) bool {
 		return false
 	}
 	anyHost := grant.Request{Kind: grant.Connect, Target: "search.invalid:443"}
-	return a.runner.World().Stack().Decide(anyHost).Verdict != grant.Deny
+	stack := a.runner.World().Stack()
+	// The provider cannot stop to ask.
+	isRuledOut := stack.Verdict(grant.Tool, rules.Searching().Target) != grant.Allow
+	return !isRuledOut && stack.Decide(anyHost).Verdict != grant.Deny
 }

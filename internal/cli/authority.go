@@ -34,6 +34,8 @@ func addAuthorityFlags(cmd *cobra.Command, a *exarch.Authority) {
 		"allow pushing branches that fit this `pattern`, such as 'agent/*' (repeatable)")
 	flags.StringSliceVar(&a.PassEnv, "pass-env", nil,
 		"give programs this `variable` although it looks like a credential (repeatable)")
+	flags.StringArrayVar(&a.Open, "open", nil,
+		"let programs use this `path`, such as .env, although Claude Code's settings deny it (repeatable)")
 	flags.StringSliceVar(&a.Ask, "ask", nil, "ask before what is in this `list`: "+askAbout)
 	flags.BoolVar(&a.Yes, "yes", false,
 		"answer yes to questions, except about files that run later, your credentials and your own services")

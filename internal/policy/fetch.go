@@ -18,6 +18,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html/charset"
 
+	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -51,7 +52,7 @@ func Fetch(ctx context.Context, w world.World, address string) (string, error) {
 	request.Header.Set("User-Agent", "exarch")
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
 
-	client := &http.Client{Transport: w.Transport(ctx)}
+	client := &http.Client{Transport: ruledTransport{world: w, next: w.Transport(ctx)}}
 	response, err := client.Do(request)
 	if denial, ok := errors.AsType[*world.Denial](err); ok {
 		return "", denial
@@ -71,6 +72,19 @@ func Fetch(ctx context.Context, w world.World, address string) (string, error) {
 		return "", fmt.Errorf("%s: %w", source, err)
 	}
 	return text, nil
+}
+
+// A ruledTransport puts each request's host to the rules that are about fetching alone.
+type ruledTransport struct {
+	world world.World
+	next  http.RoundTripper
+}
+
+func (t ruledTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := t.world.Use(request.Context(), rules.Fetching(request.URL.Hostname())); err != nil {
+		return nil, err
+	}
+	return t.next.RoundTrip(request)
 }
 
 // readPage returns a response's body as UTF-8 text, and HTML as markdown.

@@ -24,6 +24,7 @@ type Flags struct {
 	AllowPush    []string
 	AllowOutside []string
 	PassEnv      []string
+	Open         []string // patterns of paths that a rule denies
 	Ask          []string // of writes, exec, net and mcp
 	Yes          bool
 	Offline      bool
@@ -32,7 +33,7 @@ type Flags struct {
 // Given reports whether any flag asks for a grant.
 func (f Flags) Given() bool {
 	lists := slices.Concat(f.Restrict, f.AddDirs, f.AllowHosts, f.AllowSockets, f.AllowPush, f.AllowOutside)
-	lists = slices.Concat(lists, f.PassEnv, f.Ask)
+	lists = slices.Concat(lists, f.PassEnv, f.Open, f.Ask)
 	return f.Base != "" || f.Extend != "" || f.Sandbox != "" || f.Offline || len(lists) > 0
 }
 

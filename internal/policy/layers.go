@@ -26,9 +26,11 @@ func (a *Authority) restrict(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", layer.Name, err)
 		}
 	}
-	if !a.World.Stack().Restricts(grant.Write) {
-		return nil
+	settings, err := a.addRules()
+	if err != nil || !a.World.Stack().Restricts(grant.Write) {
+		return err
 	}
+	a.watchedProfiles = append(a.watchedProfiles, settings...)
 
 	if err := a.excludeOwnFiles(loader.files); err != nil {
 		return err

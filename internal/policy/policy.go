@@ -47,6 +47,8 @@ type Options struct {
 	ReadOnly bool
 	// NoWrites leaves the grant as it is, but that only its scratch directory and build cache can be written.
 	NoWrites bool
+	// Rules says whose deny and ask rules narrow the grant.
+	Rules RuleSource
 	// Before is the grant of a session that is being resumed. It stays in force unless Base is given.
 	Before Terms
 	// RunLater are more files that programs may not change, since something of the user's will run them.
@@ -84,6 +86,7 @@ type Authority struct {
 	git        *gitbroker.Broker
 	registries *registry.Set
 	siblings   func() []grant.Offer
+	opener     *opener
 	added      additions
 	sockets    []string
 	terms      Terms
@@ -169,6 +172,7 @@ func newAuthority(options Options) (*Authority, error) {
 		toolchains: toolchains,
 		registries: registries,
 		siblings:   sync.OnceValue(func() []grant.Offer { return siblingsOf(frame, options.Copy) }),
+		opener:     newOpener(options, frame),
 		added:      added,
 		sockets:    sockets,
 		granted:    make(chan struct{}),
@@ -217,6 +221,7 @@ func (a *Authority) newSession() *guard.World {
 		User:     &guard.User{Env: a.options.UserEnv, Dir: a.frame.Dir},
 		Environ:  a.environ,
 		Advise:   a.toolchains.Advise,
+		Opener:   a.opener,
 		Vet:      a.options.Vet,
 		Resolver: a.options.Resolver,
 		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},

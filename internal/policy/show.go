@@ -82,6 +82,9 @@ func (a *Authority) Rows() []Row {
 	stack := a.World.Stack()
 	for _, layer := range stack.Layers() {
 		rules := a.ruleRows(layer.Spec)
+		if layer.Rules() != nil {
+			rules = a.setRows(a.opener.set)
+		}
 		if len(rules) == 0 {
 			rules = []Row{textRow(ruleIndent, "no limits")}
 		}

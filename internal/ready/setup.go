@@ -9,6 +9,7 @@ import (
 	"github.com/exarch-go/exarch/internal/tailbuf"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 func (c Copy) SetUp(ctx context.Context, env, commands []string) error {
 	shell := ral.New(ral.Options{World: c.World, Dir: c.Dir, Env: env, WatchWrites: c.World.WatchWrites})
 	defer shell.Close()
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	ctx, cancel := context.WithTimeout(world.ChosenByUser(ctx), setupTimeout)
 	defer cancel()
 	for _, command := range commands {
 		output := tailbuf.New(shownOutput)

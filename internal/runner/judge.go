@@ -12,6 +12,7 @@ import (
 	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // judgeTimeout limits one check or verify command.
@@ -111,7 +112,7 @@ func (r *Runner) Judge(ctx context.Context, trial Trial) (*Judged, error) {
 	defer shell.Close()
 	verify := program{name: "verify.ral", source: trial.Command, timeout: judgeTimeout, tests: tests}
 	verify.inBackground = trial.InBackground
-	out := r.execute(ctx, shell, verify)
+	out := r.execute(world.ChosenByUser(ctx), shell, verify)
 	if out.Value == value.Bool(false) {
 		out.Status = 1 // ral counts that a success, but whoever wrote the command does not
 	}

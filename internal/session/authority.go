@@ -24,6 +24,7 @@ type authorityRequest struct {
 	server   *policy.Server // set if the grant is an MCP server's
 	readOnly bool
 	noWrites bool
+	noRules  bool         // it is for exarch's own use of git, or for no project
 	before   policy.Terms // of a resumed session
 	runLater []string     // files to protect, besides the usual ones
 	asker    world.Asker
@@ -81,6 +82,14 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		Offered:  s.Env.Services(request.flags.PassEnv),
 		UserEnv:  s.Env.Whole(),
 	}
+	if !request.noRules {
+		options.Rules = policy.RuleSource{
+			User:       s.Place.Claude,
+			Project:    s.Place.Project,
+			Dir:        s.Place.Dir,
+			HideValues: s.Env.Redactor().AddEveryValue,
+		}
+	}
 	if request.forModel {
 		options.Env = unattended(options.Env)
 		options.UserEnv = unattended(options.UserEnv)
@@ -116,6 +125,7 @@ func (s *Setup) TrySandbox(ctx context.Context) (profile string, level sandbox.L
 		flags:    policy.Flags{Base: s.Authority.Base, Sandbox: s.Authority.Sandbox},
 		settings: settings,
 		dir:      s.Place.Home, // which is no project, so that nothing of an untrusted one is read
+		noRules:  true,
 		report:   func(string, event.Body) {},
 	})
 	if err != nil {

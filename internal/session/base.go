@@ -196,6 +196,7 @@ func (b *base) runnerOptions(library runner.Library) runner.Options {
 func (b *base) prepareCall(ctx context.Context) error {
 	b.announcing.Wait()
 	b.Files.awaitBackups()
+	b.Authority.World.Stack().Refresh()
 	if b.checkMount != nil {
 		b.checkMount()
 	}

@@ -97,6 +97,7 @@ func (setup *Setup) openToPush(ctx context.Context, project, branch string) (*po
 		flags:    flags,
 		settings: settings,
 		dir:      project,
+		noRules:  true,
 		report:   setup.report,
 		forModel: true,
 	})

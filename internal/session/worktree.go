@@ -138,6 +138,7 @@ func (s *Session) addWorktree(ctx context.Context, dir, branch string) error {
 		return err
 	}
 	request := s.authorityRequest()
+	request.noRules = true
 	request.flags = policy.Flags{
 		Sandbox: request.flags.Sandbox,
 		PassEnv: request.flags.PassEnv,

@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"context"
+
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -22,10 +24,13 @@ type Advice struct {
 }
 
 // advise tells of the offers that a program went without, and of what [Options.Advise] has to say about it.
-func (p *programs) advise(ended Ended, accepted []grant.Offer, notes *notes) {
+func (p *programs) advise(ctx context.Context, ended Ended, accepted []grant.Offer, notes *notes) {
 	all := p.judge.offers.advice(ended, accepted)
 	if p.options.Advise != nil && !p.paths.unrestricted {
 		all = append(all, p.options.Advise(p.judge.stack, ended)...)
+	}
+	if p.options.Opener != nil {
+		all = append(all, p.options.Opener.AfterProgram(ctx, p.options.Approver, ended)...)
 	}
 	for _, advice := range all {
 		remedy := remedy{text: advice.Remedy}

@@ -52,7 +52,10 @@ func (a *announced) lookup(effect world.Effect) (yes, answered bool) {
 
 // itemFor words a request for a question to the user.
 func itemFor(request grant.Request, decision grant.Decision) world.Item {
-	if request.Kind == grant.Call && !decision.IsByName(request.Target) {
+	switch {
+	case request.Kind == grant.Exec && decision.Cause == grant.Matched:
+		request.Target = commandLine(request.Args)
+	case request.Kind == grant.Call && decision.Cause != grant.Matched && !decision.IsByName(request.Target):
 		request.Target, _, _ = strings.Cut(request.Target, "/") // the rule is about the whole server
 	}
 	return world.Item{
@@ -180,7 +183,7 @@ func (a *approvals) Use(ctx context.Context, effect world.Effect) error {
 	if err != nil {
 		return err
 	}
-	if err := a.authorize(ctx, effect, request, decision); err != nil {
+	if err := a.authorize(ctx, effect, request, decision); err != nil || effect.Kind == grant.Tool {
 		return err
 	}
 	a.reporter.report(world.Event{

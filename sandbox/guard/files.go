@@ -68,7 +68,8 @@ func (f *files) checkVisible(path, real string) error {
 	request := grant.Request{Kind: grant.Read, Target: real}
 	decision := f.judge.decide(request)
 	isReadableBelow := func(r grant.Region) bool { return r.Read == grant.Allow && grant.Within(r.Path, real) }
-	if decision.Verdict == grant.Allow || slices.ContainsFunc(f.judge.regions(), isReadableBelow) {
+	isVisible := decision.Verdict == grant.Allow || decision.Cause == grant.Closed // the question waits for Open
+	if isVisible || slices.ContainsFunc(f.judge.regions(), isReadableBelow) {
 		return nil
 	}
 	return f.judge.refusal(world.Effect{Kind: grant.Read, Target: path}, request, decision).denial()

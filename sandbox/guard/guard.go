@@ -62,6 +62,8 @@ type Options struct {
 	Environ func(w *World, env []string) []string
 	// Advise says what else there is to know about a confined program that has ended.
 	Advise func(stack grant.Stack, ended Ended) []Advice
+	// Opener, if set, puts the questions that the grant's rules leave to the user.
+	Opener Opener
 	// Vet may refuse a write for its content.
 	Vet func(before, after []byte) error
 	// Resolver looks up hosts. The default is the system's.

@@ -70,6 +70,7 @@ func (j *judge) Judge(effect world.Effect) (grant.Request, grant.Decision, error
 		request.Target, err = grant.Destination(effect.Target)
 	case grant.Outside:
 		request.Args = strings.Fields(effect.Target)
+		request.ByShell = true
 	}
 	if err != nil {
 		return request, grant.Decision{}, err
@@ -89,6 +90,10 @@ func (j *judge) decide(request grant.Request) grant.Decision {
 // decideAsking is decide, after asking about the grant's offers if the request is for a path in one.
 func (j *judge) decideAsking(ctx context.Context, request grant.Request) grant.Decision {
 	decision := j.decide(request)
+	if decision.Cause == grant.Closed && j.options.Opener != nil {
+		j.options.Opener.BeforeRead(ctx, j.options.Approver, request.Target)
+		return j.decide(request)
+	}
 	if decision.Cause != grant.Unlisted || !j.offers.holds(request.Target) {
 		return decision
 	}
@@ -141,7 +146,7 @@ func (j *judge) refusal(effect world.Effect, request grant.Request, decision gra
 		layer:  decision.Layer,
 	}
 	switch {
-	case decision.Verdict == grant.Ask:
+	case decision.Verdict == grant.Ask || decision.Cause == grant.Closed:
 		r.detail += ", and did not get it"
 		r.help = "do without it, or tell the user what you need and why"
 	case decision.Cause == grant.Excluded || decision.Cause == grant.Protected:
@@ -179,6 +184,8 @@ func (j *judge) remedy(request grant.Request, decision grant.Decision) remedy {
 	switch {
 	case decision.Verdict == grant.Allow:
 		return remedy{}
+	case decision.Remedy != "":
+		return remedy{text: decision.Remedy}
 	case decision.Rule == runsLater:
 		const text = "make this change yourself, or let exarch ask you in a terminal; --yes does not answer for it"
 		return remedy{text: text}

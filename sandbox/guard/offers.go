@@ -69,7 +69,7 @@ func (o *offers) ask(ctx context.Context) []grant.Offer {
 	if len(open) == 0 || approver.Approve(ctx, world.Question{Items: items, ByHand: true}) {
 		return append(accepted, open...)
 	}
-	if _, askedNobody := approver.(sealedApprover); !askedNobody && ctx.Err() == nil {
+	if AsksUser(approver) && ctx.Err() == nil {
 		for _, offer := range open {
 			answers.declined.Store(offer.Path, true)
 		}

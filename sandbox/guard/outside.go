@@ -41,6 +41,7 @@ func (p *programs) runOutside(ctx context.Context, cmd world.Command) (world.Exi
 			"the environment and the directory are the user's")
 	}
 	request := grant.Request{Kind: grant.Outside, Target: commandLine(args), Args: args}
+	request.ByShell = !world.IsChosenByUser(ctx)
 	effect := world.Effect{Kind: grant.Outside, Target: request.Target}
 	decision := p.judge.decide(request)
 	if decision.Verdict == grant.Deny {

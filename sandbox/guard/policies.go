@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/exarch-go/exarch/grant"
@@ -21,26 +20,25 @@ type policies struct {
 	sparePlaces func() []string
 	tracked     func() *trackedDenials
 
-	once   sync.Once
-	cached *sandbox.Policy
+	// usual returns the policy of a program that has no yes of its own.
+	usual func() *sandbox.Policy
 	// widened is the last policy that was made for accepted offers.
 	widened atomic.Pointer[widenedPolicy]
 }
 
 type widenedPolicy struct {
 	accepted []grant.Offer
+	version  int // of the stack
 	policy   *sandbox.Policy
 }
 
-func newPolicies(options *Options, paths *paths, judge *judge, sparePlaces func() []string) *policies {
-	tracked := sync.OnceValue(func() *trackedDenials { return newTrackedDenials(judge.regions(), options.Frame) })
-	return &policies{options: options, paths: paths, judge: judge, sparePlaces: sparePlaces, tracked: tracked}
-}
-
-// usual returns the policy of a program that has no yes of its own.
-func (p *policies) usual() *sandbox.Policy {
-	p.once.Do(func() { p.cached = p.build(p.judge.regions()) })
-	return p.cached
+func newPolicies(judge *judge, sparePlaces func() []string) *policies {
+	p := &policies{options: judge.options, paths: judge.paths, judge: judge, sparePlaces: sparePlaces}
+	p.usual = oncePerVersion(judge.stack, func() *sandbox.Policy { return p.build(judge.regions()) })
+	p.tracked = oncePerVersion(judge.stack, func() *trackedDenials {
+		return newTrackedDenials(judge.regions(), judge.options.Frame)
+	})
+	return p
 }
 
 // accepting is usual, with some of the grant's offers accepted.
@@ -49,8 +47,10 @@ func (p *policies) accepting(offers []grant.Offer) *sandbox.Policy {
 		return p.usual()
 	}
 	last := p.widened.Load()
-	if last == nil || !slices.Equal(last.accepted, offers) {
-		last = &widenedPolicy{accepted: offers, policy: p.build(p.judge.stack.Accepting(offers...).Regions())}
+	version := p.judge.stack.Version()
+	if last == nil || last.version != version || !slices.Equal(last.accepted, offers) {
+		policy := p.build(p.judge.stack.Accepting(offers...).Regions())
+		last = &widenedPolicy{accepted: offers, version: version, policy: policy}
 		p.widened.Store(last)
 	}
 	return last.policy

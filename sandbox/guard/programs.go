@@ -74,6 +74,7 @@ func (p *programs) runConfined(
 		return world.Exit{}, p.reporter.cannotConfine(command.Argv[0], err)
 	}
 	accepted := p.judge.offers.ask(ctx)
+	p.judge.stack.Refresh()
 	policy := p.policies.forProgram(ctx, program, accepted)
 	if p.paths.sandbox.hasMounts() {
 		policy = p.policies.tracked().addTo(policy)
@@ -104,7 +105,7 @@ func (p *programs) runConfined(
 		explainer := &explainer{programs: p, policy: policy, command: command, notes: notes}
 		output := excerpts.text()
 		explainer.explain(output, exit)
-		p.advise(Ended{Argv: command.Argv, Output: output, Failed: exit.Code != 0}, accepted, notes)
+		p.advise(ctx, Ended{Argv: command.Argv, Output: output, Failed: exit.Code != 0}, accepted, notes)
 	}
 	gate.conclude(exit, excerpts)
 	if err == nil && exit.Code != 0 {
@@ -145,6 +146,8 @@ func (p *programs) findAndAuthorize(ctx context.Context, cmd world.Command) (san
 	if err != nil {
 		return sandbox.Command{}, "", err
 	}
+	request.Args = cmd.Argv
+	request.ByShell = cmd.ByShell && !world.IsChosenByUser(ctx)
 	effect := world.Effect{Kind: grant.Exec, Target: cmd.Argv[0]}
 	if err := p.approvals.authorize(ctx, effect, request, p.judge.decideAsking(ctx, request)); err != nil {
 		return sandbox.Command{}, "", err

@@ -46,6 +46,7 @@ func subject(effect world.Effect) string {
 		grant.Push:    "pushing '%s'",
 		grant.Env:     "reading the variable %s",
 		grant.Outside: "running '%s' outside",
+		grant.Tool:    "using %s",
 	}
 	return fmt.Sprintf(formats[effect.Kind], effect.Target)
 }

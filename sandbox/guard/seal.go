@@ -80,3 +80,9 @@ func (a sealedApprover) Approve(context.Context, world.Question) bool {
 	a.stage.noteLeaving()
 	return false
 }
+
+// AsksUser reports whether an approver's no is the user's own, which in a sealed stage it is not.
+func AsksUser(approver Approver) bool {
+	_, isSealed := approver.(sealedApprover)
+	return !isSealed
+}

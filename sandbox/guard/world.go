@@ -74,10 +74,10 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		paths:    paths,
 		finder:   finder,
 		stack:    stack,
-		regions:  sync.OnceValue(stack.Regions),
+		regions:  oncePerVersion(stack, stack.Regions),
 		offers:   &offers{options: options, all: sync.OnceValue(stack.Offers)},
 	}
-	w.judge.excludedNames = sync.OnceValue(func() []string { return unreadableNames(w.judge.regions()) })
+	w.judge.excludedNames = oncePerVersion(stack, func() []string { return unreadableNames(w.judge.regions()) })
 	w.approvals = &approvals{options: options, reporter: reporter, judge: w.judge, announced: agent.announced}
 	w.files = &files{options: options, paths: paths, judge: w.judge, approvals: w.approvals}
 	w.network = &network{
@@ -101,7 +101,7 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 		judge:     w.judge,
 		approvals: w.approvals,
 		network:   w.network,
-		policies:  newPolicies(options, paths, w.judge, s.sparePlaces),
+		policies:  newPolicies(w.judge, s.sparePlaces),
 		environ:   w.programEnv,
 	}
 	return w

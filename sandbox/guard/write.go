@@ -33,7 +33,7 @@ type write struct {
 }
 
 func (f *files) judgeWrite(path, real string) *write {
-	request := grant.Request{Kind: grant.Write, Target: real}
+	request := grant.Request{Kind: grant.Write, Target: real, ByShell: true}
 	return &write{files: f, path: path, request: request, decision: f.judge.decide(request)}
 }
 

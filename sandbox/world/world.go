@@ -136,6 +136,7 @@ const (
 	Fetch   = grant.Fetch
 	Push    = grant.Push
 	Outside = grant.Outside
+	Tool    = grant.Tool
 )
 
 // A Command is a program to start.
@@ -154,6 +155,8 @@ type Command struct {
 
 	// NoSurvivors ends what the program leaves running, where no sandbox would at the session's end.
 	NoSurvivors bool
+	// ByShell says that a ral program wrote the command. Only then do rules about arguments bind it.
+	ByShell bool
 }
 
 // Exit is how a program ended.

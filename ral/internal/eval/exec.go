@@ -143,7 +143,7 @@ func (t *Thread) command(argv []string) (world.Command, error) {
 		return world.Command{}, Errorf("an argument holds a NUL, which no program can be given").
 			WithHelp("feed such data on stdin")
 	}
-	return world.Command{Argv: argv, Dir: t.state.Dir, Env: t.state.Env}, nil
+	return world.Command{Argv: argv, Dir: t.state.Dir, Env: t.state.Env, ByShell: true}, nil
 }
 
 func (t *Thread) runProgram(argv []string) error {

@@ -1,0 +1,70 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/exarch-go/exarch/sandbox/world"
+)
+
+// withRules returns the options for a project that has a .env file and these permissions.
+func withRules(t *testing.T, home, permissions string, u *user) Options {
+	project := filepath.Join(home, "project")
+	os.Mkdir(project+"/.claude", 0o755)
+	os.WriteFile(project+"/.env", []byte("PORT=3000\n"), 0o644)
+	settings := []byte(`{"permissions": ` + permissions + `}`)
+	if err := os.WriteFile(project+"/.claude/settings.json", settings, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return Options{Asker: u, Rules: RuleSource{Project: project, Dir: project, HideValues: func(string) {}}}
+}
+
+func TestTheUserOpensADeniedEnvToPrograms(t *testing.T) {
+	home := newHome(t)
+	u := &user{answer: world.Project}
+	options := withRules(t, home, `{"deny": ["Read(.env)"]}`, u)
+	hidden := 0
+	options.Rules.HideValues = func(string) { hidden++ }
+	options.Yes = true
+	a := open(t, home, "project", options)
+
+	const test = "sh -c '. ./.env'"
+	if run(t, a, "cat .env") == nil || len(u.asked) != 0 {
+		t.Fatalf("a look at the file passed, or asked: %v", u.asked)
+	}
+	if run(t, a, test) == nil || len(u.asked) != 1 || !u.asked[0].ByHand || hidden == 0 {
+		t.Fatalf("asked %v, and hid the values %d times", u.asked, hidden)
+	}
+	if err := run(t, a, test); err != nil {
+		t.Errorf("after the yes: %v", err)
+	}
+	if run(t, a, "sh -c 'echo > .env'") == nil {
+		t.Error("the yes let it be written")
+	}
+
+	hidden = 0
+	if err := run(t, open(t, home, "project", options), test); err != nil || len(u.asked) != 1 || hidden == 0 {
+		t.Errorf("the next session got %v, after %d questions", err, len(u.asked))
+	}
+}
+
+func TestAskRulesAskAboutExactlyWhatTheyMatch(t *testing.T) {
+	home := newHome(t)
+	u := &user{answer: world.Session}
+	a := open(t, home, "project", withRules(t, home, `{"ask": ["Bash(touch:*)", "Read(.env)", "mcp__db__drop"]}`, u))
+	if err := run(t, a, "touch a; touch a; touch b; let text = from-string < .env; cat .env"); err != nil {
+		t.Fatal(err)
+	}
+	// A yes to the server is none to the tool.
+	for _, tool := range []string{"db/query", "db/list", "db/drop"} {
+		a.World.Use(t.Context(), world.Effect{Kind: world.Call, Target: tool})
+	}
+	got := ""
+	for _, question := range u.asked {
+		got += filepath.Base(question.Items[0].Effect.Target) + ";"
+	}
+	if got != "touch a;touch b;.env;db;drop;" {
+		t.Errorf("asked about %s", got)
+	}
+}

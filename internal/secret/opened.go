@@ -1,0 +1,48 @@
+package secret
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/exarch-go/exarch/internal/phrase"
+	"github.com/exarch-go/exarch/internal/textfile"
+)
+
+// AddEveryValue hides all that a .env file sets, whether or not it looks like a credential. A value that ordinary text
+// has too, such as a word or a local address, is hidden only where it follows its name.
+func (r *Redactor) AddEveryValue(path string) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
+		return
+	}
+	content, _ := os.ReadFile(path)
+	r.AddFile(path, content)
+	lines := strings.FieldsFunc(textfile.DecodeLossy(content), func(r rune) bool { return r == '\n' || r == '\r' })
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, line := range lines {
+		line = strings.TrimSpace(line)
+		for _, s := range settingsOnLine(filepath.Base(path), line) {
+			forms := []string{line, s.name + "=" + s.value}
+			if isDistinctive(s.value) {
+				forms = []string{s.value}
+			}
+			for _, form := range slices.Compact(forms) {
+				if s.value != "" && len(form) >= shortest {
+					r.known.add(s.name, form)
+				}
+			}
+		}
+	}
+}
+
+// isDistinctive reports whether a value is unlikely to stand in a text by chance.
+func isDistinctive(value string) bool {
+	const longestWord = 12
+	if isPath(value) || phrase.Mentions(value, "localhost", "127.0.0.1", "0.0.0.0") {
+		return false
+	}
+	return isSecretValue(value) || len(value) > longestWord
+}
