@@ -74,11 +74,8 @@ type compiled struct {
 	condition condition
 }
 
-// NewSet returns nil if there are no hooks. Each must have passed its Check.
+// NewSet runs nothing. Each hook must have passed its Check.
 func NewSet(options Options) *Set {
-	if len(options.Hooks) == 0 {
-		return nil
-	}
 	s := &Set{Options: options, source: "startup", turns: make(chan struct{}, maxInBackground)}
 	if options.Resumed {
 		s.source = "resume"
@@ -213,9 +210,6 @@ func contexts(replies []reply) (news []string) {
 
 // Close runs the SessionEnd hooks if the session did any work, and ends the hooks that still run.
 func (s *Set) Close() error {
-	if s == nil {
-		return nil
-	}
 	s.stopIdling()
 	s.mu.Lock()
 	hasStarted := s.hasStarted

@@ -44,10 +44,17 @@ func (s *Session) fitRequestToHooks(request *authorityRequest, gate *record.Gate
 }
 
 // openHooks needs the grant. It runs no hook.
-func (s *Session) openHooks(gate *record.Gate) {
+func (s *Session) openHooks(ctx context.Context, gate *record.Gate) error {
+	if len(s.settings.Hooks) == 0 {
+		return nil
+	}
+	host, err := s.Authority.HookWorld(ctx)
+	if err != nil {
+		return err
+	}
 	s.hooks = hook.NewSet(hook.Options{
 		Hooks:   s.settings.Hooks,
-		Host:    s.Authority.World,
+		Host:    host,
 		Env:     s.Authority.Env,
 		Project: s.Place.Root(),
 		Home:    s.Place.Home,
@@ -59,6 +66,7 @@ func (s *Session) openHooks(gate *record.Gate) {
 		Unignored: s.Files.workspace.Unignored,
 	})
 	s.onClose(s.hooks.Close)
+	return nil
 }
 
 // A hookedAsker tells the hooks that the user is needed.

@@ -134,7 +134,9 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	if err := s.moveEnvToCopy(ctx); err != nil {
 		return err
 	}
-	s.openHooks(gate)
+	if err := s.openHooks(ctx, gate); err != nil {
+		return err
+	}
 	s.extensions.env = s.Authority.Env
 	s.extensions.confirm = s.Authority.World.Confirm
 	return nil
