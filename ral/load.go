@@ -29,6 +29,17 @@ const loadTimeout = 5 * time.Second
 // Load runs a program with no authority at all, and checks its value against a
 // schema, in the notation of types. An error is laid out with its line.
 func Load(ctx context.Context, name, source, schema string) (*Document, error) {
+	doc, err := load(ctx, name, source, schema)
+	if err != nil {
+		return nil, cmp.Or(foreignFormat(name, source), err)
+	}
+	return doc, nil
+}
+
+func load(ctx context.Context, name, source, schema string) (*Document, error) {
+	if err := syntax.CheckPasted(diag.NewSource(name, source)); err != nil {
+		return nil, err
+	}
 	wanted, err := types.ParseSchema(schema)
 	if err != nil {
 		return nil, err

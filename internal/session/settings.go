@@ -76,6 +76,24 @@ func (s *Setup) settle(
 	return settings, router, err
 }
 
+// warnOfStrays names the files that were meant as the user's config or the project's, and are not read.
+// Larb is an earlier agent, whose folder exarch reads only for instructions.
+func (s *Setup) warnOfStrays(report reporter) {
+	place := s.Place
+	var warnings []string
+	if s.Config == "" {
+		larb := []string{filepath.Join(place.ConfigHome, "larb"), filepath.Join(place.Home, ".larb")}
+		warnings = config.Strays(filepath.Join(place.Config, config.FileName), append(larb, place.Config)...)
+	}
+	if place.Project != "" {
+		real := filepath.Join(place.Project, trust.ConfigPath)
+		warnings = append(warnings, config.Strays(real, filepath.Dir(real), filepath.Join(place.Project, ".larb"))...)
+	}
+	for _, warning := range warnings {
+		report.warnf("%s", warning)
+	}
+}
+
 func (s *Setup) loadProposal(ctx context.Context, source string) (*config.Proposal, error) {
 	return config.LoadProposal(ctx, filepath.Join(s.Place.Project, trust.ConfigPath), source)
 }

@@ -190,6 +190,7 @@ func (s *Setup) fullTrust(ctx context.Context, choice TrustChoice) (trust.Decisi
 	if err != nil {
 		return trust.Decision{}, err
 	}
+	s.warnOfStrays(s.report)
 	if text != "" {
 		proposal, err := s.loadProposal(ctx, text)
 		if err != nil {

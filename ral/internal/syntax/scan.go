@@ -28,6 +28,8 @@ type parser struct {
 	documents []*document // here-documents whose bodies follow this line
 	// bodyEnds goes from a newline to the end of the bodies after it, for when the parser backs up and passes it again.
 	bodyEnds map[int]int
+	// pasted has the offset of the first character that [CheckPasted] looks for, if there has been one.
+	pasted []int
 }
 
 // mode is set by the innermost open delimiter.
@@ -42,6 +44,10 @@ const (
 // Parse returns the tree of a program, or its first lexical or syntax error.
 func Parse(source *diag.Source) (program *Seq, err *diag.Diagnostic) {
 	p := &parser{source: source, text: source.Text}
+	return p.parse()
+}
+
+func (p *parser) parse() (program *Seq, err *diag.Diagnostic) {
 	err = p.attempt(func() {
 		p.checkText()
 		program = p.sequence()

@@ -116,6 +116,7 @@ func (p *parser) word(assigned bool) Expr {
 
 // addByte consumes one byte as unquoted text.
 func (p *parser) addByte(w *wordBuilder) {
+	p.notePasted()
 	w.add(p.text[p.pos:p.pos+1], false)
 	p.pos++
 }
