@@ -66,6 +66,7 @@ const (
 	callCompact     sessionCall[nothing, nothing]      = "compact"
 	callClear       sessionCall[nothing, nothing]      = "clear"
 	callSwitchModel sessionCall[string, nothing]       = "switch-model"
+	callSetEffort   sessionCall[string, nothing]       = "set-effort"
 	callUndo        sessionCall[UndoOptions, *Outcome] = "undo"
 	callRewind      sessionCall[int, nothing]          = "rewind"
 	callVerify      sessionCall[string, *event.End]    = "verify"

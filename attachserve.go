@@ -46,6 +46,9 @@ func (s *attachServer) serveExclusiveCalls() {
 		s.host.progress.keeper.Note(func(status *TaskStatus) { status.Model = c.session.Model().Name() })
 		return nothing{}, err
 	})
+	callSetEffort.serve(s, exclusive, func(ctx context.Context, c servedCall, level string) (nothing, error) {
+		return nothing{}, c.session.SetEffort(ctx, level)
+	})
 	callUndo.serve(s, exclusive, func(ctx context.Context, c servedCall, o UndoOptions) (*Outcome, error) {
 		return c.session.Undo(ctx, o)
 	})

@@ -114,6 +114,12 @@ func (a *Attachment) SwitchModel(ctx context.Context, name string) error {
 	return err
 }
 
+// SetEffort is [Session.SetEffort].
+func (a *Attachment) SetEffort(ctx context.Context, level string) error {
+	_, err := callSetEffort.on(ctx, a, level, nil)
+	return err
+}
+
 // Undo is [Session.Undo], in the task's copy.
 func (a *Attachment) Undo(ctx context.Context, o UndoOptions) (*Outcome, error) {
 	return callUndo.on(ctx, a, o, nil)

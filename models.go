@@ -28,6 +28,9 @@ type Model struct {
 	Images   bool
 	Reasons  bool
 	Searches bool
+
+	// Effort is how hard it is asked to think. Only Session.Model sets it.
+	Effort string
 }
 
 // A Price is in dollars for a million tokens.
@@ -108,7 +111,24 @@ func (p *Providers) SaveModel(name string) (overriddenBy string, err error) {
 }
 
 // Model describes the model of the agent that talks to the user.
-func (s *Session) Model() Model { return modelOf(s.inner.Models.Current()) }
+func (s *Session) Model() Model {
+	model := modelOf(s.inner.Models.Current())
+	model.Effort = s.inner.Models.Router.Effort().String()
+	return model
+}
+
+// Efforts lists the levels that Options.Effort and SetEffort take.
+func Efforts() (levels []string) {
+	for effort := provider.EffortAuto; effort <= provider.EffortMax; effort++ {
+		levels = append(levels, effort.String())
+	}
+	return levels
+}
+
+// SetEffort changes how hard the models think, for the rest of this run.
+func (s *Session) SetEffort(ctx context.Context, level string) error {
+	return s.exclusively(ctx, func(ctx context.Context) error { return s.inner.Models.SetEffort(ctx, level) })
+}
 
 // SwitchModel has another model take over the conversation.
 func (s *Session) SwitchModel(ctx context.Context, name string) error {

@@ -18,7 +18,7 @@ import (
 )
 
 // Newest, as Options.Resume, is the project's newest session that is not running.
-const Newest = "newest"
+const Newest = session.Newest
 
 // Options are the choices that the command line's flags make, and what a program adds to them.
 // The zero value works in the current directory, with the user's own config and keys.
@@ -70,8 +70,10 @@ type Options struct {
 	// Plan starts in plan mode, in which nothing can be written until Session.AcceptPlan.
 	Plan bool
 
-	// Resume goes on with a stored session: Newest, or the start or end of its id.
+	// Resume goes on with a stored session: Newest, its name, or the start or end of its id.
 	Resume string
+	// Name is given to the session, as by Session.Rename.
+	Name string
 	// Branch resumes a copy, and leaves the original as it is.
 	Branch bool
 	// AcceptPlan resumes a session that is in plan mode, and accepts its plan. The next Run carries it out.
@@ -157,6 +159,9 @@ type Server struct {
 // Check finds the mistakes that show without reading any file. Its messages name the command line's flags.
 // Resolve calls it.
 func (o Options) Check() error {
+	if _, err := session.NameOf(o.Name); err != nil && o.Name != "" {
+		return err
+	}
 	isBlank := func(command string) bool { return strings.TrimSpace(command) == "" }
 	switch {
 	case o.Edit != "" && o.Edit != "replace" && o.Edit != "hash":
@@ -209,6 +214,7 @@ func (o Options) forSession() session.Options {
 		NoUndo:     o.NoUndo,
 		Worktree:   o.Worktree,
 		ID:         o.ID,
+		Name:       o.Name,
 		Resume:     o.Resume != "",
 		Branch:     o.Branch,
 		Plan:       o.Plan,

@@ -12,6 +12,8 @@ import (
 // A StoredSession is one session's record, before it is read.
 type StoredSession struct {
 	ID string
+	// Name is the user's name for it, or is empty.
+	Name string
 	// Project is the root of the project that the session belongs to.
 	Project string
 	// Purpose is event.PurposeReview or event.PurposeTask, or is empty for an ordinary session.
@@ -53,11 +55,11 @@ func (s *Setup) ProjectSessions(ctx context.Context) ([]StoredSession, error) {
 	return slices.DeleteFunc(all, isElsewhere), err
 }
 
-// FindSession returns the one stored session whose id starts or ends with part,
+// FindSession returns the project's session of that name, or the one whose id starts or ends with part,
 // or else that of the project's background task which has that name.
 func (s *Setup) FindSession(ctx context.Context, part string) (StoredSession, error) {
 	sessions := s.inner.Place.Sessions()
-	entry, err := sessions.Find(part)
+	entry, err := sessions.FindIn(s.inner.Place.Project, part)
 	if err != nil {
 		if task, taskErr := s.Tasks().find(part); taskErr == nil {
 			entry, err = sessions.Find(task.ID)
@@ -74,6 +76,7 @@ func (s *Setup) recordGate(ctx context.Context) *record.Gate {
 func storedSession(entry record.Entry, gate *record.Gate) StoredSession {
 	return StoredSession{
 		ID:      entry.ID,
+		Name:    entry.Name,
 		Project: entry.Project,
 		Purpose: entry.Purpose,
 		Changed: entry.Changed,

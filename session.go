@@ -57,6 +57,10 @@ func (s *Setup) Open(ctx context.Context) (*Session, error) {
 // ID names the session, for Options.Resume and for `exarch audit`.
 func (s *Session) ID() string { return s.inner.ID }
 
+// Rename gives the session a name, which Options.Resume and Setup.FindSession take in place of its id.
+// Spaces become hyphens. If several of a project's sessions have one name, it means the one last written.
+func (s *Session) Rename(name string) error { return s.setup.redacted(s.inner.Rename(name)) }
+
 // Place says where the session works. That is not the setup's place if it is in a worktree.
 func (s *Session) Place() Place { return placeOf(s.inner.Place) }
 

@@ -80,5 +80,10 @@ func (s *Shell) Command(ctx context.Context, source string, in io.Reader, out io
 	return result.Status
 }
 
+// InOtherShell returns the ral that has another shell, such as the user's $SHELL, run a line.
+func InOtherShell(program, line string) string {
+	return value.Quote(program) + " -c " + value.Quote(line)
+}
+
 // Close ends every program that the shell started.
 func (s *Shell) Close() error { return s.inner.Close() }

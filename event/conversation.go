@@ -91,6 +91,8 @@ type Draft struct {
 	Text string `json:"text,omitempty"`
 	// Reasoning says that Text is the model's thinking, and not its answer.
 	Reasoning bool `json:"reasoning,omitempty"`
+	// CallBytes, in a Draft with no Text, says that the model has written this much more of a call.
+	CallBytes int `json:"call_bytes,omitempty"`
 	// Restart says that the request failed and is being made again, so the pieces so far are void.
 	Restart bool `json:"restart,omitempty"`
 }

@@ -23,6 +23,7 @@ type rig struct {
 	testing.TB
 	home, project string
 	server        *scripted.Server
+	env           []string // added to each command's
 }
 
 func newRig(t testing.TB, protocol string, window int, script scripted.Script) *rig {
@@ -70,6 +71,7 @@ func (r *rig) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("exarch", append([]string{"--trust"}, args...)...)
 	cmd.Dir = r.project
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + r.home + "/tmp", quickExit}
+	cmd.Env = append(cmd.Env, r.env...)
 	r.must(os.MkdirAll(r.home+"/tmp", 0o700))
 	return cmd
 }

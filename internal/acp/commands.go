@@ -30,6 +30,9 @@ func (t *thread) commands() []command {
 		{name: "report", description: "Sum the session's work up for a pull request", run: t.report},
 		{name: "compact", description: "Summarise the conversation to make room", run: t.compact},
 		{name: "model", description: "Show the model, or change it", hint: "provider/model", run: t.model},
+		{name: "effort", description: "Show how hard the model thinks, or change it",
+			hint: strings.Join(exarch.Efforts(), "|"), run: t.effort},
+		{name: "rename", description: "Name this session", hint: "name", run: t.rename},
 		{name: "policy", description: "Show what the agent may do, and what enforces that", run: t.policy},
 		{name: "workers", description: "List or stop what runs in the background",
 			hint: report.WorkersArguments, run: t.workers},
@@ -81,6 +84,17 @@ func (t *thread) model(ctx context.Context, name string) (string, error) {
 		return t.session.Model().Name(), nil
 	}
 	return "", t.session.SwitchModel(ctx, name)
+}
+
+func (t *thread) effort(ctx context.Context, level string) (string, error) {
+	if level == "" {
+		return t.session.Model().Effort, nil
+	}
+	return "", t.session.SetEffort(ctx, level)
+}
+
+func (t *thread) rename(_ context.Context, name string) (string, error) {
+	return "", t.session.Rename(name)
 }
 
 func (t *thread) policy(context.Context, string) (string, error) { return t.session.Policy(), nil }

@@ -60,15 +60,15 @@ func (s *server) closeThreads() (err error) {
 	return err
 }
 
-func (s *server) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+func (s *server) Initialize(_ context.Context, request sdk.InitializeRequest) (sdk.InitializeResponse, error) {
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
 		AgentInfo:       &sdk.Implementation{Name: "exarch", Version: s.base.Version},
-		AuthMethods:     []sdk.AuthMethod{},
+		AuthMethods:     authMethods(request.ClientCapabilities),
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:        true,
 			PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
-			McpCapabilities:    sdk.McpCapabilities{Http: true},
+			McpCapabilities:    sdk.McpCapabilities{Http: true, Sse: true},
 			SessionCapabilities: sdk.SessionCapabilities{
 				List:                  &sdk.SessionListCapabilities{},
 				Resume:                &sdk.SessionResumeCapabilities{},
@@ -152,11 +152,7 @@ func (s *server) CloseSession(_ context.Context, request sdk.CloseSessionRequest
 	return sdk.CloseSessionResponse{}, failed(t.close())
 }
 
-// Keys are given to 'exarch login', and sessions are an audit trail, so these are not offered.
-
-func (s *server) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
-	return sdk.AuthenticateResponse{}, invalid(errors.New("run 'exarch login' in a terminal"))
-}
+// Keys are removed with 'exarch logout', and sessions are an audit trail, so these are not offered.
 
 func (s *server) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
 	return sdk.LogoutResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodLogout)

@@ -98,16 +98,19 @@ func serverOf(given sdk.McpServer) (server exarch.Server) {
 			server.Env = append(server.Env, v.Name+"="+v.Value)
 		}
 	case given.Http != nil:
-		server.Name = given.Http.Name
-		server.URL = given.Http.Url
-		server.Headers = map[string]string{}
-		for _, header := range given.Http.Headers {
-			server.Headers[header.Name] = header.Value
-		}
+		server = serverAt(given.Http.Name, given.Http.Url, given.Http.Headers)
 	case given.Sse != nil:
-		server.Name = given.Sse.Name
+		server = serverAt(given.Sse.Name, given.Sse.Url, given.Sse.Headers)
 	}
 	server.Name = strings.Trim(notInName.ReplaceAllString(server.Name, "_"), "_-")
+	return server
+}
+
+func serverAt(name, address string, headers []sdk.HttpHeader) exarch.Server {
+	server := exarch.Server{Name: name, URL: address, Headers: map[string]string{}}
+	for _, header := range headers {
+		server.Headers[header.Name] = header.Value
+	}
 	return server
 }
 
@@ -133,7 +136,7 @@ func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Sto
 		return sdk.StopReasonCancelled, nil
 	}
 	if err != nil {
-		return "", failed(err)
+		return "", promptFailure(err)
 	}
 	return stopReason(end)
 }

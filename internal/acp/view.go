@@ -77,7 +77,7 @@ func (v *view) show(e event.Event) {
 	v.tally.Apply(e)
 	switch body := e.Data.(type) {
 	case *event.Draft:
-		if e.Agent == event.Root {
+		if e.Agent == event.Root && body.CallBytes == 0 {
 			v.send(draftUpdate(body))
 		}
 	case *event.Run:

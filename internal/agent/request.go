@@ -136,6 +136,10 @@ func (w replyWatcher) observe(e provider.Event) error {
 		if w.draft != nil {
 			w.draft.Add(e.Text, e.Kind == provider.Thought)
 		}
+	case provider.WroteCall:
+		if w.draft != nil {
+			w.draft.AddToCall(len(e.Text))
+		}
 	case provider.Charged:
 		charge := &event.Charge{Usage: e.Usage}
 		if e.Priced {

@@ -16,12 +16,19 @@ func acpCommand() *cobra.Command {
 		RunE:  f.run,
 	}
 	f.addTo(cmd)
+	cmd.Flags().BoolVar(&f.login, acp.LoginFlag, false, "only choose a provider and sign in; editors run this")
 	return cmd
 }
 
-type acpFlags struct{ sessionFlags }
+type acpFlags struct {
+	sessionFlags
+	login bool
+}
 
 func (f *acpFlags) run(cmd *cobra.Command, _ []string) error {
+	if f.login {
+		return withProviders(chooseAndLogIn)(cmd, nil)
+	}
 	options, err := f.toOptions(cmd)
 	if err != nil {
 		return asUsageError(err)

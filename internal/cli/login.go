@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -94,6 +95,23 @@ func (f *loginFlags) run(cmd *cobra.Command, providers *exarch.Providers, args [
 			err, screen.ForTerminal(account.Name))
 	}
 	return nil
+}
+
+// chooseAndLogIn is login for a user who cannot give arguments, since an editor has started the command.
+func chooseAndLogIn(cmd *cobra.Command, providers *exarch.Providers, _ []string) error {
+	var names []string
+	for _, provider := range providers.List() {
+		if provider.SignsIn || provider.KeyVar != "" {
+			names = append(names, provider.Name)
+		}
+	}
+	cmd.PrintErrf("Providers: %s\nWhich one? ", strings.Join(names, ", "))
+	// This reads no further than the line, so a key that was pasted after it is left for the next question.
+	var name string
+	if _, err := fmt.Fscanln(os.Stdin, &name); err != nil {
+		return usageError("no provider was chosen; type one of those names")
+	}
+	return new(loginFlags).run(cmd, providers, []string{name})
 }
 
 func (f *loginFlags) storeKey(

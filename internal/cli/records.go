@@ -13,6 +13,7 @@ import (
 type runsFlags struct {
 	all   bool
 	limit int
+	json  bool
 }
 
 func runsCommand() *cobra.Command {
@@ -25,6 +26,7 @@ func runsCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&f.all, "all", false, "list every project's sessions")
 	cmd.Flags().IntVar(&f.limit, "limit", 20, "list at most `N`; 0 for all")
+	cmd.Flags().BoolVar(&f.json, "json", false, "write one JSON list")
 	return cmd
 }
 
@@ -41,7 +43,7 @@ func (f *runsFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if len(sessions) == 0 {
+	if len(sessions) == 0 && !f.json {
 		cmd.PrintErrln("No sessions yet. With --all, every project's are listed.")
 		return nil
 	}
@@ -50,7 +52,11 @@ func (f *runsFlags) run(cmd *cobra.Command, _ []string) error {
 	if f.limit > 0 {
 		shown = min(shown, f.limit)
 	}
-	err = report.Runs(cmd.OutOrStdout(), sessions[:shown], f.all)
+	if f.json {
+		err = report.RunsJSON(cmd.OutOrStdout(), sessions[:shown])
+	} else {
+		err = report.Runs(cmd.OutOrStdout(), sessions[:shown], f.all)
+	}
 	if shown < len(sessions) {
 		cmd.PrintErrf("%d older ones are not shown; --limit 0 lists all.\n", len(sessions)-shown)
 	}

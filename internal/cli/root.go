@@ -85,7 +85,7 @@ func execute(ctx context.Context, argv []string) int {
 // It sets none of cobra's templates, because one would make the linker keep 4 MiB of unused methods.
 func Commands() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "exarch",
+		Use:           "exarch [TASK]",
 		Short:         "A coding agent whose one tool is a typed, sandboxed shell",
 		Version:       buildVersion(),
 		SilenceErrors: true,

@@ -20,6 +20,7 @@ type runFlags struct {
 	format     string
 	rewind     int
 	headless   bool
+	continues  bool
 	waits      bool // for standard input to end
 }
 
@@ -32,8 +33,10 @@ func addRun(cmd *cobra.Command) {
 	flags.StringVar(&f.promptFile, "file", "", "read the task from `FILE`")
 	flags.BoolVar(&f.headless, "headless", false, "never ask a question or draw a screen")
 	flags.StringVar(&f.format, "output-format", formatText, "`FORMAT` of headless output: text, json or stream-json")
-	flags.StringVar(&f.options.Resume, "resume", "", "go on with the session `ID`, or with this project's newest")
+	flags.StringVar(&f.options.Resume, "resume", "", "go on with the session of this `ID` or name, or with this project's newest")
 	flags.Lookup("resume").NoOptDefVal = exarch.Newest
+	flags.BoolVarP(&f.continues, "continue", "c", false, "go on with this project's newest session")
+	flags.StringVar(&f.options.Name, "name", "", "a `NAME` for the session, which --resume takes")
 	flags.BoolVar(&f.options.Branch, "branch", false, "with --resume: go on in a copy of the session")
 	flags.IntVar(&f.rewind, "rewind", 0, "with --resume: first take back the last `N` tasks, files and all")
 	flags.BoolVar(&f.options.AcceptPlan, "accept-plan", false, "with --resume: leave plan mode and carry the plan out")
@@ -42,13 +45,35 @@ func addRun(cmd *cobra.Command) {
 	cmd.RunE = f.run
 }
 
-// takeArgs allows only the id after --resume. Because that value is optional, it is not parsed as the flag's.
+// takeArgs takes the words for the task. The first may be the id after --resume: because that value is optional,
+// it is not parsed as the flag's.
 func (f *runFlags) takeArgs(cmd *cobra.Command, args []string) error {
-	if f.options.Resume == exarch.Newest && len(args) == 1 {
+	given := cmd.Flags().Changed
+	if f.options.Resume == exarch.Newest && len(args) > 0 && len(strings.Fields(args[0])) <= 1 {
 		f.options.Resume = args[0]
+		args = args[1:]
+	}
+	if f.continues && given("resume") {
+		return errors.New("--continue is --resume with no id; drop one")
+	}
+	if f.continues {
+		f.options.Resume = exarch.Newest
+	}
+	if len(args) == 0 {
 		return nil
 	}
-	return noStrayWords(cmd, args)
+
+	if given("prompt") || given("file") {
+		return fmt.Errorf("%q is left over; give the task once, and in quotes after --prompt", args[0])
+	}
+	f.prompt = strings.TrimSpace(strings.Join(args, " "))
+	if f.prompt == "" {
+		return errors.New("the task is empty; say what to do")
+	}
+	if f.options.Resume != "" {
+		return nil // no command takes that flag
+	}
+	return checkNoCommandMeant(cmd, args)
 }
 
 func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
@@ -96,7 +121,7 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return errors.New("--prompt is empty; say what to do")
 	case given("resume") && o.Resume == "":
 		return errors.New("--resume was given an empty id; 'exarch runs' lists the sessions")
-	case given("rewind") && !given("resume"):
+	case given("rewind") && o.Resume == "":
 		return errors.New("--branch, --rewind and --accept-plan go with --resume")
 	case given("rewind") && f.rewind < 1:
 		return errors.New("--rewind must be at least 1")

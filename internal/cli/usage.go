@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/exarch-go/exarch/internal/phrase"
 )
 
 // markUsageErrors gives cobra's complaints about flags and arguments their status, in cmd and all below it.
@@ -49,17 +51,20 @@ func explainFlagError(err error) string {
 	return fmt.Sprintf("--%s takes %s, not %q", invalid.GetFlag().Name, wanted, invalid.GetValue())
 }
 
-// noStrayWords guesses whether words after "exarch" were meant as a flag, a command or a task.
-func noStrayWords(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
+// checkNoCommandMeant refuses words after "exarch" that are more likely a slip than a task: one that is close to a
+// command or is a flag's name, alone or with one argument.
+func checkNoCommandMeant(cmd *cobra.Command, args []string) error {
+	startsASentence := len(args) > 2 || (len(args) == 2 && len(args[0]) <= 2)
+	if startsASentence || len(strings.Fields(args[0])) > 1 {
 		return nil
 	}
+	asTask := "to give it as a task, use --prompt " + phrase.ShellWord(strings.Join(args, " "))
 	if len(args) == 1 && cmd.Flags().Lookup(args[0]) != nil {
-		return fmt.Errorf("unknown command %q; did you mean --%[1]s?", args[0])
+		return fmt.Errorf("unknown command %q; did you mean --%[1]s? Or, %s", args[0], asTask)
 	}
-	cmd.SuggestionsMinimumDistance = 2
+	cmd.SuggestionsMinimumDistance = min(2, len(args[0])-1) // any two letters are within 2 of "ps"
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
+		return fmt.Errorf("unknown command %q; did you mean %q? Or, %s", args[0], near[0], asTask)
 	}
-	return fmt.Errorf("unknown command %q; to give a task, use --prompt %q", args[0], strings.Join(args, " "))
+	return nil
 }

@@ -89,6 +89,8 @@ const (
 	Wrote EventKind = iota
 	// Thought carries the next piece of the model's reasoning.
 	Thought
+	// WroteCall carries the next piece of a call's arguments.
+	WroteCall
 	// Retrying says that an attempt failed, so the pieces seen so far must be discarded.
 	Retrying
 	// Charged ends every attempt that cost something, failed and cancelled ones too.

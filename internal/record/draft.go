@@ -11,6 +11,7 @@ type Draft struct {
 	agent     string
 	stream    *secret.Stream // holds back what may be the start of a secret
 	reasoning bool           // whether the stream holds reasoning
+	callBytes int            // that readers have not been told of
 }
 
 // Draft starts showing one reply of an agent's.
@@ -25,6 +26,16 @@ func (d *Draft) Add(text string, reasoning bool) {
 		d.reasoning = reasoning
 	}
 	d.show(d.stream.Add(text))
+}
+
+// AddToCall tells readers, now and then, that a call is growing. Its text is shown only when it is whole.
+func (d *Draft) AddToCall(size int) {
+	const step = 400
+	d.callBytes += size
+	if d.callBytes >= step {
+		d.log.feed.publish(event.New(d.agent, &event.Draft{CallBytes: d.callBytes}))
+		d.callBytes = 0
+	}
 }
 
 // Flush shows what was held back. Call it when the reply is whole.

@@ -23,6 +23,7 @@ type Sessions string
 // An Entry is a stored session.
 type Entry struct {
 	event.Session
+	Name    string // the user's; it may be empty
 	Dir     string
 	Changed time.Time
 	// Moves are those of the project since the session began. Project is where it is now.
@@ -59,6 +60,7 @@ func (s Sessions) entry(id string) Entry {
 	e := Entry{Dir: s.Dir(id)}
 	e.Session, e.Changed, e.Err = readHead(filepath.Join(e.Dir, FileName))
 	e.ID = id
+	e.Name = readName(e.Dir)
 	e.Moves = readMoves(e.Dir)
 	e.Project = e.Moves.Apply(e.Project)
 	return e

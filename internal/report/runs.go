@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/exarch-go/exarch"
 	"github.com/exarch-go/exarch/event"
@@ -11,22 +12,67 @@ import (
 
 // Runs writes a table of sessions. One that cannot be read is listed with the reason.
 func Runs(out io.Writer, sessions []exarch.StoredSession, withProject bool) error {
-	rows := [][]string{{"ID", "LAST ACTIVE", "STATE", "TURNS", "COST", "PROJECT", "TASK"}}
+	rows := [][]string{{"ID", "NAME", "LAST ACTIVE", "STATE", "TURNS", "COST", "PROJECT", "TASK"}}
 	for _, stored := range sessions {
 		about := About(stored)
 		changed := stored.Changed.Local().Format("2006-01-02 15:04")
 		rows = append(rows, []string{
-			stored.ID, changed, about.State, about.Turns, about.Cost, stored.Project, about.Task,
+			stored.ID, stored.Name, changed, about.State, about.Turns, about.Cost, stored.Project, about.Task,
 		})
 	}
 
 	if !withProject {
-		column := slices.Index(rows[0], "PROJECT")
-		for i, row := range rows {
-			rows[i] = slices.Delete(row, column, column+1)
-		}
+		dropColumn(rows, "PROJECT")
+	}
+	if !slices.ContainsFunc(sessions, func(stored exarch.StoredSession) bool { return stored.Name != "" }) {
+		dropColumn(rows, "NAME")
 	}
 	return Table(out, rows)
+}
+
+func dropColumn(rows [][]string, heading string) {
+	column := slices.Index(rows[0], heading)
+	for i, row := range rows {
+		rows[i] = slices.Delete(row, column, column+1)
+	}
+}
+
+// A listedRun is a session as RunsJSON writes it.
+type listedRun struct {
+	ID         string    `json:"session_id"`
+	Name       string    `json:"name"`
+	Project    string    `json:"project"`
+	Purpose    string    `json:"purpose"`
+	LastActive time.Time `json:"last_active"`
+	State      string    `json:"state"`
+	Turns      int       `json:"num_turns"`
+	Cost       *float64  `json:"total_cost_usd"` // nil if some request had no price
+	Task       string    `json:"task"`
+}
+
+// RunsJSON is Runs for programs: one JSON list.
+func RunsJSON(out io.Writer, sessions []exarch.StoredSession) error {
+	runs := []listedRun{}
+	for _, stored := range sessions {
+		about := About(stored)
+		run := listedRun{
+			ID:         stored.ID,
+			Name:       stored.Name,
+			Project:    stored.Project,
+			Purpose:    stored.Purpose,
+			LastActive: stored.Changed.UTC(),
+			State:      about.State,
+			Task:       about.Task,
+		}
+		if about.tally != nil {
+			run.Turns = about.tally.Turns
+		}
+		if about.tally != nil && !about.tally.Unpriced {
+			run.Cost = &about.tally.Cost
+		}
+		runs = append(runs, run)
+	}
+	return WriteJSON(out, runs)
 }
 
 // An Outline is what a list of sessions says of one.
@@ -37,6 +83,8 @@ type Outline struct {
 	Cost  string
 	// Task is the start of the user's first prompt.
 	Task string
+
+	tally *event.Tally // nil for a landing, or a record that cannot be read
 }
 
 // About reads a stored session. If it cannot, the outline's Task says why.
@@ -54,6 +102,7 @@ func About(stored exarch.StoredSession) Outline {
 		Turns: strconv.Itoa(tally.Turns),
 		Cost:  Cost(tally),
 		Task:  firstTask(record.Events),
+		tally: tally,
 	}
 }
 

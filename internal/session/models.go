@@ -44,3 +44,23 @@ func (m *Models) Switch(ctx context.Context, name string) error {
 	m.report.notef("the model is now %s", client.Model().Name())
 	return nil
 }
+
+// SetEffort changes how hard the model thinks from its next task.
+func (m *Models) SetEffort(ctx context.Context, level string) error {
+	effort, err := provider.ParseEffort(level)
+	if err != nil {
+		return err
+	}
+	client, err := m.Router.SetEffort(ctx, effort)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	m.current = client
+	m.mu.Unlock()
+	m.report.notef("the effort is now %s", effort)
+	if model := client.Model(); !model.Reasons && effort != provider.EffortAuto {
+		m.report.warnf("%s does not reason, so the effort changes nothing until you choose another model", model.Name())
+	}
+	return nil
+}

@@ -119,7 +119,7 @@ func (s *Session) returnTo(dir, project string) error {
 func (s *Setup) chooseSession() (record.Entry, error) {
 	sessions := s.Place.Sessions()
 	if s.ResumeID != "" {
-		entry, err := sessions.Find(s.ResumeID)
+		entry, err := sessions.FindIn(s.Place.Project, s.ResumeID)
 		if err == nil && isGone(entry.Project) {
 			err = fmt.Errorf("the session %s belongs to %s, which is gone; if that has moved, run this in its new "+
 				"folder: %s", entry.ID, entry.Project, followCommand(entry.Project))

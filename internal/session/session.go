@@ -90,6 +90,11 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 	if err := s.startRecord(ctx, gate, s.Models.Current().Name()); err != nil {
 		return err
 	}
+	if s.setup.Name != "" {
+		if err := s.Rename(s.setup.Name); err != nil {
+			return err
+		}
+	}
 	s.onClose(s.Tasks.close)
 	return s.Tasks.start(ctx, past)
 }

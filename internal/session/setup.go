@@ -45,6 +45,7 @@ type Options struct {
 	AllowTestChanges bool
 
 	ID         string
+	Name       string
 	Resume     bool
 	ResumeID   string // empty for the project's newest session that is not running
 	Branch     bool

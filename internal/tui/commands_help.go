@@ -15,6 +15,7 @@ import (
 func (c *commands) help(string) {
 	writing := section("Writing",
 		plainField("enter", "send, or steer a task that is running"),
+		plainField("tab", "during a task, queue the text for after it; ↑ takes that back"),
 		plainField("shift+enter", `a new line; also alt+enter, ctrl+j, or \ then enter`),
 		plainField("↑ ↓, ctrl+r", "earlier prompts, and a search of them"),
 		plainField("ctrl+g", "write in your own editor"),

@@ -51,8 +51,12 @@ func (c *commands) sessionChoices(ctx context.Context, setup *exarch.Setup, curr
 			continue
 		}
 		lastActive := stored.Changed.Local().Format("Jan 2 15:04")
+		label := outline.Task
+		if stored.Name != "" {
+			label = stored.Name + ": " + label
+		}
 		choices = append(choices, choice{
-			label:    outline.Task,
+			label:    label,
 			detail:   strings.Join([]string{lastActive, outline.State, outline.Cost, stored.ID}, " · "),
 			onChoose: func() { c.resumeByID(stored.ID) },
 		})
@@ -66,6 +70,7 @@ func (c *commands) resumeByID(id string) {
 	}
 	options := c.connection.reopenOptions()
 	options.Resume = id
+	options.Name = ""
 	// That session has its own mode and model.
 	options.Plan = false
 	options.Model = ""
@@ -86,6 +91,7 @@ func (c *commands) branch(string) {
 func (c *commands) newSession(string) {
 	options := c.connection.reopenOptions()
 	options.Resume = ""
+	options.Name = ""
 	options.Plan = false
 	c.opener.reopen(openRequest{options: options})
 }

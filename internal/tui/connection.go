@@ -151,6 +151,7 @@ func (c *connection) reopenOptions() exarch.Options {
 	options.AcceptPlan = false
 	if c.own.Kept() {
 		options.Resume = c.session.ID()
+		options.Name = "" // the record has it
 		options.Plan = false
 	} else {
 		// It has no record to resume, so a new session takes its place.

@@ -38,6 +38,7 @@ func (m *model) newDesk(setup *exarch.Setup, options exarch.Options) *desk {
 		terminal:   m.terminal,
 		viewport:   d.viewport,
 		prompt:     d.prompt,
+		dialogs:    d.dialogs,
 		secrets:    m.secrets,
 		env:        options.Env,
 	}

@@ -78,6 +78,9 @@ func (m *model) handleOrdinaryKey(key tea.KeyPressMsg) {
 	if m.prompt.completion.handleKey(name, m.submit) {
 		return
 	}
+	if m.handleFollowUpKey(name) {
+		return
+	}
 	if m.viewport.handleKey(name, m.prompt.hasDraft()) {
 		return
 	}

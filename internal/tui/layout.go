@@ -143,6 +143,9 @@ func (m *model) progressRows(below panel, room int) (rows []paint.Row) {
 	if m.showsWaitingBar() && room >= minRoomForWaitingBar {
 		rows = append(rows, waitingRow(m.terminal.width, m.viewport, m.connection.job))
 	}
+	if queued := m.tasks.followUps.rows(m.terminal.width, m.secrets); len(rows)+len(queued) < room {
+		rows = append(rows, queued...)
+	}
 	return rows
 }
 

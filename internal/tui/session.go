@@ -62,6 +62,7 @@ type sessionChanges interface {
 type sessionSettings interface {
 	UsableModels(context.Context) []exarch.Model
 	SwitchModel(ctx context.Context, name string) error
+	SetEffort(ctx context.Context, level string) error
 	Spend() ([]exarch.Standing, error)
 	SetLimit(scope event.Scope, dollars float64) error
 	PolicyRows() []exarch.PolicyRow

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 
 	"github.com/exarch-go/exarch"
@@ -23,6 +24,7 @@ type userShell struct {
 	terminal   *terminal
 	viewport   *viewport
 	prompt     *promptEditor
+	dialogs    *dialogStack
 	secrets    *redactor
 	env        []string
 
@@ -49,6 +51,10 @@ type userCommand struct {
 	status int
 	// hadTerminal says that its output went straight to the screen.
 	hadTerminal bool
+	// program is the ral that runs: the source, or a call of another shell on it.
+	program string
+	// wasRefused says that ral ran none of it.
+	wasRefused bool
 }
 
 func (s *userShell) isRunning() bool { return s.running != nil }
@@ -69,31 +75,33 @@ func (s *userShell) run(typed string, session session) bool {
 	}
 
 	task, _ := session.(*exarch.Attachment)
+	s.start(&userCommand{
+		typed:       typed,
+		source:      source,
+		program:     source,
+		dir:         session.Place().Dir,
+		task:        task,
+		hadTerminal: needsTerminal,
+	})
+	return true
+}
 
+func (s *userShell) start(command *userCommand) {
 	s.viewport.showLatest()
 	ctx, cancel := context.WithCancel(s.background.ctx)
-	command := &userCommand{
-		typed:  typed,
-		source: source,
-		dir:    session.Place().Dir,
-		task:   task,
-		block:  s.viewport.add(&transcript.UserCommand{Source: source, Running: true}),
-		cancel: cancel,
-		output: tailbuf.New(keptOutput),
-
-		hadTerminal: needsTerminal,
-	}
+	command.cancel = cancel
+	command.block = s.viewport.add(&transcript.UserCommand{Source: command.source, Running: true})
+	command.output = tailbuf.New(keptOutput)
 	s.running = command
 
-	if needsTerminal {
+	if command.hadTerminal {
 		s.terminal.handOver(func(ctx context.Context) error { return s.runOnTerminal(ctx, command) }, s.finish)
-		return true
+		return
 	}
 	s.background.run(func() callback {
 		err := s.execute(ctx, command, nil)
 		return func() { s.finish(err) }
 	})
-	return true
 }
 
 func (s *userShell) openOnce(dir string) error {
@@ -111,16 +119,17 @@ func (s *userShell) openOnce(dir string) error {
 
 // execute runs a command with a terminal or, if that is nil, with its output kept.
 func (s *userShell) execute(ctx context.Context, command *userCommand, terminal *terminal) error {
-	if command.task != nil {
-		return command.executeInTask(ctx, terminal)
-	}
 	if err := s.openOnce(command.dir); err != nil {
 		return err
 	}
+	command.wasRefused = s.shell.Check(ctx, "shell", command.program) != nil && ctx.Err() == nil
+	if command.task != nil {
+		return command.executeInTask(ctx, terminal)
+	}
 	if terminal == nil {
-		command.status = s.shell.Command(ctx, command.source, nil, command.output)
+		command.status = s.shell.Command(ctx, command.program, nil, command.output)
 	} else {
-		command.status = s.shell.Command(ctx, command.source, terminal.in, terminal.out)
+		command.status = s.shell.Command(ctx, command.program, terminal.in, terminal.out)
 	}
 	return nil
 }
@@ -128,9 +137,9 @@ func (s *userShell) execute(ctx context.Context, command *userCommand, terminal 
 func (c *userCommand) executeInTask(ctx context.Context, terminal *terminal) (err error) {
 	const statusInterrupted = 130
 	if terminal == nil {
-		c.status, err = c.task.Command(ctx, c.source, c.output)
+		c.status, err = c.task.Command(ctx, c.program, c.output)
 	} else {
-		c.status, err = c.task.CommandOn(ctx, c.source, terminal.in)
+		c.status, err = c.task.CommandOn(ctx, c.program, terminal.in)
 	}
 	if err != nil && ctx.Err() != nil {
 		c.status = statusInterrupted
@@ -199,6 +208,29 @@ func (s *userShell) finish(err error) {
 	shown.Running = false
 	shown.Status = command.status
 	s.last = command
+	if command.wasRefused && command.status != 0 && command.program == command.source {
+		s.offerOwnShell(*command)
+	}
+}
+
+// offerOwnShell asks whether a line that ral has refused should go to the user's $SHELL, if they have one.
+func (s *userShell) offerOwnShell(again userCommand) {
+	own := s.terminal.getenv("SHELL")
+	if own == "" {
+		return
+	}
+	again.program = exarch.InOtherShell(own, again.source)
+	run := func() {
+		if !s.isRunning() {
+			s.start(&again)
+		}
+	}
+	s.dialogs.push(&dialog{
+		title:       "ral ran none of that. Run it with " + filepath.Base(own) + "?",
+		body:        textBody(s.secrets.redact(again.source)),
+		choices:     []choice{{key: "y", label: "Yes", onChoose: run}, {key: "n", label: "No"}},
+		unrequested: true,
+	})
 }
 
 // lastOutput returns the last command with what it printed, for the model, or says why there is none.

@@ -16,6 +16,7 @@ import (
 const (
 	contextBarWidth = 8
 	waitingBarWidth = 20
+	streamStep      = 10 // tokens
 	// contextWarningShare is how full the model's window is when the status line starts to warn of it.
 	contextWarningShare = 0.7
 	// statusSpacing counts the status line's margins, and the least gap between its two halves.
@@ -127,6 +128,10 @@ func waitingRow(width int, v *viewport, job *job) paint.Row {
 		label = "stopping"
 	case activity.Phase == transcript.BetweenSteps && busyChildren > 0:
 		label = "waiting for " + report.Count(busyChildren, "agent")
+	}
+	// The count moves in steps, so that it shows life without flickering.
+	if tokens := agent.Streamed() / streamStep * streamStep; tokens > 0 && agent.IsBusy() {
+		label = fmt.Sprintf("%d tokens · %s", tokens, label)
 	}
 	waited := time.Since(activity.Since)
 	if waited >= time.Minute {

@@ -21,7 +21,8 @@ type tasks struct {
 	dialogs    *dialogStack
 
 	// outbox has the messages that wait for the session, oldest first.
-	outbox []exarch.Message
+	outbox    []exarch.Message
+	followUps followUps
 	// nextStep is the last dialog that asked what to do after a task. It may be nil, or closed.
 	nextStep *dialog
 	// readsOutput says that the output of the running command is being fetched.
@@ -32,6 +33,7 @@ func (t *tasks) send(message exarch.Message) { t.outbox = append(t.outbox, messa
 
 // deliverNext starts a task with the oldest message, or steers the running one, if the session can take it now.
 func (t *tasks) deliverNext() {
+	t.sendFollowUp()
 	if len(t.outbox) == 0 {
 		return
 	}

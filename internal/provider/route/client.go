@@ -74,7 +74,7 @@ func (r *Router) connect(p *Provider) (*wire.Client, error) {
 		Uncapped:      p.Plan,
 		Redactor:      r.options.Env.Redactor(),
 		MaxTokens:     r.options.Flags.MaxTokens,
-		Effort:        r.effort,
+		Effort:        r.Effort(),
 	}
 	if p.IsLocal() {
 		c.Idle = localIdle
@@ -137,7 +137,7 @@ func (r *Router) lookUp(chosen choice) catalog.Entry {
 			Window:    assumedWindow,
 			MaxOutput: assumedOutput,
 			Images:    true,
-			Reasons:   r.effort != provider.EffortAuto,
+			Reasons:   r.Effort() != provider.EffortAuto,
 			Efforts:   provider.EffortSet(provider.EffortLow, provider.EffortMedium, provider.EffortHigh),
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/provider/login"
@@ -60,7 +61,7 @@ type Flags struct {
 // A Router hands out clients. It is safe for concurrent use.
 type Router struct {
 	options   Options
-	effort    provider.Effort
+	effort    atomic.Value // of provider.Effort
 	roles     map[string]string
 	providers []*Provider
 	logins    *login.Store
@@ -83,12 +84,12 @@ func New(o Options) (*Router, error) {
 	}
 	r := &Router{
 		options: o,
-		effort:  effort,
 		roles:   map[string]string{},
 		http:    wire.NewHTTP(),
 		clients: map[string]*wire.Client{},
 		logins:  &login.Store{Dir: o.StateDir, Keychain: login.SystemKeychain(o.Env.Get)},
 	}
+	r.effort.Store(effort)
 	r.accounts = sync.OnceValues(r.logins.Accounts)
 	maps.Copy(r.roles, o.Config.Roles)
 	maps.Copy(r.roles, o.Flags.Roles)
@@ -155,6 +156,30 @@ func (r *Router) Switch(ctx context.Context, name string) (provider.Client, erro
 		r.main = c
 	}
 	return asClient(c, err)
+}
+
+// Effort is how hard the models are asked to think.
+func (r *Router) Effort() provider.Effort { return r.effort.Load().(provider.Effort) }
+
+// SetEffort changes Effort, and returns the main model's new client. Those handed out before keep their effort.
+func (r *Router) SetEffort(ctx context.Context, effort provider.Effort) (provider.Client, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	main, err := r.mainClient(ctx)
+	if err != nil {
+		return nil, err
+	}
+	oldEffort := r.effort.Swap(effort)
+	oldClients := r.clients
+	r.clients = map[string]*wire.Client{}
+	c, err := r.named(ctx, main.Info.Name())
+	if err != nil {
+		r.effort.Store(oldEffort)
+		r.clients = oldClients
+		return nil, err
+	}
+	r.main = c
+	return c, nil
 }
 
 // HasRole reports whether the user gave a role a model.

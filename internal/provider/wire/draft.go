@@ -85,6 +85,8 @@ func (b *Block) Write(piece string) {
 		observe(provider.Event{Kind: provider.Wrote, Text: piece})
 	case event.ReasoningPart:
 		observe(provider.Event{Kind: provider.Thought, Text: piece})
+	case event.CallPart:
+		observe(provider.Event{Kind: provider.WroteCall, Text: piece})
 	}
 }
 

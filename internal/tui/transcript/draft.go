@@ -11,14 +11,18 @@ import (
 type draft struct {
 	prose     strings.Builder
 	reasoning strings.Builder
+	size      int // in bytes, with its calls
 	// block shows the finished paragraphs. It is nil until there is one.
 	block *Block
 }
 
 func (a *Agent) applyDraft(piece *event.Draft) {
+	a.draft.size += len(piece.Text) + piece.CallBytes
 	switch {
 	case piece.Restart:
 		a.dropDraft()
+	case piece.CallBytes > 0:
+		a.beginPhase(AwaitingModel, "writing a call", a.Activity.Since)
 	case piece.Reasoning:
 		a.extendReasoning(piece.Text)
 	default:
@@ -66,4 +70,10 @@ func (a *Agent) extendProse(text string) {
 func (a *Agent) dropDraft() {
 	a.Remove(a.draft.block)
 	a.draft = draft{}
+}
+
+// Streamed estimates how many tokens have come of the reply that the model is writing.
+func (a *Agent) Streamed() int {
+	const bytesPerToken = 4
+	return a.draft.size / bytesPerToken
 }

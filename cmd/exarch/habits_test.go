@@ -1,0 +1,92 @@
+//go:build unix
+
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/exarch-go/exarch/scripted"
+)
+
+func TestFollowUpsWaitForATaskThatEndsWell(t *testing.T) {
+	wait := call("sh -c 'echo tick$((1+1)); while [ ! -e go ]; do sleep 0.05; done'")
+	endless := call("echo %s", strings.Repeat("long ", 400))
+	endless.Hang = true
+	c := newConsole(t, wait, say("first done"), say("second done"), endless).open()
+	c.Type("first\r")
+	c.await("tick2")
+	c.Type("second\t/queue third\rfourth\t")
+	c.await("then: second", "then: third", "then: fourth")
+	c.write("go", "")
+	c.await("second done", "0 tokens · writing a call")
+	if early := string(c.server.Requests()[1].Body); strings.Contains(early, `"second`) {
+		t.Error("a follow-up joined the running task")
+	}
+
+	c.Type(keyCtrlC)
+	c.await("what you queued is back in the prompt", "❯ fourth")
+	if count := len(c.server.Requests()); count != 4 {
+		t.Errorf("%d requests", count)
+	}
+}
+
+func TestEffortAndNameAreSetInTheTerminal(t *testing.T) {
+	c := newConsole(t, say("thought hard")).open()
+	c.enter("/effort most", "unknown effort")
+	c.enter("/effort high", "the effort is now high")
+	c.enter("/rename my work", "named my-work")
+	c.enter("go", "thought hard")
+	if body := string(c.sent().Body); !strings.Contains(body, `"thinking"`) && !strings.Contains(body, `"high"`) {
+		t.Errorf("no effort was asked for: %.300s", body)
+	}
+	if entry, err := c.sessions().FindIn(c.project, "my-work"); err != nil || entry.Name != "my-work" {
+		t.Errorf("got %+v, %v", entry, err)
+	}
+}
+
+func TestARefusedLineIsOfferedToTheUsersShell(t *testing.T) {
+	c := newConsole(t).window(100, 50)
+	cmd := c.command()
+	cmd.Env = append(cmd.Env, "SHELL=/bin/sh")
+	c.start(cmd)
+	c.await(idle, "grant")
+	c.Type("!case 'a b' in a*) echo \"it's $((6 * 7))\" | tee made;; esac\r")
+	c.await("Run it with sh?")
+	c.hasFile("made", "")
+	c.answer("Run it with sh?", "y")
+	c.await("it's 42")
+}
+
+func TestAnEditorIsToldHowToSignIn(t *testing.T) {
+	r := newRig(t, "anthropic", 200_000, scripted.Turns())
+	r.must(os.Remove(filepath.Join(r.home, ".config", "exarch", "config.ral")))
+	noOllama := httptest.NewServer(http.NotFoundHandler())
+	defer noOllama.Close()
+	r.env = append(r.env, "OLLAMA_HOST="+noOllama.URL)
+	e := startEditor(r, "--trust")
+	expect := func(want string) {
+		t.Helper()
+		if _, response := e.readUpdates(); !strings.Contains(response.line, want) {
+			t.Fatalf("want %s in %s", want, response.line)
+		}
+	}
+	abilities := object{"auth": object{"terminal": true}}
+	e.request("initialize", object{"protocolVersion": 1, "clientCapabilities": abilities})
+	expect(`"args":["--login"]`)
+	e.prompt("hello")
+	expect(`"code":-32000`)
+	e.request("authenticate", object{"methodId": "stored-login"})
+	expect(`"code":-32000`)
+
+	login := r.command()
+	login.Args = []string{"exarch", "acp", "--login"}
+	login.Stdin = strings.NewReader("anthropic\nsk-ant-typed-by-the-user-0123456789\n")
+	r.must(login.Run())
+	e.request("authenticate", object{"methodId": "stored-login"})
+	expect(`"result":{}`)
+}
