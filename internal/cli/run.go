@@ -33,7 +33,7 @@ func addRun(cmd *cobra.Command) {
 	flags.StringVar(&f.promptFile, "file", "", "read the task from `FILE`")
 	flags.BoolVar(&f.headless, "headless", false, "never ask a question or draw a screen")
 	flags.StringVar(&f.format, "output-format", formatText, "`FORMAT` of headless output: text, json or stream-json")
-	flags.StringVar(&f.options.Resume, "resume", "", "go on with the session of this `ID` or name, or with this project's newest")
+	flags.StringVar(&f.options.Resume, "resume", "", "go on with a session, by `ID` or name, or the newest")
 	flags.Lookup("resume").NoOptDefVal = exarch.Newest
 	flags.BoolVarP(&f.continues, "continue", "c", false, "go on with this project's newest session")
 	flags.StringVar(&f.options.Name, "name", "", "a `NAME` for the session, which --resume takes")
