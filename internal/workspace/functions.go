@@ -19,7 +19,8 @@ type body func(c call, args []value.Value) (value.Value, error)
 // Define adds the workspace functions to a shell. They act for the caller that is attached to the shell, if any.
 func (ws *Workspace) Define(shell *ral.Shell) {
 	table := slices.Concat(
-		ws.searchFunctions(), ws.viewFunctions(), ws.editFunctions(), ws.symbolFunctions(), ws.noteFunctions())
+		ws.searchFunctions(), ws.viewFunctions(), ws.editFunctions(), ws.notebookFunctions(),
+		ws.symbolFunctions(), ws.noteFunctions())
 	functions := make([]ral.Function, len(table))
 	for i, f := range table {
 		functions[i] = ral.Function{

@@ -249,3 +249,10 @@ func TestTheSmallMapIsNeverWaitedFor(t *testing.T) {
 		t.Errorf("in the next session: %q", text)
 	}
 }
+
+func TestNotebooksAreEditedByCell(t *testing.T) {
+	b := newBench(t, map[string]string{"n.ipynb": `{"cells":[],"nbformat":4,"nbformat_minor":4}`})
+	b.run("insert-cell n.ipynb 1 code old; insert-cell n.ipynb 1 markdown gone; delete-cell n.ipynb 1")
+	b.run("edit-cell n.ipynb 1 new; to-json !{view-cells n.ipynb} > seen")
+	b.holds("seen", `[{"cell":1,"kind":"code","output":"","source":"new"}]`)
+}

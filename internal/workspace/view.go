@@ -69,6 +69,8 @@ func (ws *Workspace) view(c call, name string, lines lineRange, withHashes bool)
 		c.Note(fmt.Sprintf("%s has %d lines", name, number))
 	case hasStrayBytes:
 		c.Note(name + ": " + strayBytes)
+	case strings.HasSuffix(name, ".ipynb"):
+		c.Note("view-cells shows a notebook by cell, and edit-cell changes one")
 	}
 	c.caller.viewed(c.Context(), doc)
 	return value.NewList(items), nil
