@@ -38,6 +38,7 @@ var layers = [][]string{
 	{"internal/verdict"},
 	{"internal/runner", "internal/digest"},
 	{"internal/skill", "internal/testrun"},
+	{"internal/importer"},
 	{"internal/mcp", "internal/packages", "internal/landing", "internal/pullrequest"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},

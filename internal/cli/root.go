@@ -39,6 +39,7 @@ func commands() []*cobra.Command {
 		acpCommand(),
 		skillCommand(),
 		trustCommand(),
+		importCommand(),
 		policyCommand(),
 		doctorCommand(),
 		runsCommand(),

@@ -39,6 +39,7 @@ type Config struct {
 	Push          []string // patterns of branches
 	Outside       []string // starts of commands
 	MCP           []Server
+	AllowMCP      []string // servers, or server/tool
 	Hooks         []hook.Hook
 	Sandbox       sandbox.Settings
 	// SkillSecrets names, for each skill, the variables that it may be given.
@@ -53,7 +54,8 @@ const sharedSchema = `model?: String, roles?: Map String, verify?: [String], che
 
 // projectSchema has the settings that the user may also give for one project.
 const projectSchema = sharedSchema + `, pass-env?: [String], hosts?: [String], sockets?: [String], dirs?: [String],
-	push?: [String], outside?: [String], hooks?: [Any], sandbox?: ` + sandboxSchema + `, mcp?: Map ` + serverSchema
+	push?: [String], outside?: [String], hooks?: [Any], mcp-allow?: [String],
+	sandbox?: ` + sandboxSchema + `, mcp?: Map ` + serverSchema
 
 // userSchema leaves projects, and servers' grants, to be checked where there are any. It is read at every start.
 const userSchema = `[` + projectSchema + `, projects?: Map Any,
@@ -67,7 +69,7 @@ func sharedKeys() []string { return []string{"model", "roles", "verify", "check"
 func userKeys() []string {
 	return append(sharedKeys(),
 		"pass-env", "hosts", "sockets", "dirs", "push", "outside", "sandbox", "mcp", "hooks",
-		"projects", "skills", "models")
+		"mcp-allow", "projects", "skills", "models")
 }
 
 // Load reads the user's config, if there is one.
@@ -112,6 +114,7 @@ func (c *Config) add(d *document) {
 	c.Dirs = append(c.Dirs, d.checked("dirs", checkRooted)...)
 	c.Push = append(c.Push, d.checked("push", grant.CheckPush)...)
 	c.Outside = append(c.Outside, d.checked("outside", grant.CheckOutside)...)
+	c.AllowMCP = append(c.AllowMCP, d.top.strings("mcp-allow")...)
 	c.Hooks = append(c.Hooks, d.hooks()...)
 
 	c.Models.Model = cmp.Or(d.top.text("model"), c.Models.Model)

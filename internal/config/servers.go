@@ -1,7 +1,9 @@
 package config
 
 import (
+	"maps"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +25,8 @@ type Server struct {
 
 	URL     string
 	Headers map[string]string
+	// HeaderVars names, for each of some more headers, the variable that holds it.
+	HeaderVars map[string]string
 	// TokenVar and SecretVar name variables that hold a bearer token, and ClientID's secret.
 	TokenVar, ClientID, SecretVar string
 
@@ -32,7 +36,8 @@ type Server struct {
 
 const serverSchema = `[command?: String, args?: [String], dir?: String,
 	env?: Map (String | Int | Float | Bool), pass-env?: [String], grant?: Any,
-	url?: String, headers?: Map String, token?: String, client-id?: String, client-secret?: String, timeout?: Float]`
+	url?: String, headers?: Map String, header-env?: Map String, token?: String,
+	client-id?: String, client-secret?: String, timeout?: Float]`
 
 func (d *document) servers() (servers []Server) {
 	for name, v := range d.top.table("mcp").All() {
@@ -63,6 +68,9 @@ func readServer(name string, t table) Server {
 		SecretVar: t.text("client-secret"),
 		Timeout:   time.Duration(seconds * float64(time.Second)),
 	}
+	if headerVars := t.table("header-env").texts(); len(headerVars) > 0 {
+		server.HeaderVars = headerVars
+	}
 	if command := t.text("command"); command != "" {
 		server.Command = append([]string{command}, t.strings("args")...)
 	}
@@ -86,6 +94,8 @@ func (s Server) Problem() string {
 		return "`timeout` is in seconds, and cannot be negative"
 	case !isVariableOrEmpty(s.TokenVar) || !isVariableOrEmpty(s.SecretVar):
 		return "`token` and `client-secret` take the name of an environment variable, not the secret itself"
+	case slices.ContainsFunc(slices.Collect(maps.Values(s.HeaderVars)), isNoVariable):
+		return "`header-env` takes the names of environment variables, not the secrets themselves"
 	case s.Grant != nil && hasURL:
 		return "only a server that exarch starts by `command` can be given a `grant`"
 	case s.Grant != nil && s.Grant.Check() != nil:
@@ -102,11 +112,13 @@ func (s Server) addressProblem() string {
 		return "`url` must start with https:// or http://"
 	}
 	isLocal := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
-	if address.Scheme == "http" && s.TokenVar != "" && !isLocal {
+	if address.Scheme == "http" && (s.TokenVar != "" || len(s.HeaderVars) > 0) && !isLocal {
 		return "a token is not sent over plain http to another machine; use https"
 	}
 	return ""
 }
+
+func isNoVariable(name string) bool { return name == "" || !isVariableOrEmpty(name) }
 
 func isVariableOrEmpty(name string) bool {
 	return name == "" || (value.IsName(name) && name == strings.ToUpper(name))

@@ -51,8 +51,8 @@ func (e Event) IsAboutTools() bool {
 	return e == PreToolUse || e == PostToolUse || e == PostToolUseFailure
 }
 
-// guards reports whether the event's hooks decide if something may happen.
-func (e Event) guards() bool { return e == PreToolUse || e == UserPromptSubmit }
+// Guards reports whether the event's hooks decide if something may happen.
+func (e Event) Guards() bool { return e == PreToolUse || e == UserPromptSubmit }
 
 const (
 	defaultTimeout = 10 * time.Minute
@@ -136,7 +136,7 @@ func (h Hook) timeout() time.Duration {
 	switch {
 	case h.Event == SessionEnd:
 		return cmp.Or(h.Timeout, endTimeout)
-	case h.Event.guards():
+	case h.Event.Guards():
 		return cmp.Or(h.Timeout, guardTimeout)
 	}
 	return cmp.Or(h.Timeout, defaultTimeout)

@@ -145,7 +145,7 @@ func (r *reply) take(d *decision) error {
 // objection says why a hook stands in the way of what it guards, or is "".
 func (r reply) objection() string {
 	switch {
-	case r.failure != nil && r.hook.Event.guards() && !r.hook.FailOpen:
+	case r.failure != nil && r.hook.Event.Guards() && !r.hook.FailOpen:
 		return fmt.Sprintf("%s failed, and a guard that fails blocks: %v", r.hook, r.failure)
 	case r.blocks:
 		return r.says(r.reason)

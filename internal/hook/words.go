@@ -112,6 +112,22 @@ func (h Hook) Scripts(project, home string) (paths []string) {
 	return paths
 }
 
+// Program returns the program of a hook that is one plain command, as it is written. For any other it returns "".
+func (h Hook) Program(project, home string) string {
+	if h.Args != nil {
+		return h.argv(project)[0]
+	}
+	commands := commandsIn(h.Command, project, home)
+	if len(commands) != 1 || len(commands[0]) == 0 || strings.Contains(h.Command, "[[") {
+		return ""
+	}
+	builtins := []string{".", ":", "source", "exec", "exit", "eval", "command", "cd", "export", "echo", "printf"}
+	if slices.Contains(builtins, commands[0][0]) {
+		return ""
+	}
+	return commands[0][0]
+}
+
 // runsScripts reports whether the start of a command names an interpreter.
 func runsScripts(start []string) bool {
 	interpreters := []string{

@@ -27,6 +27,12 @@ func (all *Servers) dialHTTP(c config.Server, signIn auth.OAuthHandler) (*Link, 
 		headers.Set(name, text)
 		all.options.Env.Redactor().Add(name, text)
 	}
+	for name, variable := range c.HeaderVars {
+		// Such a header is often optional, as a key for a higher rate limit is.
+		if text := all.options.Env.Get(variable); text != "" {
+			headers.Set(name, text)
+		}
+	}
 	if c.TokenVar != "" {
 		token := all.options.Env.Get(c.TokenVar)
 		if token == "" {

@@ -105,7 +105,7 @@ func absolute(paths ...string) []grant.Place {
 // additions is what --add-dir, --allow-host and their like join to the base.
 type additions struct {
 	read, write, hosts []string
-	push, outside      []string
+	push, outside, mcp []string
 }
 
 func (f Flags) additions(frame grant.Frame) (add additions, err error) {
@@ -151,6 +151,9 @@ func (add additions) joinTo(spec grant.Spec) grant.Spec {
 	}
 	if len(add.outside) > 0 && spec.Outside != nil {
 		extension.Outside = &grant.NameSpec{Allow: add.outside}
+	}
+	if len(add.mcp) > 0 && spec.MCP != nil && len(spec.MCP.Ask) > 0 {
+		extension.MCP = &grant.NameSpec{Allow: add.mcp}
 	}
 	return spec.Join(extension)
 }

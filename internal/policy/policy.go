@@ -51,6 +51,8 @@ type Options struct {
 	Rules RuleSource
 	// Before is the grant of a session that is being resumed. It stays in force unless Base is given.
 	Before Terms
+	// AllowMCP names the servers, and the tools as server/tool, that a profile which would ask need not ask about.
+	AllowMCP []string
 	// RunLater are more files that programs may not change, since something of the user's will run them.
 	RunLater []string
 	// Asker puts questions to the user. Without one the answer is no, unless Yes is set.
@@ -150,6 +152,7 @@ func newAuthority(options Options) (*Authority, error) {
 	if err != nil {
 		return nil, err
 	}
+	added.mcp = options.AllowMCP
 	added.read = append(added.read, options.Copy.Objects...)
 	sockets, err := options.sockets(frame)
 	if err != nil {

@@ -71,6 +71,7 @@ func (s *Setup) openAuthority(ctx context.Context, request authorityRequest) (*p
 		ReadOnly: request.readOnly,
 		NoWrites: request.noWrites,
 		Before:   request.before,
+		AllowMCP: request.settings.AllowMCP,
 		RunLater: request.runLater,
 		Asker:    request.asker,
 		Report:   request.report.decided,

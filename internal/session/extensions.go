@@ -101,6 +101,9 @@ func (s *Setup) withholdKeys(settings *config.Config) {
 	for _, server := range settings.MCP {
 		s.Env.Key(server.TokenVar)
 		s.Env.Key(server.SecretVar)
+		for _, name := range server.HeaderVars {
+			s.Env.Key(name)
+		}
 		for _, pair := range server.Env {
 			name, value, _ := strings.Cut(pair, "=")
 			if secret.IsCredential(name, value) {

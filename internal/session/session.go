@@ -102,6 +102,7 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 func (s *Session) openModels(ctx context.Context, flags route.Flags, trusted trust.Decision) error {
 	report := s.reporter()
 	s.setup.warnOfStrays(report)
+	s.setup.mentionImport(ctx, report)
 	settings, router, err := s.setup.settle(ctx, flags, trusted, report)
 	if err != nil {
 		return err

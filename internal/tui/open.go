@@ -67,6 +67,9 @@ func (o *opener) open(request openRequest) {
 		if err != nil {
 			return o.fallBack(request, err)
 		}
+		if plan := setup.ImportOffer(ctx); len(plan.Items) > 0 {
+			return (&importPrompt{opener: o, setup: setup, request: request, plan: plan}).ask
+		}
 		own, err := setup.Open(ctx)
 		if err != nil {
 			return o.handleOpenError(ctx, setup, request, err)

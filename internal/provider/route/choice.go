@@ -61,7 +61,7 @@ func (r *Router) preferredChoice() choice {
 	}
 	flagsDecide := flags.Provider != "" && flags.Model != ""
 	if name == "" && !flagsDecide {
-		name = r.saved()
+		name = r.Saved()
 	}
 	if name == "" {
 		return choice{}

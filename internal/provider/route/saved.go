@@ -17,8 +17,8 @@ func (r *Router) savedFile() state.File {
 	return state.File{Path: filepath.Join(r.options.StateDir, "model.json"), Version: savedVersion}
 }
 
-// saved returns the model that the user last chose to keep, or "".
-func (r *Router) saved() string {
+// Saved returns the model that the user last chose to keep, or "".
+func (r *Router) Saved() string {
 	var choice savedChoice
 	if err := r.savedFile().Read(&choice); err != nil || choice.Version != savedVersion {
 		return ""
