@@ -42,7 +42,7 @@ var layers = [][]string{
 	{"internal/mcp", "internal/packages", "internal/landing", "internal/pullrequest"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
-	{"internal/hook"},
+	{"internal/hook", "internal/instruction"},
 	{"internal/checkpoint", "internal/gitbroker", "internal/trash", "internal/rules"},
 	{"internal/gitundo"},
 	{"internal/record", "internal/tasks"},
@@ -64,7 +64,7 @@ var layers = [][]string{
 	{"internal/inuse", "internal/control", "internal/desktop", "internal/listening"},
 	{"internal/proctree", "internal/openfiles"},
 	{"internal/nolinks", "internal/outside", "internal/xattr", "internal/reflink"},
-	{"internal/claude"},
+	{"internal/claude", "internal/markdown"},
 	{"grant"},
 
 	// Helpers for files and text.

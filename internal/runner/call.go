@@ -71,8 +71,14 @@ func advice(out outcome) (notes []string) {
 func (r *Runner) collectExtras(result *event.Result) error {
 	caller := r.changes.caller
 	result.Images = caller.TakeImages()
-	if text := caller.TakeInstructions(); text != "" {
-		r.owner.Tell("Instructions for the directories that you have just worked in:\n" + text)
+	text, warnings := caller.TakeInstructions()
+	if text != "" {
+		r.owner.Tell("Instructions for the files that you have just worked on:\n" + text)
+	}
+	for _, warning := range warnings {
+		if err := r.owner.Record(&event.Notice{Text: warning, Warning: true}); err != nil {
+			return err
+		}
 	}
 	items := caller.Tasks()
 	if slices.Equal(items, r.todo) {

@@ -143,6 +143,7 @@ func (r *Runner) Start(start Start) {
 	r.hooks = r.opts.Hooks.ForAgent(r.owner, start.Identity)
 	r.changes = trackChanges(r.opts.Workspace.NewCaller(acting), r.opts.Project, r.owner, r.hooks)
 	r.changes.caller.SetTasks(start.Todo)
+	r.changes.caller.WorkIn(start.Root)
 
 	adopt := func(options *ral.Options) {
 		r.changes.caller.Attach(options, acting)

@@ -63,6 +63,8 @@ func (p Place) workspaceOptions(w world.World) workspace.Options {
 		Home:       p.Home,
 		ConfigHome: p.ConfigHome,
 		Config:     p.Config,
+		Claude:     p.Claude,
+		Codex:      p.Codex,
 		State:      p.State,
 		Cache:      p.Cache,
 	}

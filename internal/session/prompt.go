@@ -30,7 +30,7 @@ func (s *Session) systemPrompt(ctx context.Context) string {
 	prompt += s.setup.functionsPrompt()
 	prompt += s.Log.Sanitize(s.extensions.prompt())
 
-	instructions, warnings := s.Files.workspace.Instructions(ctx, s.Place.Dir)
+	instructions, warnings := s.Files.workspace.Instructions(ctx, s.Place.Dir, s.Models.Current().Window)
 	for _, warning := range warnings {
 		s.reporter().warnf("%s", warning)
 	}

@@ -20,6 +20,7 @@ import (
 type Caller struct {
 	*CallState
 	world world.World // nil for the workspace's anonymous caller
+	root  string      // see WorkIn
 
 	// knownUTF8 is the last file that a redirect has read through and found to be UTF-8, as it then left it.
 	knownUTF8 atomic.Pointer[fs.FileInfo]

@@ -9,29 +9,29 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch/internal/instruction"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // A CallState is what one agent's calls leave for its loop to pick up: changed files, images, directory
 // instructions and the to-do list.
 type CallState struct {
-	ws          *Workspace
-	checkpoints *checkpoint.Agent // nil if the workspace has none
-	views       *views
-	writes      atomic.Pointer[writeStream]
+	ws           *Workspace
+	checkpoints  *checkpoint.Agent // nil if the workspace has none
+	views        *views
+	instructions *instruction.Reader
+	writes       atomic.Pointer[writeStream]
 
 	mu sync.Mutex
 	// written has the files that edits and redirects have written since the last Changes.
 	// The value says whether Writes has reported every one of those writes.
-	written        map[checkpoint.Path]bool
-	tasks          []event.Item
-	images         []event.Part
-	instructedDirs map[string]bool // the directories whose instructions the agent has
-	instructions   []string
+	written map[checkpoint.Path]bool
+	tasks   []event.Item
+	images  []event.Part
 }
 
 func (ws *Workspace) newCallState(w world.World) *CallState {
-	s := &CallState{ws: ws, written: map[checkpoint.Path]bool{}, instructedDirs: map[string]bool{}}
+	s := &CallState{ws: ws, written: map[checkpoint.Path]bool{}, instructions: ws.newInstructionReader()}
 	if ws.Checkpoints != nil {
 		s.checkpoints = ws.Checkpoints.NewAgent()
 	}
@@ -97,6 +97,7 @@ func (s *CallState) Changes(thorough bool) (changes []*event.Change, err error) 
 		if !report.IsFile() || (reported && !report.Reverted) {
 			continue
 		}
+		s.instructions.Touch(context.Background(), string(report.Path), false)
 		change := &event.Change{Path: string(report.Path), Reverted: report.Reverted}
 		if len(changes) < maxDiffs {
 			change.Diff = s.ws.diffOf(report.Change)

@@ -135,41 +135,6 @@ func TestTaskList(t *testing.T) {
 	b.fails("exarch-tasks `remove 2", "no task 2")
 }
 
-func TestInstructions(t *testing.T) {
-	b := newBench(t, map[string]string{
-		"~/.config/exarch/AGENTS.md": "\xff\xfem\x00e\x00",
-		".git/HEAD":                  "",
-		".gitignore":                 "dep\n",
-		"AGENTS.md":                  "\uFEFFroot\r\ncaf\xE9\r\n",
-		".exarch/AGENTS.md":          "own",
-		"CLAUDE.md":                  "unused",
-		"a/CLAUDE.md":                "claude",
-		"a/b/.larb/AGENTS.md":        "deep",
-		"a/b/f":                      "x",
-		"dep/AGENTS.md":              "theirs",
-		"dep/f":                      "x",
-		"long/AGENTS.md":             strings.Repeat("word ", 9000),
-	})
-	text, warnings := b.ws.Instructions(t.Context(), b.path("a"))
-	const want = "\n## The user's own AGENTS.md\nme\n" +
-		"\n## AGENTS.md\nroot\ncaf\uFFFD\n" +
-		"\n## .exarch/AGENTS.md\nown\n" +
-		"\n## a/CLAUDE.md\nclaude\n"
-	if text != want || warnings != nil {
-		t.Errorf("%q, %q", text, warnings)
-	}
-	for _, want := range []string{"\n## a/b/.larb/AGENTS.md\ndeep\n", ""} {
-		b.run("view-text a/b/f 1 2; view-text dep/f 1 2")
-		if b.caller.TakeInstructions() != want {
-			t.Errorf("want %q", want)
-		}
-	}
-	text, warnings = b.ws.Instructions(t.Context(), b.path("long"))
-	if len(text) > maxInstructions+300 || len(warnings) != 1 || !strings.Contains(text, "cut short") {
-		t.Errorf("%d bytes, %q", len(text), warnings)
-	}
-}
-
 func TestImages(t *testing.T) {
 	encode := func(picture image.Image) string {
 		var out bytes.Buffer

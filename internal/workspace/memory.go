@@ -11,7 +11,10 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/state"
+	"github.com/exarch-go/exarch/internal/textfile"
 	"github.com/exarch-go/exarch/ral/value"
 )
 
@@ -60,12 +63,19 @@ func readNote(file string) (note, bool) {
 	if !isMarkdown || strings.HasPrefix(name, ".") {
 		return note{}, false
 	}
-	text, ok := readOwnText(file)
+	text, ok := readNoteText(file)
 	firstLine, rest, _ := strings.Cut(text, "\n")
 	if heading, hasHeading := strings.CutPrefix(firstLine, "# "); hasHeading {
 		return note{file: file, title: oneLine(heading), text: strings.TrimSpace(rest)}, true
 	}
 	return note{file: file, title: name, text: text}, ok
+}
+
+// readNoteText reads outside the grant, which does not cover exarch's own directories.
+func readNoteText(file string) (text string, ok bool) {
+	const maxSize = 1 << 20
+	content := nolinks.ReadStart(grant.RealPath(file), maxSize)
+	return strings.TrimSpace(textfile.DecodeLossy(content)), content != nil
 }
 
 // findNote returns the note with a title, in any case, or nil.

@@ -54,7 +54,9 @@ func (w callerWorld) Run(ctx context.Context, cmd world.Command) (world.Exit, er
 	}
 	for _, path := range namedPaths(cmd) {
 		w.caller.views.note(path, known)
+		w.caller.findInstructions(ctx, path)
 	}
+	w.caller.findInstructions(ctx, cmd.Dir)
 	return exit, nil
 }
 
@@ -64,7 +66,10 @@ func (w callerWorld) Excludes(dir string, entry fs.DirEntry) error {
 }
 
 // NoteInput makes this a [world.InputNoter].
-func (w callerWorld) NoteInput(path string) { w.caller.views.note(path, inPart) }
+func (w callerWorld) NoteInput(path string) {
+	w.caller.views.note(path, inPart)
+	w.caller.findInstructions(context.Background(), path)
+}
 
 // Create opens a file for a redirect.
 func (w callerWorld) Create(ctx context.Context, path string, mode world.WriteMode) (world.Draft, error) {

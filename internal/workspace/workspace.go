@@ -17,6 +17,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/checkpoint"
+	"github.com/exarch-go/exarch/internal/instruction"
 	"github.com/exarch-go/exarch/internal/walk"
 	"github.com/exarch-go/exarch/internal/walk/ignore"
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -33,6 +34,7 @@ type Options struct {
 
 	Home, ConfigHome string // for git's ignore rules
 	Config           string // holds the user's AGENTS.md
+	Claude, Codex    string // hold their instructions for those agents
 	State, Cache     string
 
 	NoCheckpoints bool
@@ -49,12 +51,12 @@ type Workspace struct {
 	// Checkpoints is nil if there is no project, or they are turned off.
 	Checkpoints *checkpoint.Tracker
 
-	opts       Options
-	anonymous  *Caller    // stands in for shells that belong to no agent
-	edits      sync.Mutex // keeps two edits of one file or note from losing each other
-	hashes     lineHashes
-	index      index
-	promptDirs sync.Map // the directories whose instructions are in the system prompt
+	opts      Options
+	anonymous *Caller    // stands in for shells that belong to no agent
+	edits     sync.Mutex // keeps two edits of one file or note from losing each other
+	hashes    lineHashes
+	index     index
+	shelf     *instruction.Shelf
 
 	ctx        context.Context // of work in the background
 	stop       context.CancelFunc
@@ -67,7 +69,7 @@ func New(opts Options) *Workspace {
 	if opts.Redact == nil {
 		opts.Redact = func(text string) string { return text }
 	}
-	ws := &Workspace{opts: opts}
+	ws := &Workspace{opts: opts, shelf: newShelf(opts)}
 	ws.ctx, ws.stop = context.WithCancel(context.Background())
 	if opts.State != "" {
 		moveSparesOutOfHistory(opts.State)
