@@ -52,6 +52,39 @@ func Add(ctx context.Context, dirs state.Dirs, additions []Addition) error {
 	if len(additions) == 0 {
 		return nil
 	}
+	isSecret := slices.ContainsFunc(additions, func(a Addition) bool { return a.IsSecret })
+	return rewrite(dirs, isSecret, func(name, text string) (string, error) {
+		return withAdditions(ctx, name, text, dirs.Home, additions)
+	})
+}
+
+// FollowMove has the settings that the user's config gives one project apply at its new place.
+// The error says what the user must do instead.
+func FollowMove(ctx context.Context, dirs state.Dirs, move state.Move) error {
+	return rewrite(dirs, false, func(name, text string) (string, error) {
+		d, err := evaluate(ctx, name, text, userSchema)
+		if err != nil {
+			return "", fmt.Errorf("%s has a mistake, so any path in its `projects` has not followed", name)
+		}
+		for written := range d.top.table("projects").All() {
+			path := filepath.Clean(ExpandHome(written, dirs.Home))
+			if filepath.Join(grant.RealPath(filepath.Dir(path)), filepath.Base(path)) != move.From {
+				continue
+			}
+			key := value.Quote(written) + ":"
+			isPlain := strings.Count(text, key) == 1
+			text = strings.Replace(text, key, value.Quote(ral.AbbreviateHome(move.To, dirs.Home))+":", 1)
+			if _, err := Parse(ctx, name, text); err != nil || !isPlain {
+				return "", fmt.Errorf("the hooks and other settings for %s in %s have not followed: "+
+					"change that path yourself", written, name)
+			}
+		}
+		return text, nil
+	})
+}
+
+// rewrite changes the text of the user's config, which need not exist. With isSecret, only they can then read it.
+func rewrite(dirs state.Dirs, isSecret bool, change func(name, text string) (string, error)) error {
 	if err := errors.Join(os.MkdirAll(dirs.Config, 0o700), os.MkdirAll(dirs.State, 0o700)); err != nil {
 		return err
 	}
@@ -70,11 +103,11 @@ func Add(ctx context.Context, dirs state.Dirs, additions []Addition) error {
 	if err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}
-	text, err := withAdditions(ctx, name, before, dirs.Home, additions)
+	text, err := change(name, before)
 	if err != nil || text == before {
 		return err
 	}
-	if slices.ContainsFunc(additions, func(a Addition) bool { return a.IsSecret }) {
+	if isSecret {
 		if err := os.Chmod(name, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,6 +83,25 @@ func TestAddingReplacesNothing(t *testing.T) {
 	} {
 		if after, err := add(t, text); err == nil || after != text {
 			t.Errorf("%q became %q: %v", text, after, err)
+		}
+	}
+}
+
+func TestAProjectsSettingsFollowItsMove(t *testing.T) {
+	dirs := state.Dirs{Home: "/home/u", Config: t.TempDir(), State: t.TempDir()}
+	path := filepath.Join(dirs.Config, FileName)
+	for text, want := range map[string]string{
+		"return [projects: ['~/old': [hosts: [a]]]] # ~/old": "return [projects: ['~/new': [hosts: [a]]]] # ~/old",
+		"return [projects: ['/other': [hosts: [a]]]]":        "return [projects: ['/other': [hosts: [a]]]]",
+		"return [projects: ['~/old': [:], '~/new': [:]]]":    "",
+		"let p = '~/old'\nreturn [projects: [:, $p: [:]]]":   "",
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := FollowMove(t.Context(), dirs, state.Move{From: "/home/u/old", To: "/home/u/new"})
+		if got, _ := os.ReadFile(path); string(got) != cmp.Or(want, text) || (err != nil) != (want == "") {
+			t.Errorf("%s became %s: %v", text, got, err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/record"
@@ -59,6 +61,9 @@ func (s *Setup) FollowMove(from string, environ []string) (left []string, err er
 	}
 	if err := policy.Follow(grant.NewFrame(now.Dir, environ), move); err != nil {
 		return left, err
+	}
+	if err := config.FollowMove(context.Background(), now.Dirs, move); err != nil {
+		left = append(left, err.Error())
 	}
 	state.Migrate(before.PromptHistory(), now.PromptHistory())
 	if folders, _ := (tasks.Store{Dirs: now.Dirs, Project: move.From}).Folders(); len(folders) > 0 {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/hook"
 	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/review"
@@ -136,6 +138,8 @@ func (r *reviewer) findChanges(ctx context.Context, terms past, gate *record.Gat
 	// An MCP server acts outside the sandbox, where nothing could keep it from writing.
 	r.setup.withholdKeys(r.settings)
 	r.settings.MCP = nil
+	// Guards hold for any model. The other hooks are about work, and a reviewer does none.
+	r.settings.Hooks = slices.DeleteFunc(r.settings.Hooks, func(h hook.Hook) bool { return h.Event != hook.PreToolUse })
 	if err := r.openGrantAndExtensions(ctx, gate, terms); err != nil {
 		return err
 	}

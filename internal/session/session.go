@@ -64,6 +64,7 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 	if err := s.openModels(ctx, past.modelFlags, trusted); err != nil {
 		return err
 	}
+	s.setup.mentionImport(ctx, s.reporter())
 	if err := s.chooseVerify(trusted, past.run); err != nil {
 		return err
 	}
@@ -102,7 +103,6 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 func (s *Session) openModels(ctx context.Context, flags route.Flags, trusted trust.Decision) error {
 	report := s.reporter()
 	s.setup.warnOfStrays(report)
-	s.setup.mentionImport(ctx, report)
 	settings, router, err := s.setup.settle(ctx, flags, trusted, report)
 	if err != nil {
 		return err
