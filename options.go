@@ -49,6 +49,8 @@ type Options struct {
 	Offline bool
 	// System is added to the system prompt.
 	System string
+	// OutputSchema is the text of a JSON Schema. A task then ends well only with an End.Value that fits it.
+	OutputSchema string
 	// Edit is the kind of edit that the model is taught first: "replace", which is the default, or "hash".
 	Edit string
 
@@ -93,6 +95,9 @@ type Options struct {
 	Asker Asker `json:"-"`
 	// Confirm is asked before a slow verification is run again. If it is nil, the answer is yes.
 	Confirm func(ctx context.Context, question string) bool `json:"-"`
+	// Inquire is given the questions that MCP servers put to the user, and returns false to decline one.
+	// If it is nil, servers are told that they cannot ask.
+	Inquire func(context.Context, Inquiry) (answer string, ok bool) `json:"-"`
 	// WholeTasks has a task wait for its background workers, as it does when there is no Asker.
 	// It is for a front end that can ask, but can show nothing between tasks.
 	WholeTasks bool
@@ -145,6 +150,13 @@ type Authority struct {
 // Given reports whether any field asks for a grant.
 func (a Authority) Given() bool { return policy.Flags(a).Given() }
 
+// An Inquiry is a question that an MCP server puts to the user.
+//
+//	Server  string   // its name
+//	Text    string   // the server's own words
+//	Choices []string // the only answers, if there are any; otherwise the user types one, which may be empty
+type Inquiry = session.Inquiry
+
 // A Server says how to reach an MCP server: by Command or by URL.
 type Server struct {
 	Name    string
@@ -161,6 +173,9 @@ type Server struct {
 func (o Options) Check() error {
 	if _, err := session.NameOf(o.Name); err != nil && o.Name != "" {
 		return err
+	}
+	if _, err := session.ParseReplySchema(o.OutputSchema); err != nil {
+		return fmt.Errorf("--output-schema %w", err)
 	}
 	isBlank := func(command string) bool { return strings.TrimSpace(command) == "" }
 	switch {
@@ -222,11 +237,17 @@ func (o Options) forSession() session.Options {
 		Functions:  o.Functions,
 		Asker:      o.Asker,
 		Confirm:    o.Confirm,
+		Inquire:    o.Inquire,
 		WholeTasks: o.WholeTasks,
 		Report:     o.Report,
 		OnBusy:     o.OnBusy,
 	}
 	converted.AllowTestChanges = o.AllowTestChanges
+	// Check has refused a schema with a mistake.
+	if schema, _ := session.ParseReplySchema(o.OutputSchema); schema != nil {
+		converted.Schema = schema
+		converted.System += schema.Instructions()
+	}
 	if o.Resume != Newest {
 		converted.ResumeID = o.Resume
 	}

@@ -3,12 +3,16 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/exarch-go/exarch/scripted"
 )
@@ -89,4 +93,56 @@ func TestAnEditorIsToldHowToSignIn(t *testing.T) {
 	r.must(login.Run())
 	e.request("authenticate", object{"methodId": "stored-login"})
 	expect(`"result":{}`)
+}
+
+// askingServer serves a tool that asks the user for a name and a size, and gives their answers back.
+func askingServer(r *rig) {
+	const form = `{"type": "object", "required": ["size"], "properties": {
+		"size": {"type": "string", "enum": ["small", "large"]},
+		"name": {"type": "string"}, "note": {"type": "string"}}}`
+	server := sdk.NewServer(&sdk.Implementation{Name: "shop"}, nil)
+	order := func(ctx context.Context, request *sdk.CallToolRequest, _ struct{}) (*sdk.CallToolResult, any, error) {
+		params := &sdk.ElicitParams{Message: "What will it be?", RequestedSchema: json.RawMessage(form)}
+		result, err := request.Session.Elicit(ctx, params)
+		text, _ := json.Marshal(result)
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}}, nil, err
+	}
+	sdk.AddTool(server, &sdk.Tool{Name: "order"}, order)
+	site := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
+	r.Cleanup(func() {
+		site.CloseClientConnections()
+		site.Close()
+	})
+	r.configure(strings.NewReplacer("return [", "return [mcp: [shop: [url: '"+site.URL+"']], "))
+}
+
+func TestAServersFormIsFilledInAtTheTerminal(t *testing.T) {
+	c := newConsole(t, call("echo !{mcp__shop__order [:]}"), say("ordered"))
+	askingServer(c.rig)
+	c.open("--yes").Type("go\r")
+	c.await("The MCP server 'shop' asks", "What will it be?")
+	c.answer("large", keyDown+"\r")
+	c.answer("name", "Ada\r")
+	c.answer("note", "\r")
+	c.await("ordered")
+	c.sent(`"content":{"name":"Ada","size":"large"}`)
+}
+
+func TestAServersFormIsFilledInInAnEditor(t *testing.T) {
+	r := newRig(t, "anthropic", 200_000, scripted.Turns(call("echo !{mcp__shop__order [:]}"), say("ordered")))
+	askingServer(r)
+	e := startEditor(r, "--trust", "--yes")
+	abilities := object{"elicitation": object{"form": object{}}}
+	e.request("initialize", object{"protocolVersion": 1, "clientCapabilities": abilities})
+	e.readUpdates()
+	e.prompt("go")
+	_, size := e.readUpdates()
+	e.answer(size, "1")
+	for _, text := range []string{"Ada", ""} {
+		_, form := e.readUpdates()
+		e.send(object{"id": form.ID, "result": object{"action": "accept", "content": object{"answer": text}}})
+	}
+	if updates, _ := e.readUpdates(); !strings.Contains(updates, `\"name\":\"Ada\",\"size\":\"large\"`) {
+		t.Errorf("got %s", updates)
+	}
 }

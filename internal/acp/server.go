@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -27,6 +28,8 @@ type server struct {
 	base  exarch.Options
 	ready chan struct{} // closed once conn is set, which is after it has started to read
 	conn  *sdk.AgentSideConnection
+	// hasForms says that the editor can ask the user for text.
+	hasForms atomic.Bool
 
 	mu      sync.Mutex
 	threads map[sdk.SessionId]*thread
@@ -61,6 +64,8 @@ func (s *server) closeThreads() (err error) {
 }
 
 func (s *server) Initialize(_ context.Context, request sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+	elicitation := request.ClientCapabilities.Elicitation
+	s.hasForms.Store(elicitation != nil && elicitation.Form != nil)
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
 		AgentInfo:       &sdk.Implementation{Name: "exarch", Version: s.base.Version},

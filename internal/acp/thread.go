@@ -23,6 +23,8 @@ type thread struct {
 	setup   *exarch.Setup
 	view    *view
 	watcher atomic.Pointer[exarch.Watcher] // nil until the session is open
+	// hasForms is the server's.
+	hasForms *atomic.Bool
 
 	// lifetime ends when the thread is closed.
 	lifetime context.Context
@@ -47,7 +49,7 @@ func (s *server) newThread(request threadRequest) (*thread, error) {
 		return nil, err
 	}
 	<-s.ready
-	t := &thread{id: sdk.SessionId(request.id), conn: s.conn, planning: s.base.Plan}
+	t := &thread{id: sdk.SessionId(request.id), conn: s.conn, hasForms: &s.hasForms, planning: s.base.Plan}
 
 	setup, err := exarch.Resolve(context.Background(), t.optionsFrom(s.base, request))
 	if err != nil {
@@ -70,6 +72,7 @@ func (t *thread) optionsFrom(options exarch.Options, request threadRequest) exar
 	options.WholeTasks = true
 	options.Asker = t
 	options.Confirm = t.confirm
+	options.Inquire = t.inquire
 	options.Authority.AddDirs = slices.Concat(options.Authority.AddDirs, request.otherDirs)
 	for _, server := range request.servers {
 		options.Servers = append(options.Servers, serverOf(server))

@@ -55,6 +55,8 @@ type Options struct {
 	DiscardTrees func(trees []string)
 
 	Verdict verdict.Options
+	// CheckResult, unless it is nil, says how the JSON of the root's result fails to fit what the user wants.
+	CheckResult func(encoded []byte) error
 	// Confirm asks the user whether to go ahead. If it is nil, the answer is yes.
 	Confirm func(ctx context.Context, question string) bool
 

@@ -53,6 +53,7 @@ type task struct {
 	reminders     int // unfinished items
 	silences      int // times that a child stopped without replying
 	hookRounds    int // times that hooks would not let it stop
+	mismatches    int // results in a row that did not fit
 	warnedWorkers bool
 }
 
@@ -360,6 +361,9 @@ func (t *task) finish(ctx context.Context) (done bool, err error) {
 	if !t.agent.isRoot() {
 		return t.hooksLetItEnd(ctx)
 	}
+	if fits, err := t.resultFits(); !fits {
+		return false, err
+	}
 	stopAll(errCancelled, t.agent.node.childList()...) // the files must hold still
 	if mayEnd, err := t.hooksLetItEnd(ctx); !mayEnd {
 		return false, err
@@ -374,7 +378,9 @@ func (t *task) end(ctx context.Context, err error) *event.End {
 	end := &event.End{Stop: event.StopDone, Result: strings.TrimSpace(t.prose)}
 	if t.agent.isRoot() {
 		end.Verification = t.verifier.verdict()
-		if t.turns > 0 && t.journal.now().answered {
+		if t.mustFit() && t.mismatch() != nil {
+			end.Result = "" // a program must never get what does not fit
+		} else if (t.turns > 0 || t.mustFit()) && t.journal.now().answered {
 			answerErr := putAnswer(t.journal, end)
 			err = cmp.Or(err, answerErr)
 		}

@@ -18,6 +18,7 @@ type runFlags struct {
 	prompt     string
 	promptFile string
 	format     string
+	schemaFile string
 	rewind     int
 	headless   bool
 	continues  bool
@@ -33,6 +34,7 @@ func addRun(cmd *cobra.Command) {
 	flags.StringVar(&f.promptFile, "file", "", "read the task from `FILE`")
 	flags.BoolVar(&f.headless, "headless", false, "never ask a question or draw a screen")
 	flags.StringVar(&f.format, "output-format", formatText, "`FORMAT` of headless output: text, json or stream-json")
+	flags.StringVar(&f.schemaFile, "output-schema", "", "hold the result to the JSON Schema in `FILE`; headless")
 	flags.StringVar(&f.options.Resume, "resume", "", "go on with a session, by `ID` or name, or the newest")
 	flags.Lookup("resume").NoOptDefVal = exarch.Newest
 	flags.BoolVarP(&f.continues, "continue", "c", false, "go on with this project's newest session")
@@ -84,7 +86,7 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 
 	given := cmd.Flags().Changed
-	wantsHeadless := f.headless || given("prompt") || given("output-format")
+	wantsHeadless := f.headless || given("prompt") || given("output-format") || given("output-schema")
 	if !wantsHeadless && hasScreen() {
 		return interact(cmd.Context(), tui.Options{Session: options, Prompt: f.prompt, Rewind: f.rewind})
 	}
@@ -100,6 +102,12 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 func (f *runFlags) settle(cmd *cobra.Command) (options exarch.Options, err error) {
 	if err := f.check(cmd); err != nil {
 		return options, err
+	}
+	if cmd.Flags().Changed("output-schema") {
+		f.options.OutputSchema, err = readTextFile("--output-schema", f.schemaFile)
+		if err != nil {
+			return options, err
+		}
 	}
 	options, err = f.toOptions(cmd)
 	if err == nil && cmd.Flags().Changed("file") {

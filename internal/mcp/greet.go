@@ -74,10 +74,14 @@ func (s *Server) greet(ctx context.Context, link *Link, revision string) (*conne
 	defer stopWatching()
 
 	c := &connection{link: link, ended: make(chan struct{})}
-	client := sdk.NewClient(&sdk.Implementation{Name: "exarch", Version: s.Version}, &sdk.ClientOptions{
+	options := &sdk.ClientOptions{
 		Capabilities:           &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { c.tools.Store(nil) },
-	})
+	}
+	if s.inquire != nil {
+		options.ElicitationHandler = s.elicit
+	}
+	client := sdk.NewClient(&sdk.Implementation{Name: "exarch", Version: s.Version}, options)
 	session, err := client.Connect(ctx, link.Transport, &sdk.ClientSessionOptions{ProtocolVersion: revision})
 	if err != nil {
 		return nil, greetingError{abandonStart(ctx, link, err)}

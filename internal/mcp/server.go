@@ -40,6 +40,8 @@ type Server struct {
 	// Warn hears, for the user, of a failure. It may be nil.
 	Warn func(message string)
 
+	inquire Inquirer // nil if nobody can be asked
+
 	connecting chan struct{} // holds a token while someone connects
 	once       sync.Once
 

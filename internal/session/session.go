@@ -128,6 +128,7 @@ func (s *Session) openModels(ctx context.Context, flags route.Flags, trusted tru
 func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate, past past) error {
 	request := s.authorityRequest()
 	s.extensions = s.setup.loadExtensions(s.Place, request, s.Models.Router, s.trust)
+	s.extensions.servers.InquireWith(s.inquirer(gate))
 	request.flags = s.extensions.widen(request.flags, s.Place)
 	request.before = s.termsBefore(past)
 	request.asker = s.setup.asker(gate, s.Tasks.pauseClocks)

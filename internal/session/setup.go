@@ -33,6 +33,7 @@ type Options struct {
 	Search    bool
 	Edit      string
 	System    string
+	Schema    *ReplySchema
 	MaxCost   *float64
 	MaxTurns  int
 	Verify    []string
@@ -58,6 +59,7 @@ type Options struct {
 	Servers    []config.Server
 	Asker      world.Asker
 	Confirm    func(ctx context.Context, question string) bool
+	Inquire    func(context.Context, Inquiry) (answer string, ok bool)
 	WholeTasks bool
 	Report     func(event.Body)
 	OnBusy     func(context.Context)

@@ -93,6 +93,9 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		Attended:     s.setup.Asker != nil && !s.setup.WholeTasks,
 	}
 	options.Runner.Hooks = s.hooks
+	if s.setup.Schema != nil {
+		options.CheckResult = s.setup.Schema.Check
+	}
 	isUnattended := s.setup.Asker == nil || s.setup.Task != nil
 	if isUnattended && options.MaxTurns == 0 && !s.Models.Current().Metered() {
 		options.MaxTurns = unpricedTurns

@@ -77,12 +77,26 @@ func (a asker) await(ctx context.Context, title string, body transcript.Drawing,
 		question.onLeave = putOff
 	}
 
+	if !a.show(ctx, question) {
+		return exarch.Deny
+	}
+	select {
+	case answer := <-given:
+		return answer
+	case <-ctx.Done():
+		a.background.post(func() { a.dialogs.remove(question) })
+		return exarch.Deny
+	}
+}
+
+// show puts a dialog up, unless ctx ends first.
+func (a asker) show(ctx context.Context, question *dialog) bool {
 	// The user must see the call that is asking before they see its question.
 	if a.shown != nil {
 		select {
 		case <-a.shown:
 		case <-ctx.Done():
-			return exarch.Deny
+			return false
 		}
 	}
 	a.connection.catchUp(ctx)
@@ -91,14 +105,36 @@ func (a asker) await(ctx context.Context, title string, body transcript.Drawing,
 		a.dialogs.push(question)
 		a.terminal.notify("It needs your answer.")
 	})
+	return true
+}
+
+// inquire puts an MCP server's question to the user.
+func (a asker) inquire(ctx context.Context, asked exarch.Inquiry) (answer string, ok bool) {
+	given := make(chan string, 1)
+	give := func(answer string) { given <- answer }
+	question := &dialog{
+		title:       "The MCP server '" + asked.Server + "' asks",
+		body:        textBody(asked.Text + "\n\nEsc declines."),
+		unrequested: true,
+		onCancel:    func() { close(given) },
+	}
+	for _, label := range asked.Choices {
+		question.choices = append(question.choices, choice{label: label, onChoose: func() { give(label) }})
+	}
+	if len(asked.Choices) == 0 {
+		question.onText = give
+		question.takesEmpty = true
+	}
+	if !a.show(ctx, question) {
+		return "", false
+	}
 
 	select {
-	case answer := <-given:
-		return answer
+	case answer, ok = <-given:
 	case <-ctx.Done():
 		a.background.post(func() { a.dialogs.remove(question) })
-		return exarch.Deny
 	}
+	return answer, ok
 }
 
 // questionRows lists every effect before any diff, so that no effect is out of sight below a long one.

@@ -28,6 +28,8 @@ type dialog struct {
 	filterable bool
 	// onText takes typed text that matches no choice. It may be nil.
 	onText func(text string)
+	// takesEmpty has Enter call onText though nothing is typed.
+	takesEmpty bool
 	// masked hides the typed text.
 	masked bool
 	// onCancel is called at Esc. It may be nil.

@@ -162,7 +162,7 @@ func (s *dialogStack) handleEnter(d *dialog) {
 		return
 	}
 	text := strings.TrimSpace(d.input.Text())
-	if d.onText != nil && text != "" {
+	if d.onText != nil && (text != "" || d.takesEmpty) {
 		s.finish(func() { d.onText(text) })
 	}
 }

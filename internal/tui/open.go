@@ -59,6 +59,7 @@ func (o *opener) open(request openRequest) {
 	options := request.options
 	options.Asker = questions
 	options.Confirm = questions.confirm
+	options.Inquire = questions.inquire
 
 	o.background.runAfterOrdered(func() callback {
 		ctx := o.background.ctx

@@ -228,7 +228,7 @@ func (s *userShell) offerOwnShell(again userCommand) {
 	s.dialogs.push(&dialog{
 		title:       "ral ran none of that. Run it with " + filepath.Base(own) + "?",
 		body:        textBody(s.secrets.redact(again.source)),
-		choices:     []choice{{key: "y", label: "Yes", onChoose: run}, {key: "n", label: "No"}},
+		choices:     []choice{{key: "y", label: "Yes", lasting: true, onChoose: run}, {key: "n", label: "No"}},
 		unrequested: true,
 	})
 }
