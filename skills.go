@@ -87,6 +87,11 @@ func (s *Skills) signatureOf(dir string) (Signature, error) {
 // Create writes a new skill in a new folder, with a working tool of each kind.
 func (s *Skills) Create(dir string) error { return s.setup.redacted(skill.Init(dir)) }
 
+// CreateTypeScript is Create for a tool in TypeScript, on the official MCP SDK and with tests.
+func (s *Skills) CreateTypeScript(dir string) error {
+	return s.setup.redacted(skill.InitTypeScript(dir))
+}
+
 // InstallOptions choose what Skills.Install does.
 type InstallOptions struct {
 	// Only, unless it is empty, names the one skill to install.

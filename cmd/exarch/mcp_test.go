@@ -295,3 +295,16 @@ func TestConformance(t *testing.T) {
 		})
 	}
 }
+
+func TestTheTypeScriptSkillRunsOnTheRealSDK(t *testing.T) {
+	modules := filepath.Dir(filepath.Dir(npmProgram(t, "")))
+	u := newUser(t, "")
+	u.expect("npm install", "skill", "init", "--typescript", "typed")
+	if err := os.Symlink(filepath.Join(modules, "node_modules"), u.project+"/typed/node_modules"); err != nil {
+		t.Fatal(err)
+	}
+	server := "[command: node, args: [./typed/main.ts]]"
+	u.write(filepath.Join(u.home, ".config/exarch/config.ral"), "return [mcp: [typed: "+server+"]]")
+	u.write(u.project+"/f", "a\nbbb\n")
+	u.expect(`{"length":3,"line":2}`, "ral", "-c", `to-json !{mcp__typed__longest-line [path: "$PWD/f"]}`)
+}

@@ -11,8 +11,9 @@ import (
 
 // skillFlags are the flags of all the skill commands.
 type skillFlags struct {
-	install exarch.InstallOptions
-	keyFile string
+	install    exarch.InstallOptions
+	keyFile    string
+	typescript bool
 }
 
 // A skillsFunc is the body of a command about skills.
@@ -27,6 +28,8 @@ func skillCommand() *cobra.Command {
 		"Copy skills to your own; this runs nothing and grants nothing")
 	install.Flags().StringVar(&f.install.Only, "name", "", "install only the skill with this `NAME`")
 	install.Flags().BoolVar(&f.install.Replace, "force", false, "replace a skill that is installed already")
+	create := skillSubcommand("init FOLDER", one, f.createSkill, "Write a new skill, with a working tool of each kind")
+	create.Flags().BoolVar(&f.typescript, "typescript", false, "write a typed, tested tool on the official MCP SDK")
 	sign := skillSubcommand("sign FOLDER", one, f.signSkill, "Sign every file of a skill")
 	sign.Flags().StringVar(&f.keyFile, "key", "", "the private key's `FILE`, if it is not the one from keygen")
 
@@ -34,7 +37,7 @@ func skillCommand() *cobra.Command {
 	cmd.AddCommand(
 		install,
 		sign,
-		skillSubcommand("init FOLDER", one, createSkill, "Write a new skill, with a working tool of each kind"),
+		create,
 		skillSubcommand("list", none, listSkills, "List your skills and the project's"),
 		skillSubcommand("remove NAME", one, removeSkill, "Delete an installed skill"),
 		skillSubcommand("keygen", none, showSigningKey, "Make your signing key, and print its public half"),
@@ -60,11 +63,17 @@ func withSkills(run skillsFunc) runFunc {
 	}
 }
 
-func createSkill(cmd *cobra.Command, skills *exarch.Skills, args []string) error {
-	if err := skills.Create(args[0]); err != nil {
+func (f *skillFlags) createSkill(cmd *cobra.Command, skills *exarch.Skills, args []string) error {
+	create := skills.Create
+	next := "Edit it"
+	if f.typescript {
+		create = skills.CreateTypeScript
+		next = "Edit it, and run 'npm install' and 'npm test' there"
+	}
+	if err := create(args[0]); err != nil {
 		return err
 	}
-	return printSafely(cmd.OutOrStdout(), "Wrote %s. Edit it, then: exarch skill install %[1]s\n", args[0])
+	return printSafely(cmd.OutOrStdout(), "Wrote %s. %s, then: exarch skill install %[1]s\n", args[0], next)
 }
 
 func (f *skillFlags) installSkills(cmd *cobra.Command, skills *exarch.Skills, args []string) error {

@@ -169,7 +169,8 @@ func (q fieldQuestion) wording() string {
 	if q.Description != "" {
 		text += ": " + q.Description
 	}
-	if _, labels := q.Items.list(); q.Type == "array" {
+	if q.Type == "array" {
+		_, labels := q.Items.list()
 		text += "\nAny of these, with commas between: " + strings.Join(labels, ", ")
 	}
 	switch {

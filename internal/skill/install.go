@@ -154,11 +154,16 @@ func Remove(dirs state.Dirs, name string) error {
 	return os.RemoveAll(dir)
 }
 
-//go:embed template
+//go:embed template typescript
 var template embed.FS
 
 // Init writes a new skill, with a working tool of each kind.
-func Init(dir string) error {
+func Init(dir string) error { return initFrom("template", dir) }
+
+// InitTypeScript writes a new skill with a tool on the official MCP SDK, and its tests.
+func InitTypeScript(dir string) error { return initFrom("typescript", dir) }
+
+func initFrom(folder, dir string) error {
 	dir = filepath.Clean(dir)
 	name := filepath.Base(dir)
 	if !IsName(name) {
@@ -168,9 +173,9 @@ func Init(dir string) error {
 		return fmt.Errorf("%s exists already", dir)
 	}
 	files := Files{}
-	entries, _ := fs.ReadDir(template, "template")
+	entries, _ := fs.ReadDir(template, folder)
 	for _, entry := range entries {
-		content, _ := fs.ReadFile(template, "template/"+entry.Name())
+		content, _ := fs.ReadFile(template, folder+"/"+entry.Name())
 		files[entry.Name()] = file{content: []byte(strings.ReplaceAll(string(content), "SKILL-NAME", name))}
 	}
 	return files.writeAs(dir)
