@@ -42,7 +42,7 @@ var layers = [][]string{
 	{"internal/mcp", "internal/packages", "internal/landing", "internal/pullrequest"},
 	{"internal/ready"},
 	{"internal/workspace", "internal/worktree", "internal/policy", "internal/config"},
-	{"internal/hook", "internal/instruction"},
+	{"internal/hook", "internal/instruction", "internal/agentkind", "internal/macro"},
 	{"internal/checkpoint", "internal/gitbroker", "internal/trash", "internal/rules"},
 	{"internal/gitundo"},
 	{"internal/record", "internal/tasks"},

@@ -9,11 +9,12 @@ import (
 //
 //	Text      string     // the user's words
 //	Files     []string   // paths, of text or of images, that are read under the grant
-//	Skill     string     // names a skill whose instructions go with the message
+//	Skill     string     // names a skill or a command whose instructions go with the message
 //	Documents []Document // texts that the caller already has, such as an editor's unsaved buffer
 //	Images    [][]byte   // the contents of PNG, JPEG, GIF or WebP files
 //	Input     io.Reader  // data such as a program's piped input; it may be nil
 //
+// A Text that starts with /NAME names one too, and the rest of it is the arguments.
 // A path that names no file is ignored, and a file that is long or binary is left for the model to look at.
 // Of a long Input, the model is shown both ends and told where the rest is saved.
 type Message = session.Message

@@ -94,16 +94,35 @@ func (s *Session) Expose(ctx context.Context, port int) (address string, err err
 	return address, s.setup.redacted(err)
 }
 
-// A Skill is a set of instructions that a Message can bring along.
+// A Skill is a set of instructions that a Message can bring along: a skill's, or a command's.
 type Skill struct {
-	Name        string
+	Name string
+	// FullName also says whose it is, as in project:review. It is for where a front end has a use for Name itself.
+	FullName    string
 	Description string
+	// Hint says what arguments it takes. It may be empty.
+	Hint string
 }
 
-// Skills lists the session's skills.
+// Skills lists the skills and the commands that the user can call.
+// Of several with one name, the later go by their full names.
 func (s *Session) Skills() (skills []Skill) {
-	for _, skill := range s.inner.Skills() {
-		skills = append(skills, Skill{Name: skill.Name, Description: s.setup.Redact(skill.Description)})
+	taken := map[string]bool{}
+	for _, found := range s.inner.Skills() {
+		skill := Skill{
+			Name:        found.Name,
+			FullName:    found.FullName(),
+			Description: s.setup.Redact(found.Description),
+			Hint:        s.setup.Redact(found.Hint),
+		}
+		if taken[skill.Name] {
+			skill.Name = skill.FullName
+		}
+		if !found.ForModel && !taken[skill.FullName] {
+			skills = append(skills, skill)
+		}
+		taken[found.Name] = true
+		taken[skill.FullName] = true
 	}
 	return skills
 }

@@ -42,6 +42,18 @@ type Prompt struct {
 	Words       string       `json:"words,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
 	Images      []Part       `json:"images,omitempty"`
+	// Tools come with a command of the user's, and hold until their next message.
+	Tools *Tools `json:"tools,omitempty"`
+}
+
+// Tools narrow what an agent may do. The entries are rules as Claude Code writes them, such as Bash(git add *).
+type Tools struct {
+	// Of names what has the lists.
+	Of string `json:"of"`
+	// Only, unless it is empty, is all that the agent may use. With Asks, the user is asked about the rest.
+	Only  []string `json:"only,omitempty"`
+	Asks  bool     `json:"asks,omitempty"`
+	Never []string `json:"never,omitempty"`
 }
 
 func (*Prompt) typeName() string { return "prompt" }

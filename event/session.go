@@ -77,6 +77,10 @@ type Spawn struct {
 	// Its grant is its parent's, narrowed by the grant blocks that it was started in, and then by Layers.
 	Blocks []Layer `json:"blocks,omitempty" redact:"no"`
 	Layers []Layer `json:"layers,omitempty" redact:"no"`
+	// Kind names the definition that it was started from, which may give it Tools and a limit on its Turns.
+	Kind  string `json:"kind,omitempty"`
+	Tools *Tools `json:"tools,omitempty"`
+	Turns int    `json:"turns,omitempty"`
 }
 
 func (*Spawn) typeName() string { return "spawn" }

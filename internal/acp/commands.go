@@ -1,8 +1,10 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -161,7 +163,11 @@ func (t *thread) offerCommands(skills []exarch.Skill) {
 		offered = append(offered, availableCommand(c.name, c.description, c.hint))
 	}
 	for _, skill := range skills {
-		offered = append(offered, availableCommand(skill.Name, title(skill.Description), "what to do"))
+		if slices.ContainsFunc(offered, func(c sdk.AvailableCommand) bool { return c.Name == skill.Name }) {
+			skill.Name = skill.FullName
+		}
+		hint := cmp.Or(skill.Hint, "what to do")
+		offered = append(offered, availableCommand(skill.Name, title(skill.Description), hint))
 	}
 	t.send(sdk.SessionUpdate{AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: offered}})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -25,10 +24,6 @@ func (t *thread) compose(blocks []sdk.ContentBlock) (exarch.Message, error) {
 	message.Text = strings.TrimSpace(message.Text)
 	if message.Text == "" && len(message.Documents) == 0 {
 		return message, errors.New("the prompt has no text; say what to do")
-	}
-
-	if name, _ := splitCommand(message.Text); t.hasSkill(name) {
-		message.Skill = name
 	}
 	return message, nil
 }
@@ -74,8 +69,4 @@ func (t *thread) nameOf(uri string) (name string, isWholeFile bool) {
 		return name + "#" + lines, false
 	}
 	return name, true
-}
-
-func (t *thread) hasSkill(name string) bool {
-	return slices.ContainsFunc(t.session.Skills(), func(s exarch.Skill) bool { return s.Name == name })
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/agentkind"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/runner"
@@ -49,8 +50,11 @@ type Options struct {
 	World    *guard.World
 	Profile  func(ctx context.Context, name string) (grant.Spec, error)
 	Profiles []string
-	Trees    string   // where children's own copies of the project go
-	Setup    []string // the user's commands for a new copy
+	Kinds    agentkind.Kinds
+	// HasToolLists says that a prompt may come with Tools.
+	HasToolLists bool
+	Trees        string   // where children's own copies of the project go
+	Setup        []string // the user's commands for a new copy
 	// DiscardTrees removes some of those copies.
 	DiscardTrees func(trees []string)
 
@@ -113,7 +117,7 @@ func New(opts Options) *Agent {
 	t.judge = verdict.New(opts.Verdict, root.runner)
 	t.replay(opts.History)
 	root.env = opts.Runner.Env
-	root.startRunner(opts.World, nil)
+	root.startRunner(root.underUsersCommand(opts.World), nil)
 	return root
 }
 
@@ -146,13 +150,16 @@ func (t *team) replay(history []event.Event) {
 // startRunner gives the agent its world, and a shell: a fork of parentShell, or else a new one.
 func (a *Agent) startRunner(w *guard.World, parentShell *ral.Shell) {
 	now := a.journal.now()
+	root := cmp.Or(a.node.files(), a.team.opts.Runner.Dir)
+	if !a.isRoot() {
+		w = underKind(w, a.node.spawn.Tools, root)
+	}
 	w.OnStop(func(news string) { a.TellAgent(a.name, news) })
 	// The root never waits behind its children, so that it can always cancel them.
 	var slots runner.Slots
 	if parentShell != nil {
 		slots = a.team.callSlots
 	}
-	root := cmp.Or(a.node.files(), a.team.opts.Runner.Dir)
 	a.runner.Start(runner.Start{
 		World:    w,
 		Acting:   caller{World: w, agent: a},

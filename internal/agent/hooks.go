@@ -3,6 +3,7 @@ package agent
 // This file is where the user's hooks meet an agent. With no hooks, each method here only passes its call on.
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -48,7 +49,7 @@ func (a *Agent) identity(root string) hook.Identity {
 	identity := hook.Identity{Root: root, Planning: a.Planning, Pause: a.runner.Clock.PauseFor}
 	if !a.isRoot() {
 		identity.Name = a.name
-		identity.Kind = "general-purpose"
+		identity.Kind = cmp.Or(a.node.spawn.Kind, "general-purpose")
 	}
 	return identity
 }

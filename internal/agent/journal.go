@@ -3,6 +3,7 @@ package agent
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/internal/record"
@@ -15,6 +16,8 @@ type journal struct {
 	agent   string
 	log     *record.Log
 	project *projectState
+	// tools came with the user's last message. The grant asks for them from any goroutine, with any lock held.
+	tools atomic.Pointer[event.Tools]
 
 	mu    sync.Mutex // makes writing an event and folding it one step
 	state state
@@ -43,6 +46,9 @@ func (j *journal) Record(body event.Body) error {
 func (j *journal) apply(e event.Event) {
 	j.state.apply(e)
 	j.project.apply(e)
+	if prompt, ok := e.Data.(*event.Prompt); ok && prompt.From == event.FromUser {
+		j.tools.Store(prompt.Tools)
+	}
 }
 
 // now returns the state as it is. Its list of changed files is still being edited: use changedFiles for that.

@@ -9,8 +9,12 @@ import (
 	"unicode"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/agentkind"
+	"github.com/exarch-go/exarch/internal/policy"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
+	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -29,8 +33,9 @@ type spawner struct {
 	parent  *Agent
 	options *value.Map
 
-	name  string // the child's path from the root
-	dir   string // where its shell starts
+	name  string          // the child's path from the root
+	dir   string          // where its shell starts
+	kind  *agentkind.Kind // empty if it is of none
 	spawn event.Spawn
 	tree  madeTree
 }
@@ -42,6 +47,9 @@ func startChild(call *ral.Call, c caller, options *value.Map) error {
 	if err := s.checkRequest(); err != nil {
 		return err
 	}
+	if err := s.chooseKind(); err != nil {
+		return err
+	}
 	if err := s.readOptions(); err != nil {
 		return err
 	}
@@ -50,8 +58,8 @@ func startChild(call *ral.Call, c caller, options *value.Map) error {
 		return err
 	}
 	s.tree = sharedTree()
-	if kind := s.choice("tree").Tag; kind == "own" || kind == "bare" {
-		s.spawn.Bare = kind == "bare"
+	if tree := s.choice("tree").Tag; tree == "own" || tree == "bare" || (tree == "" && s.kind.OwnTree) {
+		s.spawn.Bare = tree == "bare"
 		if err := s.makeTree(); err != nil {
 			return err
 		}
@@ -59,6 +67,7 @@ func startChild(call *ral.Call, c caller, options *value.Map) error {
 	if err := s.chooseGrant(); err != nil {
 		return err
 	}
+	s.narrowToKind()
 	return s.launch(model)
 }
 
@@ -115,6 +124,34 @@ func (s *spawner) mayAdd() error {
 	return s.parent.node.mayLaunch()
 }
 
+// chooseKind also puts the start of a sub-agent to the rules.
+func (s *spawner) chooseKind() (err error) {
+	s.kind = &agentkind.Kind{}
+	if name := textField(s.options, "kind"); name != "" {
+		s.kind, err = s.parent.team.opts.Kinds.Named(name)
+		if err != nil {
+			return err
+		}
+	}
+	s.spawn.Kind = s.kind.Name
+	s.spawn.Tools = s.kind.Tools
+	s.spawn.Turns = s.kind.MaxTurns
+	return s.caller.Use(s.call.Context(), rules.Delegating(cmp.Or(s.kind.Name, "general-purpose")))
+}
+
+// narrowToKind has the kernel keep a child from writing, if its kind has no tool for that.
+func (s *spawner) narrowToKind() {
+	tools := s.kind.Tools
+	if s.kind.ReadOnly || (tools != nil && rules.NewList(tools, s.caller.Frame, s.dir).ChangesNothing()) {
+		spec := policy.WritingNothing()
+		if s.spawn.Tree != "" {
+			spec.FS.Protect = []grant.Place{{Anchor: "absolute", Path: s.spawn.Tree}} // it is in the build cache
+		}
+		layer := event.Layer{Name: "the definition of the agent " + s.kind.Name, Spec: spec, Dir: s.dir}
+		s.spawn.Layers = append(s.spawn.Layers, layer)
+	}
+}
+
 func (s *spawner) readOptions() error {
 	s.spawn.Inherit = s.choice("type").Tag == "mnemon"
 	s.spawn.Blocks = s.caller.blocks
@@ -131,10 +168,15 @@ func (s *spawner) readOptions() error {
 }
 
 // chooseModel gives a child the worker model by default, if the user has one.
+// A kind that wants a large model gets its parent's, unless the user has a role of that name.
 func (s *spawner) chooseModel() (model provider.Client, err error) {
 	models := s.parent.team.opts.Models
 	asked := s.choice("model")
-	if asked.Tag == "" && models.HasRole(workerRole) {
+	switch wanted := s.kind.Model; {
+	case asked.Tag != "":
+	case wanted != "" && models.HasRole(wanted):
+		asked = &value.Variant{Tag: "role", Payload: value.String(wanted)}
+	case (wanted == "" || strings.Contains(wanted, "haiku")) && models.HasRole(workerRole):
 		asked = &value.Variant{Tag: "role", Payload: value.String(workerRole)}
 	}
 
@@ -211,7 +253,11 @@ func (s *spawner) launch(model provider.Client) error {
 	child.env = env
 	child.node.mergedStamp.Store(&s.tree.stamp)
 	child.startRunner(w, shell)
-	return instruct(child, s.briefing(), textField(s.options, "prompt"))
+	words := textField(s.options, "prompt")
+	if s.kind.Instructions != "" {
+		words = s.kind.Instructions + "\n\n# Your task\n" + words
+	}
+	return instruct(child, s.briefing(), words)
 }
 
 // addChild holds the parent's journal still, so that the child gets the
@@ -238,6 +284,9 @@ func (s *spawner) briefing() string {
 		}
 	} else if len(s.spawn.Layers) > 0 || len(s.spawn.Blocks) > 0 {
 		text += "Your grant is narrower than the session's. "
+	}
+	if tools := s.spawn.Tools; tools != nil && len(tools.Only) > 0 {
+		text += "Beside looking at files, you may do only the like of: " + strings.Join(tools.Only, ", ") + ". "
 	}
 	return text + "Do the task below, then call exarch-agents `reply VALUE, which ends your work, " +
 		"so see your results first. Your parent sees nothing else, not even a closing account."

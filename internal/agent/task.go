@@ -13,6 +13,7 @@ import (
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/runner"
 	"github.com/exarch-go/exarch/ral/value"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 const (
@@ -28,6 +29,8 @@ type Request struct {
 	Prompt     *event.Prompt
 	Account    *budget.Account
 	Checkpoint string
+	// Complete, if it is set, finishes Prompt by running programs in a world. It is called once the task has begun.
+	Complete func(context.Context, world.World)
 	// Extends has the verdict cover the earlier tasks' work too.
 	Extends bool
 }
@@ -176,6 +179,9 @@ func (t *task) begin(ctx context.Context, request Request) error {
 	if err := t.reviveChildren(); err != nil {
 		return err
 	}
+	if err := t.completePrompt(ctx, request); err != nil {
+		return err
+	}
 	if request.Prompt != nil {
 		return t.journal.Record(request.Prompt)
 	}
@@ -187,6 +193,9 @@ func (t *task) loop(ctx context.Context) error {
 	limit := t.opts.MaxTurns
 	if limit == 0 && !t.agent.isRoot() {
 		limit = childTurns
+	}
+	if spawn := t.agent.node.spawn; spawn != nil && spawn.Turns > 0 {
+		limit = min(limit, spawn.Turns)
 	}
 	for {
 		if ctx.Err() != nil {

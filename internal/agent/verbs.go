@@ -16,7 +16,8 @@ import (
 
 const agentsDoc = "exarch-agents VERB: sub-agents, which start with a copy of your bindings " +
 	"and run in the background. " +
-	"`start [prompt, name] with optional type (`amnemon, or `mnemon to have your conversation), " +
+	"`start [prompt, name] with optional kind (a definition in .claude/agents), " +
+	"type (`amnemon, or `mnemon to have your conversation), " +
 	"grant (`inherit, a profile such as `read-only, or `restrict GRANT; see `explain grant`), " +
 	"model (`inherit, `role NAME, `named 'provider/model'), " +
 	"budget (dollars), search, and tree (`own, for a copy of the git project with its uncommitted and ignored " +
@@ -33,7 +34,8 @@ func agentsFunction(profiles []string) ral.Function {
 		grants += " | `" + profile
 	}
 	verbs := []string{
-		"`start [prompt: String, name: String, type?: `amnemon | `mnemon, grant?: " + grants + ", search?: Bool, " +
+		"`start [prompt: String, name: String, kind?: String, type?: `amnemon | `mnemon, " +
+			"grant?: " + grants + ", search?: Bool, " +
 			"model?: `inherit | `role String | `named String, budget?: Float, tree?: `own | `bare | `shared] -> Unit",
 		"`wait [String] -> " + roster,
 		"`list -> " + roster,

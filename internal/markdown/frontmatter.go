@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -36,6 +37,16 @@ func Split(text string) (fields Fields, body string) {
 		lines = append(lines, strings.ReplaceAll(line, "\u00a0", " ")) // as it comes when pasted from a web page
 	}
 	return nil, text
+}
+
+// ErrUnclosed is for a text that [IsUnclosed].
+var ErrUnclosed = errors.New("its front matter has no end; put a line of --- after it")
+
+// IsUnclosed reports whether a text starts with fields that no line of dashes ends, so that they would pass for prose.
+func IsUnclosed(text string) bool {
+	fields, _ := Split(text)
+	closed, _ := Split(text + "\n---")
+	return fields == nil && len(closed) > 0
 }
 
 // fieldsOf takes lines with no key among them for prose between two rules.
@@ -84,6 +95,12 @@ func (f Fields) value(key string) (written string, node *yaml.Node) {
 		parsed.Value = yaml.Node{}
 	}
 	return strings.TrimSpace(written), &parsed.Value
+}
+
+// IsYAML reports whether a field is well formed, or missing.
+func (f Fields) IsYAML(key string) bool {
+	_, node := f.value(key)
+	return node.Kind != 0
 }
 
 // String returns a field on one line.

@@ -30,6 +30,7 @@ import (
 var settings = []string{
 	".exarch", ".larb", ".agents/skills", ".claude/skills", ".envrc", ".husky", ".pre-commit-config.yaml",
 	".vscode/tasks.json", ".vscode/settings.json", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json",
+	".claude/commands", ".claude/agents", ".codex/skills",
 	".claude/hooks", ".codex/config.toml", ".codex/hooks.json",
 }
 

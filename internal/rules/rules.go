@@ -2,7 +2,8 @@
 //
 // A [Set] holds the rules of the settings files. Those about files are patterns: the shell's own reads and writes are
 // matched against them, and a search of the project finds the paths to give the kernel. Those about commands are
-// matched against what ral starts. No rule allows anything.
+// matched against what ral starts. A [List] is the tools that a command or a kind of sub-agent names.
+// Neither allows anything.
 package rules
 
 import (

@@ -122,3 +122,17 @@ func (r *Runner) Restore(ctx context.Context) (lost []string, err error) {
 	}
 	return lost, nil
 }
+
+// Work runs something that is no call of the model's, but whose changes are the task's all the same.
+func (r *Runner) Work(ctx context.Context, act func()) error {
+	if err := r.opts.Prepare(ctx); err != nil {
+		return err
+	}
+	if err := r.beginWork(ctx); err != nil {
+		return err
+	}
+	defer r.endWork()
+	act()
+	r.changes.recordFound(false)
+	return nil
+}

@@ -20,6 +20,7 @@ type authorityRequest struct {
 	flags    policy.Flags
 	settings *config.Config
 	dir      string
+	session  string // its id, if the grant is a session's
 	taskCopy policy.Copy
 	server   *policy.Server // set if the grant is an MCP server's
 	readOnly bool

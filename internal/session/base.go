@@ -77,6 +77,7 @@ func (b *base) authorityRequest() authorityRequest {
 		flags:    b.setup.authorityFlags(b.settings),
 		settings: b.settings,
 		dir:      b.Place.Dir,
+		session:  b.ID,
 		taskCopy: b.taskCopy,
 		readOnly: b.trust == trust.ReadOnly,
 		noWrites: b.isReview,

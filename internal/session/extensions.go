@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/internal/agentkind"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/mcp"
 	"github.com/exarch-go/exarch/internal/policy"
@@ -25,6 +26,7 @@ type extensions struct {
 	skills  *skill.Library
 
 	// These are set once there is a grant, which has to know of the skills first.
+	kinds   agentkind.Kinds
 	env     []string
 	confirm func(context.Context, world.Item) bool
 }
@@ -43,6 +45,7 @@ func (s *Setup) loadExtensions(
 	skills := skill.Options{
 		Dirs:    place.Dirs,
 		Version: s.Version,
+		Session: request.session,
 		Dir:     place.Root(),
 		Warn:    func(text string) { report.warnf("%s", text) },
 		Secret:  func(skill, name string) (string, error) { return s.skillSecret(settings, router, skill, name) },
@@ -54,6 +57,19 @@ func (s *Setup) loadExtensions(
 	}
 	e.skills = skill.Load(skills)
 	return e
+}
+
+// loadKinds reads the definitions of sub-agents. Only full trust lets the project's own in.
+func (s *Session) loadKinds(ctx context.Context) {
+	project := ""
+	if s.trust == trust.Full {
+		project = s.Place.Project
+	}
+	kinds, problems := agentkind.Find(ctx, s.Authority.World, project, s.Place.Claude)
+	for _, problem := range problems {
+		s.reporter().warnf("%v", problem)
+	}
+	s.extensions.kinds = kinds
 }
 
 // UserServers returns the user's MCP servers. It needs no trust, and starts none.
@@ -162,8 +178,10 @@ func (e *extensions) define(shell *ral.Shell) {
 	e.skills.Define(shell)
 }
 
-// prompt tells the model which servers and skills there are.
-func (e *extensions) prompt() string { return e.servers.Prompt() + e.skills.Prompt() }
+// prompt tells the model which servers, skills and kinds of sub-agent there are.
+func (e *extensions) prompt() string {
+	return e.servers.Prompt() + e.skills.Prompt() + e.kinds.Prompt()
+}
 
 func (e *extensions) close() error {
 	e.skills.Close()

@@ -57,8 +57,12 @@ type composer struct {
 	skills *skill.Library
 	// excerpt shortens long input, and says where the whole of it has been saved.
 	excerpt func(io.Reader) string
+	env     []string
+	report  reporter
 
 	prompt event.Prompt
+	// complete is set if the prompt still lacks the text of a command, whose snippets must run first.
+	complete func(context.Context, world.World)
 }
 
 func (s *Session) composer() *composer {
@@ -69,6 +73,8 @@ func (s *Session) composer() *composer {
 		model:   s.Models.Current(),
 		skills:  s.extensions.skills,
 		excerpt: s.Tasks.Agent().Excerpt,
+		env:     s.Authority.Env,
+		report:  s.reporter(),
 	}
 }
 
@@ -83,7 +89,7 @@ func (c *composer) compose(ctx context.Context, message Message) (*event.Prompt,
 	if len(c.prompt.Attachments) > 0 {
 		c.prompt.Words = words
 	}
-	if c.prompt.Text != "" {
+	if c.prompt.Text != "" || c.complete != nil {
 		return &c.prompt, nil
 	}
 	if len(c.prompt.Images) > 0 {
@@ -98,12 +104,8 @@ func (c *composer) attachAll(ctx context.Context, message Message) error {
 			return fmt.Errorf("cannot attach %s: %w", name, err)
 		}
 	}
-	if message.Skill != "" {
-		text, err := c.skills.Text(message.Skill)
-		if err != nil {
-			return err
-		}
-		c.attach(event.AttachedSkill, message.Skill, fmt.Sprintf(" name=%q", message.Skill), c.log.Sanitize(text))
+	if err := c.attachCommand(ctx, message); err != nil {
+		return err
 	}
 	for _, document := range message.Documents {
 		c.attachText(document.Name, document.Text)
@@ -124,8 +126,12 @@ func (c *composer) attachAll(ctx context.Context, message Message) error {
 
 // attach adds sanitized text to the prompt, in a tag that is named after its kind.
 func (c *composer) attach(kind, name, attributes, text string) {
-	c.prompt.Text += fmt.Sprintf("\n\n<%s%s>\n%s\n</%[1]s>", kind, attributes, text)
+	c.enclose(kind, attributes, text)
 	c.prompt.Attachments = append(c.prompt.Attachments, event.Attachment{Kind: kind, Name: name})
+}
+
+func (c *composer) enclose(tag, attributes, text string) {
+	c.prompt.Text += fmt.Sprintf("\n\n<%s%s>\n%s\n</%[1]s>", tag, attributes, text)
 }
 
 func (c *composer) attachText(name, text string) {
@@ -169,6 +175,10 @@ func (c *composer) open(ctx context.Context, path string) (*os.File, error) {
 	if IsImage(path) && !inProject {
 		return os.Open(path)
 	}
+	return c.openUnderGrant(ctx, path)
+}
+
+func (c *composer) openUnderGrant(ctx context.Context, path string) (*os.File, error) {
 	if err := c.world.Permits(world.Effect{Kind: world.Read, Target: path}); err != nil {
 		return nil, err
 	}

@@ -145,6 +145,7 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	if err := s.openHooks(ctx, gate); err != nil {
 		return err
 	}
+	s.loadKinds(ctx)
 	s.extensions.env = s.Authority.Env
 	s.extensions.confirm = s.Authority.World.Confirm
 	return nil

@@ -81,6 +81,8 @@ func (t *Tasks) newAgent(ctx context.Context, history []event.Event) {
 		World:        s.Authority.World,
 		Profile:      s.Authority.Profile,
 		Profiles:     policy.Profiles(),
+		Kinds:        s.extensions.kinds,
+		HasToolLists: s.extensions.skills.HasToolLists(),
 		Trees:        s.trees(),
 		Setup:        s.settings.Setup,
 		DiscardTrees: s.discardTrees,
@@ -122,7 +124,8 @@ func (t *Tasks) pauseClocks() (resume func()) {
 
 // Run works on one task, under a spending limit of its own. With an empty message, the last task goes on.
 func (t *Tasks) Run(ctx context.Context, message Message) (*event.End, error) {
-	prompt, err := t.session.composer().compose(ctx, message)
+	composer := t.session.composer()
+	prompt, err := composer.compose(ctx, message)
 	if err != nil {
 		return nil, err
 	}
@@ -137,31 +140,32 @@ func (t *Tasks) Run(ctx context.Context, message Message) (*event.End, error) {
 	t.accepted = false
 	defer t.awaitUser()
 
-	end, err := t.runOne(ctx, prompt)
+	end, err := t.runOne(ctx, agent.Request{Prompt: prompt, Complete: composer.complete})
 	// A message that came just as the task ended starts another.
 	for err == nil && end.Stop.IsFinished() && root.HasUnsentWork() {
-		end, err = t.runOne(ctx, nil)
+		end, err = t.runOne(ctx, agent.Request{})
 	}
 	return end, err
 }
 
-func (t *Tasks) runOne(ctx context.Context, prompt *event.Prompt) (*event.End, error) {
+func (t *Tasks) runOne(ctx context.Context, request agent.Request) (*event.End, error) {
 	files := t.session.Files
 	t.worked.Store(true)
 	var title string
-	if prompt != nil {
-		title = prompt.Said()
+	if request.Prompt != nil {
+		title = request.Prompt.Said()
 	}
 	checkpoint, err := files.beginTask(cmp.Or(title, "(the last task, continued)"))
 	if err != nil {
 		return nil, err
 	}
 	defer files.checkHistory()
-	account := t.session.Spending.governor.StartTask()
+	request.Checkpoint = checkpoint
+	request.Account = t.session.Spending.governor.StartTask()
 	// All the work of a background task lands together, so it is judged together.
-	extends := t.session.setup.Task != nil && !t.isAfresh
+	request.Extends = t.session.setup.Task != nil && !t.isAfresh
 	t.isAfresh = false
-	return t.Agent().Run(ctx, agent.Request{Prompt: prompt, Account: account, Checkpoint: checkpoint, Extends: extends})
+	return t.Agent().Run(ctx, request)
 }
 
 // JudgeAfresh is for a background task whose copy has taken in the user's changes. Its next verdicts compare with the
@@ -170,12 +174,22 @@ func (t *Tasks) JudgeAfresh() { t.isAfresh = true }
 
 // Steer gives the agent more words of the user's, which it reads at its next step.
 func (t *Tasks) Steer(ctx context.Context, message Message) error {
-	prompt, err := t.session.composer().compose(ctx, message)
+	composer := t.session.composer()
+	prompt, err := composer.compose(ctx, message)
 	if err != nil || prompt == nil {
 		return err
 	}
 	if err := t.admit(ctx, prompt); err != nil {
 		return err
+	}
+	if composer.complete != nil {
+		// Beside a running task, undo could not tell whose a snippet's changes were.
+		const mayWrite = false
+		w, err := t.Agent().SnippetWorld(mayWrite)
+		if err != nil {
+			return err
+		}
+		composer.complete(ctx, w)
 	}
 	return t.Agent().Steer(prompt)
 }

@@ -85,6 +85,16 @@ func ReadFolder(dir string) (Files, error) {
 	})
 }
 
+// text returns the content of SKILL.md, which people also spell in other cases.
+func (files Files) text() []byte {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if strings.EqualFold(name, textFile) {
+			return files[name].content
+		}
+	}
+	return nil
+}
+
 // below returns the files in a folder, by their names there.
 func (files Files) below(dir string) Files {
 	prefix := dir + "/"

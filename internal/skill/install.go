@@ -43,7 +43,7 @@ func Install(ctx context.Context, dirs state.Dirs, source string, o InstallOptio
 	for _, dir := range skillFolders(files) {
 		own := files.below(dir)
 		where := path.Join(strings.TrimSuffix(filepath.Base(source), ".git"), dir)
-		s, _, err := parse(own[textFile].content, path.Base(where))
+		s, _, err := parse(own.text(), path.Base(where))
 		if o.Only != "" && (err != nil || s.Name != o.Only) {
 			continue
 		}
@@ -97,7 +97,7 @@ func skillFolders(files Files) (dirs []string) {
 	byLength := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
 	for _, name := range slices.SortedFunc(maps.Keys(files), byLength) {
 		inside := func(dir string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
-		if path.Base(name) == textFile && !slices.ContainsFunc(dirs, inside) {
+		if strings.EqualFold(path.Base(name), textFile) && !slices.ContainsFunc(dirs, inside) {
 			dirs = append(dirs, path.Dir(name))
 		}
 	}

@@ -3,7 +3,6 @@ package skill
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ type Options struct {
 	Dirs    state.Dirs
 	Project string // "" leaves out the project's skills
 	Version string
+	Session string // its id
 	// Env returns what any program of the session starts with, and Dir is where a skill's program does.
 	Env func() []string
 	Dir string
@@ -54,14 +54,15 @@ type content struct {
 	dir    string // the folder that programs see
 }
 
-// Load finds the skills, and warns of each that is broken.
+// Load finds the skills and the commands, and warns of each that is broken. The first of a name wins.
 func Load(options Options) *Library {
 	l := &Library{options: options}
 	skills, problems := Find(options.Dirs, options.Project)
-	for _, problem := range problems {
+	commands, more := findCommands(options.Dirs, options.Project)
+	for _, problem := range append(problems, more...) {
 		options.Warn(problem.Error())
 	}
-	for _, found := range skills {
+	for _, found := range append(skills, commands...) {
 		s := &loaded{Skill: found, options: &l.options}
 		s.content = sync.OnceValues(s.readOrWarn)
 		l.skills = append(l.skills, s)
@@ -85,7 +86,7 @@ func (l *Library) Copies() string {
 
 // needsCopy is true of the user's own skills, which are where no grant reads, and of
 // any with tools, which the agent must not be able to change.
-func (s *loaded) needsCopy() bool { return s.Own || s.HasTools }
+func (s *loaded) needsCopy() bool { return !s.IsCommand && (s.Own || s.HasTools) }
 
 // readOrWarn is readFolder, and also tells the user of a failure.
 func (s *loaded) readOrWarn() (*content, error) {
@@ -107,7 +108,7 @@ func (s *loaded) readFolder() (*content, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, text, err := parse(files[textFile].content, s.Name)
+	_, text, err := parse(files.text(), s.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -123,45 +124,12 @@ func (s *loaded) readFolder() (*content, error) {
 	return c, files.writeAs(c.dir)
 }
 
-// Skills returns them all, by name.
+// Skills returns them all: the skills by name, and then the commands. Several may have one name.
 func (l *Library) Skills() (skills []*Skill) {
 	for _, s := range l.skills {
 		skills = append(skills, s.Skill)
 	}
 	return skills
-}
-
-// Text returns a skill's instructions, and where its other files are.
-func (l *Library) Text(name string) (string, error) {
-	var names []string
-	for _, s := range l.skills {
-		names = append(names, s.Name)
-		if s.Name == name {
-			return s.text()
-		}
-	}
-	if near := diag.Nearest(name, slices.Values(names)); near != "" {
-		return "", fmt.Errorf("there is no skill %q; did you mean %s?", name, near)
-	}
-	return "", fmt.Errorf("there is no skill %q; `skill-list` gives them all", name)
-}
-
-func (s *loaded) text() (string, error) {
-	c, err := s.content()
-	if err != nil {
-		return "", err
-	}
-	text := c.text
-	isOwnFile := func(name string) bool { return name == textFile || name == signatureFile || name == manifestFile }
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(c.files)), isOwnFile)
-	if len(others) > 0 {
-		list := diag.Clip(strings.Join(others, ", "), fileListRoom)
-		text += fmt.Sprintf("\n\nThis skill's other files are in %s: %s", c.dir, list)
-	}
-	if s.HasTools {
-		text += fmt.Sprintf("\n\n`explain skill__%s` lists its tools.", s.Name)
-	}
-	return text, nil
 }
 
 // Limits on what the model is shown, in bytes.
@@ -173,7 +141,7 @@ const (
 
 // offered returns the skills that the model may choose by itself.
 func (l *Library) offered() []*Skill {
-	return slices.DeleteFunc(l.Skills(), func(s *Skill) bool { return s.ForUser })
+	return slices.DeleteFunc(l.Skills(), func(s *Skill) bool { return s.ForUser || s.IsCommand })
 }
 
 // Prompt lists the skills for the model.
@@ -203,9 +171,9 @@ func (l *Library) Define(shell *ral.Shell) {
 	shell.DefineSection("Skills", ral.Function{
 		Name: "skill",
 		Type: "String -> String",
-		Doc:  "skill NAME: a skill's instructions.",
-		Run: func(_ *ral.Call, args []value.Value) (value.Value, error) {
-			text, err := l.Text(value.Text(args[0]))
+		Doc:  "skill NAME: a skill's instructions, or a command's. Arguments may follow the name, in one string.",
+		Run: func(call *ral.Call, args []value.Value) (value.Value, error) {
+			text, err := l.read(call, value.Text(args[0]))
 			return value.String(text), err
 		},
 	}, ral.Function{

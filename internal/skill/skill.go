@@ -1,4 +1,4 @@
-// Package skill finds Agent Skills folders, and offers their text and their tools in ral.
+// Package skill finds Agent Skills folders and commands, and offers their text and their tools in ral.
 //
 // A skill's text is advice to the model. Its tools run in the sandbox, under
 // both the skill's manifest and the caller's grant, from a private copy of the
@@ -12,14 +12,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/internal/markdown"
+	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/internal/state"
-	"github.com/exarch-go/exarch/internal/textfile"
 )
 
 const (
@@ -31,16 +30,37 @@ const (
 	longestName = 64
 )
 
-// A Skill is a folder, and what the front of its SKILL.md says.
+// The scopes say whose a skill is, and start its full name.
+const (
+	projectScope = "project"
+	userScope    = "user"
+	codexScope   = "prompts"
+)
+
+// A Skill is a folder, and what the front of its SKILL.md says. Or else it is a command, which is one such file.
 type Skill struct {
 	Name, Description string
-	Dir               string
+	// Hint says what arguments it takes.
+	Hint string
+	Dir  string
 	// Own is set if the user installed it, and not set if it came with the project.
-	Own      bool
-	HasTools bool
-	// ForUser is set if the skill asks not to be offered to the model.
-	ForUser bool
+	Own       bool
+	HasTools  bool
+	IsCommand bool
+	// ForUser is set if the skill asks not to be offered to the model, and ForModel if not to the user.
+	ForUser, ForModel bool
+
+	scope    string
+	alias    string   // another name that it is found by
+	file     string   // that has its text
+	body     string   // of a command
+	names    []string // of its arguments
+	toolList *event.Tools
+	delegate string // the kind of sub-agent that is to carry it out, if any is
 }
+
+// FullName says whose the skill is too, for where its name is taken.
+func (s *Skill) FullName() string { return s.scope + ":" + s.Name }
 
 // InstallDir is where `skill install` puts skills.
 func InstallDir(dirs state.Dirs) string { return filepath.Join(dirs.Config, "skills") }
@@ -50,11 +70,16 @@ func InstallDir(dirs state.Dirs) string { return filepath.Join(dirs.Config, "ski
 func Find(dirs state.Dirs, project string) (skills []*Skill, problems []error) {
 	var projectFolders []string
 	if project != "" {
-		for _, dir := range []string{".exarch", ".agents", ".claude"} {
+		for _, dir := range []string{".exarch", ".agents", ".claude", ".codex"} {
 			projectFolders = append(projectFolders, filepath.Join(project, dir, "skills"))
 		}
 	}
 	ownFolders := []string{InstallDir(dirs), filepath.Join(dirs.Home, ".agents", "skills")}
+	for _, dir := range []string{dirs.Claude, dirs.Codex} {
+		if dir != "" {
+			ownFolders = append(ownFolders, filepath.Join(dir, "skills"))
+		}
+	}
 
 	seen := map[string]bool{}
 	for i, folder := range slices.Concat(projectFolders, ownFolders) {
@@ -68,6 +93,10 @@ func Find(dirs state.Dirs, project string) (skills []*Skill, problems []error) {
 			case !seen[s.Name]:
 				seen[s.Name] = true
 				s.Own = i >= len(projectFolders)
+				s.scope = projectScope
+				if s.Own {
+					s.scope = userScope
+				}
 				skills = append(skills, s)
 			}
 		}
@@ -96,7 +125,16 @@ func Open(dir string) (*Skill, error) {
 		return nil, err
 	}
 	defer root.Close()
-	text, err := readFile(root, textFile, longestText)
+	name := textFile
+	if _, err := root.Lstat(name); err != nil {
+		entries, _ := fs.ReadDir(root.FS(), ".")
+		for _, entry := range entries {
+			if strings.EqualFold(entry.Name(), textFile) {
+				name = entry.Name()
+			}
+		}
+	}
+	text, err := readFile(root, name, longestText)
 	if err != nil {
 		return nil, err
 	}
@@ -107,62 +145,59 @@ func Open(dir string) (*Skill, error) {
 	}
 	_, manifestErr := root.Lstat(manifestFile)
 	s.Dir = dir
+	s.file = filepath.Join(dir, name)
 	s.HasTools = manifestErr == nil
 	return s, nil
 }
 
 // parse splits a SKILL.md into its front matter and its text.
 func parse(content []byte, folderName string) (s *Skill, body string, err error) {
-	text, err := textfile.Decode(content)
-	if err != nil {
-		return nil, "", fmt.Errorf("%s %w", textFile, err)
-	}
-	text = strings.ReplaceAll(text, "\r", "\n")
-	rest, opened := strings.CutPrefix(strings.TrimLeft(text, " \n"), "---")
-	matter, body, closed := strings.Cut(rest, "\n---")
-	if !opened || !closed {
-		return nil, "", fmt.Errorf("%s must start with `name` and `description` between two lines of ---", textFile)
-	}
-	front, err := parseFrontMatter(matter)
-	if err != nil {
-		return nil, "", err
+	text := markdown.Text(content)
+	fields, body := markdown.Split(text)
+	plain := func(name string) string { return strings.ToLower(oneLine(name, "-")) }
+	name := plain(fields.String("name"))
+	switch {
+	case strings.Contains(text, "\x00"):
+		return nil, "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", textFile)
+	case markdown.IsUnclosed(text):
+		return nil, "", fmt.Errorf("%s: %w", textFile, markdown.ErrUnclosed)
+	case !IsName(name) && !fields.IsYAML("name"):
+		return nil, "", fmt.Errorf("the front matter of %s is not YAML: mend its `name`", textFile)
+	case !IsName(name) && !strings.ContainsAny(name, `/\`):
+		name = plain(strings.NewReplacer(".", " ", ":", " ").Replace(folderName)) // its own is a title, or missing
 	}
 
-	s = &Skill{
-		Name:        strings.ToLower(oneLine(cmp.Or(front.Name, folderName), "-")),
-		Description: oneLine(front.Description, " "),
-		ForUser:     front.ForUser,
-	}
+	s = describe(name, fields, body)
+	s.alias = plain(folderName)
 	switch {
 	case s.Description == "":
 		return nil, "", fmt.Errorf("%s has no `description`, which is how a model knows when to use it", textFile)
 	case !IsName(s.Name):
 		return nil, "", fmt.Errorf("the name %.80q must be at most 64 letters, digits, `-` and single `_`", s.Name)
 	}
-	return s, strings.TrimSpace(body), nil
+	return s, body, nil
 }
 
-type frontMatter struct {
-	Name, Description string
-	ForUser           bool `yaml:"disable-model-invocation"`
-}
-
-func parseFrontMatter(text string) (*frontMatter, error) {
-	text = strings.ReplaceAll(text, "\u00a0", " ") // as it comes when pasted from a web page
-	var front frontMatter
-	strictErr := yaml.Unmarshal([]byte(text), &front)
-	if strictErr == nil {
-		return &front, nil
+// describe reads the fields that skills and commands share. With no description, the first line serves.
+func describe(name string, fields markdown.Fields, body string) *Skill {
+	firstLine, _, _ := strings.Cut(body, "\n")
+	description := cmp.Or(fields.String("description"), strings.TrimLeft(firstLine, "# "))
+	s := &Skill{
+		Name:        name,
+		Description: oneLine(description+" "+fields.String("when-to-use"), " "),
+		Hint:        fields.String("argument-hint"),
+		ForUser:     fields.Bool("disable-model-invocation", false),
+		ForModel:    !fields.Bool("user-invocable", true),
+		names:       strings.Fields(strings.Join(fields.List("arguments"), " ")),
+		toolList:    rules.ToolsIn(fields, "allowed-tools", "/"+name),
 	}
-
-	// Many skills have a colon or brackets in a bare value, which other agents read as text. Quote those, and retry.
-	bareValue := regexp.MustCompile(`(?m)^([\w-]+): +([^"'\[{|>\s].*: .*|\[.*\] .*)$`)
-	quoted := bareValue.ReplaceAllString(text, "$1: |-\n  $2")
-	if err := yaml.Unmarshal([]byte(quoted), &front); err != nil {
-		reason := strings.TrimPrefix(strictErr.Error(), "yaml: ")
-		return nil, fmt.Errorf("the front matter of %s is not YAML: %s", textFile, oneLine(reason, " "))
+	if s.names != nil && strings.Contains(fields.String("arguments"), ":") {
+		s.names = nil // some other agent's records
 	}
-	return &front, nil
+	if fields.String("context") == "fork" {
+		s.delegate = cmp.Or(fields.String("agent"), "general-purpose")
+	}
+	return s
 }
 
 // oneLine joins the words of a text with gap.

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -148,7 +149,7 @@ func (c *commands) builtin() []command {
 	}
 }
 
-// all returns the built-in commands, and one for each of the session's skills whose name is free.
+// all returns the built-in commands, and one for each of the session's own. Those go by their full names if they must.
 func (c *commands) all() []command {
 	all := c.builtin()
 	if c.goBack != nil {
@@ -159,9 +160,10 @@ func (c *commands) all() []command {
 		return all
 	}
 	for _, skill := range c.connection.session.Skills() {
-		if _, taken := findCommand(all, skill.Name); !taken {
-			all = append(all, c.skillCommand(skill))
+		if _, taken := findCommand(all, skill.Name); taken {
+			skill.Name = skill.FullName
 		}
+		all = append(all, c.skillCommand(skill))
 	}
 	return all
 }
@@ -200,8 +202,23 @@ func (c *commands) skillCommand(skill exarch.Skill) command {
 			Skill: skill.Name,
 		})
 	}
-	summary := "skill: " + skill.Description
-	return command{name: skill.Name, arguments: "[TEXT]", summary: summary, needs: needsSession, run: send}
+	// The brackets make the arguments optional, which they always are.
+	arguments := cmp.Or(skill.Hint, "TEXT")
+	if !strings.HasPrefix(arguments, "[") {
+		arguments = "[" + arguments + "]"
+	}
+	return command{name: skill.Name, arguments: arguments, summary: skill.Description, needs: needsSession, run: send}
+}
+
+// findByOtherName finds the one skill or command whose full name ends so, as project:git:commit does in commit.
+func (c *commands) findByOtherName(name string) (_ command, found bool) {
+	isOther := func(s exarch.Skill) bool { return !strings.HasSuffix(":"+s.FullName, ":"+strings.ToLower(name)) }
+	skills := slices.DeleteFunc(slices.Clone(c.connection.session.Skills()), isOther)
+	if len(skills) != 1 {
+		return command{}, false
+	}
+	skills[0].Name = skills[0].FullName
+	return c.skillCommand(skills[0]), true
 }
 
 // splitCommand splits a line that starts with a slash into the command's name and its arguments.
@@ -217,6 +234,9 @@ func (c *commands) run(line string) bool {
 		name = "quit"
 	}
 	command, found := findCommand(c.all(), name)
+	if !found && c.connection.session != nil {
+		command, found = c.findByOtherName(name)
+	}
 	if !found {
 		c.prompt.hint = "no such command; a space before it sends it as text"
 		return false

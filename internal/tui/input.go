@@ -132,8 +132,12 @@ func (m *model) submit() {
 	case m.prompt.isShellCommand():
 		accepted = m.shell.run(text, m.connection.session)
 	default:
+		message := exarch.Message{Text: text, Files: mentionedPaths(draft)}
+		if strings.HasPrefix(text, "/") && !startsWithPath(text) {
+			message.Text = " " + text // or the session would take it for a command
+		}
 		m.viewport.showLatest()
-		m.tasks.send(exarch.Message{Text: text, Files: mentionedPaths(draft)})
+		m.tasks.send(message)
 	}
 	if accepted {
 		prompt.editor.Set("")
