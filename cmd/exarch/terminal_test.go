@@ -276,6 +276,19 @@ func TestFilesImagesAndSkillsAreAttached(t *testing.T) {
 	c.sent("/tidy gently", "Sweep under the rug.")
 }
 
+func TestTheProjectsCommandsInTheTerminal(t *testing.T) {
+	c := newConsole(t, say("reviewed"), say("committed"), say("read as text")).window(100, 40)
+	c.write(".claude/commands/review.md", "---\nargument-hint: <file>\n---\nOur way to review $1.\n")
+	c.write(".claude/commands/git/commit.md", "Commit on !`echo the branch`.\n")
+	c.open().Type("/project:rev")
+	c.await("Our way to review")
+	c.enter("\ta.go", "reviewed")
+	c.sent("Our way to review a.go.")
+	c.enter("/commit now", "committed")
+	c.sent("Commit on the branch.")
+	c.enter(" /git:comit is a slip", "read as text")
+}
+
 func TestEachChildHasAView(t *testing.T) {
 	delegate := call("exarch-tasks `add 'Ask the scout'\n" +
 		"exarch-agents `start [name: scout, prompt: 'Look around.']\n" +

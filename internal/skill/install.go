@@ -44,6 +44,9 @@ func Install(ctx context.Context, dirs state.Dirs, source string, o InstallOptio
 		own := files.below(dir)
 		where := path.Join(strings.TrimSuffix(filepath.Base(source), ".git"), dir)
 		s, _, err := parse(own.text(), path.Base(where))
+		if err == nil {
+			err = s.checkDescribed()
+		}
 		if o.Only != "" && (err != nil || s.Name != o.Only) {
 			continue
 		}

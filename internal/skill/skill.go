@@ -50,13 +50,14 @@ type Skill struct {
 	// ForUser is set if the skill asks not to be offered to the model, and ForModel if not to the user.
 	ForUser, ForModel bool
 
-	scope    string
-	alias    string   // another name that it is found by
-	file     string   // that has its text
-	body     string   // of a command
-	names    []string // of its arguments
-	toolList *event.Tools
-	delegate string // the kind of sub-agent that is to carry it out, if any is
+	isDescribed bool // in its front matter
+	scope       string
+	alias       string   // another name that it is found by
+	file        string   // that has its text
+	body        string   // of a command
+	names       []string // of its arguments
+	toolList    *event.Tools
+	delegate    string // the kind of sub-agent that is to carry it out, if any is
 }
 
 // FullName says whose the skill is too, for where its name is taken.
@@ -85,6 +86,10 @@ func Find(dirs state.Dirs, project string) (skills []*Skill, problems []error) {
 	for i, folder := range slices.Concat(projectFolders, ownFolders) {
 		for _, dir := range subfolders(folder) {
 			s, err := Open(dir)
+			isClaudes := filepath.Dir(folder) == dirs.Claude || filepath.Base(filepath.Dir(folder)) == ".claude"
+			if err == nil && !isClaudes {
+				err = s.checkDescribed()
+			}
 			switch {
 			case errors.Is(err, fs.ErrNotExist):
 			// A folder without a SKILL.md is not a skill.
@@ -169,13 +174,22 @@ func parse(content []byte, folderName string) (s *Skill, body string, err error)
 
 	s = describe(name, fields, body)
 	s.alias = plain(folderName)
+	s.isDescribed = fields.String("description") != ""
 	switch {
 	case s.Description == "":
-		return nil, "", fmt.Errorf("%s has no `description`, which is how a model knows when to use it", textFile)
+		return nil, "", s.checkDescribed()
 	case !IsName(s.Name):
 		return nil, "", fmt.Errorf("the name %.80q must be at most 64 letters, digits, `-` and single `_`", s.Name)
 	}
 	return s, body, nil
+}
+
+// checkDescribed holds a skill to the Agent Skills format. Only Claude Code does without a description.
+func (s *Skill) checkDescribed() error {
+	if s.isDescribed {
+		return nil
+	}
+	return fmt.Errorf("%s must start with `name` and `description` between two lines of ---", textFile)
 }
 
 // describe reads the fields that skills and commands share. With no description, the first line serves.
