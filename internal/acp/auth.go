@@ -53,9 +53,9 @@ func (s *server) Authenticate(ctx context.Context, request sdk.AuthenticateReque
 	return sdk.AuthenticateResponse{}, withMessage(sdk.NewAuthRequired(nil), err)
 }
 
-// promptFailure has the editor offer its ways to sign in, if the user has set up no provider.
+// promptFailure has the editor offer its ways to sign in, if the session could not start for want of a model.
 func promptFailure(err error) error {
-	if errors.Is(err, exarch.ErrNoModel) {
+	if _, lacksModel := errors.AsType[exarch.ModelError](err); lacksModel {
 		return withMessage(sdk.NewAuthRequired(nil), err)
 	}
 	return failed(err)
