@@ -29,7 +29,10 @@ func codecs() []eval.Function {
 			fromJSONAt),
 		row("from-jsonl", "[_a]", "Decodes one JSON value from each line of stdin that is not blank.",
 			decoder(decodeJSONLines)),
-		row("from-csv", "[_a]", "Decodes stdin as CSV with a header row. Every cell is a String.", decoder(decodeCSV)),
+		row("from-csv", "[_a]",
+			"Decodes stdin as CSV with a header row, split at commas, tabs or semicolons as that is. "+
+				"Every cell is a String.",
+			decoder(decodeCSV)),
 		row("json-or", "_a -> [String] -> b:data -> _a",
 			"Reads decoded data that may be missing or null: json-or DEFAULT [KEYS] VALUE.",
 			pure(jsonOr)),

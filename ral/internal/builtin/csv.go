@@ -16,7 +16,9 @@ func decodeCSV(t thread, s string) (value.Value, error) {
 	if _, err := strictText(s); err != nil {
 		return nil, err
 	}
-	reader := csv.NewReader(strings.NewReader(tidyRows(s)))
+	separator, s := findSeparator(tidyRows(s))
+	reader := csv.NewReader(strings.NewReader(s))
+	reader.Comma = separator
 	header, err := reader.Read()
 	if err == io.EOF {
 		return value.NewList(nil), nil
@@ -50,6 +52,27 @@ func decodeCSV(t thread, s string) (value.Value, error) {
 		}
 		rows = append(rows, value.NewSorted(layout.Keys, cells))
 	}
+}
+
+// findSeparator returns the comma, or what spreadsheets use in its place: the character that a first line such as
+// "sep=;" names, or else the tab or semicolon of a header that has no comma. It also returns s without such a line.
+func findSeparator(s string) (separator rune, rest string) {
+	header, _, _ := strings.Cut(strings.TrimLeft(s, "\n"), "\n")
+	if named, isHint := strings.CutPrefix(header, "sep="); isHint && len(named) == 1 {
+		return rune(named[0]), strings.Replace(s, header, "", 1)
+	}
+	var unquoted strings.Builder
+	for i, piece := range strings.Split(header, `"`) {
+		if i%2 == 0 {
+			unquoted.WriteString(piece)
+		}
+	}
+	for _, separator := range ",\t;" {
+		if strings.ContainsRune(unquoted.String(), separator) {
+			return separator, s
+		}
+	}
+	return ',', s
 }
 
 // tidyRows makes CSV as Go's reader expects it, and keeps the count of lines. Outside quotes, a carriage return ends a
