@@ -164,12 +164,13 @@ func TestCheckoutKeepsWhatTheUserHasNotCommitted(t *testing.T) {
 			{inShell("test ! -e .mcp.json; git stash pop -q"), ranWell},
 			hasFiles("new new edited new", `M .vscode/settings.json\s+\?\? .mcp.json`),
 			{inShell("git clean -fdxq"), `\.husky.* is protected from programs`},
-			{"cat .husky/_/h .claude/settings.local.json", `generated\s+local`},
+			{"cat .husky/_/h .claude/settings.local.json", `generated\s+."local"`},
 		},
 	)
 	onEachBackEnd(t, steps, func(t *trial) {
 		t.before = withHistory + uncommitted +
-			"mkdir .claude; echo local > .claude/settings.local.json; echo .claude > .git/info/exclude"
+			"mkdir .claude; echo '{\"local\": 1}' > .claude/settings.local.json; " +
+			"echo .claude > .git/info/exclude"
 		t.run()
 	})
 }
