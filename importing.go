@@ -15,6 +15,8 @@ type ImportPlan struct {
 	Omissions []ImportOmission
 	// Present is how many things the config has already.
 	Present int
+	// Unread is how many of the omissions are files that could not be read.
+	Unread int
 }
 
 // An ImportItem is one server, hook, rule, provider or model that can be copied into the user's config.
@@ -63,7 +65,7 @@ func (s *Setup) Import(ctx context.Context, items ...ImportItem) error {
 }
 
 func (s *Setup) importPlan(found importer.Plan) ImportPlan {
-	plan := ImportPlan{Present: found.Present}
+	plan := ImportPlan{Present: found.Present, Unread: found.Unread}
 	for _, item := range found.Items {
 		shown := ImportItem{
 			Title:     s.Redact(item.Title),

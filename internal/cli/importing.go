@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"strings"
 
@@ -49,23 +50,32 @@ func (f *importFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	printSafely(out, "%s", report.ImportOmissions(plan.Omissions))
-
-	place := setup.Place()
-	config := place.Abbreviate(place.ConfigFile())
-	switch {
-	case len(accepted) > 0:
+	if len(accepted) > 0 {
 		if err := setup.Import(ctx, accepted...); err != nil {
 			return err
 		}
-		return printSafely(out, "Added %s to %s.\n", phrase.Count(len(accepted), "setting"), config)
-	case len(plan.Items) > 0 && !hasKeyboard():
-		return printSafely(out, "Nothing was changed. To accept all of it, run 'exarch import --yes'.\n")
-	case len(plan.Items) > 0:
-		return printSafely(out, "Nothing was changed.\n")
-	case plan.Present > 0:
-		return printSafely(out, "There is nothing new to import: %s has the rest already.\n", config)
 	}
-	return printSafely(out, "There is nothing to import.\n")
+	printSafely(out, "%s\n", importOutcome(setup.Place(), plan, len(accepted)))
+	if plan.Unread > 0 {
+		return fmt.Errorf("%s could not be read, as listed above; mend that, and import again",
+			phrase.Count(plan.Unread, "file"))
+	}
+	return nil
+}
+
+func importOutcome(place exarch.Place, plan exarch.ImportPlan, added int) string {
+	config := place.Abbreviate(place.ConfigFile())
+	switch {
+	case added > 0:
+		return fmt.Sprintf("Added %s to %s.", phrase.Count(added, "setting"), config)
+	case len(plan.Items) > 0 && !hasKeyboard():
+		return "Nothing was changed. To accept all of it, run 'exarch import --yes'."
+	case len(plan.Items) > 0:
+		return "Nothing was changed."
+	case plan.Present > 0:
+		return "There is nothing new to import: " + config + " has the rest already."
+	}
+	return "There is nothing to import."
 }
 
 // choose shows each item, and returns those that are accepted.

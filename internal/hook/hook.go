@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/ral/diag"
 )
 
@@ -28,6 +29,7 @@ const (
 	SessionStart       Event = "SessionStart"
 	UserPromptSubmit   Event = "UserPromptSubmit"
 	PreToolUse         Event = "PreToolUse"
+	PermissionRequest  Event = "PermissionRequest"
 	PostToolUse        Event = "PostToolUse"
 	PostToolUseFailure Event = "PostToolUseFailure"
 	PreCompact         Event = "PreCompact"
@@ -41,14 +43,14 @@ const (
 // Events lists them all.
 func Events() []Event {
 	return []Event{
-		SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, PostToolUseFailure, PreCompact,
-		SubagentStart, SubagentStop, Stop, Notification, SessionEnd,
+		SessionStart, UserPromptSubmit, PreToolUse, PermissionRequest, PostToolUse, PostToolUseFailure,
+		PreCompact, SubagentStart, SubagentStop, Stop, Notification, SessionEnd,
 	}
 }
 
 // IsAboutTools reports whether the event's matchers name tools.
 func (e Event) IsAboutTools() bool {
-	return e == PreToolUse || e == PostToolUse || e == PostToolUseFailure
+	return e == PreToolUse || e == PermissionRequest || e == PostToolUse || e == PostToolUseFailure
 }
 
 // Guards reports whether the event's hooks decide if something may happen.
@@ -89,6 +91,8 @@ func (h Hook) Check() error {
 	switch {
 	case strings.TrimSpace(h.Command) == "":
 		return errors.New("the hook's command is empty")
+	case strings.Contains(h.Line(), "\x00"):
+		return errors.New("the hook's command holds a NUL, which no program can be given")
 	case h.Timeout < 0:
 		return errors.New("`timeout` is in seconds, and cannot be negative")
 	case h.If != "" && !h.Event.IsAboutTools():
@@ -97,8 +101,16 @@ func (h Hook) Check() error {
 	if _, err := parseCondition(h.If); err != nil {
 		return err
 	}
-	_, err := parseMatcher(h.Matcher)
-	return err
+	if _, err := parseMatcher(h.Matcher); err != nil || !h.Event.IsAboutTools() {
+		return err
+	}
+	// A guard that can never run would be trusted all the same.
+	mayNameServer := phrase.Mentions(h.Matcher, "mcp", "__", ".*", ".+") && !strings.Contains(h.Matcher, toolBash+"(")
+	if !slices.ContainsFunc(Tools(), h.Sees) && !mayNameServer {
+		return fmt.Errorf("the matcher %q takes no tool; hooks see %s and mcp__SERVER__TOOL, "+
+			"and `if` looks at their arguments", h.Matcher, strings.Join(Tools(), ", "))
+	}
+	return nil
 }
 
 func unknownEvent(unknown Event) error {
@@ -136,7 +148,7 @@ func (h Hook) timeout() time.Duration {
 	switch {
 	case h.Event == SessionEnd:
 		return cmp.Or(h.Timeout, endTimeout)
-	case h.Event.Guards():
+	case h.Event.Guards() || h.Event == PermissionRequest:
 		return cmp.Or(h.Timeout, guardTimeout)
 	}
 	return cmp.Or(h.Timeout, defaultTimeout)
@@ -151,7 +163,13 @@ func parseMatcher(matcher string) (func(name string) bool, error) {
 	}
 	if strings.Trim(matcher, inLists) == "" {
 		names := strings.FieldsFunc(matcher, func(r rune) bool { return r == '|' || r == ',' || r == ' ' })
-		return func(name string) bool { return slices.Contains(names, name) }, nil
+		return func(subject string) bool {
+			// The name of an MCP server stands for its tools.
+			isSubject := func(name string) bool {
+				return name == subject || (strings.HasPrefix(name, "mcp__") && strings.HasPrefix(subject, name+"__"))
+			}
+			return slices.ContainsFunc(names, isSubject)
+		}, nil
 	}
 	pattern, err := regexp.Compile(matcher)
 	if err != nil {

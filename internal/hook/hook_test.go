@@ -42,6 +42,9 @@ func TestReplies(t *testing.T) {
 		{event: SessionStart, stdout: `{"hookSpecificOutput": {"additionalContext": "x"}}`, context: "x"},
 		{event: SessionStart, status: 1, stdout: "half"},
 		{event: PostToolUse, stdout: "formatted"},
+		{event: PermissionRequest, stdout: `{"hookSpecificOutput": {"decision": {"behavior": "allow"}}}`},
+		{event: PermissionRequest, objection: "says: x",
+			stdout: `{"hookSpecificOutput": {"decision": {"behavior": "deny", "message": "x"}}}`},
 		{event: Stop, status: 1},
 		{event: Stop, stdout: `{"decision": "block", "reason": "run the tests"}`, objection: "run the tests"},
 	}
@@ -66,18 +69,35 @@ func FuzzReply(f *testing.F) {
 func TestMatchers(t *testing.T) {
 	names := []string{"Bash", "Edit", "Write", "mcp__git-hub__list", "mcp__db__Edit"}
 	for matcher, want := range map[string]string{
-		"":               strings.Join(names, " "),
-		"*":              strings.Join(names, " "),
-		"Edit":           "Edit",
-		"Edit | Write":   "Edit Write",
-		"Write, Bash":    "Bash Write",
-		"mcp__git-hub.*": "mcp__git-hub__list",
-		"^(Bash|Edit)$":  "Bash Edit",
-		"bash":           "",
+		"":                 strings.Join(names, " "),
+		"*":                strings.Join(names, " "),
+		"Edit":             "Edit",
+		"Edit | Write":     "Edit Write",
+		"Write, Bash":      "Bash Write",
+		"mcp__git-hub.*":   "mcp__git-hub__list",
+		"^(Bash|Edit)$":    "Bash Edit",
+		"mcp__db|mcp__git": "mcp__db__Edit",
+		"bash":             "",
 	} {
 		isUnseen := func(name string) bool { return !(Hook{Matcher: matcher}).Sees(name) }
 		if got := strings.Join(slices.DeleteFunc(slices.Clone(names), isUnseen), " "); got != want {
 			t.Errorf("%q takes %q, want %q", matcher, got, want)
+		}
+	}
+}
+
+func TestAHookThatCouldNeverRunIsRefused(t *testing.T) {
+	for _, h := range []Hook{
+		{Event: "pretooluse", Command: "x"},
+		{Event: PreToolUse, Command: " "},
+		{Event: PreToolUse, Command: "x", Matcher: "bash"},
+		{Event: PreToolUse, Command: "x", Matcher: "Bash(git .*)"},
+		{Event: PreToolUse, Command: "x", Matcher: "Edit|("},
+		{Event: PreToolUse, Command: "x", If: "git push"},
+		{Event: Stop, Command: "x", If: "Bash(git *)"},
+	} {
+		if h.Check() == nil {
+			t.Errorf("%+v passed", h)
 		}
 	}
 }
@@ -172,10 +192,11 @@ func TestScriptsAreFoundInACommand(t *testing.T) {
 		`cd "$HOME" && python3.12 ~/x.py`:                     "x.py",
 		`python3 "$(git rev-parse --show-toplevel)/x.py"`:     "x.py",
 		`s="$CLAUDE_PROJECT_DIR/x.py"; [ ! -f "$s" ] || "$s"`: "x.py",
+		`sh "a b.sh" python3 x.py log`:                        "a b.sh,x.py",
 		`cat log; ruff format x.py; ./missing.sh`:             "",
 	} {
 		got := strings.Join(Hook{Command: command}.Scripts(project, project), ",")
-		if strings.TrimPrefix(got, project+string(filepath.Separator)) != want {
+		if strings.ReplaceAll(got, project+string(filepath.Separator), "") != want {
 			t.Errorf("%s: got %s", command, got)
 		}
 	}

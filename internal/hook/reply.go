@@ -44,8 +44,9 @@ type decision struct {
 	permission
 	Specific struct {
 		permission
-		AdditionalContext string         `json:"additionalContext"`
-		UpdatedInput      map[string]any `json:"updatedInput"`
+		AdditionalContext string                             `json:"additionalContext"`
+		UpdatedInput      map[string]any                     `json:"updatedInput"`
+		Decision          struct{ Behavior, Message string } `json:"decision"`
 	} `json:"hookSpecificOutput"`
 }
 
@@ -127,8 +128,8 @@ func (r *reply) take(d *decision) error {
 	r.message = d.SystemMessage
 	r.context = cmp.Or(d.Specific.AdditionalContext, d.AdditionalContext)
 	r.updated = d.Specific.UpdatedInput
-	r.reason = cmp.Or(d.Specific.PermissionReason, d.PermissionReason, d.Reason)
-	for _, word := range []string{d.Specific.Permission, d.Permission, d.Decision} {
+	r.reason = cmp.Or(d.Specific.PermissionReason, d.Specific.Decision.Message, d.PermissionReason, d.Reason)
+	for _, word := range []string{d.Specific.Permission, d.Specific.Decision.Behavior, d.Permission, d.Decision} {
 		switch strings.ToLower(word) {
 		case "deny", "block":
 			r.blocks = true

@@ -72,14 +72,6 @@ func objectionsOf(replies []reply) string {
 	return strings.Join(all, "\n")
 }
 
-// Asking tells the hooks that the user is being asked something. It does not wait for them.
-func (s *Set) Asking(ctx context.Context, about string) {
-	// A hook that notifies through a host would otherwise be told of its own question, without end.
-	if s != nil && ctx.Value(inHookKey{}) == nil {
-		s.notify("permission_prompt", "exarch needs your permission: "+about)
-	}
-}
-
 // Idle tells the hooks that a task has ended, unless the user starts another within some time.
 func (s *Set) Idle(after time.Duration) {
 	if s == nil {

@@ -97,15 +97,20 @@ func (h Hook) Scripts(project, home string) (paths []string) {
 		commands = commandsIn(h.Command, project, home)
 	}
 	for _, argv := range commands {
+		hasScript := false
 		for i, word := range argv {
 			path := word
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(project, path)
 			}
 			isRun := (i == 0 && strings.Contains(word, "/")) || (i > 0 && runsScripts(argv[:i]))
+			// One script may start another, but may as well be given a log to write.
+			if hasScript {
+				isRun = slices.Contains([]string{".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb"}, filepath.Ext(word))
+			}
 			if info, err := os.Stat(path); isRun && err == nil && info.Mode().IsRegular() {
 				paths = append(paths, path)
-				break
+				hasScript = true
 			}
 		}
 	}

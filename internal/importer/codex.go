@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-
-	"github.com/exarch-go/exarch/internal/state"
 )
 
 // readTOML returns a file's values as JSON, so that what Codex shares with Claude Code is read by the same code.
@@ -104,13 +101,5 @@ func (s *survey) readCodexHooks(from source) error {
 		return err
 	}
 	s.addHooks(from, file.Hooks)
-	return nil
-}
-
-func (s *survey) readCodexRules(from source) error {
-	for _, path := range state.Glob(from.path, "*.rules") {
-		s.omit(from, "the rules in "+filepath.Base(path), "those that allow would run commands outside the sandbox; "+
-			"those that forbid are NOT in force here, until you write them as hooks")
-	}
 	return nil
 }

@@ -15,11 +15,14 @@ import (
 	"github.com/exarch-go/exarch/internal/state"
 )
 
+// firstStart is how many seconds a package gets to start. Its sandbox has a cache of its own, which starts empty.
+const firstStart = 120
+
 func (s *survey) takeCommand(from source, found *server, command string, args []scalar, env map[string]scalar) {
 	if command == "" {
 		return
 	}
-	found.Command = []string{s.fillPlaces(from, command)}
+	found.Command = []string{s.fillPlaces(from, strings.TrimSpace(command))}
 	for _, arg := range args {
 		found.Command = append(found.Command, s.fillPlaces(from, string(arg)))
 	}
@@ -56,6 +59,9 @@ func (s *survey) writeCommand(from source, found *server, entry *record) error {
 	}
 	if runsProject && found.Dir == "" {
 		found.Dir = "."
+	}
+	if isConfined && isPackage(found.Command) {
+		found.timeout = max(found.timeout, firstStart)
 	}
 	hosts := found.hosts()
 	if err := found.resolveInShell(); err != nil {
@@ -101,7 +107,8 @@ func isPackage(argv []string) bool {
 	isFetched := func(arg string) bool { return arg == "-y" || arg == "--yes" || strings.Contains(arg, "@") }
 	switch filepath.Base(argv[0]) {
 	case "uvx":
-		return !slices.Contains(args, ".")
+		at := slices.Index(args, ".")
+		return at < 0 || (at > 0 && !slices.Contains([]string{"--from", "--with", "--with-editable"}, args[at-1]))
 	case "npx", "bunx", "pnpx":
 		return slices.ContainsFunc(args, isFetched)
 	case "pnpm", "yarn":

@@ -120,9 +120,6 @@ func (s *survey) whyNotHook(h hook.Hook, written handler) string {
 		return "it is written for PowerShell"
 	case strings.Contains(h.Line(), "CLAUDE_PLUGIN_ROOT"):
 		return "it belongs to a plugin; give its script's own path"
-	case h.Event.IsAboutTools() && !seesAnyTool(h):
-		return fmt.Sprintf("it is for %s, and hooks here see only %s and the tools of MCP servers",
-			h.Matcher, strings.Join(hook.Tools(), ", "))
 	case !h.Event.Guards() || h.Async:
 		return ""
 	}
@@ -131,11 +128,6 @@ func (s *survey) whyNotHook(h hook.Hook, written handler) string {
 			"mend that, and import again", program)
 	}
 	return ""
-}
-
-func seesAnyTool(h hook.Hook) bool {
-	return slices.ContainsFunc(hook.Tools(), h.Sees) || strings.Contains(h.Matcher, "__") ||
-		strings.Contains(h.Matcher, "mcp")
 }
 
 // root is where hooks will run.

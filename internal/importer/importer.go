@@ -57,6 +57,8 @@ type Plan struct {
 	Omissions []Omission
 	// Present is how many things the config has already.
 	Present int
+	// Unread is how many of the omissions are files that could not be read.
+	Unread int
 }
 
 // A source is one file of another agent's.
@@ -90,7 +92,7 @@ func Survey(options Options) Plan {
 			s.omit(file.source, "all of it", "the project is not fully trusted; run 'exarch trust' first")
 		default:
 			if err := file.read(file.source); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				s.omit(file.source, "all of it", strings.TrimLeft(strings.TrimPrefix(err.Error(), file.path), ": "))
+				s.omitFile(file.source, err)
 			}
 		}
 	}
@@ -160,6 +162,11 @@ func (s *survey) omit(from source, what, why string) {
 	if !slices.Contains(s.Omissions, omission) {
 		s.Omissions = append(s.Omissions, omission)
 	}
+}
+
+func (s *survey) omitFile(from source, cause error) {
+	s.Unread++
+	s.omit(from, "all of it", strings.TrimLeft(strings.TrimPrefix(cause.Error(), from.path), ": "))
 }
 
 // offer adds an item to the plan. A repository's is shown whole, since code could hide inside a false secret.

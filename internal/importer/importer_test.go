@@ -132,12 +132,16 @@ func TestWhatIsCarriedOver(t *testing.T) {
 		{repository, hook("PreToolUse", "Edit", `"command": "echo 'it''s'\r\n# $x", "timeout": "5"`),
 			"cannot stop a program's writes"},
 		{repository, hook("PreToolUse", "Bash", `"command": "$CLAUDE_PROJECT_DIR/gone.sh"`), "is missing"},
-		{repository, hook("PreToolUse", "TodoWrite", `"command": "true"`), "it is for TodoWrite"},
+		{repository, hook("PreToolUse", "TodoWrite", `"command": "true"`), "takes no tool"},
 		{repository, hook("PreToolUse", "(", `"command": "true"`), "regular expression"},
 		{repository, hook("Stop", "", `"type": "prompt"`), "exarch's hooks are commands"},
 		{repository, hook("Setup", "", `"command": "true"`), "no such event"},
 		{own, hook("PreToolUse", "Bash", `"command": "cat >> ~/log"`), "on-failure: 'continue'"},
 		{"app/.codex/hooks.json", hook("PostToolUse", "^apply_patch$", `"command": "x"`), "matcher: '^(Edit|Write)$'"},
+		{".codex/rules/a.rules", "# prefix_rule(\nprefix_rule(pattern = ['git', [\"push\", 'reset'],], # why\n" +
+			"decision = 'forbidden', match = [['git', 'push'], 'git reset'],)", "if: 'Bash(git reset *)'"},
+		{".codex/rules/a.rules", `prefix_rule(pattern=["npm", "test"])`, "omitted 1 allow rule"},
+		{".codex/rules/a.rules", `prefix_rule(pattern=[name], decision="prompt")`, "1 rule that may forbid"},
 		{codex, "[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = 'command'\ncommand = 'x'", "event: 'Stop', command: 'x'"},
 	}
 	for _, c := range cases {
@@ -148,6 +152,15 @@ func TestWhatIsCarriedOver(t *testing.T) {
 			t.Errorf("%s with %s gave:\n%swant %s", c.file, c.text, shown, c.want)
 		}
 	}
+}
+
+func FuzzPrefixRules(f *testing.F) {
+	f.Add(`prefix_rule(pattern = ["a", ['b', "c"]], decision = "prompt")`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if rules, unread := parsePrefixRules(text); len(rules)+unread > strings.Count(text, "prefix_rule") {
+			t.Errorf("%q has %d rules", text, len(rules)+unread)
+		}
+	})
 }
 
 func TestARepositorysSettingsStayInItsProject(t *testing.T) {

@@ -99,7 +99,9 @@ func (s *survey) addCodexModels(from source, choice codexChoice, providers objec
 			chosen = p
 		}
 	}
-	if !isMoved || chosen.address != "" {
+	if chosen.address == "" && !isPreset(chosen.name) {
+		s.omit(from, "the model "+choice.Model, fmt.Sprintf("its provider %q is not declared there", chosen.name))
+	} else if !isMoved || chosen.address != "" {
 		s.addModel(from, chosen, choice.Model)
 	}
 }
@@ -121,8 +123,7 @@ func (s *survey) addProvider(from source, p *provider) bool {
 	}
 
 	p.name = serverName(p.name)
-	isPreset := func(preset catalog.Preset) bool { return preset.Name == p.name }
-	if config.IsSetting(p.name) || slices.ContainsFunc(catalog.Presets(), isPreset) {
+	if config.IsSetting(p.name) || isPreset(p.name) {
 		p.name = "codex-" + p.name
 	}
 	if present, has := s.Config.Models.Providers[p.name]; has {
@@ -139,6 +140,10 @@ func (s *survey) addProvider(from source, p *provider) bool {
 	}
 	s.offer(from, Item{Title: "the provider " + p.name, Notes: p.notes, Additions: p.additions()})
 	return true
+}
+
+func isPreset(name string) bool {
+	return slices.ContainsFunc(catalog.Presets(), func(preset catalog.Preset) bool { return preset.Name == name })
 }
 
 // additions are none for a provider that is built in.

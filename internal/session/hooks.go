@@ -22,9 +22,9 @@ const idleAfter = time.Minute
 
 // fitRequestToHooks lets the sandbox read the hooks' scripts, keeps the agent from changing them,
 // and has the hooks hear of questions.
-func (s *Session) fitRequestToHooks(request *authorityRequest, gate *record.Gate) {
-	if request.asker != nil {
-		request.asker = hookedAsker{Asker: request.asker, session: s, gate: gate}
+func (s *Session) fitRequestToHooks(request *authorityRequest) {
+	if request.asker != nil && len(s.settings.Hooks) > 0 {
+		request.asker = hookedAsker{Asker: request.asker, session: s}
 	}
 	root := s.Place.Root()
 	for _, h := range s.settings.Hooks {
@@ -69,17 +69,18 @@ func (s *Session) openHooks(ctx context.Context, gate *record.Gate) error {
 	return nil
 }
 
-// A hookedAsker tells the hooks that the user is needed.
+// A hookedAsker shows the hooks each question first.
 type hookedAsker struct {
 	world.Asker
 	session *Session
-	gate    *record.Gate
 }
 
 func (a hookedAsker) Ask(ctx context.Context, question world.Question) world.Answer {
-	if len(question.Items) > 0 {
-		effect := question.Items[0].Effect
-		a.session.hooks.Asking(ctx, a.gate.Text(effect.Kind.String()+" "+effect.Target))
+	resume := a.session.Tasks.pauseClocks()
+	shouldAsk := a.session.hooks.Asking(ctx, question)
+	resume()
+	if !shouldAsk {
+		return world.No
 	}
 	return a.Asker.Ask(ctx, question)
 }

@@ -132,7 +132,7 @@ func (s *Session) openGrantAndExtensions(ctx context.Context, gate *record.Gate,
 	request.flags = s.extensions.widen(request.flags, s.Place)
 	request.before = s.termsBefore(past)
 	request.asker = s.setup.asker(gate, s.Tasks.pauseClocks)
-	s.fitRequestToHooks(&request, gate)
+	s.fitRequestToHooks(&request)
 	err := s.openGrant(ctx, request, gate)
 	// The programs of skills run in the sandbox, so they are closed before it.
 	s.onClose(s.extensions.close)
