@@ -72,8 +72,5 @@ func (t *task) hooksLetItEnd(ctx context.Context) (bool, error) {
 	if t.hookRounds > maxHookRounds {
 		return false, stopf(event.StopHook, "stopped after %d tries to satisfy a hook; %s", maxHookRounds, objections)
 	}
-	if err := t.journal.notify(objections); err != nil {
-		return false, err
-	}
 	return false, t.journal.nudge("You cannot stop yet, because " + t.journal.log.Sanitize(objections))
 }
