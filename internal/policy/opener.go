@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/derived"
@@ -77,22 +78,24 @@ func (o *opener) AfterProgram(ctx context.Context, approver guard.Approver, ende
 	}
 	// Whoever only wants to look at a denied file gets the rule's answer.
 	onlyViews := rules.OnlyViews(ended.Argv)
+	// Loaders of .env files and of packages take a refusal for an absence, and name no path.
 	mayGuess := !phrase.Mentions(strings.ToLower(ended.Output), "permission denied", "resource busy", "read-only file")
 	for _, path := range o.set.Paths() {
-		isSecrets := rules.IsSecrets(path)
-		isNamed := strings.Contains(ended.Output, filepath.Base(path))
-		if !isNamed && !isSecrets {
+		name := o.set.Show(path)
+		isNamed := namesFile(ended.Output, filepath.Base(path))
+		isPackages := derived.PackageTree(name) == name
+		if !isNamed && !(mayGuess && (isPackages || isLoadedByTests(name))) {
 			continue
 		}
 		request, decision := o.refusal(path)
-		name := o.set.Show(path)
 		isUnread := request.Kind == grant.Read
-		isNeeded := !onlyViews && ((isSecrets && isUnread) || isForTools(name))
+		isNeeded := !onlyViews && ((isUnread && isRealEnv(name)) || isForTools(name))
+		isWorthAsking := isNamed || (isPackages && isUnread)
 		switch {
 		case decision.Verdict != grant.Deny || (!isNeeded && decision.Cause != grant.Closed):
-		case isNamed && o.ask(ctx, approver, request, decision):
+		case isWorthAsking && o.ask(ctx, approver, request, decision):
 			return append(advice, guard.Advice{Note: "the user has now opened " + name + " to programs: run it again"})
-		case isNeeded && (isNamed || (mayGuess && isInUse(name))) && !o.wasExplained(path):
+		case isNeeded && (isNamed || isUnread) && !o.wasExplained(path):
 			mayGuess = false
 			advice = append(advice, guard.Advice{
 				Note: fmt.Sprintf("%s in %s keeps %s from programs, tests too. If that is why this failed, "+
@@ -104,14 +107,29 @@ func (o *opener) AfterProgram(ctx context.Context, approver guard.Approver, ende
 	return advice
 }
 
+// namesFile reports whether a file's name stands in some output, and not as part of a longer one.
+func namesFile(output, name string) bool {
+	if !strings.Contains(output, name) {
+		return false
+	}
+	isOutsideName := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("/'\"`‘’:,;()[]<>", r) }
+	isName := func(word string) bool { return strings.TrimRight(word, ".") == name }
+	return strings.Contains(name, " ") || slices.ContainsFunc(strings.FieldsFunc(output, isOutsideName), isName)
+}
+
 func (o *opener) wasExplained(path string) bool {
 	_, was := o.explained.LoadOrStore(path, true)
 	return was
 }
 
-// isInUse reports whether a .env file is one that tests load, often without a word if they cannot.
-func isInUse(name string) bool {
+// isLoadedByTests reports whether a .env file is one that tests load, often without a word if they cannot.
+func isLoadedByTests(name string) bool {
 	return slices.Contains([]string{".env", ".env.local", ".env.test", ".env.test.local"}, filepath.Base(name))
+}
+
+// isRealEnv reports whether a path is a .env file, and not the template for one.
+func isRealEnv(name string) bool {
+	return rules.IsSecrets(name) && !phrase.Mentions(filepath.Base(name), "example", "sample", "template")
 }
 
 // isForTools reports whether a path is one that builds and package managers work on.
@@ -119,7 +137,7 @@ func isInUse(name string) bool {
 func isForTools(name string) bool {
 	base := filepath.Base(name)
 	isLock := strings.HasSuffix(base, ".lock") || strings.Contains(base, "-lock.") || base == "go.sum"
-	return base == ".git" || isLock || derived.InOutput(name)
+	return base == ".git" || name == "/etc" || isLock || derived.InOutput(name)
 }
 
 // ask reports whether the user has opened a path. Only a person can open what a rule denies.

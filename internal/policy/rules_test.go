@@ -49,6 +49,22 @@ func TestTheUserOpensADeniedEnvToPrograms(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatToolsNeedIsOffered(t *testing.T) {
+	home := newHome(t)
+	u := &user{answer: world.No}
+	for _, dir := range []string{"node_modules", "secrets", "dist"} {
+		os.Mkdir(filepath.Join(home, "project", dir), 0o755)
+	}
+	const rules = `{"deny": ["Read(node_modules/**)", "Read(secrets/**)", "Read(dist/**)", "Read(.env)"]}`
+	a := open(t, home, "project", withRules(t, home, rules, u))
+	const test = "sh -c 'echo secrets/a dist-packages process.env; exit 1'"
+	run(t, a, test)
+	run(t, a, test)
+	if len(u.asked) != 1 || filepath.Base(u.asked[0].Items[0].Effect.Target) != "node_modules" {
+		t.Errorf("asked %v", u.asked)
+	}
+}
+
 func TestAskRulesAskAboutExactlyWhatTheyMatch(t *testing.T) {
 	home := newHome(t)
 	u := &user{answer: world.Session}

@@ -187,6 +187,8 @@ func TestCommandsAndTools(t *testing.T) {
 		{"Bash", command("make"), true},
 		{"Bash", grant.Request{Kind: grant.Exec, Target: "/bin/git", Args: []string{"git"}}, false},
 		{"Bash(gh pr:*)", grant.Request{Kind: grant.Outside, Args: command("gh pr merge").Args, ByShell: true}, true},
+		{"Read(secrets/**)", command("sh -c git show HEAD~:secrets/key | head"), true},
+		{"Read(secrets/**)", command("git show HEAD:README"), false},
 		{"mcp__my_db", call("my-db/"), true},
 		{"mcp__db__drop_*", call("db/drop_table"), true},
 		{"mcp__db__drop_*", call("db/"), false},
