@@ -124,6 +124,15 @@ func (s *Session) Skills() (skills []Skill) {
 		taken[found.Name] = true
 		taken[skill.FullName] = true
 	}
+	for _, prompt := range s.inner.ServerCommands() {
+		name := s.setup.Redact(prompt.Name)
+		skills = append(skills, Skill{
+			Name:        name,
+			FullName:    name,
+			Hint:        s.setup.Redact(prompt.Hint),
+			Description: s.setup.Redact(prompt.Description),
+		})
+	}
 	return skills
 }
 

@@ -96,6 +96,7 @@ func TestAnEditorIsToldHowToSignIn(t *testing.T) {
 }
 
 // askingServer serves a tool that asks the user for a name and a size, and gives their answers back.
+// It also has a prompt.
 func askingServer(r *rig) {
 	const form = `{"type": "object", "required": ["size"], "properties": {
 		"size": {"type": "string", "enum": ["small", "large"]},
@@ -108,6 +109,11 @@ func askingServer(r *rig) {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}}, nil, err
 	}
 	sdk.AddTool(server, &sdk.Tool{Name: "order"}, order)
+	menu := func(_ context.Context, request *sdk.GetPromptRequest) (*sdk.GetPromptResult, error) {
+		text := &sdk.TextContent{Text: "Read out the menu for " + request.Params.Arguments["day"]}
+		return &sdk.GetPromptResult{Messages: []*sdk.PromptMessage{{Role: "user", Content: text}}}, nil
+	}
+	server.AddPrompt(&sdk.Prompt{Name: "menu", Arguments: []*sdk.PromptArgument{{Name: "day"}}}, menu)
 	site := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
 	r.Cleanup(func() {
 		site.CloseClientConnections()
@@ -145,4 +151,15 @@ func TestAServersFormIsFilledInInAnEditor(t *testing.T) {
 	if updates, _ := e.readUpdates(); !strings.Contains(updates, `\"name\":\"Ada\",\"size\":\"large\"`) {
 		t.Errorf("got %s", updates)
 	}
+}
+
+func TestAServersPromptIsACommand(t *testing.T) {
+	c := newConsole(t, say("soup"))
+	askingServer(c.rig)
+	denied, _ := c.rig.command("--base", "read-only", "--prompt", "/mcp__shop__menu").CombinedOutput()
+	if !strings.Contains(string(denied), "denied") || len(c.server.Requests()) > 0 {
+		t.Errorf("under a grant that denies the server: %s", denied)
+	}
+	c.open().enter("/mcp__shop__menu next Monday", "soup")
+	c.sent("Read out the menu for next Monday")
 }

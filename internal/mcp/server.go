@@ -40,7 +40,8 @@ type Server struct {
 	// Warn hears, for the user, of a failure. It may be nil.
 	Warn func(message string)
 
-	inquire Inquirer // nil if nobody can be asked
+	inquire Inquirer                      // nil if nobody can be asked
+	prompts atomic.Pointer[[]*sdk.Prompt] // nil until it has been asked for them
 
 	connecting chan struct{} // holds a token while someone connects
 	once       sync.Once
@@ -176,6 +177,7 @@ func (s *Server) connect(ctx context.Context) (*connection, error) {
 	}
 	s.mu.Unlock()
 	go s.watch(c)
+	go s.listPrompts(context.WithoutCancel(ctx), c) // only for completion, so nothing waits for it
 	return c, nil
 }
 

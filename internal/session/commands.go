@@ -44,6 +44,9 @@ func (c *composer) attachCommand(ctx context.Context, message Message) error {
 	if name == "" {
 		return nil
 	}
+	if server := c.servers.ServerOf(name); server != nil {
+		return c.attachServerPrompt(ctx, server, name, arguments)
+	}
 	use, err := c.skills.Use(c.world, name)
 	if missing, ok := errors.AsType[*skill.NotFoundError](err); ok && message.Skill == "" {
 		return c.noSuchCommand(missing)

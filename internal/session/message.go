@@ -12,6 +12,7 @@ import (
 
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/grant"
+	"github.com/exarch-go/exarch/internal/mcp"
 	"github.com/exarch-go/exarch/internal/provider"
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/skill"
@@ -50,11 +51,12 @@ const (
 
 // A composer turns one message into a prompt.
 type composer struct {
-	place  Place
-	world  world.World
-	log    *record.Log
-	model  provider.Model
-	skills *skill.Library
+	place   Place
+	world   world.World
+	log     *record.Log
+	model   provider.Model
+	skills  *skill.Library
+	servers *mcp.Servers
 	// excerpt shortens long input, and says where the whole of it has been saved.
 	excerpt func(io.Reader) string
 	env     []string
@@ -72,6 +74,7 @@ func (s *Session) composer() *composer {
 		log:     s.Log,
 		model:   s.Models.Current(),
 		skills:  s.extensions.skills,
+		servers: s.extensions.servers,
 		excerpt: s.Tasks.Agent().Excerpt,
 		env:     s.Authority.Env,
 		report:  s.reporter(),

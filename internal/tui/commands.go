@@ -234,6 +234,11 @@ func (c *commands) run(line string) bool {
 		name = "quit"
 	}
 	command, found := findCommand(c.all(), name)
+	if !found && strings.HasPrefix(name, "mcp__") {
+		// A server's prompts are not known until it has started.
+		command = c.skillCommand(exarch.Skill{Name: name, FullName: name})
+		found = true
+	}
 	if !found && c.connection.session != nil {
 		command, found = c.findByOtherName(name)
 	}
