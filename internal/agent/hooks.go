@@ -8,8 +8,11 @@ import (
 	"os"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/hook"
+	"github.com/exarch-go/exarch/internal/workspace"
 	"github.com/exarch-go/exarch/ral"
+	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -38,11 +41,40 @@ func (c caller) Create(ctx context.Context, path string, mode world.WriteMode) (
 
 // HooksOf returns the hooks that watch a call of a function. It is nil unless a model made the call.
 func HooksOf(call *ral.Call) *hook.Agent {
-	c, err := callerOf(call)
-	if err != nil {
-		return nil
+	switch w := workspace.Inner(call.World()).(type) {
+	case caller:
+		return w.agent.runner.Hooks()
+	case guardedCopy:
+		return w.hooks
 	}
-	return c.agent.runner.Hooks()
+	return nil
+}
+
+// A guardedCopy is the world of a `baseline` block. Its writes are thrown away, but its programs
+// reach as far as any, and its files are as private, so guards watch those.
+type guardedCopy struct {
+	*guard.World
+	hooks *hook.Agent
+}
+
+func (g guardedCopy) Run(ctx context.Context, cmd world.Command) (world.Exit, error) {
+	return g.hooks.Run(ctx, g.World, cmd)
+}
+
+func (g guardedCopy) Detach(ctx context.Context, cmd world.Command) (int, error) {
+	return g.hooks.Detach(ctx, g.World, cmd)
+}
+
+func (g guardedCopy) Open(ctx context.Context, path string) (*os.File, error) {
+	return g.hooks.Open(ctx, g.World, path)
+}
+
+func (g guardedCopy) Narrow(spec grant.Spec, dir string) (world.World, error) {
+	narrowed, err := g.Under("", spec, dir)
+	if err != nil {
+		return nil, err
+	}
+	return guardedCopy{World: narrowed, hooks: g.hooks}, nil
 }
 
 func (a *Agent) identity(root string) hook.Identity {

@@ -117,7 +117,8 @@ func runBaseline(call *ral.Call, args []value.Value) (value.Value, error) {
 	}
 
 	state := ral.State{Dir: counterpart(stage.World, call.Dir(), root, stage.Root), Env: stage.Env}
-	inside, release := call.ForkInto(workspace.InCopy(call.Context()), stage.World, state)
+	guarded := guardedCopy{World: stage.World, hooks: c.agent.runner.Hooks().InCopy(stage.Root)}
+	inside, release := call.ForkInto(workspace.InCopy(call.Context()), guarded, state)
 	defer release()
 	return inside.Apply(args[0])
 }

@@ -110,8 +110,19 @@ func (a *Agent) TakeHalt() string {
 	return halt
 }
 
-// Started runs the hooks for a sub-agent that is given work, and tells it their context.
+// InCopy returns the agent as it works in a throwaway copy of the project. Only guards hear of what it does there.
+func (a *Agent) InCopy(root string) *Agent {
+	if a == nil {
+		return nil
+	}
+	identity := a.Identity
+	identity.Root = root
+	return a.set.ForAgent(a.owner, identity)
+}
+
+// Started is for the start of a task. It runs the hooks for a sub-agent, and tells it their context.
 func (a *Agent) Started(ctx context.Context) {
+	a.ForgetChanges() // those that were found as the last task ended are stale
 	if a != nil && a.Name != "" {
 		a.tellAll(a.set.inform(ctx, a.occasion(SubagentStart, a.Kind, map[string]any{})))
 	}

@@ -55,10 +55,7 @@ func (t *changeTracker) record(change *event.Change) {
 
 // RecordChanges records the files that have changed since the last look. With thorough it
 // scans the whole project, as is worth doing once when a task ends.
-func (r *Runner) RecordChanges(thorough bool) {
-	r.changes.recordFound(thorough)
-	r.hooks.ForgetChanges() // they would be stale by the next task
-}
+func (r *Runner) RecordChanges(thorough bool) { r.changes.recordFound(thorough) }
 
 // beginWork takes the checkpoint before something runs. Unless it fails, endWork must follow.
 func (r *Runner) beginWork(ctx context.Context) error {
