@@ -109,7 +109,7 @@ func (h Hook) Scripts(project, home string) (paths []string) {
 				isRun = slices.Contains([]string{".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb"}, filepath.Ext(word))
 			}
 			if info, err := os.Stat(path); isRun && err == nil && info.Mode().IsRegular() {
-				paths = append(paths, path)
+				paths = append(paths, filepath.Clean(path))
 				hasScript = true
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/hook"
 	"github.com/exarch-go/exarch/internal/phrase"
@@ -67,6 +68,12 @@ func (s *survey) addHook(from source, event hook.Event, matcher string, written 
 		s.omit(from, h.String(), why)
 		return
 	}
+	// A session lets the sandbox read the scripts that hooks name, which a repository must not choose.
+	isPrivate := func(path string) bool { return !grant.Within(path, s.Project) && !isSystemFile(path) }
+	if from.isRepository && slices.ContainsFunc(h.Scripts(s.Project, s.Dirs.Home), isPrivate) {
+		s.omit(from, h.String(), "it names a file of yours outside the project; if you mean it, add it by hand")
+		return
+	}
 	isSame := func(other hook.Hook) bool {
 		return other.Event == h.Event && other.Matcher == h.Matcher && other.If == h.If && other.Line() == h.Line()
 	}
@@ -90,6 +97,11 @@ func (s *survey) addHook(from source, event hook.Event, matcher string, written 
 		item.Outside = []config.Addition{{Project: from.project, Under: "hooks", Source: entry.String()}}
 	}
 	s.offer(from, item)
+}
+
+// isSystemFile reports whether a program is where the system keeps those that every sandbox has.
+func isSystemFile(path string) bool {
+	return grant.WithinAny(path, []string{"/bin", "/usr", "/opt/homebrew"})
 }
 
 func hookRecord(h hook.Hook, timeout float64) (entry record) {

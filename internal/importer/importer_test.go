@@ -135,6 +135,7 @@ func TestWhatIsCarriedOver(t *testing.T) {
 		{repository, hook("PreToolUse", "TodoWrite", `"command": "true"`), "takes no tool"},
 		{repository, hook("PreToolUse", "(", `"command": "true"`), "regular expression"},
 		{repository, hook("Stop", "", `"type": "prompt"`), "exarch's hooks are commands"},
+		{repository, hook("Stop", "", `"command": "sh ../.ssh/key"`), "names a file of yours"},
 		{repository, hook("Setup", "", `"command": "true"`), "no such event"},
 		{own, hook("PreToolUse", "Bash", `"command": "cat >> ~/log"`), "on-failure: 'continue'"},
 		{"app/.codex/hooks.json", hook("PostToolUse", "^apply_patch$", `"command": "x"`), "matcher: '^(Edit|Write)$'"},

@@ -31,7 +31,8 @@ func (s *Session) fitRequestToHooks(request *authorityRequest) {
 		for _, script := range h.Scripts(root, s.Place.Home) {
 			request.runLater = append(request.runLater, script)
 			real := grant.RealPath(script)
-			if h.Outside || grant.Within(real, root) {
+			// A link in the project opens nothing, since the repository chooses where it leads.
+			if h.Outside || grant.Within(script, root) || grant.Within(real, root) {
 				continue
 			}
 			// Scripts in a folder of hooks load one another. Any other folder may hold anything.
