@@ -22,6 +22,7 @@ bench ./cmd/exarch TerminalAttach 21x
 bench ./cmd/exarch TerminalBoard 200x
 bench ./cmd/exarch TerminalIdle 10x
 bench ./sandbox/conformance Start 50x # with EXARCH_TEST_FULL=1, also a container and a virtual machine
+bench ./internal/rules Rules 1s
 bench ./internal/workspace Grep 21x
 bench ./internal/workspace 'Step|Index' 200x
 bench ./internal/ready 'Stage|Make' 5x

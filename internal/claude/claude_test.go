@@ -71,6 +71,16 @@ func TestLoadGoesFromTheUserDownToTheDirectory(t *testing.T) {
 	}
 }
 
+func TestTheSandboxsDenialsAreRules(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "settings.json")
+	write(t, path, `{"sandbox": {"filesystem": {"denyRead": ["./a", "/b", "~/c"], "denyWrite": ["d"]},
+		"credentials": {"files": [{"path": "~/.e", "mode": "deny"}]}}}`)
+	settings, err := Read(path)
+	if got := strings.Join(settings.Sandboxed, " "); got != "Read(/a) Read(//b) Read(~/c) Read(~/.e) Edit(/d)" {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestRules(t *testing.T) {
 	mcp := func(r Rule) string {
 		server, tool := r.MCP()

@@ -25,6 +25,8 @@ type Settings struct {
 	Root string
 	// Allow, Ask and Deny are the permission rules as written. See [ParseRule].
 	Allow, Ask, Deny []string
+	// Sandboxed are the paths that its sandbox denies, written as deny rules.
+	Sandboxed []string
 	// Keys has every top-level key, such as "hooks", as plain JSON.
 	Keys map[string]json.RawMessage
 }
@@ -79,7 +81,9 @@ func Read(path string) (Settings, error) {
 	settings.Allow = permissions.Allow
 	settings.Ask = permissions.Ask
 	settings.Deny = permissions.Deny
-	return settings, nil
+	var err error
+	settings.Sandboxed, err = sandboxDenials(settings)
+	return settings, err
 }
 
 // A ruleList may also be written as one rule with no brackets.

@@ -72,6 +72,12 @@ func matchName(pattern, name string) bool {
 	if pattern == name || IsLiteral(pattern) {
 		return pattern == name // so [id], a common name for a folder, also stands for itself
 	}
+	// Most names lack some piece of the pattern, which is far quicker to find out.
+	for piece := range strings.SplitSeq(pattern, "*") {
+		if !strings.Contains(name, piece) && IsLiteral(piece) && !strings.Contains(pattern, "[") {
+			return false
+		}
+	}
 	matches, _ := path.Match(pattern, name)
 	return matches
 }

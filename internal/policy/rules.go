@@ -29,7 +29,7 @@ func (a *Authority) addRules() (unprotected []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w. Nothing was run, since it may hold rules that keep files from the agent", err)
 	}
-	hasRules := func(s claude.Settings) bool { return len(s.Deny)+len(s.Ask) > 0 }
+	hasRules := func(s claude.Settings) bool { return len(s.Deny)+len(s.Ask)+len(s.Sandboxed) > 0 }
 	settings = slices.DeleteFunc(settings, func(s claude.Settings) bool { return !hasRules(s) })
 	if len(settings) == 0 {
 		return nil, nil

@@ -60,22 +60,23 @@ func (s *Set) addFileRule(entry *Entry, file claude.Settings, earlier []*fileRul
 		}
 		return ""
 	}
-	if strings.HasPrefix(text, "..") {
-		// People write ../** for all that is outside the project, and it must not take the project with it.
-		project := s.subjectOf(cmp.Or(s.options.Project, s.options.Dir))
-		rule.patterns = slices.DeleteFunc(rule.patterns, func(p pattern) bool {
-			_, ok := p.covers(project)
-			return ok
-		})
-		if len(rule.patterns) == 0 {
-			return "it would cover the project itself; the profile keeps the agent from what is around that"
-		}
+	rule.patterns = slices.DeleteFunc(rule.patterns, func(p pattern) bool { return s.meansOutside(text, p) })
+	if len(rule.patterns) == 0 {
+		return "it would cover the project too; the profile keeps the agent from what is around that"
 	}
 	if slices.ContainsFunc(rule.patterns, func(p pattern) bool { return p.base == "/dev" }) {
 		return "no program works without /dev/null; the profile keeps the agent from the other devices"
 	}
 	s.files = append(s.files, rule)
 	return ""
+}
+
+// meansOutside reports whether a pattern is like ../** or ~/, which people write for all that is outside the project.
+// They do not mean the project to go with it.
+func (s *Set) meansOutside(text string, p pattern) bool {
+	o := s.options
+	isVague := strings.HasPrefix(text, "..") || grant.Within(o.Home, p.base)
+	return isVague && len(p.names) == 0 && grant.Within(cmp.Or(o.Project, o.Dir), p.base)
 }
 
 // match returns the path by which a rule covers a subject.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/claude"
+	"github.com/exarch-go/exarch/ral/diag"
 )
 
 // Options say where a set's rules apply. The paths are real.
@@ -76,6 +77,7 @@ func New(settings []claude.Settings, options Options) (*Set, error) {
 	s := &Set{options: options}
 	for _, file := range settings {
 		s.addList(file, file.Deny, grant.Deny)
+		s.addList(file, file.Sandboxed, grant.Deny)
 	}
 	for _, file := range settings {
 		s.addList(file, file.Ask, grant.Ask)
@@ -97,6 +99,9 @@ func (s *Set) addList(file claude.Settings, list []string, verdict grant.Verdict
 	for _, text := range list {
 		rule, err := claude.ParseRule(text)
 		if err != nil {
+			rule, _ = claude.ParseRule(text + ")") // the commonest slip must not leave a file open
+		}
+		if rule.Tool == "" {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s: %v; it has no effect", source, err))
 			continue
 		}
@@ -108,12 +113,27 @@ func (s *Set) addList(file claude.Settings, list []string, verdict grant.Verdict
 				entry.Unused = s.addFileRule(entry, file, s.files[first:])
 			case claude.Other:
 				entry.Unused = "exarch has no such tool"
+				s.warnOfSlip(entry)
 			case claude.Running:
 				if hasOperator(rule.Command()) {
 					entry.Unused = "ral starts one program at a time, so it matches only a script given to a shell"
 				}
 			}
 		}
+	}
+}
+
+// warnOfSlip tells of a rule that was meant to be about files or commands.
+func (s *Set) warnOfSlip(entry *Entry) {
+	meant := claude.Rule{Specifier: entry.Specifier}
+	if entry.Specifier != "" {
+		meant.Tool = diag.Nearest(entry.Tool, slices.Values([]string{"Read", "Edit", "Write", "Bash"}))
+	} else if strings.Contains(entry.Tool, ".") {
+		meant = claude.Rule{Tool: "Read", Specifier: entry.Tool}
+	}
+	if meant.Tool != "" {
+		warning := fmt.Sprintf("%s: %s has no effect; did you mean %s?", entry.Source, entry, meant)
+		s.Warnings = append(s.Warnings, warning)
 	}
 }
 

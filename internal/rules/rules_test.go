@@ -85,6 +85,7 @@ func TestPatternsOfFiles(t *testing.T) {
 		"Read($HOME/*/a.key)":               "../other/a.key",
 		"Read(//**/.env)":                   ".env api/.env",
 		"Read(/" + o.Project + "/conf/x)":   "conf/x/b.key",
+		"Read(~/) Read(/secrets":            "secrets/a",
 		"Read(../other/**) Read(../**)":     "../other/a.key",
 		"Edit(.env) Grep Glob NotebookEdit": "",
 	} {
@@ -206,6 +207,24 @@ func TestCommandsAndTools(t *testing.T) {
 		if got := denying(t, o, c.rule).Decide(c.request).Verdict == grant.Deny; got != c.denied {
 			t.Errorf("%s on %+v: denied is %t", c.rule, c.request, got)
 		}
+	}
+}
+
+func TestSlipsAreNamed(t *testing.T) {
+	set := denying(t, newHome(t), "Raed(a)", ".env", "rm -rf", "TodoWrite", "PowerShell(rm *)")
+	got := strings.Join(set.Warnings, "\n")
+	isNamed := strings.Contains(got, "mean Read(a)?") && strings.Contains(got, "mean Read(.env)?")
+	if len(set.Warnings) != 3 || !isNamed {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestADeniedFolderCoversTheProjectInIt(t *testing.T) {
+	o := newHome(t, "inner/a")
+	o.Project = filepath.Join(o.Project, "inner")
+	o.Dir = o.Project
+	if got := unreadable(t, denying(t, o, "Read(~/project/**)"), o.Project, []string{"a"}); got != "a" {
+		t.Errorf("only %q is denied", got)
 	}
 }
 

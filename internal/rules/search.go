@@ -12,6 +12,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/nolinks"
 	"github.com/exarch-go/exarch/internal/pathglob"
 	"github.com/exarch-go/exarch/internal/walk"
 )
@@ -19,7 +20,7 @@ import (
 const (
 	// A refresh always checks this many directories, the shallowest first. It checks the others too, unless that
 	// would take more than one part in refreshShare of the session's time.
-	alwaysChecked = 300
+	alwaysChecked = 100
 	refreshShare  = 20
 )
 
@@ -127,10 +128,13 @@ func (s *search) listFrom(paths []string) {
 func (s *search) list(d *dir) (below []string) {
 	d.stamp = filestamp.At(d.path).Settled()
 	d.matches = nil
-	if !filepath.IsAbs(d.path) || grant.RealPath(d.path) != d.path {
-		return nil // a link has taken its place, and the kernel needs real paths
+	// A link may have taken the directory's place, and the kernel needs real paths.
+	file, err := nolinks.Open(d.path, os.O_RDONLY|nolinks.NoWait, 0)
+	if err != nil {
+		return nil
 	}
-	entries, _ := os.ReadDir(d.path)
+	defer file.Close()
+	entries, _ := file.ReadDir(-1)
 	for _, entry := range entries {
 		sub := s.set.subjectOf(filepath.Join(d.path, entry.Name()))
 		goesOn := false

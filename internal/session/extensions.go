@@ -52,6 +52,7 @@ func (s *Setup) loadExtensions(
 		Env:     func() []string { return e.env },
 		Confirm: func(ctx context.Context, item world.Item) bool { return e.confirm(ctx, item) },
 	}
+	skills.NoSnippets = !request.forModel
 	if level == trust.Full {
 		skills.Project = place.Project
 	}

@@ -21,6 +21,8 @@ type Options struct {
 	Project string // "" leaves out the project's skills
 	Version string
 	Session string // its id
+	// NoSnippets is for a shell of the user's, which may have no grant for them to run under.
+	NoSnippets bool
 	// Env returns what any program of the session starts with, and Dir is where a skill's program does.
 	Env func() []string
 	Dir string

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/exarch-go/exarch/event"
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/macro"
 	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/ral"
@@ -69,7 +70,9 @@ func (l *Library) Use(w world.World, name string) (*Use, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.Own && s.file != "" && w.Permits(world.Effect{Kind: world.Read, Target: s.file}) != nil {
+	// A skill's folder may be a link to the user's own. A command that leaves the project was never loaded.
+	isInProject := !s.Own && s.file != "" && grant.Within(grant.RealPath(s.file), l.options.Project)
+	if isInProject && w.Permits(world.Effect{Kind: world.Read, Target: s.file}) != nil {
 		return nil, fmt.Errorf("%s cannot be used, since the grant does not allow reading %s", s.Name, s.file)
 	}
 	use := &Use{Skill: s.Skill}
@@ -167,6 +170,11 @@ func (l *Library) read(call *ral.Call, line string) (string, error) {
 	}
 	if use.ForUser && use.HasSnippets() {
 		return "", errors.New(use.Name + " runs commands, and only the user may start it")
+	}
+	if l.options.NoSnippets {
+		asWritten := func(s macro.Snippet) string { return "(not run: " + strings.TrimSpace(s.Script) + ")" }
+		text, _ := use.template.Fill(strings.TrimSpace(arguments), asWritten)
+		return text + use.closing, nil
 	}
 	shell := macro.Shell{World: call.World(), Dir: call.Dir(), Env: call.State().Env}
 	text, _ := use.Text(call.Context(), strings.TrimSpace(arguments), shell)
