@@ -14,7 +14,7 @@ func denySecrets(r *rig) []string {
 	return []string{"--restrict", filepath.Join(r.project, "../deny.ral")}
 }
 
-// Git reads a file that is as new as its index, so these are made older.
+// makeSecrets makes them old, which spares a session the wait for the end of the second in which they were written.
 const makeSecrets = "mkdir secrets; echo hush > secrets/key; echo A=1 > .env.example; " +
 	"touch -d yesterday secrets/key .env.example\n"
 
@@ -66,5 +66,14 @@ func TestATaskWhoseCopyLacksSomethingSaysSo(t *testing.T) {
 		if prompt := r.server.Requests()[0].System; !strings.Contains(prompt, `without "data"`) {
 			r.Error(prompt)
 		}
+	})
+}
+
+func TestGitWorksBesideADeniedFileInANewWorktree(t *testing.T) {
+	onBothSandboxes(t, func(r *copyRig) {
+		r.user(makeSecrets + "echo 1 > a; " + commitAsUser)
+		flags := append(denySecrets(r.rig), "--trust", "--sandbox", r.sandbox, "--no-verify", "--worktree")
+		r.exarch(0, append(flags, "--prompt", "run: "+inShell("echo 2 > a; git commit -qam work"))...)
+		r.prints("git log -1 --all --grep=work --format= --name-status", "M a")
 	})
 }

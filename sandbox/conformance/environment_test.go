@@ -163,9 +163,8 @@ var environments = map[string]func(f *fixture){
 	},
 
 	"git works around denied files that it tracks": func(f *fixture) {
-		// Git reads a file that is as new as the index, so these are made older.
 		const commit = "git -c user.name=a -c user.email=a@example.com commit -q"
-		f.asUser(secrets + " && git init -q && touch -d yesterday src/.env private/key")
+		f.asUser(secrets + " && git init -q")
 		f.write(f.outside+"/deny.ral", denyEnv)
 		f.options.Restrict = []string{f.outside + "/deny.ral"}
 		f.open()
@@ -181,6 +180,11 @@ var environments = map[string]func(f *fixture){
 		} {
 			f.fails(try)
 		}
+
+		// A change to such a file is never hidden, not even one that keeps its size.
+		f.asUser("tr a-z A-Z < $OUT/file > private/key; git commit -q --dry-run >/dev/null || true")
+		f.inside("git status")
+		f.asUser(`test "$(git status --porcelain)" = " M private/key" && git fsck --no-progress`)
 	},
 
 	"a hook that a pull brings is shown to the user, and stays only with their yes": func(f *fixture) {

@@ -36,7 +36,7 @@ func newPolicies(judge *judge, sparePlaces func() []string) *policies {
 	p := &policies{options: judge.options, paths: judge.paths, judge: judge, sparePlaces: sparePlaces}
 	p.usual = oncePerVersion(judge.stack, func() *sandbox.Policy { return p.build(judge.regions()) })
 	p.tracked = oncePerVersion(judge.stack, func() *trackedDenials {
-		return newTrackedDenials(judge.regions(), judge.options.Frame)
+		return newTrackedDenials(judge.regions(), judge.options)
 	})
 	return p
 }

@@ -76,8 +76,8 @@ func (p *programs) runConfined(
 	accepted := p.judge.offers.ask(ctx)
 	p.judge.stack.Refresh()
 	policy := p.policies.forProgram(ctx, program, accepted)
-	if p.paths.sandbox.hasMounts() {
-		policy = p.policies.tracked().addTo(policy)
+	if tracked := p.policies.tracked().refresh(); len(tracked) > 0 && p.paths.sandbox.hasMounts() {
+		policy = withTracked(policy, tracked)
 	}
 
 	gate := p.network.connect(ctx, &command, notes)

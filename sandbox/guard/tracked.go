@@ -8,6 +8,7 @@ import (
 
 	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/internal/filestamp"
+	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
 	"github.com/exarch-go/exarch/internal/gitundo/index"
 	"github.com/exarch-go/exarch/sandbox"
 )
@@ -22,6 +23,8 @@ type trackedDenials struct {
 type workTree struct {
 	top, gitDir string
 	denied      []string
+	// refresher keeps git from having to read the denied files. It is nil if the index is not the grant's to write.
+	refresher *index.Refresher
 
 	// tracked are those of the denied paths that the index had when it had this stamp.
 	tracked []string
@@ -39,8 +42,9 @@ func DeniedIn(regions grant.Regions, dir string) (paths []string) {
 	return paths
 }
 
-func newTrackedDenials(regions grant.Regions, frame grant.Frame) *trackedDenials {
+func newTrackedDenials(regions grant.Regions, options *Options) *trackedDenials {
 	d := &trackedDenials{}
+	frame := options.Frame
 	if len(frame.GitDirs) == 0 {
 		return d
 	}
@@ -53,26 +57,40 @@ func newTrackedDenials(regions grant.Regions, frame grant.Frame) *trackedDenials
 		}
 		byTop[top].denied = append(byTop[top].denied, path)
 	}
+	for _, tree := range d.trees {
+		// A stage's git has been told not to look, and its paths may be the original's.
+		if options.stage == nil && regions.At(filepath.Join(tree.gitDir, "index")).Writable() {
+			tree.addRefresher(regions)
+		}
+	}
 	return d
 }
 
-// addTo returns a policy that says which paths are tracked now.
-func (d *trackedDenials) addTo(policy *sandbox.Policy) *sandbox.Policy {
+func (t *workTree) addRefresher(regions grant.Regions) {
+	t.refresher = &index.Refresher{
+		Top:    t.top,
+		Dir:    gitdir.Dir{Path: t.gitDir, Writable: func(path string) bool { return regions.At(path).Writable() }},
+		Covers: func(rel string) bool { return grant.WithinAny(filepath.Join(t.top, rel), t.tracked) },
+	}
+}
+
+// refresh is called before a program starts. It returns the denied paths that are tracked now.
+func (d *trackedDenials) refresh() (tracked []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var tracked []string
 	for _, tree := range d.trees {
 		tree.refresh()
 		tracked = append(tracked, tree.tracked...)
 	}
-	if len(tracked) == 0 {
-		return policy
-	}
+	return tracked
+}
 
-	withTracked := *policy
-	withTracked.Tracked = tracked
-	withTracked.Key += fmt.Sprintf(" %q", tracked)
-	return &withTracked
+// withTracked returns a policy that says which denied paths are tracked.
+func withTracked(policy *sandbox.Policy, tracked []string) *sandbox.Policy {
+	changed := *policy
+	changed.Tracked = tracked
+	changed.Key += fmt.Sprintf(" %q", tracked)
+	return &changed
 }
 
 // refresh reads the index, if that has changed.
@@ -83,9 +101,12 @@ func (t *workTree) refresh() {
 	}
 	t.stamp = stamp.Settled()
 
-	staged, _, _ := index.Read(t.gitDir)
+	staged, idSize, _ := index.Read(t.gitDir)
 	t.tracked = slices.DeleteFunc(slices.Clone(t.denied), func(path string) bool {
 		rel, _ := filepath.Rel(t.top, path)
 		return !staged.Tracks(filepath.ToSlash(rel))
 	})
+	if len(t.tracked) > 0 && t.refresher != nil && t.refresher.Refresh(staged, idSize, stamp) != nil {
+		t.stamp = filestamp.Stamp{} // git may have held the lock, so the next program tries again
+	}
 }

@@ -1,13 +1,14 @@
 package push
 
 import (
-	"crypto/sha1"
-	"crypto/sha256"
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/gitfile"
 )
 
 // maxCommits is how many commits are read for one push. Any further one counts as missing.
@@ -55,12 +56,7 @@ func (h *History) commit(id string) *commit {
 }
 
 func idOf(kind string, content []byte, digits int) string {
-	hash := sha1.New()
-	if digits == 2*sha256.Size {
-		hash = sha256.New()
-	}
-	fmt.Fprintf(hash, "%s %d\x00%s", kind, len(content), content)
-	return hex.EncodeToString(hash.Sum(nil))
+	return hex.EncodeToString(gitfile.ObjectID(digits/2, kind, bytes.NewReader(content), int64(len(content))))
 }
 
 func parseCommit(id, text string) *commit {

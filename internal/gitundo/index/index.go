@@ -53,6 +53,8 @@ type Entry struct {
 	Mode  uint32
 	Flags uint32 // the stage, and the assume-unchanged, skip-worktree and intent-to-add bits
 	stat  []byte // nil makes git read the file
+	// isConfirmed says that the file has just been compared with the entry.
+	isConfirmed bool
 }
 
 func (e Entry) stage() uint32 { return e.Flags >> stageShift & 3 }
@@ -241,7 +243,7 @@ func (e Entry) appendFields(out []byte, written time.Time) []byte {
 	var stat [statSize]byte
 	copy(stat[:], e.stat)
 	binary.BigEndian.PutUint32(stat[modeStart:], e.Mode)
-	if int64(binary.BigEndian.Uint32(stat[modifiedStart:])) >= written.Unix() {
+	if !e.isConfirmed && int64(binary.BigEndian.Uint32(stat[modifiedStart:])) >= written.Unix() {
 		clear(stat[sizeStart:])
 	}
 	out = append(out, stat[:]...)

@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+
+	"github.com/exarch-go/exarch/internal/gitfile"
 )
 
 // maxObject is the size of the largest object that is read.
@@ -34,10 +36,7 @@ func newHash(objectFormat string) hash.Hash {
 
 // idOf returns the id of an object. Content that is shorter than the size gives one that nothing has.
 func idOf(objectFormat, kind string, content io.Reader, size int64) id {
-	h := newHash(objectFormat)
-	fmt.Fprintf(h, "%s %d\x00", kind, size)
-	io.CopyN(h, content, size)
-	return hex.EncodeToString(h.Sum(nil))
+	return hex.EncodeToString(gitfile.ObjectID(newHash(objectFormat).Size(), kind, content, size))
 }
 
 // objects reads a repository's objects. The agent can put any content under any id, and git does not always notice,
