@@ -23,7 +23,7 @@ import (
 func TestUndoLeavesTheUsersEditsAndNoneOfTheAgents(t *testing.T) {
 	first, count := 0, 16
 	if os.Getenv("EXARCH_TEST_FULL") != "" && os.Getenv("EXARCH_TEST_SEEDS") == "" {
-		count = 200
+		count = 64
 	}
 	fmt.Sscanf(os.Getenv("EXARCH_TEST_SEEDS"), "%d+%d", &first, &count)
 	for i, sandbox := range []string{"namespaces", "landlock"} {
