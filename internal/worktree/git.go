@@ -123,7 +123,7 @@ func (r repo) stageAll(objectsOf string) repo {
 	if objectsOf != r.dir {
 		staged = staged.withEnv("GIT_OBJECT_DIRECTORY", filepath.Join(objectsOf, ".git", "objects"))
 	}
-	staged.git("add", "--all")
+	staged.addAll()
 	return staged
 }
 

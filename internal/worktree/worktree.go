@@ -30,6 +30,7 @@ const baseRef = "refs/exarch/base"
 func (g Git) Copy(ctx context.Context, source, dir string) error {
 	b := g.newBatch(ctx)
 	base := b.in(source).cloneTo(dir)
+	base = b.in(source).leaveOutDenied(dir, base)
 	b.in(dir).git("update-ref", baseRef, base)
 	if err := b.finish(); err != nil {
 		return err
