@@ -71,9 +71,15 @@ func TestATaskWhoseCopyLacksSomethingSaysSo(t *testing.T) {
 
 func TestGitWorksBesideADeniedFileInANewWorktree(t *testing.T) {
 	onBothSandboxes(t, func(r *copyRig) {
-		r.user(makeSecrets + "echo 1 > a; " + commitAsUser)
-		flags := append(denySecrets(r.rig), "--trust", "--sandbox", r.sandbox, "--no-verify", "--worktree")
+		r.user(makeSecrets + "echo 1 > a; " + commitAsUser + "; echo unsaid | tee secrets/key secrets/new own.key")
+		r.write("../key.ral", "return [fs: [deny: [`absolute '"+r.project+"/own.key']]]")
+		flags := append(denySecrets(r.rig), "--restrict", r.project+"/../key.ral")
+		flags = append(flags, "--trust", "--sandbox", r.sandbox, "--no-verify", "--worktree")
 		r.exarch(0, append(flags, "--prompt", "run: "+inShell("echo 2 > a; git commit -qam work"))...)
 		r.prints("git log -1 --all --grep=work --format= --name-status", "M a")
+
+		// Neither the repository nor the worktree has got what was denied.
+		r.prints("git cat-file --batch-all-objects --batch | grep -a unsaid || true", "")
+		r.prints("cd ~/.local/share/exarch/worktrees; grep -r -e unsaid -e hush . || true", "")
 	})
 }

@@ -80,6 +80,7 @@ func (o *opener) AfterProgram(ctx context.Context, approver guard.Approver, ende
 	onlyViews := rules.OnlyViews(ended.Argv)
 	// Loaders of .env files and of packages take a refusal for an absence, and name no path.
 	mayGuess := !phrase.Mentions(strings.ToLower(ended.Output), "permission denied", "resource busy", "read-only file")
+	mayGuess = mayGuess && filepath.Base(ended.Argv[0]) != "git"
 	for _, path := range o.set.Paths() {
 		name := o.set.Show(path)
 		isNamed := namesFile(ended.Output, filepath.Base(path))

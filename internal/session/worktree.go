@@ -14,6 +14,7 @@ import (
 	"github.com/exarch-go/exarch/internal/record"
 	"github.com/exarch-go/exarch/internal/trust"
 	"github.com/exarch-go/exarch/internal/worktree"
+	"github.com/exarch-go/exarch/sandbox/guard"
 )
 
 // enterWorktree makes a git worktree with the project's present files, and moves the session there.
@@ -32,7 +33,7 @@ func (s *Session) enterWorktree(ctx context.Context, gate *record.Gate, past pas
 
 	dir := filepath.Join(s.Place.Data, "worktrees", s.ID, filepath.Base(project))
 	branch := "exarch/" + s.ID
-	if err := s.addWorktree(ctx, dir, branch); err != nil {
+	if err := s.addWorktree(ctx, dir, branch, past); err != nil {
 		// These remove nothing that has anything in it.
 		os.Remove(dir)
 		os.Remove(filepath.Dir(dir))
@@ -133,7 +134,11 @@ func (s *Session) envInCopy(ctx context.Context, c ready.Copy) ([]string, error)
 }
 
 // addWorktree runs git in a sandbox of its own, since git runs whatever filters the repository names.
-func (s *Session) addWorktree(ctx context.Context, dir, branch string) error {
+func (s *Session) addWorktree(ctx context.Context, dir, branch string, past past) error {
+	denied, err := s.deniedInProject(ctx, past)
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -153,10 +158,28 @@ func (s *Session) addWorktree(ctx context.Context, dir, branch string) error {
 		return err
 	}
 
-	git := worktree.Git{World: authority.World, Env: authority.Env}
-	addErr := git.Add(ctx, s.Place.Project, dir, branch)
+	w := authority.World
+	var addErr error
+	if len(denied) > 0 {
+		// Git would otherwise store those files in the repository, where any program could read them.
+		w, addErr = w.Under("the session's own denials", grant.Spec{FS: &grant.FSSpec{Deny: denied}}, "")
+	}
+	if addErr == nil {
+		addErr = worktree.Git{World: w, Env: authority.Env}.Add(ctx, s.Place.Project, dir, branch)
+	}
 	if err := errors.Join(addErr, authority.Close()); err != nil {
 		return fmt.Errorf("cannot make a worktree (the repository needs at least one commit): %w", err)
 	}
 	return nil
+}
+
+// deniedInProject lists the paths in the project that the session's grant keeps from programs.
+func (s *Session) deniedInProject(ctx context.Context, past past) (denied []grant.Place, err error) {
+	err = s.withCopy(ctx, ready.Copy{}, past, func(c ready.Copy) error {
+		for _, path := range guard.DeniedIn(c.World.Stack().Regions(), s.Place.Project) {
+			denied = append(denied, grant.Place{Anchor: "absolute", Path: path})
+		}
+		return nil
+	})
+	return denied, err
 }

@@ -78,6 +78,7 @@ func (g Git) Add(ctx context.Context, source, dir, branch string) error {
 	b.in(source).git("worktree", "add", "--quiet", "--no-checkout", "-b", branch, "--", dir)
 	b.in(dir).fill(files)
 	b.in(source).cloneSubmodules(dir)
+	b.in(source).leaveOutDenied(dir, files)
 	return b.finish()
 }
 

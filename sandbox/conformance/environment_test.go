@@ -147,18 +147,19 @@ var environments = map[string]func(f *fixture){
 	},
 
 	"a denied directory can be looked into, and a file in it is named as denied": func(f *fixture) {
-		f.asUser(secrets)
+		f.asUser(secrets + " && git init -q")
 		f.write(f.outside+"/deny.ral", denyEnv)
 		f.options.Restrict = []string{f.outside + "/deny.ral"}
 		f.open()
 		f.works(`find . >/dev/null && { stat private/conftest.py 2>&1 | grep -c 'No such file'; }`)
+		f.hasNote(f.inside("git add -A"), "git cannot read the denied")
 		r := f.inside("cat private/key; echo \"ERROR: Permission denied: '/var/tmp/pro...\"; false")
 		notes := strings.Join(r.Notes, "\n")
 		if strings.Contains(notes, "writing") || !strings.Contains(notes, "reading '"+f.project+"/private/key") {
 			f.Error(r)
 		}
 		if f.hasMounts() {
-			f.works(`test "$(ls -A private)" = denied-by-exarch && ! touch private/new`)
+			f.works(`test "$(ls private)" = denied-by-exarch && ! touch private/new && git clean -fdq private`)
 		}
 	},
 
@@ -185,6 +186,15 @@ var environments = map[string]func(f *fixture){
 		f.asUser("tr a-z A-Z < $OUT/file > private/key; git commit -q --dry-run >/dev/null || true")
 		f.inside("git status")
 		f.asUser(`test "$(git status --porcelain)" = " M private/key" && git fsck --no-progress`)
+
+		f.asUser("rm private/key")
+		f.hasNote(f.inside("git checkout -q ."), "git cannot change the denied 'private'")
+		_, err := f.authority.World.Run(f.Context(), world.Command{
+			Argv: strings.Fields(commit + "am gone"), Dir: f.project, Env: f.authority.Env,
+		})
+		if err == nil || !strings.Contains(err.Error(), "which is missing") {
+			f.Errorf("the commit got %v", err)
+		}
 	},
 
 	"a hook that a pull brings is shown to the user, and stays only with their yes": func(f *fixture) {

@@ -67,6 +67,7 @@ func (e *explainer) explain(output string, exit world.Exit) {
 		e.explainMissingOutside(lower)
 		e.explainFailedLookups(lower)
 	}
+	e.explainGit(output, lower)
 	missesFile := phrase.Mentions(lower, absences...)
 	missesTempFile := failed && missesFile && strings.Contains(lower, "/tmp/")
 	if !phrase.Mentions(lower, complaints...) && !missesFile {
@@ -112,6 +113,27 @@ func (e *explainer) explainFailedLookups(lowerOutput string) {
 	}
 	e.notes.add("names do not resolve in the sandbox: hosts are reached only through the proxy in $HTTPS_PROXY, " +
 		"which this program did not use")
+}
+
+// explainGit is for a command of git's that stopped at a denied path, perhaps halfway.
+func (e *explainer) explainGit(output, lowerOutput string) {
+	toStage := []string{"can only add regular files", "unsupported file type", "unable to index file"}
+	toCheckOut := []string{"unable to unlink old", "unable to create file", "cannot create directory at"}
+	if !phrase.Mentions(lowerOutput, toStage...) && !phrase.Mentions(lowerOutput, toCheckOut...) {
+		return
+	}
+	for _, path := range DeniedIn(e.policy.Regions, e.options.Frame.Project) {
+		name, _ := filepath.Rel(e.options.Frame.Project, path)
+		switch {
+		case !strings.Contains(output, filepath.ToSlash(name)):
+		case phrase.Mentions(lowerOutput, toCheckOut...):
+			e.notes.add("git cannot change the denied '" + name + "', and may have updated other files " +
+				"without it; look at `git status` and `git stash list`, commit none of that, " +
+				"and ask the user to run the command")
+		default:
+			e.notes.add("git cannot read the denied '" + name + "'; name your files, or add -- ':!" + name + "'")
+		}
+	}
 }
 
 // explainEmptied is for the files in a denied directory, which a mount shows as empty.
@@ -178,7 +200,8 @@ func (e *explainer) explainComplaint(line string) {
 		looksLikePath := strings.Contains(c.word, "/") || wasQuoted || strings.HasPrefix(c.rest, ":")
 		isNumber := strings.Trim(c.word, "0123456789") == ""
 		isCutShort := strings.HasSuffix(c.word, "...") || strings.HasSuffix(c.word, "…")
-		if !looksLikePath || isNumber || isCutShort {
+		isProse := !wasQuoted && (c.word == "failed" || c.word == "error") // as in "renaming 'a' failed: …"
+		if !looksLikePath || isNumber || isCutShort || isProse {
 			continue
 		}
 		effect, real, refused := e.refusedEffect(c)

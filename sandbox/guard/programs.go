@@ -79,6 +79,9 @@ func (p *programs) runConfined(
 	if tracked := p.policies.tracked().refresh(); len(tracked) > 0 && p.paths.sandbox.hasMounts() {
 		policy = withTracked(policy, tracked)
 	}
+	if err := p.checkCommit(command.Argv); err != nil {
+		return world.Exit{}, err
+	}
 
 	gate := p.network.connect(ctx, &command, notes)
 	defer gate.disconnect()

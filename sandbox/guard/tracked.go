@@ -1,9 +1,13 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
@@ -11,6 +15,7 @@ import (
 	"github.com/exarch-go/exarch/internal/gitundo/gitdir"
 	"github.com/exarch-go/exarch/internal/gitundo/index"
 	"github.com/exarch-go/exarch/sandbox"
+	"github.com/exarch-go/exarch/sandbox/world"
 )
 
 // trackedDenials follows which of the project's denied paths git tracks, for [sandbox.Policy.Tracked].
@@ -29,6 +34,8 @@ type workTree struct {
 	// tracked are those of the denied paths that the index had when it had this stamp.
 	tracked []string
 	stamp   filestamp.Stamp
+	// files are the real paths of the files there that git expects to find.
+	files []string
 }
 
 // DeniedIn lists the outermost paths below a directory that may not be read.
@@ -85,6 +92,40 @@ func (d *trackedDenials) refresh() (tracked []string) {
 	return tracked
 }
 
+// firstMissing returns a denied file that git tracks and that is not there, or "".
+func (d *trackedDenials) firstMissing() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, tree := range d.trees {
+		for _, path := range tree.files {
+			if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// checkCommit refuses to commit while git misses a denied file, as after a checkout that could not make it.
+// `commit -a` would delete the file, and pre-commit would put the user's unstaged work aside and fail to bring it back.
+func (p *programs) checkCommit(argv []string) error {
+	words := strings.Fields(strings.Join(argv, " "))
+	isGit := func(word string) bool { return filepath.Base(word) == "git" }
+	if p.options.stage != nil || !slices.ContainsFunc(words, isGit) || !slices.Contains(words, "commit") {
+		return nil
+	}
+	missing := p.policies.tracked().firstMissing()
+	if missing == "" {
+		return nil
+	}
+	return p.reporter.refused(refusal{
+		effect: world.Effect{Kind: grant.Exec, Target: "git commit"},
+		detail: ": git tracks the denied '" + missing + "', which is missing and which it cannot put back",
+		help:   "go back to a commit that lacks the file, or tell the user",
+		remedy: remedy{text: "run 'git restore' on that file yourself, or 'git rm' if it is to go"},
+	})
+}
+
 // withTracked returns a policy that says which denied paths are tracked.
 func withTracked(policy *sandbox.Policy, tracked []string) *sandbox.Policy {
 	changed := *policy
@@ -106,6 +147,12 @@ func (t *workTree) refresh() {
 		rel, _ := filepath.Rel(t.top, path)
 		return !staged.Tracks(filepath.ToSlash(rel))
 	})
+	t.files = nil
+	for _, entry := range staged.Entries {
+		if path := filepath.Join(t.top, entry.Path); entry.Flags == 0 && grant.WithinAny(path, t.tracked) {
+			t.files = append(t.files, path)
+		}
+	}
 	if len(t.tracked) > 0 && t.refresher != nil && t.refresher.Refresh(staged, idSize, stamp) != nil {
 		t.stamp = filestamp.Stamp{} // git may have held the lock, so the next program tries again
 	}

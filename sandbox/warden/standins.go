@@ -18,13 +18,24 @@ const standInAttributes = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV | unix.
 // marker is all that a denied directory seems to hold. It is a directory, since tools pass over an empty one.
 const marker = "denied-by-exarch"
 
-// emptyDir returns a detached tree with nothing in it but the marker.
+// ignoreAll keeps `git clean` and `git stash -u` from trying to remove a stand-in.
+func ignoreAll(dir int) error {
+	file, err := unix.Openat(dir, ".gitignore", unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o644)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(file)
+	_, err = unix.Write(file, []byte("*\n"))
+	return err
+}
+
+// emptyDir returns a detached tree with nothing in it but the marker, which git ignores.
 func emptyDir() (int, error) {
 	tree, err := newFileSystem("tmpfs", "mode", "0755")
 	if err != nil {
 		return -1, err
 	}
-	err = unix.Mkdirat(tree, marker, 0o755)
+	err = errors.Join(unix.Mkdirat(tree, marker, 0o755), ignoreAll(tree))
 	if err == nil {
 		err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: standInAttributes})
 	}
