@@ -19,6 +19,7 @@ import (
 	"github.com/exarch-go/exarch/internal/policy/siblings"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
 	"github.com/exarch-go/exarch/internal/registry"
+	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
 	"github.com/exarch-go/exarch/sandbox/guard"
@@ -224,6 +225,7 @@ func (a *Authority) newSession() *guard.World {
 		User:     &guard.User{Env: a.options.UserEnv, Dir: a.frame.Dir},
 		Environ:  a.environ,
 		Advise:   a.toolchains.Advise,
+		Logins:   logins(a.frame.Home, grant.Getenv(a.options.UserEnv, "XDG_CONFIG_HOME")),
 		Opener:   a.opener,
 		Vet:      a.options.Vet,
 		Resolver: a.options.Resolver,
@@ -332,4 +334,10 @@ func (a *Authority) Close() error {
 	err := a.World.Close()
 	<-a.recovered
 	return err
+}
+
+// logins lists the files with the user's logins, other agents' among them.
+func logins(home, configHome string) []string {
+	claudes, codexs := filepath.Join(home, ".claude", ".credentials.json"), filepath.Join(home, ".codex", "auth.json")
+	return append(secret.Logins(home, configHome), claudes, codexs)
 }

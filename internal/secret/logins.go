@@ -15,8 +15,19 @@ var (
 	loginsInConfig = []string{"git/credentials", "gh/hosts.yml", "glab-cli/config.yml", "hub"}
 )
 
+// Logins lists those files, which need not exist. configHome is XDG_CONFIG_HOME, which may be empty.
+func Logins(home, configHome string) (paths []string) {
+	for _, name := range loginsInHome {
+		paths = append(paths, filepath.Join(home, name))
+	}
+	for _, name := range loginsInConfig {
+		paths = append(paths, filepath.Join(cmp.Or(configHome, filepath.Join(home, ".config")), name))
+	}
+	return paths
+}
+
 // AddLogins hides the credentials that the usual tools keep below the user's home. No program in the sandbox can read
-// those, but one that runs outside may print them. configHome is XDG_CONFIG_HOME, which may be empty.
+// those, but one that runs outside may print them.
 func (r *Redactor) AddLogins(home, configHome string) {
 	search := &r.search
 	search.mu.Lock()
@@ -24,12 +35,8 @@ func (r *Redactor) AddLogins(home, configHome string) {
 	if home == "" || search.logins != nil {
 		return
 	}
-	for _, name := range loginsInHome {
-		search.logins = append(search.logins, &settingsFile{path: filepath.Join(home, name)})
-	}
-	configHome = cmp.Or(configHome, filepath.Join(home, ".config"))
-	for _, name := range loginsInConfig {
-		search.logins = append(search.logins, &settingsFile{path: filepath.Join(configHome, name)})
+	for _, path := range Logins(home, configHome) {
+		search.logins = append(search.logins, &settingsFile{path: path})
 	}
 	for _, file := range search.logins {
 		r.addIfChanged(file)

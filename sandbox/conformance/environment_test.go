@@ -142,6 +142,11 @@ var environments = map[string]func(f *fixture){
 		f.install("project/gh")
 		f.open()
 		f.hasNote(f.inside("./gh pr list"), "write `outside gh …`")
+		f.fails("cat ~/.config/gh/hosts.yml")
+		denials := fmt.Sprint(f.eventsOf(world.Denied))
+		if strings.Contains(denials, "--add-dir") || !strings.Contains(denials, "a login of yours") {
+			f.Error(denials)
+		}
 		f.hasNote(f.inside("echo npm error code ENEEDAUTH; false"), "write `outside npm …`")
 		f.hasNote(f.inside("echo ssh: Could not resolve hostname forge; false"), "write `outside ssh …`")
 	},

@@ -54,6 +54,8 @@ type Options struct {
 	Sockets []string
 	// Withheld names variables that were kept from programs, so that a program which misses one is explained.
 	Withheld []string
+	// Logins are files with the user's credentials. No remedy suggests a directory that holds one.
+	Logins []string
 	// Offers, if set, has those of them that the user may be asked about.
 	Offers *Offers
 	// User, if set, lets the shell run a program outside the sandbox with [OutsideCommand], where the grant allows.

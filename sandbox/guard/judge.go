@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -222,6 +223,8 @@ func (j *judge) flagThatAllows(request grant.Request, decision grant.Decision) r
 			"--yes does not answer for it"}
 	case decision.Verdict == grant.Ask:
 		return remedy{text: "--yes, or answer the question in a terminal", flag: world.Flag{Name: "--yes"}}
+	case (needsReading || request.Kind == grant.Write) && j.holdsLogin(j.dirToAdd(request.Target)):
+		return remedy{text: "a login of yours is kept there; let the command run outside, or run it yourself"}
 	case needsReading:
 		return flagRemedy("--add-dir", j.dirToAdd(request.Target)+":ro")
 	case request.Kind == grant.Write:
@@ -239,4 +242,12 @@ func (j *judge) dirToAdd(path string) string {
 		return dir
 	}
 	return path
+}
+
+// holdsLogin reports whether a path is one of [Options.Logins], or the directory that one is in.
+func (j *judge) holdsLogin(path string) bool {
+	return slices.ContainsFunc(j.options.Logins, func(login string) bool {
+		_, err := os.Lstat(login)
+		return err == nil && grant.Within(grant.RealPath(login), path)
+	})
 }
