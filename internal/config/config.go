@@ -44,6 +44,8 @@ type Config struct {
 	Sandbox       sandbox.Settings
 	// SkillSecrets names, for each skill, the variables that it may be given.
 	SkillSecrets map[string][]string
+	// InheritedFrom is the main work tree, if the project is a linked one that uses its settings.
+	InheritedFrom string
 
 	projects []*document
 }

@@ -27,14 +27,36 @@ func (d *document) projects() (projects []*document) {
 	return projects
 }
 
-// AddProject adds the user's settings for the project whose root has a real path, if they have any.
+// AddProject adds the user's settings for the project whose root has a real path.
+// A linked work tree that has none gets those of its main work tree, so that guards apply on every branch.
 func (c *Config) AddProject(root, home string) {
+	if len(c.projects) == 0 || c.addEntries(root, home) {
+		return
+	}
+	if main := mainWorkTree(root, home); main != "" && c.addEntries(main, home) {
+		c.InheritedFrom = main
+	}
+}
+
+// addEntries adds what `projects` has for a root, and reports whether it has anything.
+func (c *Config) addEntries(root, home string) (found bool) {
 	for _, project := range c.projects {
 		path := project.path[1]
 		if grant.RealPath(ExpandHome(path, home)) == root {
 			c.add(project)
+			found = true
 		}
 	}
+	return found
+}
+
+// mainWorkTree is "" unless root is a linked work tree that its repository points back at.
+func mainWorkTree(root, home string) string {
+	_, gitDirs := grant.FindProject(root, home)
+	if len(gitDirs) < 2 || filepath.Base(gitDirs[1]) != ".git" {
+		return ""
+	}
+	return filepath.Dir(gitDirs[1])
 }
 
 // isRooted reports whether a path means the same in every directory.

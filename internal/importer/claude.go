@@ -24,7 +24,7 @@ func (s *survey) readClaudeState(from source) error {
 	s.addServers(from, file.MCPServers, s.claudeServer)
 	for _, path := range sortedKeys(file.Projects) {
 		project := file.Projects[path]
-		if s.Project != "" && grant.RealPath(path) == s.Project {
+		if real := grant.RealPath(path); real != "" && (real == s.Project || real == s.Config.InheritedFrom) {
 			here := source{path: from.path, project: s.Project}
 			s.declined = slices.Concat(s.declined, project.DisabledMCPServers, project.DisabledMcpjsonServers)
 			s.addServers(here, project.MCPServers, s.claudeServer)

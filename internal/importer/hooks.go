@@ -81,6 +81,10 @@ func (s *survey) addHook(from source, event hook.Event, matcher string, written 
 		s.Present++
 		return
 	}
+	if script := s.missingFromMain(from, h); script != "" {
+		s.omit(from, h.String(), s.whyNotShared(s.short(script)+" is only in this one"))
+		return
+	}
 	if s.isClaimed(from, fmt.Sprintf("hook %q %q %q %q", h.Event, h.Matcher, h.If, h.Line())) {
 		return
 	}
@@ -94,7 +98,7 @@ func (s *survey) addHook(from source, event hook.Event, matcher string, written 
 	}
 	if !from.isRepository {
 		entry.add("outside", "true")
-		item.Outside = []config.Addition{{Project: from.project, Under: "hooks", Source: entry.String()}}
+		item.Outside = []config.Addition{{Project: s.entryFor(from), Under: "hooks", Source: entry.String()}}
 	}
 	s.offer(from, item)
 }

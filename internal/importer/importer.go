@@ -173,9 +173,12 @@ func (s *survey) omitFile(from source, cause error) {
 func (s *survey) offer(from source, item Item, secrets ...string) {
 	item.From = s.short(from.path)
 	item.IsRepository = from.isRepository
+	if !s.fitsEntry(from, &item) {
+		return
+	}
 	var lines []string
 	for i, addition := range item.Additions {
-		item.Additions[i].Project = from.project
+		item.Additions[i].Project = s.entryFor(from)
 		item.Additions[i].IsSecret = len(secrets) > 0
 		line := addition.Entry()
 		if addition.Under != "" {

@@ -212,3 +212,37 @@ func TestAServersVariablesAreReadWhenItStarts(t *testing.T) {
 		t.Errorf("%q printed %s, %v, and is given %q", server.Command, got, err, server.PassEnv)
 	}
 }
+
+func TestALinkedWorkTreeSharesItsMainWorkTreesSettings(t *testing.T) {
+	const first = `{"hooks": {"PreToolUse": [{"hooks": [{"command": "true"}`
+	const more = `, {"command": "false"}, {"command": "sh ./new.sh"}`
+	u := newUser(t, map[string]string{
+		"app/.git/HEAD":                     "",
+		"app/.git/worktrees/feat/HEAD":      "",
+		"app/.git/worktrees/feat/gitdir":    "HOME_DIR/feat/.git",
+		"app/.git/worktrees/feat/commondir": "../..",
+		"app/.claude/settings.json":         first + "]}]}}",
+		"feat/.git":                         "gitdir: HOME_DIR/app/.git/worktrees/feat",
+		"feat/.claude/settings.json":        first + more + "]}]}}",
+		"feat/new.sh":                       "",
+		"stranger/.git":                     "gitdir: HOME_DIR/app/.git/worktrees/feat",
+	})
+	home := u.options.Dirs.Home
+	hooksIn := func(name string) int { return len(u.config(filepath.Join(home, name)).Hooks) }
+	u.importAll()
+	if hooksIn("feat") != 1 || hooksIn("stranger") != 0 {
+		t.Errorf("the work tree has %d hooks, and a stranger %d", hooksIn("feat"), hooksIn("stranger"))
+	}
+
+	u.options.Project = filepath.Join(home, "feat")
+	u.options.Dir = u.options.Project
+	shown := u.importAll()
+	if hooksIn("feat") != 2 || hooksIn("app") != 2 || !strings.Contains(shown, "new.sh is only in this one") {
+		t.Errorf("the work tree has %d hooks, and the main one %d, after:\n%s", hooksIn("feat"), hooksIn("app"), shown)
+	}
+
+	own := config.Addition{Project: u.options.Project, Under: "hosts", Source: "'a.example'"}
+	if err := config.Add(t.Context(), u.options.Dirs, []config.Addition{own}); err != nil || hooksIn("feat") != 0 {
+		t.Errorf("with settings of its own it has %d hooks, %v", hooksIn("feat"), err)
+	}
+}
