@@ -3,6 +3,7 @@ package agent
 // This file holds the root agent's result to the form that the user has asked for.
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/exarch-go/exarch/event"
 	"github.com/exarch-go/exarch/ral"
 	"github.com/exarch-go/exarch/ral/diag"
+	"github.com/exarch-go/exarch/ral/value"
 )
 
 // mustFit reports whether the task's result is checked. A plan is for the user to read, and so is not.
@@ -22,12 +24,13 @@ func (t *task) resultFits() (bool, error) {
 	if !t.mustFit() {
 		return true, nil
 	}
-	if err := t.takeProseAsAnswer(); err != nil {
+	mismatch, err := t.checkLastReply()
+	if err != nil {
 		return false, err
 	}
-	mismatch := t.mismatch()
 	if mismatch == nil {
 		t.mismatches = 0
+		t.hasResult = true
 		return true, nil
 	}
 
@@ -42,27 +45,40 @@ func (t *task) resultFits() (bool, error) {
 		"\nGive it again, whole, with exarch-agents `reply VALUE or as a message that is only its JSON.")
 }
 
-// takeProseAsAnswer records closing words that are only JSON, perhaps in a fence, as the answer.
-func (t *task) takeProseAsAnswer() error {
-	text := strings.TrimSpace(t.prose)
+// checkLastReply says how the model's last reply fails to fit. That is its closing words if it has any, and otherwise
+// the answer that its calls have just given. An earlier answer never stands in for it.
+func (t *task) checkLastReply() (mismatch, err error) {
+	if t.prose != "" {
+		answer, mismatch := decodeProse(t.prose)
+		if mismatch != nil {
+			return mismatch, nil
+		}
+		if err := recordAnswer(t.journal, answer); err != nil {
+			return nil, err
+		}
+	}
+	// It is checked as the user would get it, which is after redaction.
+	var end event.End
+	if mismatch := putAnswer(t.journal, &end); mismatch != nil {
+		return mismatch, nil
+	}
+	return t.opts.CheckResult(end.Value), nil
+}
+
+// decodeProse reads closing words that are only JSON, perhaps in a fence.
+func decodeProse(prose string) (value.Value, error) {
+	text := strings.TrimSpace(prose)
 	if fenced, hasFence := strings.CutPrefix(text, "```"); hasFence {
 		_, text, _ = strings.Cut(strings.TrimSuffix(fenced, "```"), "\n")
 	}
 	answer, err := ral.DecodeJSON(text)
-	if err != nil {
-		return nil
+	switch {
+	case err == nil:
+		return answer, nil
+	case json.Valid([]byte(text)):
+		return nil, fmt.Errorf("it is JSON that exarch cannot hold exactly: %w", err)
+	case strings.HasPrefix(text, "{") || strings.HasPrefix(text, "["):
+		return nil, fmt.Errorf("it is not a JSON value: %w", err)
 	}
-	return recordAnswer(t.journal, answer)
-}
-
-// mismatch checks the answer as the user would get it, which is after redaction.
-func (t *task) mismatch() error {
-	if !t.journal.now().answered {
-		return errors.New("it is not a JSON value")
-	}
-	var end event.End
-	if err := putAnswer(t.journal, &end); err != nil {
-		return err
-	}
-	return t.opts.CheckResult(end.Value)
+	return nil, errors.New("it is not a JSON value")
 }

@@ -49,6 +49,7 @@ type task struct {
 
 	turns      int
 	prose      string // the model's closing words, which may take several replies
+	hasResult  bool   // the model's last reply gave a result that fits the schema
 	todoBefore []event.Item
 
 	// These count what the model has been reminded of.
@@ -210,6 +211,7 @@ func (t *task) loop(ctx context.Context) error {
 			return err
 		}
 		t.turns++
+		t.hasResult = false
 		done, err := t.act(ctx, reply)
 		if done || err != nil {
 			return err
@@ -387,9 +389,9 @@ func (t *task) end(ctx context.Context, err error) *event.End {
 	end := &event.End{Stop: event.StopDone, Result: strings.TrimSpace(t.prose)}
 	if t.agent.isRoot() {
 		end.Verification = t.verifier.verdict()
-		if t.mustFit() && t.mismatch() != nil {
-			end.Result = "" // a program must never get what does not fit
-		} else if (t.turns > 0 || t.mustFit()) && t.journal.now().answered {
+		if t.mustFit() && !t.hasResult {
+			end.Result = "" // a program must never get what does not fit, or is out of date
+		} else if t.turns > 0 && t.journal.now().answered {
 			answerErr := putAnswer(t.journal, end)
 			err = cmp.Or(err, answerErr)
 		}
