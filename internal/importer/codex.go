@@ -48,7 +48,12 @@ func (s *survey) readCodexConfig(from source) error {
 	if err != nil {
 		return err
 	}
-	take := func(key string, into any) bool { return s.decode(from, "`"+key+"`", file[key], into) }
+	s.addCodexLimits(from, file)
+	var taken []string
+	take := func(key string, into any) {
+		taken = append(taken, key)
+		s.decode(from, "`"+key+"`", file[key], into)
+	}
 
 	var servers, hooks, providers object
 	take("mcp_servers", &servers)
@@ -92,6 +97,7 @@ func (s *survey) readCodexConfig(from source) error {
 			s.omit(from, "`"+key+"`", reasons[key])
 		}
 	}
+	s.omitOtherCodexKeys(from, file, append(taken, sortedKeys(reasons)...))
 	return nil
 }
 

@@ -80,6 +80,7 @@ type survey struct {
 	declined []string
 	// hooksOff is the file that turns off Claude Code's hooks, if one has.
 	hooksOff string
+	limits   []Limit
 }
 
 // Survey reads the user's files and then the project's. One that cannot be read is an omission.
@@ -154,7 +155,12 @@ func (s *survey) files() []file {
 
 func (s *survey) readDeeperFile(from source) error {
 	s.omit(from, "any hooks, servers and allow rules", "it is below the project's root, where they would run")
-	return nil
+	if filepath.Ext(from.path) != ".toml" {
+		return nil
+	}
+	file, err := s.readTOML(from)
+	s.addCodexLimits(from, file)
+	return err
 }
 
 func (s *survey) omit(from source, what, why string) {

@@ -3,8 +3,11 @@ package session
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/exarch-go/exarch/internal/config"
 	"github.com/exarch-go/exarch/internal/importer"
@@ -83,5 +86,38 @@ func (s *Setup) mentionImport(ctx context.Context, report reporter) {
 	if items := s.ImportOffer(ctx).Items; len(items) > 0 {
 		report.warnf("Claude Code or Codex has %s that exarch does not use yet, such as %s; "+
 			"'exarch import' shows them", phrase.Count(len(items), "setting"), items[0].Title)
+	}
+}
+
+// mentionCodexLimits names the settings that would hold Codex back or instruct it here, and are not in force.
+// It does so once in a project, and again when they change.
+func (s *Session) mentionCodexLimits() {
+	setup := s.setup
+	if setup.Config != "" || setup.Place.Home == "" {
+		return
+	}
+	options := setup.importPlaces()
+	options.IsTrusted = s.trust == trust.Full
+	var lines []string
+	for _, limit := range importer.CodexLimits(options) {
+		isInForce := limit.Base == s.Authority.Base || slices.Contains(setup.Authority.Ask, limit.Ask)
+		if !isInForce {
+			lines = append(lines, fmt.Sprintf("%s in %s: %s", limit.What, limit.From, limit.Why))
+		}
+	}
+	if len(lines) == 0 {
+		return
+	}
+
+	text := strings.Join(lines, "\n  ")
+	marker := filepath.Join(setup.Place.State, "codex-limits", state.Project(setup.Place.Root()).Key())
+	if said, _ := os.ReadFile(marker); string(said) == text {
+		return
+	}
+	s.reporter().warnf("these settings of Codex's are not in force here; 'exarch import' lists them again:\n  %s", text)
+	// Nobody may be watching a background task. If the marker cannot be written, this is said again.
+	if setup.Task == nil {
+		os.MkdirAll(filepath.Dir(marker), 0o700)
+		os.WriteFile(marker, []byte(text), 0o600)
 	}
 }

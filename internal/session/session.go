@@ -87,6 +87,7 @@ func (s *Session) open(ctx context.Context, trusted trust.Decision, gate *record
 	if err := s.checkCommands(ctx, s.setup.library(s.Files.workspace, s.extensions)); err != nil {
 		return err
 	}
+	s.mentionCodexLimits()
 	s.openSpending(past.spent)
 	if err := s.startRecord(ctx, gate, s.Models.Current().Name()); err != nil {
 		return err
