@@ -36,6 +36,10 @@ type command struct {
 	needs     requirement
 	// keepsView is for a command about what is on screen. Any other first goes back to the main agent's view.
 	keepsView bool
+	// talks is for a command that sends something to a model.
+	talks bool
+	// isPointer is for another agent's command, which only says what exarch has instead.
+	isPointer bool
 	// reach says which sessions it is for.
 	reach reach
 	run   func(arguments string)
@@ -88,7 +92,7 @@ func (c *commands) builtin() []command {
 			summary: "send it when the running task is done"},
 		{name: "plan", arguments: "[TASK]", needs: needsIdleSession, run: c.plan,
 			summary: "write nothing until you accept a plan"},
-		{name: "send", arguments: "[TEXT]", needs: needsSession, run: c.send,
+		{name: "send", arguments: "[TEXT]", needs: needsSession, talks: true, run: c.send,
 			summary: "give the model the output of your last ! command"},
 		{name: "start", arguments: "TASK", needs: needsSession, reach: allSessions, run: c.start,
 			summary: "hand a task off, to run in a copy in the background"},
@@ -98,7 +102,7 @@ func (c *commands) builtin() []command {
 			summary: "what the last task changed, or the session"},
 		{name: "verify", arguments: "[REV]", needs: needsIdleSession, run: c.verify,
 			summary: "run the tests, and compare them with HEAD or REV"},
-		{name: "review", arguments: "[REV]", needs: needsIdleSession, run: c.review,
+		{name: "review", arguments: "[REV]", needs: needsIdleSession, talks: true, run: c.review,
 			summary: "have a fresh agent review the changes"},
 		{name: "report", arguments: "[FILE]", needs: needsSession, reach: allSessions, run: c.report,
 			summary: "save the session's report for a pull request, or copy it"},
@@ -118,7 +122,7 @@ func (c *commands) builtin() []command {
 			summary: "start another session"},
 		{name: "clear", needs: needsIdleSession, run: c.clear,
 			summary: "have the model forget the conversation"},
-		{name: "compact", needs: needsIdleSession, run: c.compact,
+		{name: "compact", needs: needsIdleSession, talks: true, run: c.compact,
 			summary: "summarise the conversation to make room"},
 		{name: "context", needs: needsSession, run: c.context,
 			summary: "what fills the model's window"},
@@ -157,13 +161,19 @@ func (c *commands) all() []command {
 		all = append(all, command{name: "back", run: back, summary: "back to the board; the task goes on"})
 	}
 	if c.connection.session == nil {
-		return all
+		return append(all, c.pointers()...)
 	}
 	for _, skill := range c.connection.session.Skills() {
 		if _, taken := findCommand(all, skill.Name); taken {
 			skill.Name = skill.FullName
 		}
 		all = append(all, c.skillCommand(skill))
+	}
+	for _, pointer := range c.pointers() {
+		_, isTaken := findCommand(all, pointer.name)
+		if _, isOtherName := c.findByOtherName(pointer.name); !isTaken && !isOtherName {
+			all = append(all, pointer)
+		}
 	}
 	return all
 }
@@ -207,7 +217,10 @@ func (c *commands) skillCommand(skill exarch.Skill) command {
 	if !strings.HasPrefix(arguments, "[") {
 		arguments = "[" + arguments + "]"
 	}
-	return command{name: skill.Name, arguments: arguments, summary: skill.Description, needs: needsSession, run: send}
+	return command{
+		name: skill.Name, arguments: arguments, summary: skill.Description,
+		needs: needsSession, talks: true, run: send,
+	}
 }
 
 // findByOtherName finds the one skill or command whose full name ends so, as project:git:commit does in commit.

@@ -34,7 +34,9 @@ func (c *commands) help(string) {
 	)
 	var commands []field
 	for _, command := range c.list() {
-		commands = append(commands, plainField(command.usage(), command.summary))
+		if !command.isPointer {
+			commands = append(commands, plainField(command.usage(), command.summary))
+		}
 	}
 	c.viewport.showPage("help", writing, reading, section("Commands", commands...))
 }

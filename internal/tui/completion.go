@@ -47,6 +47,7 @@ type suggestion struct {
 	// text takes the word's place.
 	text string
 	// sends says that Enter also sends the draft, since nothing has to follow.
+	// A guess at what was meant never goes to a model, so there the user sees the whole name first.
 	sends bool
 }
 
@@ -142,11 +143,12 @@ func commandSuggestions(commands []command, typed string) []suggestion {
 		suggested := suggestion{
 			choice: choice{label: command.usage(), detail: command.summary},
 			text:   "/" + command.name + " ",
-			sends:  !command.needsArguments(),
+			sends:  !command.needsArguments() && !command.talks,
 		}
 		switch {
 		case command.name == typed:
 			exact = append(exact, suggested)
+		case command.isPointer:
 		case strings.HasPrefix(command.name, typed):
 			prefixed = append(prefixed, suggested)
 		case strings.Contains(command.name, typed):

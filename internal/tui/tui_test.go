@@ -234,3 +234,22 @@ func TestMentionedPaths(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestEnterSendsNoGuessToTheModel(t *testing.T) {
+	m, leave := openModel(t)
+	m.prompt.completion.listCommands = func() []command {
+		return append(m.commands.list(), m.commands.skillCommand(exarch.Skill{Name: "mcp__a__prompt"}))
+	}
+	for typed, want := range map[string]string{
+		"/mcp": "", "/status": "", "/leg": "", "/mc": "/mcp__a__prompt ", "/ini": "/init ", "/rev": "/review ",
+	} {
+		m.prompt.editor.Set(typed)
+		m.prompt.completion.update()
+		m.handleKey(tea.KeyPressMsg{Code: tea.KeyEnter})
+		if got := m.prompt.editor.Draft(); got != want || len(m.tasks.outbox) > 0 || m.connection.job != nil {
+			t.Errorf("%s left the draft %q, and %d messages", typed, got, len(m.tasks.outbox))
+		}
+	}
+	leave()
+	m.shutDown()
+}
