@@ -33,7 +33,8 @@ func TestAMismatchDescribesTheLatestReply(t *testing.T) {
 }
 
 func TestAnEarlierTasksResultIsNotPassedOn(t *testing.T) {
-	script := scripted.Turns(scripted.Turn{Text: `{"n":1}`}, scripted.Turn{Text: "done"}, scripted.Turn{Text: `{"n":2}`})
+	first, second := scripted.Turn{Text: `{"n":1}`}, scripted.Turn{Text: `{"n":2}`}
+	script := scripted.Turns(first, scripted.Turn{Text: "done"}, second)
 	r := newRig(t, 200_000, script, wantsNoText)
 	r.ends("count", event.StopDone)
 

@@ -141,6 +141,9 @@ func (h Hook) Line() string {
 // String names the hook in a message.
 func (h Hook) String() string {
 	const longest = 80
+	if h.IsRule() {
+		return fmt.Sprintf("the rule `%s`", diag.Clip(h.If, longest))
+	}
 	return fmt.Sprintf("the %s hook `%s`", h.Event, diag.Clip(strings.Join(strings.Fields(h.Line()), " "), longest))
 }
 

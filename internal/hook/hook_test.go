@@ -201,3 +201,9 @@ func TestScriptsAreFoundInACommand(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleIsNamedByItsCondition(t *testing.T) {
+	if got := Rule("Bash(git push *)", "ask", "why").String(); got != "the rule `Bash(git push *)`" {
+		t.Error(got)
+	}
+}

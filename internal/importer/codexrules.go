@@ -1,8 +1,6 @@
 package importer
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -72,11 +70,9 @@ func (s *survey) addPrefixRule(from source, rule prefixRule) bool {
 	if !isKnown || len(rule.pattern) == 0 || len(starts) == 0 {
 		return false
 	}
-	reason, _ := json.Marshal(rule.justification) // a string always encodes
-	answer := fmt.Sprintf(`{"permissionDecision": %q, "permissionDecisionReason": %s}`, decision, reason)
 	for _, start := range starts {
-		guard := handler{If: "Bash(" + start + "*)", Command: "printf", Args: []string{"%s", answer}}
-		s.addHook(from, hook.PreToolUse, "Bash", guard)
+		guard := hook.Rule("Bash("+start+"*)", decision, rule.justification)
+		s.addHook(from, guard.Event, guard.Matcher, handler{If: guard.If, Command: guard.Command, Args: guard.Args})
 	}
 	return true
 }

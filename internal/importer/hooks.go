@@ -59,11 +59,7 @@ func (s *survey) addHook(from source, event hook.Event, matcher string, written 
 	}
 	h := hook.Hook{Event: event, Matcher: matcher, If: written.If, Command: written.Command, Args: written.Args}
 	h.Async = written.Async || written.AsyncRewake
-	// Codex has one tool for what Claude Code has two.
-	h.Matcher = strings.ReplaceAll(h.Matcher, "apply_patch", "Edit|Write")
-	if h.Matcher != matcher && strings.HasPrefix(matcher, "^") && !strings.Contains(matcher, "(") {
-		h.Matcher = strings.ReplaceAll(matcher, "apply_patch", "(Edit|Write)")
-	}
+	h.Matcher = withoutApplyPatch(matcher)
 	if why := s.whyNotHook(h, written); why != "" {
 		s.omit(from, h.String(), why)
 		return
@@ -96,11 +92,31 @@ func (s *survey) addHook(from source, event hook.Event, matcher string, written 
 		Notes:     s.hookNotes(from, h, matcher),
 		Additions: []config.Addition{{Under: "hooks", Source: entry.String()}},
 	}
+	item.IsGuard = event.Guards() && !h.Async && !h.FailOpen
+	if h.IsRule() {
+		item.Title = "a guard for " + h.String()
+	} else if item.IsGuard {
+		item.Title += ", which is a guard"
+	}
 	if !from.isRepository {
 		entry.add("outside", "true")
 		item.Outside = []config.Addition{{Project: s.entryFor(from), Under: "hooks", Source: entry.String()}}
 	}
 	s.offer(from, item)
+}
+
+// withoutApplyPatch puts Claude Code's two tools for edits in the place of Codex's one, and names neither twice.
+func withoutApplyPatch(matcher string) string {
+	const tool, edits = "apply_patch", "Edit|Write"
+	if !strings.Contains(matcher, tool) {
+		return matcher
+	}
+	names := strings.TrimSuffix(strings.TrimPrefix(matcher, "^("), ")$")
+	if strings.ContainsAny(names, `^$()[\*+?.`) {
+		return strings.ReplaceAll(matcher, tool, "("+edits+")")
+	}
+	distinct := config.Distinct(strings.Split(strings.ReplaceAll(names, tool, edits), "|"))
+	return strings.Replace(matcher, names, strings.Join(distinct, "|"), 1)
 }
 
 // isSystemFile reports whether a program is where the system keeps those that every sandbox has.

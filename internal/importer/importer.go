@@ -39,6 +39,8 @@ type Item struct {
 	Title        string
 	From         string // the file
 	IsRepository bool
+	// IsGuard says that until it is imported, the agent may do something that the user has forbidden.
+	IsGuard bool
 	// Shown is the settings as they will be written, but for the user's own secrets.
 	Shown string
 	// Notes say how it will differ from what the user is used to.

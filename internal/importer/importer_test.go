@@ -148,6 +148,8 @@ func TestWhatIsCarriedOver(t *testing.T) {
 		{repository, hook("Setup", "", `"command": "true"`), "no such event"},
 		{own, hook("PreToolUse", "Bash", `"command": "cat >> ~/log"`), "on-failure: 'continue'"},
 		{"app/.codex/hooks.json", hook("PostToolUse", "^apply_patch$", `"command": "x"`), "matcher: '^(Edit|Write)$'"},
+		{".codex/hooks.json", hook("PostToolUse", "apply_patch|Edit|Write", `"command": "x"`), "'Edit|Write',"},
+		{".codex/hooks.json", hook("PostToolUse", "^(Edit|apply_patch)$", `"command": "x"`), "'^(Edit|Write)$'"},
 		{".codex/rules/a.rules", "# prefix_rule(\nprefix_rule(pattern = ['git', [\"push\", 'reset'],], # why\n" +
 			"decision = 'forbidden', match = [['git', 'push'], 'git reset'],)", "if: 'Bash(git reset *)'"},
 		{".codex/rules/a.rules", `prefix_rule(pattern=["npm", "test"])`, "omitted 1 allow rule"},

@@ -84,8 +84,10 @@ func (s *Setup) noteImportOffered() {
 // mentionImport makes the offer in words, unless the front end has made it already.
 func (s *Setup) mentionImport(ctx context.Context, report reporter) {
 	if items := s.ImportOffer(ctx).Items; len(items) > 0 {
+		firstGuard := slices.IndexFunc(items, func(item importer.Item) bool { return item.IsGuard })
+		example := items[max(firstGuard, 0)]
 		report.warnf("Claude Code or Codex has %s that exarch does not use yet, such as %s; "+
-			"'exarch import' shows them", phrase.Count(len(items), "setting"), items[0].Title)
+			"'exarch import' shows them", phrase.Count(len(items), "setting"), example.Title)
 	}
 }
 
