@@ -13,6 +13,8 @@ import (
 	"github.com/exarch-go/exarch/internal/report"
 )
 
+const serverExample = "  return [mcp: [files: [command: 'mcp-files', args: ['.']]]]"
+
 func mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
@@ -26,7 +28,7 @@ func mcpCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE:  withServers(probeServers),
 	}
-	cmd.AddCommand(probe, mcpLoginCommand(), mcpServeCommand())
+	cmd.AddCommand(probe, mcpLoginCommand(), mcpServeCommand(), mcpHabitCommand())
 	return cmd
 }
 
@@ -53,8 +55,8 @@ func withServers(run serversFunc) runFunc {
 			}
 		}
 		if len(servers.List()) == 0 {
-			fmt.Fprintf(cmd.OutOrStdout(), "No MCP servers. Add one to %s:\n"+
-				"  return [mcp: [files: [command: 'mcp-files', args: ['.']]]]\n", setup.Place().ConfigFile())
+			fmt.Fprintf(cmd.OutOrStdout(), "No MCP servers. Add one to %s:\n%s\n",
+				setup.Place().ConfigFile(), serverExample)
 			return nil
 		}
 		return run(ctx, cmd.OutOrStdout(), servers, names)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,8 @@ type runFlags struct {
 	headless   bool
 	continues  bool
 	waits      bool // for standard input to end
+	// afterResume is the task's words, if the first of them may be the name of a session instead.
+	afterResume []string
 }
 
 // addRun makes cmd start a session.
@@ -51,15 +54,22 @@ func addRun(cmd *cobra.Command) {
 // it is not parsed as the flag's.
 func (f *runFlags) takeArgs(cmd *cobra.Command, args []string) error {
 	given := cmd.Flags().Changed
-	if f.options.Resume == exarch.Newest && len(args) > 0 && len(strings.Fields(args[0])) <= 1 {
-		f.options.Resume = args[0]
-		args = args[1:]
+	if f.options.Resume == exarch.Newest && len(args) > 0 {
+		if len(strings.Fields(args[0])) <= 1 || given("prompt") || given("file") {
+			f.options.Resume = args[0]
+			args = args[1:]
+		} else {
+			f.afterResume = args
+		}
 	}
 	if f.continues && given("resume") {
 		return errors.New("--continue is --resume with no id; drop one")
 	}
 	if f.continues {
 		f.options.Resume = exarch.Newest
+	}
+	if err := f.checkNoHabit(cmd, args); err != nil {
+		return err
 	}
 	if len(args) == 0 {
 		return nil
@@ -85,6 +95,11 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 		return h.refuse(err)
 	}
 
+	if f.afterResume != nil && namesSession(cmd.Context(), options, f.afterResume[0]) {
+		options.Resume = f.afterResume[0]
+		f.prompt = strings.TrimSpace(strings.Join(f.afterResume[1:], " "))
+	}
+
 	given := cmd.Flags().Changed
 	wantsHeadless := f.headless || given("prompt") || given("output-format") || given("output-schema")
 	if !wantsHeadless && hasScreen() {
@@ -96,6 +111,16 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 		return h.refuse(err)
 	}
 	return h.run(cmd.Context(), options, task)
+}
+
+// namesSession tells a session's name that has spaces from a task. A failure is reported when the session opens.
+func namesSession(ctx context.Context, options exarch.Options, words string) bool {
+	setup, err := exarch.Resolve(ctx, options)
+	if err != nil {
+		return false
+	}
+	stored, _ := setup.FindSession(ctx, words)
+	return stored.ID != ""
 }
 
 // settle checks all the flags, and reads the files that they name.

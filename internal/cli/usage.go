@@ -28,6 +28,7 @@ func markUsageErrors(cmd *cobra.Command) {
 }
 
 func complain(cmd *cobra.Command, err error) error {
+	err = explainHabit(cmd, err)
 	return usageError("%s\nRun '%s --help' for usage.", strings.TrimSpace(explainFlagError(err)), cmd.CommandPath())
 }
 

@@ -23,10 +23,11 @@ func readName(dir string) string {
 
 // FindIn is Find, but first looks for a project's session of that name. Of several, it takes the one last written.
 func (s Sessions) FindIn(project, word string) (Entry, error) {
-	dirs, _ := os.ReadDir(string(s)) // Find reports a failure
+	dirs, _ := os.ReadDir(string(s))                // Find reports a failure
+	name := strings.Join(strings.Fields(word), "-") // as it was stored
 	var newest Entry
 	for _, dir := range dirs {
-		if word == "" || !strings.EqualFold(readName(s.Dir(dir.Name())), word) {
+		if name == "" || !strings.EqualFold(readName(s.Dir(dir.Name())), name) {
 			continue
 		}
 		if entry := s.entry(dir.Name()); entry.Project == project && entry.Changed.After(newest.Changed) {
