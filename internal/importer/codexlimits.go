@@ -38,25 +38,34 @@ func codexLimits() []codexLimit {
 	is := func(wanted ...any) func(any) bool {
 		return func(value any) bool { return slices.Contains(wanted, value) }
 	}
+	// A value that is misspelt may have been meant as a limit.
+	isNot := func(wide ...string) func(any) bool {
+		return func(value any) bool {
+			name, isText := value.(string)
+			return isText && !slices.Contains(wide, name)
+		}
+	}
 	isOwnProfile := func(value any) bool {
 		name, _ := value.(string)
 		return name != "" && !strings.HasPrefix(name, ":")
 	}
 	return []codexLimit{
-		{key: "sandbox_mode", limits: is("read-only"), instead: readOnly, base: "read-only"},
+		{key: "sandbox_mode", limits: isNot("workspace-write", "danger-full-access"),
+			instead: readOnly, base: "read-only"},
 		{key: "default_permissions", limits: is(":read-only"), instead: readOnly, base: "read-only"},
 		{key: "default_permissions", limits: isOwnProfile, instead: restrict},
-		{key: "approval_policy", limits: is("untrusted"), instead: "run exarch with --ask exec,writes", ask: "exec"},
+		{key: "approval_policy", limits: isNot("on-request", "on-failure", "never"),
+			instead: "run exarch with --ask exec,writes", ask: "exec"},
 		{key: "approval_policy.granular", instead: "exarch asks you; --headless refuses whatever needs a yes"},
 		{key: "sandbox_workspace_write.network_access", limits: is(false), ask: "net",
 			instead: "exarch reaches your registries unasked; run it with --ask net"},
 		{key: "features.network_proxy.domains", instead: restrict},
 		{key: "features.shell_tool", limits: is(false), instead: "run exarch with --ask exec", ask: "exec"},
-		{key: "shell_environment_policy.inherit", limits: is("core", "none"), instead: variables},
+		{key: "shell_environment_policy.inherit", limits: isNot("all"), instead: variables},
 		{key: "shell_environment_policy.exclude", instead: variables},
 		{key: "shell_environment_policy.include_only", instead: variables},
 		{key: "shell_environment_policy.filters", instead: variables},
-		{key: "history.persistence", limits: is("none"), instead: "exarch keeps a record of every session"},
+		{key: "history.persistence", limits: isNot("save-all"), instead: "exarch keeps a record of every session"},
 		{key: "skills.config", limits: turnsOneOff, instead: "exarch loads every skill; move those that are off away"},
 		{key: "instructions", instead: instruct},
 		{key: "developer_instructions", instead: instruct},

@@ -135,6 +135,7 @@ func TestWhatIsCarriedOver(t *testing.T) {
 		{codex, "developer_instructions = 'SECRET'", "--system FILE"},
 		{codex, "project_doc_fallback_filenames = ['TEAM.md']", "@NAME"},
 		{codex, "[[skills.config]]\nenabled = false", "loads every skill"},
+		{codex, "approval_policy = 'Untrusted'", "--ask exec,writes"},
 		{codex, "new_limit = 1\n[tui]", "omitted `new_limit`: exarch does not take"},
 		{codex, "a = 1\nkey = SECRET", "line 2 is not TOML"},
 
