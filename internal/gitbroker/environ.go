@@ -60,10 +60,7 @@ func (b *Broker) signingSettings(dir helper.Dir, gitDirs []string) (settings [][
 		files = append(files, dir.AlwaysSign(kind))
 	}
 	for _, gitDir := range gitDirs {
-		pattern := gitDir
-		for _, special := range []string{`\`, "*", "?", "["} {
-			pattern = strings.ReplaceAll(pattern, special, `\`+special)
-		}
+		pattern := gitfile.EscapeGlob(gitDir)
 		for _, file := range files {
 			// The second is for submodules and other work trees.
 			settings = append(settings, [2]string{"includeIf.gitdir:" + pattern + ".path", file})

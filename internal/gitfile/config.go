@@ -219,3 +219,11 @@ func (e Entry) String() string {
 	}
 	return "[" + header + "]\n\t" + e.Name + " = " + Quote(e.Value) + "\n"
 }
+
+// EscapeGlob returns the pattern of git's that matches only a path.
+func EscapeGlob(path string) string {
+	for _, special := range []string{`\`, "*", "?", "["} {
+		path = strings.ReplaceAll(path, special, `\`+special)
+	}
+	return path
+}

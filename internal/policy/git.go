@@ -102,7 +102,9 @@ func (a *Authority) hideGitTokens() {
 
 // environ adapts a confined program's environment to the world that it runs in.
 func (a *Authority) environ(w *guard.World, env []string) []string {
-	return a.git.Environ(w, a.toolchains.Environ(w, env), a.options.Settings.Image != "")
+	env = a.toolchains.Environ(w, env)
+	env = a.toolchains.WithGitDenials(w, env, a.opener.set)
+	return a.git.Environ(w, env, a.options.Settings.Image != "")
 }
 
 // HasRun reports whether an agent's program has ever run in a project.

@@ -19,6 +19,7 @@ import (
 	"github.com/exarch-go/exarch/internal/policy/siblings"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
 	"github.com/exarch-go/exarch/internal/registry"
+	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
@@ -231,6 +232,7 @@ func (a *Authority) newSession() *guard.World {
 		Resolver: a.options.Resolver,
 		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},
 
+		ShownByGit: rules.History{Project: a.Project, Home: a.frame.Home}.Shown,
 		Registries: a.registries,
 		Services:   map[string]guard.Service{gitbroker.Host: a.git.Serve},
 	})

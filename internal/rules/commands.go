@@ -47,27 +47,36 @@ func hasOperator(pattern string) bool {
 	return strings.ContainsAny(pattern, "|<>") || strings.Contains(pattern, "&&")
 }
 
-// forms returns the lines that a command may be known by: as it is, under its program's plain name, without git's own
-// options, and as any command that it wraps or that stands in the script which it gives a shell.
-func forms(args []string, nesting int) []string {
+// commandsOf returns a command, and any that it wraps or that stands in the script which it gives a shell.
+func commandsOf(args []string, nesting int) [][]string {
 	if len(args) == 0 || nesting > maxNesting {
 		return nil
 	}
-	plain := plainCommand(args)
-	lines := []string{strings.Join(args, " "), strings.Join(plain, " ")}
-	if isAmong(plain[0], wrappers) {
+	all := [][]string{args}
+	if isAmong(filepath.Base(args[0]), wrappers) {
 		for start := 1; start < min(len(args), maxWrapperWords); start++ {
-			lines = append(lines, forms(args[start:], nesting+1)...)
+			all = append(all, commandsOf(args[start:], nesting+1)...)
 			if isAmong(filepath.Base(args[start]), wrappers) {
 				break // that one has covered the rest
 			}
 		}
 	}
 	if script, ok := scriptOf(args); ok {
-		lines = append(lines, strings.Join(strings.Fields(script), " "))
 		commands, _ := commandsIn(script)
 		for _, command := range commands {
-			lines = append(lines, forms(command, nesting+1)...)
+			all = append(all, commandsOf(command, nesting+1)...)
+		}
+	}
+	return all
+}
+
+// forms returns the lines that a command, and those in it, may be known by: as it is, under its program's plain name,
+// without git's own options, and as the script which it gives a shell.
+func forms(args []string) (lines []string) {
+	for _, args := range commandsOf(args, 0) {
+		lines = append(lines, strings.Join(args, " "), strings.Join(plainCommand(args), " "))
+		if script, ok := scriptOf(args); ok {
+			lines = append(lines, strings.Join(strings.Fields(script), " "))
 		}
 	}
 	return lines

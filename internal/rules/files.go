@@ -155,29 +155,6 @@ func (s *Set) decideMatch(rule *fileRule, r grant.Request, match string) grant.D
 	return d
 }
 
-// decideHistory refuses a command of git's that asks for a denied file by REVISION:PATH. That is a guide and no wall,
-// since the kernel cannot tell one file from another in git's history.
-func (s *Set) decideHistory(args []string) grant.Decision {
-	root := cmp.Or(s.options.Copy, s.options.Project)
-	for _, line := range forms(args, 0) {
-		words := strings.Fields(line)
-		if len(words) < 2 || words[0] != "git" || (words[1] != "show" && words[1] != "cat-file") {
-			continue
-		}
-		for _, word := range words[2:] {
-			colon := strings.LastIndex(word, ":")
-			if colon < 0 || strings.HasPrefix(word, "-") {
-				continue
-			}
-			read := grant.Request{Kind: grant.Read, Target: filepath.Join(root, word[colon+1:])}
-			if decision := s.decideFile(read); decision.Verdict == grant.Deny {
-				return decision
-			}
-		}
-	}
-	return grant.Decision{Verdict: grant.Allow}
-}
-
 // IsSecrets reports whether a path is named like a .env file.
 func IsSecrets(path string) bool {
 	name := filepath.Base(path)

@@ -175,11 +175,6 @@ func (s *Set) Decide(r grant.Request) grant.Decision {
 		if read := s.decideFile(grant.Request{Kind: grant.Read, Target: r.Target}); read.Verdict == grant.Deny {
 			return read
 		}
-		if r.ByShell && len(s.files) > 0 {
-			if shown := s.decideHistory(r.Args); shown.Verdict == grant.Deny {
-				return shown
-			}
-		}
 	}
 	matches := matcher(r, s.options.Home)
 	index := slices.IndexFunc(s.Entries, func(e *Entry) bool { return matches(e.Rule) })

@@ -188,8 +188,6 @@ func TestCommandsAndTools(t *testing.T) {
 		{"Bash", command("make"), true},
 		{"Bash", grant.Request{Kind: grant.Exec, Target: "/bin/git", Args: []string{"git"}}, false},
 		{"Bash(gh pr:*)", grant.Request{Kind: grant.Outside, Args: command("gh pr merge").Args, ByShell: true}, true},
-		{"Read(secrets/**)", command("sh -c git show HEAD~:secrets/key | head"), true},
-		{"Read(secrets/**)", command("git show HEAD:README"), false},
 		{"mcp__my_db", call("my-db/"), true},
 		{"mcp__db__drop_*", call("db/drop_table"), true},
 		{"mcp__db__drop_*", call("db/"), false},
@@ -250,7 +248,7 @@ func TestTooManyMatchesAreRefused(t *testing.T) {
 func FuzzCommands(f *testing.F) {
 	f.Add("sudo bash -c a 'b' && $(git -C)")
 	f.Fuzz(func(t *testing.T, line string) {
-		if args := command(line).Args; len(args) > 0 && len(forms(args, 0)) == 0 && !OnlyViews(args) {
+		if args := command(line).Args; len(args) > 0 && len(forms(args)) == 0 && !OnlyViews(args) {
 			t.Errorf("%q has no form", line)
 		}
 	})

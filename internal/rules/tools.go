@@ -33,7 +33,7 @@ func matcher(r grant.Request, home string) func(claude.Rule) bool {
 	}
 	var lines []string
 	if r.ByShell {
-		lines = forms(r.Args, 0)
+		lines = forms(r.Args)
 	}
 	return func(rule claude.Rule) bool {
 		if len(lines) == 0 || rule.Kind() != claude.Running {

@@ -66,6 +66,9 @@ type Options struct {
 	Advise func(stack grant.Stack, ended Ended) []Advice
 	// Opener, if set, puts the questions that the grant's rules leave to the user.
 	Opener Opener
+	// ShownByGit lists the real paths whose content a command could print from git's history.
+	// Tracked lists the denied paths that git tracks.
+	ShownByGit func(args []string, dir string, tracked func() []string) []string
 	// Vet may refuse a write for its content.
 	Vet func(before, after []byte) error
 	// Resolver looks up hosts. The default is the system's.

@@ -151,6 +151,9 @@ func (p *programs) findAndAuthorize(ctx context.Context, cmd world.Command) (san
 	}
 	request.Args = cmd.Argv
 	request.ByShell = cmd.ByShell && !world.IsChosenByUser(ctx)
+	if err := p.checkHistory(request, cmd.Dir); err != nil {
+		return sandbox.Command{}, "", err
+	}
 	effect := world.Effect{Kind: grant.Exec, Target: cmd.Argv[0]}
 	if err := p.approvals.authorize(ctx, effect, request, p.judge.decideAsking(ctx, request)); err != nil {
 		return sandbox.Command{}, "", err

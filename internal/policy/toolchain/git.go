@@ -25,6 +25,8 @@ type gitSettings struct {
 	files []string
 	// named are the other files that the settings tell git to read.
 	named []string
+	// entries are those of all the files.
+	entries []gitfile.Entry
 	// holdToken says that a file has a credential. Git then gets copies of them all.
 	holdToken bool
 }
@@ -33,6 +35,7 @@ func (t *Toolchains) readGitSettings() (s gitSettings) {
 	for _, config := range t.GitConfigs() {
 		entries, files := gitfile.ReadConfigWithIncludes(config, t.frame.Home)
 		s.files = append(s.files, files...)
+		s.entries = append(s.entries, entries...)
 		s.holdToken = s.holdToken || slices.ContainsFunc(entries, isGitCredential)
 		for _, entry := range entries {
 			switch entry.Key() {
