@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,7 +71,15 @@ type Request struct {
 	Args []string
 	// ByShell says that the shell itself writes the file or starts the program, and not some program.
 	ByShell bool
+	// Pipe is set if the command is in a pipeline.
+	Pipe Pipe
 }
+
+// A Pipe has the stages before and after a command's own.
+type Pipe struct{ Before, After []Stage }
+
+// A Stage has the words of each command that one part of a pipeline has started so far.
+type Stage [][]string
 
 // Cause says how a verdict came about.
 type Cause int
@@ -99,6 +108,8 @@ type Decision struct {
 	Wildcard bool
 	// Remedy tells the user how to lift one of a layer's [Rules].
 	Remedy string
+	// Pipeline is the line of the commands that a rule about a pipeline has matched.
+	Pipeline string
 }
 
 // IsByName reports whether the rule that decided is exactly this host, MCP server or tool.
@@ -108,7 +119,7 @@ func (d Decision) IsByName(name string) bool { return d.Rule == nameRuleText(nam
 func (d Decision) Reason(r Request) string {
 	subject := "'" + r.Target + "'"
 	if r.Kind == Exec && r.ByShell && d.Remedy != "" {
-		subject = "'" + strings.Join(r.Args, " ") + "'"
+		subject = "'" + cmp.Or(d.Pipeline, strings.Join(r.Args, " ")) + "'"
 	}
 	isMissingAbility := d.Cause == Unlisted && d.Rule != "" // from the list of what the shell may do
 	if r.Kind == Detach || (r.Kind == Chdir && isMissingAbility) {

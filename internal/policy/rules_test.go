@@ -3,6 +3,7 @@ package policy
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/exarch-go/exarch/sandbox/world"
@@ -82,5 +83,34 @@ func TestAskRulesAskAboutExactlyWhatTheyMatch(t *testing.T) {
 	}
 	if got != "touch a;touch b;.env;db;drop;" {
 		t.Errorf("asked about %s", got)
+	}
+}
+
+func TestRulesAboutPipelinesBindRalsOwn(t *testing.T) {
+	home := newHome(t)
+	u := &user{answer: world.No}
+	const permissions = `{"deny": ["Bash(cat * | sh)", "Bash(echo *|bash)", "Bash(* | dash)"], "ask": ["Bash(head:* | sh)"]}`
+	a := open(t, home, "project", withRules(t, home, permissions, u))
+	os.WriteFile(a.Project+"/script", []byte("touch ran\n"), 0o644)
+	for source, runs := range map[string]bool{
+		"let f = 'script'; cat $f | sh":  false,
+		"cat script | sort | env sh":     false,
+		"cat script | !{ sort | sh }":    false,
+		"echo touch ran | bash":          false,
+		"to-string 'touch ran' | dash":   false,
+		"head script | sh":               false,
+		"sort script | sh | cat -":       true,
+		"cat script | sort; sh < script": true,
+	} {
+		err := run(t, a, source)
+		if hasRun := os.Remove(a.Project+"/ran") == nil; hasRun != runs || (err == nil) != runs {
+			t.Errorf("%s: ran is %t, with %v", source, hasRun, err)
+		}
+		if err != nil && !strings.Contains(err.Error(), "Bash(") {
+			t.Errorf("%s: %v", source, err)
+		}
+	}
+	if len(u.asked) != 1 || u.asked[0].Items[0].Effect.Target != "head script | sh" {
+		t.Errorf("asked %v", u.asked)
 	}
 }

@@ -122,8 +122,13 @@ func commandsIn(script string) (commands [][]string, ok bool) {
 	if err != nil {
 		return nil, false
 	}
+	return commandsBelow(file, script), true
+}
+
+// commandsBelow is commandsIn for one part of a script.
+func commandsBelow(part sh.Node, script string) (commands [][]string) {
 	unquote := strings.NewReplacer(`"`, "", "'", "", `\`, "")
-	sh.Walk(file, func(node sh.Node) bool {
+	sh.Walk(part, func(node sh.Node) bool {
 		if call, ok := node.(*sh.CallExpr); ok && len(call.Args) > 0 {
 			var words []string
 			for _, word := range call.Args {
@@ -134,7 +139,7 @@ func commandsIn(script string) (commands [][]string, ok bool) {
 		}
 		return true
 	})
-	return commands, true
+	return commands
 }
 
 // everyCommand reports whether a command passes a test, or else is a shell all of whose script does.

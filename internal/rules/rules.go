@@ -115,8 +115,8 @@ func (s *Set) addList(file claude.Settings, list []string, verdict grant.Verdict
 				entry.Unused = "exarch has no such tool"
 				s.warnOfSlip(entry)
 			case claude.Running:
-				if hasOperator(rule.Command()) {
-					entry.Unused = "ral starts one program at a time, so it matches only a script given to a shell"
+				if hasOperator(rule.Command()) && pipeParts(rule.Command()) == nil {
+					entry.Unused = "with &&, || or a redirect, it matches only a script given to a shell"
 				}
 			}
 		}
@@ -178,13 +178,22 @@ func (s *Set) Decide(r grant.Request) grant.Decision {
 	}
 	matches := matcher(r, s.options.Home)
 	index := slices.IndexFunc(s.Entries, func(e *Entry) bool { return matches(e.Rule) })
-	switch {
-	case index < 0:
+	if index < 0 {
 		return grant.Decision{Verdict: grant.Allow}
-	case s.Entries[index].Verdict == grant.Deny:
-		return s.Entries[index].decision(grant.Excluded)
 	}
-	return s.Entries[index].decision(grant.Matched)
+	entry := s.Entries[index]
+	decision := entry.decision(grant.Matched)
+	if entry.Verdict == grant.Deny {
+		decision.Cause = grant.Excluded
+	}
+	if entry.Kind() == claude.Running {
+		var lines []string
+		for _, args := range matchPipeline(entry.Command(), r, s.options.Home) {
+			lines = append(lines, strings.Join(args, " "))
+		}
+		decision.Pipeline = strings.Join(lines, " | ")
+	}
+	return decision
 }
 
 // RestrictsFiles reports whether any rule about files is in force.

@@ -40,7 +40,8 @@ func matcher(r grant.Request, home string) func(claude.Rule) bool {
 			return false
 		}
 		pattern := rule.Command()
-		return slices.ContainsFunc(lines, func(line string) bool { return fitsCommand(pattern, line, home) })
+		fits := func(line string) bool { return fitsCommand(pattern, line, home) }
+		return slices.ContainsFunc(lines, fits) || matchPipeline(pattern, r, home) != nil
 	}
 }
 

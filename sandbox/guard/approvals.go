@@ -53,6 +53,8 @@ func (a *announced) lookup(effect world.Effect) (yes, answered bool) {
 // itemFor words a request for a question to the user.
 func itemFor(request grant.Request, decision grant.Decision) world.Item {
 	switch {
+	case request.Kind == grant.Exec && decision.Pipeline != "":
+		request.Target = decision.Pipeline
 	case request.Kind == grant.Exec && decision.Cause == grant.Matched:
 		request.Target = commandLine(request.Args)
 	case request.Kind == grant.Call && decision.Cause != grant.Matched && !decision.IsByName(request.Target):

@@ -40,7 +40,7 @@ func (p *programs) runOutside(ctx context.Context, cmd world.Command) (world.Exi
 		return world.Exit{}, errors.New("it takes a program and its arguments, as in `outside gh pr view 12`; " +
 			"the environment and the directory are the user's")
 	}
-	request := grant.Request{Kind: grant.Outside, Target: commandLine(args), Args: args}
+	request := grant.Request{Kind: grant.Outside, Target: commandLine(args), Args: args, Pipe: cmd.Pipe}
 	request.ByShell = !world.IsChosenByUser(ctx)
 	effect := world.Effect{Kind: grant.Outside, Target: request.Target}
 	decision := p.judge.decide(request)

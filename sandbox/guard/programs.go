@@ -150,6 +150,7 @@ func (p *programs) findAndAuthorize(ctx context.Context, cmd world.Command) (san
 		return sandbox.Command{}, "", err
 	}
 	request.Args = cmd.Argv
+	request.Pipe = cmd.Pipe
 	request.ByShell = cmd.ByShell && !world.IsChosenByUser(ctx)
 	if err := p.checkHistory(request, cmd.Dir); err != nil {
 		return sandbox.Command{}, "", err

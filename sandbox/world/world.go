@@ -157,6 +157,8 @@ type Command struct {
 	NoSurvivors bool
 	// ByShell says that a ral program wrote the command. Only then do rules about arguments bind it.
 	ByShell bool
+	// Pipe is set if the command is in a pipeline, for the rules about those.
+	Pipe grant.Pipe
 }
 
 // Exit is how a program ended.

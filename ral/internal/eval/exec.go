@@ -162,6 +162,7 @@ func (t *Thread) runWithStdout(argv []string, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
+	cmd.Pipe = joinPipe(t.ctx, argv)
 	cmd.Stdin = t.streams.Stdin
 	cmd.Stdout = stdout
 	cmd.Stderr = forProgram(t.streams.Stderr)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
+	"github.com/exarch-go/exarch/grant"
 	"github.com/exarch-go/exarch/ral/internal/syntax"
 	"github.com/exarch-go/exarch/ral/value"
 )
@@ -13,13 +15,15 @@ import (
 func (c *compiler) pipeline(s *syntax.Pipeline) code {
 	at := c.site(s, "pipeline")
 	stages := make([]code, len(s.Stages))
+	echoes := make([]grant.Stage, len(s.Stages))
 	for i, stage := range s.Stages {
+		echoes[i] = echoOf(stage)
 		stages[i] = c.function(nil, stage).closure()
 	}
 	return func(t *Thread) (value.Value, error) {
 		blocks, _ := evalAll(t, stages) // making a closure cannot fail
 		t.site = at
-		v, err := t.pipe(blocks)
+		v, err := t.pipe(blocks, &roster{stages: slices.Clone(echoes)})
 		if err != nil {
 			return nil, t.fail(at, err)
 		}
@@ -37,13 +41,13 @@ type stage struct {
 }
 
 // pipe runs blocks at once, each one's output joined to the next one's input.
-func (t *Thread) pipe(blocks []value.Value) (value.Value, error) {
+func (t *Thread) pipe(blocks []value.Value, roster *roster) (value.Value, error) {
 	stages := make([]stage, len(blocks))
 	if err := connect(stages); err != nil {
 		return nil, err
 	}
 	for i := range stages {
-		stages[i].ctx, stages[i].cancel = context.WithCancelCause(t.ctx)
+		stages[i].ctx, stages[i].cancel = context.WithCancelCause(roster.seat(t.ctx, i))
 		defer stages[i].cancel(nil)
 	}
 
