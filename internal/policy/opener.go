@@ -14,6 +14,7 @@ import (
 	"github.com/exarch-go/exarch/internal/derived"
 	"github.com/exarch-go/exarch/internal/phrase"
 	"github.com/exarch-go/exarch/internal/rules"
+	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
@@ -85,7 +86,7 @@ func (o *opener) AfterProgram(ctx context.Context, approver guard.Approver, ende
 		name := o.set.Show(path)
 		isNamed := namesFile(ended.Output, filepath.Base(path))
 		isPackages := derived.PackageTree(name) == name
-		if !isNamed && !(mayGuess && (isPackages || isLoadedByTests(name))) {
+		if !isNamed && !(mayGuess && (isPackages || (isLoadedByTests(name) && seemsToMiss(ended, path)))) {
 			continue
 		}
 		request, decision := o.refusal(path)
@@ -126,6 +127,18 @@ func (o *opener) wasExplained(path string) bool {
 // isLoadedByTests reports whether a .env file is one that tests load, often without a word if they cannot.
 func isLoadedByTests(name string) bool {
 	return slices.Contains([]string{".env", ".env.local", ".env.test", ".env.test.local"}, filepath.Base(name))
+}
+
+// seemsToMiss reports whether there is any sign that a program failed for want of a .env file that it does not name.
+func seemsToMiss(ended guard.Ended, path string) bool {
+	speaksOfSettings := phrase.Mentions(strings.ToLower(ended.Output), "environment variable", "env var", "dotenv",
+		"is not set", "must be set", "not configured", "improperlyconfigured", "missing config", "missing env")
+	if speaksOfSettings || rules.RunsTests(ended.Argv) {
+		return true
+	}
+	isOutsideName := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	words := strings.FieldsFunc(ended.Output, isOutsideName)
+	return slices.ContainsFunc(secret.NamesIn(path), func(name string) bool { return slices.Contains(words, name) })
 }
 
 // isRealEnv reports whether a path is a .env file, and not the template for one.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exarch-go/exarch/sandbox/guard"
 	"github.com/exarch-go/exarch/sandbox/world"
 )
 
@@ -112,5 +113,29 @@ func TestRulesAboutPipelinesBindRalsOwn(t *testing.T) {
 	}
 	if len(u.asked) != 1 || u.asked[0].Items[0].Effect.Target != "head script | sh" {
 		t.Errorf("asked %v", u.asked)
+	}
+}
+
+func TestADeniedEnvIsBlamedOnlyWithEvidence(t *testing.T) {
+	home := newHome(t)
+	a := open(t, home, "project", withRules(t, home, `{"deny": ["Read(.env)"]}`, &user{}))
+	for _, c := range []struct {
+		command, output string
+		isBlamed        bool
+	}{
+		{"node -e process.exit(3)", "", false},
+		{"npx tsc src/a.test.ts", "a.test.ts(3,7): error TS2322: Type 'string' is not assignable. EXPORT", false},
+		{"npx eslint test/", "1 problem", false},
+		{"node app.js", "Error: cannot open .env", true},
+		{"python app.py", "KeyError: 'PORT'", true},
+		{"npm run build", "Missing environment variables", true},
+		{"npm run test:unit", "1 failed", true},
+		{"python -m pytest", "1 failed", true},
+	} {
+		a.opener.explained.Clear()
+		ended := guard.Ended{Argv: strings.Fields(c.command), Output: c.output, Failed: true}
+		if advice := a.opener.AfterProgram(t.Context(), nil, ended); (len(advice) > 0) != c.isBlamed {
+			t.Errorf("%+v: got %v", c, advice)
+		}
 	}
 }

@@ -21,6 +21,8 @@ const (
 	// viewers show things, and are not for changing them.
 	viewers = " ls cat head tail grep egrep fgrep rg wc which diff cmp stat du file tree pwd echo printf cd true " +
 		"false test [ sort uniq cut tr nl jq basename dirname realpath readlink date sed find less more xxd od strings "
+	testRunners = " pytest py.test unittest tox nox jest vitest mocha ava playwright cypress rspec phpunit pest " +
+		"ctest nextest gotestsum bats "
 	gitViewers = " status log diff show blame grep ls-files ls-tree rev-parse rev-list describe shortlog merge-base "
 )
 
@@ -150,6 +152,25 @@ func everyCommand(args []string, passes func(args []string) bool) bool {
 	script, isShell := scriptOf(args)
 	commands, isParsed := commandsIn(script)
 	return isShell && isParsed && !slices.ContainsFunc(commands, func(args []string) bool { return !passes(args) })
+}
+
+// RunsTests reports whether a command looks like one that runs tests, as pytest, `npm run test:unit` and ./test.sh do.
+func RunsTests(args []string) bool {
+	for _, args := range commandsOf(args, 0) {
+		if isViewer(args) {
+			continue
+		}
+		// Further on, such a word is more likely a folder that is given to a linter.
+		const leadingWords = 4
+		for _, word := range args[:min(len(args), leadingWords)] {
+			name, _, _ := strings.Cut(strings.TrimPrefix(filepath.Base(word), "--"), ":")
+			isScript := strings.HasSuffix(name, ".sh") && strings.Contains(name, "test")
+			if isAmong(name, testRunners) || isScript || (name == "test" && !strings.Contains(word, "/")) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // OnlyViews reports whether a command looks like one that only shows files, as cat and git log do.

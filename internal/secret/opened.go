@@ -13,12 +13,11 @@ import (
 // AddEveryValue hides all that a .env file sets, whether or not it looks like a credential. A value that ordinary text
 // has too, such as a word or a local address, is hidden only where it follows its name.
 func (r *Redactor) AddEveryValue(path string) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
+	content, lines := readDotenv(path)
+	if len(content) == 0 {
 		return
 	}
-	content, _ := os.ReadFile(path)
 	r.AddFile(path, content)
-	lines := strings.FieldsFunc(textfile.DecodeLossy(content), func(r rune) bool { return r == '\n' || r == '\r' })
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -45,4 +44,26 @@ func isDistinctive(value string) bool {
 		return false
 	}
 	return isSecretValue(value) || len(value) > longestWord
+}
+
+// NamesIn returns the names of the variables that a .env file sets.
+func NamesIn(path string) (names []string) {
+	_, lines := readDotenv(path)
+	for _, line := range lines {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
+			continue
+		}
+		for _, s := range settingsOnLine(filepath.Base(path), line) {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
+func readDotenv(path string) (content []byte, lines []string) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
+		return nil, nil
+	}
+	content, _ = os.ReadFile(path)
+	return content, strings.FieldsFunc(textfile.DecodeLossy(content), func(r rune) bool { return r == '\n' || r == '\r' })
 }
