@@ -23,7 +23,7 @@ import (
 // The instructions that are given at one time may have so many bytes. Within that, they follow the model's window.
 const (
 	leastRoom = 32 << 10
-	mostRoom  = 128 << 10
+	mostRoom  = 512 << 10
 )
 
 // Options say where the files are.
@@ -72,7 +72,7 @@ func NewShelf(opts Options) *Shelf { return &Shelf{opts: opts, room: leastRoom, 
 func (s *Shelf) Opening(ctx context.Context, dir string, window int) (text string, warnings []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.room = min(max(window/2, leastRoom), mostRoom) // about an eighth of the window
+	s.room = min(max(window, leastRoom), mostRoom) // about a quarter of the window, at four bytes to a token
 	s.opened = newProgress()
 	g := &gathering{ctx: ctx, opts: &s.opts, progress: &s.opened}
 	g.addUsersOwn()

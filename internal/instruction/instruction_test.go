@@ -103,14 +103,14 @@ func TestOpening(t *testing.T) {
 
 func TestImportsAreCutFirst(t *testing.T) {
 	shelf := newShelf(t, map[string]string{
-		"AGENTS.md": "@long", "long": strings.Repeat("word ", 9000), "CLAUDE.local.md": "last",
+		"AGENTS.md": "@long", "long": strings.Repeat("word ", 24_000), "CLAUDE.local.md": "last",
 	})
 	text, warnings := shelf.Opening(t.Context(), ".", 0)
 	if len(text) > leastRoom+300 || len(warnings) != 1 || !strings.HasSuffix(text, "\nlast\n") {
 		t.Errorf("%d bytes, %q", len(text), warnings)
 	}
-	text, warnings = shelf.Opening(t.Context(), ".", 200_000)
-	if len(text) < 45_000 || warnings != nil {
+	text, warnings = shelf.Opening(t.Context(), ".", 128_000)
+	if len(text) < 120_000 || warnings != nil {
 		t.Errorf("with a wide window, %d bytes, %q", len(text), warnings)
 	}
 }
