@@ -90,12 +90,13 @@ func TestAskRulesAskAboutExactlyWhatTheyMatch(t *testing.T) {
 func TestRulesAboutPipelinesBindRalsOwn(t *testing.T) {
 	home := newHome(t)
 	u := &user{answer: world.No}
-	const permissions = `{"deny": ["Bash(cat * | sh)", "Bash(echo *|bash)", "Bash(* | dash)"], "ask": ["Bash(head:* | sh)"]}`
+	const permissions = `{"deny": ["Bash(cat * | sh)", "Bash(echo *|bash)", "Bash(* | dash)"],
+		"ask": ["Bash(head:* | sh)"]}`
 	a := open(t, home, "project", withRules(t, home, permissions, u))
 	os.WriteFile(a.Project+"/script", []byte("touch ran\n"), 0o644)
 	for source, runs := range map[string]bool{
 		"let f = 'script'; cat $f | sh":  false,
-		"cat script | sort | env sh":     false,
+		"cat script | sort | ^env sh":    false,
 		"cat script | !{ sort | sh }":    false,
 		"echo touch ran | bash":          false,
 		"to-string 'touch ran' | dash":   false,

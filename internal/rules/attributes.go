@@ -103,7 +103,8 @@ func hasDiffAttribute(top, path string) bool {
 			return nil
 		}
 		names := folded(namesOf(file))
-		if _, found = anyCovers(patterns, subject{path: file, names: names, own: len(names)}); found {
+		_, found = anyCovers(patterns, subject{path: file, names: names, own: len(names)})
+		if found {
 			return fs.SkipAll
 		}
 		return nil

@@ -133,7 +133,8 @@ func (c gitCommand) followsLines() bool {
 // printsMany reports whether the command prints from history the content of files that it does not name.
 func (c gitCommand) printsMany() bool {
 	asksForPatch := c.hasFlag("puUc", "--patch", "--unified", "--cc", "--word-diff", "--color-words")
-	onlySummary := !asksForPatch && c.hasFlag("s", "--stat", "--name-", "--numstat", "--shortstat", "--no-patch", "--quiet")
+	asksForSummary := c.hasFlag("s", "--stat", "--name-", "--numstat", "--shortstat", "--no-patch", "--quiet")
+	onlySummary := asksForSummary && !asksForPatch
 	isCached := c.hasFlag("", "--cached", "--staged")
 	switch c.name {
 	case "show":
@@ -190,7 +191,8 @@ func (c gitCommand) reaches(path string) bool {
 		}
 		isLimited = true
 		named := fromDir(c.dir, spec)
-		isIncluded = isIncluded || strings.ContainsAny(spec, ":*?[") || grant.Within(path, named) || grant.Within(named, path)
+		isPattern := strings.ContainsAny(spec, ":*?[")
+		isIncluded = isIncluded || isPattern || grant.Within(path, named) || grant.Within(named, path)
 	}
 	return isIncluded || !isLimited
 }

@@ -50,7 +50,8 @@ func isDistinctive(value string) bool {
 func NamesIn(path string) (names []string) {
 	_, lines := readDotenv(path)
 	for _, line := range lines {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "#") {
 			continue
 		}
 		for _, s := range settingsOnLine(filepath.Base(path), line) {
@@ -65,5 +66,6 @@ func readDotenv(path string) (content []byte, lines []string) {
 		return nil, nil
 	}
 	content, _ = os.ReadFile(path)
-	return content, strings.FieldsFunc(textfile.DecodeLossy(content), func(r rune) bool { return r == '\n' || r == '\r' })
+	isBreak := func(r rune) bool { return r == '\n' || r == '\r' }
+	return content, strings.FieldsFunc(textfile.DecodeLossy(content), isBreak)
 }
