@@ -103,7 +103,7 @@ func (a *Authority) hideGitTokens() {
 // environ adapts a confined program's environment to the world that it runs in.
 func (a *Authority) environ(w *guard.World, env []string) []string {
 	env = a.toolchains.Environ(w, env)
-	env = a.toolchains.WithGitDenials(w, env, a.opener.set)
+	env = a.toolchains.WithGitDenials(w, env, a.opener.set, a.excludedInOriginal)
 	return a.git.Environ(w, env, a.options.Settings.Image != "")
 }
 

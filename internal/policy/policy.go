@@ -19,7 +19,6 @@ import (
 	"github.com/exarch-go/exarch/internal/policy/siblings"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
 	"github.com/exarch-go/exarch/internal/registry"
-	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
@@ -97,6 +96,8 @@ type Authority struct {
 	// stack is World's grant as Open left it. watchedProfiles are the files of it that are protected, not denied.
 	stack           grant.Stack
 	watchedProfiles []string
+	// excludedInOriginal is empty unless the work is done in a copy.
+	excludedInOriginal []string
 
 	reach     sandbox.Reach
 	granted   chan struct{} // closed when reach is known, or Open has failed
@@ -232,7 +233,7 @@ func (a *Authority) newSession() *guard.World {
 		Resolver: a.options.Resolver,
 		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},
 
-		ShownByGit: rules.History{Project: a.Project, Home: a.frame.Home}.Shown,
+		ShownByGit: a.shownByGit,
 		Registries: a.registries,
 		Services:   map[string]guard.Service{gitbroker.Host: a.git.Serve},
 	})
@@ -251,6 +252,7 @@ func (a *Authority) makeWorld(ctx context.Context, session *guard.World) error {
 	}
 	a.Env = a.World.Env(a.options.Env)
 	a.stack = a.World.Stack()
+	a.excludedInOriginal = a.findExcludedInOriginal()
 	a.Env = a.toolchains.WithCargoTarget(a.Env, a.stack)
 	a.hideGitTokens()
 	if isBuiltToGrant(a.options.sandboxKind()) {

@@ -23,9 +23,10 @@ const gitDenials = ".git-denied"
 
 // WithGitDenials returns an environment in which git takes the denied files for binary, so that it prints none from
 // its history, and ignores those that it does not track. The set of rules may be nil.
-func (t *Toolchains) WithGitDenials(w *guard.World, env []string, set *rules.Set) []string {
+// Absent are more paths in the project to hide, which a copy lacks because they are denied in its original.
+func (t *Toolchains) WithGitDenials(w *guard.World, env []string, set *rules.Set, absent []string) []string {
 	repositories := w.DeniedByRepository()
-	if len(w.Frame.GitDirs) == 0 || (len(repositories) == 0 && set == nil) {
+	if len(w.Frame.GitDirs) == 0 || (len(repositories) == 0 && set == nil && len(absent) == 0) {
 		return env
 	}
 	if !slices.ContainsFunc(repositories, func(r guard.Repository) bool { return r.Top == w.Frame.Project }) {
@@ -37,6 +38,11 @@ func (t *Toolchains) WithGitDenials(w *guard.World, env []string, set *rules.Set
 		var marks []rules.Mark
 		if set != nil {
 			marks = set.Marks(repository.Top)
+		}
+		for _, path := range absent {
+			if grant.Within(path, repository.Top) {
+				marks = append(marks, hiding(repository.Top, path)...)
+			}
 		}
 		attributes, excludes := gitLines(repository, marks)
 		if attributes == "" {
@@ -73,9 +79,8 @@ func gitLines(repository guard.Repository, marks []rules.Mark) (attributes, excl
 	oneWord := strings.NewReplacer(" ", space, "\t", space, "\n", space, "\r", space).Replace
 	var attributeLines, excludeLines strings.Builder
 	for _, path := range repository.Denied {
-		pattern := gitfile.EscapeGlob(filepath.ToSlash(strings.TrimPrefix(path, repository.Top)))
-		marks = append(marks, rules.Mark{Pattern: pattern, IsHidden: true})
-		marks = append(marks, rules.Mark{Pattern: pattern + "/**", IsHidden: true})
+		pattern := patternOf(repository.Top, path)
+		marks = append(marks, hiding(repository.Top, path)...)
 		if slices.Contains(repository.Tracked, path) {
 			// Only new files are ignored there, since `git add` fails on a pathspec that leads into an ignored folder.
 			fmt.Fprintf(&excludeLines, "%[1]s/**\n!%[1]s/**/\n", oneWord(pattern))
@@ -91,6 +96,16 @@ func gitLines(repository guard.Repository, marks []rules.Mark) (attributes, excl
 		}
 	}
 	return attributeLines.String(), excludeLines.String()
+}
+
+func patternOf(top, path string) string {
+	return gitfile.EscapeGlob(filepath.ToSlash(strings.TrimPrefix(path, top)))
+}
+
+// hiding returns the marks for a path and all that is in it.
+func hiding(top, path string) []rules.Mark {
+	pattern := patternOf(top, path)
+	return []rules.Mark{{Pattern: pattern, IsHidden: true}, {Pattern: pattern + "/**", IsHidden: true}}
 }
 
 // usersGitFile returns the lines of the file that core.KINDFile names, or else of the usual one in git's directory.
