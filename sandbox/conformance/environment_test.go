@@ -157,7 +157,8 @@ var environments = map[string]func(f *fixture){
 		f.options.Restrict = []string{f.outside + "/deny.ral"}
 		f.open()
 		f.works(`find . >/dev/null && { stat private/conftest.py 2>&1 | grep -c 'No such file'; }`)
-		f.hasNote(f.inside("git add -A"), "git cannot read the denied")
+		f.works(`git add -A && test -z "$(git ls-files private src/.env)"`)
+		f.hasNote(f.inside("git add --force src/.env"), "git cannot read the denied")
 		r := f.inside("cat private/key; echo \"ERROR: Permission denied: '/var/tmp/pro...\"; false")
 		notes := strings.Join(r.Notes, "\n")
 		if strings.Contains(notes, "writing") || !strings.Contains(notes, "reading '"+f.project+"/private/key") {
