@@ -34,21 +34,11 @@ func (a *Agent) ask(ctx context.Context, use Use) (argv []string, err error) {
 	}
 	resume := a.Pause(ctx)
 	defer resume()
+	replies, err := a.consult(ctx, use)
+	if err != nil {
+		return nil, err
+	}
 	shown := a.inSessionsProject(use)
-	o := a.toolOccasion(PreToolUse, shown, nil)
-	o.project = ""
-	replies := a.set.fire(ctx, o)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	a.listen(replies)
-
-	if objections := objectionsOf(replies); objections != "" {
-		if slices.ContainsFunc(replies, func(r reply) bool { return r.blocks || r.halts }) {
-			return nil, a.deny(use, objections, helpBlocked, "")
-		}
-		return nil, a.deny(use, objections, helpFailed, remedyFail)
-	}
 	argv = use.argv
 	for _, r := range replies {
 		if r.alters(shown) {
@@ -60,6 +50,30 @@ func (a *Agent) ask(ctx context.Context, use Use) (argv []string, err error) {
 		}
 	}
 	return argv, a.confirm(ctx, use, replies)
+}
+
+// consult runs the guards, and refuses a use if one objects. The caller has paused the clock.
+func (a *Agent) consult(ctx context.Context, use Use) ([]reply, error) {
+	replies := a.fireGuards(ctx, use)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	a.listen(replies)
+
+	objections := objectionsOf(replies)
+	switch {
+	case objections == "":
+		return replies, nil
+	case slices.ContainsFunc(replies, func(r reply) bool { return r.blocks || r.halts }):
+		return nil, a.deny(use, objections, helpBlocked, "")
+	}
+	return nil, a.deny(use, objections, helpFailed, remedyFail)
+}
+
+func (a *Agent) fireGuards(ctx context.Context, use Use) []reply {
+	o := a.toolOccasion(PreToolUse, a.inSessionsProject(use), nil)
+	o.project = ""
+	return a.set.fire(ctx, o)
 }
 
 // inSessionsProject moves a use from an agent's own copy of the project to the session's. Guards run there,

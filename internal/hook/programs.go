@@ -70,6 +70,9 @@ func (a *Agent) allowProgram(ctx context.Context, cmd *world.Command) (Use, erro
 		prefix = []string{guard.OutsideCommand}
 		argv = argv[1:]
 	}
+	if err := a.allowPipeline(ctx, argv, *cmd); err != nil {
+		return Use{}, err
+	}
 	asked := programUse(argv, *cmd)
 	argv, err := a.ask(ctx, asked)
 	if err != nil {

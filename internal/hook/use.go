@@ -59,10 +59,14 @@ func Call(function string, effect world.Effect, arguments json.RawMessage) Use {
 func programUse(argv []string, cmd world.Command) Use {
 	line := commandLine(argv)
 	effect := world.Effect{Kind: world.Exec, Target: line}
-	use := newUse(toolBash, effect, map[string]any{"command": line + hereDocument(cmd.Stdin), "description": ""})
+	use := newUse(toolBash, effect, bashInput(line+hereDocument(cmd.Stdin)))
 	use.Dir = cmd.Dir
 	use.argv = argv
 	return use
+}
+
+func bashInput(command string) map[string]any {
+	return map[string]any{"command": command, "description": ""}
 }
 
 // hereDocument shows the input that the program's own text gives a command, as bash would have it. It consumes none.
