@@ -64,7 +64,10 @@ func matchStages(parts []string, stages []grant.Stage, home string) (commands []
 		}
 		part := parts[len(commands)]
 		fits := func(args []string) bool {
-			return slices.ContainsFunc(forms(args), func(line string) bool { return fitsCommand(part, line, home) })
+			// Options may follow, so that `| sh` also takes an installer's `| sh -s -- -y`.
+			return slices.ContainsFunc(forms(args), func(line string) bool {
+				return fitsCommand(part, line, home) || fitsCommand(part+" -*", line, home)
+			})
 		}
 		if part == "*" {
 			commands = append(commands, []string{"…"}) // the stage need not be a program

@@ -187,6 +187,7 @@ func TestCommandsAndTools(t *testing.T) {
 		{"Bash(curl * | sh)", command("sh -c curl x |  sh"), true},
 		{"Bash(curl * | sh)", command("sh -c cd x && (curl x | tee log | sudo /bin/sh); ls"), true},
 		{"Bash(curl * | sh)", command("sh -c curl x | cat; ls | sh; ls"), false},
+		{"Bash(curl * | sh)", command("sh -c curl x | sh -s -- -y"), true},
 		{"Bash", command("make"), true},
 		{"Bash", grant.Request{Kind: grant.Exec, Target: "/bin/git", Args: []string{"git"}}, false},
 		{"Bash(gh pr:*)", grant.Request{Kind: grant.Outside, Args: command("gh pr merge").Args, ByShell: true}, true},
