@@ -34,6 +34,15 @@ func FindProject(dir, home string) (root string, gitDirs []string) {
 	return dir, nil
 }
 
+// MainWorkTree is "" unless root is a linked work tree that its repository points back at.
+func MainWorkTree(root, home string) string {
+	_, gitDirs := FindProject(root, home)
+	if len(gitDirs) < 2 || filepath.Base(gitDirs[1]) != ".git" {
+		return ""
+	}
+	return filepath.Dir(gitDirs[1])
+}
+
 // tooWide reports whether dir is the root, home, or above home.
 func tooWide(dir, home string) bool { return filepath.Dir(dir) == dir || Within(home, dir) }
 

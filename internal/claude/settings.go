@@ -16,7 +16,10 @@ import (
 	"github.com/exarch-go/exarch/internal/textfile"
 )
 
-const maxSettings = 4 << 20
+const (
+	maxSettings = 4 << 20
+	localName   = "settings.local.json"
+)
 
 // Settings is one settings file.
 type Settings struct {
@@ -42,7 +45,7 @@ func ProjectFiles(project, dir string) (files []string) {
 		dir = project
 	}
 	folder := filepath.Join(dir, ".claude")
-	return append(files, filepath.Join(folder, "settings.json"), filepath.Join(folder, "settings.local.json"))
+	return append(files, filepath.Join(folder, "settings.json"), filepath.Join(folder, localName))
 }
 
 // Load reads those that exist of the user's settings, in userDir, and of the [ProjectFiles].
@@ -50,7 +53,7 @@ func Load(userDir, project, dir string) (all []Settings, err error) {
 	files := ProjectFiles(project, dir)
 	var own []string
 	if userDir != "" {
-		own = []string{filepath.Join(userDir, "settings.json"), filepath.Join(userDir, "settings.local.json")}
+		own = []string{filepath.Join(userDir, "settings.json"), filepath.Join(userDir, localName)}
 	}
 	for _, path := range slices.Concat(own, files) {
 		settings, err := Read(path)
@@ -65,6 +68,31 @@ func Load(userDir, project, dir string) (all []Settings, err error) {
 		}
 		all = append(all, settings)
 	}
+	local, err := localOfMain(project, files)
+	return append(all, local...), err
+}
+
+// localOfMain reads for a linked work tree the local settings of its main one, which git does not check out.
+// They apply as if they were in the linked one.
+func localOfMain(project string, files []string) (all []Settings, err error) {
+	if project == "" {
+		return nil, nil
+	}
+	main := grant.MainWorkTree(project, "")
+	for _, path := range files {
+		if main == "" || filepath.Base(path) != localName {
+			continue
+		}
+		settings, err := Read(main + path[len(project):])
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		settings.Root = filepath.Dir(filepath.Dir(path))
+		all = append(all, settings)
+	}
 	return all, nil
 }
 
@@ -74,6 +102,26 @@ func Read(path string) (Settings, error) {
 	if err := ReadJSON(path, &settings.Keys); err != nil {
 		return settings, err
 	}
+	return withRules(settings)
+}
+
+// Parse is [Read] for a file's content.
+func Parse(path string, data []byte) (Settings, error) {
+	settings := Settings{Path: path}
+	if err := DecodeJSON(textfile.DecodeLossy(data), &settings.Keys); err != nil {
+		return settings, err
+	}
+	return withRules(settings)
+}
+
+// IsSettings reports whether a path is named as a settings file is.
+func IsSettings(path string) bool {
+	return slices.Contains([]string{"settings.json", localName}, filepath.Base(path))
+}
+
+// withRules fills in the rules from the keys.
+func withRules(settings Settings) (Settings, error) {
+	path := settings.Path
 	var permissions struct{ Allow, Ask, Deny ruleList }
 	if raw := settings.Keys["permissions"]; raw != nil && json.Unmarshal(raw, &permissions) != nil {
 		return settings, fmt.Errorf(`%s: "permissions" must hold lists of rules, as in {"deny": ["Read(.env)"]}`, path)

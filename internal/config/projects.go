@@ -33,7 +33,7 @@ func (c *Config) AddProject(root, home string) {
 	if len(c.projects) == 0 || c.addEntries(root, home) {
 		return
 	}
-	if main := mainWorkTree(root, home); main != "" && c.addEntries(main, home) {
+	if main := grant.MainWorkTree(root, home); main != "" && c.addEntries(main, home) {
 		c.InheritedFrom = main
 	}
 }
@@ -48,15 +48,6 @@ func (c *Config) addEntries(root, home string) (found bool) {
 		}
 	}
 	return found
-}
-
-// mainWorkTree is "" unless root is a linked work tree that its repository points back at.
-func mainWorkTree(root, home string) string {
-	_, gitDirs := grant.FindProject(root, home)
-	if len(gitDirs) < 2 || filepath.Base(gitDirs[1]) != ".git" {
-		return ""
-	}
-	return filepath.Dir(gitDirs[1])
 }
 
 // isRooted reports whether a path means the same in every directory.

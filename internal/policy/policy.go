@@ -19,6 +19,7 @@ import (
 	"github.com/exarch-go/exarch/internal/policy/siblings"
 	"github.com/exarch-go/exarch/internal/policy/toolchain"
 	"github.com/exarch-go/exarch/internal/registry"
+	"github.com/exarch-go/exarch/internal/rules"
 	"github.com/exarch-go/exarch/internal/secret"
 	"github.com/exarch-go/exarch/internal/state"
 	"github.com/exarch-go/exarch/sandbox"
@@ -233,9 +234,10 @@ func (a *Authority) newSession() *guard.World {
 		Resolver: a.options.Resolver,
 		Limits:   &guard.Limits{Memory: a.options.Memory, State: ownDir(a.frame, "xdg-state")},
 
-		ShownByGit: a.shownByGit,
-		Registries: a.registries,
-		Services:   map[string]guard.Service{gitbroker.Host: a.git.Serve},
+		ShownByGit:  a.shownByGit,
+		StagedByGit: rules.History{Project: a.Project, Home: a.frame.Home}.Stages,
+		Registries:  a.registries,
+		Services:    map[string]guard.Service{gitbroker.Host: a.git.Serve},
 	})
 }
 
@@ -308,6 +310,7 @@ func (a *Authority) watchOptions(stateDir string) guard.WatchOptions {
 		Commits:    commits,
 		Remotes:    AddedRemotes(ownDir(a.frame, "xdg-state")),
 		Path:       a.frame.Getenv("PATH"),
+		OnCheckout: a.keepRules,
 		Notice:     a.notify,
 	}
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -26,9 +27,11 @@ type RuleSource struct {
 func (a *Authority) addRules() (unprotected []string, err error) {
 	source := a.options.Rules
 	settings, err := claude.Load(source.User, source.Project, source.Dir)
-	if err != nil {
+	kept, keptErr := a.loadKeptRules()
+	if err := cmp.Or(err, keptErr); err != nil {
 		return nil, fmt.Errorf("%w. Nothing was run, since it may hold rules that keep files from the agent", err)
 	}
+	settings = append(settings, kept...)
 	hasRules := func(s claude.Settings) bool { return len(s.Deny)+len(s.Ask)+len(s.Sandboxed) > 0 }
 	settings = slices.DeleteFunc(settings, func(s claude.Settings) bool { return !hasRules(s) })
 	if len(settings) == 0 {

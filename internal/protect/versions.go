@@ -64,13 +64,14 @@ func (w *Watch) acceptUsersVersions(path string, it *item, now files) {
 // takeRemovals deletes from kept what is gone and may be. It reports whether there was such a file.
 func (c *checkout) takeRemovals(kept, now files) (removed bool) {
 	for _, name := range slices.Backward(kept.names()) {
+		path := filepath.Join(c.path, name)
 		was := kept[name]
 		f, exists := now[name]
 		switch {
 		case exists && f.Mode.IsDir() == was.Mode.IsDir():
 		case was.Mode.IsDir() && len(kept.childrenOf(name)) == 0:
 			delete(kept, name)
-		case !was.Mode.IsDir() && c.mayRemove(filepath.Join(c.path, name), was):
+		case !was.Mode.IsDir() && c.mayRemove(path, was) && c.announce(path, was, file{}):
 			delete(kept, name)
 			removed = true
 		}
@@ -90,12 +91,17 @@ func (c *checkout) takeWrites(kept, now files) (written bool) {
 		case !hasDirectory || !c.hasUsualMode(f):
 		case f.Mode.IsDir() && !f.isUnread():
 			kept[name] = f
-		case c.isUsers(path, f) && (f.Link == "" || c.watchTarget(path, f)):
+		case c.isUsers(path, f) && (f.Link == "" || c.watchTarget(path, f)) && c.announce(path, was, f):
 			kept[name] = f
 			written = true
 		}
 	}
 	return written
+}
+
+// announce tells of a change that is about to be accepted. It reports whether that may be.
+func (c *checkout) announce(path string, before, after file) bool {
+	return c.OnCheckout == nil || c.OnCheckout(path, before.Content, after.Content) == nil
 }
 
 // mayRemove reports whether a file is gone as after a checkout: git has its content and no longer tracks it,

@@ -60,6 +60,9 @@ type Options struct {
 	Remotes AddedRemotes
 	// Path is the user's PATH, on which git is looked for.
 	Path string
+	// OnCheckout, which may be nil, hears that git has changed a file to another version of the user's.
+	// One that does not exist has no content. After an error the change is undone.
+	OnCheckout func(path string, before, after []byte) error
 	// Notice, which may be nil, tells the user of what cannot be watched.
 	Notice func(string)
 }

@@ -58,3 +58,24 @@ func TestMarksStartAtTheWorkTree(t *testing.T) {
 		t.Errorf("got %v", marks)
 	}
 }
+
+func TestWhatGitWouldStage(t *testing.T) {
+	o := newHome(t, ".git/HEAD", ".husky/hook", "app/main")
+	for line, want := range map[string]bool{
+		"git add -u":                          true,
+		"sh -c git add . && git commit -m x":  true,
+		"git -C app add ../.husky":            true,
+		"git -C app commit -nam x":            true,
+		"git commit -m x .":                   true,
+		"git -C app add .":                    false,
+		"git add -A -- . :!.husky":            false,
+		"git commit --allow-empty -mall":      false,
+		"git commit --amend -m fix:it -- app": false,
+		"git status":                          false,
+	} {
+		history := History{Project: o.Project, Home: o.Home}
+		if got := history.Stages(command(line).Args, o.Project, o.Project+"/.husky/hook"); got != want {
+			t.Errorf("%s: got %t", line, got)
+		}
+	}
+}

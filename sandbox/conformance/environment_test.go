@@ -213,7 +213,27 @@ var environments = map[string]func(f *fixture){
 		f.hasNote(f.inside("git merge -q --ff-only theirs"), "was undone")
 		f.asUser("grep -q old .husky/pre-commit && not test -e .mcp.json")
 
+		typed := func(line string) error {
+			command := world.Command{Argv: strings.Fields(line), Dir: f.project, Env: f.authority.Env, ByShell: true}
+			_, err := f.authority.World.Run(f.Context(), command)
+			return err
+		}
+		for _, line := range []string{
+			"git commit -qam back", "git add -A", "git add .husky/pre-commit", "git add .husky/gone",
+			"git add .mcp.json",
+		} {
+			if err := typed(line); err == nil || !strings.Contains(err.Error(), "it would stage the old") {
+				f.Errorf("%s got %v", line, err)
+			}
+		}
+		if err := typed("git add -A -- . :!.husky :!.mcp.json"); err != nil {
+			f.Error(err)
+		}
+
 		f.works("git reset -q --hard old")
+		if err := typed("git add -A"); err != nil {
+			f.Error(err)
+		}
 		f.worksQuietly("git merge -q --ff-only theirs")
 		f.worksQuietly(`test -z "$(git status --porcelain)"`)
 		if len(user.asked) != 2 || len(user.asked[1].Items) != 3 || !user.asked[1].EachTime ||

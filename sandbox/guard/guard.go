@@ -69,6 +69,8 @@ type Options struct {
 	// ShownByGit lists the real paths whose content a command could print from git's history.
 	// Tracked lists the denied paths that git tracks.
 	ShownByGit func(args []string, dir string, tracked func() []string) []string
+	// StagedByGit reports whether a command would have git stage a file.
+	StagedByGit func(args []string, dir, path string) bool
 	// Vet may refuse a write for its content.
 	Vet func(before, after []byte) error
 	// Resolver looks up hosts. The default is the system's.
@@ -111,6 +113,8 @@ type session struct {
 	sandbox     *lazySandbox
 	scratchRoot *scratchRoot
 	watchdog    *watchdog.Watchdog // nil without Limits
+	declined    declinedEdits
+	unstaged    unstagedDenials
 }
 
 // New starts a session and returns its unrestricted world. Close it when done.

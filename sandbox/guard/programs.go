@@ -26,6 +26,8 @@ type programs struct {
 	policies  *policies
 	limits    *limits
 	variables *variables
+	declined  *declinedEdits
+	unstaged  *unstagedDenials
 	// environ adapts a confined program's environment to the world.
 	environ func(env []string) ([]string, error)
 }
@@ -82,6 +84,9 @@ func (p *programs) runConfined(
 	if err := p.checkCommit(command.Argv); err != nil {
 		return world.Exit{}, err
 	}
+
+	afterReset := p.watchReset(command)
+	defer afterReset()
 
 	gate := p.network.connect(ctx, &command, notes)
 	defer gate.disconnect()
@@ -153,6 +158,9 @@ func (p *programs) findAndAuthorize(ctx context.Context, cmd world.Command) (san
 	request.Pipe = cmd.Pipe
 	request.ByShell = cmd.ByShell && !world.IsChosenByUser(ctx)
 	if err := p.checkHistory(request, cmd.Dir); err != nil {
+		return sandbox.Command{}, "", err
+	}
+	if err := p.checkStaging(request, cmd.Dir); err != nil {
 		return sandbox.Command{}, "", err
 	}
 	effect := world.Effect{Kind: grant.Exec, Target: cmd.Argv[0]}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/exarch-go/exarch/grant"
@@ -109,14 +108,12 @@ func (d *trackedDenials) firstMissing() string {
 // checkCommit refuses to commit while git misses a denied file, as after a checkout that could not make it.
 // `commit -a` would delete the file, and pre-commit would put the user's unstaged work aside and fail to bring it back.
 func (p *programs) checkCommit(argv []string) error {
-	words := strings.Fields(strings.Join(argv, " "))
-	isGit := func(word string) bool { return filepath.Base(word) == "git" }
-	if p.options.stage != nil || !slices.ContainsFunc(words, isGit) || !slices.Contains(words, "commit") {
+	if p.options.stage != nil || !mentionsGit(argv, "commit") {
 		return nil
 	}
 	missing := p.policies.tracked().firstMissing()
 	if missing == "" {
-		return nil
+		return p.checkUnstaged()
 	}
 	return p.reporter.refused(refusal{
 		effect: world.Effect{Kind: grant.Exec, Target: "git commit"},

@@ -96,7 +96,9 @@ func (p *programs) runWatched(
 	exit, err := backend.Run(ctx, policy, command)
 
 	if watched {
-		noteUndone(p.offerProposals(ctx, watch.After(backend.Lingering)))
+		undone := p.offerProposals(ctx, watch.After(backend.Lingering))
+		p.declined.add(undone)
+		noteUndone(undone)
 	}
 	for _, path := range unmade {
 		noteUndone(protect.Evict(path, p.options.State))

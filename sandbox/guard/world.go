@@ -92,6 +92,8 @@ func (s *session) newWorld(stack grant.Stack, agent agent) *World {
 	w.variables = &variables{options: options, reporter: reporter, approvals: w.approvals}
 	w.programs = &programs{
 		variables: w.variables,
+		declined:  &s.declined,
+		unstaged:  &s.unstaged,
 		limits:    newLimits(s.watchdog, w.judge, reporter, agent),
 		options:   options,
 		sandbox:   s.sandbox,
