@@ -89,7 +89,7 @@ func (c *commands) builtin() []command {
 		{name: "effort", arguments: "[LEVEL]", needs: needsIdleSession, run: c.effort,
 			summary: "choose how hard the model thinks"},
 		{name: "queue", arguments: "TASK", needs: needsSession, run: c.queue,
-			summary: "send it when the running task is done"},
+			summary: "send it when the running task has ended"},
 		{name: "plan", arguments: "[TASK]", needs: needsIdleSession, run: c.plan,
 			summary: "write nothing until you accept a plan"},
 		{name: "send", arguments: "[TEXT]", needs: needsSession, talks: true, run: c.send,

@@ -88,7 +88,7 @@ func (p *programs) checkUnstaged() error {
 		return p.reporter.refused(refusal{
 			effect: world.Effect{Kind: grant.Exec, Target: "git commit"},
 			detail: ": a reset has unstaged a change to the denied '" + left.name + "', which the commit would drop",
-			help:   "put it back with `git reset -q ORIG_HEAD -- PATH`, and use --soft to squash; or tell the user",
+			help:   "put it back with `git reset -q ORIG_HEAD -- PATH`, and squash with a soft reset; or tell the user",
 			remedy: remedy{text: "make that commit yourself"},
 		})
 	}
